@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: MIT
+//
+// The shared memory between probes and a recorder. docs/architecture.md describes the protocol.
+//
+// Any process can scribble on it, so both sides bound every index that they read from it.
+#pragma once
+
+#include <cyclescope/detail/common.hpp>
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+namespace cyclescope::layout {
+
+inline constexpr std::uint64_t magic = 0x45504f4353435943;  // "CYCSCOPE"
+inline constexpr std::uint32_t version = 1;
+inline constexpr const char* memfd_name = "cyclescope-arena";
+
+// "PID:FD:INODE" of a recorder's arena, which launched programs and their children inherit.
+inline constexpr const char* locator_variable = "CYCLESCOPE_ARENA";
+
+inline constexpr std::uint32_t pool_words = CYCLESCOPE_POOL_WORDS_;
+inline constexpr std::uint32_t block_words = CYCLESCOPE_BLOCK_WORDS_;
+inline constexpr std::uint32_t block_count = pool_words / block_words;
+inline constexpr std::uint32_t slot_count = 4096;
+inline constexpr std::uint32_t name_count = 1U << CYCLESCOPE_NAME_BITS_;
+inline constexpr std::uint32_t name_text_bytes = 16U << 20U;
+inline constexpr std::size_t max_page_bytes = 65536;
+
+// Name 0 means "not looked up yet". Name 1 stands for every name that the table has no room for.
+inline constexpr std::uint32_t overflow_name = 1;
+inline constexpr std::uint32_t first_name = 2;
+
+// Records
+
+// The two low bits of a record's first word. A begin or an end is that word alone: the low 45 bits of the
+// clock, 17 bits of name, and the kind.
+enum class Kind : std::uint8_t { begin = CYCLESCOPE_RECORD_BEGIN_, end = CYCLESCOPE_RECORD_END_, extended = 3 };
+
+// Extended records, with the words that follow the first.
+enum class Type : std::uint8_t {
+  link,           // none; the name field is the block in which the ring goes on
+  gap,            // start: calls that began at or after it, and are still open, were folded
+  exit,           // start, end, self: a call whose begin is in a ring, but maybe not innermost
+  unopened_exit,  // start, end, self: a call whose begin did not fit
+  span_begin,     // start
+  span_end,       // start, end
+  event,          // time, size in bytes, text
+  value,          // time, the bits of a double
+};
+
+inline constexpr unsigned time_shift = 64 - CYCLESCOPE_TIME_BITS_;
+
+constexpr Kind kind_of(std::uint64_t word) { return static_cast<Kind>(word & 3U); }
+constexpr std::uint32_t name_of(std::uint64_t word) { return (word >> 2U) % name_count; }
+constexpr Type type_of(std::uint64_t word) { return static_cast<Type>(word >> 24U); }
+constexpr std::uint32_t payload_words_of(std::uint64_t word) { return static_cast<std::uint32_t>(word >> 32U); }
+
+constexpr std::uint64_t extended(Type type, std::uint32_t name, std::uint32_t payload_words) {
+  return std::uint64_t{payload_words} << 32U | std::uint64_t{static_cast<std::uint8_t>(type)} << 24U |
+         std::uint64_t{name % name_count} << 2U | static_cast<std::uint8_t>(Kind::extended);
+}
+
+// Tables
+
+enum class Loss : std::uint8_t { events, values, names, threads, clock_steps, kinds };
+
+struct Header {
+  std::atomic<std::uint32_t> gate;  // 0, or a number that is new for each recording
+  std::uint32_t version;
+  std::uint64_t magic;
+  std::uint64_t started;  // ticks; a call that began earlier belongs to no recording
+  detail::Clock clock;
+
+  // A queue of free blocks: the recorder adds at the tail, and probes take from the head.
+  alignas(64) std::atomic<std::uint32_t> free_head;
+  alignas(64) std::atomic<std::uint32_t> free_tail;
+  std::array<std::atomic<std::uint32_t>, block_count> free_blocks;
+
+  alignas(64) std::atomic<std::uint32_t> slots_used;  // no slot from here on has ever been taken
+  std::atomic<std::uint32_t> names_used;
+  std::atomic<std::uint32_t> name_text_used;
+  alignas(64) std::atomic<std::uint32_t> has_folds;
+  alignas(64) std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Loss::kinds)> losses;
+};
+
+inline constexpr std::uint32_t no_block = ~0U;
+
+// One thread. Only that thread writes it, until it has died.
+struct alignas(128) Slot {
+  cyclescope_writer writer;
+  std::atomic<std::uint64_t> folded_from;  // a gap record that the ring has no room for yet, or 0
+  std::atomic<std::uint32_t> generation;   // the gate that the fields above and `first_block` belong to
+  std::atomic<std::uint32_t> first_block;
+
+  alignas(64) std::atomic<std::uint32_t> taken;
+  std::atomic<std::int32_t> pid;
+  std::atomic<std::int32_t> tid;
+  std::array<char, 16> name;
+
+  // A robust mutex that the thread locks and never unlocks. The kernel marks it when the thread dies, however
+  // it dies, so the probe needs no destructor, which could run too early or after a dlclose.
+  alignas(64) std::array<std::uint32_t, 16> life;
+};
+
+// The futex is the mutex's first word in glibc, and its second in musl.
+inline bool has_died(const Slot& slot) {
+  constexpr std::uint32_t futex_owner_died = 0x40000000;
+  const std::uint32_t* words = slot.life.data();
+  return ((__atomic_load_n(words, __ATOMIC_ACQUIRE) | __atomic_load_n(words + 1, __ATOMIC_ACQUIRE)) &
+          futex_owner_died) != 0;
+}
+
+enum class NameKind : std::uint32_t { scope, event, value };
+
+// The start of a name's entry in `name_text`. The name follows, and then the file.
+struct NameEntry {
+  NameKind kind;
+  std::uint32_t line;
+  std::uint16_t name_bytes;
+  std::uint16_t file_bytes;
+};
+
+// The calls of one name that no ring had room for, in ticks.
+struct Fold {
+  std::atomic<std::uint64_t> count;
+  std::atomic<std::uint64_t> total;
+  std::atomic<std::uint64_t> self;
+  std::atomic<std::uint64_t> inverted_min;  // ~min, so that 0 means none
+  std::atomic<std::uint64_t> max;
+};
+
+struct Arena {
+  Header header;
+  alignas(max_page_bytes) std::array<std::uint64_t, pool_words> pool;
+  std::array<Slot, slot_count> slots;
+  std::array<std::atomic<std::uint32_t>, std::size_t{2} * name_count> name_hash;  // open addressing
+  std::array<std::atomic<std::uint32_t>, name_count> name_entries;  // 1 + the entry's offset, once it is whole
+  std::array<Fold, name_count> folds;
+  std::array<char, name_text_bytes> name_text;
+};
+
+static_assert(offsetof(Arena, header) == 0 && offsetof(Header, gate) == 0);
+static_assert(offsetof(Header, version) == 4 && offsetof(Header, magic) == 8, "every version keeps these");
+static_assert(offsetof(Arena, pool) == CYCLESCOPE_POOL_OFFSET_);
+static_assert(offsetof(Slot, writer) == 0 && sizeof(Slot) == 256 && sizeof(Fold) == 40 && sizeof(NameEntry) == 12);
+static_assert(sizeof(Arena) == 58'261'504, "a changed layout needs a new version");
+static_assert(std::atomic<std::uint64_t>::is_always_lock_free);
+
+}  // namespace cyclescope::layout

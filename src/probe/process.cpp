@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: MIT
+#include "process.hpp"
+
+#include "arena_file.hpp"
+#include "ring.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cinttypes>
+
+namespace cyclescope::probe {
+namespace {
+
+using layout::Arena;
+
+// Until the probe has connected, the gate looks open, so that the first scope comes here even if it is in a
+// static constructor that runs before ours.
+std::uint32_t unconnected_gate = 1;
+std::uint32_t shut_gate = 0;
+std::atomic<bool> connecting{false};
+
+// What every copy of the probe in this process shares, in private memory just below the arena. Each shared
+// library may have its own copy, and calls nest across them only if they all write the same rings.
+struct Connection {
+  std::uint64_t magic;
+  pid_t pid;
+  int fd;
+  ino_t inode;
+  std::uint64_t forked_at;
+  std::atomic<bool> faulted_in;
+};
+
+constexpr std::size_t connection_bytes = layout::max_page_bytes;
+
+Connection& connection_of(const Arena& arena) {
+  return *reinterpret_cast<Connection*>(reinterpret_cast<char*>(const_cast<Arena*>(&arena)) - connection_bytes);
+}
+
+Arena* connected_arena() {
+  std::uint32_t* gate = __atomic_load_n(&cyclescope_gate, __ATOMIC_ACQUIRE);
+  return gate == &unconnected_gate || gate == &shut_gate ? nullptr : reinterpret_cast<Arena*>(gate);
+}
+
+bool is_our_version(const Arena& arena) {
+  return arena.header.magic == layout::magic && arena.header.version == layout::version;
+}
+
+// The program may have closed the descriptor, and opened something else under its number.
+bool is_arena_file(int fd, ino_t inode) {
+  struct stat status {};
+  return fstat(fd, &status) == 0 && status.st_ino == inode && status.st_size == sizeof(Arena);
+}
+
+bool map_over(Arena* place, int fd) {
+  if (mmap(place, sizeof(Arena), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) == MAP_FAILED) return false;
+  madvise(place, sizeof(Arena), MADV_DONTDUMP);
+  struct stat status {};
+  fstat(fd, &status);
+  Connection& connection = connection_of(*place);
+  connection.magic = layout::magic;
+  connection.pid = getpid();
+  connection.fd = fd;
+  connection.inode = status.st_ino;
+  return true;
+}
+
+// Takes over `fd`. The mapping lasts as long as the process, since other copies of the probe may use it.
+Arena* map(int fd) {
+  if (fd < 0) return nullptr;
+  constexpr std::size_t bytes = connection_bytes + sizeof(Arena) + alignof(Arena);
+  void* place = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (place != MAP_FAILED) {
+    const std::size_t padding = -reinterpret_cast<std::uintptr_t>(place) % alignof(Arena);
+    char* start = static_cast<char*>(place) + padding;
+    auto* arena = reinterpret_cast<Arena*>(start + connection_bytes);
+    if (mprotect(start, connection_bytes, PROT_READ | PROT_WRITE) == 0 && map_over(arena, fd) &&
+        is_our_version(*arena)) {
+      return arena;
+    }
+    munmap(place, bytes);
+  }
+  close(fd);
+  return nullptr;
+}
+
+// A recorder in this process maps its arena too, but with nothing readable below it.
+Arena* find_mapped_arena() {
+  std::FILE* maps = std::fopen("/proc/self/maps", "re");
+  if (maps == nullptr) return nullptr;
+  Arena* found = nullptr;
+  std::array<char, 512> line{};
+  std::uintptr_t readable_until = 0;
+  while (found == nullptr && std::fgets(line.data(), line.size(), maps) != nullptr) {
+    char* rest = nullptr;
+    const std::uintptr_t start = std::strtoull(line.data(), &rest, 16);
+    if (*rest != '-') continue;
+    const std::uintptr_t end = std::strtoull(rest + 1, &rest, 16);
+    if (start == readable_until && end - start == sizeof(Arena) && std::strstr(rest, layout::memfd_name) != nullptr) {
+      auto* arena = reinterpret_cast<Arena*>(start);  // NOLINT(performance-no-int-to-ptr): the kernel gives text
+      if (connection_of(*arena).magic == layout::magic && is_our_version(*arena)) found = arena;
+    }
+    readable_until = std::strncmp(rest, " rw-p", 5) == 0 ? end : 0;
+  }
+  std::fclose(maps);
+  return found;
+}
+
+// Tries the recorder's own descriptor, which is there even if a parent closed ours, and then the inherited
+// one, which works after a change of user or of namespace.
+int open_recorders_arena() {
+  const char* locator = secure_getenv(layout::locator_variable);
+  if (locator == nullptr) return -1;
+  char* rest = nullptr;
+  const long pid = std::strtol(locator, &rest, 10);
+  const int number = *rest == ':' ? static_cast<int>(std::strtol(rest + 1, &rest, 10)) : -1;
+  const ino_t inode = *rest == ':' ? std::strtoull(rest + 1, nullptr, 10) : 0;
+
+  std::array<char, 64> path{};
+  std::snprintf(path.data(), path.size(), "/proc/%ld/fd/%d", pid, number);
+  struct stat status {};
+  if (stat(path.data(), &status) == 0 && status.st_ino == inode && status.st_size == sizeof(Arena)) {
+    const int fd = open(path.data(), O_RDWR | O_CLOEXEC);
+    if (fd >= 0) return layout::move_out_of_the_way(fd);
+  }
+  return is_arena_file(number, inode) ? layout::move_out_of_the_way(dup(number)) : -1;
+}
+
+// Sites remember their names' ids, so those must mean the same in the new arena.
+void copy_names(const Arena& from, int to_fd) {
+  const auto copy = [&](const void* field, std::size_t bytes) {
+    const auto offset = static_cast<const char*>(field) - reinterpret_cast<const char*>(&from);
+    return pwrite(to_fd, field, bytes, offset) == static_cast<ssize_t>(bytes);
+  };
+  const std::uint32_t names = from.header.names_used.load();
+  const std::uint32_t text_bytes = std::min(from.header.name_text_used.load(), layout::name_text_bytes);
+  if (names == 0) return;
+  if (copy(&from.name_text, text_bytes) && copy(&from.name_entries, sizeof from.name_entries)) {
+    copy(&from.name_hash, sizeof from.name_hash);
+  }
+  copy(&from.header.names_used, sizeof names);
+  copy(&from.header.name_text_used, sizeof text_bytes);
+}
+
+// A child of a recorded process is recorded with it. Any other child gets an arena of its own, so that
+// attaching to one of the two leaves the other alone.
+void after_fork_in_child() {
+  const KeepErrno keep_errno;
+  forget_thread();
+  Arena* arena = connected_arena();
+  if (arena == nullptr || connection_of(*arena).pid == getpid()) return;
+  Connection& connection = connection_of(*arena);
+  connection.pid = getpid();
+  connection.forked_at = now(*arena);
+  connection.faulted_in = false;  // fork does not copy the page tables of shared memory
+  if (arena->header.gate.load() != 0) return;
+
+  const int fd = layout::create_arena_file();
+  if (fd < 0) return;
+  copy_names(*arena, fd);
+  if (is_arena_file(connection.fd, connection.inode)) close(connection.fd);
+  connection.forked_at = 0;
+  if (!map_over(arena, fd)) __atomic_store_n(&cyclescope_gate, &shut_gate, __ATOMIC_RELEASE);
+}
+
+bool may_be_attached_to() {
+  const char* setting = std::getenv("CYCLESCOPE_ATTACH");
+  return setting == nullptr || std::strcmp(setting, "0") != 0;
+}
+
+void connect() {
+  if (connecting.exchange(true)) return;
+  Arena* arena = find_mapped_arena();
+  if (arena == nullptr) arena = map(open_recorders_arena());
+  if (arena == nullptr && may_be_attached_to()) arena = map(layout::create_arena_file());
+  if (arena != nullptr) pthread_atfork(nullptr, nullptr, after_fork_in_child);
+  __atomic_store_n(&cyclescope_gate, arena == nullptr ? &shut_gate : reinterpret_cast<std::uint32_t*>(arena),
+                   __ATOMIC_RELEASE);
+}
+
+// Connecting and faulting in take milliseconds, so they happen before main.
+__attribute__((constructor(101))) void connect_at_load() { recording_arena(); }
+
+}  // namespace
+
+Arena* recording_arena() noexcept {
+  Arena* arena = connected_arena();
+  if (arena == nullptr) {
+    const KeepErrno keep_errno;
+    connect();
+    arena = connected_arena();
+  }
+  if (arena == nullptr || arena->header.gate.load(std::memory_order_acquire) == 0) return nullptr;
+  std::atomic<bool>& faulted_in = connection_of(*arena).faulted_in;
+  if (!faulted_in.load(std::memory_order_relaxed)) {
+    const KeepErrno keep_errno;
+    layout::fault_in(*arena);
+    faulted_in.store(true, std::memory_order_relaxed);
+  }
+  return arena;
+}
+
+bool began_in_this_recording(const Arena& arena, std::uint64_t start) noexcept {
+  return start >= arena.header.started && start >= connection_of(arena).forked_at;
+}
+
+void close_gate_if_abandoned(Arena& arena) noexcept {
+  const KeepErrno keep_errno;
+  const Connection& connection = connection_of(arena);
+  std::uint32_t gate = arena.header.gate.load();
+  struct flock lock {};
+  lock.l_type = F_WRLCK;
+  if (is_arena_file(connection.fd, connection.inode) && fcntl(connection.fd, F_OFD_GETLK, &lock) == 0 &&
+      lock.l_type == F_UNLCK) {
+    arena.header.gate.compare_exchange_strong(gate, 0);
+  }
+}
+
+}  // namespace cyclescope::probe
+
+std::uint32_t* cyclescope_gate = &cyclescope::probe::unconnected_gate;

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: MIT
+//
+// This process's connection to an arena.
+#pragma once
+
+#include "layout.hpp"
+
+#include <cerrno>
+
+namespace cyclescope::probe {
+
+// Connects on first use. Returns the arena, with its pages faulted in, or null while nothing records.
+layout::Arena* recording_arena() noexcept;
+
+// Whether a call that began at `start` belongs to this recording, and to this process, not its parent.
+bool began_in_this_recording(const layout::Arena& arena, std::uint64_t start) noexcept;
+
+// Closes the gate if the recorder died without doing so. It makes system calls, so it is for rare use.
+void close_gate_if_abandoned(layout::Arena& arena) noexcept;
+
+inline std::uint64_t now(const layout::Arena& arena) noexcept { return detail::read(arena.header.clock); }
+
+inline void count_loss(layout::Arena& arena, layout::Loss loss) noexcept {
+  arena.header.losses[static_cast<std::size_t>(loss)].fetch_add(1, std::memory_order_relaxed);
+}
+
+// A scope may end between a failed call and the line that reads its errno.
+class KeepErrno {
+ public:
+  KeepErrno() = default;
+  ~KeepErrno() { errno = saved_; }
+  KeepErrno(const KeepErrno&) = delete;
+  KeepErrno& operator=(const KeepErrno&) = delete;
+
+ private:
+  int saved_ = errno;
+};
+
+}  // namespace cyclescope::probe
