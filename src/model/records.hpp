@@ -1,0 +1,115 @@
+// What a session holds.
+#pragma once
+
+#include "model/time.hpp"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace cs {
+
+// Ids count up from 0 within one session.
+enum class NameId : std::uint32_t {};
+enum class ThreadId : std::uint32_t {};
+enum class CounterId : std::uint32_t {};
+
+template <typename Id>
+constexpr std::uint32_t index_of(Id id) {
+  return static_cast<std::uint32_t>(id);
+}
+
+// Holds every 64-bit count exactly, as well as fractions.
+using Number = long double;
+
+enum class NameKind : std::uint8_t { scope, event_type };
+
+struct Name {
+  NameId id{};
+  NameKind kind = NameKind::scope;
+  std::string text;
+  std::string file;  // empty if unknown
+  std::uint32_t line = 0;
+};
+
+struct Thread {
+  ThreadId id{};
+  std::int64_t pid = 0;
+  std::int64_t tid = 0;
+  std::string name;
+};
+
+struct Call {
+  NameId name{};
+  ThreadId thread{};
+  Nanos start_ns = 0;
+  Nanos duration_ns = 0;
+  Nanos self_ns = 0;
+  std::uint32_t depth = 0;
+  bool recursive = false;  // inside another call of the same scope
+  bool span = false;       // outside its thread's nesting
+
+  [[nodiscard]] constexpr Nanos end_ns() const { return start_ns + duration_ns; }
+  bool operator==(const Call&) const = default;
+};
+
+// Calls of one scope that began and have not ended. `start_ns` is the earliest of them.
+struct OpenCalls {
+  NameId name{};
+  ThreadId thread{};
+  Nanos start_ns = 0;
+  std::uint32_t depth = 0;
+  std::int64_t count = 1;
+};
+
+// Calls of one scope that ended within `during`, and that a full ring reduced to totals.
+struct Fold {
+  NameId name{};
+  TimeRange during;
+  std::int64_t count = 0;
+  Nanos total_ns = 0;
+  Nanos self_ns = 0;
+  std::optional<Nanos> min_ns;
+  std::optional<Nanos> max_ns;
+};
+
+struct Event {
+  Nanos time_ns = 0;
+  NameId type{};
+  ThreadId thread{};
+  std::string text;
+  std::optional<Nanos> cost_ns;  // since the previous event of this type; empty for the first
+  std::optional<Nanos> step_ns;  // since this thread's previous event; empty for the first
+};
+
+enum class CounterKind : std::uint8_t { count, gauge, formula };
+
+// Where a counter comes from, which is also its group in lists.
+enum class CounterOrigin : std::uint8_t { process, hardware, machine, formula, value };
+
+struct Counter {
+  CounterId id{};
+  std::string name;
+  CounterKind kind = CounterKind::count;
+  CounterOrigin origin = CounterOrigin::process;
+  std::string unit;     // "ns", "bytes" or empty
+  std::string problem;  // why it gives no values; empty if it does
+  std::string note;     // what it leaves out, or where a substitute comes from
+};
+
+// A count over the interval that ends at `time_ns`, or a gauge's reading at that time.
+struct Sample {
+  CounterId counter{};
+  Nanos time_ns = 0;
+  Nanos interval_ns = 0;
+  std::optional<Number> value;
+  double coverage = 1;  // the share of the interval in which it really counted
+};
+
+struct Loss {
+  std::string kind;
+  std::int64_t count = 0;
+  std::string detail;
+};
+
+}  // namespace cs

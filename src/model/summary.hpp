@@ -1,0 +1,111 @@
+// Statistics that merge, so that those of a range can be put together from those of its parts.
+#pragma once
+
+#include "model/histogram.hpp"
+#include "model/records.hpp"
+
+#include <limits>
+#include <vector>
+
+namespace cs {
+
+__extension__ using Uint128 = unsigned __int128;
+
+// One of the longest durations in a summary.
+struct Outlier {
+  Nanos duration_ns = 0;
+  Nanos end_ns = 0;
+  ThreadId thread{};
+
+  bool operator==(const Outlier&) const = default;
+};
+
+// Slowest first, and among equals the earliest.
+bool slower(const Outlier& a, const Outlier& b);
+
+// Of the calls of a scope, or of the costs or steps of an event type.
+struct DurationSummary {
+  static constexpr std::size_t max_outliers = 8;
+
+  std::int64_t count = 0;
+  std::int64_t unmeasured = 0;  // events that have no such duration, not in `count`
+  Nanos total_ns = 0;
+  Nanos self_ns = 0;
+  Nanos recursive_ns = 0;  // of the total, in calls inside another of the same scope
+  Nanos min_ns = std::numeric_limits<Nanos>::max();
+  Uint128 sum_of_squares = 0;
+  Histogram histogram;
+  std::vector<Outlier> outliers;
+
+  void merge(const DurationSummary& other);
+
+  // These are empty when there are no durations.
+  [[nodiscard]] std::optional<Nanos> min() const;
+  [[nodiscard]] std::optional<Nanos> max() const;
+  [[nodiscard]] std::optional<double> mean() const;
+  [[nodiscard]] std::optional<double> stddev() const;
+  [[nodiscard]] std::optional<Nanos> percentile(Percentile percentile) const;
+
+  bool operator==(const DurationSummary&) const = default;
+};
+
+// Makes a DurationSummary at a few nanoseconds a duration.
+class DurationAccumulator {
+ public:
+  void add(const Call& call) {
+    summary_.self_ns += call.self_ns;
+    if (call.recursive) summary_.recursive_ns += call.duration_ns;
+    add(Outlier{call.duration_ns, call.end_ns(), call.thread});
+  }
+
+  void add(const Outlier& measured) {
+    const Nanos duration_ns = measured.duration_ns;
+    summary_.total_ns += duration_ns;
+    summary_.min_ns = std::min(summary_.min_ns, duration_ns);
+    summary_.sum_of_squares += Uint128{static_cast<std::uint64_t>(duration_ns)} * static_cast<std::uint64_t>(duration_ns);
+    if (duration_ns >= outlier_floor_ns_) add_outlier(measured);
+    bins_.push_back(Histogram::bin_of(static_cast<double>(duration_ns)));
+    if (bins_.size() == max_waiting_bins) count_bins();
+  }
+
+  void add_unmeasured() { ++summary_.unmeasured; }
+
+  // Returns the summary, and starts again.
+  DurationSummary take();
+
+ private:
+  static constexpr std::size_t max_waiting_bins = 1U << 14U;
+
+  void add_outlier(const Outlier& outlier);
+  void count_bins();
+
+  DurationSummary summary_;
+  Nanos outlier_floor_ns_ = 0;
+  std::vector<Histogram::Bin> bins_;
+};
+
+// Of the samples of a counter.
+struct SampleSummary {
+  std::int64_t count = 0;    // samples with a value
+  std::int64_t missing = 0;  // samples without
+  Number sum = 0;
+  Number min = std::numeric_limits<double>::infinity();
+  Number max = -std::numeric_limits<double>::infinity();
+  double min_per_second = std::numeric_limits<double>::infinity();
+  double max_per_second = -std::numeric_limits<double>::infinity();
+  Nanos interval_ns = 0;  // of the samples with a value
+  Nanos missing_ns = 0;
+  Nanos uncovered_ns = 0;  // of `interval_ns`, the time in which the counter was not really counting
+  Histogram histogram;
+
+  void add(const Sample& sample);
+  void merge(const SampleSummary& other);
+
+  [[nodiscard]] std::optional<Number> mean() const;
+  [[nodiscard]] std::optional<double> per_second() const;
+  [[nodiscard]] std::optional<double> coverage() const;
+  [[nodiscard]] bool estimated() const { return uncovered_ns > 0; }
+  [[nodiscard]] std::optional<double> percentile(Percentile percentile) const;
+};
+
+}  // namespace cs

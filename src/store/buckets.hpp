@@ -1,0 +1,61 @@
+// How time is cut up for summaries. A bucket of level 0 is 2^27 ns, and each level's are four times as wide.
+#pragma once
+
+#include "model/records.hpp"
+
+#include <vector>
+
+namespace cs::store {
+
+inline constexpr int level_count = 10;
+inline constexpr int fan_out = 4;
+
+constexpr int shift_of(int level) { return 27 + 2 * level; }
+constexpr Nanos width_of(int level) { return Nanos{1} << shift_of(level); }
+
+struct Bucket {
+  int level = 0;
+  std::int64_t index = 0;
+
+  static constexpr Bucket at(Nanos time, int level = 0) { return {level, time >> shift_of(level)}; }
+  [[nodiscard]] constexpr TimeRange range() const { return {index << shift_of(level), (index + 1) << shift_of(level)}; }
+  [[nodiscard]] constexpr Bucket parent() const { return {level + 1, index / fan_out}; }
+  [[nodiscard]] constexpr Bucket child(int which) const { return {level - 1, index * fan_out + which}; }
+  auto operator<=>(const Bucket&) const = default;
+};
+
+enum class Measure : std::uint8_t { calls, event_costs, event_steps, samples };
+
+// What a summary is of: a measure, and the id of a name or a counter.
+struct Series {
+  static constexpr std::uint32_t id_limit = 1U << 24U;
+
+  Measure measure = Measure::calls;
+  std::uint32_t id = 0;
+
+  template <typename Id>
+  static constexpr Series of(Measure measure, Id id) {
+    return {measure, index_of(id)};
+  }
+  auto operator<=>(const Series&) const = default;
+};
+
+// A counter that is read at intervals has few samples in a narrow bucket, so its summaries start higher.
+constexpr int first_level_of(const Counter& counter) { return counter.origin == CounterOrigin::value ? 0 : 2; }
+
+// A summary's row id: 4 bits of level, 32 of bucket, 3 of measure and 24 of id.
+constexpr std::int64_t summary_key(Bucket bucket, Series series) {
+  return std::int64_t{bucket.level} << 59 | bucket.index << 27 | static_cast<std::int64_t>(series.measure) << 24 |
+         series.id;
+}
+
+// A range as the widest buckets that fit in it, and the ends that only the detail can answer for.
+struct Cover {
+  std::vector<Bucket> buckets;
+  std::vector<TimeRange> ends;
+};
+
+// Only buckets that end by `sealed_ns` have summaries.
+Cover cover(TimeRange range, Nanos sealed_ns, int first_level = 0);
+
+}  // namespace cs::store

@@ -1,0 +1,87 @@
+#include "store/call_track.hpp"
+
+#include "store/chunk_codec.hpp"
+
+namespace cs::store {
+
+Ticks CallTrack::prepare_for(Ticks time) {
+  if (time < last_ticks_) {
+    ++collector_.clock_steps_back;
+    time = last_ticks_;
+  }
+  if (time >= chunk_limit_ticks_ || chunk_.steps.size() == Chunk::max_steps) {
+    close_chunk();
+    open_chunk(time);
+  }
+  return time;
+}
+
+void CallTrack::open_chunk(Ticks time) {
+  const ClockLine& clock = collector_.clock;
+  constexpr unsigned bits = ClockLine::fraction_bits;
+  const Int128 origin = std::clamp(clock.fixed_ns_at(time), Int128{last_ns()} << bits, Int128{end_of_time - 1} << bits);
+  chunk_.thread = thread_;
+  chunk_.origin_ns = earliest_ns_ = static_cast<Nanos>(origin >> bits);
+  fixed_offset_ = chunk_.origin_fraction = static_cast<std::uint32_t>(origin);
+  chunk_.fixed_ns_per_tick = clock.fixed_ns_per_tick;
+  inherited_frames_ = chunk_.depth = static_cast<std::uint32_t>(frames_.size());
+  chunk_.open_names.clear();
+  for (const Frame& frame : frames().first(std::min(frames_.size(), Chunk::max_open_names))) {
+    chunk_.open_names.push_back(frame.name);
+  }
+
+  const Bucket bucket = Bucket::at(chunk_.origin_ns);
+  const Int128 left = (Int128{bucket.range().to} << bits) - origin;
+  const Int128 ticks_left = (left + clock.fixed_ns_per_tick - 1) / clock.fixed_ns_per_tick;
+  last_ticks_ = time;
+  chunk_limit_ticks_ = time + static_cast<Ticks>(std::min<Int128>(ticks_left, UINT32_MAX));
+  summariser_ = &collector_.summariser_for(bucket);
+}
+
+void CallTrack::close_chunk() {
+  chunk_limit_ticks_ = std::numeric_limits<Ticks>::min();
+  if (chunk_.steps.empty()) return;
+  chunk_.details = details_.take();
+  collector_.chunks.push_back(
+      {thread_, {chunk_.origin_ns, last_ns() + 1}, earliest_ns_, std::exchange(calls_, 0), encode(chunk_)});
+  const bool was_full = chunk_.steps.size() == Chunk::max_steps;
+  for (std::vector<std::uint32_t>* column : {&chunk_.steps, &chunk_.tick_deltas}) {
+    column->clear();
+    if (!was_full) column->shrink_to_fit();  // Hundreds of threads must not each keep their largest buffer.
+  }
+}
+
+void CallTrack::spell_out(Step step, const Call& call) {
+  chunk_.steps.push_back(index_of(step));
+  details_.natural(index_of(call.name));
+  details_.count(call.duration_ns);
+  details_.count(call.self_ns);
+  details_.natural(call.recursive || call.span ? 1 : 0);
+  earliest_ns_ = std::min(earliest_ns_, call.start_ns);
+  count(call);
+}
+
+void CallTrack::exit_at(Nanos now_ns, std::optional<Nanos> self_ns) {
+  Call call = pop(now_ns);
+  call.self_ns = std::clamp<Nanos>(self_ns.value_or(call.self_ns), 0, call.duration_ns);
+  inherited_frames_ = std::min(inherited_frames_, frames_.size());
+  spell_out(Step::exit, call);
+}
+
+void CallTrack::drop() {
+  advance(last_ticks_);
+  chunk_.steps.push_back(index_of(Step::drop));
+  pop_frame();
+  inherited_frames_ = std::min(inherited_frames_, frames_.size());
+}
+
+void CallTrack::add_loose(NameId name, Ticks start, Ticks end, std::optional<Ticks> self) {
+  const ClockLine& clock = collector_.clock;
+  const Nanos now_ns = advance(end);
+  const Nanos duration_ns = std::clamp<Nanos>(clock.ns_in(end - start), 0, now_ns);
+  const Nanos self_ns = self ? std::clamp<Nanos>(clock.ns_in(*self), 0, duration_ns) : duration_ns;
+  spell_out(Step::loose, {name, thread_, now_ns - duration_ns, duration_ns, self_ns,
+                          static_cast<std::uint32_t>(frames_.size()), false, !self});
+}
+
+}  // namespace cs::store

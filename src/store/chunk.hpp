@@ -1,0 +1,88 @@
+// Every call of one thread in a stretch of time, as the boundaries of its scopes in order.
+#pragma once
+
+#include "model/records.hpp"
+#include "store/bytes.hpp"
+#include "store/clock_line.hpp"
+
+#include <vector>
+
+namespace cs::store {
+
+// A chunk stands alone: a call that began before it, or that does not nest, is spelled out in `details`.
+enum class Step : std::uint32_t {
+  end,            // ends the innermost call, which began in this chunk
+  end_recursive,  // the same, for a call inside another of its scope
+  exit,           // ends the innermost call; details: name, duration, self, recursive
+  drop,           // forgets the innermost call
+  loose,          // a call that is not on the stack; details: name, duration, self, span
+  begin = 8,      // plus the name's id
+};
+
+struct Chunk {
+  static constexpr std::size_t max_steps = 1U << 16U;
+  static constexpr std::size_t max_open_names = 64;
+
+  ThreadId thread{};
+  Nanos origin_ns = 0;
+  std::uint32_t origin_fraction = 0;
+  std::uint64_t fixed_ns_per_tick = ClockLine::one;
+  std::uint32_t depth = 0;         // calls that are open when it starts
+  std::vector<NameId> open_names;  // the outermost of them
+  std::vector<std::uint32_t> steps;
+  std::vector<std::uint32_t> tick_deltas;  // from the step before
+  Bytes details;
+
+  bool operator==(const Chunk&) const = default;
+};
+
+// Calls `visit(const Call&)` for each call, in the order in which they ended. Throws Malformed.
+template <typename Visit>
+void for_each_call(const Chunk& chunk, Visit&& visit) {
+  struct Frame {
+    Nanos start_ns;
+    Nanos in_children_ns;
+    NameId name;
+  };
+  std::vector<Frame> frames;
+  frames.reserve(Chunk::max_open_names);
+  ByteReader details(chunk.details);
+  std::uint32_t depth = chunk.depth;
+  std::uint64_t fixed_offset = chunk.origin_fraction;
+
+  for (std::size_t i = 0; i < chunk.steps.size(); ++i) {
+    fixed_offset += chunk.tick_deltas[i] * chunk.fixed_ns_per_tick;
+    const Nanos now_ns = chunk.origin_ns + static_cast<Nanos>(fixed_offset >> ClockLine::fraction_bits);
+    const auto step = static_cast<Step>(chunk.steps[i]);
+    if (step >= Step::begin) {
+      frames.push_back({now_ns, 0, NameId{index_of(step) - index_of(Step::begin)}});
+      ++depth;
+      continue;
+    }
+    Call call{.thread = chunk.thread};
+    if (step <= Step::end_recursive && !frames.empty()) {
+      call.name = frames.back().name;
+      call.start_ns = frames.back().start_ns;
+      call.duration_ns = now_ns - call.start_ns;
+      call.self_ns = call.duration_ns - frames.back().in_children_ns;
+      call.recursive = step == Step::end_recursive;
+    } else if (step == Step::loose || (step == Step::exit && depth > 0)) {
+      call.name = NameId{details.word()};
+      call.duration_ns = details.count();
+      call.self_ns = details.count();
+      (step == Step::loose ? call.span : call.recursive) = details.natural() != 0;
+      call.start_ns = now_ns - call.duration_ns;
+    } else if (step != Step::drop || depth == 0) {
+      throw Malformed("a chunk's calls do not nest");
+    }
+    if (step != Step::loose) {
+      --depth;
+      if (!frames.empty()) frames.pop_back();
+      if (!frames.empty()) frames.back().in_children_ns += call.duration_ns;
+    }
+    call.depth = depth;
+    if (step != Step::drop) visit(call);
+  }
+}
+
+}  // namespace cs::store

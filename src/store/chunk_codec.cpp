@@ -1,0 +1,95 @@
+#include "store/chunk_codec.hpp"
+
+#include <zstd.h>
+
+#include <memory>
+
+namespace cs::store {
+namespace {
+
+constexpr std::size_t max_detail_bytes = Chunk::max_steps * 64;
+
+void compress(ByteView plain, ByteWriter& out) {
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  thread_local Bytes packed;
+  packed.resize(std::max(packed.size(), ZSTD_compressBound(plain.size())));
+  const std::size_t size = ZSTD_compressCCtx(context.get(), packed.data(), packed.size(), plain.data(), plain.size(), 1);
+  const bool smaller = ZSTD_isError(size) == 0 && size < plain.size();
+  out.natural(smaller ? size : plain.size());
+  out.raw(smaller ? ByteView(packed).first(size) : plain);
+}
+
+void decompress(ByteReader& in, Bytes& plain) {
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  const ByteView packed = in.raw(in.length());
+  if (packed.size() == plain.size()) {
+    plain.assign(packed.begin(), packed.end());
+  } else if (ZSTD_decompressDCtx(context.get(), plain.data(), plain.size(), packed.data(), packed.size()) != plain.size()) {
+    throw Malformed("a chunk does not decompress");
+  }
+}
+
+// Like bytes compress well together: all the low bytes, then all the second bytes, up to the last that is used.
+void write_planes(const std::vector<std::uint32_t>& values, ByteWriter& out) {
+  std::uint32_t used_bits = 0;
+  for (const std::uint32_t value : values) used_bits |= value;
+  const auto planes = static_cast<unsigned>(std::bit_width(used_bits) + 7) / 8;
+  out.natural(planes);
+  Bytes plane(values.size());
+  for (unsigned shift = 0; shift < 8 * planes; shift += 8) {
+    std::transform(values.begin(), values.end(), plane.begin(),
+                   [shift](std::uint32_t value) { return static_cast<std::uint8_t>(value >> shift); });
+    compress(plane, out);
+  }
+}
+
+std::vector<std::uint32_t> read_planes(ByteReader& in, std::size_t count) {
+  std::vector<std::uint32_t> values(count);
+  const std::uint64_t planes = in.natural_up_to(sizeof(std::uint32_t));
+  Bytes plane(count);
+  for (unsigned shift = 0; shift < 8 * planes; shift += 8) {
+    decompress(in, plane);
+    std::transform(values.begin(), values.end(), plane.begin(), values.begin(),
+                   [shift](std::uint32_t value, std::uint32_t byte) { return value | byte << shift; });
+  }
+  return values;
+}
+
+}  // namespace
+
+Bytes encode(const Chunk& chunk) {
+  ByteWriter out;
+  out.natural(index_of(chunk.thread));
+  out.count(chunk.origin_ns);
+  out.natural(chunk.origin_fraction);
+  out.natural(chunk.fixed_ns_per_tick);
+  out.natural(chunk.depth);
+  out.natural(chunk.open_names.size());
+  for (const NameId name : chunk.open_names) out.natural(index_of(name));
+  out.natural(chunk.steps.size());
+  write_planes(chunk.steps, out);
+  write_planes(chunk.tick_deltas, out);
+  out.natural(chunk.details.size());
+  compress(chunk.details, out);
+  return seal(out.take());
+}
+
+Chunk decode_chunk(ByteView bytes) {
+  ByteReader in(unseal(bytes));
+  Chunk chunk;
+  chunk.thread = ThreadId{in.word()};
+  chunk.origin_ns = in.count();
+  chunk.origin_fraction = in.word();
+  chunk.fixed_ns_per_tick = in.natural();
+  chunk.depth = in.word();
+  chunk.open_names.resize(in.natural_up_to(Chunk::max_open_names));
+  for (NameId& name : chunk.open_names) name = NameId{in.word()};
+  const std::size_t steps = in.natural_up_to(Chunk::max_steps);
+  chunk.steps = read_planes(in, steps);
+  chunk.tick_deltas = read_planes(in, steps);
+  chunk.details.resize(in.natural_up_to(max_detail_bytes));
+  decompress(in, chunk.details);
+  return chunk;
+}
+
+}  // namespace cs::store

@@ -1,0 +1,17 @@
+// The folder in which sessions go by default.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+namespace cs::store {
+
+// $XDG_DATA_HOME/cyclescope/sessions. It may not exist yet.
+std::filesystem::path library_folder();
+
+// A name that is free, such as "server-20260314-101500.cyclescope". It makes the folder if need be.
+std::filesystem::path new_library_path(std::string_view label);
+
+std::vector<std::filesystem::path> library_sessions();
+
+}  // namespace cs::store

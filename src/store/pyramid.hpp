@@ -1,0 +1,44 @@
+#pragma once
+
+#include "store/buckets.hpp"
+#include "store/summary_codec.hpp"
+
+#include <map>
+
+namespace cs::store {
+
+// An encoded summary, to be added to whatever the session already has for its bucket and series.
+struct SummaryRow {
+  Bucket bucket;
+  Series series;
+  Bytes data;
+};
+
+// The summaries of buckets that are still filling, at every level.
+template <typename Summary>
+class Pyramid {
+ public:
+  Summary& at(Bucket bucket, Series series) { return open_[bucket][series]; }
+
+  // Hands over each bucket that ends by `until`, and adds it to its parent. Data that comes late for a bucket
+  // simply opens it again.
+  void seal(Nanos until, std::vector<SummaryRow>& rows) {
+    for (auto entry = open_.begin(); entry != open_.end();) {
+      const Bucket bucket = entry->first;
+      if (bucket.range().to > until) {
+        ++entry;
+        continue;
+      }
+      for (const auto& [series, summary] : entry->second) {
+        rows.push_back({bucket, series, encode(summary)});
+        if (bucket.level + 1 < level_count) at(bucket.parent(), series).merge(summary);
+      }
+      entry = open_.erase(entry);
+    }
+  }
+
+ private:
+  std::map<Bucket, std::map<Series, Summary>> open_;  // lower levels first
+};
+
+}  // namespace cs::store

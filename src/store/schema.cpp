@@ -1,0 +1,90 @@
+#include "store/schema.hpp"
+
+namespace cs::store {
+namespace {
+
+constexpr const char* tables = R"sql(
+CREATE TABLE info (key TEXT NOT NULL UNIQUE, value);
+CREATE TABLE progress (
+  end_ns INTEGER NOT NULL, sealed_ns INTEGER NOT NULL, calls INTEGER NOT NULL, events INTEGER NOT NULL,
+  finished INTEGER NOT NULL, writer TEXT);
+CREATE TABLE names (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL, file TEXT, line INTEGER);
+CREATE TABLE threads (id INTEGER PRIMARY KEY, pid INTEGER, tid INTEGER, name TEXT);
+CREATE TABLE counters (
+  id INTEGER PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT NULL, origin TEXT NOT NULL, unit TEXT,
+  problem TEXT, note TEXT);
+CREATE TABLE chunks (
+  id INTEGER PRIMARY KEY, thread INTEGER NOT NULL, from_ns INTEGER NOT NULL, to_ns INTEGER NOT NULL,
+  earliest_ns INTEGER NOT NULL, calls INTEGER NOT NULL, data BLOB NOT NULL);
+CREATE INDEX chunks_by_time ON chunks (from_ns, to_ns, earliest_ns, thread, calls);
+CREATE TABLE summaries (key INTEGER PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE scope_totals (
+  name INTEGER PRIMARY KEY, count INTEGER NOT NULL, folded INTEGER NOT NULL, total_ns INTEGER NOT NULL,
+  self_ns INTEGER NOT NULL, recursive_ns INTEGER NOT NULL, min_ns INTEGER, max_ns INTEGER);
+CREATE TABLE outliers (
+  name INTEGER, duration_ns INTEGER, start_ns INTEGER, thread INTEGER,
+  PRIMARY KEY (name, duration_ns, start_ns, thread)) WITHOUT ROWID;
+CREATE TABLE folds (
+  name INTEGER NOT NULL, from_ns INTEGER NOT NULL, to_ns INTEGER NOT NULL, count INTEGER NOT NULL,
+  total_ns INTEGER NOT NULL, self_ns INTEGER NOT NULL, min_ns INTEGER, max_ns INTEGER);
+CREATE INDEX folds_by_time ON folds (to_ns);
+CREATE TABLE open_calls (
+  running INTEGER NOT NULL, name INTEGER NOT NULL, thread INTEGER NOT NULL, start_ns INTEGER NOT NULL,
+  depth INTEGER NOT NULL, count INTEGER NOT NULL);
+CREATE INDEX running_calls ON open_calls (running) WHERE running;
+CREATE TABLE event_rows (
+  time_ns INTEGER, tie INTEGER, type INTEGER NOT NULL, thread INTEGER NOT NULL, cost_ns INTEGER,
+  step_ns INTEGER, text TEXT NOT NULL, PRIMARY KEY (time_ns, tie)) WITHOUT ROWID;
+CREATE TABLE sample_rows (
+  counter INTEGER, time_ns INTEGER, tie INTEGER, interval_ns INTEGER NOT NULL, value NUMERIC,
+  coverage REAL NOT NULL, PRIMARY KEY (counter, time_ns, tie)) WITHOUT ROWID;
+CREATE TABLE loss_counts (kind TEXT PRIMARY KEY, count INTEGER NOT NULL, detail TEXT NOT NULL) WITHOUT ROWID;
+)sql";
+
+constexpr const char* views = R"sql(
+CREATE VIEW scope_stats AS
+  SELECT n.name AS name, coalesce(t.count, 0) AS count, coalesce(t.total_ns, 0) AS total_ns,
+         coalesce(t.self_ns, 0) AS self_ns,
+         CASE WHEN t.folded > 0 AND t.recursive_ns > 0 THEN NULL
+              ELSE coalesce(t.total_ns - t.recursive_ns, 0) END AS busy_ns,
+         1.0 * t.total_ns / t.count AS mean_ns, t.min_ns AS min_ns, t.max_ns AS max_ns,
+         coalesce(o.count, 0) AS unfinished, coalesce(t.folded, 0) AS folded, n.file AS file, n.line AS line
+  FROM names n LEFT JOIN scope_totals t ON t.name = n.id
+       LEFT JOIN (SELECT name, sum(count) AS count FROM open_calls GROUP BY name) o ON o.name = n.id
+  WHERE n.kind = 'scope' AND (t.count > 0 OR o.count > 0);
+CREATE VIEW counter_samples AS
+  SELECT s.time_ns AS time_ns, c.name AS name, NULL AS instance, s.value AS value, s.coverage AS coverage
+  FROM sample_rows s JOIN counters c ON c.id = s.counter;
+CREATE VIEW events AS
+  SELECT e.time_ns AS time_ns, e.time_ns - (SELECT min(time_ns) FROM event_rows) AS elapsed_ns,
+         coalesce(e.cost_ns, e.time_ns - (SELECT min(time_ns) FROM event_rows)) AS cost_ns,
+         e.step_ns AS step_ns, n.name AS type, t.tid AS thread, e.text AS text, t.pid AS pid,
+         t.name AS thread_name
+  FROM event_rows e JOIN names n ON n.id = e.type JOIN threads t ON t.id = e.thread;
+CREATE VIEW worst_calls AS
+  SELECT n.name AS name, o.start_ns AS start_ns, o.duration_ns AS duration_ns, t.tid AS thread, t.pid AS pid,
+         t.name AS thread_name
+  FROM outliers o JOIN names n ON n.id = o.name JOIN threads t ON t.id = o.thread
+  WHERE n.kind = 'scope' ORDER BY o.duration_ns DESC, o.start_ns;
+CREATE VIEW losses AS SELECT kind, count, detail FROM loss_counts;
+)sql";
+
+}  // namespace
+
+void create_schema(Database& database) {
+  database.run_script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {};{}{}", application_id,
+                                  format_version, tables, views));
+}
+
+void check_schema(Database& database) {
+  const std::string name = database.path().string();
+  if (database.integer("PRAGMA application_id") != application_id) throw Error("'{}' is not a cyclescope session", name);
+  const std::int64_t version = database.integer("PRAGMA user_version");
+  if (version > format_version) {
+    throw Error("'{}' has format version {}, which is too new: this cyclescope reads up to version {}. Upgrade to open it",
+                name, version, format_version);
+  }
+  if (version < 1) throw Error("'{}' is damaged: it has format version {}", name, version);
+}
+
+}  // namespace cs::store

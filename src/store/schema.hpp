@@ -1,0 +1,42 @@
+// The session format. docs/session-format.md describes it.
+#pragma once
+
+#include "model/records.hpp"
+#include "store/sqlite.hpp"
+
+#include <array>
+
+namespace cs::store {
+
+inline constexpr std::int64_t application_id = 0x43594353;  // "CYCS"
+inline constexpr std::int64_t format_version = 1;
+inline constexpr const char* session_extension = ".cyclescope";
+
+// How many calls of each scope the view worst_calls lists.
+inline constexpr std::int64_t worst_calls_per_scope = 100;
+
+void create_schema(Database& database);
+
+// Throws Error unless this is a session of a version that we read. It changes nothing.
+void check_schema(Database& database);
+
+// Enumerations are stored as these words, in the order of their values.
+inline constexpr std::array<std::string_view, 2> name_kinds{"scope", "event"};
+inline constexpr std::array<std::string_view, 3> counter_kinds{"count", "gauge", "formula"};
+inline constexpr std::array<std::string_view, 5> counter_origins{"process", "hardware", "machine", "formula", "value"};
+
+// Keys of the info table that the code reads back.
+namespace info_key {
+inline constexpr const char* command = "command";
+inline constexpr const char* directory = "directory";
+inline constexpr const char* start_time = "start_time";
+inline constexpr const char* exit_status = "exit_status";
+inline constexpr const char* signal = "signal";
+inline constexpr const char* ended_by = "ended_by";
+inline constexpr const char* clock = "clock";
+inline constexpr const char* clock_hz = "clock_hz";
+inline constexpr const char* interval_ns = "interval_ns";
+inline constexpr const char* notes = "notes";
+}  // namespace info_key
+
+}  // namespace cs::store

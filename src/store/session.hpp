@@ -1,0 +1,135 @@
+// Reads a session, saved or live.
+#pragma once
+
+#include "model/summary.hpp"
+#include "store/buckets.hpp"
+#include "store/chunk.hpp"
+#include "store/sqlite.hpp"
+
+#include <functional>
+#include <list>
+#include <map>
+
+namespace cs::store {
+
+enum class SessionState : std::uint8_t { recording, finished, ended_early };
+
+struct Progress {
+  SessionState state = SessionState::recording;
+  Nanos end_ns = 0;
+  Nanos sealed_ns = 0;
+  std::int64_t calls = 0;
+  std::int64_t events = 0;
+
+  [[nodiscard]] TimeRange range() const { return {0, end_ns + 1}; }
+  bool operator==(const Progress&) const = default;
+};
+
+// For one thread at a time. Every function throws Error if the file is damaged.
+class Session {
+ public:
+  explicit Session(const std::filesystem::path& path);
+  ~Session();
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  // While one of these lives, the session stands still. A writer cannot shorten its WAL meanwhile, so they are
+  // kept briefly. They nest.
+  class Snapshot {
+   public:
+    explicit Snapshot(Session& session);
+    ~Snapshot();
+    Snapshot(const Snapshot&) = delete;
+    Snapshot& operator=(const Snapshot&) = delete;
+
+   private:
+    Session& session_;
+  };
+
+  // Long reads ask this now and then, and throw Cancelled if it says true.
+  void cancel_when(std::function<bool()> cancelled) { cancelled_ = std::move(cancelled); }
+
+  // As of the latest snapshot.
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] const Progress& progress() const { return progress_; }
+  [[nodiscard]] const std::vector<Name>& names() const { return names_; }
+  [[nodiscard]] const std::vector<Thread>& threads() const { return threads_; }
+  [[nodiscard]] const std::vector<Counter>& counters() const { return counters_; }
+  [[nodiscard]] const Name& name(NameId id) const;
+  [[nodiscard]] const Thread& thread(ThreadId id) const;
+  [[nodiscard]] const Counter& counter(CounterId id) const;
+
+  std::vector<std::pair<std::string, Cell>> info();
+  Cell info(const char* key);
+  std::vector<Loss> losses();
+  std::int64_t size_bytes();
+
+  // The part of a range that the session has, as summaries and ends.
+  [[nodiscard]] Cover cover(TimeRange range, int first_level = 0) const;
+
+  // Empty if there is nothing in the bucket.
+  DurationSummary durations(Bucket bucket, Series series);
+  SampleSummary samples(Bucket bucket, CounterId counter);
+  void for_each_summary(Bucket bucket, Measure measure, const std::function<void(NameId, const DurationSummary&)>& visit);
+
+  // The calls that ended in the range, in order within each thread.
+  template <typename Visit>
+  void for_each_call(TimeRange range, Visit&& visit) {
+    for (const std::int64_t id : chunks_in(range)) {
+      const std::shared_ptr<const Chunk> decoded = chunk(id);
+      guard([&] {
+        store::for_each_call(*decoded, [&](const Call& call) {
+          if (range.contains(call.end_ns())) visit(call);
+        });
+      });
+    }
+  }
+
+  // No fewer than the calls that ended in the range: what `for_each_call` would decode.
+  std::int64_t calls_near(TimeRange range);
+  // Of the calls that ended at or after `time_ns`, none ended before this. Empty if there are none.
+  std::optional<Nanos> next_call_from(Nanos time_ns);
+
+  // Those that overlap the range, in order of time.
+  std::vector<Fold> folds(TimeRange range);
+  std::vector<OpenCalls> open_calls();
+
+  // These stop when `visit` returns false.
+  enum class Order { oldest_first, newest_first };
+  void for_each_event(TimeRange range, Order order, const std::function<bool(Event&)>& visit);
+  void for_each_sample(CounterId counter, TimeRange range, Order order, const std::function<bool(const Sample&)>& visit);
+
+ private:
+  void refresh();
+  void refresh_definitions();
+  std::vector<std::int64_t> chunks_in(TimeRange range);
+  std::shared_ptr<const Chunk> chunk(std::int64_t id);
+  void check_cancelled() const;
+  [[noreturn]] void fail(std::string_view damage) const;
+
+  template <typename Read>
+  auto guard(Read&& read) const {
+    try {
+      return read();
+    } catch (const Malformed& malformed) {
+      fail(malformed.what());
+    }
+  }
+
+  std::filesystem::path path_;
+  std::unique_ptr<Database> database_;
+  std::optional<Transaction> transaction_;
+  int snapshots_ = 0;
+  std::optional<std::int64_t> data_version_;
+  std::function<bool()> cancelled_;
+
+  Progress progress_;
+  std::vector<Name> names_;
+  std::vector<Thread> threads_;
+  std::vector<Counter> counters_;
+
+  // The views of one range all decode the chunks at its ends. Newest first.
+  std::list<std::pair<std::int64_t, std::shared_ptr<const Chunk>>> recent_chunks_;
+};
+
+}  // namespace cs::store

@@ -1,0 +1,180 @@
+#include "store/session_builder.hpp"
+
+#include "model/text.hpp"
+
+namespace cs::store {
+namespace {
+
+// The time since `last[key]`, which it then moves up. Empty the first time, and if time went backwards.
+template <typename Key>
+std::optional<Nanos> time_since_last(std::unordered_map<Key, Nanos>& last, Key key, Nanos time_ns, bool& late) {
+  const auto [entry, first] = last.try_emplace(key, time_ns);
+  late |= time_ns < entry->second;
+  if (first || time_ns < entry->second) return std::nullopt;
+  return time_ns - std::exchange(entry->second, time_ns);
+}
+
+}  // namespace
+
+NameId SessionBuilder::name(NameKind kind, std::string_view text, std::string_view file, std::uint32_t line) {
+  const auto [entry, added] = names_[kind].try_emplace(to_valid_utf8(text), NameId{name_count_});
+  if (added) {
+    if (++name_count_ > Series::id_limit) throw Error("a session holds at most {} names", Series::id_limit);
+    batch_.names.push_back({entry->second, kind, entry->first, to_valid_utf8(file), line});
+  }
+  return entry->second;
+}
+
+ThreadId SessionBuilder::add_thread(std::int64_t pid, std::int64_t tid, std::string_view name) {
+  const ThreadId id{thread_count_++};
+  update_thread({id, pid, tid, std::string(name)});
+  return id;
+}
+
+void SessionBuilder::update_thread(Thread thread) {
+  thread.name = to_valid_utf8(thread.name);
+  batch_.threads.push_back(std::move(thread));
+}
+
+CounterId SessionBuilder::add_counter(Counter counter) {
+  counter.id = CounterId{static_cast<std::uint32_t>(counters_.size())};
+  counters_.emplace_back();
+  update_counter(counter);
+  return counter.id;
+}
+
+void SessionBuilder::update_counter(const Counter& counter) {
+  Counter& kept = counters_.at(index_of(counter.id)) = counter;
+  kept.name = to_valid_utf8(kept.name);
+  batch_.counters.push_back(kept);
+}
+
+CallTrack& SessionBuilder::track(ThreadId thread) { return tracks_.try_emplace(thread, thread, collector_).first->second; }
+
+void SessionBuilder::end_thread(ThreadId thread) {
+  const auto entry = tracks_.find(thread);
+  if (entry == tracks_.end()) return;
+  entry->second.close_chunk();
+  std::uint32_t depth = 0;
+  for (const CallTrack::Frame& frame : entry->second.frames()) add_unfinished({frame.name, thread, frame.start_ns, depth++});
+  tracks_.erase(entry);
+}
+
+void SessionBuilder::add_event(Nanos time_ns, NameId type, ThreadId thread, std::string_view text) {
+  bool late = false;
+  Event event{time_ns, type, thread, to_valid_utf8(text), time_since_last(last_event_of_type_, type, time_ns, late),
+              time_since_last(last_event_of_thread_, thread, time_ns, late)};
+  if (late) add_loss("late-events", 1, "events that were held up on their way here, and so have no cost");
+  for (const auto& [measure, duration_ns] :
+       {std::pair{Measure::event_costs, event.cost_ns}, std::pair{Measure::event_steps, event.step_ns}}) {
+    DurationAccumulator& accumulator = event_summarisers_[{Bucket::at(time_ns), measure}][type];
+    if (duration_ns) {
+      accumulator.add(Outlier{*duration_ns, time_ns, thread});
+    } else {
+      accumulator.add_unmeasured();
+    }
+  }
+  note_time(time_ns);
+  batch_.events.push_back(std::move(event));
+}
+
+void SessionBuilder::add_sample(const Sample& sample) {
+  const Bucket bucket = Bucket::at(sample.time_ns, first_level_of(counters_.at(index_of(sample.counter))));
+  samples_.at(bucket, Series::of(Measure::samples, sample.counter)).add(sample);
+  note_time(sample.time_ns);
+  batch_.samples.push_back(sample);
+}
+
+void SessionBuilder::add_fold(const Fold& fold) {
+  batch_.folds.push_back(fold);
+  batch_.totals.push_back({fold.name, fold.count, fold.count, fold.total_ns, fold.self_ns, 0, fold.min_ns, fold.max_ns, {}});
+  note_time(fold.during.to - 1);
+  add_loss("folded-calls", fold.count,
+           "calls that came while the ring was full; they are in the counts, totals, minima and worst cases, but "
+           "not in percentiles or lists");
+}
+
+void SessionBuilder::add_unfinished(const OpenCalls& calls) {
+  const auto [entry, added] = unfinished_.try_emplace({calls.name, calls.thread}, calls);
+  if (added) return;
+  const std::int64_t count = entry->second.count + calls.count;
+  if (calls.start_ns < entry->second.start_ns) entry->second = calls;
+  entry->second.count = count;
+}
+
+void SessionBuilder::add_loss(std::string_view kind, std::int64_t count, std::string_view detail) {
+  if (count <= 0) return;
+  const auto same = std::find_if(batch_.losses.begin(), batch_.losses.end(), [&](const Loss& loss) { return loss.kind == kind; });
+  if (same != batch_.losses.end()) {
+    same->count += count;
+  } else {
+    batch_.losses.push_back({std::string(kind), count, to_valid_utf8(detail)});
+  }
+}
+
+void SessionBuilder::set_info(std::string key, Cell value) {
+  if (auto* text = std::get_if<std::string>(&value)) *text = to_valid_utf8(*text);
+  batch_.info.emplace_back(std::move(key), std::move(value));
+}
+
+void SessionBuilder::collect_calls() {
+  for (auto& [thread, track] : tracks_) {
+    track.close_chunk();
+    // Deep recursion is one row for each scope, not thousands in every batch.
+    std::unordered_map<NameId, std::size_t> row_of;
+    std::uint32_t depth = 0;
+    for (const CallTrack::Frame& frame : track.frames()) {
+      const auto [row, added] = row_of.try_emplace(frame.name, batch_.running.size());
+      if (added) batch_.running.push_back({frame.name, thread, frame.start_ns, depth, 0});
+      ++batch_.running[row->second].count;
+      ++depth;
+    }
+  }
+  batch_.chunks = std::exchange(collector_.chunks, {});
+  for (const ChunkRow& chunk : batch_.chunks) note_time(chunk.during.to - 1);
+
+  for (auto& entry : collector_.summarisers) {
+    entry.second.take_each([&](NameId name, const DurationSummary& calls) {
+      durations_.at(entry.first, Series::of(Measure::calls, name)).merge(calls);
+      batch_.totals.push_back({name, calls.count, 0, calls.total_ns, calls.self_ns, calls.recursive_ns, calls.min(),
+                               calls.max(), calls.outliers});
+    });
+  }
+  collector_.summarisers.clear();
+  collector_.clock = next_clock_;
+  add_loss("clock-steps", std::exchange(collector_.clock_steps_back, 0),
+           "times that the clock went backwards; it was taken to stand still until it had caught up");
+  for (const auto& [key, calls] : std::exchange(unfinished_, {})) batch_.unfinished.push_back(calls);
+}
+
+void SessionBuilder::collect_events() {
+  for (auto& entry : event_summarisers_) {
+    entry.second.take_each([&](NameId type, const DurationSummary& summary) {
+      durations_.at(entry.first.first, Series::of(entry.first.second, type)).merge(summary);
+    });
+  }
+  event_summarisers_.clear();
+}
+
+Batch SessionBuilder::seal(Nanos end_ns, Nanos sealed_ns) {
+  batch_.end_ns = end_ns_ = std::max(end_ns_, end_ns);
+  batch_.sealed_ns = sealed_ns_ = std::max(sealed_ns_, sealed_ns);
+  durations_.seal(sealed_ns_, batch_.summaries);
+  samples_.seal(sealed_ns_, batch_.summaries);
+  return std::exchange(batch_, {});
+}
+
+Batch SessionBuilder::take_batch(Nanos now_ns) {
+  collect_calls();
+  collect_events();
+  return seal(now_ns, now_ns);
+}
+
+Batch SessionBuilder::take_last_batch(Nanos end_ns) {
+  while (!tracks_.empty()) end_thread(tracks_.begin()->first);
+  collect_calls();
+  collect_events();
+  return seal(end_ns, Bucket::at(std::max(end_ns, end_ns_)).range().to);
+}
+
+}  // namespace cs::store

@@ -1,0 +1,78 @@
+// Collects what happens, in memory, and hands it out as batches for a SessionWriter.
+#pragma once
+
+#include "store/batch.hpp"
+#include "store/call_track.hpp"
+
+#include <map>
+#include <string_view>
+#include <unordered_map>
+
+namespace cs::store {
+
+class SessionBuilder {
+ public:
+  // The same text always gives the same id.
+  NameId name(NameKind kind, std::string_view text, std::string_view file = {}, std::uint32_t line = 0);
+
+  ThreadId add_thread(std::int64_t pid, std::int64_t tid, std::string_view name);
+  void update_thread(Thread thread);
+
+  CounterId add_counter(Counter counter);
+  void update_counter(const Counter& counter);
+  [[nodiscard]] const std::vector<Counter>& counters() const { return counters_; }
+
+  // The reference is good until `end_thread`.
+  CallTrack& track(ThreadId thread);
+
+  // The thread's open calls become unfinished.
+  void end_thread(ThreadId thread);
+
+  // Takes effect after the next batch, so that no chunk has two clock lines.
+  void set_clock(const ClockLine& clock) { next_clock_ = clock; }
+  [[nodiscard]] const ClockLine& clock() const { return collector_.clock; }
+
+  // Events come in order of time. This works out their costs and steps.
+  void add_event(Nanos time_ns, NameId type, ThreadId thread, std::string_view text);
+  void add_sample(const Sample& sample);
+  void add_fold(const Fold& fold);
+  void add_unfinished(const OpenCalls& calls);
+  // For the next batch only: an open call that is on no track.
+  void add_running(const OpenCalls& calls) { batch_.running.push_back(calls); }
+  void add_loss(std::string_view kind, std::int64_t count, std::string_view detail);
+  void set_info(std::string key, Cell value);
+
+  // Everything since the previous batch. Little more is expected from before `now_ns`.
+  Batch take_batch(Nanos now_ns);
+  Batch take_last_batch(Nanos end_ns);
+
+  explicit SessionBuilder(const ClockLine& clock = {}) : next_clock_(clock) { collector_.clock = clock; }
+
+ private:
+  void collect_calls();
+  void collect_events();
+  Batch seal(Nanos end_ns, Nanos sealed_ns);
+  void note_time(Nanos time_ns) { end_ns_ = std::max(end_ns_, time_ns); }
+
+  Batch batch_;
+  Nanos end_ns_ = 0;
+  Nanos sealed_ns_ = 0;
+  std::map<NameKind, std::unordered_map<std::string, NameId>> names_;
+  std::uint32_t name_count_ = 0;
+  std::uint32_t thread_count_ = 0;
+  std::vector<Counter> counters_;
+
+  CallCollector collector_;
+  ClockLine next_clock_;
+  std::map<ThreadId, CallTrack> tracks_;
+  std::map<std::pair<NameId, ThreadId>, OpenCalls> unfinished_;
+
+  std::unordered_map<NameId, Nanos> last_event_of_type_;
+  std::unordered_map<ThreadId, Nanos> last_event_of_thread_;
+  std::map<std::pair<Bucket, Measure>, Summariser> event_summarisers_;
+
+  Pyramid<DurationSummary> durations_;
+  Pyramid<SampleSummary> samples_;
+};
+
+}  // namespace cs::store

@@ -1,0 +1,179 @@
+#include "store/session_file.hpp"
+
+#include "model/file_descriptor.hpp"
+#include "model/text.hpp"
+#include "store/schema.hpp"
+
+#include <fcntl.h>
+#include <sqlite3.h>
+#include <sys/stat.h>
+
+#include <fstream>
+
+namespace cs::store {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array<const char*, 3> companions{"-wal", "-shm", "-journal"};
+
+fs::path with_suffix(fs::path path, const char* suffix) { return path += suffix; }
+
+std::string first_line_of(const std::string& path) {
+  std::ifstream file(path);
+  std::string line;
+  std::getline(file, line);
+  return line;
+}
+
+// A process id is used again, but not with the same start time in the same boot.
+std::string signature_of(std::string_view pid, const fs::path& path) {
+  const std::string stat_line = first_line_of(fmt::format("/proc/{}/stat", pid));
+  const auto fields = split(std::string_view(stat_line).substr(stat_line.rfind(')') + 1), ' ');
+  constexpr std::size_t state = 1;
+  constexpr std::size_t start_time = 20;
+  struct stat file {};
+  if (fields.size() <= start_time || fields[state] == "Z" || stat(path.c_str(), &file) != 0) return {};
+  return fmt::format("{} {} {} {}", pid, fields[start_time], first_line_of("/proc/sys/kernel/random/boot_id"), file.st_ino);
+}
+
+bool has_live_writer(Database& database) {
+  Query progress = database.query("SELECT writer FROM progress");
+  return progress.next() && writer_is_alive(database.path(), progress.text(0));
+}
+
+void refuse_if_recording(const fs::path& path) {
+  bool live = false;
+  try {
+    live = has_live_writer(*open_session(path));
+  } catch (const Error&) {
+    // What is not a session has no writer.
+  }
+  if (live) throw Error("'{}' is being recorded; stop that recording first", path.string());
+}
+
+void remove_companions(const fs::path& path) {
+  std::error_code ignored;
+  for (const char* suffix : companions) fs::remove(with_suffix(path, suffix), ignored);
+}
+
+std::unique_ptr<Database> open_checked(const fs::path& path, Database::Access access) {
+  auto database = std::make_unique<Database>(path, access);
+  check_schema(*database);
+  return database;
+}
+
+// Reads the main file alone, with no locks, so that SQLite makes no -wal or -shm beside a file that is not ours.
+void check_without_touching(const fs::path& path) {
+  Database database(path, Database::Access::read_immutable);
+  try {
+    check_schema(database);
+  } catch (const DatabaseError& error) {
+    // In the middle of a checkpoint the main file is not whole by itself.
+    std::error_code ignored;
+    if (error.code() != SQLITE_CORRUPT || !fs::exists(with_suffix(path, "-wal"), ignored)) throw;
+  }
+}
+
+}  // namespace
+
+TemporaryFile::TemporaryFile(const fs::path& neighbour) {
+  std::string name = neighbour.parent_path() / ".cyclescope-XXXXXX";
+  if (!FileDescriptor(mkostemp(name.data(), O_CLOEXEC))) {
+    throw Error("cannot create '{}': {}", neighbour.string(), describe_errno(errno));
+  }
+  path_ = name;
+}
+
+TemporaryFile::~TemporaryFile() {
+  std::error_code ignored;
+  fs::remove(path_, ignored);
+  remove_companions(path_);
+}
+
+std::string writer_signature(const fs::path& path) { return signature_of(std::to_string(getpid()), path); }
+
+bool writer_is_alive(const fs::path& path, std::string_view signature) {
+  const std::string_view pid = signature.substr(0, signature.find_first_not_of("0123456789"));
+  return !pid.empty() && signature_of(pid, path) == signature;
+}
+
+std::unique_ptr<Database> open_session(const fs::path& path) {
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (error) throw Error("cannot open '{}': {}", path.string(), error.message());
+  if (!fs::is_regular_file(status)) {
+    throw Error("'{}' is {}, not a cyclescope session", path.string(), fs::is_directory(status) ? "a folder" : "a special file");
+  }
+  check_without_touching(path);
+  try {
+    return open_checked(path, Database::Access::read);
+  } catch (const DatabaseError& failure) {
+    if (failure.code() != SQLITE_CANTOPEN && failure.code() != SQLITE_READONLY) throw;
+  }
+  // A session in WAL mode needs a -shm file, which a read-only folder does not allow.
+  if (const std::uintmax_t size = fs::file_size(with_suffix(path, "-wal"), error); !error && size > 0) {
+    throw Error("part of '{}' is in its -wal file, which cannot be read in a read-only folder; copy both files elsewhere",
+                path.string());
+  }
+  return open_checked(path, Database::Access::read_immutable);
+}
+
+void settle(const fs::path& path) noexcept {
+  try {
+    Database database(path, Database::Access::write);
+    database.wait_for_locks(0);
+    check_schema(database);
+    if (!has_live_writer(database)) database.run("PRAGMA journal_mode = DELETE");
+  } catch (const std::exception&) {
+    // It is in use or read-only. It still opens, and its last reader tries again.
+  }
+}
+
+void check_destination(const fs::path& path, bool replace) {
+  std::error_code ignored;
+  const fs::file_status status = fs::symlink_status(path, ignored);
+  if (!fs::exists(status)) return;
+  if (!fs::is_regular_file(status) && !fs::is_symlink(status)) {
+    throw Error("cannot write a session to '{}': it is not a regular file", path.string());
+  }
+  if (!replace) throw Error("'{}' already exists; use -f to replace it", path.string());
+  refuse_if_recording(path);
+}
+
+void move_session(const fs::path& from, const fs::path& to, bool replace) {
+  check_destination(to, replace);
+  remove_companions(to);  // A stale WAL would be applied to the new file.
+  int result = renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), replace ? 0 : RENAME_NOREPLACE);
+  if (result != 0 && errno == EINVAL) result = rename(from.c_str(), to.c_str());  // NFS has no RENAME_NOREPLACE.
+  if (result != 0) throw Error("cannot create '{}': {}", to.string(), describe_errno(errno));
+  std::error_code ignored;
+  for (const char* suffix : companions) fs::rename(with_suffix(from, suffix), with_suffix(to, suffix), ignored);
+}
+
+void rename_session(const fs::path& from, const fs::path& to) {
+  std::error_code ignored;
+  if (fs::exists(to, ignored)) throw Error("there is already a session named '{}'", to.stem().string());
+  refuse_if_recording(from);
+  settle(from);
+  move_session(from, to, false);
+}
+
+void remove_session(const fs::path& path) {
+  refuse_if_recording(path);
+  std::error_code error;
+  fs::remove(path, error);
+  if (error) throw Error("cannot delete '{}': {}", path.string(), error.message());
+  remove_companions(path);
+}
+
+void set_info(Database& database, const std::string& key, const Cell& value) {
+  database.run("INSERT INTO info VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value", key, value);
+}
+
+void set_notes(const fs::path& path, const std::string& notes) {
+  check_without_touching(path);
+  set_info(*open_checked(path, Database::Access::write), info_key::notes, to_valid_utf8(notes));
+}
+
+}  // namespace cs::store

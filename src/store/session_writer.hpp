@@ -1,0 +1,46 @@
+#pragma once
+
+#include "store/batch.hpp"
+#include "store/sqlite.hpp"
+
+#include <chrono>
+
+namespace cs::store {
+
+enum class IfExists { fail, replace };
+
+// Writes a new session. It can be read while it is written, and after a crash.
+class SessionWriter {
+ public:
+  // Only its owner can read the file, since it holds a command line.
+  SessionWriter(const std::filesystem::path& path, IfExists if_exists);
+  ~SessionWriter();
+  SessionWriter(const SessionWriter&) = delete;
+  SessionWriter& operator=(const SessionWriter&) = delete;
+
+  // All of the batch is written, or none of it.
+  void write(const Batch& batch);
+
+  // Marks the session as whole, and makes it one file.
+  void finish();
+
+ private:
+  void write_definitions(const Batch& batch);
+  void write_calls(const Batch& batch);
+  void write_outliers(NameId name, const std::vector<Outlier>& outliers);
+  void write_summary(const SummaryRow& row);
+  void write_events(const std::vector<Event>& events);
+  void write_samples(const std::vector<Sample>& samples);
+
+  struct KeptOutliers {
+    std::int64_t count = 0;
+    Nanos floor_ns = -1;  // the shortest of them, once the list is full
+  };
+
+  std::filesystem::path path_;
+  std::optional<Database> database_;
+  std::vector<KeptOutliers> kept_outliers_;
+  std::chrono::steady_clock::time_point last_checkpoint_;
+};
+
+}  // namespace cs::store

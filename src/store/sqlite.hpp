@@ -1,0 +1,151 @@
+// A thin owner for SQLite's handles. Failures throw DatabaseError.
+#pragma once
+
+#include "model/error.hpp"
+#include "model/table.hpp"
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <unordered_map>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace cs::store {
+
+using Bytes = std::vector<std::uint8_t>;
+using ByteView = std::span<const std::uint8_t>;
+
+class DatabaseError : public Error {
+ public:
+  DatabaseError(int code, const std::string& message) : Error(message), code_(code) {}
+  // SQLite's primary result code.
+  [[nodiscard]] int code() const { return code_; }
+
+ private:
+  int code_;
+};
+
+class Database;
+
+// One run of a statement.
+class Query {
+ public:
+  Query(Database& database, sqlite3_stmt* statement, bool owns_statement);
+  Query(Query&& other) noexcept;
+  Query& operator=(Query&&) = delete;
+  ~Query();
+
+  // Moves to the next row, and returns false if there is none.
+  bool next();
+
+  [[nodiscard]] Cell cell(int column) const;
+  [[nodiscard]] bool is_null(int column) const;
+  [[nodiscard]] std::int64_t integer(int column) const;
+  [[nodiscard]] std::optional<std::int64_t> optional_integer(int column) const;
+  [[nodiscard]] std::optional<Number> number(int column) const;
+  [[nodiscard]] std::string text(int column) const;
+  // Valid until the next row.
+  [[nodiscard]] ByteView blob(int column) const;
+
+  template <typename Id>
+  [[nodiscard]] Id id(int column) const {
+    return static_cast<Id>(integer(column));
+  }
+
+ private:
+  friend class Database;
+
+  void bind(std::int64_t value);
+  void bind(double value);
+  void bind(std::string_view value);
+  void bind(const std::string& value) { bind(std::string_view(value)); }
+  void bind(const char* value) { bind(std::string_view(value)); }
+  void bind(const Bytes& value);
+  void bind(const Cell& value);
+
+  template <typename T>
+    requires std::is_integral_v<T> || std::is_enum_v<T>
+  void bind(T value) {
+    bind(static_cast<std::int64_t>(value));
+  }
+
+  template <typename T>
+  void bind(const std::optional<T>& value) {
+    bind(cs::cell(value));
+  }
+
+  Database* database_;
+  sqlite3_stmt* statement_;
+  bool owns_statement_;
+  int bound_ = 0;
+};
+
+// A connection, for one thread at a time.
+class Database {
+ public:
+  enum class Access { read, write, read_immutable };
+
+  // The file must exist.
+  Database(const std::filesystem::path& path, Access access);
+  ~Database();
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+
+  // `sql` is a string literal, which is compiled once. Values can only be bound.
+  template <typename... Values>
+  [[nodiscard]] Query query(const char* sql, const Values&... values) {
+    Query query = prepare(sql);
+    (query.bind(values), ...);
+    return query;
+  }
+
+  // Returns the number of rows that it changed.
+  template <typename... Values>
+  std::int64_t run(const char* sql, const Values&... values) {
+    query(sql, values...).next();
+    return changes();
+  }
+
+  // The first column of the first row, or 0 if that is null or there is none.
+  template <typename... Values>
+  std::int64_t integer(const char* sql, const Values&... values) {
+    Query rows = query(sql, values...);
+    return rows.next() ? rows.integer(0) : 0;
+  }
+
+  void run_script(const std::string& sql);
+  void wait_for_locks(Nanos patience);
+
+  [[nodiscard]] sqlite3* handle() const { return handle_; }
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[noreturn]] void fail(int code) const;
+
+ private:
+  Query prepare(const char* sql);
+  [[nodiscard]] std::int64_t changes() const;
+
+  std::filesystem::path path_;
+  sqlite3* handle_ = nullptr;
+  std::unordered_map<const char*, sqlite3_stmt*> statements_;
+};
+
+// Rolls back unless it is committed.
+class Transaction {
+ public:
+  enum class Kind { read, write };
+
+  Transaction(Database& database, Kind kind);
+  ~Transaction();
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+
+  void commit() { database_.run("COMMIT"); }
+
+ private:
+  Database& database_;
+};
+
+}  // namespace cs::store
