@@ -95,6 +95,10 @@ struct Counter {
   std::string unit;     // "ns", "bytes" or empty
   std::string problem;  // why it gives no values; empty if it does
   std::string note;     // what it leaves out, or where a substitute comes from
+
+  // An instance is a counter of its own: the part of `whole` that one thread or CPU counted.
+  std::optional<CounterId> whole;
+  std::string instance;
 };
 
 // A count over the interval that ends at `time_ns`, or a gauge's reading at that time.
@@ -104,6 +108,7 @@ struct Sample {
   Nanos interval_ns = 0;
   std::optional<Number> value;
   double coverage = 1;  // the share of the interval in which it really counted
+  bool split = false;   // its instances have samples of the same interval, which add up to it
 };
 
 struct Loss {

@@ -1,6 +1,7 @@
 find_package(Threads REQUIRED)
 
-add_library(cyclescope_probe STATIC arena_file.cpp events.cpp names.cpp process.cpp ring.cpp scopes.cpp)
+add_library(cyclescope_probe STATIC 
+  arena_file.cpp event_names.cpp events.cpp names.cpp perf_event.cpp process.cpp ring.cpp scopes.cpp)
 add_library(cyclescope::probe ALIAS cyclescope_probe)
 set_target_properties(cyclescope_probe PROPERTIES
   EXPORT_NAME probe

@@ -32,7 +32,7 @@ struct Connection {
   int fd;
   ino_t inode;
   std::uint64_t forked_at;
-  std::atomic<bool> faulted_in;
+  std::atomic<std::uint32_t> faulted_in_for;  // a gate: the memory is given back between recordings
 };
 
 constexpr std::size_t connection_bytes = layout::max_page_bytes;
@@ -156,7 +156,7 @@ void after_fork_in_child() {
   Connection& connection = connection_of(*arena);
   connection.pid = getpid();
   connection.forked_at = now(*arena);
-  connection.faulted_in = false;  // fork does not copy the page tables of shared memory
+  connection.faulted_in_for = 0;  // fork does not copy the page tables of shared memory
   if (arena->header.gate.load() != 0) return;
 
   const int fd = layout::create_arena_file();
@@ -194,12 +194,13 @@ Arena* recording_arena() noexcept {
     connect();
     arena = connected_arena();
   }
-  if (arena == nullptr || arena->header.gate.load(std::memory_order_acquire) == 0) return nullptr;
-  std::atomic<bool>& faulted_in = connection_of(*arena).faulted_in;
-  if (!faulted_in.load(std::memory_order_relaxed)) {
+  const std::uint32_t gate = arena == nullptr ? 0 : arena->header.gate.load(std::memory_order_acquire);
+  if (gate == 0) return nullptr;
+  std::atomic<std::uint32_t>& faulted_in_for = connection_of(*arena).faulted_in_for;
+  if (faulted_in_for.load(std::memory_order_relaxed) != gate) {
     const KeepErrno keep_errno;
     layout::fault_in(*arena);
-    faulted_in.store(true, std::memory_order_relaxed);
+    faulted_in_for.store(gate, std::memory_order_relaxed);
   }
   return arena;
 }

@@ -12,7 +12,7 @@ CREATE TABLE names (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NU
 CREATE TABLE threads (id INTEGER PRIMARY KEY, pid INTEGER, tid INTEGER, name TEXT);
 CREATE TABLE counters (
   id INTEGER PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT NULL, origin TEXT NOT NULL, unit TEXT,
-  problem TEXT, note TEXT);
+  problem TEXT, note TEXT, whole INTEGER, instance TEXT);
 CREATE TABLE chunks (
   id INTEGER PRIMARY KEY, thread INTEGER NOT NULL, from_ns INTEGER NOT NULL, to_ns INTEGER NOT NULL,
   earliest_ns INTEGER NOT NULL, calls INTEGER NOT NULL, data BLOB NOT NULL);
@@ -37,7 +37,7 @@ CREATE TABLE event_rows (
   step_ns INTEGER, text TEXT NOT NULL, PRIMARY KEY (time_ns, tie)) WITHOUT ROWID;
 CREATE TABLE sample_rows (
   counter INTEGER, time_ns INTEGER, tie INTEGER, interval_ns INTEGER NOT NULL, value NUMERIC,
-  coverage REAL NOT NULL, PRIMARY KEY (counter, time_ns, tie)) WITHOUT ROWID;
+  coverage REAL NOT NULL, split INTEGER NOT NULL, PRIMARY KEY (counter, time_ns, tie)) WITHOUT ROWID;
 CREATE TABLE loss_counts (kind TEXT PRIMARY KEY, count INTEGER NOT NULL, detail TEXT NOT NULL) WITHOUT ROWID;
 )sql";
 
@@ -53,8 +53,8 @@ CREATE VIEW scope_stats AS
        LEFT JOIN (SELECT name, sum(count) AS count FROM open_calls GROUP BY name) o ON o.name = n.id
   WHERE n.kind = 'scope' AND (t.count > 0 OR o.count > 0);
 CREATE VIEW counter_samples AS
-  SELECT s.time_ns AS time_ns, c.name AS name, NULL AS instance, s.value AS value, s.coverage AS coverage
-  FROM sample_rows s JOIN counters c ON c.id = s.counter;
+  SELECT s.time_ns AS time_ns, c.name AS name, c.instance AS instance, s.value AS value, s.coverage AS coverage
+  FROM sample_rows s JOIN counters c ON c.id = s.counter WHERE NOT s.split;
 CREATE VIEW events AS
   SELECT e.time_ns AS time_ns, e.time_ns - (SELECT min(time_ns) FROM event_rows) AS elapsed_ns,
          coalesce(e.cost_ns, e.time_ns - (SELECT min(time_ns) FROM event_rows)) AS cost_ns,

@@ -29,6 +29,8 @@ inline constexpr std::array<std::string_view, 5> counter_origins{"process", "har
 namespace info_key {
 inline constexpr const char* command = "command";
 inline constexpr const char* directory = "directory";
+inline constexpr const char* target = "target";
+inline constexpr const char* counters = "counters";
 inline constexpr const char* start_time = "start_time";
 inline constexpr const char* exit_status = "exit_status";
 inline constexpr const char* signal = "signal";

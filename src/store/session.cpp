@@ -106,9 +106,10 @@ void Session::refresh_definitions() {
     threads_.push_back({next_id<ThreadId>(row, threads_), row.integer(1), row.integer(2), row.text(3)});
   }
   counters_.clear();
-  for (Query row = database_->query("SELECT id, name, kind, origin, unit, problem, note FROM counters"); row.next();) {
+  for (Query row = database_->query("SELECT id, name, kind, origin, unit, problem, note, whole, instance FROM counters"); row.next();) {
     counters_.push_back({next_id<CounterId>(row, counters_), row.text(1), from_word<CounterKind>(counter_kinds, row.text(2)),
-                         from_word<CounterOrigin>(counter_origins, row.text(3)), row.text(4), row.text(5), row.text(6)});
+                         from_word<CounterOrigin>(counter_origins, row.text(3)), row.text(4), row.text(5), row.text(6),
+                         row.is_null(7) ? std::nullopt : std::optional(row.id<CounterId>(7)), row.text(8)});
   }
 }
 
@@ -148,7 +149,7 @@ std::vector<Loss> Session::losses() {
   return losses;
 }
 
-std::int64_t Session::size_bytes() { return database_->integer("PRAGMA page_count") * database_->integer("PRAGMA page_size"); }
+std::int64_t Session::size_bytes() { return database_->size_bytes(); }
 
 Cover Session::cover(TimeRange range, int first_level) const {
   // A range that runs to the end takes in the last bucket whole, so that nothing is decoded for it.
@@ -257,15 +258,15 @@ void Session::for_each_event(TimeRange range, Order order, const std::function<b
 
 void Session::for_each_sample(CounterId counter, TimeRange range, Order order, const std::function<bool(const Sample&)>& visit) {
   const char* sql = order == Order::oldest_first
-                        ? "SELECT time_ns, interval_ns, value, coverage FROM sample_rows"
+                        ? "SELECT time_ns, interval_ns, value, coverage, split FROM sample_rows"
                           " WHERE counter = ? AND time_ns >= ? AND time_ns < ? ORDER BY time_ns, tie"
-                        : "SELECT time_ns, interval_ns, value, coverage FROM sample_rows"
+                        : "SELECT time_ns, interval_ns, value, coverage, split FROM sample_rows"
                           " WHERE counter = ? AND time_ns >= ? AND time_ns < ? ORDER BY time_ns DESC, tie DESC";
   for (Query row = database_->query(sql, counter, range.from, range.to); row.next();) {
     check_cancelled();
     const Sample sample = guard([&] {
       return Sample{counter, bounded(row, 0), bounded(row, 1), row.number(2),
-                    std::clamp(static_cast<double>(row.number(3).value_or(0)), 0.0, 1.0)};
+                    std::clamp(static_cast<double>(row.number(3).value_or(0)), 0.0, 1.0), row.integer(4) != 0};
     });
     if (!visit(sample)) return;
   }

@@ -38,6 +38,12 @@ void SessionBuilder::update_thread(Thread thread) {
 
 CounterId SessionBuilder::add_counter(Counter counter) {
   counter.id = CounterId{static_cast<std::uint32_t>(counters_.size())};
+  if (!counter.whole) {
+    // A program may plot a value under a counter's name.
+    const std::string wanted = counter.name = to_valid_utf8(counter.name);
+    const auto has_its_name = [&](const Counter& other) { return other.name == counter.name; };
+    for (int copy = 2; std::any_of(counters_.begin(), counters_.end(), has_its_name); ++copy) counter.name = fmt::format("{} ({})", wanted, copy);
+  }
   counters_.emplace_back();
   update_counter(counter);
   return counter.id;
@@ -45,7 +51,7 @@ CounterId SessionBuilder::add_counter(Counter counter) {
 
 void SessionBuilder::update_counter(const Counter& counter) {
   Counter& kept = counters_.at(index_of(counter.id)) = counter;
-  kept.name = to_valid_utf8(kept.name);
+  for (std::string* text : {&kept.name, &kept.problem, &kept.instance}) *text = to_valid_utf8(*text);
   batch_.counters.push_back(kept);
 }
 

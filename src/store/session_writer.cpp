@@ -1,7 +1,6 @@
 #include "store/session_writer.hpp"
 
 #include "store/schema.hpp"
-#include "store/session_file.hpp"
 
 namespace cs::store {
 namespace {
@@ -22,21 +21,33 @@ void write_open_calls(Database& database, const std::vector<OpenCalls>& all, boo
 
 }  // namespace
 
-SessionWriter::SessionWriter(const std::filesystem::path& path, IfExists if_exists) : path_(path) {
-  // The session is made under another name, so that a crash never leaves half of one under this.
-  const TemporaryFile draft(path);
+SessionWriter::SessionWriter(const std::filesystem::path& path, IfExists if_exists) : path_(path), if_exists_(if_exists) {
+  check_destination(path, if_exists == IfExists::replace);
+  const std::filesystem::path& draft = draft_.emplace(path).path();
   {
-    Database database(draft.path(), Database::Access::write);
+    Database database(draft, Database::Access::write);
     database.run_script("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL");
     Transaction transaction(database, Transaction::Kind::write);
     create_schema(database);
-    database.run("INSERT INTO progress VALUES (0, 0, 0, 0, 0, ?)", writer_signature(draft.path()));
+    database.run("INSERT INTO progress VALUES (0, 0, 0, 0, 0, ?)", writer_signature(draft));
     transaction.commit();
     database.run_script("PRAGMA journal_mode = WAL");
   }
-  move_session(draft.path(), path, if_exists == IfExists::replace);
-  database_.emplace(path, Database::Access::write);
-  database_->run_script("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 0");
+  open(draft);
+}
+
+void SessionWriter::open(const std::filesystem::path& path) {
+  database_.emplace(path, Database::Access::write)
+      .run_script("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 0");
+}
+
+void SessionWriter::publish() {
+  if (!draft_) return;
+  const bool was_open = database_.has_value();
+  database_.reset();
+  move_session(draft_->path(), path_, if_exists_ == IfExists::replace);
+  draft_.reset();
+  if (was_open) open(path_);
 }
 
 SessionWriter::~SessionWriter() {
@@ -78,7 +89,8 @@ void SessionWriter::finish() {
   database_.value().run("UPDATE progress SET finished = 1, writer = NULL");
   database_->run("PRAGMA wal_checkpoint(PASSIVE)");
   database_.reset();
-  settle(path_);
+  settle(draft_ ? draft_->path() : path_);
+  publish();
 }
 
 void SessionWriter::write_definitions(const Batch& batch) {
@@ -92,9 +104,9 @@ void SessionWriter::write_definitions(const Batch& batch) {
     database.run("REPLACE INTO threads VALUES (?, ?, ?, nullif(?, ''))", thread.id, thread.pid, thread.tid, thread.name);
   }
   for (const Counter& counter : batch.counters) {
-    database.run("REPLACE INTO counters VALUES (?, ?, ?, ?, nullif(?, ''), nullif(?, ''), nullif(?, ''))", counter.id,
+    database.run("REPLACE INTO counters VALUES (?, ?, ?, ?, nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, nullif(?, ''))", counter.id,
                  counter.name, counter_kinds.at(index_of(counter.kind)), counter_origins.at(index_of(counter.origin)),
-                 counter.unit, counter.problem, counter.note);
+                 counter.unit, counter.problem, counter.note, counter.whole, counter.instance);
   }
 }
 
@@ -169,8 +181,8 @@ void SessionWriter::write_samples(const std::vector<Sample>& samples) {
   Database& database = database_.value();
   for (const Sample& sample : samples) {
     const auto insert = [&](std::int64_t tie) {
-      return database.run("INSERT OR IGNORE INTO sample_rows VALUES (?, ?, ?, ?, ?, ?)", sample.counter, sample.time_ns,
-                          tie, sample.interval_ns, sample.value, sample.coverage);
+      return database.run("INSERT OR IGNORE INTO sample_rows VALUES (?, ?, ?, ?, ?, ?, ?)", sample.counter, sample.time_ns,
+                          tie, sample.interval_ns, sample.value, sample.coverage, sample.split);
     };
     if (insert(0) == 0) {
       insert(database.integer("SELECT max(tie) + 1 FROM sample_rows WHERE counter = ? AND time_ns = ?", sample.counter,

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "store/batch.hpp"
-#include "store/sqlite.hpp"
+#include "store/session_file.hpp"
 
 #include <chrono>
 
@@ -12,19 +12,26 @@ enum class IfExists { fail, replace };
 // Writes a new session. It can be read while it is written, and after a crash.
 class SessionWriter {
  public:
-  // Only its owner can read the file, since it holds a command line.
+  // The session starts as a draft under another name, so that a failure leaves `path` as it was. Only its owner can
+  // read it, since it holds a command line.
   SessionWriter(const std::filesystem::path& path, IfExists if_exists);
   ~SessionWriter();
   SessionWriter(const SessionWriter&) = delete;
   SessionWriter& operator=(const SessionWriter&) = delete;
 
+  // Gives the session its name, if it does not have it yet.
+  void publish();
+
   // All of the batch is written, or none of it.
   void write(const Batch& batch);
 
-  // Marks the session as whole, and makes it one file.
+  std::int64_t size_bytes() { return database_.value().size_bytes(); }
+
+  // Marks the session as whole, makes it one file, and publishes it.
   void finish();
 
  private:
+  void open(const std::filesystem::path& path);
   void write_definitions(const Batch& batch);
   void write_calls(const Batch& batch);
   void write_outliers(NameId name, const std::vector<Outlier>& outliers);
@@ -38,6 +45,8 @@ class SessionWriter {
   };
 
   std::filesystem::path path_;
+  IfExists if_exists_;
+  std::optional<TemporaryFile> draft_;
   std::optional<Database> database_;
   std::vector<KeptOutliers> kept_outliers_;
   std::chrono::steady_clock::time_point last_checkpoint_;

@@ -74,7 +74,11 @@ class Query {
 
   template <typename T>
   void bind(const std::optional<T>& value) {
-    bind(cs::cell(value));
+    if constexpr (std::is_enum_v<T>) {
+      value ? bind(*value) : bind(Cell());
+    } else {
+      bind(cs::cell(value));
+    }
   }
 
   Database* database_;
@@ -115,6 +119,9 @@ class Database {
     Query rows = query(sql, values...);
     return rows.next() ? rows.integer(0) : 0;
   }
+
+  // With what is still in the WAL.
+  std::int64_t size_bytes() { return integer("PRAGMA page_count") * integer("PRAGMA page_size"); }
 
   void run_script(const std::string& sql);
   void wait_for_locks(Nanos patience);

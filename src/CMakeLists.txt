@@ -1,0 +1,43 @@
+find_package(PkgConfig REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(fmt REQUIRED)
+find_package(CLI11 REQUIRED)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+
+# One library for each folder. Its links say what that folder may use.
+function(cyclescope_library folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;PRIVATELY")
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(cs_${folder} STATIC ${sources})
+  target_link_libraries(cs_${folder} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATELY})
+endfunction()
+
+cyclescope_library(model USES fmt::fmt)
+target_include_directories(cs_model PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(cs_model PUBLIC CYCLESCOPE_VERSION="${PROJECT_VERSION}")
+
+cyclescope_library(store USES cs_model PRIVATELY SQLite::SQLite3 PkgConfig::zstd ZLIB::ZLIB)
+cyclescope_library(counters USES cs_model cyclescope::probe)
+cyclescope_library(record USES cs_counters cs_store Threads::Threads PRIVATELY CLI11::CLI11)
+cyclescope_library(query USES cs_store)
+cyclescope_library(exchange USES cs_query)
+cyclescope_library(cli USES cs_record cs_exchange CLI11::CLI11)
+
+find_library(PFM_LIBRARY pfm)
+find_path(PFM_INCLUDE_DIR perfmon/pfmlib.h)
+if(PFM_LIBRARY AND PFM_INCLUDE_DIR)
+  target_include_directories(cs_counters SYSTEM PRIVATE ${PFM_INCLUDE_DIR})
+  target_link_libraries(cs_counters PRIVATE ${PFM_LIBRARY})
+  target_compile_definitions(cs_counters PRIVATE CYCLESCOPE_HAS_LIBPFM)
+endif()
+
+add_executable(cyclescope cli/main.cpp)
+target_link_libraries(cyclescope PRIVATE cs_cli)
+
+add_executable(cyclescope-demo demo/main.cpp demo/model.cpp)
+target_link_libraries(cyclescope-demo PRIVATE cyclescope::probe)
+
+install(TARGETS cyclescope cyclescope-demo COMPONENT tools)

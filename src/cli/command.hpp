@@ -1,0 +1,34 @@
+// What every command of the command line has, and uses.
+#pragma once
+
+#include "exchange/table_formats.hpp"
+#include "model/time.hpp"
+#include "record/arguments.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include <functional>
+
+namespace cs::cli {
+
+inline constexpr int check_failed = 1;
+inline constexpr int bad_input = 2;
+
+struct Command {
+  CLI::App* parser = nullptr;
+  std::function<int()> run;
+  int failure_status = bad_input;
+};
+
+Command define_record(CLI::App& app, const record::SplitArguments& arguments);
+Command define_report(CLI::App& app);
+Command define_list(CLI::App& app);
+
+// Writes "cyclescope: " and the message to stderr, with control characters escaped.
+void tell(std::string_view message);
+
+void add_format_option(CLI::App& parser, exchange::Format& format);
+// --from and --to
+void add_range_options(CLI::App& parser, TimeRange& range);
+
+}  // namespace cs::cli

@@ -1,0 +1,123 @@
+#include "cli/command.hpp"
+#include "cli/record_summary.hpp"
+#include "cli/status_line.hpp"
+#include "model/units.hpp"
+#include "record/child.hpp"
+#include "record/recording.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+
+namespace cs::cli {
+namespace {
+
+constexpr int own_failure = 125;
+
+constexpr const char* examples = R"(The command comes last, after --. With -p or -a, it only sets how long to record.
+
+Examples:
+  cyclescope record -- ./server --batch 8
+  cyclescope record -o build.cyclescope -I 10 -e task-clock,page-faults -- make
+  cyclescope record -p 4242 -d 60
+
+The exit status is the command's, or 0 when -d ran out. cyclescope's own failures are 125,
+126 (the command cannot run) and 127 (it was not found).)";
+
+std::string describe(const record::Status& status) {
+  return fmt::format("recording {} · {} · {} · {} lost", format_time(status.elapsed_ns, second), format_count_of(status.calls, "call"),
+                     format_bytes(static_cast<double>(status.size_bytes)), format_amount(static_cast<double>(status.losses)));
+}
+
+class Signals {
+ public:
+  // What the caller ignores, as nohup does, stays ignored. A shell ignores SIGINT in a background job only to
+  // shield it from the keyboard, so one that is sent on purpose still counts.
+  Signals() {
+    sigemptyset(&taken_);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
+      struct sigaction action {};
+      if (signal == SIGINT || (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN)) sigaddset(&taken_, signal);
+    }
+    struct sigaction interrupt {};
+    interrupt_ignored_ = sigaction(SIGINT, nullptr, &interrupt) == 0 && interrupt.sa_handler == SIG_IGN;
+    sigset_t blocked = taken_;
+    for (const int signal : {SIGPIPE, SIGXFSZ, SIGTTOU}) sigaddset(&blocked, signal);
+    pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+  }
+
+  void handle(record::Recording& recording) {
+    const timespec no_wait{};
+    siginfo_t info{};
+    while (sigtimedwait(&taken_, &info, &no_wait) > 0) {
+      const bool from_keyboard = info.si_code == SI_KERNEL;
+      const bool interrupt = info.si_signo == SIGINT;
+      if (interrupt && interrupt_ignored_ && from_keyboard) continue;
+      const auto now = std::chrono::steady_clock::now();
+      const bool insistent = interrupt && now - std::exchange(last_interrupt_, now) < std::chrono::seconds(2);
+      received_ = true;
+      if (!recording.options().records_command() || insistent || info.si_signo == SIGTERM || (interrupt && interrupt_ignored_)) {
+        recording.stop();
+      } else if (!from_keyboard || info.si_signo == SIGHUP) {
+        recording.send_to_command(info.si_signo);  // The keyboard's signals reach the command by themselves.
+      }
+    }
+  }
+
+  [[nodiscard]] bool received() const { return received_; }
+
+ private:
+  sigset_t taken_{};
+  bool interrupt_ignored_ = false;
+  bool received_ = false;
+  std::chrono::steady_clock::time_point last_interrupt_;
+};
+
+int watch(record::Recording& recording, Signals& signals) {
+  StatusLine line;
+  bool told_failure = false;
+  for (int tick = 1;; ++tick) {
+    const bool ended = recording.wait(50 * millisecond);
+    signals.handle(recording);
+    const record::Status status = recording.status();
+    if (ended || !status.failure.empty()) line.clear();
+    if (!status.failure.empty() && !std::exchange(told_failure, true)) {
+      tell(fmt::format("recording has stopped: {}. What was written before that can be opened{}", status.failure, ended ? "" : ", and the command runs on"));
+    }
+    if (!ended) {
+      if (tick % 5 == 0 && !told_failure) line.show(describe(status));
+      continue;
+    }
+    if (told_failure) return own_failure;
+    print_summary(recording.path(), std::cerr);
+    const bool as_asked = recording.options().records_command() ? status.stopped && !signals.received() : status.stopped || signals.received();
+    return as_asked ? 0 : status.exit_status.value_or(0);
+  }
+}
+
+int record_session(const record::Options& options) {
+  Signals signals;
+  try {
+    record::Recording recording(options);
+    return watch(recording, signals);
+  } catch (const record::LaunchError& error) {
+    tell(error.what());
+    return error.status();
+  }
+}
+
+}  // namespace
+
+Command define_record(CLI::App& app, const record::SplitArguments& arguments) {
+  const auto options = std::make_shared<record::Options>();
+  CLI::App* parser = app.add_subcommand("record", "Record a command, a running process or the whole machine into a session")->footer(examples);
+  record::define_options(*parser, *options);
+  return {parser,
+          [parser, options, &arguments] {
+            options->command = record::command_in(*parser, arguments);
+            return record_session(*options);
+          },
+          own_failure};
+}
+
+}  // namespace cs::cli

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <filesystem>
+#include <ostream>
+
+namespace cs::cli {
+
+// What 'record' says when it is done: the dearest scopes, the counters, the losses, and where the session is.
+void print_summary(const std::filesystem::path& path, std::ostream& out);
+
+}  // namespace cs::cli

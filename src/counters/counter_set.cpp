@@ -1,0 +1,109 @@
+#include "counters/counter_set.hpp"
+
+#include "probe/event_names.hpp"
+
+namespace cs::counters {
+namespace {
+
+using perf::Levels;
+
+bool is_clock(const perf::Event& event) { return event.is(PERF_COUNT_SW_TASK_CLOCK) || event.is(PERF_COUNT_SW_CPU_CLOCK); }
+
+const ProcCounter* find_substitute(const perf::Event& event, TargetKind kind) {
+  for (const perf::GenericEvent& generic : perf::generic_events) {
+    if (generic.type != event.encodings[0].type || generic.config != event.encodings[0].config[0]) continue;
+    for (const ProcCounter& counter : kind == TargetKind::machine ? machine_counters() : process_counters()) {
+      if (counter.name == generic.name) return &counter;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void CounterSet::add(std::span<const Request> requests) {
+  const PerfSource* leader = nullptr;
+  for (const Request& request : requests) {
+    auto member = std::find_if(members_.begin(), members_.end(), [&](const Member& other) { return other.counter.name == request.name; });
+    if (member == members_.end()) member = members_.emplace(members_.end());
+    if (!request.follows_leader) leader = nullptr;
+    if (member->source) continue;
+    member->counter = describe(request, target_.kind());
+    member->counter.id = CounterId{static_cast<std::uint32_t>(member - members_.begin())};
+    try {
+      open(request, *member, leader);
+    } catch (const Unavailable& reason) {
+      member->counter.problem = reason.what();
+    }
+    if (leader == nullptr) leader = dynamic_cast<const PerfSource*>(member->source.get());
+  }
+}
+
+void CounterSet::remove(std::string_view name) {
+  for (Member& member : members_) {
+    if (member.counter.name == name) member = {member.counter, nullptr, std::nullopt};
+  }
+}
+
+void CounterSet::open(const Request& request, Member& member, const PerfSource* leader) const {
+  OpenCounter opened;
+  if (request.event) {
+    perf::Event event = *request.event;
+    try {
+      opened = open_event(event, leader);
+      member.event = event;
+    } catch (const Unavailable& refusal) {
+      opened = open_substitute(*request.event, refusal);
+    }
+  } else {
+    opened = request.from_proc->open(target_);
+  }
+  member.source = std::move(opened.source);
+  member.counter.note = std::move(opened.note);
+}
+
+OpenCounter CounterSet::open_event(perf::Event& event, const PerfSource* leader) const {
+  const auto open_with = [&](Levels levels) {
+    event.levels = levels;
+    return std::make_unique<PerfSource>(event, target_, PerfSource::Options{event.is_software() || options_.hardware_by_thread, leader});
+  };
+  if (event.happens_only_in_kernel()) return {open_with(Levels::both), ""};
+  if (event.levels != Levels::unsaid) return {open_with(event.levels), ""};
+  try {
+    return {open_with(Levels::both), ""};
+  } catch (const Unavailable&) {
+    if (target_.kind() == TargetKind::machine) throw;
+    return {open_with(Levels::user), is_clock(event) ? "" : "it counts user space only"};
+  }
+}
+
+OpenCounter CounterSet::open_substitute(const perf::Event& event, const Unavailable& refusal) const {
+  if (options_.records != nullptr && (event.is(PERF_COUNT_SW_CONTEXT_SWITCHES) || event.is(PERF_COUNT_SW_CPU_MIGRATIONS))) {
+    return {event.is(PERF_COUNT_SW_CPU_MIGRATIONS) ? options_.records->count_migrations() : options_.records->count_switches(),
+            "counted from the kernel's context-switch records"};
+  }
+  // /proc does not tell user space from the kernel.
+  const bool wants_all = event.levels == Levels::unsaid || event.levels == Levels::both || event.happens_only_in_kernel() || is_clock(event);
+  const ProcCounter* substitute = wants_all ? find_substitute(event, target_.kind()) : nullptr;
+  if (substitute == nullptr) throw refusal;
+  try {
+    OpenCounter opened = substitute->open(target_);
+    opened.note = opened.note.empty() ? "read from /proc" : "read from /proc: " + opened.note;
+    return opened;
+  } catch (const Unavailable&) {
+    throw refusal;
+  }
+}
+
+rlimit raise_descriptor_limit() {
+  static const rlimit original = [] {
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    const rlimit raised{limit.rlim_max, limit.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &raised);
+    return limit;
+  }();
+  return original;
+}
+
+}  // namespace cs::counters

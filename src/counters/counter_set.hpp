@@ -1,0 +1,44 @@
+// The counters of one target, each from the best source that this machine allows.
+#pragma once
+
+#include "counters/kernel_records.hpp"
+#include "counters/perf_source.hpp"
+#include "counters/request.hpp"
+
+namespace cs::counters {
+
+class CounterSet {
+ public:
+  struct Member {
+    Counter counter;                 // its id is its place in this set
+    std::unique_ptr<Source> source;  // null if it is unavailable, or has been removed
+    std::optional<perf::Event> event;  // as it was opened, if it is one
+  };
+
+  struct Options {
+    KernelRecords* records = nullptr;  // outlives the set
+    bool hardware_by_thread = false;   // takes twice the PMU's registers
+  };
+
+  CounterSet(const Target& target, Options options) : target_(target), options_(options) {}
+
+  // A counter that cannot be had becomes a member that says why. One that was removed gets its place back.
+  void add(std::span<const Request> requests);
+  void remove(std::string_view name);
+
+  [[nodiscard]] const std::vector<Member>& members() const { return members_; }
+
+ private:
+  void open(const Request& request, Member& member, const PerfSource* leader) const;
+  OpenCounter open_event(perf::Event& event, const PerfSource* leader) const;
+  [[nodiscard]] OpenCounter open_substitute(const perf::Event& event, const Unavailable& refusal) const;
+
+  const Target& target_;
+  Options options_;
+  std::vector<Member> members_;
+};
+
+// Lets this process have as many descriptors as it may. Returns the limit that it had at first.
+rlimit raise_descriptor_limit();
+
+}  // namespace cs::counters

@@ -1,0 +1,251 @@
+#include "counters/proc_file.hpp"
+#include "counters/proc_sources.hpp"
+
+#include <ctime>
+
+namespace cs::counters {
+namespace {
+
+using Count = std::optional<std::uint64_t>;
+using Parse = Count (*)(std::string_view text);
+using FromUsage = std::uint64_t (*)(const rusage& usage);
+
+Count add(Count a, Count b) { return a && b ? Count(*a + *b) : std::nullopt; }
+
+// The same file of each of a target's processes or threads, and the number last read from it.
+class FileSet {
+ public:
+  enum class Of : std::uint8_t { processes, threads };
+  struct Entry {
+    ProcFile file;
+    pid_t pid;
+    Count last;
+  };
+
+  FileSet(Of of, const char* name) : of_(of), name_(name) {}
+
+  // A new entry starts from 0 if all that it has counted is ours, and otherwise from its first reading.
+  std::map<pid_t, Entry>& entries(const Target& target) {
+    const bool first = version_ == 0;
+    if (std::exchange(version_, target.version()) == target.version()) return entries_;
+    std::erase_if(entries_, [&](const auto& entry) { return !target.threads().contains(entry.first); });
+    for (const auto& [tid, task] : target.threads()) {
+      if (entries_.contains(tid) || (of_ == Of::processes && tid != task.pid)) continue;
+      const std::string path = of_ == Of::threads ? fmt::format("/proc/{}/task/{}/{}", task.pid, tid, name_) : fmt::format("/proc/{}/{}", tid, name_);
+      entries_.emplace(tid, Entry{ProcFile(path), task.pid, task.born_watched && !first ? Count(0) : std::nullopt});
+    }
+    return entries_;
+  }
+
+  void require_readable(const Target& target, Parse parse) {
+    for (auto& [id, entry] : entries(target)) {
+      if (parse(entry.file.read())) return;
+    }
+    throw Unavailable("/proc/{}/{} does not give it on this machine", target.pid(), name_);
+  }
+
+ private:
+  Of of_;
+  const char* name_;
+  std::uint64_t version_ = 0;
+  std::map<pid_t, Entry> entries_;
+};
+
+// Adds up a gauge of each process.
+class ProcessGauge final : public Source {
+ public:
+  ProcessGauge(const Target& target, const char* file, Parse parse) : files_(FileSet::Of::processes, file), parse_(parse) {
+    files_.require_readable(target, parse);
+  }
+
+  Reading read(const Target& target) override {
+    Number sum = 0;
+    for (auto& [pid, entry] : files_.entries(target)) sum += static_cast<Number>(parse_(entry.file.read()).value_or(0));
+    // Only a process that has ended reads 0, and it has no such value any more.
+    if (sum == 0 || target.final_usage()) return {{std::nullopt, 0}, {}};
+    return {{sum}, {}};
+  }
+
+ private:
+  FileSet files_;
+  Parse parse_;
+};
+
+// What to read for a count. A process's figure takes in its ended threads, and the children that it has waited for.
+struct CountRecipe {
+  const char* thread_file = nullptr;
+  Parse of_thread = nullptr;
+  const char* process_file = nullptr;
+  Count (*of_process)(std::string_view text, pid_t pid) = nullptr;
+  FromUsage at_exit = nullptr;
+};
+
+class ProcessCount final : public Source {
+ public:
+  ProcessCount(const Target& target, const CountRecipe& recipe)
+      : recipe_(recipe),
+        threads_(FileSet::Of::threads, recipe.thread_file),
+        processes_(FileSet::Of::processes, recipe.process_file),
+        from_the_start_(target.kind() == TargetKind::before_exec) {
+    if (recipe.of_thread != nullptr) threads_.require_readable(target, recipe.of_thread);
+    const Number in_threads = read_threads(target);
+    const std::optional<Number> start = recipe.of_process != nullptr ? read_processes(target) : in_threads;
+    if (!start) throw Unavailable("/proc/{}/{} cannot be read", target.pid(), recipe.process_file);
+    split_.finish({});
+    total_ = *start;
+    if (recipe.of_process == nullptr) {
+      for (const auto& [tid, entry] : threads_.entries(target)) total_ += static_cast<Number>(entry.last.value_or(0));
+    }
+  }
+
+  Reading read(const Target& target) override {
+    std::optional<Number> total = recipe_.of_process != nullptr ? read_processes(target) : total_;
+    const Number in_threads = read_threads(target);
+    if (recipe_.of_process == nullptr) total = total_ + in_threads;
+    if (target.final_usage() && recipe_.at_exit != nullptr && from_the_start_) {
+      total = std::max(total.value_or(0), static_cast<Number>(recipe_.at_exit(*target.final_usage())));
+    }
+    if (!total) return split_.finish({std::nullopt, 0});
+    const Number change = std::max<Number>(*total - total_, 0);
+    total_ += change;
+    return split_.finish({change});
+  }
+
+ private:
+  Number read_threads(const Target& target) {
+    Number sum = 0;
+    if (recipe_.of_thread == nullptr) return sum;
+    std::size_t told_apart = 0;
+    for (auto& [tid, entry] : threads_.entries(target)) {
+      const Count now = recipe_.of_thread(entry.file.read());
+      if (!now) continue;
+      const auto change = static_cast<Number>(*now - std::min(*now, std::exchange(entry.last, now).value_or(*now)));
+      sum += change;
+      if (change > 0 && target.threads().size() > 1 && ++told_apart <= max_thread_instances) split_.add(tid, {change});
+    }
+    return sum;
+  }
+
+  // Parents have the lower ids, and so are read first: a child that is reaped in between is late, not counted twice.
+  std::optional<Number> read_processes(const Target& target) {
+    std::optional<Number> sum;
+    for (auto& [pid, entry] : processes_.entries(target)) {
+      if (const Count now = recipe_.of_process(entry.file.read(), pid)) sum = sum.value_or(0) + static_cast<Number>(*now);
+    }
+    return sum;
+  }
+
+  CountRecipe recipe_;
+  FileSet threads_;
+  FileSet processes_;
+  bool from_the_start_;
+  Number total_ = 0;
+  ThreadSplit split_;
+};
+
+const Target& one_program(const Target& target) {
+  if (target.kind() == TargetKind::machine) throw Unavailable("it belongs to a process, not to the whole machine");
+  return target;
+}
+
+OpenCounter gauge(const Target& target, const char* file, Parse parse) {
+  return {std::make_unique<ProcessGauge>(one_program(target), file, parse), ""};
+}
+
+OpenCounter count(const Target& target, const CountRecipe& recipe) {
+  std::string note;
+  if (recipe.of_process == nullptr) {
+    note = recipe.at_exit != nullptr && target.kind() == TargetKind::before_exec
+               ? "what threads count just before they end is added to the last interval"
+               : "it misses what threads count just before they end";
+  }
+  return {std::make_unique<ProcessCount>(one_program(target), recipe), note};
+}
+
+Count resident_bytes(std::string_view statm) {
+  const Count pages = number_at(statm, 1);
+  return pages ? Count(*pages * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE))) : std::nullopt;
+}
+
+Count live_threads(std::string_view stat) {
+  const Count threads = stat_field(stat, 20);
+  return threads && is_zombie(stat) ? *threads - 1 : threads;
+}
+
+Count cpu_ns_with_children(std::string_view stat, pid_t pid) {
+  clockid_t clock{};
+  timespec own{};
+  const Count child_ticks = add(stat_field(stat, 16), stat_field(stat, 17));
+  if (!child_ticks || clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &own) != 0) return std::nullopt;
+  return static_cast<std::uint64_t>(own.tv_sec * second + own.tv_nsec) + *child_ticks * static_cast<std::uint64_t>(second / sysconf(_SC_CLK_TCK));
+}
+
+std::uint64_t cpu_ns_in(const rusage& usage) {
+  return static_cast<std::uint64_t>((usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * second +
+                                    (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * microsecond);
+}
+
+// The fields of a stat file that hold faults. The field after each has those of the children.
+template <std::size_t... fields>
+OpenCounter faults(const Target& target) {
+  return count(target, {"stat", [](std::string_view stat) { return stat.empty() ? Count() : (stat_field(stat, fields).value_or(0) + ...); },
+                        "stat", [](std::string_view stat, pid_t) {
+                          return stat.empty() ? Count() : (add(stat_field(stat, fields), stat_field(stat, fields + 1)).value_or(0) + ...);
+                        }});
+}
+
+constexpr std::size_t minor_faults = 10;
+constexpr std::size_t major_faults = 12;
+constexpr std::array<std::string_view, 4> io_keys{"rchar", "wchar", "read_bytes", "write_bytes"};
+
+template <std::size_t key>
+OpenCounter io(const Target& target) {
+  return count(target, {.process_file = "io", .of_process = [](std::string_view text, pid_t) { return number_at(value_of(text, io_keys[key]), 0); }});
+}
+
+OpenCounter context_switches(const Target& target) {
+  return count(target, {.thread_file = "status",
+                        .of_thread = [](std::string_view status) {
+                          return add(number_at(value_of(status, "voluntary_ctxt_switches"), 0), number_at(value_of(status, "nonvoluntary_ctxt_switches"), 0));
+                        },
+                        .at_exit = [](const rusage& usage) { return static_cast<std::uint64_t>(usage.ru_nvcsw + usage.ru_nivcsw); }});
+}
+
+OpenCounter migrations(const Target& target) {
+  return count(target, {"sched", [](std::string_view sched) { return number_at(value_of(sched, "se.nr_migrations"), 0); }});
+}
+
+OpenCounter task_clock(const Target& target) {
+  return count(target, {"schedstat", [](std::string_view text) { return number_at(text, 0); }, "stat", cpu_ns_with_children, cpu_ns_in});
+}
+
+OpenCounter run_queue_wait(const Target& target) {
+  return count(target, {"schedstat", [](std::string_view text) { return number_at(text, 1); }});
+}
+
+constexpr CounterKind counts = CounterKind::count;
+constexpr CounterOrigin process = CounterOrigin::process;
+
+constexpr std::array<ProcCounter, 14> all{{
+    {"resident-memory", CounterKind::gauge, process, "bytes", "Memory in RAM, added up over the processes",
+     [](const Target& target) { return gauge(target, "statm", resident_bytes); }},
+    {"threads", CounterKind::gauge, process, "", "Threads that are alive", [](const Target& target) { return gauge(target, "stat", live_threads); }},
+    {"run-queue-wait", counts, process, "ns", "Time that threads were ready to run, and waited for a CPU", run_queue_wait},
+    {"read-bytes", counts, process, "bytes", "Bytes read from files, pipes and terminals, cached or not", io<0>},
+    {"write-bytes", counts, process, "bytes", "Bytes written to files, pipes and terminals, cached or not", io<1>},
+    {"disk-read-bytes", counts, process, "bytes", "Bytes fetched from storage", io<2>},
+    {"disk-write-bytes", counts, process, "bytes", "Bytes sent to storage", io<3>},
+    {"task-clock", counts, process, "ns", "", task_clock},
+    {"cpu-clock", counts, process, "ns", "", task_clock},
+    {"page-faults", counts, process, "", "", faults<minor_faults, major_faults>},
+    {"minor-faults", counts, process, "", "", faults<minor_faults>},
+    {"major-faults", counts, process, "", "", faults<major_faults>},
+    {"context-switches", counts, process, "", "", context_switches},
+    {"cpu-migrations", counts, process, "", "", migrations},
+}};
+
+}  // namespace
+
+std::span<const ProcCounter> process_counters() { return all; }
+
+}  // namespace cs::counters

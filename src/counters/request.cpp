@@ -1,0 +1,118 @@
+#include "counters/request.hpp"
+
+#include "counters/catalogue.hpp"
+#include "counters/libpfm.hpp"
+#include "model/text.hpp"
+#include "probe/event_names.hpp"
+
+namespace cs::counters {
+namespace {
+
+namespace perf = cyclescope::perf;
+
+// Commas between a PMU's slashes, or between braces, do not end an item.
+std::vector<std::string_view> split_list(std::string_view list) {
+  std::vector<std::string_view> items;
+  bool in_terms = false;
+  bool in_group = false;
+  std::size_t start = 0;
+  for (std::size_t i = 0; i <= list.size(); ++i) {
+    const char character = i < list.size() ? list[i] : ',';
+    if (character == '/') in_terms = !in_terms;
+    if (character == '{' || character == '}') {
+      if (in_group != (character == '}')) throw Error("the braces in '{}' do not pair up", list);
+      in_group = !in_group;
+    }
+    if (character != ',' || ((in_terms || in_group) && i < list.size())) continue;
+    items.push_back(trim(list.substr(start, i - start)));
+    if (items.back().empty()) throw Error("a counter's name is missing in '{}'", list);
+    start = i + 1;
+  }
+  if (in_group) throw Error("the braces in '{}' do not pair up", list);
+  return items;
+}
+
+// perf lets pmu/...,name=x/ choose the name.
+std::string shown_name(std::string_view text) {
+  const auto parts = split(text, '/');
+  if (parts.size() == 3) {
+    constexpr std::string_view key = "name=";
+    for (const std::string_view term : split(parts[1], ',')) {
+      if (term.starts_with(key) && term != key) return std::string(term.substr(key.size()));
+    }
+  }
+  return std::string(text);
+}
+
+Request parse_one(std::string_view text) {
+  for (const std::span<const ProcCounter> table : {process_counters(), machine_counters()}) {
+    for (const ProcCounter& counter : table) {
+      if (counter.name == text && !counter.description.empty()) return {std::string(text), std::nullopt, &counter};
+    }
+  }
+  perf::Event event;
+  perf::Reason reason{};
+  const perf::Parsed parsed = perf::parse_event(text, event, reason);
+  if (parsed == perf::Parsed::event) return {shown_name(text), event};
+  if (parsed == perf::Parsed::invalid) throw Error("cannot count '{}': {}", text, reason.data());
+  if (const std::optional<perf::Event> known = find_libpfm_event(text)) return {std::string(text), known};
+  throw Error("there is no counter named '{}'.{} 'cyclescope list' shows them all", text, suggest(text, catalogue_names()));
+}
+
+std::vector<Request> parse_item(std::string_view item) {
+  if (!item.starts_with('{')) return {parse_one(item)};
+  const std::size_t close = item.find('}');
+  const std::string_view modifiers = item.substr(close + 1);
+  if (std::string_view rest = modifiers; !rest.empty() && (perf::take_modifiers(rest) == perf::Levels::unsaid || !rest.empty())) {
+    throw Error("only :u or :k may follow a group, not '{}'", modifiers);
+  }
+  std::vector<Request> group;
+  for (const std::string_view member : split_list(item.substr(1, close - 1))) {
+    std::string_view bare = member;
+    const bool has_its_own = perf::take_modifiers(bare) != perf::Levels::unsaid;
+    Request request = parse_one(fmt::format("{}{}", member, has_its_own ? "" : modifiers));
+    if (!request.event) throw Error("'{}' is not a perf event, so it cannot be in a group", member);
+    request.follows_leader = !group.empty();
+    group.push_back(std::move(request));
+  }
+  return group;
+}
+
+}  // namespace
+
+std::vector<Request> parse_requests(std::span<const std::string> lists) {
+  std::vector<Request> requests;
+  std::set<std::string> names;
+  for (const std::string& list : lists) {
+    for (const std::string_view item : split_list(list)) {
+      bool has_leader = false;
+      for (Request& request : parse_item(item)) {
+        if (!names.insert(request.name).second) continue;
+        request.follows_leader &= std::exchange(has_leader, true);
+        requests.push_back(std::move(request));
+      }
+    }
+  }
+  return requests;
+}
+
+std::vector<std::string> default_counters(TargetKind kind) {
+  const bool machine = kind == TargetKind::machine;
+  return {machine ? "machine-cpu" : "task-clock", "page-faults", "context-switches", "cpu-migrations",
+          machine ? "machine-memory" : "resident-memory", "cycles", "instructions", "cache-misses", "branch-misses"};
+}
+
+Counter describe(const Request& request, TargetKind kind) {
+  if (!request.event) {
+    const ProcCounter& counter = *request.from_proc;
+    return {.name = request.name, .kind = counter.kind, .origin = counter.origin, .unit = std::string(counter.unit)};
+  }
+  const perf::Event& event = *request.event;
+  return {.name = request.name,
+          .origin = !event.is_software()          ? CounterOrigin::hardware
+                    : kind == TargetKind::machine ? CounterOrigin::machine
+                                                  : CounterOrigin::process,
+          .unit = event.is(PERF_COUNT_SW_TASK_CLOCK) || event.is(PERF_COUNT_SW_CPU_CLOCK) ? "ns" : ""};
+}
+
+}  // namespace cs::counters

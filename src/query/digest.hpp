@@ -1,0 +1,35 @@
+// A session at a glance, for headings and lists.
+#pragma once
+
+#include "query/durations.hpp"
+
+namespace cs::query {
+
+struct Digest {
+  std::string title;  // the command
+  std::string start_time;  // ISO 8601
+  std::string notes;
+  store::Progress progress;
+  std::optional<std::int64_t> exit_status;
+  std::optional<std::int64_t> signal;
+  bool stopped = false;  // the user, or -d, ended it
+  std::optional<double> clock_hz;
+  std::int64_t size_bytes = 0;
+  std::vector<Loss> losses;
+
+  [[nodiscard]] std::int64_t lost() const;
+  [[nodiscard]] bool crashed() const { return signal && !stopped; }
+
+  // "recording", "ended", "exited with status 3", "crashed: Segmentation fault" or "ended early".
+  [[nodiscard]] std::string state() const;
+};
+
+Digest digest_of(Session& session);
+
+// The scope with the most time, which is the one that a session opens on.
+std::optional<NameId> leading_scope(Session& session);
+
+// The session's shape: its leading scope's worst calls, or else its first counter. Heights are from 0 to 1.
+std::vector<std::optional<double>> sparkline(Session& session, int columns);
+
+}  // namespace cs::query

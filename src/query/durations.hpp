@@ -1,0 +1,53 @@
+// Statistics of scopes and event types over any range: summaries in the middle, and detail only at the ends.
+#pragma once
+
+#include "store/session.hpp"
+
+#include <map>
+
+namespace cs::query {
+
+using store::Measure;
+using store::Series;
+using store::Session;
+
+// Everything in this folder reads within a Session::Snapshot that its caller holds.
+
+struct ScopeStats {
+  DurationSummary detailed;  // of the calls that were not folded
+  Fold folded;
+  std::int64_t unfinished = 0;
+
+  [[nodiscard]] std::int64_t count() const { return detailed.count + folded.count; }
+  [[nodiscard]] Nanos total_ns() const { return detailed.total_ns + folded.total_ns; }
+  [[nodiscard]] Nanos self_ns() const { return detailed.self_ns + folded.self_ns; }
+  // A folded call does not say whether it was inside another of its scope.
+  [[nodiscard]] std::optional<Nanos> busy_ns() const;
+  [[nodiscard]] std::optional<double> mean_ns() const;
+  [[nodiscard]] std::optional<Nanos> min_ns() const;
+  [[nodiscard]] std::optional<Nanos> max_ns() const;
+};
+
+struct EventTypeStats {
+  DurationSummary costs;
+  DurationSummary steps;
+
+  [[nodiscard]] std::int64_t count() const { return costs.count + costs.unmeasured; }
+};
+
+// The smallest range around `range` that the session can answer for exactly.
+TimeRange widen(Session& session, TimeRange range);
+
+std::map<NameId, ScopeStats> scope_stats(Session& session, TimeRange range);
+std::map<NameId, EventTypeStats> event_type_stats(Session& session, TimeRange range);
+
+// Of one scope's calls, or of one event type's costs or steps. It leaves out folded calls.
+DurationSummary durations_in(Session& session, Series series, TimeRange range);
+
+// Each duration of a series that ended in the range, or of every series of its measure if `only` is empty.
+void for_each_duration(Session& session, Measure measure, std::optional<NameId> only, TimeRange range,
+                       const std::function<void(NameId, const Outlier&)>& visit);
+
+void add_to(Fold& sum, const Fold& fold);
+
+}  // namespace cs::query

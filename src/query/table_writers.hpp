@@ -1,0 +1,48 @@
+// One function for each table, and what they share.
+#pragma once
+
+#include "query/tables.hpp"
+
+namespace cs::query {
+
+struct TableJob {
+  Session& session;
+  Question question;
+  RowSink& sink;
+  Notices notices;
+  std::size_t rows = 0;
+
+  [[nodiscard]] bool full() const { return question.limit && rows >= *question.limit; }
+  void add(Row row);
+
+  // Widens the question's range to what the session can answer for exactly, with a notice.
+  void widen_range();
+
+  // Empty if the question names nothing. They throw Error if it names nothing of these kinds.
+  [[nodiscard]] std::optional<Name> named(std::initializer_list<NameKind> kinds) const;
+  [[nodiscard]] std::optional<CounterId> named_counter() const;
+
+  [[nodiscard]] Cell tid_of(ThreadId thread) const { return session.thread(thread).tid; }
+  [[nodiscard]] Cell pid_of(ThreadId thread) const { return session.thread(thread).pid; }
+  [[nodiscard]] Cell name_of(ThreadId thread) const { return cell_unless_empty(session.thread(thread).name); }
+};
+
+// These are called within a snapshot.
+void write_scopes(TableJob& job);
+void write_event_types(TableJob& job);
+void write_counters(TableJob& job);
+void write_histogram(TableJob& job);
+void write_worst(TableJob& job);
+void write_losses(TableJob& job);
+void write_info(TableJob& job);
+
+// These can be of any length, so they take a snapshot for each page, and never hold one while the sink is slow.
+void write_calls(TableJob& job);
+void write_events(TableJob& job);
+void write_samples(TableJob& job);
+
+std::vector<Column> event_columns();
+Row event_row(const Session& session, Event event, Nanos first_event_ns);
+Nanos first_event_ns(Session& session);
+
+}  // namespace cs::query

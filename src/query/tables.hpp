@@ -1,0 +1,24 @@
+// The tables that the report prints and the dashboard shows. docs/command-line.md describes their columns.
+#pragma once
+
+#include "query/durations.hpp"
+
+namespace cs::query {
+
+struct Question {
+  TimeRange range;
+  std::optional<std::string> name;  // only this scope, event type or counter
+  std::optional<std::size_t> limit;
+  bool for_people = false;  // a coarser histogram, and a shorter list of worst calls
+};
+
+// What a reader of the answer has to know, such as that its range was widened.
+using Notices = std::vector<std::string>;
+
+std::vector<std::string> table_names();
+
+// Takes its own snapshots. Throws Error for a table or a name that does not exist.
+Notices answer(Session& session, std::string_view table, const Question& question, RowSink& sink);
+Table answer(Session& session, std::string_view table, const Question& question = {});
+
+}  // namespace cs::query

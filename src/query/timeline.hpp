@@ -1,0 +1,74 @@
+// Series to plot against time, at a cost that follows the pixels and not the calls.
+#pragma once
+
+#include "query/durations.hpp"
+
+namespace cs::query {
+
+// The calls, or event costs, that ended in one column.
+struct DurationPoint {
+  TimeRange during;
+  std::int64_t count = 0;
+  std::optional<Nanos> p50_ns;  // empty if they were all folded
+  std::optional<Nanos> p99_ns;
+  Outlier worst;
+  bool folded = false;  // some were
+};
+
+// The samples that ended in one column. A count is given for each second, and a gauge as it is.
+struct ValuePoint {
+  TimeRange during;  // what the samples cover; a plotted value covers no time
+  std::optional<double> mean;
+  double min = 0;
+  double max = 0;
+  double coverage = 1;
+  bool estimated = false;
+};
+
+struct EventPoint {
+  TimeRange during;
+  Nanos time_ns = 0;  // of an event of the rarest type, as near as is known
+  NameId rarest_type{};
+  std::int64_t count = 0;
+};
+
+// Points are in order of time. Columns with nothing in them have none.
+template <typename Point>
+struct Track {
+  std::vector<Point> points;
+  Nanos column_ns = 1;
+  bool coarse = false;  // a greater effort would give narrower columns
+};
+
+struct View {
+  TimeRange range;
+  int columns = 800;  // at most; it gets over half as many
+  int effort = 1;     // how many times the usual detail may be read
+};
+
+// Columns lie on a grid of powers of two, so a moving view keeps them, and only new ones are worked out.
+class Timelines {
+ public:
+  explicit Timelines(Session& session) : session_(session) {}
+
+  Track<DurationPoint> durations(Series series, const View& view);
+  // With the samples on either side of the range, so that a line reaches the edges.
+  Track<ValuePoint> values(CounterId counter, const View& view);
+  Track<EventPoint> events(const View& view);
+
+ private:
+  template <typename Point>
+  using Cache = std::map<std::pair<Series, Nanos>, std::map<Nanos, std::optional<Point>>>;
+
+  template <typename Point, typename Fill>
+  Track<Point> track(Cache<Point>& cache, Series series, TimeRange range, Nanos column_ns, Fill fill);
+
+  Session& session_;
+  Cache<DurationPoint> durations_;
+  Cache<ValuePoint> values_;
+  Cache<EventPoint> events_;
+};
+
+ValuePoint point_of(const Counter& counter, const SampleSummary& samples, TimeRange during);
+
+}  // namespace cs::query

@@ -1,0 +1,98 @@
+#include "query/worst.hpp"
+
+#include <set>
+
+namespace cs::query {
+namespace {
+
+using store::Bucket;
+
+// A summary lists its slowest few. Its other calls are opened up only if they could be next.
+class Search {
+ public:
+  Search(Session& session, Measure measure, std::size_t limit) : session_(session), measure_(measure), limit_(limit) {}
+
+  void add_call(const WorstCall& call) {
+    if (calls_.size() == limit_) {
+      if (!slower(call.outlier, calls_.rbegin()->outlier)) return;
+      calls_.erase(std::prev(calls_.end()));
+    }
+    calls_.insert(call);
+  }
+
+  // Only calls that come after `listed` are new.
+  void add_summary(NameId name, Bucket bucket, const DurationSummary& summary, const std::optional<Outlier>& listed) {
+    for (const Outlier& outlier : summary.outliers) {
+      if (!listed || slower(*listed, outlier)) add_call({name, outlier});
+    }
+    if (summary.outliers.empty() || summary.count <= std::ssize(summary.outliers)) return;
+    const Outlier& last = summary.outliers.back();
+    const Rest rest{name, listed && slower(last, *listed) ? *listed : last, bucket};
+    if (could_matter(rest)) rests_.insert(rest);
+  }
+
+  std::vector<WorstCall> run() {
+    while (!rests_.empty() && could_matter(*rests_.begin())) open(rests_.extract(rests_.begin()).value());
+    return {calls_.begin(), calls_.end()};
+  }
+
+ private:
+  // The calls of a bucket that come after `outlier`.
+  struct Rest {
+    NameId name;
+    Outlier outlier;
+    Bucket bucket;
+  };
+  struct SlowestFirst {
+    template <typename T>
+    bool operator()(const T& a, const T& b) const {
+      return slower(a.outlier, b.outlier);
+    }
+  };
+
+  [[nodiscard]] bool could_matter(const Rest& rest) const { return calls_.size() < limit_ || slower(rest.outlier, calls_.rbegin()->outlier); }
+
+  void open(const Rest& rest) {
+    if (rest.bucket.level == 0) {
+      for_each_duration(session_, measure_, rest.name, rest.bucket.range(), [&](NameId name, const Outlier& outlier) {
+        if (slower(rest.outlier, outlier)) add_call({name, outlier});
+      });
+      return;
+    }
+    for (int child = 0; child < store::fan_out; ++child) {
+      const Bucket bucket = rest.bucket.child(child);
+      add_summary(rest.name, bucket, session_.durations(bucket, Series::of(measure_, rest.name)), rest.outlier);
+    }
+  }
+
+  Session& session_;
+  Measure measure_;
+  std::size_t limit_;
+  std::multiset<WorstCall, SlowestFirst> calls_;
+  std::multiset<Rest, SlowestFirst> rests_;
+};
+
+}  // namespace
+
+std::vector<WorstCall> worst_calls(Session& session, Measure measure, std::optional<NameId> only, TimeRange range, std::size_t limit) {
+  if (limit == 0) return {};
+  Search search(session, measure, limit);
+  const store::Cover cover = session.cover(range);
+  for (const Bucket bucket : cover.buckets) {
+    const auto add = [&](NameId name, const DurationSummary& summary) { search.add_summary(name, bucket, summary, std::nullopt); };
+    if (only) {
+      add(*only, session.durations(bucket, Series::of(measure, *only)));
+    } else {
+      session.for_each_summary(bucket, measure, add);
+    }
+  }
+  for (const TimeRange end : cover.ends) {
+    for_each_duration(session, measure, only, end, [&](NameId name, const Outlier& outlier) { search.add_call({name, outlier}); });
+  }
+  for (const Fold& fold : measure == Measure::calls ? session.folds(range) : std::vector<Fold>()) {
+    if (fold.max_ns && (!only || fold.name == *only)) search.add_call({fold.name, {*fold.max_ns, fold.during.to - 1, {}}, true});
+  }
+  return search.run();
+}
+
+}  // namespace cs::query

@@ -1,0 +1,44 @@
+// Reads everything that the probes of one arena write: their rings, their folded calls and their losses.
+#pragma once
+
+#include "record/ring_reader.hpp"
+
+namespace cs::record {
+
+class ArenaReader {
+ public:
+  // Opens the gate.
+  ArenaReader(std::unique_ptr<SharedArena> arena, const Timebase& timebase, store::SessionBuilder& builder, MarkQueue& marks);
+
+  // If the program has written over the memory, this counts a loss and starts afresh.
+  void drain();
+
+  void report_running() { context_.strays.report_running(); }
+  void refresh_thread_names();
+
+  // Shuts the gate and reads the rest. Calls that are still open become unfinished.
+  void finish();
+
+  [[nodiscard]] bool in_use() const { return !rings_.empty(); }
+  [[nodiscard]] ino_t inode() const { return arena_->inode(); }
+
+ private:
+  void read_all();
+  void read_slot(std::size_t index);
+  void read_folds(Nanos since_ns);
+  void read_losses();
+  void clear_totals();
+  void end_rings();
+  void note_garbage();
+  void repair();
+
+  std::unique_ptr<SharedArena> arena_;
+  layout::Arena& memory_;
+  RingContext context_;
+  std::map<std::size_t, RingReader> rings_;
+  Nanos folds_read_ns_ = 0;
+  std::uint32_t names_used_ = 0;
+  std::uint32_t name_text_used_ = 0;
+};
+
+}  // namespace cs::record

@@ -1,0 +1,29 @@
+// The arguments of 'cyclescope record', which the dashboard takes too.
+#pragma once
+
+#include "record/options.hpp"
+
+namespace CLI {
+class App;
+}
+
+namespace cs::record {
+
+// The arguments before the first "--", and those after it, which no parser may touch.
+struct SplitArguments {
+  std::vector<std::string> ours;
+  std::optional<std::vector<std::string>> command;
+
+  SplitArguments(int argc, const char* const* argv);
+};
+
+// `options` is filled in when `app` parses.
+void define_options(CLI::App& app, Options& options);
+
+// The command, which may also start at the first word that is not an option. Throws Error.
+std::vector<std::string> command_in(const CLI::App& parsed, const SplitArguments& arguments);
+
+// Reads an argument that is a number of `unit_ns`. Throws Error, which names `option`.
+Nanos parse_time_argument(std::string_view option, std::string_view text, Nanos unit_ns);
+
+}  // namespace cs::record

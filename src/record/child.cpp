@@ -1,0 +1,124 @@
+#include "record/child.hpp"
+
+#include "counters/counter_set.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+namespace cs::record {
+namespace {
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::vector<std::string> environment_with(const std::vector<std::string>& settings) {
+  std::vector<std::string> all;
+  for (char** entry = environ; *entry != nullptr; ++entry) all.emplace_back(*entry);
+  for (const std::string& setting : settings) {
+    const std::size_t equals = setting.find('=');
+    if (equals == 0 || equals == std::string::npos) throw Error("'{}' does not set a variable; write NAME=VALUE", setting);
+    std::erase_if(all, [&](const std::string& entry) { return entry.compare(0, equals + 1, setting, 0, equals + 1) == 0; });
+    all.push_back(setting);
+  }
+  return all;
+}
+
+FileDescriptor open_directory(const std::filesystem::path& path) {
+  if (path.empty()) return {};
+  FileDescriptor directory(open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  if (!directory) throw Error("cannot run in the folder '{}': {}", path.string(), describe_errno(errno));
+  return directory;
+}
+
+// With SIGCHLD ignored, the kernel would throw the child's status away. Returns whether it was ignored.
+bool stop_ignoring_children() {
+  static const bool was_ignored = [] {
+    struct sigaction action {};
+    return sigaction(SIGCHLD, nullptr, &action) == 0 && action.sa_handler == SIG_IGN && signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+  }();
+  return was_ignored;
+}
+
+}  // namespace
+
+Child::Child(const Options& options, int inherited_fd) : program_(options.command.at(0)) {
+  std::vector<std::string> words = options.command;
+  std::vector<std::string> variables = environment_with(options.environment);
+  const std::vector<char*> arguments = pointers_to(words);
+  std::vector<char*> environment = pointers_to(variables);
+  const FileDescriptor directory = open_directory(options.directory);
+  const FileDescriptor nothing(options.output_fd < 0 ? -1 : open("/dev/null", O_RDONLY | O_CLOEXEC));
+  const rlimit descriptor_limit = counters::raise_descriptor_limit();
+  const bool ignore_children = stop_ignoring_children();
+
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw Error("cannot start a process: {}", describe_errno(errno));
+  line_ = FileDescriptor(ends[0]);
+  const FileDescriptor childs_line(ends[1]);
+  pid_ = fork();
+  if (pid_ < 0) throw Error("cannot start a process: {}", describe_errno(errno));
+  if (pid_ > 0) return;
+
+  // Other threads may have held locks at the fork, so from here on there are only system calls.
+  close(line_.get());
+  if (options.output_fd >= 0) {
+    dup2(nothing.get(), STDIN_FILENO);
+    dup2(options.output_fd, STDOUT_FILENO);
+    dup2(options.output_fd, STDERR_FILENO);
+  }
+  if (inherited_fd >= 0) fcntl(inherited_fd, F_SETFD, 0);
+  if (ignore_children) signal(SIGCHLD, SIG_IGN);
+  setrlimit(RLIMIT_NOFILE, &descriptor_limit);
+  environ = environment.data();
+  char go = 0;
+  if (read(childs_line.get(), &go, 1) == 1 && (!directory || fchdir(directory.get()) == 0)) {
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+    execvp(arguments[0], arguments.data());
+  }
+  const int error = errno;
+  ::send(childs_line.get(), &error, sizeof error, MSG_NOSIGNAL);
+  _exit(127);
+}
+
+Child::~Child() {
+  send(SIGKILL);
+  while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+void Child::run() {
+  ::send(line_.get(), "g", 1, MSG_NOSIGNAL);
+  int error = 0;
+  while (recv(line_.get(), &error, sizeof error, MSG_WAITALL) < 0 && errno == EINTR) {
+  }
+  line_ = {};
+  if (error == 0) return;
+  const bool missing = error == ENOENT;
+  throw LaunchError(missing ? 127 : 126, fmt::format("cannot run '{}': {}", program_,
+                                                     missing && program_.find('/') == std::string::npos ? "there is no such command on the PATH" : describe_errno(error)));
+}
+
+std::optional<Exit> Child::exit() const {
+  siginfo_t info{};
+  Exit result;
+  // Only the system call gives the usage without reaping the child.
+  if (syscall(SYS_waitid, P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT, &result.usage) != 0 || info.si_pid == 0) return std::nullopt;
+  result.signal = info.si_code == CLD_EXITED ? 0 : info.si_status;
+  result.status = result.signal == 0 ? info.si_status : 128 + result.signal;
+  return result;
+}
+
+void Child::send(int signal) const { kill(pid_, signal); }
+
+}  // namespace cs::record

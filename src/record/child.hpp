@@ -1,0 +1,53 @@
+// A launched command.
+#pragma once
+
+#include "model/error.hpp"
+#include "model/file_descriptor.hpp"
+#include "record/options.hpp"
+
+#include <sys/resource.h>
+
+namespace cs::record {
+
+// The command could not be run. The status is 126 or 127, as with env.
+class LaunchError : public Error {
+ public:
+  LaunchError(int status, const std::string& message) : Error(message), status_(status) {}
+  [[nodiscard]] int status() const { return status_; }
+
+ private:
+  int status_;
+};
+
+struct Exit {
+  int status = 0;  // 128 + N after signal N
+  int signal = 0;
+  rusage usage{};
+};
+
+class Child {
+ public:
+  // Forks, and holds the child back until `run`, so that counters can be opened on it first. The child keeps
+  // `inherited_fd` open, if there is one.
+  Child(const Options& options, int inherited_fd);
+  // Kills the child if it is still there.
+  ~Child();
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+
+  // Returns once the command has been executed. Throws LaunchError.
+  void run();
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
+  // An ended child stays a zombie while this lives, so its id cannot go to another process.
+  [[nodiscard]] std::optional<Exit> exit() const;
+  void send(int signal) const;
+
+ private:
+  std::string program_;
+  pid_t pid_ = 0;
+  FileDescriptor line_;
+};
+
+}  // namespace cs::record

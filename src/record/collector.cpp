@@ -1,0 +1,152 @@
+#include "record/collector.hpp"
+
+#include "record/session_info.hpp"
+#include "store/schema.hpp"
+
+#include <sys/stat.h>
+
+#include <cmath>
+
+namespace cs::record {
+namespace {
+
+using counters::KernelRecords;
+using counters::TargetKind;
+
+constexpr Nanos batch_every_ns = 100 * millisecond;
+
+// A thread may be preempted between reading the clock and publishing its event.
+constexpr Nanos marks_wait_ns = 50 * millisecond;
+
+TargetKind kind_of(const Options& options) {
+  return options.all_cpus ? TargetKind::machine : options.pid ? TargetKind::running : TargetKind::before_exec;
+}
+
+std::unique_ptr<KernelRecords> open_records(const counters::Target& target) {
+  if (target.kind() == TargetKind::machine) return nullptr;
+  try {
+    return std::make_unique<KernelRecords>(target, KernelRecords::Keep::counts_only);
+  } catch (const counters::Unavailable&) {
+    return nullptr;
+  }
+}
+
+}  // namespace
+
+Collector::Collector(const Options& options, std::span<const counters::Request> requests, Subject& subject,
+                     std::unique_ptr<SharedArena> arena, store::SessionWriter& writer)
+    : attached_(options.pid.has_value()),
+      counts_command_(options.records_command()),
+      target_(kind_of(options), subject.pid()),
+      records_(open_records(target_)),
+      set_(target_, {records_.get(), options.hardware_by_thread}),
+      timebase_(open_counters_and_start_clock(requests)),
+      processes_(target_.processes()) {
+  if (arena) arenas_.emplace_back(std::move(arena), timebase_, builder_, marks_);
+  subject.start();
+  if (counts_command_) target_.note_exec();
+  sampler_ = std::make_unique<Sampler>(target_, set_, options.interval_ns, timebase_.origin_ns());
+  describe_start(builder_, options, subject.pid(), timebase_);
+  read_sampler();
+  writer.publish();
+  writer.write(builder_.take_batch(0));
+  store_ = std::make_unique<StoreThread>(writer);
+}
+
+// Counting on a running target starts as each counter opens, so that comes last.
+Timebase Collector::open_counters_and_start_clock(std::span<const counters::Request> requests) {
+  const Clock clock = cyclescope::detail::choose_clock();
+  const ClockPair earlier = read_clocks(clock);
+  std::this_thread::sleep_for(std::chrono::milliseconds(3));
+  if (attached_) target_.refresh();
+  set_.add(requests);
+  return {clock, earlier, read_clocks(clock)};
+}
+
+Nanos Collector::now_ns() const { return static_cast<Nanos>(cyclescope::detail::monotonic_ns()) - timebase_.origin_ns(); }
+
+Nanos Collector::patience_ns() const {
+  const bool busy = std::any_of(arenas_.begin(), arenas_.end(), [](const ArenaReader& arena) { return arena.in_use(); });
+  return busy ? 10 * millisecond : 20 * millisecond;
+}
+
+void Collector::drain() {
+  if (timebase_.observe(read_clocks(timebase_.clock()))) {
+    builder_.add_loss("clock-jumps", 1, "times that the cycle clock jumped, as at a suspend; calls that were open then may have wrong lengths");
+  }
+  for (ArenaReader& arena : arenas_) arena.drain();
+  if (!records_) return;
+  for (const counters::KernelRecord& record : records_->take()) {
+    if (record.kind == counters::KernelRecord::Kind::lost) builder_.add_loss("kernel-records", record.count, "records of context switches that the kernel's ring had no room for");
+  }
+}
+
+void Collector::collect() {
+  const Nanos started_ns = totals_.elapsed_ns = now_ns();
+  drain();
+  marks_.flush_until(started_ns - marks_wait_ns);
+  if (started_ns < next_batch_ns_) return;
+  next_batch_ns_ = std::max(next_batch_ns_ + batch_every_ns, started_ns + batch_every_ns / 2);
+
+  read_sampler();
+  if (started_ns >= next_survey_ns_) {
+    // Threads mostly take their names as they start, and programs start most of their threads early.
+    next_survey_ns_ = started_ns + std::min(started_ns, second);
+    for (ArenaReader& arena : arenas_) arena.refresh_thread_names();
+    if (attached_) attach_to_new_probes();
+  }
+  for (ArenaReader& arena : arenas_) arena.report_running();
+  builder_.set_clock(timebase_.steer());
+  store(builder_.take_batch(started_ns));
+}
+
+void Collector::read_sampler() {
+  const SamplerNews news = sampler_->take_news();
+  counter_log_.add(news);
+  if (!news.threads.empty()) processes_.clear();
+  for (const auto& [tid, task] : news.threads) processes_.insert(task.pid);
+}
+
+// A launched command hands our arena down. An attached one's children each make their own.
+void Collector::attach_to_new_probes() {
+  for (const pid_t pid : processes_) {
+    const std::optional<std::filesystem::path> path = find_arena(pid);
+    struct stat file {};
+    if (!path || stat(path->c_str(), &file) != 0) continue;
+    if (std::any_of(arenas_.begin(), arenas_.end(), [&](const ArenaReader& arena) { return arena.inode() == file.st_ino; })) continue;
+    constexpr std::size_t max_arenas = 8;
+    try {
+      if (arenas_.size() == max_arenas) throw Error("a recording attaches to at most {} probes", max_arenas);
+      arenas_.emplace_back(SharedArena::attach(*path, pid), timebase_, builder_, marks_);
+    } catch (const Error& error) {
+      if (refused_arenas_.insert(file.st_ino).second) builder_.add_loss("probes", 1, fmt::format("child processes whose scopes are not recorded: {}", error.what()));
+    }
+  }
+}
+
+void Collector::store(store::Batch batch) {
+  for (const store::ScopeTotals& scope : batch.totals) totals_.calls += scope.count;
+  for (const Loss& loss : batch.losses) totals_.losses += loss.count;
+  totals_.size_bytes = store_->size_bytes();
+  store_->add(std::move(batch));
+}
+
+void Collector::finish(const std::optional<Exit>& exit, const char* ended_by) {
+  sampler_->finish(exit && counts_command_ ? std::optional(exit->usage) : std::nullopt);
+  drain();
+  for (ArenaReader& arena : arenas_) arena.finish();
+  marks_.flush_until(end_of_time);
+  read_sampler();
+  builder_.set_info(store::info_key::clock_hz, std::llround(timebase_.ticks_per_second()));
+  builder_.set_info(store::info_key::ended_by, ended_by);
+  if (exit && counts_command_) {
+    builder_.set_info(store::info_key::exit_status, exit->status);
+    if (exit->signal != 0) builder_.set_info(store::info_key::signal, exit->signal);
+  }
+  store::Batch last = builder_.take_last_batch(0);
+  totals_.elapsed_ns = last.end_ns;
+  store(std::move(last));
+  store_->finish();
+}
+
+}  // namespace cs::record

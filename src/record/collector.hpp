@@ -1,0 +1,59 @@
+// Gathers all that a target gives, from its probes, its counters and the kernel, into a session.
+#pragma once
+
+#include "record/arena_reader.hpp"
+#include "record/counter_log.hpp"
+#include "record/store_thread.hpp"
+#include "record/subject.hpp"
+#include "record/totals.hpp"
+
+#include <list>
+
+namespace cs::record {
+
+class Collector {
+ public:
+  // Opens the counters, and then starts the subject. `arena` is null if there is no probe to read yet.
+  Collector(const Options& options, std::span<const counters::Request> requests, Subject& subject, std::unique_ptr<SharedArena> arena,
+            store::SessionWriter& writer);
+
+  // These two throw Error if the session cannot be written.
+  void collect();
+  void finish(const std::optional<Exit>& exit, const char* ended_by);
+
+  // How long the rings can be left alone.
+  [[nodiscard]] Nanos patience_ns() const;
+  [[nodiscard]] Nanos now_ns() const;
+  [[nodiscard]] const Totals& totals() const { return totals_; }
+  [[nodiscard]] const std::set<pid_t>& processes() const { return processes_; }
+
+  void change_counters(std::function<void(counters::CounterSet&)> change) { sampler_->change_counters(std::move(change)); }
+
+ private:
+  Timebase open_counters_and_start_clock(std::span<const counters::Request> requests);
+  void drain();
+  void read_sampler();
+  void attach_to_new_probes();
+  void store(store::Batch batch);
+
+  bool attached_;
+  bool counts_command_;
+  counters::Target target_;
+  std::unique_ptr<counters::KernelRecords> records_;
+  counters::CounterSet set_;
+  Timebase timebase_;
+  store::SessionBuilder builder_{timebase_.line()};
+  MarkQueue marks_{builder_};
+  CounterLog counter_log_{builder_};
+  std::list<ArenaReader> arenas_;
+  std::unique_ptr<Sampler> sampler_;
+  std::unique_ptr<StoreThread> store_;
+
+  std::set<pid_t> processes_;
+  std::set<ino_t> refused_arenas_;
+  Totals totals_;
+  Nanos next_batch_ns_ = 0;
+  Nanos next_survey_ns_ = 0;
+};
+
+}  // namespace cs::record

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "model/time.hpp"
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cs::record {
+
+inline constexpr Nanos shortest_interval_ns = millisecond;
+inline constexpr Nanos longest_interval_ns = 3600 * second;
+
+struct Options {
+  std::filesystem::path output;  // empty for a new name in the library
+  bool replace = false;
+
+  // With `pid` or `all_cpus`, the command only sets how long to record.
+  std::vector<std::string> command;
+  std::filesystem::path directory;       // empty for ours
+  std::vector<std::string> environment;  // NAME=VALUE, on top of ours
+  int output_fd = -1;                    // if set, the command writes here, and reads nothing
+  std::optional<pid_t> pid;
+  bool all_cpus = false;
+
+  std::vector<std::string> counters;  // lists as for -e; none for the defaults
+  bool hardware_by_thread = false;
+  Nanos interval_ns = 100 * millisecond;
+  std::optional<Nanos> duration_ns;
+
+  [[nodiscard]] bool records_command() const { return !pid && !all_cpus; }
+};
+
+}  // namespace cs::record

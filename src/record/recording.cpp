@@ -1,0 +1,175 @@
+#include "record/recording.hpp"
+
+#include "record/collector.hpp"
+#include "record/own_thread.hpp"
+#include "record/session_info.hpp"
+#include "store/library.hpp"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+namespace cs::record {
+namespace {
+
+using Change = std::function<void(counters::CounterSet&)>;
+
+void check(const Options& options) {
+  if (options.records_command() && options.command.empty()) throw Error("there is nothing to record: give a command after --, or -p PID, or -a");
+  if (options.interval_ns < shortest_interval_ns || options.interval_ns > longest_interval_ns) throw Error("the interval (-I) must be from 1 ms to 1 hour");
+  if (options.duration_ns && *options.duration_ns <= 0) throw Error("the duration (-d) must be more than 0");
+}
+
+std::vector<counters::Request> requests_in(const Options& options) {
+  const auto kind = options.all_cpus ? counters::TargetKind::machine : counters::TargetKind::running;
+  return counters::parse_requests(options.counters.empty() ? counters::default_counters(kind) : options.counters);
+}
+
+}  // namespace
+
+class Recording::Run {
+ public:
+  explicit Run(Options wanted) : options(std::move(wanted)) {
+    check(options);
+    const std::vector<counters::Request> requests = requests_in(options);
+    counters::raise_descriptor_limit();
+
+    std::unique_ptr<SharedArena> arena = options.records_command() ? SharedArena::create() : nullptr;
+    Options launch = options;
+    if (arena) launch.environment.push_back(arena->locator_setting());
+    subject_ = std::make_unique<Subject>(launch, arena ? arena->inherited_fd() : -1);
+    if (const auto path = options.pid ? find_arena(*options.pid) : std::nullopt) arena = SharedArena::attach(*path, subject_->pid());
+
+    if (options.output.empty()) options.output = store::new_library_path(label_for(options));
+    writer_ = std::make_unique<store::SessionWriter>(options.output, options.replace ? store::IfExists::replace : store::IfExists::fail);
+    collector_ = std::make_unique<Collector>(options, requests, *subject_, std::move(arena), *writer_);
+    started_ = std::chrono::steady_clock::now() - std::chrono::nanoseconds(collector_->now_ns());
+    thread_ = start_thread("cs-drain", [this] { run(); });
+  }
+
+  ~Run() {
+    stop();
+    thread_.join();
+  }
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+
+  Status status() const {
+    const std::lock_guard lock(mutex_);
+    return status_;
+  }
+
+  bool wait(Nanos patience_ns) const {
+    std::unique_lock lock(mutex_);
+    return ended_.wait_for(lock, std::chrono::nanoseconds(patience_ns), [this] { return status_.ended; });
+  }
+
+  void stop() {
+    stop_wanted_ = true;
+    eventfd_write(wake_.get(), 1);
+  }
+
+  void send_to_command(int signal) const { subject_->send_to_command(signal); }
+
+  void change_counters(Change change) {
+    const std::lock_guard lock(mutex_);
+    if (collector_) collector_->change_counters(std::move(change));
+  }
+
+  Options options;
+
+ private:
+  [[nodiscard]] Nanos time_left_ns() const {
+    return options.duration_ns.value_or(end_of_time) - std::chrono::nanoseconds(std::chrono::steady_clock::now() - started_).count();
+  }
+
+  // Why the recording should end now, if it should.
+  const char* reason_to_end() {
+    if (subject_->command_exit() || subject_->attached_has_ended()) return "exit";
+    if (stop_wanted_) return "stop";
+    return time_left_ns() <= 0 ? "duration" : nullptr;
+  }
+
+  void run() {
+    const char* reason = nullptr;
+    while ((reason = reason_to_end()) == nullptr && (collector_ || !options.command.empty())) {
+      const auto [child, attached] = subject_->exit_fds();
+      std::array<pollfd, 3> fds{{{wake_.get(), POLLIN, 0}, {child, POLLIN, 0}, {attached, POLLIN, 0}}};
+      const timespec timeout{0, std::clamp<Nanos>(time_left_ns(), 0, collector_ ? collector_->patience_ns() : 100 * millisecond)};
+      ppoll(fds.data(), fds.size(), &timeout, nullptr);
+      use_collector([](Collector& collector) { collector.collect(); });
+    }
+
+    const bool stopped = !subject_->command_exit();
+    const auto finish = [&](Collector& collector) { collector.finish(subject_->command_exit(), reason); };
+    // A recorded command's last moments are part of the session. Those of one that only keeps time are not.
+    if (!options.records_command()) use_collector(finish, Then::close);
+    while (stopped && !subject_->terminate(processes_)) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      use_collector([](Collector& collector) { collector.collect(); });
+    }
+    use_collector(finish, Then::close);
+
+    const std::lock_guard lock(mutex_);
+    if (const std::optional<Exit> exit = subject_->command_exit()) status_.exit_status = exit->status;
+    status_.stopped = stopped;
+    status_.ended = true;
+    ended_.notify_all();
+  }
+
+  enum class Then : std::uint8_t { go_on, close };
+
+  // A failure ends the session, and leaves the command alone.
+  void use_collector(const std::function<void(Collector&)>& use, Then then = Then::go_on) {
+    if (!collector_) return;
+    std::string failure;
+    try {
+      use(*collector_);
+    } catch (const std::exception& error) {
+      failure = error.what();
+    }
+    if (processes_ != collector_->processes()) processes_ = collector_->processes();
+    const Totals totals = collector_->totals();
+    const std::lock_guard lock(mutex_);
+    status_ = {totals, false, false, std::nullopt, failure};
+    if (failure.empty() && then == Then::go_on) return;
+    collector_.reset();
+    writer_.reset();
+  }
+
+  std::unique_ptr<Subject> subject_;
+  std::unique_ptr<store::SessionWriter> writer_;
+  std::unique_ptr<Collector> collector_;
+  std::set<pid_t> processes_;
+  std::chrono::steady_clock::time_point started_;
+
+  FileDescriptor wake_{eventfd(0, EFD_CLOEXEC)};
+  std::atomic<bool> stop_wanted_ = false;
+  mutable std::mutex mutex_;
+  mutable std::condition_variable ended_;
+  Status status_;
+  std::thread thread_;
+};
+
+Recording::Recording(Options options) : run_(std::make_unique<Run>(std::move(options))) {}
+
+Recording::~Recording() = default;
+
+const Options& Recording::options() const { return run_->options; }
+
+Status Recording::status() const { return run_->status(); }
+
+bool Recording::wait(Nanos patience_ns) const { return run_->wait(patience_ns); }
+
+void Recording::stop() { run_->stop(); }
+
+void Recording::send_to_command(int signal) { run_->send_to_command(signal); }
+
+void Recording::add_counters(const std::string& list) {
+  run_->change_counters([requests = counters::parse_requests(std::vector{list})](counters::CounterSet& set) { set.add(requests); });
+}
+
+void Recording::remove_counter(const std::string& name) {
+  run_->change_counters([name](counters::CounterSet& set) { set.remove(name); });
+}
+
+}  // namespace cs::record

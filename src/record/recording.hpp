@@ -1,0 +1,47 @@
+// One recording, from its start to its end. It runs on threads of its own, and any thread may use it.
+#pragma once
+
+#include "record/options.hpp"
+#include "record/totals.hpp"
+
+#include <memory>
+
+namespace cs::record {
+
+struct Status : Totals {
+  bool ended = false;
+  bool stopped = false;            // by `stop`, or because the duration ran out
+  std::optional<int> exit_status;  // of the command; 128 + N after signal N
+  std::string failure;             // why the session is no longer being written; the command runs on
+};
+
+class Recording {
+ public:
+  // Once this returns, the session can be opened. If it throws LaunchError or Error, no file has changed.
+  explicit Recording(Options options);
+  // Stops, and waits for the session to be complete.
+  ~Recording();
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+
+  [[nodiscard]] const Options& options() const;
+  [[nodiscard]] const std::filesystem::path& path() const { return options().output; }
+  [[nodiscard]] Status status() const;
+
+  // Returns whether the recording has ended.
+  [[nodiscard]] bool wait(Nanos patience_ns) const;
+
+  // A launched command gets SIGTERM, and SIGKILL 2 s later.
+  void stop();
+  void send_to_command(int signal);
+
+  // `list` is as for -e. Throws Error if it is not valid.
+  void add_counters(const std::string& list);
+  void remove_counter(const std::string& name);
+
+ private:
+  class Run;
+  std::unique_ptr<Run> run_;
+};
+
+}  // namespace cs::record

@@ -1,0 +1,73 @@
+// Reads one thread's ring into the session. The ring is untrusted: what makes no sense throws Garbage.
+#pragma once
+
+#include "record/mark_queue.hpp"
+#include "record/probe_names.hpp"
+#include "record/stray_calls.hpp"
+#include "record/timebase.hpp"
+
+namespace cs::record {
+
+// What the rings of one arena share.
+struct RingContext {
+  SharedArena& arena;
+  const Timebase& timebase;
+  store::SessionBuilder& builder;
+  MarkQueue& marks;
+  ProbeNames names{arena.memory(), builder};
+  StrayCalls strays{builder};
+  Ticks previous_drain = timebase.ticks_now();
+};
+
+class RingReader {
+ public:
+  // Scopes nested deeper than this are not followed.
+  static constexpr std::size_t max_depth = 1U << 17U;
+
+  RingReader(RingContext& context, const layout::Slot& slot, std::uint32_t first_block);
+
+  // Reads all that the thread has published.
+  void drain();
+  void refresh_name();
+
+  // Gives the ring's last block back, and leaves its open calls to the strays.
+  void finish();
+
+ private:
+  void read_block(std::uint32_t end);
+  void read_extended(std::uint64_t word, std::span<const std::uint64_t> payload);
+  void read_exit(NameId name, Ticks start, Ticks end, Ticks self);
+  void read_unmatched_end() const;
+  void drop_folded(Ticks from);
+  void abandon_innermost();
+
+  // A record has only the low bits of its time.
+  Ticks widen(std::uint64_t word) {
+    constexpr std::uint64_t mask = (std::uint64_t{1} << CYCLESCOPE_TIME_BITS_) - 1;
+    return not_after_now(horizon_ - static_cast<Ticks>((raw_horizon_ - (word >> layout::time_shift)) & mask));
+  }
+  Ticks not_after_now(Ticks time) {
+    if (time <= latest_) [[likely]] {
+      return time;
+    }
+    ++times_ahead_;
+    return now_;
+  }
+  Ticks time_of(std::uint64_t raw);
+  Nanos ns_of(std::uint64_t raw);
+
+  RingContext& context_;
+  const layout::Slot& slot_;
+  Thread thread_;
+  store::CallTrack& track_;
+  std::uint32_t position_;
+  bool lost_its_stack_ = false;
+
+  Ticks now_ = 0;
+  Ticks latest_ = 0;  // allows for clocks that differ a little between CPUs
+  Ticks horizon_ = 0;
+  std::uint64_t raw_horizon_ = 0;
+  std::int64_t times_ahead_ = 0;
+};
+
+}  // namespace cs::record

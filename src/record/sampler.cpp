@@ -1,0 +1,114 @@
+#include "record/sampler.hpp"
+
+#include "record/own_thread.hpp"
+
+#include <cyclescope/detail/common.hpp>
+
+#include <sys/prctl.h>
+
+namespace cs::record {
+
+Sampler::Sampler(counters::Target& target, counters::CounterSet& set, Nanos interval_ns, Nanos origin_ns)
+    : target_(target), set_(set), interval_ns_(interval_ns), origin_ns_(origin_ns) {
+  announce_counters();
+  for (std::optional<Nanos>& last : last_read_ns_) last = last ? std::optional<Nanos>(0) : std::nullopt;
+  thread_ = start_thread("cs-sampler", [this] { run(); });
+}
+
+Sampler::~Sampler() { stop_thread(); }
+
+Nanos Sampler::now_ns() const { return static_cast<Nanos>(cyclescope::detail::monotonic_ns()) - origin_ns_; }
+
+void Sampler::run() {
+  prctl(PR_SET_TIMERSLACK, 1);
+  std::unique_lock lock(mutex_);
+  for (Nanos deadline_ns = interval_ns_; !stopping_;) {
+    if (!changes_.empty()) {
+      const auto changes = std::exchange(changes_, {});
+      lock.unlock();
+      target_.refresh();
+      for (const auto& change : changes) {
+        change(set_);
+        announce_counters();
+      }
+      lock.lock();
+    } else if (const Nanos early_ns = deadline_ns - now_ns(); early_ns > 0) {
+      wake_.wait_for(lock, std::chrono::nanoseconds(early_ns));
+    } else {
+      lock.unlock();
+      sample();
+      lock.lock();
+      const std::int64_t missed = -early_ns / interval_ns_;
+      news_.missed_deadlines += missed;
+      deadline_ns += (1 + missed) * interval_ns_;
+    }
+  }
+}
+
+void Sampler::sample() {
+  constexpr Nanos refresh_every_ns = 90 * millisecond;
+  if (const Nanos time_ns = now_ns(); time_ns >= next_refresh_ns_) {
+    target_.refresh();
+    next_refresh_ns_ = time_ns + refresh_every_ns;
+  }
+  std::vector<SamplerNews::Entry> entries;
+  entries.reserve(set_.members().size());
+  const Nanos time_ns = now_ns();
+  for (const counters::CounterSet::Member& member : set_.members()) {
+    if (!member.source) continue;
+    const Nanos since_ns = std::exchange(last_read_ns_[index_of(member.counter.id)], time_ns).value_or(time_ns);
+    counters::Reading reading = member.source->read(target_);
+    // A process that has ended has no memory to be missing.
+    if (member.counter.kind == CounterKind::gauge && !reading.whole.value) continue;
+    entries.push_back({member.counter.id, time_ns, time_ns - since_ns, std::move(reading)});
+  }
+
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(announced_version_, target_.version()) != target_.version()) {
+    for (const auto& [tid, task] : target_.threads()) news_.threads.insert_or_assign(tid, task);
+  }
+  constexpr std::size_t max_waiting_entries = 1U << 17U;
+  if (news_.entries.size() >= max_waiting_entries) {
+    news_.dropped_entries += std::ssize(entries);
+  } else {
+    std::move(entries.begin(), entries.end(), std::back_inserter(news_.entries));
+  }
+}
+
+void Sampler::announce_counters() {
+  const std::lock_guard lock(mutex_);
+  last_read_ns_.resize(set_.members().size());
+  for (const counters::CounterSet::Member& member : set_.members()) {
+    std::optional<Nanos>& last = last_read_ns_[index_of(member.counter.id)];
+    last = member.source ? std::optional(last.value_or(now_ns())) : std::nullopt;
+    news_.counters.push_back(member.counter);
+  }
+}
+
+void Sampler::change_counters(std::function<void(counters::CounterSet&)> change) {
+  const std::lock_guard lock(mutex_);
+  changes_.push_back(std::move(change));
+  wake_.notify_one();
+}
+
+SamplerNews Sampler::take_news() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(news_, {});
+}
+
+void Sampler::stop_thread() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_one();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Sampler::finish(const std::optional<rusage>& usage) {
+  stop_thread();
+  if (usage) target_.note_exit(*usage);
+  sample();
+}
+
+}  // namespace cs::record

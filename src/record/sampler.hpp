@@ -1,0 +1,68 @@
+// The thread that reads the counters, on deadlines that do not drift.
+#pragma once
+
+#include "counters/counter_set.hpp"
+
+#include <condition_variable>
+#include <functional>
+#include <thread>
+
+namespace cs::record {
+
+// What the sampler has found since it was last asked.
+struct SamplerNews {
+  struct Entry {
+    CounterId counter{};  // its place in the set
+    Nanos time_ns = 0;
+    Nanos interval_ns = 0;
+    counters::Reading reading;
+  };
+
+  std::vector<Counter> counters;  // new or changed
+  std::vector<Entry> entries;
+  std::map<pid_t, counters::Task> threads;  // all of them, if any has changed
+  std::int64_t missed_deadlines = 0;
+  std::int64_t dropped_entries = 0;
+};
+
+class Sampler {
+ public:
+  // From now until `finish`, only the sampler uses `target` and `set`. `origin_ns` is CLOCK_MONOTONIC_RAW at the
+  // session's start.
+  Sampler(counters::Target& target, counters::CounterSet& set, Nanos interval_ns, Nanos origin_ns);
+  ~Sampler();
+  Sampler(const Sampler&) = delete;
+  Sampler& operator=(const Sampler&) = delete;
+
+  // Has the sampler's thread change the set.
+  void change_counters(std::function<void(counters::CounterSet&)> change);
+
+  SamplerNews take_news();
+
+  // Takes one last sample. `usage` is that of a launched command that has ended.
+  void finish(const std::optional<rusage>& usage);
+
+ private:
+  void run();
+  void sample();
+  void announce_counters();
+  void stop_thread();
+  [[nodiscard]] Nanos now_ns() const;
+
+  counters::Target& target_;
+  counters::CounterSet& set_;
+  Nanos interval_ns_;
+  Nanos origin_ns_;
+  std::vector<std::optional<Nanos>> last_read_ns_;  // empty for a member with no source
+  Nanos next_refresh_ns_ = 0;
+  std::uint64_t announced_version_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  bool stopping_ = false;
+  std::vector<std::function<void(counters::CounterSet&)>> changes_;
+  SamplerNews news_;
+  std::thread thread_;
+};
+
+}  // namespace cs::record

@@ -1,0 +1,77 @@
+#include "record/session_info.hpp"
+
+#include "counters/proc_file.hpp"
+#include "model/shell_words.hpp"
+#include "model/text.hpp"
+#include "store/schema.hpp"
+
+#include <fmt/chrono.h>
+#include <sys/utsname.h>
+
+#include <cmath>
+#include <fstream>
+
+namespace cs::record {
+namespace {
+
+namespace key = store::info_key;
+
+Cell cpu_model() {
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line) && !line.empty();) {
+    for (const char* name : {"model name", "CPU part"}) {
+      if (const std::string_view value = counters::value_of(line, name); !value.empty()) return std::string(value);
+    }
+  }
+  return {};
+}
+
+const char* clock_name(Clock clock) {
+  if (clock == Clock::monotonic) return "monotonic";
+#if defined(__aarch64__)
+  return "cntvct";
+#else
+  return "tsc";
+#endif
+}
+
+}  // namespace
+
+std::vector<std::string> command_of(pid_t pid) {
+  std::vector<std::string> words;
+  std::ifstream file(fmt::format("/proc/{}/cmdline", pid));
+  for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
+  if (words.empty()) words.push_back(counters::read_file(fmt::format("/proc/{}/comm", pid)));
+  return words;
+}
+
+std::string label_for(const Options& options) {
+  if (options.all_cpus) return "machine";
+  return std::filesystem::path(options.pid ? command_of(*options.pid).front() : options.command.front()).filename();
+}
+
+void describe_start(store::SessionBuilder& builder, const Options& options, pid_t pid, const Timebase& timebase) {
+  std::error_code ignored;
+  if (!options.all_cpus) {
+    builder.set_info(key::command, join_words(options.pid ? command_of(pid) : options.command));
+    builder.set_info(key::directory, cell_unless_empty(options.pid ? std::filesystem::read_symlink(fmt::format("/proc/{}/cwd", pid), ignored)
+                                                                   : std::filesystem::absolute(options.directory.empty() ? std::filesystem::current_path(ignored) : options.directory, ignored)));
+    builder.set_info("pid", pid);
+  }
+  builder.set_info(key::target, options.all_cpus ? "machine" : options.pid ? "attached" : "launched");
+  builder.set_info(key::start_time, fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))));
+  builder.set_info(key::interval_ns, options.interval_ns);
+  builder.set_info(key::counters, cell_unless_empty(fmt::to_string(fmt::join(options.counters, ","))));
+
+  utsname system{};
+  uname(&system);
+  builder.set_info("cpu", cpu_model());
+  builder.set_info("cpus", std::ssize(counters::online_cpus()));
+  builder.set_info("architecture", std::string(static_cast<const char*>(system.machine)));
+  builder.set_info("kernel", std::string(static_cast<const char*>(system.release)));
+  builder.set_info(key::clock, clock_name(timebase.clock()));
+  builder.set_info(key::clock_hz, std::llround(timebase.ticks_per_second()));
+  builder.set_info("recorded_with", "cyclescope " CYCLESCOPE_VERSION);
+}
+
+}  // namespace cs::record

@@ -1,0 +1,19 @@
+// What a session says about its command and its machine.
+#pragma once
+
+#include "record/options.hpp"
+#include "record/timebase.hpp"
+#include "store/session_builder.hpp"
+
+namespace cs::record {
+
+// The words of a running process's command line, or its name if it has none.
+std::vector<std::string> command_of(pid_t pid);
+
+// A word for the session's file name.
+std::string label_for(const Options& options);
+
+// Environment variables are left out on purpose: they often hold secrets.
+void describe_start(store::SessionBuilder& builder, const Options& options, pid_t pid, const Timebase& timebase);
+
+}  // namespace cs::record

@@ -1,0 +1,126 @@
+#include "record/shared_arena.hpp"
+
+#include "counters/proc_file.hpp"
+#include "model/error.hpp"
+#include "probe/arena_file.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <random>
+
+namespace cs::record {
+namespace {
+
+// The lock goes when its holder does, however that ends.
+bool lock(const FileDescriptor& fd) {
+  struct flock whole {};
+  whole.l_type = F_WRLCK;
+  return fcntl(fd.get(), F_OFD_SETLK, &whole) == 0;
+}
+
+}  // namespace
+
+std::optional<std::filesystem::path> find_arena(pid_t pid) {
+  const std::filesystem::path folder = fmt::format("/proc/{}/fd", pid);
+  const std::string wanted = fmt::format("/memfd:{} ", layout::memfd_name);
+  for (const int fd : counters::numbered_entries(folder)) {
+    std::error_code ignored;
+    const std::filesystem::path path = folder / std::to_string(fd);
+    if (std::filesystem::read_symlink(path, ignored).string().starts_with(wanted)) return path;
+  }
+  return std::nullopt;
+}
+
+std::unique_ptr<SharedArena> SharedArena::create() {
+  FileDescriptor shared(layout::create_arena_file());
+  FileDescriptor locked(shared ? open(fmt::format("/proc/self/fd/{}", shared.get()).c_str(), O_RDWR | O_CLOEXEC) : -1);
+  if (!locked || !lock(locked)) throw Error("cannot make shared memory for the probe: {}", describe_errno(errno));
+  return std::make_unique<SharedArena>(std::move(shared), std::move(locked));
+}
+
+std::unique_ptr<SharedArena> SharedArena::attach(const std::filesystem::path& path, pid_t pid) {
+  FileDescriptor locked(open(path.c_str(), O_RDWR | O_CLOEXEC));
+  if (!locked) throw Error("cannot open the probe of process {}: {}", pid, describe_errno(errno));
+  struct stat status {};
+  std::array<std::uint32_t, 2> gate_and_version{};
+  // Without the seal, the program could shrink the file and so give us SIGBUS.
+  if (fstat(locked.get(), &status) != 0 || status.st_size != sizeof(layout::Arena) ||
+      (static_cast<unsigned>(std::max(0, fcntl(locked.get(), F_GET_SEALS))) & F_SEAL_SHRINK) == 0 ||
+      pread(locked.get(), gate_and_version.data(), sizeof gate_and_version, 0) < 0 || gate_and_version[1] != layout::version) {
+    throw Error("process {} links a probe with layout version {}, and this cyclescope reads version {}", pid, gate_and_version[1], layout::version);
+  }
+  if (!lock(locked)) throw Error("process {} is already being recorded; stop that recording first", pid);
+  return std::make_unique<SharedArena>(FileDescriptor(), std::move(locked));
+}
+
+SharedArena::SharedArena(FileDescriptor shared, FileDescriptor locked) : shared_(std::move(shared)), locked_(std::move(locked)) {
+  struct stat status {};
+  void* memory = mmap(nullptr, sizeof(layout::Arena) + alignof(layout::Arena), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED || fstat(locked_.get(), &status) != 0) throw Error("cannot map the probe's memory: {}", describe_errno(errno));
+  inode_ = status.st_ino;
+  auto* const start = static_cast<char*>(memory);
+  const std::size_t padding = -reinterpret_cast<std::uintptr_t>(start) % alignof(layout::Arena);
+  munmap(start, padding);
+  munmap(start + padding + sizeof(layout::Arena), alignof(layout::Arena) - padding);
+  if (mmap(start + padding, sizeof(layout::Arena), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, locked_.get(), 0) == MAP_FAILED) {
+    const int error = errno;
+    munmap(start + padding, sizeof(layout::Arena));
+    throw Error("cannot map the probe's memory: {}", describe_errno(error));
+  }
+  memory_ = reinterpret_cast<layout::Arena*>(start + padding);
+  // A child of ours must not keep the lock alive through the mapping.
+  madvise(memory_, sizeof(layout::Arena), MADV_DONTFORK);
+  layout::fault_in(*memory_);
+}
+
+SharedArena::~SharedArena() {
+  shut_gate();
+  madvise(memory_->pool.data(), sizeof memory_->pool, MADV_REMOVE);
+  munmap(memory_, sizeof(layout::Arena));
+}
+
+std::string SharedArena::locator_setting() const {
+  return fmt::format("{}={}:{}:{}", layout::locator_variable, getpid(), shared_.get(), inode_);
+}
+
+void SharedArena::open_gate(cyclescope::detail::Clock clock) {
+  layout::Header& header = memory_->header;
+  header.version = layout::version;
+  header.magic = layout::magic;
+  header.clock = clock_ = clock;
+  header.started = started_ = cyclescope::detail::read(clock);
+  header.free_tail = free_tail_ = 0;
+  header.free_head = 0;
+  for (std::uint32_t block = 0; block < layout::block_count; ++block) release(block);
+  std::random_device random;
+  do {
+    gate_ = random();
+  } while (gate_ == 0 || gate_ == CYCLESCOPE_WRITER_BUSY_);
+  header.gate.store(gate_, std::memory_order_release);
+}
+
+void SharedArena::shut_gate() { memory_->header.gate = 0; }
+
+void SharedArena::check_header() const {
+  const layout::Header& header = memory_->header;
+  if (header.gate != gate_ || header.magic != layout::magic || header.version != layout::version || header.clock != clock_ ||
+      header.started != started_ || header.free_tail != free_tail_ || free_tail_ - header.free_head > layout::block_count ||
+      header.slots_used > layout::slot_count || header.names_used > layout::name_count || header.name_text_used > layout::name_text_bytes) {
+    throw Garbage();
+  }
+}
+
+void SharedArena::claim(std::uint32_t block) {
+  if (block >= layout::block_count || claimed_[block]) throw Garbage();
+  claimed_[block] = true;
+}
+
+void SharedArena::release(std::uint32_t block) {
+  claimed_[block] = false;
+  memory_->header.free_blocks.at(free_tail_ % layout::block_count).store(block, std::memory_order_relaxed);
+  memory_->header.free_tail.store(++free_tail_, std::memory_order_release);
+}
+
+}  // namespace cs::record

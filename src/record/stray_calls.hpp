@@ -1,0 +1,36 @@
+// Open calls that are on no thread's stack: spans, and scopes that outlive the one around them.
+#pragma once
+
+#include "store/session_builder.hpp"
+
+namespace cs::record {
+
+// Rings are read one after another, so a call's end may be seen before its begin.
+class StrayCalls {
+ public:
+  explicit StrayCalls(store::SessionBuilder& builder) : builder_(builder) {}
+
+  void note_begin(NameId name, store::Ticks start, ThreadId thread);
+  void note_end(NameId name, store::Ticks start);
+
+  // The ends of folded calls are never seen. Which calls they were is not known, so the oldest are taken.
+  void note_folded(NameId name, std::int64_t count);
+
+  void report_running();
+  void report_unfinished();
+
+ private:
+  struct Entry {
+    std::int64_t open = 0;  // negative for ends that wait for their begins
+    ThreadId thread{};
+  };
+  using Key = std::pair<NameId, store::Ticks>;
+
+  void add(Key key, std::int64_t open, ThreadId thread);
+  [[nodiscard]] std::vector<OpenCalls> by_name_and_thread() const;
+
+  store::SessionBuilder& builder_;
+  std::map<Key, Entry> entries_;
+};
+
+}  // namespace cs::record

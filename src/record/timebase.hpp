@@ -1,0 +1,55 @@
+// Keeps the probe's clock on the session's time axis, which is CLOCK_MONOTONIC_RAW from the session's start.
+#pragma once
+
+#include "store/clock_line.hpp"
+
+#include <cyclescope/detail/common.hpp>
+
+#include <functional>
+
+namespace cs::record {
+
+using cyclescope::detail::Clock;
+using store::Ticks;
+
+// Both clocks at one moment.
+struct ClockPair {
+  std::uint64_t raw_ticks = 0;
+  Nanos clock_ns = 0;
+};
+
+ClockPair read_clocks(Clock clock);
+
+class Timebase {
+ public:
+  // The session starts at `start`. The further back `earlier` is, the better the first estimate of the rate.
+  Timebase(Clock clock, ClockPair earlier, ClockPair start);
+
+  [[nodiscard]] Clock clock() const { return clock_; }
+  [[nodiscard]] Nanos origin_ns() const { return origin_ns_; }
+  [[nodiscard]] const store::ClockLine& line() const { return line_; }
+  [[nodiscard]] double ticks_per_second() const { return static_cast<double>(second / ns_per_tick_); }
+
+  // Ticks are raw readings with the jumps taken out.
+  [[nodiscard]] Ticks ticks_of(std::uint64_t raw) const { return static_cast<Ticks>(raw + offset_); }
+  [[nodiscard]] Ticks ticks_now() const { return ticks_of(cyclescope::detail::read(clock_)); }
+
+  // Returns true if the probe's clock has jumped, as it can at a suspend. The jump is then taken out.
+  bool observe(ClockPair now);
+
+  // Bends the line, without a step, so that it makes up its error within a second or so.
+  const store::ClockLine& steer();
+
+ private:
+  void set_rate(long double ns_per_tick);
+
+  Clock clock_;
+  Nanos origin_ns_;
+  std::uint64_t offset_ = 0;
+  ClockPair baseline_;
+  ClockPair latest_;
+  long double ns_per_tick_ = 1;
+  store::ClockLine line_;
+};
+
+}  // namespace cs::record
