@@ -31,8 +31,12 @@ int list(const Arguments& arguments) {
 
 Command define_list(CLI::App& app) {
   const auto arguments = std::make_shared<Arguments>();
-  CLI::App* parser = app.add_subcommand("list", "List the counters, and whether each works here")->footer(examples);
-  parser->add_option("PATTERN", arguments->pattern, "Part of a name, block or description, or a name with * and ?")->type_name("");
+  CLI::App* parser =
+      app.add_subcommand("list", "List the counters, and whether each works here")->footer(examples);
+  parser
+      ->add_option("PATTERN", arguments->pattern,
+                   "Part of a name, block or description, or a name with * and ?")
+      ->type_name("");
   add_format_option(*parser, arguments->format);
   return {parser, [arguments] { return list(*arguments); }};
 }

@@ -23,7 +23,8 @@ int run(int argc, char** argv) {
   app.footer(examples);
 
   const std::string first = arguments.ours.empty() ? "" : arguments.ours.front();
-  const auto command = std::find_if(commands.begin(), commands.end(), [&](const Command& other) { return other.parser->get_name() == first; });
+  const auto command = std::find_if(commands.begin(), commands.end(),
+                                    [&](const Command& other) { return other.parser->get_name() == first; });
   const int failure_status = command == commands.end() ? bad_input : command->failure_status;
   try {
     if (command == commands.end() && !first.empty() && !first.starts_with('-')) {
@@ -33,7 +34,8 @@ int run(int argc, char** argv) {
       throw Error("there is no command '{}'.{}", first, suggest(first, names));
     }
     // What follows "--" is a recorded command's own. For the other commands, it is file names.
-    std::vector<std::string> words(argv + 1, first == "record" ? argv + 1 + arguments.ours.size() : argv + argc);
+    std::vector<std::string> words(argv + 1,
+                                   first == "record" ? argv + 1 + arguments.ours.size() : argv + argc);
     std::reverse(words.begin(), words.end());
     app.parse(words);
     if (command != commands.end()) return command->run();
@@ -41,7 +43,8 @@ int run(int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    tell(fmt::format("{}; see 'cyclescope {}--help'", error.what(), command == commands.end() ? "" : first + " "));
+    tell(fmt::format("{}; see 'cyclescope {}--help'", error.what(),
+                     command == commands.end() ? "" : first + " "));
   } catch (const std::exception& error) {
     tell(error.what());
   }

@@ -14,7 +14,8 @@ namespace {
 
 constexpr int own_failure = 125;
 
-constexpr const char* examples = R"(The command comes last, after --. With -p or -a, it only sets how long to record.
+constexpr const char* examples =
+    R"(The command comes last, after --. With -p or -a, it only sets how long to record.
 
 Examples:
   cyclescope record -- ./server --batch 8
@@ -25,8 +26,10 @@ The exit status is the command's, or 0 when -d ran out. cyclescope's own failure
 126 (the command cannot run) and 127 (it was not found).)";
 
 std::string describe(const record::Status& status) {
-  return fmt::format("recording {} · {} · {} · {} lost", format_time(status.elapsed_ns, second), format_count_of(status.calls, "call"),
-                     format_bytes(static_cast<double>(status.size_bytes)), format_amount(static_cast<double>(status.losses)));
+  return fmt::format("recording {} · {} · {} · {} lost", format_time(status.elapsed_ns, second),
+                     format_count_of(status.calls, "call"),
+                     format_bytes(static_cast<double>(status.size_bytes)),
+                     format_amount(static_cast<double>(status.losses)));
 }
 
 class Signals {
@@ -37,7 +40,8 @@ class Signals {
     sigemptyset(&taken_);
     for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
       struct sigaction action {};
-      if (signal == SIGINT || (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN)) sigaddset(&taken_, signal);
+      if (signal == SIGINT || (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN))
+        sigaddset(&taken_, signal);
     }
     struct sigaction interrupt {};
     interrupt_ignored_ = sigaction(SIGINT, nullptr, &interrupt) == 0 && interrupt.sa_handler == SIG_IGN;
@@ -56,7 +60,8 @@ class Signals {
       const auto now = std::chrono::steady_clock::now();
       const bool insistent = interrupt && now - std::exchange(last_interrupt_, now) < std::chrono::seconds(2);
       received_ = true;
-      if (!recording.options().records_command() || insistent || info.si_signo == SIGTERM || (interrupt && interrupt_ignored_)) {
+      if (!recording.options().records_command() || insistent || info.si_signo == SIGTERM ||
+          (interrupt && interrupt_ignored_)) {
         recording.stop();
       } else if (!from_keyboard || info.si_signo == SIGHUP) {
         recording.send_to_command(info.si_signo);  // The keyboard's signals reach the command by themselves.
@@ -82,7 +87,8 @@ int watch(record::Recording& recording, Signals& signals) {
     const record::Status status = recording.status();
     if (ended || !status.failure.empty()) line.clear();
     if (!status.failure.empty() && !std::exchange(told_failure, true)) {
-      tell(fmt::format("recording has stopped: {}. What was written before that can be opened{}", status.failure, ended ? "" : ", and the command runs on"));
+      tell(fmt::format("recording has stopped: {}. What was written before that can be opened{}",
+                       status.failure, ended ? "" : ", and the command runs on"));
     }
     if (!ended) {
       if (tick % 5 == 0 && !told_failure) line.show(describe(status));
@@ -90,7 +96,8 @@ int watch(record::Recording& recording, Signals& signals) {
     }
     if (told_failure) return own_failure;
     print_summary(recording.path(), std::cerr);
-    const bool as_asked = recording.options().records_command() ? status.stopped && !signals.received() : status.stopped || signals.received();
+    const bool as_asked = recording.options().records_command() ? status.stopped && !signals.received()
+                                                                : status.stopped || signals.received();
     return as_asked ? 0 : status.exit_status.value_or(0);
   }
 }
@@ -110,7 +117,9 @@ int record_session(const record::Options& options) {
 
 Command define_record(CLI::App& app, const record::SplitArguments& arguments) {
   const auto options = std::make_shared<record::Options>();
-  CLI::App* parser = app.add_subcommand("record", "Record a command, a running process or the whole machine into a session")->footer(examples);
+  CLI::App* parser =
+      app.add_subcommand("record", "Record a command, a running process or the whole machine into a session")
+          ->footer(examples);
   record::define_options(*parser, *options);
   return {parser,
           [parser, options, &arguments] {

@@ -29,7 +29,8 @@ void print_counters(store::Session& session, std::ostream& out) {
     if (column.name.starts_with("instance")) column.title.clear();
   }
   if (!counters.rows.empty()) exchange::write_table(counters, exchange::Format::text, out << '\n');
-  for (const auto& [reason, names] : missing) out << escape_controls(fmt::format("{}: {}", fmt::join(names, ", "), reason)) << '\n';
+  for (const auto& [reason, names] : missing)
+    out << escape_controls(fmt::format("{}: {}", fmt::join(names, ", "), reason)) << '\n';
 }
 
 }  // namespace
@@ -47,12 +48,15 @@ void print_summary(const std::filesystem::path& path, std::ostream& out) {
   if (!scopes.rows.empty()) exchange::write_table(scopes, exchange::Format::text, text << '\n');
   if (more > 0) text << "and " << format_count_of(static_cast<std::int64_t>(more), "more scope") << '\n';
   print_counters(session, text);
-  if (!digest.losses.empty()) exchange::write_table(query::answer(session, "losses"), exchange::Format::text, text << '\n');
+  if (!digest.losses.empty())
+    exchange::write_table(query::answer(session, "losses"), exchange::Format::text, text << '\n');
 
-  text << fmt::format("\ncyclescope: {} after {}: {}, {}, {} lost, {}\ncyclescope: wrote {}\n", digest.state(),
-                      format_duration(static_cast<double>(digest.progress.end_ns)), format_count_of(digest.progress.calls, "call"),
-                      format_count_of(digest.progress.events, "event"), format_amount(static_cast<double>(digest.lost())),
-                      format_bytes(static_cast<double>(digest.size_bytes)), join_words(std::vector{path.string()}));
+  text << fmt::format(
+      "\ncyclescope: {} after {}: {}, {}, {} lost, {}\ncyclescope: wrote {}\n", digest.state(),
+      format_duration(static_cast<double>(digest.progress.end_ns)),
+      format_count_of(digest.progress.calls, "call"), format_count_of(digest.progress.events, "event"),
+      format_amount(static_cast<double>(digest.lost())), format_bytes(static_cast<double>(digest.size_bytes)),
+      join_words(std::vector{path.string()}));
   out << text.str();
 }
 

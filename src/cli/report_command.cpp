@@ -24,7 +24,8 @@ struct Arguments {
 std::size_t parse_limit(const std::string& text) {
   std::size_t limit = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), limit);
-  if (error != std::errc() || end != text.data() + text.size()) throw Error("--limit takes a number of rows, not '{}'", text);
+  if (error != std::errc() || end != text.data() + text.size())
+    throw Error("--limit takes a number of rows, not '{}'", text);
   return limit;
 }
 
@@ -33,16 +34,19 @@ void tell_caveats(store::Session& session, const Arguments& arguments) {
   const store::Session::Snapshot snapshot(session);
   const query::Digest digest = query::digest_of(session);
   if (arguments.table == "info" || arguments.table == "losses") return;
-  if (digest.progress.state == store::SessionState::ended_early) tell("the recording ended early, so its last moments are missing");
+  if (digest.progress.state == store::SessionState::ended_early)
+    tell("the recording ended early, so its last moments are missing");
   if (!digest.losses.empty()) {
     std::vector<std::string> parts;
     for (const Loss& loss : digest.losses) parts.push_back(fmt::format("{} {}", loss.count, loss.kind));
     tell(fmt::format("the session has losses ({}); --table losses explains them", fmt::join(parts, ", ")));
   }
   if (arguments.question.range.from > digest.progress.end_ns) {
-    tell(fmt::format("the range starts after the session, which is {} long", format_duration(static_cast<double>(digest.progress.end_ns))));
+    tell(fmt::format("the range starts after the session, which is {} long",
+                     format_duration(static_cast<double>(digest.progress.end_ns))));
   }
-  if (arguments.table == "scopes" && arguments.question.for_people && digest.progress.calls == 0 && session.open_calls().empty()) {
+  if (arguments.table == "scopes" && arguments.question.for_people && digest.progress.calls == 0 &&
+      session.open_calls().empty()) {
     tell("the session has no scopes; --table counters shows what it has");
   }
 }
@@ -51,7 +55,9 @@ int report(Arguments& arguments) {
   std::ios::sync_with_stdio(false);
   arguments.question.for_people = arguments.format == exchange::Format::text;
   store::Session session(arguments.file);
-  for (const std::string& notice : query::answer(session, arguments.table, arguments.question, *exchange::make_sink(arguments.format, std::cout))) tell(notice);
+  for (const std::string& notice : query::answer(session, arguments.table, arguments.question,
+                                                 *exchange::make_sink(arguments.format, std::cout)))
+    tell(notice);
   tell_caveats(session, arguments);
   return 0;
 }
@@ -60,14 +66,25 @@ int report(Arguments& arguments) {
 
 Command define_report(CLI::App& app) {
   const auto arguments = std::make_shared<Arguments>();
-  CLI::App* parser = app.add_subcommand("report", "Print a table of a session, even one that is still being recorded")->footer(examples);
+  CLI::App* parser =
+      app.add_subcommand("report", "Print a table of a session, even one that is still being recorded")
+          ->footer(examples);
   parser->add_option("FILE", arguments->file, "The session")->required()->type_name("");
-  parser->add_option("--table", arguments->table, fmt::format("One of {}", fmt::join(query::table_names(), ", ")))->type_name("TABLE");
-  parser->add_option_function<std::string>("--name", [arguments](const std::string& name) { arguments->question.name = name; },
-                                           "Only this scope, event type or counter")->type_name("NAME");
+  parser
+      ->add_option("--table", arguments->table,
+                   fmt::format("One of {}", fmt::join(query::table_names(), ", ")))
+      ->type_name("TABLE");
+  parser
+      ->add_option_function<std::string>(
+          "--name", [arguments](const std::string& name) { arguments->question.name = name; },
+          "Only this scope, event type or counter")
+      ->type_name("NAME");
   add_range_options(*parser, arguments->question.range);
-  parser->add_option_function<std::string>("--limit", [arguments](const std::string& text) { arguments->question.limit = parse_limit(text); },
-                                           "At most this many rows")->type_name("ROWS");
+  parser
+      ->add_option_function<std::string>(
+          "--limit", [arguments](const std::string& text) { arguments->question.limit = parse_limit(text); },
+          "At most this many rows")
+      ->type_name("ROWS");
   add_format_option(*parser, arguments->format);
   return {parser, [arguments] { return report(*arguments); }};
 }

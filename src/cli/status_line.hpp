@@ -4,8 +4,8 @@
 
 namespace cs::cli {
 
-// One line at the foot of the terminal on stderr, below whatever a recorded command prints. Anywhere else, and in
-// a background job, it writes nothing.
+// One line at the foot of the terminal on stderr, below whatever a recorded command prints. Anywhere else,
+// and in a background job, it writes nothing.
 class StatusLine {
  public:
   StatusLine() = default;

@@ -31,7 +31,8 @@ void add_sysfs_events(std::vector<Entry>& entries) {
   }
   for (const fs::path& file : files) {
     const std::string pmu = file.parent_path().parent_path().filename();
-    entries.push_back({fmt::format("{}/{}/", pmu, file.filename().string()), "The kernel's name for " + read_file(file), pmu});
+    entries.push_back({fmt::format("{}/{}/", pmu, file.filename().string()),
+                       "The kernel's name for " + read_file(file), pmu});
   }
 }
 
@@ -39,20 +40,24 @@ std::vector<Entry> all_entries() {
   std::vector<Entry> entries;
   const auto add_generic = [&](std::uint32_t type, const char* block) {
     for (const perf::GenericEvent& event : perf::generic_events) {
-      if (event.type == type) entries.push_back({std::string(event.name), std::string(event.description), block});
+      if (event.type == type)
+        entries.push_back({std::string(event.name), std::string(event.description), block});
     }
   };
   add_generic(PERF_TYPE_SOFTWARE, "software");
   for (const std::span<const ProcCounter> table : {process_counters(), machine_counters()}) {
     for (const ProcCounter& counter : table) {
-      if (!counter.description.empty()) entries.push_back({std::string(counter.name), std::string(counter.description), "proc"});
+      if (!counter.description.empty())
+        entries.push_back({std::string(counter.name), std::string(counter.description), "proc"});
     }
   }
   add_generic(PERF_TYPE_HARDWARE, "hardware");
   constexpr std::array<std::string_view, perf::caches.size()> cache_words{
-      "level 1 data cache", "level 1 instruction cache", "last-level cache", "data TLB", "instruction TLB", "branch predictor", "local memory node"};
+      "level 1 data cache", "level 1 instruction cache", "last-level cache", "data TLB",
+      "instruction TLB",    "branch predictor",          "local memory node"};
   constexpr std::array<std::string_view, perf::cache_accesses.size()> access_words{
-      "Loads from", "Loads that missed", "Stores to", "Stores that missed", "Prefetches into", "Prefetches that missed"};
+      "Loads from",         "Loads that missed", "Stores to",
+      "Stores that missed", "Prefetches into",   "Prefetches that missed"};
   for (std::size_t cache = 0; cache < cache_words.size(); ++cache) {
     for (std::size_t access = 0; access < access_words.size(); ++access) {
       entries.push_back({fmt::format("{}-{}", perf::caches.at(cache), perf::cache_accesses.at(access)),
@@ -60,12 +65,14 @@ std::vector<Entry> all_entries() {
     }
   }
   add_sysfs_events(entries);
-  for (LibpfmEvent& event : libpfm_events()) entries.push_back({std::move(event.name), std::move(event.description), std::move(event.pmu)});
+  for (LibpfmEvent& event : libpfm_events())
+    entries.push_back({std::move(event.name), std::move(event.description), std::move(event.pmu)});
   return entries;
 }
 
 bool matches(const Entry& entry, std::string_view pattern) {
-  if (pattern.find_first_of("*?") != std::string_view::npos) return fnmatch(std::string(pattern).c_str(), entry.name.c_str(), FNM_CASEFOLD) == 0;
+  if (pattern.find_first_of("*?") != std::string_view::npos)
+    return fnmatch(std::string(pattern).c_str(), entry.name.c_str(), FNM_CASEFOLD) == 0;
   return contains_ignoring_case(entry.name, pattern) || contains_ignoring_case(entry.block, pattern) ||
          contains_ignoring_case(entry.description, pattern);
 }
@@ -83,7 +90,8 @@ Row try_entry(const Entry& entry, const Target& self, const Target& machine) {
     };
     counter = try_on(self);
     if (event) event_id = fmt::format("{:#x}", event->encodings[0].config[0]);
-    if (event && !counter.problem.empty() && event->encodings[0].type >= PERF_TYPE_MAX && try_on(machine).problem.empty()) {
+    if (event && !counter.problem.empty() && event->encodings[0].type >= PERF_TYPE_MAX &&
+        try_on(machine).problem.empty()) {
       counter.problem.clear();
       counter.note = "only for the whole machine (-a)";
     }
@@ -91,9 +99,18 @@ Row try_entry(const Entry& entry, const Target& self, const Target& machine) {
     counter.problem = error.what();
   }
   const bool works = counter.problem.empty();
-  const char* device = counter.origin == CounterOrigin::hardware ? "cpu" : counter.origin == CounterOrigin::machine ? "machine" : "process";
-  return {entry.name, entry.description, cell_unless_empty(counter.unit), entry.block, event_id, device,
-          works ? "yes" : "no", works ? "ok" : counter.problem, cell_unless_empty(counter.note)};
+  const char* device = counter.origin == CounterOrigin::hardware  ? "cpu"
+                       : counter.origin == CounterOrigin::machine ? "machine"
+                                                                  : "process";
+  return {entry.name,
+          entry.description,
+          cell_unless_empty(counter.unit),
+          entry.block,
+          event_id,
+          device,
+          works ? "yes" : "no",
+          works ? "ok" : counter.problem,
+          cell_unless_empty(counter.note)};
 }
 
 }  // namespace
@@ -105,9 +122,15 @@ std::vector<std::string> catalogue_names() {
 }
 
 Table catalogue(std::string_view pattern) {
-  Table table({{"name", Style::text, "Name"}, {"description", Style::text, "Description"}, {"unit", Style::text, "Unit", true},
-               {"block", Style::text, "Block"}, {"event", Style::text, "Event", true}, {"device", Style::text, "Device"},
-               {"works", Style::text, ""}, {"status", Style::text, "Status"}, {"note", Style::text, ""}});
+  Table table({{"name", Style::text, "Name"},
+               {"description", Style::text, "Description"},
+               {"unit", Style::text, "Unit", true},
+               {"block", Style::text, "Block"},
+               {"event", Style::text, "Event", true},
+               {"device", Style::text, "Device"},
+               {"works", Style::text, ""},
+               {"status", Style::text, "Status"},
+               {"note", Style::text, ""}});
   const Target self(TargetKind::running, getpid());
   const Target machine(TargetKind::machine, 0);
   for (const Entry& entry : all_entries()) {

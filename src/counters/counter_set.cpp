@@ -7,7 +7,9 @@ namespace {
 
 using perf::Levels;
 
-bool is_clock(const perf::Event& event) { return event.is(PERF_COUNT_SW_TASK_CLOCK) || event.is(PERF_COUNT_SW_CPU_CLOCK); }
+bool is_clock(const perf::Event& event) {
+  return event.is(PERF_COUNT_SW_TASK_CLOCK) || event.is(PERF_COUNT_SW_CPU_CLOCK);
+}
 
 const ProcCounter* find_substitute(const perf::Event& event, TargetKind kind) {
   for (const perf::GenericEvent& generic : perf::generic_events) {
@@ -24,7 +26,8 @@ const ProcCounter* find_substitute(const perf::Event& event, TargetKind kind) {
 void CounterSet::add(std::span<const Request> requests) {
   const PerfSource* leader = nullptr;
   for (const Request& request : requests) {
-    auto member = std::find_if(members_.begin(), members_.end(), [&](const Member& other) { return other.counter.name == request.name; });
+    auto member = std::find_if(members_.begin(), members_.end(),
+                               [&](const Member& other) { return other.counter.name == request.name; });
     if (member == members_.end()) member = members_.emplace(members_.end());
     if (!request.follows_leader) leader = nullptr;
     if (member->source) continue;
@@ -65,7 +68,8 @@ void CounterSet::open(const Request& request, Member& member, const PerfSource* 
 OpenCounter CounterSet::open_event(perf::Event& event, const PerfSource* leader) const {
   const auto open_with = [&](Levels levels) {
     event.levels = levels;
-    return std::make_unique<PerfSource>(event, target_, PerfSource::Options{event.is_software() || options_.hardware_by_thread, leader});
+    return std::make_unique<PerfSource>(
+        event, target_, PerfSource::Options{event.is_software() || options_.hardware_by_thread, leader});
   };
   if (event.happens_only_in_kernel()) return {open_with(Levels::both), ""};
   if (event.levels != Levels::unsaid) return {open_with(event.levels), ""};
@@ -78,12 +82,15 @@ OpenCounter CounterSet::open_event(perf::Event& event, const PerfSource* leader)
 }
 
 OpenCounter CounterSet::open_substitute(const perf::Event& event, const Unavailable& refusal) const {
-  if (options_.records != nullptr && (event.is(PERF_COUNT_SW_CONTEXT_SWITCHES) || event.is(PERF_COUNT_SW_CPU_MIGRATIONS))) {
-    return {event.is(PERF_COUNT_SW_CPU_MIGRATIONS) ? options_.records->count_migrations() : options_.records->count_switches(),
+  if (options_.records != nullptr &&
+      (event.is(PERF_COUNT_SW_CONTEXT_SWITCHES) || event.is(PERF_COUNT_SW_CPU_MIGRATIONS))) {
+    return {event.is(PERF_COUNT_SW_CPU_MIGRATIONS) ? options_.records->count_migrations()
+                                                   : options_.records->count_switches(),
             "counted from the kernel's context-switch records"};
   }
   // /proc does not tell user space from the kernel.
-  const bool wants_all = event.levels == Levels::unsaid || event.levels == Levels::both || event.happens_only_in_kernel() || is_clock(event);
+  const bool wants_all = event.levels == Levels::unsaid || event.levels == Levels::both ||
+                         event.happens_only_in_kernel() || is_clock(event);
   const ProcCounter* substitute = wants_all ? find_substitute(event, target_.kind()) : nullptr;
   if (substitute == nullptr) throw refusal;
   try {

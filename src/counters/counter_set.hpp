@@ -10,8 +10,8 @@ namespace cs::counters {
 class CounterSet {
  public:
   struct Member {
-    Counter counter;                 // its id is its place in this set
-    std::unique_ptr<Source> source;  // null if it is unavailable, or has been removed
+    Counter counter;                   // its id is its place in this set
+    std::unique_ptr<Source> source;    // null if it is unavailable, or has been removed
     std::optional<perf::Event> event;  // as it was opened, if it is one
   };
 

@@ -35,7 +35,8 @@ std::optional<KernelRecord> parse(const perf_event_header& header, std::span<con
   constexpr std::size_t trailer_bytes = 16;
   if (body.size() < trailer_bytes) return std::nullopt;
   const std::span<const char> trailer = body.last(trailer_bytes);
-  KernelRecord record{Kind::page_fault, cpu, field_at<pid_t>(trailer, 0), field_at<pid_t>(trailer, 4), field_at<Nanos>(trailer, 8)};
+  KernelRecord record{Kind::page_fault, cpu, field_at<pid_t>(trailer, 0), field_at<pid_t>(trailer, 4),
+                      field_at<Nanos>(trailer, 8)};
   switch (header.type) {
     case PERF_RECORD_SAMPLE: break;
     case PERF_RECORD_SWITCH:
@@ -70,9 +71,12 @@ std::optional<KernelRecord> parse(const perf_event_header& header, std::span<con
 
 class KernelRecords::Ring {
  public:
-  Ring(int fd, int cpu, std::size_t data_bytes) : fd_(fd), cpu_(cpu), data_bytes_(data_bytes), page_(nullptr, Unmap{page_bytes() + data_bytes}) {
+  Ring(int fd, int cpu, std::size_t data_bytes)
+      : fd_(fd), cpu_(cpu), data_bytes_(data_bytes), page_(nullptr, Unmap{page_bytes() + data_bytes}) {
     void* memory = mmap(nullptr, page_bytes() + data_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (memory == MAP_FAILED) throw RingRefused("there is no locked memory left for the kernel's records; raise the limit with ulimit -l");
+    if (memory == MAP_FAILED)
+      throw RingRefused(
+          "there is no locked memory left for the kernel's records; raise the limit with ulimit -l");
     page_.reset(static_cast<perf_event_mmap_page*>(memory));
   }
 
@@ -135,7 +139,8 @@ class KernelRecords::Tally final : public Source {
 
   void add(const KernelRecord& record, bool migrated) {
     incomplete_ |= record.kind == Kind::lost;
-    if (of_ == Of::migrations ? migrated : record.kind == Kind::blocked || record.kind == Kind::preempted) ++by_thread_[record.tid];
+    if (of_ == Of::migrations ? migrated : record.kind == Kind::blocked || record.kind == Kind::preempted)
+      ++by_thread_[record.tid];
   }
 
   Reading read(const Target& target) override {
@@ -145,7 +150,9 @@ class KernelRecords::Tally final : public Source {
     std::size_t told_apart = 0;
     for (const auto& [tid, count] : std::exchange(by_thread_, {})) {
       total += count;
-      if (target.threads().size() > 1 && target.threads().contains(tid) && ++told_apart <= max_thread_instances) split_.add(tid, {count});
+      if (target.threads().size() > 1 && target.threads().contains(tid) &&
+          ++told_apart <= max_thread_instances)
+        split_.add(tid, {count});
     }
     return split_.finish(std::exchange(incomplete_, false) ? Amount{std::nullopt, 0} : Amount{total});
   }
@@ -161,7 +168,9 @@ class KernelRecords::Tally final : public Source {
 KernelRecords::KernelRecords(const Target& target, Keep keep) : keep_(keep) {
   constexpr std::size_t largest_ring = 512 << 10;
   constexpr std::size_t all_rings = 16 << 20;
-  for (std::size_t bytes = std::clamp(std::bit_floor(all_rings / online_cpus().size()), page_bytes(), largest_ring);; bytes /= 2) {
+  for (std::size_t bytes =
+           std::clamp(std::bit_floor(all_rings / online_cpus().size()), page_bytes(), largest_ring);
+       ; bytes /= 2) {
     try {
       open_rings(target, bytes);
       return;
@@ -178,8 +187,9 @@ KernelRecords::~KernelRecords() = default;
 // An inherited event can be mapped only if it is tied to one CPU, so there is one for each thread and CPU.
 void KernelRecords::open_rings(const Target& target, std::size_t ring_bytes) {
   const bool with_faults = keep_ == Keep::records;
-  perf_event_attr attributes =
-      perf::attributes_for({PERF_TYPE_SOFTWARE, {with_faults ? PERF_COUNT_SW_PAGE_FAULTS : PERF_COUNT_SW_DUMMY}}, perf::Levels::both);
+  perf_event_attr attributes = perf::attributes_for(
+      {PERF_TYPE_SOFTWARE, {with_faults ? PERF_COUNT_SW_PAGE_FAULTS : PERF_COUNT_SW_DUMMY}},
+      perf::Levels::both);
   attributes.sample_period = 1;
   attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
   attributes.sample_id_all = attributes.context_switch = attributes.task = attributes.inherit = 1;
@@ -225,8 +235,10 @@ void KernelRecords::collect() {
     bool migrated = false;
     if (record.kind == Kind::exited) {
       last_cpu_.erase(record.tid);
-    } else if (record.kind == Kind::switched_in || record.kind == Kind::blocked || record.kind == Kind::preempted) {
-      migrated = std::exchange(last_cpu_.try_emplace(record.tid, record.cpu).first->second, record.cpu) != record.cpu;
+    } else if (record.kind == Kind::switched_in || record.kind == Kind::blocked ||
+               record.kind == Kind::preempted) {
+      migrated = std::exchange(last_cpu_.try_emplace(record.tid, record.cpu).first->second, record.cpu) !=
+                 record.cpu;
     }
     for (Tally* tally : tallies_) tally->add(record, migrated);
   }
@@ -245,8 +257,12 @@ std::vector<KernelRecord> KernelRecords::take() {
   return std::exchange(kept_, {});
 }
 
-std::unique_ptr<Source> KernelRecords::count_switches() { return std::make_unique<Tally>(*this, Tally::Of::switches); }
+std::unique_ptr<Source> KernelRecords::count_switches() {
+  return std::make_unique<Tally>(*this, Tally::Of::switches);
+}
 
-std::unique_ptr<Source> KernelRecords::count_migrations() { return std::make_unique<Tally>(*this, Tally::Of::migrations); }
+std::unique_ptr<Source> KernelRecords::count_migrations() {
+  return std::make_unique<Tally>(*this, Tally::Of::migrations);
+}
 
 }  // namespace cs::counters

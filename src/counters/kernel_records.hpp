@@ -11,7 +11,16 @@
 namespace cs::counters {
 
 struct KernelRecord {
-  enum class Kind : std::uint8_t { switched_in, preempted, blocked, page_fault, started, exited, renamed, lost };
+  enum class Kind : std::uint8_t {
+    switched_in,
+    preempted,
+    blocked,
+    page_fault,
+    started,
+    exited,
+    renamed,
+    lost
+  };
 
   Kind kind = Kind::lost;
   int cpu = 0;
@@ -34,7 +43,8 @@ class KernelRecords {
   KernelRecords(const KernelRecords&) = delete;
   KernelRecords& operator=(const KernelRecords&) = delete;
 
-  // Empties the kernel's rings, which must happen every few tens of milliseconds. The records are in order of time.
+  // Empties the kernel's rings, which must happen every few tens of milliseconds. The records are in order of
+  // time.
   std::vector<KernelRecord> take();
 
   // Sources that count these records. They do not outlive this.

@@ -35,7 +35,9 @@ void add_event(int index, const char* pmu, std::vector<LibpfmEvent>& events) {
   for (int i = 0; i < event.nattrs; ++i) {
     pfm_event_attr_info_t mask{};
     mask.size = sizeof mask;
-    if (pfm_get_event_attr_info(index, i, PFM_OS_PERF_EVENT, &mask) != PFM_SUCCESS || mask.type != PFM_ATTR_UMASK) continue;
+    if (pfm_get_event_attr_info(index, i, PFM_OS_PERF_EVENT, &mask) != PFM_SUCCESS ||
+        mask.type != PFM_ATTR_UMASK)
+      continue;
     events.push_back({std::string(event.name) + ":" + mask.name, pmu, mask.desc});
   }
   if (events.size() == before) events.push_back({event.name, pmu, event.desc});
@@ -50,7 +52,8 @@ std::vector<LibpfmEvent> libpfm_events() {
     pmu.size = sizeof pmu;
     if (pfm_get_pmu_info(static_cast<pfm_pmu_t>(id), &pmu) != PFM_SUCCESS) continue;
     if (pmu.is_present == 0 || pmu.type != PFM_PMU_TYPE_CORE) continue;
-    for (int index = pmu.first_event; index != -1; index = pfm_get_event_next(index)) add_event(index, pmu.name, events);
+    for (int index = pmu.first_event; index != -1; index = pfm_get_event_next(index))
+      add_event(index, pmu.name, events);
   }
   return events;
 }
@@ -62,10 +65,12 @@ std::optional<perf::Event> find_libpfm_event(std::string_view name) {
   EncodeArguments arguments{&attributes};
   const std::string text(name);
   if (text.find('\0') != std::string::npos || !ready() ||
-      pfm_get_os_event_encoding(text.c_str(), PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &arguments) != PFM_SUCCESS) {
+      pfm_get_os_event_encoding(text.c_str(), PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &arguments) !=
+          PFM_SUCCESS) {
     return std::nullopt;
   }
-  return perf::Event{{{{attributes.type, {attributes.config, attributes.config1, attributes.config2}}}}, 1, levels};
+  return perf::Event{
+      {{{attributes.type, {attributes.config, attributes.config1, attributes.config2}}}}, 1, levels};
 }
 
 }  // namespace cs::counters

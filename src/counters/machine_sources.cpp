@@ -16,7 +16,8 @@ Amount change(Count& last, Count now) {
 
 class MachineFigure final : public Source {
  public:
-  MachineFigure(const char* path, CounterKind kind, Parse parse) : file_(path), kind_(kind), parse_(parse), last_(parse(file_.read())) {
+  MachineFigure(const char* path, CounterKind kind, Parse parse)
+      : file_(path), kind_(kind), parse_(parse), last_(parse(file_.read())) {
     if (!last_) throw Unavailable("this kernel does not give it in {}", path);
   }
 
@@ -47,7 +48,8 @@ class CpuTime final : public Source {
       const auto cpu = static_cast<int>(number_at(line.substr(3), 0).value_or(0));
       std::uint64_t ticks = 0;
       for (const std::size_t column : columns_) ticks += number_at(line, column).value_or(0);
-      const Amount amount = change(last_[cpu], ticks * static_cast<std::uint64_t>(second / sysconf(_SC_CLK_TCK)));
+      const Amount amount =
+          change(last_[cpu], ticks * static_cast<std::uint64_t>(second / sysconf(_SC_CLK_TCK)));
       reading.parts.push_back({{Instance::Kind::cpu, cpu}, amount});
       if (amount.value) reading.whole.value = reading.whole.value.value_or(0) + *amount.value;
     }
@@ -64,7 +66,9 @@ OpenCounter cpu_time(const Target& target, std::vector<std::size_t> columns) {
   return {std::make_unique<CpuTime>(target, std::move(columns)), "the kernel counts it in steps of 10 ms"};
 }
 
-OpenCounter count(const char* path, Parse parse) { return {std::make_unique<MachineFigure>(path, CounterKind::count, parse), ""}; }
+OpenCounter count(const char* path, Parse parse) {
+  return {std::make_unique<MachineFigure>(path, CounterKind::count, parse), ""};
+}
 
 Count stalled_ns(std::string_view pressure) {
   constexpr std::string_view key = "total=";
@@ -87,10 +91,13 @@ constexpr CounterOrigin machine = CounterOrigin::machine;
 
 constexpr std::array<ProcCounter, 9> all{{
     {"machine-cpu", counts, machine, "ns", "Time in which the machine's CPUs were busy",
-     [](const Target& target) { return cpu_time(target, {1, 2, 3, 6, 7}); }},  // user, nice, system, irq, softirq
+     [](const Target& target) {
+       return cpu_time(target, {1, 2, 3, 6, 7});
+     }},  // user, nice, system, irq, softirq
     {"machine-steal", counts, machine, "ns", "Time that the hypervisor took from the machine's CPUs",
      [](const Target& target) { return cpu_time(target, {8}); }},
-    {"machine-memory", CounterKind::gauge, machine, "bytes", "The machine's memory that is not available", memory_in_use},
+    {"machine-memory", CounterKind::gauge, machine, "bytes", "The machine's memory that is not available",
+     memory_in_use},
     {"cpu-pressure", counts, machine, "ns", "Time in which some task on the machine waited for a CPU",
      [](const Target&) { return count("/proc/pressure/cpu", stalled_ns); }},
     {"memory-pressure", counts, machine, "ns", "Time in which some task on the machine waited for memory",
@@ -98,11 +105,19 @@ constexpr std::array<ProcCounter, 9> all{{
     {"io-pressure", counts, machine, "ns", "Time in which some task on the machine waited for I/O",
      [](const Target&) { return count("/proc/pressure/io", stalled_ns); }},
     {"context-switches", counts, machine, "", "",
-     [](const Target&) { return count("/proc/stat", [](std::string_view text) { return number_at(value_of(text, "ctxt"), 0); }); }},
+     [](const Target&) {
+       return count("/proc/stat", [](std::string_view text) { return number_at(value_of(text, "ctxt"), 0); });
+     }},
     {"page-faults", counts, machine, "", "",
-     [](const Target&) { return count("/proc/vmstat", [](std::string_view text) { return number_at(value_of(text, "pgfault"), 0); }); }},
+     [](const Target&) {
+       return count("/proc/vmstat",
+                    [](std::string_view text) { return number_at(value_of(text, "pgfault"), 0); });
+     }},
     {"major-faults", counts, machine, "", "",
-     [](const Target&) { return count("/proc/vmstat", [](std::string_view text) { return number_at(value_of(text, "pgmajfault"), 0); }); }},
+     [](const Target&) {
+       return count("/proc/vmstat",
+                    [](std::string_view text) { return number_at(value_of(text, "pgmajfault"), 0); });
+     }},
 }};
 
 }  // namespace

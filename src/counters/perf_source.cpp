@@ -41,7 +41,8 @@ std::optional<RawCount> PerfSource::Place::read_change() {
     RawCount now;
     if (!fds[i]) continue;
     if (::read(fds[i].get(), &now, sizeof now) != sizeof now) return std::nullopt;
-    // A thread is on one type of core at a time, so each type's event is enabled throughout, and they take turns.
+    // A thread is on one type of core at a time, so each type's event is enabled throughout, and they take
+    // turns.
     change.value += now.value - previous[i].value;
     change.enabled_ns = std::max(change.enabled_ns, now.enabled_ns - previous[i].enabled_ns);
     change.running_ns += now.running_ns - previous[i].running_ns;
@@ -64,8 +65,10 @@ PerfSource::PerfSource(const perf::Event& event, const Target& target, Options o
   follow_threads(target);
 }
 
-std::optional<PerfSource::Place> PerfSource::open_place(int id, Reach reach, bool at_exec, const PerfSource* leader) const {
-  Place place{std::vector<FileDescriptor>(event_.encoding_count), std::vector<RawCount>(event_.encoding_count)};
+std::optional<PerfSource::Place> PerfSource::open_place(int id, Reach reach, bool at_exec,
+                                                        const PerfSource* leader) const {
+  Place place{std::vector<FileDescriptor>(event_.encoding_count),
+              std::vector<RawCount>(event_.encoding_count)};
   bool any = false;
   for (std::size_t i = 0; i < event_.encoding_count; ++i) {
     if (reach == Reach::cpu && !counts_on(event_.encodings.at(i), id)) continue;
@@ -93,7 +96,8 @@ void PerfSource::follow_threads(const Target& target) {
   if (target.threads().size() < 2) return;
   for (const auto& [tid, task] : target.threads()) {
     if (threads_.size() >= max_thread_instances || threads_.contains(tid)) continue;
-    if (auto place = open_place(tid, Reach::thread_alone, false, nullptr)) threads_.emplace(tid, std::move(*place));
+    if (auto place = open_place(tid, Reach::thread_alone, false, nullptr))
+      threads_.emplace(tid, std::move(*place));
   }
 }
 
@@ -103,11 +107,14 @@ Reading PerfSource::read(const Target& target) {
   for (auto& [id, place] : places_) {
     const std::optional<RawCount> change = place.read_change();
     if (!change) return {{std::nullopt, 0}, {}};
-    total = {total.value + change->value, total.enabled_ns + change->enabled_ns, total.running_ns + change->running_ns};
+    total = {total.value + change->value, total.enabled_ns + change->enabled_ns,
+             total.running_ns + change->running_ns};
     if (target.kind() != TargetKind::machine) continue;
     const Amount amount = change->scaled();
     by_cpu.parts.push_back({{Instance::Kind::cpu, id}, amount});
-    by_cpu.whole.value = by_cpu.whole.value && amount.value ? std::optional(*by_cpu.whole.value + *amount.value) : std::nullopt;
+    by_cpu.whole.value = by_cpu.whole.value && amount.value
+                             ? std::optional(*by_cpu.whole.value + *amount.value)
+                             : std::nullopt;
   }
   if (target.kind() == TargetKind::machine) {
     if (!by_cpu.whole.value) return {total.scaled(), {}};

@@ -21,7 +21,8 @@ std::string_view after_name(std::string_view stat) {
 
 }  // namespace
 
-ProcFile::ProcFile(const std::string& path) : fd_(open(path.c_str(), O_RDONLY | O_CLOEXEC)), buffer_(512, '\0') {}
+ProcFile::ProcFile(const std::string& path)
+    : fd_(open(path.c_str(), O_RDONLY | O_CLOEXEC)), buffer_(512, '\0') {}
 
 std::string_view ProcFile::read() {
   while (true) {
@@ -37,7 +38,8 @@ std::vector<int> numbered_entries(const std::string& folder) {
   std::vector<int> numbers;
   const std::unique_ptr<DIR, int (*)(DIR*)> entries(opendir(folder.c_str()), closedir);
   while (const dirent* entry = entries ? readdir(entries.get()) : nullptr) {
-    if (const auto number = number_at(static_cast<const char*>(entry->d_name), 0)) numbers.push_back(static_cast<int>(*number));
+    if (const auto number = number_at(static_cast<const char*>(entry->d_name), 0))
+      numbers.push_back(static_cast<int>(*number));
   }
   std::sort(numbers.begin(), numbers.end());
   return numbers;
@@ -49,7 +51,8 @@ std::optional<std::uint64_t> number_at(std::string_view words, std::size_t index
   for (; index > 0; --index) start = words.find_first_not_of(spaces, words.find_first_of(spaces, start));
   std::uint64_t number = 0;
   if (start == std::string_view::npos) return std::nullopt;
-  if (std::from_chars(words.data() + start, words.data() + words.size(), number).ec != std::errc()) return std::nullopt;
+  if (std::from_chars(words.data() + start, words.data() + words.size(), number).ec != std::errc())
+    return std::nullopt;
   return number;
 }
 
@@ -64,7 +67,9 @@ std::string_view value_of(std::string_view lines, std::string_view key) {
   return {};
 }
 
-std::optional<std::uint64_t> stat_field(std::string_view stat, std::size_t number) { return number_at(after_name(stat), number - 3); }
+std::optional<std::uint64_t> stat_field(std::string_view stat, std::size_t number) {
+  return number_at(after_name(stat), number - 3);
+}
 
 bool is_zombie(std::string_view stat) { return after_name(stat).starts_with('Z'); }
 

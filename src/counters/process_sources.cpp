@@ -31,8 +31,10 @@ class FileSet {
     std::erase_if(entries_, [&](const auto& entry) { return !target.threads().contains(entry.first); });
     for (const auto& [tid, task] : target.threads()) {
       if (entries_.contains(tid) || (of_ == Of::processes && tid != task.pid)) continue;
-      const std::string path = of_ == Of::threads ? fmt::format("/proc/{}/task/{}/{}", task.pid, tid, name_) : fmt::format("/proc/{}/{}", tid, name_);
-      entries_.emplace(tid, Entry{ProcFile(path), task.pid, task.born_watched && !first ? Count(0) : std::nullopt});
+      const std::string path = of_ == Of::threads ? fmt::format("/proc/{}/task/{}/{}", task.pid, tid, name_)
+                                                  : fmt::format("/proc/{}/{}", tid, name_);
+      entries_.emplace(
+          tid, Entry{ProcFile(path), task.pid, task.born_watched && !first ? Count(0) : std::nullopt});
     }
     return entries_;
   }
@@ -54,13 +56,15 @@ class FileSet {
 // Adds up a gauge of each process.
 class ProcessGauge final : public Source {
  public:
-  ProcessGauge(const Target& target, const char* file, Parse parse) : files_(FileSet::Of::processes, file), parse_(parse) {
+  ProcessGauge(const Target& target, const char* file, Parse parse)
+      : files_(FileSet::Of::processes, file), parse_(parse) {
     files_.require_readable(target, parse);
   }
 
   Reading read(const Target& target) override {
     Number sum = 0;
-    for (auto& [pid, entry] : files_.entries(target)) sum += static_cast<Number>(parse_(entry.file.read()).value_or(0));
+    for (auto& [pid, entry] : files_.entries(target))
+      sum += static_cast<Number>(parse_(entry.file.read()).value_or(0));
     // Only a process that has ended reads 0, and it has no such value any more.
     if (sum == 0 || target.final_usage()) return {{std::nullopt, 0}, {}};
     return {{sum}, {}};
@@ -71,7 +75,8 @@ class ProcessGauge final : public Source {
   Parse parse_;
 };
 
-// What to read for a count. A process's figure takes in its ended threads, and the children that it has waited for.
+// What to read for a count. A process's figure takes in its ended threads, and the children that it has
+// waited for.
 struct CountRecipe {
   const char* thread_file = nullptr;
   Parse of_thread = nullptr;
@@ -94,7 +99,8 @@ class ProcessCount final : public Source {
     split_.finish({});
     total_ = *start;
     if (recipe.of_process == nullptr) {
-      for (const auto& [tid, entry] : threads_.entries(target)) total_ += static_cast<Number>(entry.last.value_or(0));
+      for (const auto& [tid, entry] : threads_.entries(target))
+        total_ += static_cast<Number>(entry.last.value_or(0));
     }
   }
 
@@ -119,18 +125,22 @@ class ProcessCount final : public Source {
     for (auto& [tid, entry] : threads_.entries(target)) {
       const Count now = recipe_.of_thread(entry.file.read());
       if (!now) continue;
-      const auto change = static_cast<Number>(*now - std::min(*now, std::exchange(entry.last, now).value_or(*now)));
+      const auto change =
+          static_cast<Number>(*now - std::min(*now, std::exchange(entry.last, now).value_or(*now)));
       sum += change;
-      if (change > 0 && target.threads().size() > 1 && ++told_apart <= max_thread_instances) split_.add(tid, {change});
+      if (change > 0 && target.threads().size() > 1 && ++told_apart <= max_thread_instances)
+        split_.add(tid, {change});
     }
     return sum;
   }
 
-  // Parents have the lower ids, and so are read first: a child that is reaped in between is late, not counted twice.
+  // Parents have the lower ids, and so are read first: a child that is reaped in between is late, not counted
+  // twice.
   std::optional<Number> read_processes(const Target& target) {
     std::optional<Number> sum;
     for (auto& [pid, entry] : processes_.entries(target)) {
-      if (const Count now = recipe_.of_process(entry.file.read(), pid)) sum = sum.value_or(0) + static_cast<Number>(*now);
+      if (const Count now = recipe_.of_process(entry.file.read(), pid))
+        sum = sum.value_or(0) + static_cast<Number>(*now);
     }
     return sum;
   }
@@ -144,7 +154,8 @@ class ProcessCount final : public Source {
 };
 
 const Target& one_program(const Target& target) {
-  if (target.kind() == TargetKind::machine) throw Unavailable("it belongs to a process, not to the whole machine");
+  if (target.kind() == TargetKind::machine)
+    throw Unavailable("it belongs to a process, not to the whole machine");
   return target;
 }
 
@@ -176,8 +187,10 @@ Count cpu_ns_with_children(std::string_view stat, pid_t pid) {
   clockid_t clock{};
   timespec own{};
   const Count child_ticks = add(stat_field(stat, 16), stat_field(stat, 17));
-  if (!child_ticks || clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &own) != 0) return std::nullopt;
-  return static_cast<std::uint64_t>(own.tv_sec * second + own.tv_nsec) + *child_ticks * static_cast<std::uint64_t>(second / sysconf(_SC_CLK_TCK));
+  if (!child_ticks || clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &own) != 0)
+    return std::nullopt;
+  return static_cast<std::uint64_t>(own.tv_sec * second + own.tv_nsec) +
+         *child_ticks * static_cast<std::uint64_t>(second / sysconf(_SC_CLK_TCK));
 }
 
 std::uint64_t cpu_ns_in(const rusage& usage) {
@@ -188,10 +201,17 @@ std::uint64_t cpu_ns_in(const rusage& usage) {
 // The fields of a stat file that hold faults. The field after each has those of the children.
 template <std::size_t... fields>
 OpenCounter faults(const Target& target) {
-  return count(target, {"stat", [](std::string_view stat) { return stat.empty() ? Count() : (stat_field(stat, fields).value_or(0) + ...); },
-                        "stat", [](std::string_view stat, pid_t) {
-                          return stat.empty() ? Count() : (add(stat_field(stat, fields), stat_field(stat, fields + 1)).value_or(0) + ...);
-                        }});
+  return count(
+      target, {"stat",
+               [](std::string_view stat) {
+                 return stat.empty() ? Count() : (stat_field(stat, fields).value_or(0) + ...);
+               },
+               "stat",
+               [](std::string_view stat, pid_t) {
+                 return stat.empty()
+                            ? Count()
+                            : (add(stat_field(stat, fields), stat_field(stat, fields + 1)).value_or(0) + ...);
+               }});
 }
 
 constexpr std::size_t minor_faults = 10;
@@ -200,23 +220,33 @@ constexpr std::array<std::string_view, 4> io_keys{"rchar", "wchar", "read_bytes"
 
 template <std::size_t key>
 OpenCounter io(const Target& target) {
-  return count(target, {.process_file = "io", .of_process = [](std::string_view text, pid_t) { return number_at(value_of(text, io_keys[key]), 0); }});
+  return count(target, {.process_file = "io", .of_process = [](std::string_view text, pid_t) {
+                          return number_at(value_of(text, io_keys[key]), 0);
+                        }});
 }
 
 OpenCounter context_switches(const Target& target) {
   return count(target, {.thread_file = "status",
-                        .of_thread = [](std::string_view status) {
-                          return add(number_at(value_of(status, "voluntary_ctxt_switches"), 0), number_at(value_of(status, "nonvoluntary_ctxt_switches"), 0));
-                        },
-                        .at_exit = [](const rusage& usage) { return static_cast<std::uint64_t>(usage.ru_nvcsw + usage.ru_nivcsw); }});
+                        .of_thread =
+                            [](std::string_view status) {
+                              return add(number_at(value_of(status, "voluntary_ctxt_switches"), 0),
+                                         number_at(value_of(status, "nonvoluntary_ctxt_switches"), 0));
+                            },
+                        .at_exit =
+                            [](const rusage& usage) {
+                              return static_cast<std::uint64_t>(usage.ru_nvcsw + usage.ru_nivcsw);
+                            }});
 }
 
 OpenCounter migrations(const Target& target) {
-  return count(target, {"sched", [](std::string_view sched) { return number_at(value_of(sched, "se.nr_migrations"), 0); }});
+  return count(target, {"sched", [](std::string_view sched) {
+                          return number_at(value_of(sched, "se.nr_migrations"), 0);
+                        }});
 }
 
 OpenCounter task_clock(const Target& target) {
-  return count(target, {"schedstat", [](std::string_view text) { return number_at(text, 0); }, "stat", cpu_ns_with_children, cpu_ns_in});
+  return count(target, {"schedstat", [](std::string_view text) { return number_at(text, 0); }, "stat",
+                        cpu_ns_with_children, cpu_ns_in});
 }
 
 OpenCounter run_queue_wait(const Target& target) {
@@ -229,10 +259,14 @@ constexpr CounterOrigin process = CounterOrigin::process;
 constexpr std::array<ProcCounter, 14> all{{
     {"resident-memory", CounterKind::gauge, process, "bytes", "Memory in RAM, added up over the processes",
      [](const Target& target) { return gauge(target, "statm", resident_bytes); }},
-    {"threads", CounterKind::gauge, process, "", "Threads that are alive", [](const Target& target) { return gauge(target, "stat", live_threads); }},
-    {"run-queue-wait", counts, process, "ns", "Time that threads were ready to run, and waited for a CPU", run_queue_wait},
-    {"read-bytes", counts, process, "bytes", "Bytes read from files, pipes and terminals, cached or not", io<0>},
-    {"write-bytes", counts, process, "bytes", "Bytes written to files, pipes and terminals, cached or not", io<1>},
+    {"threads", CounterKind::gauge, process, "", "Threads that are alive",
+     [](const Target& target) { return gauge(target, "stat", live_threads); }},
+    {"run-queue-wait", counts, process, "ns", "Time that threads were ready to run, and waited for a CPU",
+     run_queue_wait},
+    {"read-bytes", counts, process, "bytes", "Bytes read from files, pipes and terminals, cached or not",
+     io<0>},
+    {"write-bytes", counts, process, "bytes", "Bytes written to files, pipes and terminals, cached or not",
+     io<1>},
     {"disk-read-bytes", counts, process, "bytes", "Bytes fetched from storage", io<2>},
     {"disk-write-bytes", counts, process, "bytes", "Bytes sent to storage", io<3>},
     {"task-clock", counts, process, "ns", "", task_clock},

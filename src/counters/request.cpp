@@ -47,7 +47,8 @@ std::string shown_name(std::string_view text) {
 Request parse_one(std::string_view text) {
   for (const std::span<const ProcCounter> table : {process_counters(), machine_counters()}) {
     for (const ProcCounter& counter : table) {
-      if (counter.name == text && !counter.description.empty()) return {std::string(text), std::nullopt, &counter};
+      if (counter.name == text && !counter.description.empty())
+        return {std::string(text), std::nullopt, &counter};
     }
   }
   perf::Event event;
@@ -56,14 +57,16 @@ Request parse_one(std::string_view text) {
   if (parsed == perf::Parsed::event) return {shown_name(text), event};
   if (parsed == perf::Parsed::invalid) throw Error("cannot count '{}': {}", text, reason.data());
   if (const std::optional<perf::Event> known = find_libpfm_event(text)) return {std::string(text), known};
-  throw Error("there is no counter named '{}'.{} 'cyclescope list' shows them all", text, suggest(text, catalogue_names()));
+  throw Error("there is no counter named '{}'.{} 'cyclescope list' shows them all", text,
+              suggest(text, catalogue_names()));
 }
 
 std::vector<Request> parse_item(std::string_view item) {
   if (!item.starts_with('{')) return {parse_one(item)};
   const std::size_t close = item.find('}');
   const std::string_view modifiers = item.substr(close + 1);
-  if (std::string_view rest = modifiers; !rest.empty() && (perf::take_modifiers(rest) == perf::Levels::unsaid || !rest.empty())) {
+  if (std::string_view rest = modifiers;
+      !rest.empty() && (perf::take_modifiers(rest) == perf::Levels::unsaid || !rest.empty())) {
     throw Error("only :u or :k may follow a group, not '{}'", modifiers);
   }
   std::vector<Request> group;
@@ -98,14 +101,24 @@ std::vector<Request> parse_requests(std::span<const std::string> lists) {
 
 std::vector<std::string> default_counters(TargetKind kind) {
   const bool machine = kind == TargetKind::machine;
-  return {machine ? "machine-cpu" : "task-clock", "page-faults", "context-switches", "cpu-migrations",
-          machine ? "machine-memory" : "resident-memory", "cycles", "instructions", "cache-misses", "branch-misses"};
+  return {machine ? "machine-cpu" : "task-clock",
+          "page-faults",
+          "context-switches",
+          "cpu-migrations",
+          machine ? "machine-memory" : "resident-memory",
+          "cycles",
+          "instructions",
+          "cache-misses",
+          "branch-misses"};
 }
 
 Counter describe(const Request& request, TargetKind kind) {
   if (!request.event) {
     const ProcCounter& counter = *request.from_proc;
-    return {.name = request.name, .kind = counter.kind, .origin = counter.origin, .unit = std::string(counter.unit)};
+    return {.name = request.name,
+            .kind = counter.kind,
+            .origin = counter.origin,
+            .unit = std::string(counter.unit)};
   }
   const perf::Event& event = *request.event;
   return {.name = request.name,

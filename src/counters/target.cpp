@@ -8,7 +8,9 @@
 
 namespace cs::counters {
 
-std::string thread_name(pid_t pid, pid_t tid) { return read_file(fmt::format("/proc/{}/task/{}/comm", pid, tid)); }
+std::string thread_name(pid_t pid, pid_t tid) {
+  return read_file(fmt::format("/proc/{}/task/{}/comm", pid, tid));
+}
 
 Target::Target(TargetKind kind, pid_t pid) : kind_(kind), pid_(pid) {
   if (kind == TargetKind::machine) return;
@@ -23,7 +25,8 @@ void Target::find_processes() {
   std::set_difference(all.begin(), all.end(), seen_.begin(), seen_.end(), std::back_inserter(started));
   std::map<pid_t, pid_t> parent_of;
   for (const pid_t pid : started) {
-    parent_of[pid] = static_cast<pid_t>(stat_field(read_file(fmt::format("/proc/{}/stat", pid)), 4).value_or(0));
+    parent_of[pid] =
+        static_cast<pid_t>(stat_field(read_file(fmt::format("/proc/{}/stat", pid)), 4).value_or(0));
   }
   // Ids wrap around, so a child's may be lower than its parent's.
   for (std::size_t known = 0; known != processes_.size();) {

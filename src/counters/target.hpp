@@ -22,7 +22,8 @@ enum class TargetKind : std::uint8_t {
 struct Task {
   pid_t pid = 0;
   std::string name;
-  bool born_watched = false;  // it started after the target was first seen, so all that it has counted is ours
+  bool born_watched =
+      false;  // it started after the target was first seen, so all that it has counted is ours
 };
 
 class Target {
@@ -38,7 +39,8 @@ class Target {
   void note_exit(const rusage& usage) { final_usage_ = usage; }
   [[nodiscard]] const std::optional<rusage>& final_usage() const { return final_usage_; }
 
-  // Looks for new and ended threads, and for processes that these have started since the target was first seen.
+  // Looks for new and ended threads, and for processes that these have started since the target was first
+  // seen.
   void refresh();
 
   // It goes up whenever the lists below change.

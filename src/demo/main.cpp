@@ -1,4 +1,5 @@
-// A small inference server with three rare stalls: a wait for a lock, a burst of page faults, and a hard input.
+// A small inference server with three rare stalls: a wait for a lock, a burst of page faults, and a hard
+// input.
 #include "model.hpp"
 
 #include <cyclescope/cyclescope.hpp>
@@ -73,7 +74,8 @@ class Server {
       CYCLESCOPE_EVENT("large input", "request %ld needs a 4 MB buffer", request.id);
     } else if (request.id % 5861 == 3100) {
       request.augmentations = 150;
-      CYCLESCOPE_EVENT("hard input", "request %ld is ambiguous: %d passes", request.id, request.augmentations);
+      CYCLESCOPE_EVENT("hard input", "request %ld is ambiguous: %d passes", request.id,
+                       request.augmentations);
     }
     return request;
   }
@@ -110,7 +112,8 @@ class Server {
   }
 
   void reload_now_and_then() {
-    for (Clock::time_point due = Clock::now() + 1200ms; sleep_until(due); due += 6700ms) model_.reload_weights();
+    for (Clock::time_point due = Clock::now() + 1200ms; sleep_until(due); due += 6700ms)
+      model_.reload_weights();
   }
 
   Model model_;

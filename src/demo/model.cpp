@@ -32,7 +32,8 @@ std::vector<float> random_weights(std::size_t count) {
 Image decode(const Request& request) {
   CYCLESCOPE("decode");
   Image image{};
-  std::transform(request.pixels.begin(), request.pixels.end(), image.begin(), [](unsigned char pixel) { return std::pow(static_cast<float>(pixel) / 255, 2.2F); });
+  std::transform(request.pixels.begin(), request.pixels.end(), image.begin(),
+                 [](unsigned char pixel) { return std::pow(static_cast<float>(pixel) / 255, 2.2F); });
   return image;
 }
 
@@ -43,7 +44,8 @@ Features alloc_buffer(const Request& request) {
     void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory != MAP_FAILED) {
       madvise(memory, bytes, MADV_NOHUGEPAGE);
-      for (std::size_t offset = 0; offset < bytes; offset += 4096) static_cast<volatile char*>(memory)[offset] = 1;
+      for (std::size_t offset = 0; offset < bytes; offset += 4096)
+        static_cast<volatile char*>(memory)[offset] = 1;
       munmap(memory, bytes);
     }
   }
@@ -56,7 +58,8 @@ void conv2d(const Image& image, std::span<const float> kernel, int passes, Featu
     for (std::size_t i = 0; i < features.size(); ++i) {
       const float* window = &image[i / feature_side * image_side + i % feature_side];
       float sum = 0;
-      for (std::size_t k = 0; k < kernel.size(); ++k) sum += kernel[k] * window[k / kernel_side * image_side + k % kernel_side];
+      for (std::size_t k = 0; k < kernel.size(); ++k)
+        sum += kernel[k] * window[k / kernel_side * image_side + k % kernel_side];
       features[i] += sum / static_cast<float>(passes);
     }
   }
@@ -64,7 +67,8 @@ void conv2d(const Image& image, std::span<const float> kernel, int passes, Featu
 
 void gemm(std::span<const float> weights, std::span<const float> input, std::span<float> output) {
   CYCLESCOPE("gemm");
-  for (std::size_t row = 0; row < output.size(); ++row) output[row] = std::inner_product(input.begin(), input.end(), &weights[row * input.size()], 0.0F);
+  for (std::size_t row = 0; row < output.size(); ++row)
+    output[row] = std::inner_product(input.begin(), input.end(), &weights[row * input.size()], 0.0F);
 }
 
 void relu(std::span<float> values) {

@@ -4,8 +4,9 @@
 namespace cs::exchange {
 namespace {
 
-void append_text(std::string& line, std::string_view text) {
-  const bool quoted = text.find_first_of(",\"\r\n") != std::string_view::npos;
+void append_text(std::string& line, std::string_view text, char separator) {
+  const bool quoted = text.find_first_of("\"\r\n") != std::string_view::npos ||
+                      text.find(separator) != std::string_view::npos;
   if (quoted) line += '"';
   // A spreadsheet would take these for the start of a formula.
   if (text.find_first_of("=+-@\t\r") == 0) line += '\'';
@@ -15,7 +16,7 @@ void append_text(std::string& line, std::string_view text) {
 
 class CsvSink final : public RowSink {
  public:
-  explicit CsvSink(std::ostream& out) : out_(out) {}
+  CsvSink(std::ostream& out, char separator) : out_(out), separator_(separator) {}
 
   void begin(std::vector<Column> columns) override {
     Row header;
@@ -26,9 +27,9 @@ class CsvSink final : public RowSink {
   void add(Row row) override {
     line_.clear();
     for (const Cell& cell : row) {
-      if (&cell != row.data()) line_ += ',';
+      if (&cell != row.data()) line_ += separator_;
       if (const auto* text = std::get_if<std::string>(&cell)) {
-        append_text(line_, *text);
+        append_text(line_, *text, separator_);
       } else {
         line_ += plain_text(cell);
       }
@@ -41,11 +42,14 @@ class CsvSink final : public RowSink {
 
  private:
   std::ostream& out_;
+  char separator_;
   std::string line_;
 };
 
 }  // namespace
 
-std::unique_ptr<RowSink> make_csv_sink(std::ostream& out) { return std::make_unique<CsvSink>(out); }
+std::unique_ptr<RowSink> make_csv_sink(std::ostream& out, char separator) {
+  return std::make_unique<CsvSink>(out, separator);
+}
 
 }  // namespace cs::exchange

@@ -12,18 +12,18 @@ Format parse_format(std::string_view name) {
 }
 
 std::unique_ptr<RowSink> make_sink(Format format, std::ostream& out) {
-  return format == Format::text ? make_text_sink(out) : format == Format::csv ? make_csv_sink(out) : make_json_sink(out);
+  return format == Format::text  ? make_text_sink(out)
+         : format == Format::csv ? make_csv_sink(out)
+                                 : make_json_sink(out);
 }
 
 void write_table(const Table& table, Format format, std::ostream& out) {
-  const std::unique_ptr<RowSink> sink = make_sink(format, out);
-  sink->begin(table.columns);
-  for (const Row& row : table.rows) sink->add(row);
-  sink->finish();
+  table.write_to(*make_sink(format, out));
 }
 
 void write_checked(std::ostream& out, std::string_view text) {
-  if (!out.write(text.data(), std::ssize(text))) throw Error("cannot write the output: {}", describe_errno(errno));
+  if (!out.write(text.data(), std::ssize(text)))
+    throw Error("cannot write the output: {}", describe_errno(errno));
 }
 
 void flush_checked(std::ostream& out) {

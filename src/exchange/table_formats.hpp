@@ -19,7 +19,7 @@ std::unique_ptr<RowSink> make_sink(Format format, std::ostream& out);
 void write_table(const Table& table, Format format, std::ostream& out);
 
 std::unique_ptr<RowSink> make_text_sink(std::ostream& out);
-std::unique_ptr<RowSink> make_csv_sink(std::ostream& out);
+std::unique_ptr<RowSink> make_csv_sink(std::ostream& out, char separator = ',');
 std::unique_ptr<RowSink> make_json_sink(std::ostream& out);
 
 // Appends a JSON string, with its quotes.

@@ -43,7 +43,8 @@ class TextSink final : public RowSink {
     constexpr std::size_t widest = 64;  // One long name must not push every row out.
     widths_.resize(shown_.size());
     for (const auto& line : lines) {
-      for (std::size_t i = 0; i < line.size(); ++i) widths_[i] = std::max(widths_[i], std::min(display_width(line[i]), widest));
+      for (std::size_t i = 0; i < line.size(); ++i)
+        widths_[i] = std::max(widths_[i], std::min(display_width(line[i]), widest));
     }
     for (const auto& line : lines) write(line);
   }

@@ -83,7 +83,8 @@ std::optional<Histogram::Bin> Histogram::bin_at_rank(std::int64_t rank) const {
 std::int64_t rank_of(Percentile percentile, std::int64_t count) {
   constexpr std::int64_t million = 1'000'000;
   const auto parts = static_cast<std::int64_t>(percentile);
-  return std::max<std::int64_t>(1, count / million * parts + (count % million * parts + million - 1) / million);
+  return std::max<std::int64_t>(1,
+                                count / million * parts + (count % million * parts + million - 1) / million);
 }
 
 }  // namespace cs

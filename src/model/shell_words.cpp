@@ -9,7 +9,8 @@ namespace cs {
 namespace {
 
 std::string quote(const std::string& word) {
-  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:,@%";
+  constexpr std::string_view plain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:,@%";
   if (!word.empty() && word.find_first_not_of(plain) == std::string::npos) return word;
   const bool printable = escape_controls(word) == word;
   std::string quoted = printable ? "'" : "$'";
@@ -54,7 +55,8 @@ std::string take_quoted(std::string_view& text, Quote kind) {
     const bool escapes = character == '\\' && !text.empty();
     if (escapes && kind == Quote::dollar) {
       word += take_escaped(text);
-    } else if (escapes && kind == Quote::twofold && std::string_view("\"\\$`").find(text[0]) != std::string::npos) {
+    } else if (escapes && kind == Quote::twofold &&
+               std::string_view("\"\\$`").find(text[0]) != std::string::npos) {
       word += take(text);
     } else {
       word += character;

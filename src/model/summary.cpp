@@ -24,7 +24,9 @@ void DurationSummary::merge(const DurationSummary& other) {
   if (outliers.size() > max_outliers) outliers.resize(max_outliers);
 }
 
-std::optional<Nanos> DurationSummary::min() const { return count == 0 ? std::nullopt : std::optional(min_ns); }
+std::optional<Nanos> DurationSummary::min() const {
+  return count == 0 ? std::nullopt : std::optional(min_ns);
+}
 
 std::optional<Nanos> DurationSummary::max() const {
   return outliers.empty() ? std::nullopt : std::optional(outliers.front().duration_ns);
@@ -42,7 +44,8 @@ std::optional<double> DurationSummary::stddev() const {
   const auto remainder = static_cast<Uint128>(total_ns % count);
   const Uint128 squares = sum_of_squares - whole_mean * (static_cast<Uint128>(total_ns) + remainder);
   const double fraction = static_cast<double>(remainder) / static_cast<double>(count);
-  return std::sqrt(std::max(0.0, static_cast<double>(squares) / static_cast<double>(count) - fraction * fraction));
+  return std::sqrt(
+      std::max(0.0, static_cast<double>(squares) / static_cast<double>(count) - fraction * fraction));
 }
 
 std::optional<Nanos> DurationSummary::percentile(Percentile percentile) const {

@@ -62,7 +62,8 @@ class DurationAccumulator {
     const Nanos duration_ns = measured.duration_ns;
     summary_.total_ns += duration_ns;
     summary_.min_ns = std::min(summary_.min_ns, duration_ns);
-    summary_.sum_of_squares += Uint128{static_cast<std::uint64_t>(duration_ns)} * static_cast<std::uint64_t>(duration_ns);
+    summary_.sum_of_squares +=
+        Uint128{static_cast<std::uint64_t>(duration_ns)} * static_cast<std::uint64_t>(duration_ns);
     if (duration_ns >= outlier_floor_ns_) add_outlier(measured);
     bins_.push_back(Histogram::bin_of(static_cast<double>(duration_ns)));
     if (bins_.size() == max_waiting_bins) count_bins();

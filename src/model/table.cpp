@@ -41,10 +41,27 @@ const Cell& Table::at(std::size_t row, std::string_view column) const {
   return index ? rows.at(row).at(*index) : missing;
 }
 
+void Table::write_to(RowSink& sink) const {
+  sink.begin(columns);
+  for (const Row& row : rows) sink.add(row);
+  sink.finish();
+}
+
+bool row_holds(std::span<const Column> columns, const Row& row, std::string_view filter) {
+  for (std::size_t column = 0; column < columns.size() && !filter.empty(); ++column) {
+    const auto* text = std::get_if<std::string>(&row[column]);
+    if (text != nullptr && !columns[column].title.empty() && contains_ignoring_case(*text, filter))
+      return true;
+  }
+  return filter.empty();
+}
+
 std::vector<std::size_t> Table::shown_columns() const {
   std::vector<std::size_t> shown;
   for (std::size_t column = 0; column < columns.size(); ++column) {
-    const auto uses_it = [column](const Row& row) { return !is_missing(row[column]) && number_in(row[column]) != 0.0; };
+    const auto uses_it = [column](const Row& row) {
+      return !is_missing(row[column]) && number_in(row[column]) != 0.0;
+    };
     if (columns[column].title.empty()) continue;
     if (!columns[column].when_used || std::any_of(rows.begin(), rows.end(), uses_it)) shown.push_back(column);
   }

@@ -43,7 +43,7 @@ enum class Style : std::uint8_t {
 struct Column {
   std::string name;
   Style style = Style::text;
-  std::string title;        // for people; empty if they need not see the column
+  std::string title;       // for people; empty if they need not see the column
   bool when_used = false;  // people see it only if some row has a value other than 0
 };
 
@@ -77,12 +77,17 @@ struct Table final : RowSink {
   // Missing if there is no such column.
   [[nodiscard]] const Cell& at(std::size_t row, std::string_view column) const;
 
+  void write_to(RowSink& sink) const;
+
   // The columns that people should see.
   [[nodiscard]] std::vector<std::size_t> shown_columns() const;
 
   // A cell as people read it.
   [[nodiscard]] std::string display(const Row& row, std::size_t column) const;
 };
+
+// Whether a text that people see in the row has `filter` in it, in any case. Every row holds an empty filter.
+bool row_holds(std::span<const Column> columns, const Row& row, std::string_view filter);
 
 // Every digit, whatever the locale. Empty if missing.
 std::string plain_text(const Cell& cell);

@@ -21,12 +21,16 @@ constexpr std::array<GenericEvent, 20> generic_events{{
     {"major-faults", "", software, PERF_COUNT_SW_PAGE_FAULTS_MAJ, "Page faults that waited for a disk"},
     {"context-switches", "cs", software, PERF_COUNT_SW_CONTEXT_SWITCHES, "Times that a thread left its CPU"},
     {"cpu-migrations", "migrations", software, PERF_COUNT_SW_CPU_MIGRATIONS, "Moves from one CPU to another"},
-    {"alignment-faults", "", software, PERF_COUNT_SW_ALIGNMENT_FAULTS, "Unaligned accesses that the kernel fixed up"},
-    {"emulation-faults", "", software, PERF_COUNT_SW_EMULATION_FAULTS, "Instructions that the kernel emulated"},
+    {"alignment-faults", "", software, PERF_COUNT_SW_ALIGNMENT_FAULTS,
+     "Unaligned accesses that the kernel fixed up"},
+    {"emulation-faults", "", software, PERF_COUNT_SW_EMULATION_FAULTS,
+     "Instructions that the kernel emulated"},
     {"cgroup-switches", "", software, 11, "Context switches to a task in another cgroup"},
-    {"cycles", "cpu-cycles", hardware, PERF_COUNT_HW_CPU_CYCLES, "Core cycles, which follow the CPU's frequency"},
+    {"cycles", "cpu-cycles", hardware, PERF_COUNT_HW_CPU_CYCLES,
+     "Core cycles, which follow the CPU's frequency"},
     {"instructions", "", hardware, PERF_COUNT_HW_INSTRUCTIONS, "Retired instructions"},
-    {"cache-references", "", hardware, PERF_COUNT_HW_CACHE_REFERENCES, "Cache accesses, usually of the last level"},
+    {"cache-references", "", hardware, PERF_COUNT_HW_CACHE_REFERENCES,
+     "Cache accesses, usually of the last level"},
     {"cache-misses", "", hardware, PERF_COUNT_HW_CACHE_MISSES, "Cache misses, usually of the last level"},
     {"branches", "branch-instructions", hardware, PERF_COUNT_HW_BRANCH_INSTRUCTIONS, "Retired branches"},
     {"branch-misses", "", hardware, PERF_COUNT_HW_BRANCH_MISSES, "Mispredicted branches"},
@@ -53,7 +57,9 @@ Text take_until(Text& text, char separator) {
 
 int width(Text text) { return static_cast<int>(std::min<std::size_t>(text.size(), 100)); }
 
-bool same_name(Text a, Text b) { return !a.empty() && a.size() == b.size() && strncasecmp(a.data(), b.data(), a.size()) == 0; }
+bool same_name(Text a, Text b) {
+  return !a.empty() && a.size() == b.size() && strncasecmp(a.data(), b.data(), a.size()) == 0;
+}
 
 std::optional<std::uint64_t> number_in(Text text, int base = 10) {
   if (text.size() > 2 && text[0] == '0' && (text[1] == 'x' || text[1] == 'X')) {
@@ -82,7 +88,8 @@ struct Pmu {
       if (part.empty() || part[0] == '.' || part.size() > 100 || part.find('\0') != Text::npos) return {};
     }
     std::array<char, 1024> path{};
-    std::snprintf(path.data(), path.size(), "%s/%.*s/%s%.*s", folder, width(name), name.data(), subfolder, width(file), file.data());
+    std::snprintf(path.data(), path.size(), "%s/%.*s/%s%.*s", folder, width(name), name.data(), subfolder,
+                  width(file), file.data());
     return read_short_file(path.data(), buffer.data(), buffer.size());
   }
 
@@ -118,8 +125,8 @@ bool apply_term(const Pmu& pmu, Text term, Encoding& encoding, Reason& reason) {
   const bool has_value = term.find('=') != Text::npos;
   const Text key = take_until(term, '=');
   const auto fail = [&](const char* what) {
-    std::snprintf(reason.data(), reason.size(), "the term '%.*s' of the PMU '%.*s' %s", width(key), key.data(),
-                  width(pmu.name), pmu.name.data(), what);
+    std::snprintf(reason.data(), reason.size(), "the term '%.*s' of the PMU '%.*s' %s", width(key),
+                  key.data(), width(pmu.name), pmu.name.data(), what);
     return false;
   };
   if (key == "name") return true;
@@ -145,8 +152,9 @@ Parsed parse_pmu_event(Text name, Event& event, Reason& reason, const char* pmus
   const std::optional<std::uint64_t> type = pmu.type();
   if (!type || (!name.empty() && !levels_in(name))) {
     const Text wrong = type ? name : pmu.name;
-    std::snprintf(reason.data(), reason.size(), "%s '%.*s'", type ? "the modifiers are u and k, not" : "this machine has no PMU named",
-                  width(wrong), wrong.data());
+    std::snprintf(reason.data(), reason.size(), "%s '%.*s'",
+                  type ? "the modifiers are u and k, not" : "this machine has no PMU named", width(wrong),
+                  wrong.data());
     return Parsed::invalid;
   }
   event.levels = levels_in(name).value_or(event.levels);
@@ -166,7 +174,8 @@ Parsed parse_pmu_event(Text name, Event& event, Reason& reason, const char* pmus
 
 std::optional<Encoding> find_plain_event(Text name) {
   for (const GenericEvent& generic : generic_events) {
-    if (same_name(name, generic.name) || same_name(name, generic.alias)) return Encoding{generic.type, {generic.config}};
+    if (same_name(name, generic.name) || same_name(name, generic.alias))
+      return Encoding{generic.type, {generic.config}};
   }
   for (std::uint64_t cache = 0; cache < caches.size(); ++cache) {
     const std::size_t size = caches[cache].size();
@@ -187,15 +196,16 @@ std::optional<Encoding> find_plain_event(Text name) {
 void spread_over_core_types(const Encoding& encoding, Event& event, const char* pmus) {
   DIR* folder = encoding.type == software ? nullptr : opendir(pmus);
   if (folder != nullptr) {
-    for (const dirent* entry = readdir(folder); entry != nullptr && event.encoding_count < event.encodings.size();
-         entry = readdir(folder)) {
+    for (const dirent* entry = readdir(folder);
+         entry != nullptr && event.encoding_count < event.encodings.size(); entry = readdir(folder)) {
       const Pmu pmu{pmus, static_cast<const char*>(entry->d_name)};
       Buffer buffer{};
-      const std::optional<std::uint64_t> type = pmu.read("", "cpus", buffer).empty() ? std::nullopt : pmu.type();
+      const std::optional<std::uint64_t> type =
+          pmu.read("", "cpus", buffer).empty() ? std::nullopt : pmu.type();
       if (!type) continue;
-      event.encodings[event.encoding_count++] = encoding.type == PERF_TYPE_RAW
-                                                    ? Encoding{static_cast<std::uint32_t>(*type), encoding.config}
-                                                    : Encoding{encoding.type, {encoding.config[0] | *type << 32U}};
+      event.encodings[event.encoding_count++] =
+          encoding.type == PERF_TYPE_RAW ? Encoding{static_cast<std::uint32_t>(*type), encoding.config}
+                                         : Encoding{encoding.type, {encoding.config[0] | *type << 32U}};
     }
     closedir(folder);
   }
@@ -223,7 +233,8 @@ Parsed parse_event(Text name, Event& event, Reason& reason, const char* pmus) no
     return Parsed::event;
   }
   if (Text modifiers = name; find_plain_event(take_until(modifiers, ':'))) {
-    std::snprintf(reason.data(), reason.size(), "the modifiers are u and k, not '%.*s'", width(modifiers), modifiers.data());
+    std::snprintf(reason.data(), reason.size(), "the modifiers are u and k, not '%.*s'", width(modifiers),
+                  modifiers.data());
     return Parsed::invalid;
   }
   std::snprintf(reason.data(), reason.size(), "there is no event named '%.*s'", width(name), name.data());

@@ -20,9 +20,10 @@ struct GenericEvent {
 extern const std::array<GenericEvent, 20> generic_events;
 
 // A cache event is a cache and an access, joined by a hyphen. Their indexes make up its config.
-inline constexpr std::array<std::string_view, 7> caches{"L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node"};
-inline constexpr std::array<std::string_view, 6> cache_accesses{"loads",        "load-misses", "stores",
-                                                                "store-misses", "prefetches",  "prefetch-misses"};
+inline constexpr std::array<std::string_view, 7> caches{"L1-dcache", "L1-icache", "LLC", "dTLB",
+                                                        "iTLB",      "branch",    "node"};
+inline constexpr std::array<std::string_view, 6> cache_accesses{
+    "loads", "load-misses", "stores", "store-misses", "prefetches", "prefetch-misses"};
 
 enum class Parsed : std::uint8_t {
   event,
@@ -31,7 +32,8 @@ enum class Parsed : std::uint8_t {
 };
 
 // Fills in `event`, or else `reason`. `pmus` is the folder in which the kernel describes its PMUs.
-Parsed parse_event(std::string_view name, Event& event, Reason& reason, const char* pmus = pmu_folder) noexcept;
+Parsed parse_event(std::string_view name, Event& event, Reason& reason,
+                   const char* pmus = pmu_folder) noexcept;
 
 // Takes ":u", ":k" or ":uk" off the end of a name.
 Levels take_modifiers(std::string_view& name) noexcept;

@@ -37,7 +37,11 @@ inline constexpr std::uint32_t first_name = 2;
 
 // The two low bits of a record's first word. A begin or an end is that word alone: the low 45 bits of the
 // clock, 17 bits of name, and the kind.
-enum class Kind : std::uint8_t { begin = CYCLESCOPE_RECORD_BEGIN_, end = CYCLESCOPE_RECORD_END_, extended = 3 };
+enum class Kind : std::uint8_t {
+  begin = CYCLESCOPE_RECORD_BEGIN_,
+  end = CYCLESCOPE_RECORD_END_,
+  extended = 3
+};
 
 // Extended records, with the words that follow the first.
 enum class Type : std::uint8_t {
@@ -56,7 +60,9 @@ inline constexpr unsigned time_shift = 64 - CYCLESCOPE_TIME_BITS_;
 constexpr Kind kind_of(std::uint64_t word) { return static_cast<Kind>(word & 3U); }
 constexpr std::uint32_t name_of(std::uint64_t word) { return (word >> 2U) % name_count; }
 constexpr Type type_of(std::uint64_t word) { return static_cast<Type>(word >> 24U); }
-constexpr std::uint32_t payload_words_of(std::uint64_t word) { return static_cast<std::uint32_t>(word >> 32U); }
+constexpr std::uint32_t payload_words_of(std::uint64_t word) {
+  return static_cast<std::uint32_t>(word >> 32U);
+}
 
 constexpr std::uint64_t extended(Type type, std::uint32_t name, std::uint32_t payload_words) {
   return std::uint64_t{payload_words} << 32U | std::uint64_t{static_cast<std::uint8_t>(type)} << 24U |
@@ -137,7 +143,8 @@ struct Arena {
   alignas(max_page_bytes) std::array<std::uint64_t, pool_words> pool;
   std::array<Slot, slot_count> slots;
   std::array<std::atomic<std::uint32_t>, std::size_t{2} * name_count> name_hash;  // open addressing
-  std::array<std::atomic<std::uint32_t>, name_count> name_entries;  // 1 + the entry's offset, once it is whole
+  std::array<std::atomic<std::uint32_t>, name_count>
+      name_entries;  // 1 + the entry's offset, once it is whole
   std::array<Fold, name_count> folds;
   std::array<char, name_text_bytes> name_text;
 };
@@ -145,7 +152,8 @@ struct Arena {
 static_assert(offsetof(Arena, header) == 0 && offsetof(Header, gate) == 0);
 static_assert(offsetof(Header, version) == 4 && offsetof(Header, magic) == 8, "every version keeps these");
 static_assert(offsetof(Arena, pool) == CYCLESCOPE_POOL_OFFSET_);
-static_assert(offsetof(Slot, writer) == 0 && sizeof(Slot) == 256 && sizeof(Fold) == 40 && sizeof(NameEntry) == 12);
+static_assert(offsetof(Slot, writer) == 0 && sizeof(Slot) == 256 && sizeof(Fold) == 40 &&
+              sizeof(NameEntry) == 12);
 static_assert(sizeof(Arena) == 58'261'504, "a changed layout needs a new version");
 static_assert(std::atomic<std::uint64_t>::is_always_lock_free);
 

@@ -14,7 +14,8 @@ namespace cyclescope::perf {
 namespace {
 
 bool has_pmu() {
-  const int fd = open_event(attributes_for({PERF_TYPE_HARDWARE, {PERF_COUNT_HW_CPU_CYCLES}}, Levels::user), 0, -1, -1);
+  const int fd =
+      open_event(attributes_for({PERF_TYPE_HARDWARE, {PERF_COUNT_HW_CPU_CYCLES}}, Levels::user), 0, -1, -1);
   return fd >= 0 ? close(fd) == 0 : errno != ENOENT && errno != EOPNOTSUPP && errno != ENODEV;
 }
 
@@ -23,14 +24,16 @@ Reason explain_denial(const perf_event_attr& attributes, pid_t tid) {
   const int level = paranoid_level().value_or(-1);
   const int needed = tid < 0 ? 0 : attributes.exclude_kernel != 0 ? 2 : 1;
   if (level > needed && geteuid() != 0) {
-    std::snprintf(reason.data(), reason.size(), "kernel.perf_event_paranoid is %d; %s needs %d or less", level,
+    std::snprintf(reason.data(), reason.size(), "kernel.perf_event_paranoid is %d; %s needs %d or less",
+                  level,
                   needed == 0   ? "counting a whole CPU"
                   : needed == 1 ? "counting in the kernel"
                                 : "this",
                   needed);
   } else {
-    std::snprintf(reason.data(), reason.size(), "%s",
-                  "perf events are not permitted: a container, a security policy or the process forbids them");
+    std::snprintf(
+        reason.data(), reason.size(), "%s",
+        "perf events are not permitted: a container, a security policy or the process forbids them");
   }
   return reason;
 }
@@ -41,7 +44,8 @@ const char* explain_failure(int error, const perf_event_attr& attributes) {
     case ENODEV:
     case EOPNOTSUPP:
       if (attributes.type == PERF_TYPE_SOFTWARE) return "this kernel does not have this event";
-      return has_pmu() ? "this CPU does not have this event" : "this machine has no hardware counters (no PMU)";
+      return has_pmu() ? "this CPU does not have this event"
+                       : "this machine has no hardware counters (no PMU)";
     case EINVAL: return "the PMU does not accept this event, these modifiers or this group";
     case ENOSYS: return "this kernel or container has no perf events";
     case EMFILE:
@@ -75,7 +79,8 @@ int open_event(const perf_event_attr& attributes, pid_t tid, int cpu, int leader
 
 std::optional<int> paranoid_level() noexcept {
   std::array<char, 16> buffer{};
-  const std::string_view text = read_short_file("/proc/sys/kernel/perf_event_paranoid", buffer.data(), buffer.size());
+  const std::string_view text =
+      read_short_file("/proc/sys/kernel/perf_event_paranoid", buffer.data(), buffer.size());
   int level = 0;
   if (std::from_chars(text.data(), text.data() + text.size(), level).ec != std::errc()) return std::nullopt;
   return level;

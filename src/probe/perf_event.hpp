@@ -23,7 +23,8 @@ struct Encoding {
   std::array<std::uint64_t, 3> config{};
 };
 
-// Whether to count in user space, in the kernel or in both. `unsaid` is for whoever opens the event to settle.
+// Whether to count in user space, in the kernel or in both. `unsaid` is for whoever opens the event to
+// settle.
 enum class Levels : std::uint8_t { unsaid, user, kernel, both };
 
 struct Event {

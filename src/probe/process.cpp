@@ -38,7 +38,8 @@ struct Connection {
 constexpr std::size_t connection_bytes = layout::max_page_bytes;
 
 Connection& connection_of(const Arena& arena) {
-  return *reinterpret_cast<Connection*>(reinterpret_cast<char*>(const_cast<Arena*>(&arena)) - connection_bytes);
+  return *reinterpret_cast<Connection*>(reinterpret_cast<char*>(const_cast<Arena*>(&arena)) -
+                                        connection_bytes);
 }
 
 Arena* connected_arena() {
@@ -57,7 +58,8 @@ bool is_arena_file(int fd, ino_t inode) {
 }
 
 bool map_over(Arena* place, int fd) {
-  if (mmap(place, sizeof(Arena), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) == MAP_FAILED) return false;
+  if (mmap(place, sizeof(Arena), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) == MAP_FAILED)
+    return false;
   madvise(place, sizeof(Arena), MADV_DONTDUMP);
   struct stat status {};
   fstat(fd, &status);
@@ -100,8 +102,10 @@ Arena* find_mapped_arena() {
     const std::uintptr_t start = std::strtoull(line.data(), &rest, 16);
     if (*rest != '-') continue;
     const std::uintptr_t end = std::strtoull(rest + 1, &rest, 16);
-    if (start == readable_until && end - start == sizeof(Arena) && std::strstr(rest, layout::memfd_name) != nullptr) {
-      auto* arena = reinterpret_cast<Arena*>(start);  // NOLINT(performance-no-int-to-ptr): the kernel gives text
+    if (start == readable_until && end - start == sizeof(Arena) &&
+        std::strstr(rest, layout::memfd_name) != nullptr) {
+      auto* arena =
+          reinterpret_cast<Arena*>(start);  // NOLINT(performance-no-int-to-ptr): the kernel gives text
       if (connection_of(*arena).magic == layout::magic && is_our_version(*arena)) found = arena;
     }
     readable_until = std::strncmp(rest, " rw-p", 5) == 0 ? end : 0;

@@ -22,7 +22,8 @@ constexpr std::uint32_t state_slow = 0;
 // A mark is the slot's number, a count of breaks in the nesting, and the depth since the latest break.
 constexpr unsigned mark_depth_bits = 20;
 constexpr unsigned mark_slot_shift = 50;
-constexpr std::uint64_t mark_breaks_mask = ((1ULL << mark_slot_shift) - 1) >> mark_depth_bits << mark_depth_bits;
+constexpr std::uint64_t mark_breaks_mask = ((1ULL << mark_slot_shift) - 1) >> mark_depth_bits
+                                                                                  << mark_depth_bits;
 
 constexpr std::uint64_t first_mark(std::uint64_t slot_index) { return (slot_index + 1) << mark_slot_shift; }
 
@@ -99,7 +100,8 @@ Slot* slot_of_this_thread(Arena& arena) {
 std::uint32_t take_block(layout::Header& header) {
   std::uint32_t head = header.free_head.load(std::memory_order_relaxed);
   while (head != header.free_tail.load(std::memory_order_acquire)) {
-    const std::uint32_t block = header.free_blocks[head % layout::block_count].load(std::memory_order_relaxed);
+    const std::uint32_t block =
+        header.free_blocks[head % layout::block_count].load(std::memory_order_relaxed);
     if (header.free_head.compare_exchange_weak(head, head + 1, std::memory_order_acq_rel)) {
       return block % layout::block_count;
     }
@@ -131,9 +133,10 @@ Ring::Ring(Arena& arena) noexcept
 
 Ring::~Ring() {
   if (slot_ != nullptr) {
-    const bool inline_code_may_write = !refused_ && arena_.header.clock == detail::Clock::cycles &&
-                                       slot_->first_block.load(std::memory_order_relaxed) != layout::no_block &&
-                                       slot_->folded_from.load(std::memory_order_relaxed) == 0;
+    const bool inline_code_may_write =
+        !refused_ && arena_.header.clock == detail::Clock::cycles &&
+        slot_->first_block.load(std::memory_order_relaxed) != layout::no_block &&
+        slot_->folded_from.load(std::memory_order_relaxed) == 0;
     std::atomic_signal_fence(std::memory_order_seq_cst);
     __atomic_store_n(&writer_->state, inline_code_may_write ? gate_ : state_slow, __ATOMIC_RELAXED);
   }
@@ -144,7 +147,8 @@ Ring::~Ring() {
 std::uint64_t* Ring::room_for(std::uint32_t words) noexcept {
   const bool has_block = slot_->first_block.load(std::memory_order_relaxed) != layout::no_block;
   const std::uint32_t position = writer_->position % layout::pool_words;
-  if (has_block && position % layout::block_words + words < layout::block_words) return &arena_.pool[position];
+  if (has_block && position % layout::block_words + words < layout::block_words)
+    return &arena_.pool[position];
 
   const std::uint32_t block = take_block(arena_.header);
   if (block == layout::no_block) return nullptr;
@@ -172,7 +176,8 @@ void Ring::publish(std::uint32_t words) noexcept {
   __atomic_store_n(&writer_->position, writer_->position + words, __ATOMIC_RELEASE);
 }
 
-bool Ring::write(layout::Type type, std::uint32_t name, std::initializer_list<std::uint64_t> payload) noexcept {
+bool Ring::write(layout::Type type, std::uint32_t name,
+                 std::initializer_list<std::uint64_t> payload) noexcept {
   const auto words = static_cast<std::uint32_t>(payload.size());
   std::uint64_t* room = reserve(1 + words);
   if (room == nullptr) return false;

@@ -75,7 +75,8 @@ void end(Arena& arena, const cyclescope_scope& scope) {
     }
   }
   ring.break_nesting();
-  if (ring.write(opened ? layout::Type::exit : layout::Type::unopened_exit, name, {scope.start, end, self})) return;
+  if (ring.write(opened ? layout::Type::exit : layout::Type::unopened_exit, name, {scope.start, end, self}))
+    return;
   if (opened && ring.owns(scope.mark)) ring.note_folded(scope.start);
   fold(arena, name, duration, self);
 }
@@ -107,7 +108,8 @@ OpenSpan begin_span(std::uint32_t name, Clock clock, std::uint64_t ticks) noexce
 void end_span(OpenSpan span, Clock clock, std::uint64_t ticks) noexcept {
   layout::Arena* arena = probe::recording_arena();
   if (arena == nullptr || !probe::began_in_this_recording(*arena, span.start)) return;
-  const std::uint64_t end = probe::not_before(*arena, span.start, probe::on_arena_clock(*arena, clock, ticks));
+  const std::uint64_t end =
+      probe::not_before(*arena, span.start, probe::on_arena_clock(*arena, clock, ticks));
   if (!probe::Ring(*arena).write(layout::Type::span_end, span.name, {span.start, end})) {
     probe::fold(*arena, span.name, end - span.start, end - span.start);
   }

@@ -10,7 +10,8 @@ namespace {
 
 // The dearest first, and among equals by name.
 template <typename Stats, typename Cost>
-auto by_cost(const Session& session, const std::map<NameId, Stats>& stats, const std::optional<Name>& only, Cost cost) {
+auto by_cost(const Session& session, const std::map<NameId, Stats>& stats, const std::optional<Name>& only,
+             Cost cost) {
   std::vector<std::pair<const Name*, const Stats*>> rows;
   for (const auto& [id, figures] : stats) {
     if (!only || only->id == id) rows.emplace_back(&session.name(id), &figures);
@@ -34,7 +35,8 @@ AcrossInstances across_instances(Session& session, const Counter& whole, TimeRan
   AcrossInstances all;
   for (const CounterId id : instances_of(session, whole.id)) {
     const SampleSummary samples = samples_in(session, id, range);
-    const std::optional<Number> value = whole.kind == CounterKind::count ? total_of(whole, samples) : samples.mean();
+    const std::optional<Number> value =
+        whole.kind == CounterKind::count ? total_of(whole, samples) : samples.mean();
     if (!value) continue;
     ++all.count;
     all.sum += *value;
@@ -70,16 +72,20 @@ void write_scopes(TableJob& job) {
                   {"folded", Style::amount, "Folded", true},
                   {"file", Style::text},
                   {"line", Style::exact}});
-  for (const auto& [name, scope] : by_cost(job.session, stats, only, [](const ScopeStats& s) { return s.busy_ns().value_or(s.total_ns()); })) {
+  for (const auto& [name, scope] : by_cost(job.session, stats, only, [](const ScopeStats& s) {
+         return s.busy_ns().value_or(s.total_ns());
+       })) {
     const DurationSummary& detail = scope->detailed;
     const std::optional<double> mean_ns = scope->mean_ns();
     const std::optional<Nanos> max_ns = scope->max_ns();
-    job.add({name->text, scope->count(), scope->total_ns(), scope->self_ns(), cell(scope->busy_ns()), cell(mean_ns), cell(detail.stddev()),
-             cell(scope->min_ns()), cell(detail.percentile(Percentile::p50)), cell(detail.percentile(Percentile::p90)),
-             cell(detail.percentile(Percentile::p99)), cell(detail.percentile(Percentile::p999)), cell(max_ns),
-             hz && mean_ns ? Cell(*mean_ns * *hz / second) : Cell(),
-             hz && max_ns ? cell(std::optional<Number>(std::round(to_seconds(*max_ns) * *hz))) : Cell(), scope->unfinished,
-             scope->folded.count, cell_unless_empty(name->file), name->line == 0 ? Cell() : Cell(std::int64_t{name->line})});
+    job.add({name->text, scope->count(), scope->total_ns(), scope->self_ns(), cell(scope->busy_ns()),
+             cell(mean_ns), cell(detail.stddev()), cell(scope->min_ns()),
+             cell(detail.percentile(Percentile::p50)), cell(detail.percentile(Percentile::p90)),
+             cell(detail.percentile(Percentile::p99)), cell(detail.percentile(Percentile::p999)),
+             cell(max_ns), hz && mean_ns ? Cell(*mean_ns * *hz / second) : Cell(),
+             hz && max_ns ? cell(std::optional<Number>(std::round(to_seconds(*max_ns) * *hz))) : Cell(),
+             scope->unfinished, scope->folded.count, cell_unless_empty(name->file),
+             name->line == 0 ? Cell() : Cell(std::int64_t{name->line})});
   }
 }
 
@@ -96,11 +102,13 @@ void write_event_types(TableJob& job) {
                   {"mean_step_ns", Style::duration, "Mean step"},
                   {"p99_step_ns", Style::duration},
                   {"max_step_ns", Style::duration, "Worst step"}});
-  for (const auto& [name, type] : by_cost(job.session, stats, only, [](const EventTypeStats& s) { return s.steps.total_ns; })) {
+  for (const auto& [name, type] :
+       by_cost(job.session, stats, only, [](const EventTypeStats& s) { return s.steps.total_ns; })) {
     const auto& [costs, steps] = *type;
-    job.add({name->text, type->count(), cell(costs.mean()), cell(costs.percentile(Percentile::p50)), cell(costs.percentile(Percentile::p99)),
-             cell(costs.max()), steps.count == 0 ? Cell() : Cell(steps.total_ns), cell(steps.mean()), cell(steps.percentile(Percentile::p99)),
-             cell(steps.max())});
+    job.add({name->text, type->count(), cell(costs.mean()), cell(costs.percentile(Percentile::p50)),
+             cell(costs.percentile(Percentile::p99)), cell(costs.max()),
+             steps.count == 0 ? Cell() : Cell(steps.total_ns), cell(steps.mean()),
+             cell(steps.percentile(Percentile::p99)), cell(steps.max())});
   }
 }
 
@@ -124,13 +132,17 @@ void write_counters(TableJob& job) {
   for (const Counter& counter : job.session.counters()) {
     if (counter.whole || (only && counter.id != *only)) continue;
     const SampleSummary samples = samples_in(job.session, counter.id, job.question.range);
-    const auto if_any = [&](Number value) { return samples.count == 0 ? Cell() : cell(std::optional(value)); };
+    const auto if_any = [&](Number value) {
+      return samples.count == 0 ? Cell() : cell(std::optional(value));
+    };
     const AcrossInstances instances = across_instances(job.session, counter, job.question.range);
-    job.add({counter.name, std::string(store::counter_kinds.at(index_of(counter.kind))), cell_unless_empty(counter.unit), samples.count,
-             cell(total_of(counter, samples)), cell(samples.mean()), if_any(samples.min), if_any(samples.max), cell(samples.coverage()),
+    job.add({counter.name, std::string(store::counter_kinds.at(index_of(counter.kind))),
+             cell_unless_empty(counter.unit), samples.count, cell(total_of(counter, samples)),
+             cell(samples.mean()), if_any(samples.min), if_any(samples.max), cell(samples.coverage()),
              status_of(counter, samples), instances.count == 0 ? Cell() : Cell(instances.count),
-             instances.count == 0 ? Cell() : cell(std::optional(instances.sum / static_cast<Number>(instances.count))), cell(instances.min),
-             cell(instances.max), cell_unless_empty(counter.note)});
+             instances.count == 0 ? Cell()
+                                  : cell(std::optional(instances.sum / static_cast<Number>(instances.count))),
+             cell(instances.min), cell(instances.max), cell_unless_empty(counter.note)});
   }
 }
 

@@ -17,14 +17,50 @@ SampleSummary samples_in(Session& session, CounterId counter, TimeRange range) {
   return sum;
 }
 
+std::vector<Sample> highest_samples(Session& session, CounterId counter, TimeRange range, std::size_t limit) {
+  std::multimap<Number, Sample, std::greater<>> highest;
+  const auto could_matter = [&](Number value) {
+    return highest.size() < limit || (limit > 0 && value > highest.rbegin()->first);
+  };
+  const auto read = [&](TimeRange part) {
+    session.for_each_sample(counter, part, Session::Order::oldest_first, [&](const Sample& sample) {
+      if (sample.value && could_matter(*sample.value)) highest.emplace(*sample.value, sample);
+      if (highest.size() > limit) highest.erase(std::prev(highest.end()));
+      return true;
+    });
+  };
+  // Among equals the narrowest bucket comes first, so a flat counter does not open them all.
+  std::multimap<std::pair<Number, int>, store::Bucket, std::greater<>> closed;
+  const auto add = [&](store::Bucket bucket) {
+    if (const SampleSummary summary = session.samples(bucket, counter); summary.count > 0)
+      closed.emplace(std::pair{summary.max, -bucket.level}, bucket);
+  };
+  const int first_level = store::first_level_of(session.counter(counter));
+  const store::Cover cover = session.cover(range, first_level);
+  std::for_each(cover.ends.begin(), cover.ends.end(), read);
+  std::for_each(cover.buckets.begin(), cover.buckets.end(), add);
+  while (!closed.empty() && could_matter(closed.begin()->first.first)) {
+    const store::Bucket bucket = closed.extract(closed.begin()).mapped();
+    if (bucket.level == first_level) read(bucket.range());
+    for (int child = 0; child < store::fan_out && bucket.level > first_level; ++child)
+      add(bucket.child(child));
+  }
+  std::vector<Sample> samples;
+  samples.reserve(highest.size());
+  for (const auto& [value, sample] : highest) samples.push_back(sample);
+  return samples;
+}
+
 std::optional<Number> total_of(const Counter& counter, const SampleSummary& samples) {
   if (counter.kind != CounterKind::count || samples.count == 0) return std::nullopt;
   if (samples.missing_ns == 0 || samples.interval_ns == 0) return samples.sum;
-  return std::round(samples.sum * static_cast<Number>(samples.interval_ns + samples.missing_ns) / static_cast<Number>(samples.interval_ns));
+  return std::round(samples.sum * static_cast<Number>(samples.interval_ns + samples.missing_ns) /
+                    static_cast<Number>(samples.interval_ns));
 }
 
 bool is_estimate(const Counter& counter, const SampleSummary& samples) {
-  return samples.count > 0 && (samples.estimated() || (counter.kind == CounterKind::count && samples.missing_ns > 0));
+  return samples.count > 0 &&
+         (samples.estimated() || (counter.kind == CounterKind::count && samples.missing_ns > 0));
 }
 
 std::string status_of(const Counter& counter, const SampleSummary& samples) {

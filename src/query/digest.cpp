@@ -29,18 +29,29 @@ std::string Digest::state() const {
   if (stopped) return "stopped";
   if (signal) {
     const bool asked = *signal == SIGINT || *signal == SIGTERM || *signal == SIGKILL || *signal == SIGHUP;
-    return fmt::format("{}: {}", asked ? "ended by a signal" : "crashed", strsignal(static_cast<int>(*signal)));
+    return fmt::format("{}: {}", asked ? "ended by a signal" : "crashed",
+                       strsignal(static_cast<int>(*signal)));
   }
-  return exit_status.value_or(0) == 0 ? "ended" : fmt::format("exited with status {}", exit_status.value_or(0));
+  return exit_status.value_or(0) == 0 ? "ended"
+                                      : fmt::format("exited with status {}", exit_status.value_or(0));
 }
 
 Digest digest_of(Session& session) {
   namespace key = store::info_key;
   const auto text = [&](const char* name) { return plain_text(session.info(name)); };
-  Digest digest{text(key::command), text(key::start_time), text(key::notes), session.progress(), integer_in(session.info(key::exit_status)),
-                integer_in(session.info(key::signal)), text(key::ended_by) == "stop" || text(key::ended_by) == "duration",
-                number_in(session.info(key::clock_hz)), session.size_bytes(), session.losses()};
-  if (digest.title.empty()) digest.title = text(key::target) == "machine" ? "The whole machine" : session.path().stem().string();
+  Digest digest{text(key::command),
+                text(key::start_time),
+                text(key::notes),
+                session.progress(),
+                integer_in(session.info(key::exit_status)),
+                integer_in(session.info(key::signal)),
+                text(key::ended_by) == "stop" || text(key::ended_by) == "duration",
+                number_in(session.info(key::clock_hz)),
+                integer_in(session.info(key::interval_ns)).value_or(0),
+                session.size_bytes(),
+                session.losses()};
+  if (digest.title.empty())
+    digest.title = text(key::target) == "machine" ? "The whole machine" : session.path().stem().string();
   return digest;
 }
 
@@ -60,8 +71,10 @@ std::vector<std::optional<double>> sparkline(Session& session, int columns) {
   const TimeRange range = session.progress().range();
   std::vector<std::optional<double>> heights(static_cast<std::size_t>(columns));
   const auto raise = [&](Nanos time_ns, double height) {
-    const double place = static_cast<double>(std::clamp<Nanos>(time_ns, 0, range.to - 1)) / static_cast<double>(range.to);
-    std::optional<double>& column = heights.at(std::min(static_cast<std::size_t>(place * columns), heights.size() - 1));
+    const double place =
+        static_cast<double>(std::clamp<Nanos>(time_ns, 0, range.to - 1)) / static_cast<double>(range.to);
+    std::optional<double>& column =
+        heights.at(std::min(static_cast<std::size_t>(place * columns), heights.size() - 1));
     column = std::max(column.value_or(height), height);
   };
   Timelines timelines(session);

@@ -6,7 +6,7 @@
 namespace cs::query {
 
 struct Digest {
-  std::string title;  // the command
+  std::string title;       // the command
   std::string start_time;  // ISO 8601
   std::string notes;
   store::Progress progress;
@@ -14,6 +14,7 @@ struct Digest {
   std::optional<std::int64_t> signal;
   bool stopped = false;  // the user, or -d, ended it
   std::optional<double> clock_hz;
+  Nanos interval_ns = 0;
   std::int64_t size_bytes = 0;
   std::vector<Loss> losses;
 

@@ -5,13 +5,18 @@
 namespace cs::query {
 namespace {
 
-std::optional<Nanos> lower(std::optional<Nanos> a, std::optional<Nanos> b) { return a && b ? std::min(a, b) : std::max(a, b); }
+std::optional<Nanos> lower(std::optional<Nanos> a, std::optional<Nanos> b) {
+  return a && b ? std::min(a, b) : std::max(a, b);
+}
 
-std::optional<Nanos> duration_of(const Event& event, Measure measure) { return measure == Measure::event_costs ? event.cost_ns : event.step_ns; }
+std::optional<Nanos> duration_of(const Event& event, Measure measure) {
+  return measure == Measure::event_costs ? event.cost_ns : event.step_ns;
+}
 
 // Calls `add(NameId, const DurationSummary&)` with parts that add up to the range.
 template <typename Add>
-void summarise_ends(Session& session, const store::Cover& cover, Measure measure, std::optional<NameId> only, Add add) {
+void summarise_ends(Session& session, const store::Cover& cover, Measure measure, std::optional<NameId> only,
+                    Add add) {
   store::Summariser summariser;
   const auto accumulator = [&](NameId name) -> DurationAccumulator& {
     return summariser[index_of(name) < session.names().size() ? name : session.name(name).id];
@@ -71,25 +76,31 @@ TimeRange widen(Session& session, TimeRange range) {
   if (range.empty()) return range;
   // A fold belongs to the range in which it starts, so only those that straddle an edge move it.
   TimeRange wide = range;
-  for (const Fold& fold : session.folds({range.from, range.from + 1})) wide.from = std::min(wide.from, fold.during.from);
-  for (const Fold& fold : session.folds({range.to - 1, range.to})) wide.to = std::max(wide.to, fold.during.to);
+  for (const Fold& fold : session.folds({range.from, range.from + 1}))
+    wide.from = std::min(wide.from, fold.during.from);
+  for (const Fold& fold : session.folds({range.to - 1, range.to}))
+    wide.to = std::max(wide.to, fold.during.to);
   return wide;
 }
 
 std::map<NameId, ScopeStats> scope_stats(Session& session, TimeRange range) {
   std::map<NameId, ScopeStats> stats;
-  summarise_all(session, Measure::calls, range, [&](NameId name, const DurationSummary& part) { stats[name].detailed.merge(part); });
+  summarise_all(session, Measure::calls, range,
+                [&](NameId name, const DurationSummary& part) { stats[name].detailed.merge(part); });
   for (const Fold& fold : session.folds(range)) add_to(stats[fold.name].folded, fold);
   for (const OpenCalls& calls : session.open_calls()) {
-    if (calls.start_ns < range.to && range.from <= session.progress().end_ns) stats[calls.name].unfinished += calls.count;
+    if (calls.start_ns < range.to && range.from <= session.progress().end_ns)
+      stats[calls.name].unfinished += calls.count;
   }
   return stats;
 }
 
 std::map<NameId, EventTypeStats> event_type_stats(Session& session, TimeRange range) {
   std::map<NameId, EventTypeStats> stats;
-  summarise_all(session, Measure::event_costs, range, [&](NameId type, const DurationSummary& part) { stats[type].costs.merge(part); });
-  summarise_all(session, Measure::event_steps, range, [&](NameId type, const DurationSummary& part) { stats[type].steps.merge(part); });
+  summarise_all(session, Measure::event_costs, range,
+                [&](NameId type, const DurationSummary& part) { stats[type].costs.merge(part); });
+  summarise_all(session, Measure::event_steps, range,
+                [&](NameId type, const DurationSummary& part) { stats[type].steps.merge(part); });
   return stats;
 }
 
@@ -97,7 +108,8 @@ DurationSummary durations_in(Session& session, Series series, TimeRange range) {
   DurationSummary sum;
   const store::Cover cover = session.cover(range);
   for (const store::Bucket bucket : cover.buckets) sum.merge(session.durations(bucket, series));
-  summarise_ends(session, cover, series.measure, NameId{series.id}, [&](NameId, const DurationSummary& part) { sum.merge(part); });
+  summarise_ends(session, cover, series.measure, NameId{series.id},
+                 [&](NameId, const DurationSummary& part) { sum.merge(part); });
   return sum;
 }
 
@@ -111,7 +123,8 @@ void for_each_duration(Session& session, Measure measure, std::optional<NameId> 
   }
   session.for_each_event(range, Session::Order::oldest_first, [&](const Event& event) {
     const std::optional<Nanos> duration_ns = duration_of(event, measure);
-    if (duration_ns && (!only || event.type == *only)) visit(event.type, {*duration_ns, event.time_ns, event.thread});
+    if (duration_ns && (!only || event.type == *only))
+      visit(event.type, {*duration_ns, event.time_ns, event.thread});
     return true;
   });
 }

@@ -1,4 +1,5 @@
 // The tables with a row for each call, event or sample.
+#include "model/text.hpp"
 #include "query/table_writers.hpp"
 
 namespace cs::query {
@@ -31,38 +32,6 @@ class Page {
   Nanos end_ns_;
 };
 
-}  // namespace
-
-void write_calls(TableJob& job) {
-  std::optional<Name> only;
-  TimeRange left;
-  {
-    const Session::Snapshot snapshot(job.session);
-    only = job.named({NameKind::scope});
-    left = range_to_list(job);
-    if (!job.session.folds(left).empty()) job.notices.emplace_back("a full ring folded some calls, and those are not listed");
-  }
-  job.sink.begin({{"name", Style::text, "Name"}, {"start_ns", Style::time, "Start"}, {"duration_ns", Style::duration, "Duration"},
-                  {"thread", Style::exact, "Thread"}, {"depth", Style::exact, "Depth"}, {"pid", Style::exact}, {"thread_name", Style::text, "Thread name"}});
-  while (!left.empty() && !job.full()) {
-    std::vector<Call> calls;
-    {
-      const Session::Snapshot snapshot(job.session);
-      left.from = job.session.next_call_from(left.from).value_or(left.to);
-      const TimeRange page = left.within({0, left.from + store::width_of(0) / 4});
-      job.session.for_each_call(page, [&](const Call& call) {
-        if (!only || call.name == only->id) calls.push_back(call);
-      });
-      left.from = page.to;
-    }
-    std::stable_sort(calls.begin(), calls.end(), [](const Call& a, const Call& b) { return a.end_ns() < b.end_ns(); });
-    for (auto call = calls.begin(); call != calls.end() && !job.full(); ++call) {
-      job.add({job.session.name(call->name).text, call->start_ns, call->duration_ns, job.tid_of(call->thread), std::int64_t{call->depth},
-               job.pid_of(call->thread), job.name_of(call->thread)});
-    }
-  }
-}
-
 Nanos first_event_ns(Session& session) {
   Nanos time_ns = 0;
   session.for_each_event({}, Session::Order::oldest_first, [&](const Event& event) {
@@ -87,8 +56,68 @@ std::vector<Column> event_columns() {
 Row event_row(const Session& session, Event event, Nanos first_event_ns) {
   const Nanos elapsed_ns = event.time_ns - first_event_ns;
   const Thread& thread = session.thread(event.thread);
-  return {event.time_ns, elapsed_ns, event.cost_ns.value_or(elapsed_ns), cell(event.step_ns), session.name(event.type).text,
-          thread.tid, std::move(event.text), thread.pid, cell_unless_empty(thread.name)};
+  return {event.time_ns,
+          elapsed_ns,
+          event.cost_ns.value_or(elapsed_ns),
+          cell(event.step_ns),
+          session.name(event.type).text,
+          thread.tid,
+          std::move(event.text),
+          thread.pid,
+          cell_unless_empty(thread.name)};
+}
+
+}  // namespace
+
+void write_calls(TableJob& job) {
+  std::optional<Name> only;
+  TimeRange left;
+  {
+    const Session::Snapshot snapshot(job.session);
+    only = job.named({NameKind::scope});
+    left = range_to_list(job);
+    if (!job.session.folds(left).empty())
+      job.notices.emplace_back("a full ring folded some calls, and those are not listed");
+  }
+  job.sink.begin({{"name", Style::text, "Name"},
+                  {"start_ns", Style::time, "Start"},
+                  {"duration_ns", Style::duration, "Duration"},
+                  {"thread", Style::exact, "Thread"},
+                  {"depth", Style::exact, "Depth"},
+                  {"pid", Style::exact},
+                  {"thread_name", Style::text, "Thread name"}});
+  while (!left.empty() && !job.full()) {
+    std::vector<Call> calls;
+    {
+      const Session::Snapshot snapshot(job.session);
+      left.from = job.session.next_call_from(left.from).value_or(left.to);
+      const TimeRange page = left.within({0, left.from + store::width_of(0) / 4});
+      job.session.for_each_call(page, [&](const Call& call) {
+        if (!only || call.name == only->id) calls.push_back(call);
+      });
+      left.from = page.to;
+    }
+    std::stable_sort(calls.begin(), calls.end(),
+                     [](const Call& a, const Call& b) { return a.end_ns() < b.end_ns(); });
+    for (auto call = calls.begin(); call != calls.end() && !job.full(); ++call) {
+      job.add({job.session.name(call->name).text, call->start_ns, call->duration_ns, job.tid_of(call->thread),
+               std::int64_t{call->depth}, job.pid_of(call->thread), job.name_of(call->thread)});
+    }
+  }
+}
+
+Table newest_events(Session& session, TimeRange range, std::string_view filter, std::size_t limit) {
+  Table table(event_columns());
+  const Nanos first_ns = first_event_ns(session);
+  session.for_each_event(range, Session::Order::newest_first, [&](Event& event) {
+    if (contains_ignoring_case(event.text, filter) ||
+        contains_ignoring_case(session.name(event.type).text, filter)) {
+      table.add(event_row(session, std::move(event), first_ns));
+    }
+    return table.rows.size() < limit;
+  });
+  std::reverse(table.rows.begin(), table.rows.end());
+  return table;
 }
 
 void write_events(TableJob& job) {
@@ -106,7 +135,8 @@ void write_events(TableJob& job) {
     Page<Event> page(left.to);
     {
       const Session::Snapshot snapshot(job.session);
-      job.session.for_each_event(left, Session::Order::oldest_first, [&](Event& event) { return page.add(std::move(event)); });
+      job.session.for_each_event(left, Session::Order::oldest_first,
+                                 [&](Event& event) { return page.add(std::move(event)); });
     }
     left.from = page.end_ns();
     for (Event& event : page.items) {
@@ -126,8 +156,13 @@ void write_samples(TableJob& job) {
     }
     left = range_to_list(job);
   }
-  job.sink.begin({{"time_ns", Style::time, "Time"}, {"name", Style::text, "Name"}, {"instance", Style::text, "Instance", true},
-                  {"value", Style::row_unit, "Value"}, {"coverage", Style::share, "Coverage"}, {"interval_ns", Style::duration}, {"unit", Style::text}});
+  job.sink.begin({{"time_ns", Style::time, "Time"},
+                  {"name", Style::text, "Name"},
+                  {"instance", Style::text, "Instance", true},
+                  {"value", Style::row_unit, "Value"},
+                  {"coverage", Style::share, "Coverage"},
+                  {"interval_ns", Style::duration},
+                  {"unit", Style::text}});
   while (!left.empty() && !job.full()) {
     std::vector<Sample> samples;
     TimeRange range = left;
@@ -135,18 +170,22 @@ void write_samples(TableJob& job) {
       const Session::Snapshot snapshot(job.session);
       for (const CounterId counter : counters) {
         Page<Sample> page(range.to);
-        job.session.for_each_sample(counter, range, Session::Order::oldest_first, [&](const Sample& sample) { return page.add(sample); });
+        job.session.for_each_sample(counter, range, Session::Order::oldest_first,
+                                    [&](const Sample& sample) { return page.add(sample); });
         range.to = page.end_ns();
         samples.insert(samples.end(), page.items.begin(), page.items.end());
       }
     }
     left.from = range.to;
-    std::erase_if(samples, [&](const Sample& sample) { return sample.split || !range.contains(sample.time_ns); });
-    std::stable_sort(samples.begin(), samples.end(), [](const Sample& a, const Sample& b) { return a.time_ns < b.time_ns; });
+    std::erase_if(samples,
+                  [&](const Sample& sample) { return sample.split || !range.contains(sample.time_ns); });
+    std::stable_sort(samples.begin(), samples.end(),
+                     [](const Sample& a, const Sample& b) { return a.time_ns < b.time_ns; });
     for (const Sample& sample : samples) {
       const Counter& counter = job.session.counter(sample.counter);
-      job.add({sample.time_ns, counter.name, cell_unless_empty(counter.instance), cell(sample.value), sample.coverage,
-               sample.interval_ns == 0 ? Cell() : Cell(sample.interval_ns), cell_unless_empty(counter.unit)});
+      job.add({sample.time_ns, counter.name, cell_unless_empty(counter.instance), cell(sample.value),
+               sample.coverage, sample.interval_ns == 0 ? Cell() : Cell(sample.interval_ns),
+               cell_unless_empty(counter.unit)});
     }
   }
 }

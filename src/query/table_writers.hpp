@@ -36,13 +36,10 @@ void write_worst(TableJob& job);
 void write_losses(TableJob& job);
 void write_info(TableJob& job);
 
-// These can be of any length, so they take a snapshot for each page, and never hold one while the sink is slow.
+// These can be of any length, so they take a snapshot for each page, and never hold one while the sink is
+// slow.
 void write_calls(TableJob& job);
 void write_events(TableJob& job);
 void write_samples(TableJob& job);
-
-std::vector<Column> event_columns();
-Row event_row(const Session& session, Event event, Nanos first_event_ns);
-Nanos first_event_ns(Session& session);
 
 }  // namespace cs::query

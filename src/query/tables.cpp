@@ -37,8 +37,9 @@ void TableJob::widen_range() {
   const TimeRange wide = widen(session, question.range);
   if (wide == question.range) return;
   question.range = wide;
-  notices.push_back(fmt::format("the range was widened to run from {:.9f} s to {:.9f} s, because there is no detail at its edges",
-                                to_seconds(wide.from), to_seconds(std::min(wide.to, session.progress().range().to))));
+  notices.push_back(fmt::format(
+      "the range was widened to run from {:.9f} s to {:.9f} s, because there is no detail at its edges",
+      to_seconds(wide.from), to_seconds(std::min(wide.to, session.progress().range().to))));
 }
 
 std::optional<Name> TableJob::named(std::initializer_list<NameKind> wanted) const {
@@ -47,6 +48,7 @@ std::optional<Name> TableJob::named(std::initializer_list<NameKind> wanted) cons
   std::vector<std::string> others;
   std::vector<std::string_view> words;
   for (const NameKind kind : wanted) {
+    if (question.name_kind.value_or(kind) != kind) continue;
     words.emplace_back(kind == NameKind::scope ? "scope" : "event type");
     for (const Name& name : session.names()) {
       if (name.kind != kind) continue;
@@ -77,8 +79,10 @@ std::vector<std::string> table_names() {
 }
 
 Notices answer(Session& session, std::string_view table, const Question& question, RowSink& sink) {
-  const auto* kind = std::find_if(kinds.begin(), kinds.end(), [&](const TableKind& other) { return other.name == table; });
-  if (kind == kinds.end()) throw Error("there is no table named '{}'; the tables are {}", table, fmt::join(table_names(), ", "));
+  const auto* kind =
+      std::find_if(kinds.begin(), kinds.end(), [&](const TableKind& other) { return other.name == table; });
+  if (kind == kinds.end())
+    throw Error("there is no table named '{}'; the tables are {}", table, fmt::join(table_names(), ", "));
   Table whole;
   TableJob job{session, question, kind->streams ? sink : whole, {}};
   if (kind->streams) {

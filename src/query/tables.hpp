@@ -9,7 +9,8 @@ struct Question {
   TimeRange range;
   std::optional<std::string> name;  // only this scope, event type or counter
   std::optional<std::size_t> limit;
-  bool for_people = false;  // a coarser histogram, and a shorter list of worst calls
+  std::optional<NameKind> name_kind;  // for when a scope and an event type have the same name
+  bool for_people = false;            // a coarser histogram, and a shorter list of worst calls
 };
 
 // What a reader of the answer has to know, such as that its range was widened.
@@ -20,5 +21,8 @@ std::vector<std::string> table_names();
 // Takes its own snapshots. Throws Error for a table or a name that does not exist.
 Notices answer(Session& session, std::string_view table, const Question& question, RowSink& sink);
 Table answer(Session& session, std::string_view table, const Question& question = {});
+
+// The newest rows of the events table whose type or text holds `filter`, oldest first. It needs a snapshot.
+Table newest_events(Session& session, TimeRange range, std::string_view filter, std::size_t limit);
 
 }  // namespace cs::query

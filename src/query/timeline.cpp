@@ -14,7 +14,8 @@ constexpr std::int64_t usual_calls = 1'200'000;
 constexpr std::int64_t usual_rows = 12'000;
 
 Nanos column_for(const View& view) {
-  return static_cast<Nanos>(std::bit_ceil(static_cast<std::uint64_t>(std::max<Nanos>(view.range.length() / std::max(view.columns, 1), 1))));
+  return static_cast<Nanos>(std::bit_ceil(
+      static_cast<std::uint64_t>(std::max<Nanos>(view.range.length() / std::max(view.columns, 1), 1))));
 }
 
 // Consecutive columns that have to be worked out.
@@ -24,7 +25,9 @@ struct Run {
   Nanos column_ns;
   std::vector<std::optional<Point>> points{static_cast<std::size_t>(range.length() / column_ns)};
 
-  [[nodiscard]] std::size_t index_at(Nanos time_ns) const { return static_cast<std::size_t>((time_ns - range.from) / column_ns); }
+  [[nodiscard]] std::size_t index_at(Nanos time_ns) const {
+    return static_cast<std::size_t>((time_ns - range.from) / column_ns);
+  }
   [[nodiscard]] TimeRange column(std::size_t index) const {
     const Nanos from = range.from + static_cast<Nanos>(index) * column_ns;
     return {from, from + column_ns};
@@ -33,9 +36,11 @@ struct Run {
 
 std::int64_t events_in(Session& session, TimeRange range) {
   std::int64_t count = 0;
-  const TimeRange whole_buckets{store::Bucket::at(range.from).range().from, store::Bucket::at(range.to).range().to};
+  const TimeRange whole_buckets{store::Bucket::at(range.from).range().from,
+                                store::Bucket::at(range.to).range().to};
   for (const store::Bucket bucket : session.cover(whole_buckets).buckets) {
-    session.for_each_summary(bucket, Measure::event_costs, [&](NameId, const DurationSummary& costs) { count += costs.count; });
+    session.for_each_summary(bucket, Measure::event_costs,
+                             [&](NameId, const DurationSummary& costs) { count += costs.count; });
   }
   return count;
 }
@@ -43,13 +48,16 @@ std::int64_t events_in(Session& session, TimeRange range) {
 void fill_durations(Session& session, Series series, Run<DurationPoint>& run) {
   std::vector<DurationAccumulator> detail(run.column_ns < width_of(0) ? run.points.size() : 0);
   if (!detail.empty()) {
-    for_each_duration(session, series.measure, NameId{series.id}, run.range,
-                      [&](NameId, const Outlier& measured) { detail[run.index_at(measured.end_ns)].add(measured); });
+    for_each_duration(
+        session, series.measure, NameId{series.id}, run.range,
+        [&](NameId, const Outlier& measured) { detail[run.index_at(measured.end_ns)].add(measured); });
   }
   for (std::size_t i = 0; i < run.points.size(); ++i) {
-    const DurationSummary summary = detail.empty() ? durations_in(session, series, run.column(i)) : detail[i].take();
+    const DurationSummary summary =
+        detail.empty() ? durations_in(session, series, run.column(i)) : detail[i].take();
     if (summary.outliers.empty()) continue;
-    run.points[i] = {run.column(i), summary.count, summary.percentile(Percentile::p50), summary.percentile(Percentile::p99), summary.outliers.front()};
+    run.points[i] = {run.column(i), summary.count, summary.percentile(Percentile::p50),
+                     summary.percentile(Percentile::p99), summary.outliers.front()};
   }
   for (const Fold& fold : series.measure == Measure::calls ? session.folds(run.range) : std::vector<Fold>()) {
     const Nanos end_ns = fold.during.to - 1;
@@ -58,7 +66,8 @@ void fill_durations(Session& session, Series series, Run<DurationPoint>& run) {
     DurationPoint& point = place ? *place : place.emplace(DurationPoint{run.column(run.index_at(end_ns))});
     point.count += fold.count;
     point.folded = true;
-    if (fold.max_ns.value_or(0) >= point.worst.duration_ns) point.worst = {fold.max_ns.value_or(0), end_ns, {}};
+    if (fold.max_ns.value_or(0) >= point.worst.duration_ns)
+      point.worst = {fold.max_ns.value_or(0), end_ns, {}};
   }
 }
 
@@ -73,14 +82,16 @@ void fill_values(Session& session, const Counter& counter, Run<ValuePoint>& run)
   } else {
     session.for_each_sample(counter.id, run.range, Session::Order::oldest_first, [&](const Sample& sample) {
       const std::size_t i = run.index_at(sample.time_ns);
-      if (summaries[i].count + summaries[i].missing == 0) covered[i].from = sample.time_ns - sample.interval_ns;
+      if (summaries[i].count + summaries[i].missing == 0)
+        covered[i].from = sample.time_ns - sample.interval_ns;
       covered[i].to = sample.time_ns;
       summaries[i].add(sample);
       return true;
     });
   }
   for (std::size_t i = 0; i < summaries.size(); ++i) {
-    if (summaries[i].count + summaries[i].missing > 0) run.points[i] = point_of(counter, summaries[i], covered[i]);
+    if (summaries[i].count + summaries[i].missing > 0)
+      run.points[i] = point_of(counter, summaries[i], covered[i]);
   }
 }
 
@@ -88,12 +99,13 @@ void fill_events(Session& session, Run<EventPoint>& run) {
   struct Seen {
     std::int64_t count = 0;
     Nanos time_ns = 0;
+    std::string text;
   };
   std::vector<std::map<NameId, Seen>> columns(run.points.size());
   const auto read_rows = [&](TimeRange range) {
-    session.for_each_event(range, Session::Order::oldest_first, [&](const Event& event) {
+    session.for_each_event(range, Session::Order::oldest_first, [&](Event& event) {
       Seen& seen = columns[run.index_at(event.time_ns)][event.type];
-      seen = {seen.count + 1, event.time_ns};
+      seen = {seen.count + 1, event.time_ns, std::move(event.text)};
       return true;
     });
   };
@@ -104,15 +116,19 @@ void fill_events(Session& session, Run<EventPoint>& run) {
     for (const store::Bucket bucket : cover.buckets) {
       session.for_each_summary(bucket, Measure::event_costs, [&](NameId type, const DurationSummary& costs) {
         Seen& seen = columns[i][type];
-        seen = {seen.count + costs.count + costs.unmeasured, costs.outliers.empty() ? bucket.range().from : costs.outliers.front().end_ns};
+        seen = {seen.count + costs.count + costs.unmeasured,
+                costs.outliers.empty() ? bucket.range().from : costs.outliers.front().end_ns};
       });
     }
   }
   for (std::size_t i = 0; i < columns.size(); ++i) {
     if (columns[i].empty()) continue;
     // Types that appear later in a session are mostly the rarer ones, so they win ties.
-    const auto rarest = std::min_element(columns[i].rbegin(), columns[i].rend(), [](const auto& a, const auto& b) { return a.second.count < b.second.count; });
-    EventPoint& point = run.points[i].emplace(EventPoint{run.column(i), rarest->second.time_ns, rarest->first});
+    const auto rarest =
+        std::min_element(columns[i].rbegin(), columns[i].rend(),
+                         [](const auto& a, const auto& b) { return a.second.count < b.second.count; });
+    EventPoint& point = run.points[i].emplace(
+        EventPoint{run.column(i), rarest->second.time_ns, rarest->first, rarest->second.text});
     for (const auto& [type, seen] : columns[i]) point.count += seen.count;
   }
 }
@@ -134,18 +150,21 @@ ValuePoint point_of(const Counter& counter, const SampleSummary& samples, TimeRa
 }
 
 template <typename Point, typename Fill>
-Track<Point> Timelines::track(Cache<Point>& cache, Series series, TimeRange range, Nanos column_ns, Fill fill) {
+Track<Point> Timelines::track(Cache<Point>& cache, Series series, TimeRange range, Nanos column_ns,
+                              Fill fill) {
   constexpr std::size_t max_grids = 96;
   constexpr std::size_t max_columns = 4096;
   if (cache.size() > max_grids) cache.clear();
   auto& known = cache[{series, column_ns}];
   range = range.within(session_.progress().range());
   range.from -= range.from % column_ns;
-  if (known.size() > max_columns) std::erase_if(known, [&](const auto& entry) { return !range.contains(entry.first); });
+  if (known.size() > max_columns)
+    std::erase_if(known, [&](const auto& entry) { return !range.contains(entry.first); });
 
   // Data comes a little late, so the newest columns of a live session are worked out afresh.
   const store::Progress& progress = session_.progress();
-  const Nanos settled_ns = progress.state == store::SessionState::recording ? progress.sealed_ns - 300 * millisecond : end_of_time;
+  const Nanos settled_ns =
+      progress.state == store::SessionState::recording ? progress.sealed_ns - 300 * millisecond : end_of_time;
   Track<Point> result{{}, column_ns};
   for (Nanos from = range.from; from < range.to;) {
     const auto next = known.lower_bound(from);
@@ -154,7 +173,8 @@ Track<Point> Timelines::track(Cache<Point>& cache, Series series, TimeRange rang
       from += column_ns;
       continue;
     }
-    const Nanos to = std::min(next == known.end() ? end_of_time : next->first, (range.to + column_ns - 1) / column_ns * column_ns);
+    const Nanos to = std::min(next == known.end() ? end_of_time : next->first,
+                              (range.to + column_ns - 1) / column_ns * column_ns);
     Run<Point> run{{from, to}, column_ns};
     fill(run);
     for (const std::optional<Point>& point : run.points) {
@@ -168,9 +188,10 @@ Track<Point> Timelines::track(Cache<Point>& cache, Series series, TimeRange rang
 
 Track<DurationPoint> Timelines::durations(Series series, const View& view) {
   const Nanos wanted_ns = column_for(view);
-  const bool coarse = wanted_ns < width_of(0) && view.range.length() > width_of(0) &&
-                      (series.measure == Measure::calls ? session_.calls_near(view.range) > usual_calls * view.effort
-                                                        : events_in(session_, view.range) > usual_rows * view.effort);
+  const bool coarse =
+      wanted_ns < width_of(0) && view.range.length() > width_of(0) &&
+      (series.measure == Measure::calls ? session_.calls_near(view.range) > usual_calls * view.effort
+                                        : events_in(session_, view.range) > usual_rows * view.effort);
   auto result = track(durations_, series, view.range, coarse ? width_of(0) : wanted_ns,
                       [&](Run<DurationPoint>& run) { fill_durations(session_, series, run); });
   result.coarse = coarse;
@@ -184,33 +205,39 @@ Track<ValuePoint> Timelines::values(CounterId id, const View& view) {
   bool coarse = false;
   if (wanted_ns < width_of(level) && view.range.length() > width_of(level)) {
     std::int64_t rows = 0;
-    for (const store::Bucket bucket : session_.cover(view.range, level).buckets) rows += session_.samples(bucket, id).count;
+    for (const store::Bucket bucket : session_.cover(view.range, level).buckets)
+      rows += session_.samples(bucket, id).count;
     coarse = rows > usual_rows * view.effort;
   }
-  auto result = track(values_, Series::of(Measure::samples, id), view.range, coarse ? width_of(level) : wanted_ns,
-                      [&](Run<ValuePoint>& run) { fill_values(session_, counter, run); });
+  auto result =
+      track(values_, Series::of(Measure::samples, id), view.range, coarse ? width_of(level) : wanted_ns,
+            [&](Run<ValuePoint>& run) { fill_values(session_, counter, run); });
   result.coarse = coarse;
 
   const auto add_nearest = [&](TimeRange range, Session::Order order) {
     session_.for_each_sample(id, range, order, [&](const Sample& sample) {
       SampleSummary one;
       one.add(sample);
-      result.points.insert(order == Session::Order::oldest_first ? result.points.end() : result.points.begin(),
-                           point_of(counter, one, {sample.time_ns - sample.interval_ns, sample.time_ns}));
+      result.points.insert(
+          order == Session::Order::oldest_first ? result.points.end() : result.points.begin(),
+          point_of(counter, one, {sample.time_ns - sample.interval_ns, sample.time_ns}));
       return false;
     });
   };
   const Nanos column_ns = result.column_ns;
   add_nearest({0, std::max<Nanos>(view.range.from, 0) / column_ns * column_ns}, Session::Order::newest_first);
-  add_nearest({(view.range.to + column_ns - 1) / column_ns * column_ns, end_of_time}, Session::Order::oldest_first);
+  add_nearest({(view.range.to + column_ns - 1) / column_ns * column_ns, end_of_time},
+              Session::Order::oldest_first);
   return result;
 }
 
 Track<EventPoint> Timelines::events(const View& view) {
   const Nanos wanted_ns = column_for(view);
-  const bool coarse = wanted_ns < width_of(0) && view.range.length() > width_of(0) && events_in(session_, view.range) > usual_rows * view.effort;
-  auto result = track(events_, {Measure::event_costs, Series::id_limit}, view.range, coarse ? width_of(0) : wanted_ns,
-                      [&](Run<EventPoint>& run) { fill_events(session_, run); });
+  const bool coarse = wanted_ns < width_of(0) && view.range.length() > width_of(0) &&
+                      events_in(session_, view.range) > usual_rows * view.effort;
+  auto result =
+      track(events_, {Measure::event_costs, Series::id_limit}, view.range, coarse ? width_of(0) : wanted_ns,
+            [&](Run<EventPoint>& run) { fill_events(session_, run); });
   result.coarse = coarse;
   return result;
 }

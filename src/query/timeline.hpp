@@ -29,6 +29,7 @@ struct EventPoint {
   TimeRange during;
   Nanos time_ns = 0;  // of an event of the rarest type, as near as is known
   NameId rarest_type{};
+  std::string text;  // of that event, if it is known
   std::int64_t count = 0;
 };
 

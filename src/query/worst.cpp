@@ -10,7 +10,8 @@ using store::Bucket;
 // A summary lists its slowest few. Its other calls are opened up only if they could be next.
 class Search {
  public:
-  Search(Session& session, Measure measure, std::size_t limit) : session_(session), measure_(measure), limit_(limit) {}
+  Search(Session& session, Measure measure, std::size_t limit)
+      : session_(session), measure_(measure), limit_(limit) {}
 
   void add_call(const WorstCall& call) {
     if (calls_.size() == limit_) {
@@ -21,7 +22,8 @@ class Search {
   }
 
   // Only calls that come after `listed` are new.
-  void add_summary(NameId name, Bucket bucket, const DurationSummary& summary, const std::optional<Outlier>& listed) {
+  void add_summary(NameId name, Bucket bucket, const DurationSummary& summary,
+                   const std::optional<Outlier>& listed) {
     for (const Outlier& outlier : summary.outliers) {
       if (!listed || slower(*listed, outlier)) add_call({name, outlier});
     }
@@ -50,18 +52,22 @@ class Search {
     }
   };
 
-  [[nodiscard]] bool could_matter(const Rest& rest) const { return calls_.size() < limit_ || slower(rest.outlier, calls_.rbegin()->outlier); }
+  [[nodiscard]] bool could_matter(const Rest& rest) const {
+    return calls_.size() < limit_ || slower(rest.outlier, calls_.rbegin()->outlier);
+  }
 
   void open(const Rest& rest) {
     if (rest.bucket.level == 0) {
-      for_each_duration(session_, measure_, rest.name, rest.bucket.range(), [&](NameId name, const Outlier& outlier) {
-        if (slower(rest.outlier, outlier)) add_call({name, outlier});
-      });
+      for_each_duration(session_, measure_, rest.name, rest.bucket.range(),
+                        [&](NameId name, const Outlier& outlier) {
+                          if (slower(rest.outlier, outlier)) add_call({name, outlier});
+                        });
       return;
     }
     for (int child = 0; child < store::fan_out; ++child) {
       const Bucket bucket = rest.bucket.child(child);
-      add_summary(rest.name, bucket, session_.durations(bucket, Series::of(measure_, rest.name)), rest.outlier);
+      add_summary(rest.name, bucket, session_.durations(bucket, Series::of(measure_, rest.name)),
+                  rest.outlier);
     }
   }
 
@@ -74,12 +80,15 @@ class Search {
 
 }  // namespace
 
-std::vector<WorstCall> worst_calls(Session& session, Measure measure, std::optional<NameId> only, TimeRange range, std::size_t limit) {
+std::vector<WorstCall> worst_calls(Session& session, Measure measure, std::optional<NameId> only,
+                                   TimeRange range, std::size_t limit) {
   if (limit == 0) return {};
   Search search(session, measure, limit);
   const store::Cover cover = session.cover(range);
   for (const Bucket bucket : cover.buckets) {
-    const auto add = [&](NameId name, const DurationSummary& summary) { search.add_summary(name, bucket, summary, std::nullopt); };
+    const auto add = [&](NameId name, const DurationSummary& summary) {
+      search.add_summary(name, bucket, summary, std::nullopt);
+    };
     if (only) {
       add(*only, session.durations(bucket, Series::of(measure, *only)));
     } else {
@@ -87,10 +96,13 @@ std::vector<WorstCall> worst_calls(Session& session, Measure measure, std::optio
     }
   }
   for (const TimeRange end : cover.ends) {
-    for_each_duration(session, measure, only, end, [&](NameId name, const Outlier& outlier) { search.add_call({name, outlier}); });
+    for_each_duration(session, measure, only, end, [&](NameId name, const Outlier& outlier) {
+      search.add_call({name, outlier});
+    });
   }
   for (const Fold& fold : measure == Measure::calls ? session.folds(range) : std::vector<Fold>()) {
-    if (fold.max_ns && (!only || fold.name == *only)) search.add_call({fold.name, {*fold.max_ns, fold.during.to - 1, {}}, true});
+    if (fold.max_ns && (!only || fold.name == *only))
+      search.add_call({fold.name, {*fold.max_ns, fold.during.to - 1, {}}, true});
   }
   return search.run();
 }

@@ -13,8 +13,9 @@ struct WorstCall {
   bool operator==(const WorstCall&) const = default;
 };
 
-// The slowest calls (or event costs) of one name or of all, slowest first. Of folded calls, only the worst of each
-// fold is known.
-std::vector<WorstCall> worst_calls(Session& session, Measure measure, std::optional<NameId> only, TimeRange range, std::size_t limit);
+// The slowest calls (or event costs) of one name or of all, slowest first. Of folded calls, only the worst of
+// each fold is known.
+std::vector<WorstCall> worst_calls(Session& session, Measure measure, std::optional<NameId> only,
+                                   TimeRange range, std::size_t limit);
 
 }  // namespace cs::query

@@ -14,9 +14,11 @@ struct LossText {
 constexpr std::array<LossText, static_cast<std::size_t>(layout::Loss::kinds)> loss_texts{{
     {"events", "events that came while the ring was full"},
     {"values", "plotted values that came while the ring was full"},
-    {"names", "names that the probe's table had no room for; they are counted together as '(too many names)'"},
+    {"names",
+     "names that the probe's table had no room for; they are counted together as '(too many names)'"},
     {"threads", "threads beyond the 4096 that can have a ring at once; their calls are folded"},
-    {"clock-steps", "times that the clock went backwards; it was taken to stand still until it had caught up"},
+    {"clock-steps",
+     "times that the clock went backwards; it was taken to stand still until it had caught up"},
 }};
 
 void clear(layout::Slot& slot) {
@@ -36,7 +38,8 @@ std::int64_t take(std::atomic<std::uint64_t>& total) {
 
 }  // namespace
 
-ArenaReader::ArenaReader(std::unique_ptr<SharedArena> arena, const Timebase& timebase, store::SessionBuilder& builder, MarkQueue& marks)
+ArenaReader::ArenaReader(std::unique_ptr<SharedArena> arena, const Timebase& timebase,
+                         store::SessionBuilder& builder, MarkQueue& marks)
     : arena_(std::move(arena)), memory_(arena_->memory()), context_{*arena_, timebase, builder, marks} {
   // A recorder that was killed leaves the gate open, and its program folding.
   arena_->shut_gate();
@@ -72,7 +75,8 @@ void ArenaReader::read_all() {
   name_text_used_ = std::min(memory_.header.name_text_used.load(), layout::name_text_bytes);
   const std::uint32_t slots = std::min(memory_.header.slots_used.load(), layout::slot_count);
   for (std::size_t index = 0; index < slots; ++index) read_slot(index);
-  const Nanos since_ns = std::exchange(folds_read_ns_, context_.builder.clock().ns_at(context_.timebase.ticks_now()));
+  const Nanos since_ns =
+      std::exchange(folds_read_ns_, context_.builder.clock().ns_at(context_.timebase.ticks_now()));
   if (memory_.header.has_folds.exchange(0) != 0) read_folds(since_ns);
   read_losses();
   context_.previous_drain = started;
@@ -85,7 +89,8 @@ void ArenaReader::read_slot(std::size_t index) {
   const bool died = layout::has_died(slot);
   if (slot.generation.load(std::memory_order_acquire) == arena_->gate()) {
     const std::uint32_t first_block = slot.first_block.load(std::memory_order_acquire);
-    if (ring == rings_.end() && first_block != layout::no_block) ring = rings_.try_emplace(index, context_, slot, first_block).first;
+    if (ring == rings_.end() && first_block != layout::no_block)
+      ring = rings_.try_emplace(index, context_, slot, first_block).first;
     if (ring != rings_.end()) ring->second.drain();
   } else if (ring != rings_.end()) {
     throw Garbage();
@@ -100,16 +105,24 @@ void ArenaReader::read_slot(std::size_t index) {
 
 void ArenaReader::read_folds(Nanos since_ns) {
   const store::ClockLine& clock = context_.builder.clock();
-  const std::uint32_t ids = std::min(layout::first_name + memory_.header.names_used.load(), layout::name_count);
+  const std::uint32_t ids =
+      std::min(layout::first_name + memory_.header.names_used.load(), layout::name_count);
   for (std::uint32_t id = layout::overflow_name; id < ids; ++id) {
     layout::Fold& totals = memory_.folds.at(id);
     if (totals.count.load() == 0) continue;
-    Fold fold{context_.names.scope(id), {}, take(totals.count), clock.ns_in(take(totals.total)), clock.ns_in(take(totals.self))};
+    Fold fold{context_.names.scope(id),
+              {},
+              take(totals.count),
+              clock.ns_in(take(totals.total)),
+              clock.ns_in(take(totals.self))};
     // A call's figures may have gone with the previous fold, ahead of its count.
     const std::uint64_t inverted_min = totals.inverted_min.exchange(0);
-    if (inverted_min != 0) fold.min_ns = clock.ns_in(static_cast<Ticks>(std::min<std::uint64_t>(~inverted_min, UINT32_MAX * 1024ULL)));
+    if (inverted_min != 0)
+      fold.min_ns =
+          clock.ns_in(static_cast<Ticks>(std::min<std::uint64_t>(~inverted_min, UINT32_MAX * 1024ULL)));
     if (const Ticks max = take(totals.max); max != 0 || inverted_min != 0) fold.max_ns = clock.ns_in(max);
-    fold.during = {std::max<Nanos>(since_ns, 0), std::max<Nanos>(clock.ns_at(context_.timebase.ticks_now()), since_ns) + 1};
+    fold.during = {std::max<Nanos>(since_ns, 0),
+                   std::max<Nanos>(clock.ns_at(context_.timebase.ticks_now()), since_ns) + 1};
     context_.builder.add_fold(fold);
     context_.strays.note_folded(fold.name, fold.count);
   }
@@ -118,7 +131,8 @@ void ArenaReader::read_folds(Nanos since_ns) {
 void ArenaReader::read_losses() {
   for (std::size_t kind = 0; kind < loss_texts.size(); ++kind) {
     std::atomic<std::uint64_t>& count = memory_.header.losses.at(kind);
-    if (count.load() != 0) context_.builder.add_loss(loss_texts.at(kind).kind, take(count), loss_texts.at(kind).detail);
+    if (count.load() != 0)
+      context_.builder.add_loss(loss_texts.at(kind).kind, take(count), loss_texts.at(kind).detail);
   }
 }
 
@@ -127,8 +141,10 @@ void ArenaReader::refresh_thread_names() {
 }
 
 void ArenaReader::clear_totals() {
-  const std::size_t ids = std::min<std::size_t>(std::size_t{layout::first_name} + memory_.header.names_used.load(), layout::name_count);
-  for (layout::Fold& fold : std::span(memory_.folds).first(ids)) fold.count = fold.total = fold.self = fold.inverted_min = fold.max = 0;
+  const std::size_t ids = std::min<std::size_t>(
+      std::size_t{layout::first_name} + memory_.header.names_used.load(), layout::name_count);
+  for (layout::Fold& fold : std::span(memory_.folds).first(ids))
+    fold.count = fold.total = fold.self = fold.inverted_min = fold.max = 0;
   for (std::atomic<std::uint64_t>& count : memory_.header.losses) count = 0;
 }
 
@@ -139,9 +155,10 @@ void ArenaReader::end_rings() {
 }
 
 void ArenaReader::note_garbage() {
-  context_.builder.add_loss("corrupt-memory", 1,
-                            "times that the program wrote over the probe's memory; the calls and events that had not been "
-                            "read by then are lost, and cannot be counted");
+  context_.builder.add_loss(
+      "corrupt-memory", 1,
+      "times that the program wrote over the probe's memory; the calls and events that had not been "
+      "read by then are lost, and cannot be counted");
 }
 
 void ArenaReader::repair() {
@@ -152,8 +169,10 @@ void ArenaReader::repair() {
   // Sites remember their ids, so none may be given out again. Some may have been since the last drain.
   constexpr std::uint32_t unseen_names = 256;
   constexpr std::uint32_t unseen_bytes = 1U << 16U;
-  if (memory_.header.names_used - names_used_ > unseen_names) memory_.header.names_used = std::min(names_used_ + unseen_names, layout::name_count - layout::first_name);
-  if (memory_.header.name_text_used - name_text_used_ > unseen_bytes) memory_.header.name_text_used = std::min(name_text_used_ + unseen_bytes, layout::name_text_bytes);
+  if (memory_.header.names_used - names_used_ > unseen_names)
+    memory_.header.names_used = std::min(names_used_ + unseen_names, layout::name_count - layout::first_name);
+  if (memory_.header.name_text_used - name_text_used_ > unseen_bytes)
+    memory_.header.name_text_used = std::min(name_text_used_ + unseen_bytes, layout::name_text_bytes);
   for (std::atomic<std::uint32_t>& cell : memory_.name_hash) cell.store(0, std::memory_order_relaxed);
   madvise(memory_.folds.data(), sizeof memory_.folds, MADV_REMOVE);
   clear_totals();

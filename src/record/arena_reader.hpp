@@ -8,7 +8,8 @@ namespace cs::record {
 class ArenaReader {
  public:
   // Opens the gate.
-  ArenaReader(std::unique_ptr<SharedArena> arena, const Timebase& timebase, store::SessionBuilder& builder, MarkQueue& marks);
+  ArenaReader(std::unique_ptr<SharedArena> arena, const Timebase& timebase, store::SessionBuilder& builder,
+              MarkQueue& marks);
 
   // If the program has written over the memory, this counts a loss and starts afresh.
   void drain();

@@ -14,7 +14,8 @@ namespace {
 pid_t parse_pid(const std::string& text) {
   pid_t pid = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), pid);
-  if (error != std::errc() || end != text.data() + text.size() || pid <= 0) throw Error("-p takes a process id, not '{}'", text);
+  if (error != std::errc() || end != text.data() + text.size() || pid <= 0)
+    throw Error("-p takes a process id, not '{}'", text);
   return pid;
 }
 
@@ -35,19 +36,23 @@ Nanos parse_time_argument(std::string_view option, std::string_view text, Nanos 
   long double number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(number) || number < 0) {
-    throw Error("{} takes a number of {}, not '{}'", option, unit_ns == second ? "seconds" : "milliseconds", text);
+    throw Error("{} takes a number of {}, not '{}'", option, unit_ns == second ? "seconds" : "milliseconds",
+                text);
   }
-  return std::llround(std::min(number * static_cast<long double>(unit_ns), static_cast<long double>(end_of_time)));
+  return std::llround(
+      std::min(number * static_cast<long double>(unit_ns), static_cast<long double>(end_of_time)));
 }
 
 void define_options(CLI::App& app, Options& options) {
-  const auto add = [&app](const char* names, const char* value, const char* help, const std::function<void(const std::string&)>& take) {
+  const auto add = [&app](const char* names, const char* value, const char* help,
+                          const std::function<void(const std::string&)>& take) {
     return app.add_option(names)->description(help)->type_name(value)->each(take)->take_all();
   };
-  add("-o,--output", "FILE", "Where to write the session (default: a new file in the library)", [&](const std::string& text) {
-    if (text.empty()) throw Error("-o takes a file's name");
-    options.output = text;
-  });
+  add("-o,--output", "FILE", "Where to write the session (default: a new file in the library)",
+      [&](const std::string& text) {
+        if (text.empty()) throw Error("-o takes a file's name");
+        options.output = text;
+      });
   app.add_flag("-f,--force", options.replace, "Replace FILE if it exists");
   add("-e,--event", "EVENT,...", "The counters to read, in place of the default ones",
       [&](const std::string& text) { options.counters.push_back(text); });
@@ -55,9 +60,11 @@ void define_options(CLI::App& app, Options& options) {
       [&](const std::string& text) { options.interval_ns = parse_time_argument("-I", text, millisecond); });
   add("-d,--duration", "SECONDS", "Stop after this long",
       [&](const std::string& text) { options.duration_ns = parse_time_argument("-d", text, second); });
-  CLI::Option* pid = add("-p,--pid", "PID", "Attach to a running process", [&](const std::string& text) { options.pid = parse_pid(text); });
+  CLI::Option* pid = add("-p,--pid", "PID", "Attach to a running process",
+                         [&](const std::string& text) { options.pid = parse_pid(text); });
   app.add_flag("-a,--all-cpus", options.all_cpus, "Record the whole machine, by CPU")->excludes(pid);
-  app.add_flag("--per-thread", options.hardware_by_thread, "Split hardware counters by thread too, which takes twice the registers");
+  app.add_flag("--per-thread", options.hardware_by_thread,
+               "Split hardware counters by thread too, which takes twice the registers");
   app.prefix_command();
 }
 
@@ -66,7 +73,8 @@ std::vector<std::string> command_in(const CLI::App& parsed, const SplitArguments
   if (!command.empty() && command.front().starts_with('-')) {
     std::vector<std::string> known;
     for (const CLI::Option* option : parsed.get_options()) known.push_back(option->get_name());
-    throw Error("there is no option '{}'.{}", command.front(), command.front().starts_with("--") ? suggest(command.front(), known) : "");
+    throw Error("there is no option '{}'.{}", command.front(),
+                command.front().starts_with("--") ? suggest(command.front(), known) : "");
   }
   if (!arguments.command) return command;
   if (!command.empty()) command.emplace_back("--");

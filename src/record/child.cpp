@@ -25,8 +25,11 @@ std::vector<std::string> environment_with(const std::vector<std::string>& settin
   for (char** entry = environ; *entry != nullptr; ++entry) all.emplace_back(*entry);
   for (const std::string& setting : settings) {
     const std::size_t equals = setting.find('=');
-    if (equals == 0 || equals == std::string::npos) throw Error("'{}' does not set a variable; write NAME=VALUE", setting);
-    std::erase_if(all, [&](const std::string& entry) { return entry.compare(0, equals + 1, setting, 0, equals + 1) == 0; });
+    if (equals == 0 || equals == std::string::npos)
+      throw Error("'{}' does not set a variable; write NAME=VALUE", setting);
+    std::erase_if(all, [&](const std::string& entry) {
+      return entry.compare(0, equals + 1, setting, 0, equals + 1) == 0;
+    });
     all.push_back(setting);
   }
   return all;
@@ -43,7 +46,8 @@ FileDescriptor open_directory(const std::filesystem::path& path) {
 bool stop_ignoring_children() {
   static const bool was_ignored = [] {
     struct sigaction action {};
-    return sigaction(SIGCHLD, nullptr, &action) == 0 && action.sa_handler == SIG_IGN && signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+    return sigaction(SIGCHLD, nullptr, &action) == 0 && action.sa_handler == SIG_IGN &&
+           signal(SIGCHLD, SIG_DFL) == SIG_IGN;
   }();
   return was_ignored;
 }
@@ -61,7 +65,8 @@ Child::Child(const Options& options, int inherited_fd) : program_(options.comman
   const bool ignore_children = stop_ignoring_children();
 
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw Error("cannot start a process: {}", describe_errno(errno));
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw Error("cannot start a process: {}", describe_errno(errno));
   line_ = FileDescriptor(ends[0]);
   const FileDescriptor childs_line(ends[1]);
   pid_ = fork();
@@ -106,14 +111,18 @@ void Child::run() {
   if (error == 0) return;
   const bool missing = error == ENOENT;
   throw LaunchError(missing ? 127 : 126, fmt::format("cannot run '{}': {}", program_,
-                                                     missing && program_.find('/') == std::string::npos ? "there is no such command on the PATH" : describe_errno(error)));
+                                                     missing && program_.find('/') == std::string::npos
+                                                         ? "there is no such command on the PATH"
+                                                         : describe_errno(error)));
 }
 
 std::optional<Exit> Child::exit() const {
   siginfo_t info{};
   Exit result;
   // Only the system call gives the usage without reaping the child.
-  if (syscall(SYS_waitid, P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT, &result.usage) != 0 || info.si_pid == 0) return std::nullopt;
+  if (syscall(SYS_waitid, P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT, &result.usage) != 0 ||
+      info.si_pid == 0)
+    return std::nullopt;
   result.signal = info.si_code == CLD_EXITED ? 0 : info.si_status;
   result.status = result.signal == 0 ? info.si_status : 128 + result.signal;
   return result;

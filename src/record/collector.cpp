@@ -63,21 +63,28 @@ Timebase Collector::open_counters_and_start_clock(std::span<const counters::Requ
   return {clock, earlier, read_clocks(clock)};
 }
 
-Nanos Collector::now_ns() const { return static_cast<Nanos>(cyclescope::detail::monotonic_ns()) - timebase_.origin_ns(); }
+Nanos Collector::now_ns() const {
+  return static_cast<Nanos>(cyclescope::detail::monotonic_ns()) - timebase_.origin_ns();
+}
 
 Nanos Collector::patience_ns() const {
-  const bool busy = std::any_of(arenas_.begin(), arenas_.end(), [](const ArenaReader& arena) { return arena.in_use(); });
+  const bool busy =
+      std::any_of(arenas_.begin(), arenas_.end(), [](const ArenaReader& arena) { return arena.in_use(); });
   return busy ? 10 * millisecond : 20 * millisecond;
 }
 
 void Collector::drain() {
   if (timebase_.observe(read_clocks(timebase_.clock()))) {
-    builder_.add_loss("clock-jumps", 1, "times that the cycle clock jumped, as at a suspend; calls that were open then may have wrong lengths");
+    builder_.add_loss("clock-jumps", 1,
+                      "times that the cycle clock jumped, as at a suspend; calls that were open then may "
+                      "have wrong lengths");
   }
   for (ArenaReader& arena : arenas_) arena.drain();
   if (!records_) return;
   for (const counters::KernelRecord& record : records_->take()) {
-    if (record.kind == counters::KernelRecord::Kind::lost) builder_.add_loss("kernel-records", record.count, "records of context switches that the kernel's ring had no room for");
+    if (record.kind == counters::KernelRecord::Kind::lost)
+      builder_.add_loss("kernel-records", record.count,
+                        "records of context switches that the kernel's ring had no room for");
   }
 }
 
@@ -113,13 +120,17 @@ void Collector::attach_to_new_probes() {
     const std::optional<std::filesystem::path> path = find_arena(pid);
     struct stat file {};
     if (!path || stat(path->c_str(), &file) != 0) continue;
-    if (std::any_of(arenas_.begin(), arenas_.end(), [&](const ArenaReader& arena) { return arena.inode() == file.st_ino; })) continue;
+    if (std::any_of(arenas_.begin(), arenas_.end(),
+                    [&](const ArenaReader& arena) { return arena.inode() == file.st_ino; }))
+      continue;
     constexpr std::size_t max_arenas = 8;
     try {
       if (arenas_.size() == max_arenas) throw Error("a recording attaches to at most {} probes", max_arenas);
       arenas_.emplace_back(SharedArena::attach(*path, pid), timebase_, builder_, marks_);
     } catch (const Error& error) {
-      if (refused_arenas_.insert(file.st_ino).second) builder_.add_loss("probes", 1, fmt::format("child processes whose scopes are not recorded: {}", error.what()));
+      if (refused_arenas_.insert(file.st_ino).second)
+        builder_.add_loss("probes", 1,
+                          fmt::format("child processes whose scopes are not recorded: {}", error.what()));
     }
   }
 }

@@ -14,8 +14,8 @@ namespace cs::record {
 class Collector {
  public:
   // Opens the counters, and then starts the subject. `arena` is null if there is no probe to read yet.
-  Collector(const Options& options, std::span<const counters::Request> requests, Subject& subject, std::unique_ptr<SharedArena> arena,
-            store::SessionWriter& writer);
+  Collector(const Options& options, std::span<const counters::Request> requests, Subject& subject,
+            std::unique_ptr<SharedArena> arena, store::SessionWriter& writer);
 
   // These two throw Error if the session cannot be written.
   void collect();
@@ -27,7 +27,9 @@ class Collector {
   [[nodiscard]] const Totals& totals() const { return totals_; }
   [[nodiscard]] const std::set<pid_t>& processes() const { return processes_; }
 
-  void change_counters(std::function<void(counters::CounterSet&)> change) { sampler_->change_counters(std::move(change)); }
+  void change_counters(std::function<void(counters::CounterSet&)> change) {
+    sampler_->change_counters(std::move(change));
+  }
 
  private:
   Timebase open_counters_and_start_clock(std::span<const counters::Request> requests);

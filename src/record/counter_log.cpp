@@ -7,13 +7,17 @@ using counters::Instance;
 void CounterLog::add(const SamplerNews& news) {
   for (const Counter& counter : news.counters) define(counter);
   if (!news.threads.empty()) {
-    std::erase_if(thread_names_, [&](const auto& entry) { return !told_apart_.contains(entry.first) && !news.threads.contains(entry.first); });
+    std::erase_if(thread_names_, [&](const auto& entry) {
+      return !told_apart_.contains(entry.first) && !news.threads.contains(entry.first);
+    });
   }
   for (const auto& [tid, task] : news.threads) name_thread(tid, task.name);
   for (const SamplerNews::Entry& entry : news.entries) add(entry);
-  builder_.add_loss("missed-samples", news.missed_deadlines,
-                    "deadlines that the sampler woke too late for; the next sample covers their time, so totals are whole");
-  builder_.add_loss("dropped-samples", news.dropped_entries, "samples that were thrown away because the disk did not keep up");
+  builder_.add_loss(
+      "missed-samples", news.missed_deadlines,
+      "deadlines that the sampler woke too late for; the next sample covers their time, so totals are whole");
+  builder_.add_loss("dropped-samples", news.dropped_entries,
+                    "samples that were thrown away because the disk did not keep up");
 }
 
 void CounterLog::define(Counter counter) {
@@ -29,7 +33,8 @@ void CounterLog::define(Counter counter) {
 void CounterLog::name_thread(pid_t tid, const std::string& name) {
   if (std::exchange(thread_names_[tid], name) == name) return;
   const Instance thread{Instance::Kind::thread, tid};
-  for (auto entry = instances_.lower_bound({thread, {}}); entry != instances_.end() && entry->first.first == thread; ++entry) {
+  for (auto entry = instances_.lower_bound({thread, {}});
+       entry != instances_.end() && entry->first.first == thread; ++entry) {
     Counter counter = builder_.counters()[index_of(entry->second)];
     counter.instance = label_of(thread);
     builder_.update_counter(counter);
@@ -44,12 +49,14 @@ bool CounterLog::has_room_for(pid_t tid) {
 void CounterLog::add(const SamplerNews::Entry& entry) {
   const CounterId whole = ids_.at(index_of(entry.counter));
   const auto add_sample = [&](CounterId counter, const counters::Amount& amount, bool split) {
-    builder_.add_sample({counter, entry.time_ns, entry.interval_ns, amount.value, amount.value ? amount.coverage : 0, split});
+    builder_.add_sample(
+        {counter, entry.time_ns, entry.interval_ns, amount.value, amount.value ? amount.coverage : 0, split});
   };
   add_sample(whole, entry.reading.whole, !entry.reading.parts.empty());
   counters::Amount others{std::nullopt, entry.reading.whole.coverage};
   for (const auto& [instance, amount] : entry.reading.parts) {
-    if (instance.kind == Instance::Kind::cpu || (instance.kind == Instance::Kind::thread && has_room_for(instance.id))) {
+    if (instance.kind == Instance::Kind::cpu ||
+        (instance.kind == Instance::Kind::thread && has_room_for(instance.id))) {
       add_sample(instance_of(whole, instance), amount, false);
     } else {
       others.value = others.value.value_or(0) + amount.value.value_or(0);
@@ -73,7 +80,8 @@ std::string CounterLog::label_of(Instance instance) const {
   if (instance.kind == Instance::Kind::cpu) return fmt::format("CPU{}", instance.id);
   if (instance.kind == Instance::Kind::other_threads) return "other threads";
   const auto name = thread_names_.find(instance.id);
-  return fmt::format("{}-{}", name == thread_names_.end() || name->second.empty() ? "thread" : name->second, instance.id);
+  return fmt::format("{}-{}", name == thread_names_.end() || name->second.empty() ? "thread" : name->second,
+                     instance.id);
 }
 
 }  // namespace cs::record

@@ -8,7 +8,8 @@ namespace {
 template <typename Mark, typename Pass>
 void flush(std::vector<Mark>& marks, Nanos time_ns, Pass pass) {
   const auto earlier = [](const Mark& a, const Mark& b) { return a.time_ns < b.time_ns; };
-  if (!std::is_sorted(marks.begin(), marks.end(), earlier)) std::stable_sort(marks.begin(), marks.end(), earlier);
+  if (!std::is_sorted(marks.begin(), marks.end(), earlier))
+    std::stable_sort(marks.begin(), marks.end(), earlier);
   auto mark = marks.begin();
   for (; mark != marks.end() && mark->time_ns < time_ns; ++mark) pass(*mark);
   marks.erase(marks.begin(), mark);
@@ -19,23 +20,27 @@ void flush(std::vector<Mark>& marks, Nanos time_ns, Pass pass) {
 std::optional<CounterId> MarkQueue::counter_for(const std::string& name) {
   if (const auto known = counters_.find(name); known != counters_.end()) return known->second;
   if (counters_.size() == max_value_names) return std::nullopt;
-  return counters_[name] = builder_.add_counter({.name = name, .kind = CounterKind::gauge, .origin = CounterOrigin::value});
+  return counters_[name] =
+             builder_.add_counter({.name = name, .kind = CounterKind::gauge, .origin = CounterOrigin::value});
 }
 
 void MarkQueue::add_value(const std::string& name, Nanos time_ns, double value) {
   const std::optional<CounterId> counter = counter_for(name);
   if (!counter) {
-    builder_.add_loss("value-names", 1, fmt::format("plotted values whose names came after the first {}", max_value_names));
+    builder_.add_loss("value-names", 1,
+                      fmt::format("plotted values whose names came after the first {}", max_value_names));
   } else if (std::isfinite(value)) {
     values_.push_back({*counter, time_ns, 0, value});
   } else {
     values_.push_back({*counter, time_ns, 0, std::nullopt, 0});
-    builder_.add_loss("non-finite-values", 1, "plotted values that were NaN or infinite; they are stored as missing");
+    builder_.add_loss("non-finite-values", 1,
+                      "plotted values that were NaN or infinite; they are stored as missing");
   }
 }
 
 void MarkQueue::flush_until(Nanos time_ns) {
-  flush(events_, time_ns, [&](const Event& event) { builder_.add_event(event.time_ns, event.type, event.thread, event.text); });
+  flush(events_, time_ns,
+        [&](const Event& event) { builder_.add_event(event.time_ns, event.type, event.thread, event.text); });
   flush(values_, time_ns, [&](const Sample& sample) { builder_.add_sample(sample); });
 }
 

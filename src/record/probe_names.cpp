@@ -9,10 +9,13 @@ Name ProbeNames::read(std::uint32_t id, layout::NameKind kind) const {
   if (offset + sizeof entry <= layout::name_text_bytes) {
     const char* bytes = arena_.name_text.data() + offset;
     std::memcpy(&entry, bytes, sizeof entry);
-    if (entry.kind == kind && std::max(entry.name_bytes, entry.file_bytes) <= cyclescope::detail::BoundedText::max_size &&
+    if (entry.kind == kind &&
+        std::max(entry.name_bytes, entry.file_bytes) <= cyclescope::detail::BoundedText::max_size &&
         offset + sizeof entry + entry.name_bytes + entry.file_bytes <= layout::name_text_bytes) {
       bytes += sizeof entry;
-      return {.text = {bytes, entry.name_bytes}, .file = {bytes + entry.name_bytes, entry.file_bytes}, .line = entry.line};
+      return {.text = {bytes, entry.name_bytes},
+              .file = {bytes + entry.name_bytes, entry.file_bytes},
+              .line = entry.line};
     }
   }
   if (!tolerant_) throw Garbage();
@@ -22,11 +25,14 @@ Name ProbeNames::read(std::uint32_t id, layout::NameKind kind) const {
 NameId ProbeNames::learn(std::vector<NameId>& known, std::uint32_t id, layout::NameKind kind) {
   const Name name = read(id, kind);
   if (id >= known.size()) known.resize(id + 1, unknown);
-  return known[id] = builder_.name(kind == layout::NameKind::scope ? NameKind::scope : NameKind::event_type, name.text, name.file, name.line);
+  return known[id] = builder_.name(kind == layout::NameKind::scope ? NameKind::scope : NameKind::event_type,
+                                   name.text, name.file, name.line);
 }
 
 NameId ProbeNames::event_type(std::uint32_t id) {
-  return id < event_types_.size() && event_types_[id] != unknown ? event_types_[id] : learn(event_types_, id, layout::NameKind::event);
+  return id < event_types_.size() && event_types_[id] != unknown
+             ? event_types_[id]
+             : learn(event_types_, id, layout::NameKind::event);
 }
 
 const std::string& ProbeNames::value(std::uint32_t id) {

@@ -14,14 +14,17 @@ namespace {
 using Change = std::function<void(counters::CounterSet&)>;
 
 void check(const Options& options) {
-  if (options.records_command() && options.command.empty()) throw Error("there is nothing to record: give a command after --, or -p PID, or -a");
-  if (options.interval_ns < shortest_interval_ns || options.interval_ns > longest_interval_ns) throw Error("the interval (-I) must be from 1 ms to 1 hour");
+  if (options.records_command() && options.command.empty())
+    throw Error("there is nothing to record: give a command after --, or -p PID, or -a");
+  if (options.interval_ns < shortest_interval_ns || options.interval_ns > longest_interval_ns)
+    throw Error("the interval (-I) must be from 1 ms to 1 hour");
   if (options.duration_ns && *options.duration_ns <= 0) throw Error("the duration (-d) must be more than 0");
 }
 
 std::vector<counters::Request> requests_in(const Options& options) {
   const auto kind = options.all_cpus ? counters::TargetKind::machine : counters::TargetKind::running;
-  return counters::parse_requests(options.counters.empty() ? counters::default_counters(kind) : options.counters);
+  return counters::parse_requests(options.counters.empty() ? counters::default_counters(kind)
+                                                           : options.counters);
 }
 
 }  // namespace
@@ -37,10 +40,12 @@ class Recording::Run {
     Options launch = options;
     if (arena) launch.environment.push_back(arena->locator_setting());
     subject_ = std::make_unique<Subject>(launch, arena ? arena->inherited_fd() : -1);
-    if (const auto path = options.pid ? find_arena(*options.pid) : std::nullopt) arena = SharedArena::attach(*path, subject_->pid());
+    if (const auto path = options.pid ? find_arena(*options.pid) : std::nullopt)
+      arena = SharedArena::attach(*path, subject_->pid());
 
     if (options.output.empty()) options.output = store::new_library_path(label_for(options));
-    writer_ = std::make_unique<store::SessionWriter>(options.output, options.replace ? store::IfExists::replace : store::IfExists::fail);
+    writer_ = std::make_unique<store::SessionWriter>(
+        options.output, options.replace ? store::IfExists::replace : store::IfExists::fail);
     collector_ = std::make_unique<Collector>(options, requests, *subject_, std::move(arena), *writer_);
     started_ = std::chrono::steady_clock::now() - std::chrono::nanoseconds(collector_->now_ns());
     thread_ = start_thread("cs-drain", [this] { run(); });
@@ -79,7 +84,8 @@ class Recording::Run {
 
  private:
   [[nodiscard]] Nanos time_left_ns() const {
-    return options.duration_ns.value_or(end_of_time) - std::chrono::nanoseconds(std::chrono::steady_clock::now() - started_).count();
+    return options.duration_ns.value_or(end_of_time) -
+           std::chrono::nanoseconds(std::chrono::steady_clock::now() - started_).count();
   }
 
   // Why the recording should end now, if it should.
@@ -94,7 +100,9 @@ class Recording::Run {
     while ((reason = reason_to_end()) == nullptr && (collector_ || !options.command.empty())) {
       const auto [child, attached] = subject_->exit_fds();
       std::array<pollfd, 3> fds{{{wake_.get(), POLLIN, 0}, {child, POLLIN, 0}, {attached, POLLIN, 0}}};
-      const timespec timeout{0, std::clamp<Nanos>(time_left_ns(), 0, collector_ ? collector_->patience_ns() : 100 * millisecond)};
+      const timespec timeout{
+          0,
+          std::clamp<Nanos>(time_left_ns(), 0, collector_ ? collector_->patience_ns() : 100 * millisecond)};
       ppoll(fds.data(), fds.size(), &timeout, nullptr);
       use_collector([](Collector& collector) { collector.collect(); });
     }
@@ -165,7 +173,9 @@ void Recording::stop() { run_->stop(); }
 void Recording::send_to_command(int signal) { run_->send_to_command(signal); }
 
 void Recording::add_counters(const std::string& list) {
-  run_->change_counters([requests = counters::parse_requests(std::vector{list})](counters::CounterSet& set) { set.add(requests); });
+  run_->change_counters([requests = counters::parse_requests(std::vector{list})](counters::CounterSet& set) {
+    set.add(requests);
+  });
 }
 
 void Recording::remove_counter(const std::string& name) {

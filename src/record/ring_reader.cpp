@@ -20,7 +20,9 @@ std::uint32_t claim_start(SharedArena& arena, std::uint32_t block) {
   return block * block_words;
 }
 
-Ticks length_of(std::uint64_t ticks) { return static_cast<Ticks>(std::min<std::uint64_t>(ticks, end_of_time)); }
+Ticks length_of(std::uint64_t ticks) {
+  return static_cast<Ticks>(std::min<std::uint64_t>(ticks, end_of_time));
+}
 
 }  // namespace
 
@@ -46,11 +48,13 @@ void RingReader::drain() {
     if (blocks > layout::block_count) throw Garbage();
     read_block(end);
   }
-  context_.builder.add_loss("clock-leaps", std::exchange(times_ahead_, 0), "times that lay in the future; each was taken to be when it was read");
+  context_.builder.add_loss("clock-leaps", std::exchange(times_ahead_, 0),
+                            "times that lay in the future; each was taken to be when it was read");
 
   // Anything published since may be a call that began after the folded ones.
   const std::uint64_t folded_from = slot_.folded_from.load(std::memory_order_acquire);
-  if (folded_from != 0 && __atomic_load_n(&slot_.writer.position, __ATOMIC_ACQUIRE) == end) drop_folded(context_.timebase.ticks_of(folded_from));
+  if (folded_from != 0 && __atomic_load_n(&slot_.writer.position, __ATOMIC_ACQUIRE) == end)
+    drop_folded(context_.timebase.ticks_of(folded_from));
 }
 
 void RingReader::read_block(std::uint32_t end) {
@@ -67,12 +71,14 @@ void RingReader::read_block(std::uint32_t end) {
       }
       track_.begin(context_.names.scope(layout::name_of(word)), widen(word));
     } else if (kind == layout::Kind::end) {
-      if (!track_.frames().empty() && track_.frames().back().name == context_.names.scope(layout::name_of(word))) [[likely]] {
+      if (!track_.frames().empty() &&
+          track_.frames().back().name == context_.names.scope(layout::name_of(word))) [[likely]] {
         track_.end(widen(word));
       } else {
         read_unmatched_end();
       }
-    } else if (const std::uint32_t words = layout::payload_words_of(word); kind != layout::Kind::extended || words > limit - position) {
+    } else if (const std::uint32_t words = layout::payload_words_of(word);
+               kind != layout::Kind::extended || words > limit - position) {
       throw Garbage();
     } else if (layout::type_of(word) == Type::link) {
       position_ = claim_start(context_.arena, layout::name_of(word));
@@ -89,14 +95,17 @@ void RingReader::read_block(std::uint32_t end) {
 
 void RingReader::read_unmatched_end() const {
   if (!lost_its_stack_) throw Garbage();
-  context_.builder.add_loss("too-deep", 1, fmt::format("calls that were open when their thread was {} scopes deep", max_depth));
+  context_.builder.add_loss(
+      "too-deep", 1, fmt::format("calls that were open when their thread was {} scopes deep", max_depth));
 }
 
 Ticks RingReader::time_of(std::uint64_t raw) {
   return not_after_now(std::max(context_.timebase.ticks_of(raw), now_ - end_of_time));
 }
 
-Nanos RingReader::ns_of(std::uint64_t raw) { return std::clamp<Nanos>(context_.builder.clock().ns_at(time_of(raw)), 0, end_of_time - 1); }
+Nanos RingReader::ns_of(std::uint64_t raw) {
+  return std::clamp<Nanos>(context_.builder.clock().ns_at(time_of(raw)), 0, end_of_time - 1);
+}
 
 void RingReader::read_extended(std::uint64_t word, std::span<const std::uint64_t> payload) {
   const auto field = [&](std::size_t index) {
@@ -107,17 +116,24 @@ void RingReader::read_extended(std::uint64_t word, std::span<const std::uint64_t
   ProbeNames& names = context_.names;
   switch (layout::type_of(word)) {
     case Type::gap: return drop_folded(time_of(field(0)));
-    case Type::exit: return read_exit(names.scope(id), time_of(field(0)), time_of(field(1)), length_of(field(2)));
-    case Type::unopened_exit: return track_.add_loose(names.scope(id), time_of(field(0)), time_of(field(1)), length_of(field(2)));
+    case Type::exit:
+      return read_exit(names.scope(id), time_of(field(0)), time_of(field(1)), length_of(field(2)));
+    case Type::unopened_exit:
+      return track_.add_loose(names.scope(id), time_of(field(0)), time_of(field(1)), length_of(field(2)));
     case Type::span_begin: return context_.strays.note_begin(names.scope(id), time_of(field(0)), thread_.id);
     case Type::span_end:
       context_.strays.note_end(names.scope(id), time_of(field(0)));
       return track_.add_loose(names.scope(id), time_of(field(0)), time_of(field(1)), std::nullopt);
-    case Type::value: return context_.marks.add_value(names.value(id), ns_of(field(0)), std::bit_cast<double>(field(1)));
+    case Type::value:
+      return context_.marks.add_value(names.value(id), ns_of(field(0)), std::bit_cast<double>(field(1)));
     case Type::event: {
       const std::uint64_t size = field(1);
-      if (size > cyclescope::detail::BoundedText::max_size || size > payload.subspan(2).size_bytes()) throw Garbage();
-      return context_.marks.add_event({ns_of(field(0)), names.event_type(id), thread_.id, {reinterpret_cast<const char*>(payload.data() + 2), size}});
+      if (size > cyclescope::detail::BoundedText::max_size || size > payload.subspan(2).size_bytes())
+        throw Garbage();
+      return context_.marks.add_event({ns_of(field(0)),
+                                       names.event_type(id),
+                                       thread_.id,
+                                       {reinterpret_cast<const char*>(payload.data() + 2), size}});
     }
     case Type::link: break;
   }
@@ -127,7 +143,8 @@ void RingReader::read_extended(std::uint64_t word, std::span<const std::uint64_t
 void RingReader::read_exit(NameId name, Ticks start, Ticks end, Ticks self) {
   const auto frames = track_.frames();
   auto frame = frames.rbegin();
-  while (frame != frames.rend() && frame->start >= start && (frame->start != start || frame->name != name)) ++frame;
+  while (frame != frames.rend() && frame->start >= start && (frame->start != start || frame->name != name))
+    ++frame;
   if (frame == frames.rend() || frame->start != start) {
     context_.strays.note_end(name, start);
     track_.add_loose(name, start, end, self);
@@ -147,7 +164,8 @@ void RingReader::abandon_innermost() {
 }
 
 void RingReader::refresh_name() {
-  const std::string name = counters::thread_name(static_cast<pid_t>(thread_.pid), static_cast<pid_t>(thread_.tid));
+  const std::string name =
+      counters::thread_name(static_cast<pid_t>(thread_.pid), static_cast<pid_t>(thread_.tid));
   if (!name.empty() && std::exchange(thread_.name, name) != name) context_.builder.update_thread(thread_);
 }
 

@@ -56,7 +56,8 @@ void Sampler::sample() {
   const Nanos time_ns = now_ns();
   for (const counters::CounterSet::Member& member : set_.members()) {
     if (!member.source) continue;
-    const Nanos since_ns = std::exchange(last_read_ns_[index_of(member.counter.id)], time_ns).value_or(time_ns);
+    const Nanos since_ns =
+        std::exchange(last_read_ns_[index_of(member.counter.id)], time_ns).value_or(time_ns);
     counters::Reading reading = member.source->read(target_);
     // A process that has ended has no memory to be missing.
     if (member.counter.kind == CounterKind::gauge && !reading.whole.value) continue;

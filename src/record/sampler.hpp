@@ -27,8 +27,8 @@ struct SamplerNews {
 
 class Sampler {
  public:
-  // From now until `finish`, only the sampler uses `target` and `set`. `origin_ns` is CLOCK_MONOTONIC_RAW at the
-  // session's start.
+  // From now until `finish`, only the sampler uses `target` and `set`. `origin_ns` is CLOCK_MONOTONIC_RAW at
+  // the session's start.
   Sampler(counters::Target& target, counters::CounterSet& set, Nanos interval_ns, Nanos origin_ns);
   ~Sampler();
   Sampler(const Sampler&) = delete;

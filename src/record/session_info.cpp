@@ -20,7 +20,8 @@ Cell cpu_model() {
   std::ifstream file("/proc/cpuinfo");
   for (std::string line; std::getline(file, line) && !line.empty();) {
     for (const char* name : {"model name", "CPU part"}) {
-      if (const std::string_view value = counters::value_of(line, name); !value.empty()) return std::string(value);
+      if (const std::string_view value = counters::value_of(line, name); !value.empty())
+        return std::string(value);
     }
   }
   return {};
@@ -47,15 +48,23 @@ std::vector<std::string> command_of(pid_t pid) {
 
 std::string label_for(const Options& options) {
   if (options.all_cpus) return "machine";
-  return std::filesystem::path(options.pid ? command_of(*options.pid).front() : options.command.front()).filename();
+  return std::filesystem::path(options.pid ? command_of(*options.pid).front() : options.command.front())
+      .filename();
 }
 
-void describe_start(store::SessionBuilder& builder, const Options& options, pid_t pid, const Timebase& timebase) {
+void describe_start(store::SessionBuilder& builder, const Options& options, pid_t pid,
+                    const Timebase& timebase) {
   std::error_code ignored;
   if (!options.all_cpus) {
     builder.set_info(key::command, join_words(options.pid ? command_of(pid) : options.command));
-    builder.set_info(key::directory, cell_unless_empty(options.pid ? std::filesystem::read_symlink(fmt::format("/proc/{}/cwd", pid), ignored)
-                                                                   : std::filesystem::absolute(options.directory.empty() ? std::filesystem::current_path(ignored) : options.directory, ignored)));
+    builder.set_info(
+        key::directory,
+        cell_unless_empty(options.pid
+                              ? std::filesystem::read_symlink(fmt::format("/proc/{}/cwd", pid), ignored)
+                              : std::filesystem::absolute(options.directory.empty()
+                                                              ? std::filesystem::current_path(ignored)
+                                                              : options.directory,
+                                                          ignored)));
     builder.set_info("pid", pid);
   }
   builder.set_info(key::target, options.all_cpus ? "machine" : options.pid ? "attached" : "launched");

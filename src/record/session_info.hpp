@@ -14,6 +14,7 @@ std::vector<std::string> command_of(pid_t pid);
 std::string label_for(const Options& options);
 
 // Environment variables are left out on purpose: they often hold secrets.
-void describe_start(store::SessionBuilder& builder, const Options& options, pid_t pid, const Timebase& timebase);
+void describe_start(store::SessionBuilder& builder, const Options& options, pid_t pid,
+                    const Timebase& timebase);
 
 }  // namespace cs::record

@@ -35,8 +35,10 @@ std::optional<std::filesystem::path> find_arena(pid_t pid) {
 
 std::unique_ptr<SharedArena> SharedArena::create() {
   FileDescriptor shared(layout::create_arena_file());
-  FileDescriptor locked(shared ? open(fmt::format("/proc/self/fd/{}", shared.get()).c_str(), O_RDWR | O_CLOEXEC) : -1);
-  if (!locked || !lock(locked)) throw Error("cannot make shared memory for the probe: {}", describe_errno(errno));
+  FileDescriptor locked(
+      shared ? open(fmt::format("/proc/self/fd/{}", shared.get()).c_str(), O_RDWR | O_CLOEXEC) : -1);
+  if (!locked || !lock(locked))
+    throw Error("cannot make shared memory for the probe: {}", describe_errno(errno));
   return std::make_unique<SharedArena>(std::move(shared), std::move(locked));
 }
 
@@ -48,23 +50,29 @@ std::unique_ptr<SharedArena> SharedArena::attach(const std::filesystem::path& pa
   // Without the seal, the program could shrink the file and so give us SIGBUS.
   if (fstat(locked.get(), &status) != 0 || status.st_size != sizeof(layout::Arena) ||
       (static_cast<unsigned>(std::max(0, fcntl(locked.get(), F_GET_SEALS))) & F_SEAL_SHRINK) == 0 ||
-      pread(locked.get(), gate_and_version.data(), sizeof gate_and_version, 0) < 0 || gate_and_version[1] != layout::version) {
-    throw Error("process {} links a probe with layout version {}, and this cyclescope reads version {}", pid, gate_and_version[1], layout::version);
+      pread(locked.get(), gate_and_version.data(), sizeof gate_and_version, 0) < 0 ||
+      gate_and_version[1] != layout::version) {
+    throw Error("process {} links a probe with layout version {}, and this cyclescope reads version {}", pid,
+                gate_and_version[1], layout::version);
   }
   if (!lock(locked)) throw Error("process {} is already being recorded; stop that recording first", pid);
   return std::make_unique<SharedArena>(FileDescriptor(), std::move(locked));
 }
 
-SharedArena::SharedArena(FileDescriptor shared, FileDescriptor locked) : shared_(std::move(shared)), locked_(std::move(locked)) {
+SharedArena::SharedArena(FileDescriptor shared, FileDescriptor locked)
+    : shared_(std::move(shared)), locked_(std::move(locked)) {
   struct stat status {};
-  void* memory = mmap(nullptr, sizeof(layout::Arena) + alignof(layout::Arena), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED || fstat(locked_.get(), &status) != 0) throw Error("cannot map the probe's memory: {}", describe_errno(errno));
+  void* memory = mmap(nullptr, sizeof(layout::Arena) + alignof(layout::Arena), PROT_NONE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED || fstat(locked_.get(), &status) != 0)
+    throw Error("cannot map the probe's memory: {}", describe_errno(errno));
   inode_ = status.st_ino;
   auto* const start = static_cast<char*>(memory);
   const std::size_t padding = -reinterpret_cast<std::uintptr_t>(start) % alignof(layout::Arena);
   munmap(start, padding);
   munmap(start + padding + sizeof(layout::Arena), alignof(layout::Arena) - padding);
-  if (mmap(start + padding, sizeof(layout::Arena), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, locked_.get(), 0) == MAP_FAILED) {
+  if (mmap(start + padding, sizeof(layout::Arena), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+           locked_.get(), 0) == MAP_FAILED) {
     const int error = errno;
     munmap(start + padding, sizeof(layout::Arena));
     throw Error("cannot map the probe's memory: {}", describe_errno(error));
@@ -105,9 +113,10 @@ void SharedArena::shut_gate() { memory_->header.gate = 0; }
 
 void SharedArena::check_header() const {
   const layout::Header& header = memory_->header;
-  if (header.gate != gate_ || header.magic != layout::magic || header.version != layout::version || header.clock != clock_ ||
-      header.started != started_ || header.free_tail != free_tail_ || free_tail_ - header.free_head > layout::block_count ||
-      header.slots_used > layout::slot_count || header.names_used > layout::name_count || header.name_text_used > layout::name_text_bytes) {
+  if (header.gate != gate_ || header.magic != layout::magic || header.version != layout::version ||
+      header.clock != clock_ || header.started != started_ || header.free_tail != free_tail_ ||
+      free_tail_ - header.free_head > layout::block_count || header.slots_used > layout::slot_count ||
+      header.names_used > layout::name_count || header.name_text_used > layout::name_text_bytes) {
     throw Garbage();
   }
 }

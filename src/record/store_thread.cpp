@@ -4,7 +4,8 @@
 
 namespace cs::record {
 
-StoreThread::StoreThread(store::SessionWriter& writer) : writer_(writer), thread_(start_thread("cs-store", [this] { run(); })) {}
+StoreThread::StoreThread(store::SessionWriter& writer)
+    : writer_(writer), thread_(start_thread("cs-store", [this] { run(); })) {}
 
 StoreThread::~StoreThread() { stop_thread(); }
 

@@ -14,13 +14,16 @@ void StrayCalls::add(Key key, std::int64_t open, ThreadId thread) {
     entries_.erase(entry);
   } else if (added && entries_.size() > max_entries) {
     entries_.erase(entry);
-    builder_.add_loss("untracked-calls", 1,
-                      "begins and ends of calls beyond the limit on open spans; finished calls are counted all the same, "
-                      "but the number of unfinished ones may be off");
+    builder_.add_loss(
+        "untracked-calls", 1,
+        "begins and ends of calls beyond the limit on open spans; finished calls are counted all the same, "
+        "but the number of unfinished ones may be off");
   }
 }
 
-void StrayCalls::note_begin(NameId name, store::Ticks start, ThreadId thread) { add({name, start}, 1, thread); }
+void StrayCalls::note_begin(NameId name, store::Ticks start, ThreadId thread) {
+  add({name, start}, 1, thread);
+}
 
 void StrayCalls::note_end(NameId name, store::Ticks start) { add({name, start}, -1, {}); }
 
@@ -38,7 +41,8 @@ std::vector<OpenCalls> StrayCalls::by_name_and_thread() const {
   for (const auto& [key, entry] : entries_) {
     if (entry.open <= 0) continue;
     const auto [place, added] = place_of.try_emplace({key.first, entry.thread}, all.size());
-    if (added) all.push_back({key.first, entry.thread, std::max<Nanos>(builder_.clock().ns_at(key.second), 0), 0, 0});
+    if (added)
+      all.push_back({key.first, entry.thread, std::max<Nanos>(builder_.clock().ns_at(key.second), 0), 0, 0});
     all[place->second].count += entry.open;
   }
   return all;
@@ -47,7 +51,8 @@ std::vector<OpenCalls> StrayCalls::by_name_and_thread() const {
 void StrayCalls::report_running() {
   for (const OpenCalls& calls : by_name_and_thread()) builder_.add_running(calls);
   // Ends whose begins a full ring refused would wait for ever.
-  if (entries_.size() > max_entries / 2) std::erase_if(entries_, [](const auto& entry) { return entry.second.open < 0; });
+  if (entries_.size() > max_entries / 2)
+    std::erase_if(entries_, [](const auto& entry) { return entry.second.open < 0; });
 }
 
 void StrayCalls::report_unfinished() {

@@ -30,8 +30,8 @@ class Subject {
   // An attached process is never signalled.
   void send_to_command(int signal) const;
 
-  // Gives the command, and those of `offspring` that are still in its process group, SIGTERM, and SIGKILL 2 s later.
-  // Returns true once they have all gone, so it is called until then.
+  // Gives the command, and those of `offspring` that are still in its process group, SIGTERM, and SIGKILL 2 s
+  // later. Returns true once they have all gone, so it is called until then.
   bool terminate(const std::set<pid_t>& offspring);
 
  private:

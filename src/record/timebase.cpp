@@ -6,7 +6,8 @@ namespace cs::record {
 namespace {
 
 long double rate_between(ClockPair from, ClockPair to) {
-  return static_cast<long double>(to.clock_ns - from.clock_ns) / static_cast<long double>(to.raw_ticks - from.raw_ticks);
+  return static_cast<long double>(to.clock_ns - from.clock_ns) /
+         static_cast<long double>(to.raw_ticks - from.raw_ticks);
 }
 
 }  // namespace
@@ -31,7 +32,11 @@ ClockPair read_clocks(Clock clock) {
 }
 
 Timebase::Timebase(Clock clock, ClockPair earlier, ClockPair start)
-    : clock_(clock), origin_ns_(start.clock_ns), baseline_(earlier), latest_(start), ns_per_tick_(rate_between(earlier, start)) {
+    : clock_(clock),
+      origin_ns_(start.clock_ns),
+      baseline_(earlier),
+      latest_(start),
+      ns_per_tick_(rate_between(earlier, start)) {
   line_.origin = ticks_of(start.raw_ticks);
   set_rate(ns_per_tick_);
 }
@@ -52,13 +57,15 @@ bool Timebase::observe(ClockPair now) {
 
 const store::ClockLine& Timebase::steer() {
   if (clock_ == Clock::monotonic) return line_;
-  if (latest_.clock_ns - baseline_.clock_ns > 50 * millisecond) ns_per_tick_ = rate_between(baseline_, latest_);
+  if (latest_.clock_ns - baseline_.clock_ns > 50 * millisecond)
+    ns_per_tick_ = rate_between(baseline_, latest_);
   const Ticks now = ticks_of(latest_.raw_ticks);
   const Nanos error_ns = latest_.clock_ns - origin_ns_ - line_.ns_at(now);
   line_.fixed_ns_at_origin = line_.fixed_ns_at(now);
   line_.origin = now;
   constexpr long double strongest = 1e-4L;
-  set_rate(ns_per_tick_ * (1 + std::clamp(static_cast<long double>(error_ns) / second, -strongest, strongest)));
+  set_rate(ns_per_tick_ *
+           (1 + std::clamp(static_cast<long double>(error_ns) / second, -strongest, strongest)));
   return line_;
 }
 

@@ -12,7 +12,8 @@ Cover cover(TimeRange range, Nanos sealed_ns, int first_level) {
   Cover parts;
   for (Nanos time = inner.from; time < inner.to;) {
     Bucket bucket = Bucket::at(time, first_level);
-    while (bucket.level + 1 < level_count && bucket.index % fan_out == 0 && bucket.parent().range().to <= inner.to) {
+    while (bucket.level + 1 < level_count && bucket.index % fan_out == 0 &&
+           bucket.parent().range().to <= inner.to) {
       bucket = bucket.parent();
     }
     parts.buckets.push_back(bucket);

@@ -18,7 +18,9 @@ struct Bucket {
   std::int64_t index = 0;
 
   static constexpr Bucket at(Nanos time, int level = 0) { return {level, time >> shift_of(level)}; }
-  [[nodiscard]] constexpr TimeRange range() const { return {index << shift_of(level), (index + 1) << shift_of(level)}; }
+  [[nodiscard]] constexpr TimeRange range() const {
+    return {index << shift_of(level), (index + 1) << shift_of(level)};
+  }
   [[nodiscard]] constexpr Bucket parent() const { return {level + 1, index / fan_out}; }
   [[nodiscard]] constexpr Bucket child(int which) const { return {level - 1, index * fan_out + which}; }
   auto operator<=>(const Bucket&) const = default;
@@ -41,12 +43,14 @@ struct Series {
 };
 
 // A counter that is read at intervals has few samples in a narrow bucket, so its summaries start higher.
-constexpr int first_level_of(const Counter& counter) { return counter.origin == CounterOrigin::value ? 0 : 2; }
+constexpr int first_level_of(const Counter& counter) {
+  return counter.origin == CounterOrigin::value ? 0 : 2;
+}
 
 // A summary's row id: 4 bits of level, 32 of bucket, 3 of measure and 24 of id.
 constexpr std::int64_t summary_key(Bucket bucket, Series series) {
-  return std::int64_t{bucket.level} << 59 | bucket.index << 27 | static_cast<std::int64_t>(series.measure) << 24 |
-         series.id;
+  return std::int64_t{bucket.level} << 59 | bucket.index << 27 |
+         static_cast<std::int64_t>(series.measure) << 24 | series.id;
 }
 
 // A range as the widest buckets that fit in it, and the ends that only the detail can answer for.

@@ -5,13 +5,16 @@
 namespace cs::store {
 namespace {
 
-std::uint32_t checksum_of(ByteView bytes) { return static_cast<std::uint32_t>(crc32_z(0, bytes.data(), bytes.size())); }
+std::uint32_t checksum_of(ByteView bytes) {
+  return static_cast<std::uint32_t>(crc32_z(0, bytes.data(), bytes.size()));
+}
 
 }  // namespace
 
 Bytes seal(Bytes bytes) {
   const std::uint32_t checksum = checksum_of(bytes);
-  for (unsigned shift = 0; shift < 32; shift += 8) bytes.push_back(static_cast<std::uint8_t>(checksum >> shift));
+  for (unsigned shift = 0; shift < 32; shift += 8)
+    bytes.push_back(static_cast<std::uint8_t>(checksum >> shift));
   return bytes;
 }
 

@@ -19,7 +19,8 @@ Ticks CallTrack::prepare_for(Ticks time) {
 void CallTrack::open_chunk(Ticks time) {
   const ClockLine& clock = collector_.clock;
   constexpr unsigned bits = ClockLine::fraction_bits;
-  const Int128 origin = std::clamp(clock.fixed_ns_at(time), Int128{last_ns()} << bits, Int128{end_of_time - 1} << bits);
+  const Int128 origin =
+      std::clamp(clock.fixed_ns_at(time), Int128{last_ns()} << bits, Int128{end_of_time - 1} << bits);
   chunk_.thread = thread_;
   chunk_.origin_ns = earliest_ns_ = static_cast<Nanos>(origin >> bits);
   fixed_offset_ = chunk_.origin_fraction = static_cast<std::uint32_t>(origin);

@@ -72,7 +72,8 @@ class CallTrack {
 
   // Starts a step at `time`, in a new chunk if need be, and returns that time.
   Nanos advance(Ticks time) {
-    if (time < last_ticks_ || time >= chunk_limit_ticks_ || chunk_.steps.size() == Chunk::max_steps) [[unlikely]] {
+    if (time < last_ticks_ || time >= chunk_limit_ticks_ || chunk_.steps.size() == Chunk::max_steps)
+        [[unlikely]] {
       time = prepare_for(time);
     }
     const auto delta = static_cast<std::uint32_t>(time - last_ticks_);
@@ -88,7 +89,8 @@ class CallTrack {
 
   bool note_entry(NameId name) {
     bool found = frames_.size() >= scanned_frames && deep_names_[name]++ > 0;
-    for (const Frame& frame : frames().first(std::min(frames_.size(), scanned_frames))) found |= frame.name == name;
+    for (const Frame& frame : frames().first(std::min(frames_.size(), scanned_frames)))
+      found |= frame.name == name;
     return found;
   }
 
@@ -104,8 +106,14 @@ class CallTrack {
     pop_frame();
     const Nanos duration_ns = now_ns - frame.start_ns;
     if (!frames_.empty()) frames_.back().in_children_ns += duration_ns;
-    return {frame.name, thread_, frame.start_ns, duration_ns, duration_ns - frame.in_children_ns,
-            static_cast<std::uint32_t>(frames_.size()), frame.recursive, false};
+    return {frame.name,
+            thread_,
+            frame.start_ns,
+            duration_ns,
+            duration_ns - frame.in_children_ns,
+            static_cast<std::uint32_t>(frames_.size()),
+            frame.recursive,
+            false};
   }
 
   void count(const Call& call) {

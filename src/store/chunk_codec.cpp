@@ -10,26 +10,31 @@ namespace {
 constexpr std::size_t max_detail_bytes = Chunk::max_steps * 64;
 
 void compress(ByteView plain, ByteWriter& out) {
-  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
+                                                                                  ZSTD_freeCCtx);
   thread_local Bytes packed;
   packed.resize(std::max(packed.size(), ZSTD_compressBound(plain.size())));
-  const std::size_t size = ZSTD_compressCCtx(context.get(), packed.data(), packed.size(), plain.data(), plain.size(), 1);
+  const std::size_t size =
+      ZSTD_compressCCtx(context.get(), packed.data(), packed.size(), plain.data(), plain.size(), 1);
   const bool smaller = ZSTD_isError(size) == 0 && size < plain.size();
   out.natural(smaller ? size : plain.size());
   out.raw(smaller ? ByteView(packed).first(size) : plain);
 }
 
 void decompress(ByteReader& in, Bytes& plain) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                                  ZSTD_freeDCtx);
   const ByteView packed = in.raw(in.length());
   if (packed.size() == plain.size()) {
     plain.assign(packed.begin(), packed.end());
-  } else if (ZSTD_decompressDCtx(context.get(), plain.data(), plain.size(), packed.data(), packed.size()) != plain.size()) {
+  } else if (ZSTD_decompressDCtx(context.get(), plain.data(), plain.size(), packed.data(), packed.size()) !=
+             plain.size()) {
     throw Malformed("a chunk does not decompress");
   }
 }
 
-// Like bytes compress well together: all the low bytes, then all the second bytes, up to the last that is used.
+// Like bytes compress well together: all the low bytes, then all the second bytes, up to the last that is
+// used.
 void write_planes(const std::vector<std::uint32_t>& values, ByteWriter& out) {
   std::uint32_t used_bits = 0;
   for (const std::uint32_t value : values) used_bits |= value;

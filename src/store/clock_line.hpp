@@ -22,7 +22,9 @@ struct ClockLine {
   [[nodiscard]] constexpr Int128 fixed_ns_at(Ticks ticks) const {
     return fixed_ns_at_origin + Int128{ticks - origin} * static_cast<std::int64_t>(fixed_ns_per_tick);
   }
-  [[nodiscard]] constexpr Nanos ns_at(Ticks ticks) const { return static_cast<Nanos>(fixed_ns_at(ticks) >> fraction_bits); }
+  [[nodiscard]] constexpr Nanos ns_at(Ticks ticks) const {
+    return static_cast<Nanos>(fixed_ns_at(ticks) >> fraction_bits);
+  }
   [[nodiscard]] constexpr Nanos ns_in(Ticks length) const {
     return static_cast<Nanos>((Int128{length} * fixed_ns_per_tick + one / 2) >> fraction_bits);
   }

@@ -36,7 +36,8 @@ fs::path new_library_path(std::string_view label) {
   }
   stem += fmt::format("-{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)));
   fs::path path = folder / (stem + session_extension);
-  for (int copy = 2; fs::exists(path, error); ++copy) path = folder / fmt::format("{}-{}{}", stem, copy, session_extension);
+  for (int copy = 2; fs::exists(path, error); ++copy)
+    path = folder / fmt::format("{}-{}{}", stem, copy, session_extension);
   return path;
 }
 

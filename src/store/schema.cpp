@@ -78,11 +78,14 @@ void create_schema(Database& database) {
 
 void check_schema(Database& database) {
   const std::string name = database.path().string();
-  if (database.integer("PRAGMA application_id") != application_id) throw Error("'{}' is not a cyclescope session", name);
+  if (database.integer("PRAGMA application_id") != application_id)
+    throw Error("'{}' is not a cyclescope session", name);
   const std::int64_t version = database.integer("PRAGMA user_version");
   if (version > format_version) {
-    throw Error("'{}' has format version {}, which is too new: this cyclescope reads up to version {}. Upgrade to open it",
-                name, version, format_version);
+    throw Error(
+        "'{}' has format version {}, which is too new: this cyclescope reads up to version {}. Upgrade to "
+        "open it",
+        name, version, format_version);
   }
   if (version < 1) throw Error("'{}' is damaged: it has format version {}", name, version);
 }

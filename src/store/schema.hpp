@@ -23,7 +23,8 @@ void check_schema(Database& database);
 // Enumerations are stored as these words, in the order of their values.
 inline constexpr std::array<std::string_view, 2> name_kinds{"scope", "event"};
 inline constexpr std::array<std::string_view, 3> counter_kinds{"count", "gauge", "formula"};
-inline constexpr std::array<std::string_view, 5> counter_origins{"process", "hardware", "machine", "formula", "value"};
+inline constexpr std::array<std::string_view, 5> counter_origins{"process", "hardware", "machine", "formula",
+                                                                 "value"};
 
 // Keys of the info table that the code reads back.
 namespace info_key {

@@ -33,8 +33,8 @@ class Session {
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
-  // While one of these lives, the session stands still. A writer cannot shorten its WAL meanwhile, so they are
-  // kept briefly. They nest.
+  // While one of these lives, the session stands still. A writer cannot shorten its WAL meanwhile, so they
+  // are kept briefly. They nest.
   class Snapshot {
    public:
     explicit Snapshot(Session& session);
@@ -70,7 +70,8 @@ class Session {
   // Empty if there is nothing in the bucket.
   DurationSummary durations(Bucket bucket, Series series);
   SampleSummary samples(Bucket bucket, CounterId counter);
-  void for_each_summary(Bucket bucket, Measure measure, const std::function<void(NameId, const DurationSummary&)>& visit);
+  void for_each_summary(Bucket bucket, Measure measure,
+                        const std::function<void(NameId, const DurationSummary&)>& visit);
 
   // The calls that ended in the range, in order within each thread.
   template <typename Visit>
@@ -97,7 +98,8 @@ class Session {
   // These stop when `visit` returns false.
   enum class Order { oldest_first, newest_first };
   void for_each_event(TimeRange range, Order order, const std::function<bool(Event&)>& visit);
-  void for_each_sample(CounterId counter, TimeRange range, Order order, const std::function<bool(const Sample&)>& visit);
+  void for_each_sample(CounterId counter, TimeRange range, Order order,
+                       const std::function<bool(const Sample&)>& visit);
 
  private:
   void refresh();

@@ -7,7 +7,8 @@ namespace {
 
 // The time since `last[key]`, which it then moves up. Empty the first time, and if time went backwards.
 template <typename Key>
-std::optional<Nanos> time_since_last(std::unordered_map<Key, Nanos>& last, Key key, Nanos time_ns, bool& late) {
+std::optional<Nanos> time_since_last(std::unordered_map<Key, Nanos>& last, Key key, Nanos time_ns,
+                                     bool& late) {
   const auto [entry, first] = last.try_emplace(key, time_ns);
   late |= time_ns < entry->second;
   if (first || time_ns < entry->second) return std::nullopt;
@@ -42,7 +43,8 @@ CounterId SessionBuilder::add_counter(Counter counter) {
     // A program may plot a value under a counter's name.
     const std::string wanted = counter.name = to_valid_utf8(counter.name);
     const auto has_its_name = [&](const Counter& other) { return other.name == counter.name; };
-    for (int copy = 2; std::any_of(counters_.begin(), counters_.end(), has_its_name); ++copy) counter.name = fmt::format("{} ({})", wanted, copy);
+    for (int copy = 2; std::any_of(counters_.begin(), counters_.end(), has_its_name); ++copy)
+      counter.name = fmt::format("{} ({})", wanted, copy);
   }
   counters_.emplace_back();
   update_counter(counter);
@@ -55,20 +57,27 @@ void SessionBuilder::update_counter(const Counter& counter) {
   batch_.counters.push_back(kept);
 }
 
-CallTrack& SessionBuilder::track(ThreadId thread) { return tracks_.try_emplace(thread, thread, collector_).first->second; }
+CallTrack& SessionBuilder::track(ThreadId thread) {
+  return tracks_.try_emplace(thread, thread, collector_).first->second;
+}
 
 void SessionBuilder::end_thread(ThreadId thread) {
   const auto entry = tracks_.find(thread);
   if (entry == tracks_.end()) return;
   entry->second.close_chunk();
   std::uint32_t depth = 0;
-  for (const CallTrack::Frame& frame : entry->second.frames()) add_unfinished({frame.name, thread, frame.start_ns, depth++});
+  for (const CallTrack::Frame& frame : entry->second.frames())
+    add_unfinished({frame.name, thread, frame.start_ns, depth++});
   tracks_.erase(entry);
 }
 
 void SessionBuilder::add_event(Nanos time_ns, NameId type, ThreadId thread, std::string_view text) {
   bool late = false;
-  Event event{time_ns, type, thread, to_valid_utf8(text), time_since_last(last_event_of_type_, type, time_ns, late),
+  Event event{time_ns,
+              type,
+              thread,
+              to_valid_utf8(text),
+              time_since_last(last_event_of_type_, type, time_ns, late),
               time_since_last(last_event_of_thread_, thread, time_ns, late)};
   if (late) add_loss("late-events", 1, "events that were held up on their way here, and so have no cost");
   for (const auto& [measure, duration_ns] :
@@ -93,11 +102,13 @@ void SessionBuilder::add_sample(const Sample& sample) {
 
 void SessionBuilder::add_fold(const Fold& fold) {
   batch_.folds.push_back(fold);
-  batch_.totals.push_back({fold.name, fold.count, fold.count, fold.total_ns, fold.self_ns, 0, fold.min_ns, fold.max_ns, {}});
+  batch_.totals.push_back(
+      {fold.name, fold.count, fold.count, fold.total_ns, fold.self_ns, 0, fold.min_ns, fold.max_ns, {}});
   note_time(fold.during.to - 1);
-  add_loss("folded-calls", fold.count,
-           "calls that came while the ring was full; they are in the counts, totals, minima and worst cases, but "
-           "not in percentiles or lists");
+  add_loss(
+      "folded-calls", fold.count,
+      "calls that came while the ring was full; they are in the counts, totals, minima and worst cases, but "
+      "not in percentiles or lists");
 }
 
 void SessionBuilder::add_unfinished(const OpenCalls& calls) {
@@ -110,7 +121,8 @@ void SessionBuilder::add_unfinished(const OpenCalls& calls) {
 
 void SessionBuilder::add_loss(std::string_view kind, std::int64_t count, std::string_view detail) {
   if (count <= 0) return;
-  const auto same = std::find_if(batch_.losses.begin(), batch_.losses.end(), [&](const Loss& loss) { return loss.kind == kind; });
+  const auto same = std::find_if(batch_.losses.begin(), batch_.losses.end(),
+                                 [&](const Loss& loss) { return loss.kind == kind; });
   if (same != batch_.losses.end()) {
     same->count += count;
   } else {
@@ -142,8 +154,8 @@ void SessionBuilder::collect_calls() {
   for (auto& entry : collector_.summarisers) {
     entry.second.take_each([&](NameId name, const DurationSummary& calls) {
       durations_.at(entry.first, Series::of(Measure::calls, name)).merge(calls);
-      batch_.totals.push_back({name, calls.count, 0, calls.total_ns, calls.self_ns, calls.recursive_ns, calls.min(),
-                               calls.max(), calls.outliers});
+      batch_.totals.push_back({name, calls.count, 0, calls.total_ns, calls.self_ns, calls.recursive_ns,
+                               calls.min(), calls.max(), calls.outliers});
     });
   }
   collector_.summarisers.clear();

@@ -34,7 +34,8 @@ std::string signature_of(std::string_view pid, const fs::path& path) {
   constexpr std::size_t start_time = 20;
   struct stat file {};
   if (fields.size() <= start_time || fields[state] == "Z" || stat(path.c_str(), &file) != 0) return {};
-  return fmt::format("{} {} {} {}", pid, fields[start_time], first_line_of("/proc/sys/kernel/random/boot_id"), file.st_ino);
+  return fmt::format("{} {} {} {}", pid, fields[start_time], first_line_of("/proc/sys/kernel/random/boot_id"),
+                     file.st_ino);
 }
 
 bool has_live_writer(Database& database) {
@@ -63,7 +64,8 @@ std::unique_ptr<Database> open_checked(const fs::path& path, Database::Access ac
   return database;
 }
 
-// Reads the main file alone, with no locks, so that SQLite makes no -wal or -shm beside a file that is not ours.
+// Reads the main file alone, with no locks, so that SQLite makes no -wal or -shm beside a file that is not
+// ours.
 void check_without_touching(const fs::path& path) {
   Database database(path, Database::Access::read_immutable);
   try {
@@ -103,7 +105,8 @@ std::unique_ptr<Database> open_session(const fs::path& path) {
   const fs::file_status status = fs::status(path, error);
   if (error) throw Error("cannot open '{}': {}", path.string(), error.message());
   if (!fs::is_regular_file(status)) {
-    throw Error("'{}' is {}, not a cyclescope session", path.string(), fs::is_directory(status) ? "a folder" : "a special file");
+    throw Error("'{}' is {}, not a cyclescope session", path.string(),
+                fs::is_directory(status) ? "a folder" : "a special file");
   }
   check_without_touching(path);
   try {
@@ -113,8 +116,10 @@ std::unique_ptr<Database> open_session(const fs::path& path) {
   }
   // A session in WAL mode needs a -shm file, which a read-only folder does not allow.
   if (const std::uintmax_t size = fs::file_size(with_suffix(path, "-wal"), error); !error && size > 0) {
-    throw Error("part of '{}' is in its -wal file, which cannot be read in a read-only folder; copy both files elsewhere",
-                path.string());
+    throw Error(
+        "part of '{}' is in its -wal file, which cannot be read in a read-only folder; copy both files "
+        "elsewhere",
+        path.string());
   }
   return open_checked(path, Database::Access::read_immutable);
 }
@@ -145,10 +150,12 @@ void move_session(const fs::path& from, const fs::path& to, bool replace) {
   check_destination(to, replace);
   remove_companions(to);  // A stale WAL would be applied to the new file.
   int result = renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), replace ? 0 : RENAME_NOREPLACE);
-  if (result != 0 && errno == EINVAL) result = rename(from.c_str(), to.c_str());  // NFS has no RENAME_NOREPLACE.
+  if (result != 0 && errno == EINVAL)
+    result = rename(from.c_str(), to.c_str());  // NFS has no RENAME_NOREPLACE.
   if (result != 0) throw Error("cannot create '{}': {}", to.string(), describe_errno(errno));
   std::error_code ignored;
-  for (const char* suffix : companions) fs::rename(with_suffix(from, suffix), with_suffix(to, suffix), ignored);
+  for (const char* suffix : companions)
+    fs::rename(with_suffix(from, suffix), with_suffix(to, suffix), ignored);
 }
 
 void rename_session(const fs::path& from, const fs::path& to) {
@@ -168,7 +175,8 @@ void remove_session(const fs::path& path) {
 }
 
 void set_info(Database& database, const std::string& key, const Cell& value) {
-  database.run("INSERT INTO info VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value", key, value);
+  database.run("INSERT INTO info VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value", key,
+               value);
 }
 
 void set_notes(const fs::path& path, const std::string& notes) {

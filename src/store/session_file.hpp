@@ -1,14 +1,15 @@
 // A session as a file, with the -wal and -shm files that it has while it is written.
 //
-// Nothing opens a session except through SQLite: closing any other descriptor for the file would release every
-// lock that this process holds on it.
+// Nothing opens a session except through SQLite: closing any other descriptor for the file would release
+// every lock that this process holds on it.
 #pragma once
 
 #include "store/sqlite.hpp"
 
 namespace cs::store {
 
-// An empty file that only its owner can read, in the folder of `neighbour`. It is removed unless it has moved.
+// An empty file that only its owner can read, in the folder of `neighbour`. It is removed unless it has
+// moved.
 class TemporaryFile {
  public:
   explicit TemporaryFile(const std::filesystem::path& neighbour);

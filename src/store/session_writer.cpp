@@ -14,19 +14,21 @@ Bytes merged(ByteView stored, ByteView added) {
 
 void write_open_calls(Database& database, const std::vector<OpenCalls>& all, bool running) {
   for (const OpenCalls& calls : all) {
-    database.run("INSERT INTO open_calls VALUES (?, ?, ?, ?, ?, ?)", running, calls.name, calls.thread, calls.start_ns,
-                 calls.depth, calls.count);
+    database.run("INSERT INTO open_calls VALUES (?, ?, ?, ?, ?, ?)", running, calls.name, calls.thread,
+                 calls.start_ns, calls.depth, calls.count);
   }
 }
 
 }  // namespace
 
-SessionWriter::SessionWriter(const std::filesystem::path& path, IfExists if_exists) : path_(path), if_exists_(if_exists) {
+SessionWriter::SessionWriter(const std::filesystem::path& path, IfExists if_exists)
+    : path_(path), if_exists_(if_exists) {
   check_destination(path, if_exists == IfExists::replace);
   const std::filesystem::path& draft = draft_.emplace(path).path();
   {
     Database database(draft, Database::Access::write);
-    database.run_script("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL");
+    database.run_script(
+        "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL");
     Transaction transaction(database, Transaction::Kind::write);
     create_schema(database);
     database.run("INSERT INTO progress VALUES (0, 0, 0, 0, 0, ?)", writer_signature(draft));
@@ -38,7 +40,8 @@ SessionWriter::SessionWriter(const std::filesystem::path& path, IfExists if_exis
 
 void SessionWriter::open(const std::filesystem::path& path) {
   database_.emplace(path, Database::Access::write)
-      .run_script("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 0");
+      .run_script(
+          "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 0");
 }
 
 void SessionWriter::publish() {
@@ -68,13 +71,15 @@ void SessionWriter::write(const Batch& batch) {
   write_events(batch.events);
   write_samples(batch.samples);
   for (const Loss& loss : batch.losses) {
-    database.run("INSERT INTO loss_counts VALUES (?, ?, ?) ON CONFLICT (kind) DO UPDATE SET count = count + excluded.count",
-                 loss.kind, loss.count, loss.detail);
+    database.run(
+        "INSERT INTO loss_counts VALUES (?, ?, ?) ON CONFLICT (kind) DO UPDATE SET count = count + "
+        "excluded.count",
+        loss.kind, loss.count, loss.detail);
   }
   std::int64_t calls = 0;
   for (const ScopeTotals& totals : batch.totals) calls += totals.count;
-  database.run("UPDATE progress SET end_ns = ?, sealed_ns = ?, calls = calls + ?, events = events + ?", batch.end_ns,
-               batch.sealed_ns, calls, batch.events.size());
+  database.run("UPDATE progress SET end_ns = ?, sealed_ns = ?, calls = calls + ?, events = events + ?",
+               batch.end_ns, batch.sealed_ns, calls, batch.events.size());
   transaction.commit();
 
   // This keeps the WAL short, and the main file useful by itself.
@@ -101,20 +106,24 @@ void SessionWriter::write_definitions(const Batch& batch) {
                  name_kinds.at(index_of(name.kind)), name.text, name.file, name.line);
   }
   for (const Thread& thread : batch.threads) {
-    database.run("REPLACE INTO threads VALUES (?, ?, ?, nullif(?, ''))", thread.id, thread.pid, thread.tid, thread.name);
+    database.run("REPLACE INTO threads VALUES (?, ?, ?, nullif(?, ''))", thread.id, thread.pid, thread.tid,
+                 thread.name);
   }
   for (const Counter& counter : batch.counters) {
-    database.run("REPLACE INTO counters VALUES (?, ?, ?, ?, nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, nullif(?, ''))", counter.id,
-                 counter.name, counter_kinds.at(index_of(counter.kind)), counter_origins.at(index_of(counter.origin)),
-                 counter.unit, counter.problem, counter.note, counter.whole, counter.instance);
+    database.run(
+        "REPLACE INTO counters VALUES (?, ?, ?, ?, nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, nullif(?, "
+        "''))",
+        counter.id, counter.name, counter_kinds.at(index_of(counter.kind)),
+        counter_origins.at(index_of(counter.origin)), counter.unit, counter.problem, counter.note,
+        counter.whole, counter.instance);
   }
 }
 
 void SessionWriter::write_calls(const Batch& batch) {
   Database& database = database_.value();
   for (const ChunkRow& chunk : batch.chunks) {
-    database.run("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)", chunk.thread, chunk.during.from, chunk.during.to,
-                 chunk.earliest_ns, chunk.calls, chunk.data);
+    database.run("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)", chunk.thread, chunk.during.from,
+                 chunk.during.to, chunk.earliest_ns, chunk.calls, chunk.data);
   }
   for (const ScopeTotals& totals : batch.totals) {
     database.run(
@@ -122,13 +131,13 @@ void SessionWriter::write_calls(const Batch& batch) {
         " count = count + ?2, folded = folded + ?3, total_ns = total_ns + ?4, self_ns = self_ns + ?5,"
         " recursive_ns = recursive_ns + ?6, min_ns = coalesce(min(min_ns, ?7), min_ns, ?7),"
         " max_ns = coalesce(max(max_ns, ?8), max_ns, ?8)",
-        totals.name, totals.count, totals.folded, totals.total_ns, totals.self_ns, totals.recursive_ns, totals.min_ns,
-        totals.max_ns);
+        totals.name, totals.count, totals.folded, totals.total_ns, totals.self_ns, totals.recursive_ns,
+        totals.min_ns, totals.max_ns);
     write_outliers(totals.name, totals.outliers);
   }
   for (const Fold& fold : batch.folds) {
-    database.run("INSERT INTO folds VALUES (?, ?, ?, ?, ?, ?, ?, ?)", fold.name, fold.during.from, fold.during.to,
-                 fold.count, fold.total_ns, fold.self_ns, fold.min_ns, fold.max_ns);
+    database.run("INSERT INTO folds VALUES (?, ?, ?, ?, ?, ?, ?, ?)", fold.name, fold.during.from,
+                 fold.during.to, fold.count, fold.total_ns, fold.self_ns, fold.min_ns, fold.max_ns);
   }
   database.run("DELETE FROM open_calls WHERE running");
   write_open_calls(database, batch.running, true);
@@ -141,8 +150,8 @@ void SessionWriter::write_outliers(NameId name, const std::vector<Outlier>& outl
   KeptOutliers& kept = kept_outliers_[index_of(name)];
   for (const Outlier& outlier : outliers) {
     if (outlier.duration_ns <= kept.floor_ns) return;
-    kept.count += database.run("INSERT OR IGNORE INTO outliers VALUES (?, ?, ?, ?)", name, outlier.duration_ns,
-                               outlier.end_ns - outlier.duration_ns, outlier.thread);
+    kept.count += database.run("INSERT OR IGNORE INTO outliers VALUES (?, ?, ?, ?)", name,
+                               outlier.duration_ns, outlier.end_ns - outlier.duration_ns, outlier.thread);
     if (kept.count <= worst_calls_per_scope) continue;
     kept.count -= database.run(
         "DELETE FROM outliers WHERE name = ?1 AND (duration_ns, start_ns, thread) ="
@@ -170,10 +179,11 @@ void SessionWriter::write_events(const std::vector<Event>& events) {
   Database& database = database_.value();
   for (const Event& event : events) {
     const auto insert = [&](std::int64_t tie) {
-      return database.run("INSERT OR IGNORE INTO event_rows VALUES (?, ?, ?, ?, ?, ?, ?)", event.time_ns, tie, event.type,
-                          event.thread, event.cost_ns, event.step_ns, event.text);
+      return database.run("INSERT OR IGNORE INTO event_rows VALUES (?, ?, ?, ?, ?, ?, ?)", event.time_ns, tie,
+                          event.type, event.thread, event.cost_ns, event.step_ns, event.text);
     };
-    if (insert(0) == 0) insert(database.integer("SELECT max(tie) + 1 FROM event_rows WHERE time_ns = ?", event.time_ns));
+    if (insert(0) == 0)
+      insert(database.integer("SELECT max(tie) + 1 FROM event_rows WHERE time_ns = ?", event.time_ns));
   }
 }
 
@@ -181,12 +191,13 @@ void SessionWriter::write_samples(const std::vector<Sample>& samples) {
   Database& database = database_.value();
   for (const Sample& sample : samples) {
     const auto insert = [&](std::int64_t tie) {
-      return database.run("INSERT OR IGNORE INTO sample_rows VALUES (?, ?, ?, ?, ?, ?, ?)", sample.counter, sample.time_ns,
-                          tie, sample.interval_ns, sample.value, sample.coverage, sample.split);
+      return database.run("INSERT OR IGNORE INTO sample_rows VALUES (?, ?, ?, ?, ?, ?, ?)", sample.counter,
+                          sample.time_ns, tie, sample.interval_ns, sample.value, sample.coverage,
+                          sample.split);
     };
     if (insert(0) == 0) {
-      insert(database.integer("SELECT max(tie) + 1 FROM sample_rows WHERE counter = ? AND time_ns = ?", sample.counter,
-                              sample.time_ns));
+      insert(database.integer("SELECT max(tie) + 1 FROM sample_rows WHERE counter = ? AND time_ns = ?",
+                              sample.counter, sample.time_ns));
     }
   }
 }

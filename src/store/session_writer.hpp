@@ -12,8 +12,8 @@ enum class IfExists { fail, replace };
 // Writes a new session. It can be read while it is written, and after a crash.
 class SessionWriter {
  public:
-  // The session starts as a draft under another name, so that a failure leaves `path` as it was. Only its owner can
-  // read it, since it holds a command line.
+  // The session starts as a draft under another name, so that a failure leaves `path` as it was. Only its
+  // owner can read it, since it holds a command line.
   SessionWriter(const std::filesystem::path& path, IfExists if_exists);
   ~SessionWriter();
   SessionWriter(const SessionWriter&) = delete;

@@ -107,8 +107,8 @@ void Query::bind(const Cell& value) {
 }
 
 Database::Database(const std::filesystem::path& path, Access access) : path_(path) {
-  const int flags = (access == Access::write ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_URI |
-                    SQLITE_OPEN_NOMUTEX;
+  const int flags = (access == Access::write ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) |
+                    SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
   const int code = sqlite3_open_v2(uri_of(path, access).c_str(), &handle_, flags, nullptr);
   if (code != SQLITE_OK) {
     const std::unique_ptr<sqlite3, int (*)(sqlite3*)> closer(handle_, sqlite3_close);
@@ -156,7 +156,8 @@ void Database::fail(int code) const {
   code &= primary_bits;
   const std::string name = path_.string();
   std::string cause = sqlite3_errmsg(handle_);
-  if (const int error = sqlite3_system_errno(handle_); error != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN)) {
+  if (const int error = sqlite3_system_errno(handle_);
+      error != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN)) {
     cause = describe_errno(error);
   }
   switch (code) {

@@ -67,10 +67,8 @@ class Query {
   void bind(const Cell& value);
 
   template <typename T>
-    requires std::is_integral_v<T> || std::is_enum_v<T>
-  void bind(T value) {
-    bind(static_cast<std::int64_t>(value));
-  }
+  requires std::is_integral_v<T> || std::is_enum_v<T>
+  void bind(T value) { bind(static_cast<std::int64_t>(value)); }
 
   template <typename T>
   void bind(const std::optional<T>& value) {

@@ -47,7 +47,8 @@ Bytes encode(const DurationSummary& summary) {
   out.count(summary.unmeasured);
   out.count(summary.count);
   if (summary.count > 0) {
-    for (const Nanos time : {summary.total_ns, summary.self_ns, summary.recursive_ns, summary.min_ns}) out.count(time);
+    for (const Nanos time : {summary.total_ns, summary.self_ns, summary.recursive_ns, summary.min_ns})
+      out.count(time);
     out.natural(static_cast<std::uint64_t>(summary.sum_of_squares));
     out.natural(static_cast<std::uint64_t>(summary.sum_of_squares >> 64U));
     Nanos previous_end_ns = 0;
@@ -68,7 +69,8 @@ DurationSummary decode_summary(ByteView bytes) {
   summary.unmeasured = in.count();
   summary.count = in.count();
   if (summary.count == 0) return summary;
-  for (Nanos* time : {&summary.total_ns, &summary.self_ns, &summary.recursive_ns, &summary.min_ns}) *time = in.count();
+  for (Nanos* time : {&summary.total_ns, &summary.self_ns, &summary.recursive_ns, &summary.min_ns})
+    *time = in.count();
   summary.sum_of_squares = in.natural();
   summary.sum_of_squares |= Uint128{in.natural()} << 64U;
   summary.outliers.resize(std::min(static_cast<std::size_t>(summary.count), DurationSummary::max_outliers));

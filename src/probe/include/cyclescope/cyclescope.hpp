@@ -42,18 +42,18 @@ inline cyclescope_scope begin_named(const char* name, const char* file, std::uin
 #define CYCLESCOPE_JOIN_(a, b) CYCLESCOPE_PASTE_(a, b)
 
 // A site remembers its first name, so `constexpr` turns a name that could change into a compile error.
-#define CYCLESCOPE_SITE_(name, id)                                             \
-  static constexpr const char* CYCLESCOPE_JOIN_(cyclescope_name_, id) = name;  \
+#define CYCLESCOPE_SITE_(name, id)                                                                         \
+  static constexpr const char* CYCLESCOPE_JOIN_(cyclescope_name_, id) = name;                              \
   static cyclescope_site CYCLESCOPE_JOIN_(cyclescope_site_, id) = {CYCLESCOPE_JOIN_(cyclescope_name_, id), \
                                                                    __FILE__, __LINE__, 0}
-#define CYCLESCOPE_SCOPE_(name, id)                                    \
-  CYCLESCOPE_SITE_(name, id);                                          \
-  ::cyclescope::detail::Scope CYCLESCOPE_JOIN_(cyclescope_scope_, id)( \
-      cyclescope_begin(&CYCLESCOPE_JOIN_(cyclescope_site_, id)))
+#define CYCLESCOPE_SCOPE_(name, id)             \
+  CYCLESCOPE_SITE_(name, id);                   \
+  ::cyclescope::detail::Scope CYCLESCOPE_JOIN_( \
+      cyclescope_scope_, id)(cyclescope_begin(&CYCLESCOPE_JOIN_(cyclescope_site_, id)))
 
 #define CYCLESCOPE(name) CYCLESCOPE_SCOPE_(name, __COUNTER__)
-#define CYCLESCOPE_NAMED(...)                                                                         \
-  ::cyclescope::detail::Scope CYCLESCOPE_JOIN_(cyclescope_scope_, __COUNTER__)(                       \
+#define CYCLESCOPE_NAMED(...)                                                                        \
+  ::cyclescope::detail::Scope CYCLESCOPE_JOIN_(cyclescope_scope_, __COUNTER__)(                      \
       cyclescope_is_recording() ? ::cyclescope::detail::begin_named(__VA_ARGS__, __FILE__, __LINE__) \
                                 : cyclescope_scope{})
 

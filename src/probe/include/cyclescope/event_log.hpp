@@ -53,7 +53,8 @@ class EventLog {
           << one_line(entry.text) << '\n';
       previous = entry.time_ns;
     }
-    if (dropped > 0) out << std::to_string(dropped) << (dropped == 1 ? " event" : " events") << " did not fit\n";
+    if (dropped > 0)
+      out << std::to_string(dropped) << (dropped == 1 ? " event" : " events") << " did not fit\n";
   }
 
   void reset() {

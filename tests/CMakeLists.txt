@@ -1,0 +1,60 @@
+# Nothing here is part of the default build, so a missing test library does not stop anyone from building.
+find_package(Qt6 QUIET COMPONENTS Test Widgets)
+find_package(rapidcheck QUIET)
+if(NOT Qt6Test_FOUND OR NOT rapidcheck_FOUND)
+  message(STATUS "The tests need Qt Test and RapidCheck; ./dev test installs them")
+  return()
+endif()
+set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL TRUE)
+add_custom_target(tests)
+
+# Small programs of known behaviour, for the tests to record.
+file(GLOB programs CONFIGURE_DEPENDS programs/*.c programs/*.cpp)
+foreach(source ${programs})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(known_${name} ${source})
+  target_link_libraries(known_${name} PRIVATE cyclescope::probe ${CMAKE_DL_LIBS})
+  set_target_properties(known_${name} PROPERTIES C_STANDARD 99 CXX_STANDARD 17)
+  add_dependencies(tests known_${name})
+endforeach()
+
+# The tests' own code does no heavy work, and compiles twice as fast without optimisation.
+function(cyclescope_test_target target)
+  target_compile_options(${target} PRIVATE -O0)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endfunction()
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC cs_record cs_exchange Qt6::Test rapidcheck)
+target_compile_definitions(test_support PRIVATE QT_NO_KEYWORDS PUBLIC
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_precompile_headers(test_support PRIVATE
+  <QTest> <QProcess> <QJsonObject> <QJsonArray> <filesystem> <fmt/format.h> <rapidcheck.h>)
+cyclescope_test_target(test_support)
+
+file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.cpp)
+foreach(source ${test_sources})
+  string(REGEX REPLACE "^(.*)/test_(.*)\\.cpp$" "\\1_\\2" name ${source})
+  add_executable(test_${name} ${source})
+  target_link_libraries(test_${name} PRIVATE test_support)
+  set_target_properties(test_${name} PROPERTIES AUTOMOC ON)
+  cyclescope_test_target(test_${name})
+  if(source MATCHES "^ui/")
+    target_link_libraries(test_${name} PRIVATE cs_ui)
+  else()
+    target_compile_definitions(test_${name} PRIVATE QT_NO_KEYWORDS)
+    target_precompile_headers(test_${name} REUSE_FROM test_support)
+  endif()
+  add_dependencies(tests test_${name})
+  add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT QT_QPA_PLATFORM=offscreen)
+  # These count context switches and folded calls, which a rival for the CPU would add to.
+  if(source MATCHES "^record/")
+    set_tests_properties(${name} PROPERTIES RUN_SERIAL TRUE)
+  endif()
+endforeach()
+add_dependencies(tests cyclescope cyclescope-demo cyclescope-gui)
+
+add_subdirectory(bench)

@@ -1,0 +1,110 @@
+#include "figures.hpp"
+#include "plots/timeline_plot.hpp"
+#include "ui/driver.hpp"
+
+namespace cs::bench {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+void run_for(std::chrono::milliseconds length) {
+  QEventLoop loop;
+  QTimer::singleShot(length, Qt::PreciseTimer, &loop, &QEventLoop::quit);
+  loop.exec();
+}
+
+// Notes each frame that reaches the screen, and the longest call in it.
+class Frames : public QObject {
+ public:
+  Frames(QWidget& plot, const ui::SessionView& view) : view_(view) { plot.installEventFilter(this); }
+
+  bool eventFilter(QObject* /*watched*/, QEvent* event) override {
+    if (event->type() != QEvent::Paint) return false;
+    Nanos longest_ns = 0;
+    const TimeRange visible = view_.window().visible();
+    for (const query::DurationPoint& point : view_.timeline().durations.points) {
+      if (visible.contains(point.worst.end_ns)) longest_ns = std::max(longest_ns, point.worst.duration_ns);
+    }
+    if (seen.empty() || visible != std::exchange(visible_, visible))
+      seen.emplace_back(Clock::now().time_since_epoch().count(), longest_ns);
+    return false;
+  }
+
+  std::vector<std::pair<Nanos, Nanos>> seen;
+
+ private:
+  const ui::SessionView& view_;
+  TimeRange visible_;
+};
+
+template <typename Draw>
+double milliseconds_for(Draw draw) {
+  std::vector<double> times;
+  for (int frame = 0; frame < 51; ++frame) {
+    const auto start = Clock::now();
+    draw();
+    times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
+  }
+  return median(times);
+}
+
+// QCustomPlot by itself, with as many lanes, and a point for each pixel.
+double bare_plot_ms(QSize size, int lanes) {
+  QCustomPlot plot;
+  plot.plotLayout()->clear();
+  for (int lane = 0; lane < lanes; ++lane) {
+    auto* axes = new QCPAxisRect(&plot);
+    plot.plotLayout()->addElement(lane, 0, axes);
+    QCPGraph* graph = plot.addGraph(axes->axis(QCPAxis::atBottom), axes->axis(QCPAxis::atLeft));
+    for (int x = 0; x < size.width(); ++x) graph->addData(x, QRandomGenerator::global()->generateDouble());
+    graph->rescaleAxes();
+  }
+  plot.resize(size);
+  plot.show();
+  run_for(std::chrono::milliseconds(300));
+  return milliseconds_for([&] { plot.replot(QCustomPlot::rpImmediateRefresh); });
+}
+
+}  // namespace
+
+void measure_live_dashboard() {
+  constexpr int measured_seconds = 15;
+  const test::Driver user;
+  user.window->start_recording({.command = {"sh", "-c", "exec \"$0\" > \"$1\"", BUILD_DIR "/bin/bench_beacon",
+                                            user.box.path("beacons")}});
+  run_for(std::chrono::seconds(3));
+  auto* plot = user.find<ui::TimelinePlot>("timeline");
+  std::vector<std::pair<Nanos, Nanos>> seen;
+  {
+    const Frames frames(*plot, user.view());
+    run_for(std::chrono::seconds(measured_seconds));
+    seen = frames.seen;
+  }
+  const auto lanes = static_cast<int>(plot->lanes().size());
+  const double frame_ms = milliseconds_for([&] { plot->replot(QCustomPlot::rpImmediateRefresh); });
+  user.click("stop_button");
+
+  std::vector<double> delays_ms;
+  QTextStream beacons(user.box.read("beacons"));
+  for (qint64 ended_ns = 0, length_ns = 0; (beacons >> ended_ns >> length_ns).status() == QTextStream::Ok;) {
+    if (ended_ns < seen.front().first || ended_ns > seen.back().first - second) continue;
+    const auto frame = std::find_if(seen.begin(), seen.end(), [&](const auto& other) {
+      return other.first > ended_ns && other.second > length_ns - 100 * microsecond;
+    });
+    delays_ms.push_back(frame == seen.end() ? INFINITY
+                                            : static_cast<double>(frame->first - ended_ns) / millisecond);
+  }
+  const double rate = static_cast<double>(seen.size()) / measured_seconds;
+  const double bare_ms = bare_plot_ms(plot->size(), lanes);
+  const double worst_ms = *std::max_element(delays_ms.begin(), delays_ms.end());
+  print_figure(fmt::format("frames, {} lanes at 1600×900", lanes), fmt::format("{:.1f} a second", rate),
+               "at least 30", rate >= 30 && lanes >= 8);
+  print_figure("one frame", fmt::format("{:.1f} ms, {:.2f} of a bare QCustomPlot ({:.1f} ms)", frame_ms,
+                                        frame_ms / bare_ms, bare_ms));
+  print_figure("from a call's end to the screen",
+               fmt::format("{:.0f} ms at worst, {:.0f} ms in the median, of {}", worst_ms, median(delays_ms),
+                           delays_ms.size()),
+               "at most 300 ms", worst_ms <= 300);
+}
+
+}  // namespace cs::bench

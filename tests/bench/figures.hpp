@@ -1,0 +1,25 @@
+// Each benchmark prints its figures beside their baselines and targets. docs/performance.md gives the
+// methods.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+namespace cs::bench {
+
+void print_figure(std::string_view figure, std::string_view measured, std::string_view target = {},
+                  bool met = true);
+
+inline double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values.at(values.size() / 2);
+}
+
+void measure_probe();
+void measure_throughput();
+void measure_live_dashboard();
+
+}  // namespace cs::bench

@@ -1,0 +1,155 @@
+#include "support/sandbox.hpp"
+
+#include <pty.h>
+
+#include <csignal>
+
+using namespace cs::test;
+
+class TestRecord : public QObject {
+  Q_OBJECT
+
+ private Q_SLOTS:
+  void the_status_is_the_commands_or_says_what_failed_data() {
+    QTest::addColumn<QStringList>("arguments");
+    QTest::addColumn<int>("status");
+    QTest::addColumn<QString>("message");
+    QTest::newRow("exit") << QStringList{"--", "sh", "-c", "exit 7"} << 7 << "exited with status 7";
+    QTest::newRow("no dashes") << QStringList{"sh", "-c", "exit 7"} << 7 << "exited with status 7";
+    QTest::newRow("signal") << QStringList{"--", "sh", "-c", "kill -SEGV $$"} << 139 << "crashed";
+    QTest::newRow("not found") << QStringList{"--", "no-such-program"} << 127 << "no-such-program";
+    QTest::newRow("cannot run") << QStringList{"--", "/etc/passwd"} << 126 << "Permission denied";
+    QTest::newRow("no command") << QStringList{} << 125 << "nothing to record";
+    QTest::newRow("bad option") << QStringList{"--intervall", "1", "--", "true"} << 125
+                                << "Did you mean '--interval'";
+    QTest::newRow("bad counter") << QStringList{"-e", "page-fault", "--", "true"} << 125
+                                 << "Did you mean 'page-faults'";
+    QTest::newRow("bad interval") << QStringList{"-I", "0.5", "--", "true"} << 125 << "from 1 ms";
+    QTest::newRow("bad duration") << QStringList{"-d", "soon", "--", "true"} << 125 << "'soon'";
+  }
+  void the_status_is_the_commands_or_says_what_failed() {
+    QFETCH(QStringList, arguments);
+    QFETCH(int, status);
+    QFETCH(QString, message);
+    const Sandbox box;
+    box.write(Sandbox::session, "precious");
+    const Result result = box.run(Sandbox::record_command(arguments));
+    CHECK_CONTAINS(result.err, message);
+    QCOMPARE(result.status, status);
+    QCOMPARE(box.read(Sandbox::session) == "precious", status >= 125 && status <= 127);
+    QCOMPARE(QDir(box.file("")).entryList(QDir::Files | QDir::Hidden), QStringList{Sandbox::session});
+  }
+
+  void an_existing_file_or_a_missing_folder_keeps_the_command_from_running() {
+    const Sandbox box;
+    box.write("old", "precious");
+    for (const auto& [file, message] :
+         {std::pair{"old", "use -f"}, std::pair{"nowhere/new", "No such file"}}) {
+      const Result result = box.run({"cyclescope", "record", "-o", file, "--", "echo", "ran"});
+      QCOMPARE(result.status, 125);
+      QCOMPARE(result.out, "");
+      CHECK_CONTAINS(result.err, message);
+    }
+    QCOMPARE(box.read("old"), "precious");
+  }
+
+  void arguments_and_streams_reach_the_command_untouched() {
+    const Sandbox box;
+    const auto recorder =
+        box.start(Sandbox::record_command({"--", "sh", "-c", "cat; printf '[%s]' \"$@\"; echo oops >&2", "sh",
+                                           "-o", "--", "", "[a,b]", "$HOME *"}));
+    recorder->write("input\n");
+    const Result result = finish(*recorder);
+    QCOMPARE(result.out, "input\n[-o][--][][[a,b]][$HOME *]");
+    QVERIFY(result.err.startsWith("oops\n"));
+  }
+
+  void the_command_inherits_no_blocked_signals_or_raised_limits() {
+    const Sandbox box;
+    const QString show = "grep -E 'Sig(Blk|Ign)|open files' -h /proc/self/status /proc/self/limits";
+    const Result result = box.run(
+        {"sh", "-c", "ulimit -Sn 300; " + show + " > plain; cyclescope record -o s.cyclescope -- " + show});
+    QCOMPARE(result.out, box.read("plain"));
+  }
+
+  void without_a_file_the_session_goes_to_the_library() {
+    const Sandbox box;
+    for (int run = 0; run < 2; ++run) QCOMPARE(box.run({"cyclescope", "record", "--", "true"}).status, 0);
+    QCOMPARE(QDir(box.file("data/cyclescope/sessions")).entryList({"true-*.cyclescope"}).size(), 2);
+  }
+
+  void a_duration_ends_the_command_and_its_children_with_status_zero() {
+    const Sandbox box;
+    const Result result = box.record(
+        {"-d", "0.5", "--", "sh", "-c", "sleep 100 & echo $!; trap 'echo term; exit 3' TERM; wait"});
+    QCOMPARE(result.out.section('\n', 1), "term\n");
+    QFile stat("/proc/" + result.out.section('\n', 0, 0) + "/stat");
+    QVERIFY(!stat.open(QIODevice::ReadOnly) || stat.readAll().contains(") Z"));
+    QCOMPARE(box.info("ended_cleanly"), "yes");
+    QVERIFY(box.info("duration_ns").toDouble() >= 0.5e9);
+  }
+
+  void a_command_that_ignores_sigterm_is_killed_two_seconds_later() {
+    const Sandbox box;
+    box.record({"-d", "0.5", "--", "sh", "-c", "trap '' TERM; exec sleep 100"});
+    QCOMPARE(box.info("signal"), SIGKILL);
+    QVERIFY(box.info("duration_ns").toDouble() >= 2.5e9);
+  }
+
+  void a_signal_leaves_a_complete_session_data() {
+    QTest::addColumn<int>("signal");
+    QTest::addColumn<bool>("to_group");
+    QTest::newRow("Ctrl-C") << SIGINT << true;
+    QTest::newRow("kill -INT") << SIGINT << false;
+    QTest::newRow("kill") << SIGTERM << false;
+    QTest::newRow("hangup") << SIGHUP << false;
+  }
+  void a_signal_leaves_a_complete_session() {
+    QFETCH(int, signal);
+    QFETCH(bool, to_group);
+    const Sandbox box;
+    const auto recorder = box.start(Sandbox::record_command({"--", "known_scopes", "flood", "1000"}));
+    recorder->write("\n");
+    await_line(*recorder, "done");
+    kill(static_cast<pid_t>(recorder->processId()) * (to_group ? -1 : 1), signal);
+    QVERIFY(recorder->waitForFinished());
+    QCOMPARE(recorder->exitCode(), 128 + signal);
+    QCOMPARE(box.report("scopes").integer("flood", "count"), 1000);
+    QCOMPARE(box.info("ended_cleanly"), "yes");
+  }
+
+  void only_a_terminal_gets_a_status_line() {
+    Sandbox box;
+    box.set_variable("TERM", "xterm");
+    QVERIFY(!box.record({"--", "sleep", "0.6"}).err.contains("recording"));
+    int ours = 0;
+    int theirs = 0;
+    std::array<char, 256> name{};
+    const winsize size{24, 80, 0, 0};
+    QCOMPARE(openpty(&ours, &theirs, name.data(), nullptr, &size), 0);
+    box.run({"sh", "-c",
+             QString("cyclescope record -f -o s.cyclescope -d 1 -- cyclescope-demo 2>%1").arg(name.data())});
+    close(theirs);
+    QFile screen;
+    QVERIFY(screen.open(ours, QIODevice::ReadOnly, QFileDevice::AutoCloseHandle));
+    const QString shown = screen.readAll();
+    CHECK_CONTAINS(shown,
+                   QRegularExpression(R"(recording 0:00 · [0-9.]+( k)? calls · [0-9.]+ kB · \d+ lost)"));
+    QVERIFY(shown.lastIndexOf("\033[r") > shown.lastIndexOf("recording"));
+  }
+
+  void the_demo_has_its_three_stalls_and_uses_under_a_core() {
+    const Sandbox box;
+    box.record({"-d", "3", "--", "cyclescope-demo"});
+    const Rows scopes = box.report("scopes");
+    for (const char* name : {"load_weights", "alloc_buffer", "conv2d"})
+      QVERIFY2(scopes.integer(name, "max_ns") > 30 * scopes.integer(name, "p50_ns"), name);
+    QVERIFY(box.report("event-types").integer("reload", "count") > 0);
+    const Rows counters = box.report("counters");
+    QVERIFY(counters.integer("queue depth", "samples") > 0);
+    QVERIFY(counters.integer("task-clock", "total") < box.info("duration_ns").toInteger());
+  }
+};
+
+QTEST_GUILESS_MAIN(TestRecord)
+#include "test_record.moc"

@@ -1,0 +1,83 @@
+// The ways in which another project takes the probe.
+#include "support/sandbox.hpp"
+
+using namespace cs::test;
+
+#define CHECK_SUCCEEDS(command)                                        \
+  do {                                                                 \
+    const Result result = box_.run({"sh", "-ec", command});            \
+    QVERIFY2(result.status == 0, qPrintable(result.out + result.err)); \
+  } while (false)
+
+class TestLinking : public QObject {
+  Q_OBJECT
+
+  void write_project(const QString& folder, const QByteArray& takes_probe) const {
+    box_.write(folder + "/CMakeLists.txt",
+               "cmake_minimum_required(VERSION 3.21)\nproject(user CXX)\nset(CMAKE_CXX_STANDARD 17)\n" +
+                   takes_probe +
+                   "\nadd_executable(app " SOURCE_DIR
+                   "/tests/programs/scopes.cpp)\ntarget_link_libraries(app PRIVATE cyclescope::probe)\n");
+  }
+
+  Sandbox box_;
+
+ private Q_SLOTS:
+  void initTestCase() {
+    CHECK_SUCCEEDS("cmake --install '" BUILD_DIR "' --prefix installed; mv installed prefix");
+    for (const char* program : {"cyclescope", "cyclescope-gui", "cyclescope-demo"})
+      QVERIFY(QFileInfo(box_.file("prefix/bin/") + program).isExecutable());
+    box_.set_variable("PKG_CONFIG_PATH",
+                      box_.file("prefix/lib/pkgconfig") + ":" + box_.file("prefix/lib64/pkgconfig"));
+    box_.set_variable("PROGRAMS", SOURCE_DIR "/tests/programs");
+  }
+
+  void a_cmake_project_finds_the_moved_prefix_and_is_recorded() {
+    write_project("found", "find_package(cyclescope REQUIRED)");
+    CHECK_SUCCEEDS(
+        "cmake -S found -B found/build -G Ninja -DCMAKE_PREFIX_PATH=$PWD/prefix; cmake --build found/build\n"
+        "prefix/bin/cyclescope record -f -o s.cyclescope -- found/build/app nested 50");
+    QCOMPARE(box_.report("scopes").integer("inner", "count"), 150);
+  }
+
+  void a_c99_program_links_through_pkg_config_and_is_recorded() {
+    CHECK_SUCCEEDS(
+        "cc -std=c99 -pedantic -Wall -Wextra -Werror \"$PROGRAMS/in_c.c\" $(pkg-config --cflags --libs "
+        "cyclescope) -o in_c\n"
+        "prefix/bin/cyclescope record -f -o s.cyclescope -- ./in_c");
+    QCOMPARE(box_.report("scopes").integer("outer", "count"), 100);
+  }
+
+  void a_subdirectory_gives_the_probe_and_looks_for_nothing_else() {
+    write_project("nested", "add_subdirectory(" SOURCE_DIR " cyclescope)");
+    CHECK_SUCCEEDS("cmake -S nested -B nested/build -G Ninja; cmake --build nested/build");
+    QVERIFY(!box_.read("nested/build/CMakeCache.txt").contains("Qt6") &&
+            !box_.read("nested/build/CMakeCache.txt").contains("SQLite"));
+    box_.record({"--", "nested/build/app", "nested", "50"});
+    QCOMPARE(box_.report("scopes").integer("outer", "count"), 50);
+  }
+
+  void disabled_it_leaves_no_code_and_needs_no_library() {
+    CHECK_SUCCEEDS(
+        "flags='-DCYCLESCOPE_DISABLE -Iprefix/include -Wall -Wextra -Werror'\n"
+        "cc -std=c99 $flags \"$PROGRAMS/in_c.c\" -o off_c; c++ -std=c++17 $flags \"$PROGRAMS/scopes.cpp\" "
+        "-pthread -o off");
+    QVERIFY(!box_.read("off_c").contains("cyclescope") && !box_.read("off").contains("cyclescope_gate"));
+    QVERIFY(box_.record({"--", "./off", "classes"}).out.toLong() > 0);
+    QVERIFY(box_.report("scopes").isEmpty());
+  }
+
+  void the_compiler_checks_an_events_format_even_when_disabled() {
+    box_.write(
+        "wrong.c",
+        "#include <cyclescope/cyclescope.h>\nvoid f(void) { CYCLESCOPE_EVENT(\"type\", \"%s\", 1); }\n");
+    for (const char* variant : {"-DENABLED", "-DCYCLESCOPE_DISABLE"}) {
+      CHECK_CONTAINS(
+          box_.run({"cc", "-fsyntax-only", "-Wformat", variant, "-Iprefix/include", "wrong.c"}).err,
+          "-Wformat");
+    }
+  }
+};
+
+QTEST_GUILESS_MAIN(TestLinking)
+#include "test_linking.moc"

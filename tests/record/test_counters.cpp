@@ -1,0 +1,91 @@
+// Real counters on programs whose behaviour is known, with each level of rights.
+#include "support/sandbox.hpp"
+
+using namespace cs::test;
+
+class TestCounters : public QObject {
+  Q_OBJECT
+
+  static void add_rights() {
+    QTest::addColumn<Rights>("rights");
+    QTest::newRow("as we are") << Rights::ours;
+    QTest::newRow("no root") << Rights::no_root;
+    QTest::newRow("perf refused") << Rights::no_perf;
+  }
+
+ private Q_SLOTS:
+  void page_faults_of_a_compiler_agree_with_perf_stat_data() { add_rights(); }
+  void page_faults_of_a_compiler_agree_with_perf_stat() {
+    QFETCH(Rights, rights);
+    const Rights perfs_rights = rights == Rights::no_perf ? Rights::ours : rights;
+    if (!perf_works(perfs_rights))
+      QSKIP("this machine refuses perf events, so perf stat has no figure to compare with");
+    const Sandbox box;
+    box.write(
+        "big.cpp",
+        "#include <map>\n#include <string>\nint f(std::map<std::string, int>& m) { return m[\"a\"]; }\n");
+    const QStringList compile{"--", "g++", "-O1", "-c", "big.cpp", "-o", "/dev/null"};
+    const Result perf =
+        box.run(QStringList{"perf", "stat", "-x,", "-e", "page-faults"} + compile, perfs_rights);
+    const double expected = perf.err.section(',', 0, 0).toDouble();
+    QVERIFY2(expected > 1000, qPrintable(perf.err));
+    box.record(compile, rights);
+    CHECK_BETWEEN(box.report("counters").integer("page-faults", "total"), expected * 0.97, expected * 1.03);
+  }
+
+  void each_sleep_is_a_context_switch_even_in_threads_that_have_exited_data() { add_rights(); }
+  void each_sleep_is_a_context_switch_even_in_threads_that_have_exited() {
+    QFETCH(Rights, rights);
+    for (const char* mode : {"sleeps", "sleeps-in-threads"}) {
+      const Sandbox box;
+      box.record({"--", "known_plain", mode, "200"}, rights);
+      const Rows counters = box.report("counters");
+      CHECK_BETWEEN(counters.integer("context-switches", "total"), 200, 260);
+      QCOMPARE(counters.named("context-switches")["status"], "ok");
+    }
+  }
+
+  void memory_and_faults_follow_the_pages_touched_data() { add_rights(); }
+  void memory_and_faults_follow_the_pages_touched() {
+    QFETCH(Rights, rights);
+    const Sandbox box;
+    box.record({"-I", "20", "--", "known_plain", "pages-in-threads", "20000"}, rights);
+    const Rows counters = box.report("counters");
+    const double bytes = 20000.0 * static_cast<double>(sysconf(_SC_PAGESIZE));
+    CHECK_BETWEEN(counters.integer("page-faults", "total"), 20'000, 20'600);
+    CHECK_BETWEEN(counters.integer("resident-memory", "max"), bytes, bytes + 12e6);
+    QVERIFY(counters.integer("resident-memory", "min") > 0);
+    QCOMPARE(counters.named("resident-memory")["kind"], "gauge");
+    QCOMPARE(counters.named("task-clock")["unit"], "ns");
+    qint64 in_samples = 0;
+    for (const QJsonObject& sample : box.report("samples", {"--name", "page-faults"}))
+      in_samples += sample["value"].toInteger();
+    QCOMPARE(in_samples, counters.integer("page-faults", "total"));
+  }
+
+  void a_counter_that_cannot_be_had_says_why_and_is_never_zero() {
+    const Sandbox box;
+    box.record({"-e", "cycles,task-clock", "--", "true"}, Rights::no_perf);
+    const Rows counters = box.report("counters");
+    QCOMPARE(counters.texts("name"), (QStringList{"cycles", "task-clock"}));
+    for (const char* column : {"total", "mean", "min", "max"})
+      QVERIFY(counters.named("cycles")[column].isNull());
+    CHECK_CONTAINS(counters.named("cycles")["status"].toString(), "perf");
+    QVERIFY(box.report("samples", {"--name", "cycles"}).isEmpty());
+    QVERIFY(counters.integer("task-clock", "total") > 0);
+  }
+
+  void every_deadline_is_sampled_or_counted_as_missed() {
+    const Sandbox box;
+    box.record({"-I", "1", "-e", "task-clock", "--", "sleep", "0.5"});
+    const qint64 samples = box.report("counters").integer("task-clock", "samples");
+    const qint64 missed = std::max<qint64>(box.report("losses").integer("missed-samples", "count"), 0);
+    const Rows rows = box.report("samples");
+    // The last sample is taken at the exit, not on a deadline.
+    const qint64 deadlines = rows[rows.size() - 2]["time_ns"].toInteger() / 1'000'000;
+    CHECK_BETWEEN(samples - 1 + missed, deadlines - 20, deadlines);
+  }
+};
+
+QTEST_GUILESS_MAIN(TestCounters)
+#include "test_counters.moc"

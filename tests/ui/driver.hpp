@@ -1,0 +1,124 @@
+// Drives the real window with clicks and keys.
+#pragma once
+
+#include "pages/dashboard_page.hpp"
+#include "support/sandbox.hpp"
+#include "widgets/theme.hpp"
+#include "window/main_window.hpp"
+
+#include <QAbstractItemView>
+#include <QApplication>
+#include <QDialog>
+#include <QLabel>
+#include <QSettings>
+#include <QTabBar>
+
+namespace cs::test {
+
+class Driver {
+ public:
+  Driver() {
+    qputenv("XDG_DATA_HOME", qPrintable(box.file("data")));
+    QApplication::setOrganizationName("cyclescope");
+    QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, box.file("config"));
+    ui::Theme::instance().apply(ui::Theme::Mode::dark);
+    window = std::make_unique<ui::MainWindow>();
+    window->resize(1600, 900);
+    window->show();
+    activate();
+  }
+
+  void activate() const {
+    window->activateWindow();
+    if (!QTest::qWaitForWindowActive(window.get())) qFatal("the window never became active");
+  }
+
+  template <typename Widget = QWidget>
+  [[nodiscard]] Widget* find(const QString& name) const {
+    auto* widget = window->findChild<Widget*>(name);
+    if (widget == nullptr) qFatal("the window has nothing named %s", qPrintable(name));
+    return widget;
+  }
+
+  [[nodiscard]] ui::SessionView& view() const { return window->dashboard()->view(); }
+  [[nodiscard]] QString text(const QString& label) const { return find<QLabel>(label)->text(); }
+
+  void settle() const {
+    QCoreApplication::processEvents();
+    if (!QTest::qWaitFor([this] { return !view().busy(); }, 60'000)) qFatal("the dashboard never settled");
+    QCoreApplication::processEvents();
+  }
+
+  void open(const std::filesystem::path& path) const {
+    window->open_session(path);
+    settle();
+  }
+
+  void click(const QString& name) const { QTest::mouseClick(find(name), Qt::LeftButton); }
+  void press(const QKeySequence& keys) const { QTest::keySequence(window.get(), keys); }
+  static void type(const QString& text) { QTest::keyClicks(QApplication::focusWidget(), text); }
+
+  void click_row(const QString& list, int row) const {
+    const auto* rows = find<QAbstractItemView>(list);
+    QTest::mouseClick(rows->viewport(), Qt::LeftButton, {},
+                      {60, rows->visualRect(rows->model()->index(row, 0)).center().y()});
+  }
+
+  void click_tab(const QString& title) const {
+    auto* tabs = find<QTabBar>("tabs");
+    for (int tab = 0; tab < tabs->count(); ++tab) {
+      if (tabs->tabText(tab) == title)
+        QTest::mouseClick(tabs, Qt::LeftButton, {}, tabs->tabRect(tab).center());
+    }
+    settle();
+  }
+
+  [[nodiscard]] QStringList column(const QString& list, int column = 0) const {
+    QStringList texts;
+    const QAbstractItemModel* rows = find<QAbstractItemView>(list)->model();
+    for (int row = 0; row < rows->rowCount(); ++row) texts.append(rows->index(row, column).data().toString());
+    return texts;
+  }
+
+  // Does `cause`, and has `answer` deal with the dialog that it opens.
+  void in_dialog(const std::function<void()>& cause, const std::function<void(QDialog&)>& answer) const {
+    QTimer timer;
+    QObject::connect(&timer, &QTimer::timeout, [&] {
+      auto* dialog = qobject_cast<QDialog*>(QApplication::activeModalWidget());
+      if (dialog == nullptr || QApplication::activeWindow() != dialog) return;
+      timer.stop();
+      answer(*dialog);
+    });
+    timer.start(10);
+    cause();
+    if (timer.isActive()) qFatal("no dialog opened");
+    activate();
+  }
+
+  // Types over what the dialog offers, and presses Return.
+  void answer_dialog(const std::function<void()>& cause, const QString& text) const {
+    in_dialog(cause, [&](QDialog&) {
+      QTest::keySequence(QApplication::focusWidget(), QKeySequence::SelectAll);
+      type(text);
+      QTest::keyClick(QApplication::focusWidget(), Qt::Key_Return);
+    });
+  }
+
+  Sandbox box;
+  std::unique_ptr<ui::MainWindow> window;
+};
+
+inline void drag(QWidget* widget, QPoint from, QPoint to, Qt::KeyboardModifiers modifiers = {}) {
+  QTest::mousePress(widget, Qt::LeftButton, modifiers, from);
+  QMouseEvent move(QEvent::MouseMove, to, widget->mapToGlobal(to), Qt::NoButton, Qt::LeftButton, modifiers);
+  QApplication::sendEvent(widget, &move);
+  QTest::mouseRelease(widget, Qt::LeftButton, modifiers, to);
+}
+
+inline void turn_wheel(QWidget* widget, QPoint at, int notches) {
+  QWheelEvent turn(at, widget->mapToGlobal(at), {}, {0, 120 * notches}, Qt::NoButton, Qt::NoModifier,
+                   Qt::NoScrollPhase, false);
+  QApplication::sendEvent(widget, &turn);
+}
+
+}  // namespace cs::test

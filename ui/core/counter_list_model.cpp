@@ -1,0 +1,120 @@
+#include "core/counter_list_model.hpp"
+
+#include "core/text.hpp"
+#include "model/units.hpp"
+
+namespace cs::ui {
+namespace {
+
+// In the order of CounterOrigin.
+constexpr std::array<const char*, 5> headings{"PROCESS", "HARDWARE", "MACHINE", "FORMULAS", "VALUES"};
+
+}  // namespace
+
+CounterListModel::CounterListModel(SessionView& view, QObject* parent)
+    : QAbstractListModel(parent), view_(view) {
+  const auto refresh = [this] {
+    if (!entries_.empty()) Q_EMIT dataChanged(index(0), index(rowCount() - 1));
+  };
+  connect(&view, &SessionView::outline_changed, this, &CounterListModel::rebuild);
+  connect(&view, &SessionView::readings_changed, this, refresh);
+  connect(&view, &SessionView::choice_changed, this, refresh);
+  rebuild();
+}
+
+void CounterListModel::set_filter(const QString& filter) {
+  filter_ = filter;
+  rebuild();
+}
+
+void CounterListModel::rebuild() {
+  std::map<CounterOrigin, std::vector<CounterId>> groups;
+  for (const Counter& counter : view_.outline().counters) {
+    if (counter.whole) continue;
+    if (filter_.isEmpty() ||
+        (title_of(counter) + " " + shown(counter.name)).contains(filter_, Qt::CaseInsensitive))
+      groups[counter.origin].push_back(counter.id);
+  }
+  std::vector<Entry> entries;
+  for (const auto& [origin, counters] : groups) {
+    entries.emplace_back(origin);
+    entries.insert(entries.end(), counters.begin(), counters.end());
+  }
+  if (entries == entries_) return;
+  beginResetModel();
+  entries_ = std::move(entries);
+  endResetModel();
+}
+
+const Counter* CounterListModel::counter_at(const QModelIndex& index) const {
+  const auto* id =
+      index.isValid() ? std::get_if<CounterId>(&entries_.at(static_cast<std::size_t>(index.row()))) : nullptr;
+  return id == nullptr ? nullptr : &view_.outline().counters.at(index_of(*id));
+}
+
+QString CounterListModel::reading_of(const Counter& counter) const {
+  const auto reading = view_.readings().find(counter.id);
+  if (reading != view_.readings().end() && reading->second.mean)
+    return format_reading(counter, reading->second.mean.value_or(0), reading->second.estimated);
+  return counter.problem.empty() ? "–" : "unavailable";
+}
+
+QStringList CounterListModel::footnotes() const {
+  QStringList lines;
+  double lowest_coverage = 1;
+  for (const Counter& counter : view_.outline().counters) {
+    if (!counter.problem.empty()) lines.append("Unavailable: " + shown(counter.problem) + ".");
+    const auto reading = view_.readings().find(counter.id);
+    if (reading != view_.readings().end() && reading->second.estimated)
+      lowest_coverage = std::min(lowest_coverage, reading->second.coverage);
+  }
+  lines.removeDuplicates();
+  if (lowest_coverage < 1)
+    lines.append(
+        shown("~ estimated: counted as little as " + format_share(lowest_coverage) + " of the time."));
+  return lines;
+}
+
+int CounterListModel::rowCount(const QModelIndex& parent) const {
+  return parent.isValid() ? 0 : static_cast<int>(entries_.size());
+}
+
+QVariant CounterListModel::data(const QModelIndex& index, int role) const {
+  if (!index.isValid()) return {};
+  const Counter* counter = counter_at(index);
+  if (role == heading_role) return counter == nullptr;
+  if (counter == nullptr) {
+    return role == Qt::DisplayRole
+               ? headings.at(
+                     index_of(std::get<CounterOrigin>(entries_[static_cast<std::size_t>(index.row())])))
+               : QVariant();
+  }
+  switch (role) {
+    case Qt::DisplayRole: return title_of(*counter);
+    case reading_role: return reading_of(*counter);
+    case counter_role: return index_of(counter->id);
+    case Qt::AccessibleTextRole: return title_of(*counter) + ", " + reading_of(*counter);
+    case Qt::CheckStateRole:
+      return static_cast<int>(view_.lanes().contains(counter->id) ? Qt::Checked : Qt::Unchecked);
+    case Qt::ToolTipRole:
+      return as_tooltip(
+          (shown(counter->name) + "\n" + shown(counter->problem.empty() ? counter->note : counter->problem))
+              .trimmed());
+    default: return {};
+  }
+}
+
+bool CounterListModel::setData(const QModelIndex& index, const QVariant& value, int role) {
+  if (role != Qt::CheckStateRole || !flags(index).testFlag(Qt::ItemIsUserCheckable)) return false;
+  view_.show_lane(counter_at(index)->id, value.toInt() == Qt::Checked);
+  return true;
+}
+
+Qt::ItemFlags CounterListModel::flags(const QModelIndex& index) const {
+  const Counter* counter = counter_at(index);
+  if (counter == nullptr) return {};
+  return Qt::ItemIsEnabled | Qt::ItemIsSelectable |
+         (counter->problem.empty() ? Qt::ItemIsUserCheckable : Qt::NoItemFlags);
+}
+
+}  // namespace cs::ui

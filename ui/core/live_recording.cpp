@@ -1,0 +1,77 @@
+#include "core/live_recording.hpp"
+
+#include "core/text.hpp"
+#include "model/error.hpp"
+#include "model/units.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <QDir>
+#include <QRegularExpression>
+
+namespace cs::ui {
+namespace {
+
+FileDescriptor open_output_file() {
+  std::string name = to_path(QDir::tempPath()) / "cyclescope-output-XXXXXX";
+  FileDescriptor file(mkostemp(name.data(), O_CLOEXEC | O_APPEND));
+  if (!file)
+    throw Error("cannot create a file for the command's output, '{}': {}", name, describe_errno(errno));
+  unlink(name.c_str());
+  return file;
+}
+
+record::Options writing_to(record::Options options, const FileDescriptor& file) {
+  options.output_fd = file.get();
+  return options;
+}
+
+}  // namespace
+
+LiveRecording::LiveRecording(const record::Options& options)
+    : options_(options), output_file_(open_output_file()), recording_(writing_to(options, output_file_)) {
+  connect(&timer_, &QTimer::timeout, this, &LiveRecording::poll);
+  timer_.start(100);
+}
+
+void LiveRecording::poll() {
+  const record::Status status = recording_.status();
+  read_output();
+  if (!status.failure.empty() && !std::exchange(told_failure_, true)) {
+    Q_EMIT failed("Recording has stopped: " + shown(status.failure) +
+                  ". What was written before that is kept.");
+  }
+  if (!status.ended) return;
+  timer_.stop();
+  Q_EMIT ended();
+}
+
+void LiveRecording::read_output() {
+  constexpr off_t most_at_once = 64 << 10;
+  struct stat file {};
+  if (fstat(output_file_.get(), &file) != 0 || file.st_size == read_bytes_) return;
+  if (file.st_size < read_bytes_) read_bytes_ = 0;  // The command opened /dev/stdout afresh.
+  const off_t from = std::max(read_bytes_, file.st_size - most_at_once);
+  QByteArray bytes(file.st_size - from, '\0');
+  bytes.resize(std::max<ssize_t>(
+      pread(output_file_.get(), bytes.data(), static_cast<std::size_t>(bytes.size()), from), 0));
+
+  static const QRegularExpression terminal_codes(
+      R"(\x1b\[[0-?]*[ -/]*[@-~]|\r(?=\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f])");
+  QString text = QString(decoder_(bytes)).remove(terminal_codes);
+  if (from > read_bytes_)
+    text.prepend(shown("[" + format_bytes(static_cast<double>(from - read_bytes_)) +
+                       " of output came too fast to show]")
+                     .prepend('\n') +
+                 '\n');
+  read_bytes_ = from + bytes.size();
+  fallocate(output_file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, read_bytes_);
+
+  constexpr qsizetype most_kept = 1 << 20;
+  output_ += text;
+  if (output_.size() > 2 * most_kept) output_ = output_.last(most_kept);
+  Q_EMIT printed(text);
+}
+
+}  // namespace cs::ui

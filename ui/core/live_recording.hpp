@@ -1,0 +1,47 @@
+// A recording that the dashboard started, and what its command prints.
+#pragma once
+
+#include "model/file_descriptor.hpp"
+#include "record/recording.hpp"
+
+#include <QStringDecoder>
+#include <QTimer>
+
+namespace cs::ui {
+
+class LiveRecording : public QObject {
+  Q_OBJECT
+
+ public:
+  // Throws Error.
+  explicit LiveRecording(const record::Options& options);
+
+  record::Recording& recording() { return recording_; }
+  // As they were asked for, to run the same again.
+  [[nodiscard]] const record::Options& options() const { return options_; }
+  [[nodiscard]] bool running() const { return timer_.isActive(); }
+
+  // The last of the output, as plain text.
+  [[nodiscard]] const QString& output() const { return output_; }
+
+ Q_SIGNALS:
+  void printed(const QString& text);
+  void failed(const QString& message);
+  void ended();
+
+ private:
+  void poll();
+  void read_output();
+
+  record::Options options_;
+  // A file, and not a pipe: the command is then never blocked by us, and outlives us without SIGPIPE.
+  FileDescriptor output_file_;
+  record::Recording recording_;
+  off_t read_bytes_ = 0;
+  QStringDecoder decoder_{QStringDecoder::Utf8};
+  QString output_;
+  bool told_failure_ = false;
+  QTimer timer_;
+};
+
+}  // namespace cs::ui

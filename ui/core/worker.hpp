@@ -1,0 +1,63 @@
+// Runs slow work off the GUI thread, and throws away what is no longer wanted.
+#pragma once
+
+#include <QObject>
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <thread>
+
+namespace cs::ui {
+
+class Worker : public QObject {
+  Q_OBJECT
+
+ public:
+  // A job runs on the worker's thread, and returns what to do with its result on the GUI thread.
+  using Delivery = std::function<void()>;
+  using Job = std::function<Delivery()>;
+
+  enum class Earlier : std::uint8_t {
+    let_finish,  // its result is a little old, but better than none
+    cancel,
+  };
+
+  Worker();
+  ~Worker() override;
+
+  // Takes the place of a job that still waits in the same slot. Slots take turns.
+  void submit(int slot, Earlier earlier, Job job);
+  void cancel(int slot);
+
+  // For a job to ask while it runs.
+  [[nodiscard]] bool cancelled() const { return cancel_running_; }
+
+  // Whether any result has yet to be delivered.
+  [[nodiscard]] bool busy() const { return undelivered_ > 0; }
+
+ Q_SIGNALS:
+  void failed(const QString& message);
+
+ private:
+  struct Entry {
+    Job job;
+    std::uint64_t generation = 0;
+  };
+
+  void run();
+
+  std::map<int, std::uint64_t> generations_;  // a result of an earlier one is dropped
+  int undelivered_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::map<int, Entry> waiting_;
+  int latest_slot_ = -1;
+  bool stopping_ = false;
+  std::atomic<bool> cancel_running_ = false;
+  std::thread thread_;
+};
+
+}  // namespace cs::ui

@@ -1,0 +1,177 @@
+#include "core/text.hpp"
+#include "model/text.hpp"
+#include "record/arguments.hpp"
+#include "record/child.hpp"
+#include "widgets/theme.hpp"
+#include "window/main_window.hpp"
+#include "window/picture.hpp"
+
+#include <sys/signalfd.h>
+#include <CLI/CLI.hpp>
+
+#include <QApplication>
+#include <QSocketNotifier>
+
+#include <csignal>
+
+namespace cs::ui {
+namespace {
+
+constexpr int bad_input = 2;
+constexpr int recording_failed = 125;
+
+constexpr const char* examples =
+    R"(With no arguments it opens the start page. A FILE is a session, saved or still being recorded.
+
+Examples:
+  cyclescope-gui run.cyclescope
+  cyclescope-gui -- g++ -c big.cpp
+  cyclescope-gui -I 10 -p 4242
+  cyclescope-gui run.cyclescope --png run.png --view histogram --name infer)";
+
+struct Arguments {
+  std::optional<std::string> file;
+  std::optional<record::Options> recording;
+  std::optional<std::string> png;
+  PictureRequest picture;
+};
+
+void tell(std::string_view message) { std::cerr << "cyclescope-gui: " + escape_controls(message) + "\n"; }
+
+QSize parse_size(const std::string& text) {
+  const QStringList sides = QString::fromStdString(text).split('x');
+  const QSize size = sides.size() == 2 ? QSize(sides[0].toInt(), sides[1].toInt()) : QSize();
+  if (std::min(size.width(), size.height()) < 100 || std::max(size.width(), size.height()) > 8192) {
+    throw Error("--size takes WIDTHxHEIGHT, each from 100 to 8192, not '{}'", text);
+  }
+  return size;
+}
+
+Arguments parse(CLI::App& app, const record::SplitArguments& words) {
+  Arguments arguments;
+  record::Options options;
+  record::define_options(app, options);
+  const std::vector<CLI::Option*> recording_options = app.get_options();
+  app.prefix_command(false)->allow_extras();
+  app.set_version_flag("-V,--version", "cyclescope-gui " CYCLESCOPE_VERSION, "Print the version and exit");
+  app.add_option("FILE", arguments.file, "A session to open")->type_name("");
+  CLI::Option* png =
+      app.add_option("--png", arguments.png, "Write a picture of FILE, with no display, and exit")
+          ->type_name("OUT");
+  app.add_option("--view", arguments.picture.view, "dashboard (the default), timeline, costs or histogram")
+      ->type_name("VIEW")
+      ->needs(png);
+  app.add_option("--name", arguments.picture.name, "The scope, event type or counter to show")
+      ->type_name("NAME")
+      ->needs(png);
+  app.add_option_function<std::string>(
+         "--size", [&](const std::string& text) { arguments.picture.size = parse_size(text); },
+         "In pixels (default 1600x900)")
+      ->type_name("WxH")
+      ->needs(png);
+  app.footer(examples);
+  app.parse(std::vector(words.ours.rbegin(), words.ours.rend()));
+
+  options.command = record::command_in(app, words);
+  const bool records =
+      !options.command.empty() || std::any_of(recording_options.begin(), recording_options.end(),
+                                              [](const CLI::Option* option) { return option->count() > 0; });
+  if (records && arguments.file) throw Error("give one session to open, or a command to record after --");
+  if (arguments.png && !arguments.file) throw Error("--png needs a session's FILE");
+  if (records) arguments.recording = options;
+  return arguments;
+}
+
+// Qt gets no arguments, so it can take none of the command's for its own.
+class Application {
+ public:
+  explicit Application(char* name) : name_(name) {
+    QApplication::setOrganizationName("cyclescope");
+    QApplication::setApplicationName("cyclescope");
+    QGuiApplication::setDesktopFileName("cyclescope");
+    Theme::instance().apply(Theme::remembered());
+  }
+
+ private:
+  int count_ = 1;
+  char* name_;
+  QApplication qt_{count_, &name_};
+};
+
+int write_picture(const Arguments& arguments, char* name) {
+  qputenv("QT_QPA_PLATFORM", "offscreen");
+  qputenv("QT_LOGGING_RULES", "*.warning=false");
+  qputenv("QT_ENABLE_HIGHDPI_SCALING", "0");
+  const Application application(name);
+  const std::filesystem::path session = arguments.file.value_or("");
+  const std::filesystem::path png = arguments.png.value_or("");
+  if (std::error_code ignored; std::filesystem::equivalent(session, png, ignored))
+    throw Error("the picture would replace the session; give --png another name");
+  write_png(from_path(png), picture_of_session(session, arguments.picture));
+  return 0;
+}
+
+// They close the window, so that a recording is left whole. This comes before any thread starts.
+FileDescriptor take_signals() {
+  sigset_t stops;
+  sigemptyset(&stops);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction action {};
+    if (signal != SIGHUP || (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN))
+      sigaddset(&stops, signal);
+  }
+  pthread_sigmask(SIG_BLOCK, &stops, nullptr);
+  return FileDescriptor(signalfd(-1, &stops, SFD_CLOEXEC));
+}
+
+int show_window(const Arguments& arguments, char* name) {
+  if (qEnvironmentVariableIsEmpty("DISPLAY") && qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") &&
+      qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) {
+    throw Error("there is no display. 'cyclescope record', 'cyclescope report' and --png need none");
+  }
+  const FileDescriptor stops = take_signals();
+  const Application application(name);
+  MainWindow window;
+  const QSocketNotifier notifier(stops.get(), QSocketNotifier::Read);
+  QObject::connect(&notifier, &QSocketNotifier::activated, &window, [&window] {
+    window.close();
+    QCoreApplication::exit();
+  });
+  try {
+    if (arguments.file) window.open_session(*arguments.file);
+    if (arguments.recording) window.start_recording(*arguments.recording);
+  } catch (const record::LaunchError& error) {
+    tell(error.what());
+    return error.status();
+  } catch (const Error& error) {
+    tell(error.what());
+    if (arguments.recording) return recording_failed;
+    window.show_problem(sentence(error.what()));  // A file manager shows no stderr.
+  }
+  window.show();
+  return QApplication::exec();
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("The dashboard for live performance counters and worst-case latency.", "cyclescope-gui");
+  try {
+    const Arguments arguments = parse(app, record::SplitArguments(argc, argv));
+    return arguments.png ? write_picture(arguments, argv[0]) : show_window(arguments, argv[0]);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw Error("{}; see 'cyclescope-gui --help'", error.what());
+  }
+}
+
+}  // namespace
+}  // namespace cs::ui
+
+int main(int argc, char** argv) {
+  try {
+    return cs::ui::run(argc, argv);
+  } catch (const std::exception& error) {
+    cs::ui::tell(error.what());
+    return cs::ui::bad_input;
+  }
+}

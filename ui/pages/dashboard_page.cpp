@@ -1,0 +1,97 @@
+#include "pages/dashboard_page.hpp"
+
+#include "plots/overview_strip.hpp"
+#include "plots/timeline_plot.hpp"
+#include "widgets/distribution_panel.hpp"
+#include "widgets/sidebar.hpp"
+#include "widgets/tables_panel.hpp"
+
+#include <QScrollArea>
+#include <QSettings>
+
+namespace cs::ui {
+namespace {
+
+QSplitter* split(const char* name, Qt::Orientation orientation, QWidget* first, QWidget* second,
+                 const QList<int>& sizes) {
+  auto* splitter = new QSplitter(orientation);
+  splitter->setObjectName(name);
+  splitter->setHandleWidth(8);
+  splitter->setChildrenCollapsible(false);
+  splitter->addWidget(first);
+  splitter->addWidget(second);
+  splitter->setSizes(sizes);
+  return splitter;
+}
+
+}  // namespace
+
+DashboardPage::DashboardPage(const std::filesystem::path& path, const LiveRecording* live)
+    : view_(path),
+      sidebar_(new Sidebar(view_)),
+      timeline_(make_timeline()),
+      tables_(new TablesPanel(view_, live)),
+      distribution_(new DistributionPanel(view_)),
+      below_(split("below", Qt::Horizontal, tables_, distribution_, {6000, 4000})),
+      main_(split("main", Qt::Vertical, timeline_, below_, {5900, 4100})) {
+  auto* right = new QWidget;
+  column_in(right, {2, 9, 10, 10})->addWidget(main_);
+  across_ = split("across", Qt::Horizontal, sidebar_, right, {232, 1000});
+  across_->setStretchFactor(1, 1);
+  row_in(this)->addWidget(across_);
+  setFocusProxy(lanes_);
+
+  for (const Part part : {Part::timeline, Part::tables, Part::distribution}) {
+    QWidget* widget = widget_of(part);
+    widget->setContextMenuPolicy(Qt::CustomContextMenu);
+    connect(widget, &QWidget::customContextMenuRequested, this, [this, part, widget](QPoint position) {
+      Q_EMIT menu_wanted(part, widget->mapToGlobal(position));
+    });
+  }
+}
+
+// The widgets refer to the view, so they go before it.
+DashboardPage::~DashboardPage() { delete across_; }
+
+QWidget* DashboardPage::make_timeline() {
+  lanes_ = new TimelinePlot(view_);
+  auto* scroll = new QScrollArea;
+  scroll->setWidget(lanes_);
+  scroll->setWidgetResizable(true);
+  scroll->setFocusPolicy(Qt::NoFocus);
+  scroll->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  auto* timeline = new QWidget;
+  QBoxLayout* layout = column_in(timeline, {}, 8);
+  layout->addWidget(new OverviewStrip(view_));
+  layout->addWidget(scroll, 1);
+  return timeline;
+}
+
+QWidget* DashboardPage::widget_of(Part part) const {
+  if (part == Part::timeline) return timeline_;
+  return part == Part::tables ? static_cast<QWidget*>(tables_) : distribution_;
+}
+
+QPixmap DashboardPage::picture_of(Part part) {
+  return (part == Part::timeline ? lanes_ : widget_of(part))->grab();
+}
+
+void DashboardPage::show_only(Part part) {
+  sidebar_->hide();
+  below_->setVisible(part != Part::timeline);
+  for (const Part other : {Part::timeline, Part::tables, Part::distribution})
+    widget_of(other)->setVisible(other == part);
+  main_->parentWidget()->layout()->setContentsMargins(10, 10, 10, 10);
+}
+
+void DashboardPage::restore_layout() {
+  for (QSplitter* splitter : {below_, main_, across_})
+    splitter->restoreState(QSettings().value("layout/" + splitter->objectName()).toByteArray());
+}
+
+void DashboardPage::save_layout() const {
+  for (const QSplitter* splitter : {below_, main_, across_})
+    QSettings().setValue("layout/" + splitter->objectName(), splitter->saveState());
+}
+
+}  // namespace cs::ui

@@ -1,0 +1,54 @@
+// The main page: counters at the left, the timeline above, the tables and the distribution below.
+#pragma once
+
+#include "core/live_recording.hpp"
+#include "core/session_view.hpp"
+
+#include <QSplitter>
+
+namespace cs::ui {
+
+class DistributionPanel;
+class TablesPanel;
+
+class DashboardPage : public QWidget {
+  Q_OBJECT
+
+ public:
+  enum class Part : std::uint8_t { timeline, tables, distribution };
+
+  // `live` is null unless this window records the session. Throws Error if the session does not open.
+  DashboardPage(const std::filesystem::path& path, const LiveRecording* live);
+  ~DashboardPage() override;
+
+  SessionView& view() { return view_; }
+  TablesPanel& tables() { return *tables_; }
+  DistributionPanel& distribution() { return *distribution_; }
+
+  // With every lane, even those that are scrolled out of view.
+  QPixmap picture_of(Part part);
+  // Gives the whole page to one part.
+  void show_only(Part part);
+
+  void restore_layout();
+  void save_layout() const;
+
+ Q_SIGNALS:
+  void menu_wanted(cs::ui::DashboardPage::Part part, QPoint on_screen);
+
+ private:
+  QWidget* make_timeline();
+  [[nodiscard]] QWidget* widget_of(Part part) const;
+
+  SessionView view_;
+  QWidget* sidebar_;
+  QWidget* lanes_ = nullptr;
+  QWidget* timeline_;
+  TablesPanel* tables_;
+  DistributionPanel* distribution_;
+  QSplitter* below_;
+  QSplitter* main_;
+  QSplitter* across_;
+};
+
+}  // namespace cs::ui

@@ -1,0 +1,178 @@
+#include "pages/sessions_page.hpp"
+
+#include "core/text.hpp"
+#include "model/units.hpp"
+#include "store/library.hpp"
+#include "widgets/theme.hpp"
+
+#include <QHeaderView>
+#include <QInputDialog>
+#include <QPainter>
+
+namespace cs::ui {
+namespace {
+
+class SessionDelegate : public CellDelegate {
+ public:
+  using CellDelegate::CellDelegate;
+
+  void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+    painter->save();
+    paint_background(*painter, option);
+    if (index.column() == LibraryModel::shape) {
+      paint_sparkline(*painter, option.rect.adjusted(16, 7, -10, -7),
+                      index.data(LibraryModel::shape_role).toList());
+    } else {
+      paint_text(*painter, option, index,
+                 index.data(LibraryModel::trouble_role).toBool() ? colours().alarm
+                 : index.column() <= LibraryModel::command       ? colours().text
+                                                                 : colours().muted);
+    }
+    painter->restore();
+  }
+
+ private:
+  static void paint_sparkline(QPainter& painter, const QRectF& room, const QVariantList& heights) {
+    QPolygonF points;
+    for (int i = 0; i < heights.size(); ++i) {
+      if (heights[i].isValid())
+        points.append({room.left() + room.width() * i / static_cast<double>(heights.size()),
+                       room.bottom() - room.height() * heights[i].toDouble()});
+    }
+    if (points.size() == 1) points.prepend({room.left(), points.front().y()});
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(QPen(colours().accent, 0));
+    painter.drawPolyline(points);
+  }
+};
+
+}  // namespace
+
+SessionsPage::SessionsPage()
+    : search_(make_filter("Search names, commands and notes")),
+      table_(new PlainTable("Sessions")),
+      empty_(new EmptyState),
+      pages_(new QStackedWidget),
+      footer_(new Label("", "small", "muted")) {
+  shown_.setSourceModel(&library_);
+  shown_.setSortRole(LibraryModel::sort_role);
+  shown_.setFilterRole(LibraryModel::search_role);
+  shown_.setFilterCaseSensitivity(Qt::CaseInsensitive);
+  search_->setObjectName("session_search");
+  search_->setMinimumWidth(290);
+  table_->setObjectName("sessions");
+  table_->setModel(&shown_);
+  table_->setItemDelegate(new SessionDelegate(table_));
+  table_->setSortingEnabled(true);
+  table_->sortByColumn(LibraryModel::date, Qt::DescendingOrder);
+  table_->setContextMenuPolicy(Qt::ActionsContextMenu);
+  table_->verticalHeader()->setDefaultSectionSize(34);
+  constexpr std::array<int, LibraryModel::field_count> widths{262, 0, 134, 76, 72, 78, 146, 150, 0};
+  for (int field = 0; field < LibraryModel::field_count; ++field) {
+    const int width = widths.at(static_cast<std::size_t>(field));
+    width == 0 ? table_->horizontalHeader()->setSectionResizeMode(field, QHeaderView::Stretch)
+               : table_->setColumnWidth(field, width);
+  }
+  pages_->addWidget(table_);
+  pages_->addWidget(empty_);
+  setFocusProxy(table_);
+
+  QFrame* card = make_card();
+  column_in(card, {6, 0, 6, 6})->addWidget(pages_);
+  QBoxLayout* head = row_in(nullptr, {}, 8);
+  head->addWidget(new Label("Sessions", "headline"));
+  head->addSpacing(16);
+  head->addWidget(search_);
+  head->addStretch(1);
+  head->addWidget(add_action("open_session", "Open", {}, &SessionsPage::open));
+  head->addWidget(add_action("rename_session", "Rename…", Qt::Key_F2, &SessionsPage::rename));
+  head->addWidget(add_action("edit_notes", "Notes…", Qt::SHIFT | Qt::Key_F2, &SessionsPage::edit_notes));
+  head->addWidget(add_action("delete_session", "Delete…", QKeySequence::Delete, &SessionsPage::remove));
+  QBoxLayout* layout = column_in(this, {20, 18, 20, 12}, 12);
+  layout->addLayout(head);
+  layout->addWidget(card, 1);
+  layout->addWidget(footer_);
+
+  connect(search_, &QLineEdit::textChanged, this, [this](const QString& text) {
+    shown_.setFilterFixedString(text);
+    refresh();
+  });
+  connect(search_, &QLineEdit::returnPressed, table_->actions().front(), &QAction::trigger);
+  connect(table_, &QTableView::activated, table_->actions().front(), &QAction::trigger);
+  for (const auto signal : {&QAbstractItemModel::rowsInserted, &QAbstractItemModel::rowsRemoved})
+    connect(&shown_, signal, this, &SessionsPage::refresh, Qt::QueuedConnection);
+  connect(&library_, &QAbstractItemModel::dataChanged, this, &SessionsPage::refresh, Qt::QueuedConnection);
+  refresh();
+}
+
+QToolButton* SessionsPage::add_action(const char* name, const QString& text, const QKeySequence& key,
+                                      void (SessionsPage::*act)(int)) {
+  auto* action = new QAction(text, this);
+  action->setObjectName(name);
+  action->setIconText(text);
+  action->setShortcut(key);
+  table_->addAction(action);
+  connect(action, &QAction::triggered, this, [this, act] {
+    try {
+      if (const std::optional<int> row = chosen_row()) (this->*act)(*row);
+    } catch (const Error& error) {
+      Q_EMIT failed(sentence(error.what()));
+    }
+  });
+  return make_button(action);
+}
+
+std::optional<int> SessionsPage::chosen_row() const {
+  const QModelIndex current = shown_.mapToSource(table_->currentIndex());
+  return current.isValid() ? std::optional(current.row()) : std::nullopt;
+}
+
+void SessionsPage::refresh() {
+  const bool any = shown_.rowCount() > 0;
+  if (any && !table_->selectionModel()->hasSelection() && !library_.busy()) table_->selectRow(0);
+  for (QAction* action : table_->actions()) action->setEnabled(any);
+  pages_->setCurrentWidget(any ? static_cast<QWidget*>(table_) : empty_);
+  empty_->show_text(library_.rowCount() > 0
+                        ? EmptyState::Text{"No session matches the search"}
+                        : EmptyState::Text{"Nothing recorded yet",
+                                           "Recordings from this window come here, and so do those of:",
+                                           "cyclescope record -- ./your-program"});
+  double bytes = 0;
+  for (int row = 0; row < library_.rowCount(); ++row)
+    bytes += static_cast<double>(library_.entry(row).digest.value_or(query::Digest()).size_bytes);
+  footer_->setText(shown(format_count_of(library_.rowCount(), "session") + ", " + format_bytes(bytes) +
+                         ", in " + store::library_folder().string()));
+}
+
+void SessionsPage::open(int row) { Q_EMIT open_wanted(library_.entry(row).path); }
+
+void SessionsPage::rename(int row) {
+  const std::filesystem::path path = library_.entry(row).path;
+  bool accepted = false;
+  const QString name = QInputDialog::getText(this, "Rename the session", "New name:", QLineEdit::Normal,
+                                             from_path(path.stem()), &accepted);
+  if (!accepted) return;
+  Q_EMIT about_to_change(path);
+  library_.rename(row, name);
+}
+
+void SessionsPage::edit_notes(int row) {
+  const LibraryModel::Entry& entry = library_.entry(row);
+  bool accepted = false;
+  const QString notes = QInputDialog::getMultiLineText(
+      this, "Notes",
+      "These are saved in the session:", QString::fromStdString(entry.digest.value_or(query::Digest()).notes),
+      &accepted);
+  if (accepted) library_.set_notes(row, notes);
+}
+
+void SessionsPage::remove(int row) {
+  const std::filesystem::path path = library_.entry(row).path;
+  if (!confirm(this, "Delete the session '" + shown(path.stem().string()) + "'? This cannot be undone.",
+               "&Delete"))
+    return;
+  Q_EMIT about_to_change(path);
+  library_.remove(path);
+}
+
+}  // namespace cs::ui

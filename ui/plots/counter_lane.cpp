@@ -1,0 +1,113 @@
+#include "plots/counter_lane.hpp"
+
+#include "core/text.hpp"
+#include "model/units.hpp"
+#include "widgets/theme.hpp"
+
+namespace cs::ui {
+
+using query::ValuePoint;
+
+const query::Track<ValuePoint>& CounterLane::track() const {
+  static const query::Track<ValuePoint> none;
+  const auto found = view().timeline().values.find(id_);
+  return found == view().timeline().values.end() ? none : found->second;
+}
+
+void CounterLane::refresh() {
+  const bool is_gauge = counter().kind == CounterKind::gauge;
+  const TimeRange visible = view().window().visible();
+  // Far-off ends would be lost to rounding when the line is clipped.
+  const auto near_view = [&](Nanos time_ns) {
+    return std::clamp(time_ns, visible.from - 8 * visible.length(), visible.to + 8 * visible.length());
+  };
+  bool estimated = false;
+  const ValuePoint* previous = nullptr;
+  for (const ValuePoint& point : track().points) {
+    const bool after_a_pause = previous != nullptr && counter().origin != CounterOrigin::value &&
+                               point.during.from > previous->during.to + track().column_ns;
+    if (!point.mean || after_a_pause) line_.add_gap();
+    const ValuePoint* before = std::exchange(previous, &point);
+    if (!point.mean) continue;
+    estimated |= point.estimated;
+    if (is_gauge) {
+      // A gauge keeps its value until its next reading, as far as anyone knows.
+      if (before != nullptr && before->mean && !after_a_pause &&
+          point.during.to - before->during.to > 6 * ns_per_pixel())
+        line_.add(near_view(point.during.to), *before->mean);
+      line_.add(near_view(point.during.to), *point.mean);
+    } else if (point.during.length() > 6 * ns_per_pixel()) {
+      line_.add(near_view(point.during.from), *point.mean);
+      line_.add(near_view(point.during.to), *point.mean);
+    } else {
+      line_.add(point.during.from + point.during.length() / 2, *point.mean);
+    }
+  }
+  line_.show(colours().nth(index_of(id_)), estimated ? Qt::DashLine : Qt::SolidLine);
+  fit_axis();
+}
+
+void CounterLane::fit_axis() {
+  QCPRange range(0, 0);
+  bool any = false;
+  for (const ValuePoint& point : track().points) {
+    any |= point.mean.has_value();
+    if (point.mean) range.expand(QCPRange(std::max(point.min, -1e240), std::min(point.max, 1e240)));
+  }
+  const bool all_zero = range.size() == 0;
+  range = {range.lower < 0 ? -nice_at_least(-range.lower) : 0, range.upper > 0 ? nice_at_least(range.upper)
+                                                               : all_zero      ? 1
+                                                                               : 0};
+  Ticks ticks;
+  for (const double tick :
+       all_zero ? std::vector<double>{0} : linear_ticks(range, std::min(room_for_ticks(), 4))) {
+    if (any && (tick != 0 || all_zero || range.lower < 0))
+      ticks.emplace_back(tick, format_tick(counter(), tick));
+  }
+  set_ticks(y_axis(), ticks);
+  // A pixel of room keeps a line at the very top or bottom from being clipped.
+  const double pixel = range.size() / std::max(axes().height(), 10);
+  y_axis().setRange(range.lower - pixel, range.upper + 2 * pixel);
+}
+
+void CounterLane::paint_data(QPainter& painter) const {
+  const QColor colour = faded(colours().nth(index_of(id_)), 0.45F);
+  for (const ValuePoint& point : track().points) {
+    if (!point.mean || point.min == point.max) continue;
+    const int left = qRound(x_of(point.during.from));
+    const int top = qRound(y_axis().coordToPixel(point.max));
+    painter.fillRect(left, top, std::max(qRound(x_of(point.during.to)) - left, 1),
+                     qRound(y_axis().coordToPixel(point.min)) - top + 1, colour);
+  }
+}
+
+const ValuePoint* CounterLane::point_at(Nanos time_ns) const {
+  const std::vector<ValuePoint>& points = track().points;
+  const auto next = std::partition_point(points.begin(), points.end(),
+                                         [&](const ValuePoint& point) { return point.during.to < time_ns; });
+  if (counter().kind == CounterKind::gauge) return next == points.begin() ? nullptr : &*std::prev(next);
+  return next != points.end() && next->during.from <= time_ns ? &*next : nullptr;
+}
+
+void CounterLane::paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const {
+  const auto reading = view().readings().find(id_);
+  const ValuePoint* point = cursor_ns                            ? point_at(*cursor_ns)
+                            : reading == view().readings().end() ? nullptr
+                                                                 : &reading->second;
+  std::vector<std::pair<QString, QColor>> figures;
+  if (point == nullptr || !point->mean) {
+    figures.emplace_back(point != nullptr && cursor_ns ? "not counted" : "–", colours().muted);
+  } else {
+    if (point->estimated)
+      figures.emplace_back(shown("counted " + format_share(point->coverage) + " of the time"),
+                           colours().warning);
+    if (cursor_ns && point->max > point->min)
+      figures.emplace_back("up to " + format_reading(counter(), point->max), colours().muted);
+    const bool is_mean = !cursor_ns && !view().window().following();
+    figures.emplace_back((is_mean ? "mean " : "") + format_reading(counter(), *point->mean, point->estimated),
+                         cursor_ns ? colours().text : colours().muted);
+  }
+  write_heading(painter, title_of(counter()), figures);
+}
+
+}  // namespace cs::ui

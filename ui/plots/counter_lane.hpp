@@ -1,0 +1,27 @@
+// A counter's rate, or a gauge's value, with the range of each column's samples behind it.
+#pragma once
+
+#include "plots/lane.hpp"
+#include "plots/line.hpp"
+
+namespace cs::ui {
+
+class CounterLane final : public Lane {
+ public:
+  CounterLane(Plot& plot, SessionView& view, CounterId counter) : Lane(plot, view, 20), id_(counter) {}
+
+  void refresh() override;
+  void paint_data(QPainter& painter) const override;
+  void paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const override;
+
+ private:
+  [[nodiscard]] const Counter& counter() const { return view().outline().counters.at(index_of(id_)); }
+  [[nodiscard]] const query::Track<query::ValuePoint>& track() const;
+  [[nodiscard]] const query::ValuePoint* point_at(Nanos time_ns) const;
+  void fit_axis();
+
+  CounterId id_;
+  Line line_{axes()};
+};
+
+}  // namespace cs::ui

@@ -1,0 +1,127 @@
+#include "plots/duration_lane.hpp"
+
+#include "core/text.hpp"
+#include "model/units.hpp"
+#include "widgets/theme.hpp"
+
+namespace cs::ui {
+namespace {
+
+using query::DurationPoint;
+
+// A log axis has no place for 0.
+double height_of(Nanos duration_ns) { return static_cast<double>(std::max<Nanos>(duration_ns, 1)); }
+
+QString labelled(const char* label, std::optional<double> duration_ns) {
+  return label + (duration_ns ? shown(format_duration(*duration_ns)) : "–");
+}
+
+}  // namespace
+
+DurationLane::DurationLane(Plot& plot, SessionView& view) : Lane(plot, view, 21) {
+  y_axis().setScaleType(QCPAxis::stLogarithmic);
+}
+
+void DurationLane::refresh() {
+  const auto& [points, column_ns, coarse] = view().timeline().durations;
+  std::int64_t calls = 0;
+  for (const DurationPoint& point : points) calls += point.count;
+  const bool as_dots = calls < 3 * std::ssize(points);
+  Nanos lowest_ns = end_of_time;
+  Nanos highest_ns = 0;
+  Nanos previous_ns = 0;
+  for (const DurationPoint& point : points) {
+    if (as_dots || point.during.from - std::exchange(previous_ns, point.during.to) > 3 * column_ns) {
+      for (Line* line : {&p50_, &p99_, &worst_}) line->add_gap();
+    }
+    worst_.add(point.worst.end_ns, height_of(point.worst.duration_ns));
+    lowest_ns = std::min(lowest_ns, point.p50_ns.value_or(point.worst.duration_ns));
+    highest_ns = std::max(highest_ns, point.worst.duration_ns);
+    if (as_dots) continue;
+    const Nanos middle_ns =
+        std::min(point.during.from + column_ns / 2, view().outline().digest.progress.end_ns);
+    for (const auto& [line, value] : {std::pair{&p50_, point.p50_ns}, std::pair{&p99_, point.p99_ns}}) {
+      value ? line->add(middle_ns, height_of(*value)) : line->add_gap();
+    }
+  }
+  p50_.show(colours().accent);
+  p99_.show(colours().warning);
+  worst_.show(colours().alarm);
+  fit_axis(lowest_ns, highest_ns);
+}
+
+void DurationLane::fit_axis(Nanos lowest_ns, Nanos highest_ns) {
+  if (lowest_ns > highest_ns) return set_ticks(y_axis(), {});
+  // Round limits hold still while the data moves.
+  const QCPRange range(nice_at_least(height_of(lowest_ns) / 4), nice_at_least(height_of(highest_ns) * 1.15));
+  y_axis().setRange(range);
+  Ticks ticks;
+  for (const double tick : log_ticks(range, room_for_ticks()))
+    ticks.emplace_back(tick, without_trailing_zeros(format_duration(tick)));
+  set_ticks(y_axis(), ticks);
+}
+
+void DurationLane::paint_data(QPainter& painter) const {
+  const std::vector<DurationPoint>& points = view().timeline().durations.points;
+  for (const DurationPoint& point : points) {
+    if (point.folded)
+      painter.fillRect(QRectF(QPointF(x_of(point.during.from), axes().top()),
+                              QPointF(x_of(point.during.to) + 1, axes().bottom())),
+                       faded(colours().warning, 0.15F));
+  }
+  if (!points.empty() || view().busy()) return;
+  painter.setFont(small_font());
+  painter.setPen(colours().muted);
+  painter.drawText(panel(), Qt::AlignCenter, "None ended in this range");
+}
+
+const DurationPoint* DurationLane::point_near(double x) const {
+  const auto& [points, column_ns, coarse] = view().timeline().durations;
+  const double reach =
+      std::max(5.0, static_cast<double>(column_ns) / static_cast<double>(ns_per_pixel()) / 2);
+  const DurationPoint* slowest = nullptr;
+  for (const DurationPoint& point : points) {
+    if (std::abs(x_of(point.worst.end_ns) - x) <= reach &&
+        (slowest == nullptr || slower(point.worst, slowest->worst)))
+      slowest = &point;
+  }
+  return slowest;
+}
+
+void DurationLane::paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const {
+  const std::optional<Subject>& subject = view().timed_subject();
+  if (!subject) return;
+  const Distribution& all = view().distribution();
+  std::array<std::optional<double>, 3> figures;
+  if (const DurationPoint* point = cursor_ns ? point_near(x_of(*cursor_ns)) : nullptr) {
+    figures = {point->p50_ns, point->p99_ns, point->worst.duration_ns};
+  } else if (!cursor_ns && all.subject == subject && !view().window().selection()) {
+    figures = {all.p50, all.p99, all.worst};
+  }
+  const bool any = figures[2].has_value();
+  write_heading(
+      painter, shown(subject->name) + (subject->kind == Subject::Kind::scope ? "  ·  duration" : "  ·  cost"),
+      {{any ? labelled("p50 ", figures[0]) : "p50", colours().accent},
+       {any ? labelled("p99 ", figures[1]) : "p99", colours().warning},
+       {any ? labelled("worst ", figures[2]) : "worst", colours().alarm}});
+}
+
+std::optional<Lane::Hint> DurationLane::hint_at(QPoint pointer) const {
+  const DurationPoint* point = point_near(pointer.x());
+  const std::optional<Subject>& subject = view().timed_subject();
+  if (point == nullptr || !subject) return std::nullopt;
+  const TimeRange call{point->worst.end_ns - point->worst.duration_ns, point->worst.end_ns};
+  Hint hint{{shown(format_time(call.from, std::min(ns_per_pixel(), millisecond)) + "   " + subject->name +
+                   "  " + format_duration(static_cast<double>(call.length())))}};
+  if (point->count > 1)
+    hint.lines.append(shown("the worst of " + format_amount(static_cast<double>(point->count)) + " here"));
+  if (point->folded) {
+    hint.lines.append("a full ring folded calls here, so the time is approximate");
+  } else {
+    hint.action = "click to go there";
+    hint.click = [&view = view(), call] { view.show_moment(call); };
+  }
+  return hint;
+}
+
+}  // namespace cs::ui

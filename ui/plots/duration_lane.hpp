@@ -1,0 +1,29 @@
+// The p50, p99 and worst of the chosen scope or event type. Zoomed in, each call is a dot.
+#pragma once
+
+#include "plots/lane.hpp"
+#include "plots/line.hpp"
+
+namespace cs::ui {
+
+class DurationLane final : public Lane {
+ public:
+  DurationLane(Plot& plot, SessionView& view);
+
+  [[nodiscard]] Height height() const override { return {90, 2.6}; }
+  void refresh() override;
+  void paint_data(QPainter& painter) const override;
+  void paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const override;
+  [[nodiscard]] std::optional<Hint> hint_at(QPoint pointer) const override;
+
+ private:
+  // The slowest within a few pixels, so that a thin spike is easy to point at.
+  [[nodiscard]] const query::DurationPoint* point_near(double x) const;
+  void fit_axis(Nanos lowest_ns, Nanos highest_ns);
+
+  Line p50_{axes()};
+  Line p99_{axes()};
+  Line worst_{axes()};
+};
+
+}  // namespace cs::ui

@@ -1,0 +1,39 @@
+#include "plots/lane.hpp"
+
+#include "widgets/theme.hpp"
+
+namespace cs::ui {
+
+Lane::Lane(Plot& plot, SessionView& view, int heading_height)
+    : view_(view),
+      axes_(plot.make_axes({lane_left, heading_height, lane_right, heading_height == 0 ? 0 : 3})) {}
+
+Lane::~Lane() { delete axes_; }  // It takes itself out of the plot's layout.
+
+QRect Lane::panel() const { return axes_->outerRect().adjusted(lane_left, 0, -lane_right, 0); }
+
+void Lane::write_heading(QPainter& painter, const QString& title,
+                         const std::vector<std::pair<QString, QColor>>& figures) const {
+  QRect room = panel().adjusted(8, 1, -8, 0);
+  room.setHeight(19);
+  painter.setFont(small_font());
+  for (auto figure = figures.rbegin(); figure != figures.rend(); ++figure) {
+    QRect used;
+    painter.setPen(figure->second);
+    painter.drawText(room, Qt::AlignVCenter | Qt::AlignRight, figure->first, &used);
+    room.setRight(used.left() - 18);
+  }
+  painter.setFont(strong_font());
+  painter.setPen(colours().text);
+  painter.drawText(room, Qt::AlignVCenter,
+                   painter.fontMetrics().elidedText(title, Qt::ElideMiddle, room.width()));
+}
+
+void Lane::write_side_label(QPainter& painter, const QString& text) const {
+  painter.setFont(small_font());
+  painter.setPen(colours().muted);
+  painter.drawText(QRect(0, panel().top(), lane_left - 7, panel().height()),
+                   Qt::AlignVCenter | Qt::AlignRight, text);
+}
+
+}  // namespace cs::ui

@@ -1,0 +1,102 @@
+#include "plots/overview_strip.hpp"
+
+#include "plots/lane.hpp"
+#include "widgets/theme.hpp"
+
+namespace cs::ui {
+
+OverviewStrip::OverviewStrip(SessionView& view) : view_(view) {
+  setObjectName("overview");
+  setAccessibleName("The whole session");
+  setFixedHeight(30);
+  setCursor(Qt::PointingHandCursor);
+  connect(&view, &SessionView::overview_changed, this, qOverload<>(&QWidget::update));
+  connect(&view.window(), &TimeWindow::changed, this, qOverload<>(&QWidget::update));
+}
+
+QRect OverviewStrip::area() const { return rect().adjusted(lane_left, 0, -lane_right, 0); }
+
+double OverviewStrip::x_of(Nanos time_ns) const {
+  return area().left() +
+         area().width() * static_cast<double>(time_ns) / static_cast<double>(view_.window().whole().to);
+}
+
+Nanos OverviewStrip::time_at(double x) const {
+  return std::llround(std::clamp((x - area().left()) / area().width(), 0.0, 1.0) *
+                      static_cast<double>(view_.window().whole().to));
+}
+
+QRect OverviewStrip::frame_of(TimeRange range) const {
+  constexpr int narrowest = 3;
+  range = range.within(view_.window().whole());
+  const int left = std::min(qRound(x_of(range.from)), area().right() - narrowest);
+  return {left, 0, std::max(qRound(x_of(range.to)) - left, narrowest), height()};
+}
+
+QPolygonF OverviewStrip::shape() const {
+  QPolygonF points;
+  for (const query::DurationPoint& point : view_.overview().durations.points)
+    points.append({x_of(point.worst.end_ns), std::sqrt(point.worst.duration_ns)});
+  for (const auto& [counter, track] : view_.overview().values) {
+    for (const query::ValuePoint& point : track.points) {
+      if (point.mean) points.append({x_of(point.during.to), point.max});
+    }
+  }
+  const QRectF bounds = points.boundingRect();
+  const double floor = std::min(bounds.top(), 0.0);
+  const double span = std::max(bounds.bottom() - floor, 1e-9);
+  for (QPointF& point : points) point.setY(height() - 3 - (point.y() - floor) / span * (height() - 7));
+  return points;
+}
+
+void OverviewStrip::paintEvent(QPaintEvent* /*event*/) {
+  QPainter painter(this);
+  painter.setFont(small_font());
+  painter.setPen(colours().muted);
+  painter.drawText(QRect(0, 0, lane_left - 7, height()), Qt::AlignVCenter | Qt::AlignRight, "session");
+  painter.fillRect(area(), colours().panel);
+  const QRect frame = frame_of(drawing_.value_or(view_.window().visible()));
+  painter.fillRect(frame, colours().selection);
+  if (const std::optional<TimeRange>& selection = view_.window().selection())
+    painter.fillRect(frame_of(*selection).adjusted(0, height() - 3, 0, 0), colours().warning);
+  painter.setPen(QPen(colours().accent, 0));
+  painter.drawRect(frame.adjusted(0, 0, -1, -1));
+  painter.setRenderHint(QPainter::Antialiasing);
+  painter.setPen(QPen(colours().muted, 0));
+  painter.drawPolyline(shape());
+}
+
+void OverviewStrip::mousePressEvent(QMouseEvent* event) {
+  if (event->button() != Qt::LeftButton) return event->ignore();
+  const TimeRange visible = view_.window().visible();
+  const bool on_frame = frame_of(visible).adjusted(-3, 0, 3, 0).contains(event->pos()) &&
+                        visible.length() < view_.window().whole().length() / 10 * 9;
+  drag_ = {event->pos().x(),
+           on_frame ? std::optional(time_at(event->pos().x()) - visible.from) : std::nullopt};
+}
+
+void OverviewStrip::mouseMoveEvent(QMouseEvent* event) {
+  if (drag_) drag_->moved |= std::abs(event->pos().x() - drag_->start_x) > 3;
+  if (!drag_ || !drag_->moved) return;
+  const Nanos time_ns = time_at(event->pos().x());
+  if (drag_->grip_ns) return view_.window().pan(time_ns - *drag_->grip_ns - view_.window().visible().from);
+  drawing_ = {std::min(time_ns, time_at(drag_->start_x)), std::max(time_ns, time_at(drag_->start_x))};
+  update();
+}
+
+void OverviewStrip::mouseReleaseEvent(QMouseEvent* event) {
+  const std::optional<Drag> drag = std::exchange(drag_, std::nullopt);
+  if (const std::optional<TimeRange> drawn = std::exchange(drawing_, std::nullopt)) {
+    view_.window().show(*drawn);
+  } else if (drag && !drag->moved) {
+    const Nanos length_ns = view_.window().visible().length();
+    const Nanos from_ns = time_at(event->pos().x()) - length_ns / 2;
+    view_.window().show({from_ns, from_ns + length_ns});
+  }
+}
+
+void OverviewStrip::wheelEvent(QWheelEvent* event) {
+  if (event->angleDelta().y() != 0) view_.window().zoom(std::pow(0.75, event->angleDelta().y() / 120.0));
+}
+
+}  // namespace cs::ui

@@ -1,0 +1,128 @@
+#include "plots/plot.hpp"
+
+#include "widgets/theme.hpp"
+
+namespace cs::ui {
+namespace {
+
+class Painting : public QCPLayerable {
+ public:
+  Painting(QCustomPlot* plot, const QString& layer, std::function<void(QPainter&)> paint)
+      : QCPLayerable(plot, layer), paint_(std::move(paint)) {}
+
+ protected:
+  void applyDefaultAntialiasingHint(QCPPainter* painter) const override { painter->setAntialiasing(false); }
+  void draw(QCPPainter* painter) override { paint_(*painter); }
+
+ private:
+  std::function<void(QPainter&)> paint_;
+};
+
+}  // namespace
+
+Plot::Plot(const QString& name) {
+  setAccessibleName(name);
+  plotLayout()->clear();
+  setAutoAddPlottableToLegend(false);
+  setPlottingHint(QCP::phFastPolylines);
+  layer("overlay")->setMode(QCPLayer::lmLogical);  // A second buffer would be composed into every frame.
+}
+
+void Plot::paint_on(const QString& layer, std::function<void(QPainter&)> paint) {
+  new Painting(this, layer, std::move(paint));  // The plot owns it.
+}
+
+QCPAxisRect* Plot::make_axes(QMargins margins) {
+  auto* axes = new QCPAxisRect(this, false);
+  axes->setAutoMargins(QCP::msNone);
+  axes->setMargins(margins);
+  axes->setMinimumSize(1, 1);
+  for (const QCPAxis::AxisType side : {QCPAxis::atBottom, QCPAxis::atLeft}) {
+    QCPAxis* axis = axes->addAxis(side);
+    axis->setLayer("axes");
+    axis->grid()->setLayer("grid");
+    axis->grid()->setVisible(side == QCPAxis::atLeft);
+    axis->grid()->setZeroLinePen(Qt::NoPen);
+    axis->setTicker(QSharedPointer<QCPAxisTickerText>::create());
+    axis->setBasePen(Qt::NoPen);
+    axis->setTickPen(Qt::NoPen);
+    axis->setSubTicks(false);
+    axis->setTickLabelFont(small_font());
+    axis->setTickLabelPadding(side == QCPAxis::atLeft ? 7 : 4);
+  }
+  return axes;
+}
+
+void set_ticks(QCPAxis& axis, const Ticks& ticks) {
+  const auto ticker = axis.ticker().staticCast<QCPAxisTickerText>();
+  ticker->clear();
+  for (const auto& [position, label] : ticks) ticker->addTick(position, label);
+  axis.setTickLabelColor(colours().muted);
+  axis.grid()->setPen(QPen(colours().grid, 0));
+}
+
+double nice_at_least(double value) {
+  const double power = std::pow(10, std::floor(std::log10(value)));
+  const double mantissa = value / power;
+  return power * (mantissa <= 1 ? 1 : mantissa <= 2 ? 2 : mantissa <= 5 ? 5 : 10);
+}
+
+std::vector<double> linear_ticks(QCPRange range, int most) {
+  std::vector<double> ticks;
+  const double step = nice_at_least(range.size() / std::max(most, 1));
+  const double first = std::ceil(range.lower / step - 1e-9);
+  for (int i = 0; i <= most + 1 && (first + i) * step <= range.upper + step * 1e-9; ++i)
+    ticks.push_back((first + i) * step);
+  return ticks;
+}
+
+std::vector<double> log_ticks(QCPRange range, int most) {
+  const double decades = std::log10(range.upper / range.lower);
+  if (decades < 0.7) return linear_ticks(range, std::min(most, 4));
+  const std::vector<double> mantissas = decades * 3.4 <= most ? std::vector<double>{1, 2, 5}
+                                        : decades < 1.5       ? std::vector<double>{1, 3}
+                                                              : std::vector<double>{1};
+  const int stride = static_cast<int>(std::ceil(decades / std::max(most, 1)));
+  std::vector<double> ticks;
+  for (auto power = static_cast<int>(std::floor(std::log10(range.lower))); std::pow(10, power) <= range.upper;
+       ++power) {
+    for (const double mantissa : mantissas) {
+      if (power % stride == 0 && range.contains(mantissa * std::pow(10, power)))
+        ticks.push_back(mantissa * std::pow(10, power));
+    }
+  }
+  return ticks;
+}
+
+void paint_hint(QPainter& painter, QPoint pointer, const QRect& within, const QStringList& lines,
+                const QString& action) {
+  constexpr int padding = 9;
+  constexpr int line_height = 16;
+  constexpr int widest = 380;
+  const QStringList all = action.isEmpty() ? lines : lines + QStringList{action};
+  const auto font_of = [](qsizetype line) { return line == 0 ? strong_font() : small_font(); };
+  int width = 0;
+  for (qsizetype line = 0; line < all.size(); ++line)
+    width = std::max(width, QFontMetrics(font_of(line)).horizontalAdvance(all[line]) + 2);
+  width = std::min(width, widest);
+
+  QRect box(pointer + QPoint(14, 12),
+            QSize(width + 2 * padding, static_cast<int>(all.size()) * line_height + 12));
+  if (box.right() > within.right()) box.moveRight(pointer.x() - 14);
+  box.moveLeft(std::max(box.left(), within.left()));
+  box.moveBottom(std::min(box.bottom(), within.bottom() - 1));
+  painter.save();
+  painter.setRenderHint(QPainter::Antialiasing);
+  painter.setPen(colours().border);
+  painter.setBrush(colours().window);
+  painter.drawRoundedRect(QRectF(box).translated(0.5, 0.5), 5, 5);
+  for (int line = 0; line < all.size(); ++line) {
+    painter.setFont(font_of(line));
+    painter.setPen(line == 0 ? colours().text : line < lines.size() ? colours().muted : colours().accent);
+    painter.drawText(QRect(box.left() + padding, box.top() + 6 + line * line_height, width, line_height),
+                     Qt::AlignVCenter, painter.fontMetrics().elidedText(all[line], Qt::ElideRight, width));
+  }
+  painter.restore();
+}
+
+}  // namespace cs::ui

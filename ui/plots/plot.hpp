@@ -1,0 +1,39 @@
+// What the plots share: the house style on QCustomPlot, ticks in our units, and drawing by hand.
+#pragma once
+
+#include <qcustomplot.h>
+
+#include <functional>
+
+namespace cs::ui {
+
+class Plot : public QCustomPlot {
+ public:
+  explicit Plot(const QString& name);
+
+  // The room that a plot needs comes from its layout, not from its axes.
+  [[nodiscard]] QSize minimumSizeHint() const override { return {200, 60}; }
+  [[nodiscard]] QSize sizeHint() const override { return minimumSizeHint(); }
+
+  // Draws on a layer with each replot, for as long as the plot lasts.
+  void paint_on(const QString& layer, std::function<void(QPainter&)> paint);
+
+  // With fixed margins, no frame, and ticks only where `set_ticks` gives them.
+  QCPAxisRect* make_axes(QMargins margins);
+};
+
+using Ticks = std::vector<std::pair<double, QString>>;
+
+// Labels, and grid lines if the axis has its grid on.
+void set_ticks(QCPAxis& axis, const Ticks& ticks);
+
+// 1, 2 or 5 times a power of ten.
+double nice_at_least(double value);
+std::vector<double> linear_ticks(QCPRange range, int most);
+std::vector<double> log_ticks(QCPRange range, int most);
+
+// A box of text beside the pointer. Its first line is a heading.
+void paint_hint(QPainter& painter, QPoint pointer, const QRect& within, const QStringList& lines,
+                const QString& action = {});
+
+}  // namespace cs::ui

@@ -1,0 +1,47 @@
+// One table of the dashboard, which holds still while its figures change.
+#pragma once
+
+#include "core/table_model.hpp"
+#include "widgets/plain_table.hpp"
+
+namespace cs::ui {
+
+class CostTable : public PlainTable {
+  Q_OBJECT
+
+ public:
+  enum class Kind : std::uint8_t {
+    ranking,  // its first column takes the spare room
+    listing,  // its last column does
+    log,      // a listing that stays at its end, or with the row at its top, as rows come and go
+  };
+
+  CostTable(const QString& name, TableModel::Look look, Kind kind);
+
+  TableModel& rows() { return model_; }
+  void show_table(Table table);
+  // Selects the row with this key, or none, without a signal.
+  void mark(const std::optional<std::string>& key);
+  void hide_by_default(std::vector<std::string> columns);
+
+ Q_SIGNALS:
+  void row_chosen(int row);
+
+ protected:
+  void resizeEvent(QResizeEvent* event) override;
+
+ private:
+  void show_columns();
+  void fit_columns();
+  void offer_columns(QPoint position);
+
+  TableModel model_;
+  Kind kind_;
+  std::string bar_column_;
+  std::map<std::string, bool> wanted_;  // by the user, in place of the default
+  std::map<std::string, int> widths_;   // they only grow, so that columns do not twitch
+  std::map<std::string, int> dragged_widths_;
+  bool updating_ = false;
+};
+
+}  // namespace cs::ui

@@ -1,0 +1,97 @@
+#include "widgets/parts.hpp"
+
+#include <QMessageBox>
+#include <QPainter>
+#include <QPushButton>
+#include <QStyle>
+
+namespace cs::ui {
+namespace {
+
+QBoxLayout* box_in(QBoxLayout::Direction direction, QWidget* parent, QMargins margins, int spacing) {
+  auto* layout = new QBoxLayout(direction, parent);
+  layout->setContentsMargins(margins);
+  layout->setSpacing(spacing);
+  return layout;
+}
+
+}  // namespace
+
+Label::Label(const QString& text, const char* type, const char* tone) {
+  setTextFormat(Qt::PlainText);
+  setText(text);
+  setProperty("type", type);
+  setProperty("tone", tone);
+}
+
+QSize Label::minimumSizeHint() const {
+  const QSize size = QLabel::minimumSizeHint();
+  return wordWrap() ? size : QSize(std::min(size.width(), 40), size.height());
+}
+
+void Label::paintEvent(QPaintEvent* event) {
+  if (wordWrap() || text().contains('\n') ||
+      fontMetrics().horizontalAdvance(text()) <= contentsRect().width())
+    return QLabel::paintEvent(event);
+  QPainter painter(this);
+  painter.drawText(contentsRect(), static_cast<int>(alignment()),
+                   fontMetrics().elidedText(text(), Qt::ElideRight, contentsRect().width()));
+}
+
+void set_tone(QWidget* widget, const char* tone) {
+  if (widget->property("tone").toString() == tone) return;
+  widget->setProperty("tone", tone);
+  widget->style()->polish(widget);
+}
+
+QFrame* make_card() {
+  auto* card = new QFrame;
+  card->setProperty("card", true);
+  return card;
+}
+
+QToolButton* make_link(const QString& text, const char* tone) {
+  auto* link = new QToolButton;
+  link->setText(text);
+  link->setProperty("type", "link");
+  link->setProperty("tone", tone);
+  link->setCursor(Qt::PointingHandCursor);
+  return link;
+}
+
+QToolButton* make_button(QAction* action) {
+  auto* button = new QToolButton;
+  button->setDefaultAction(action);
+  button->setObjectName(action->objectName() + "_button");
+  return button;
+}
+
+QLineEdit* make_filter(const QString& placeholder) {
+  auto* filter = new QLineEdit;
+  filter->setPlaceholderText(placeholder);
+  filter->setAccessibleName(placeholder);
+  filter->setClearButtonEnabled(true);
+  return filter;
+}
+
+QBoxLayout* row_in(QWidget* parent, QMargins margins, int spacing) {
+  return box_in(QBoxLayout::LeftToRight, parent, margins, spacing);
+}
+
+QBoxLayout* column_in(QWidget* parent, QMargins margins, int spacing) {
+  return box_in(QBoxLayout::TopToBottom, parent, margins, spacing);
+}
+
+bool confirm(QWidget* parent, const QString& question, const QString& yes) {
+  QMessageBox box(QMessageBox::NoIcon, "cyclescope", "", QMessageBox::Cancel, parent);
+  box.setTextFormat(Qt::PlainText);
+  box.setText(question);
+  QPushButton* button = box.addButton(yes, QMessageBox::DestructiveRole);
+  set_tone(button, "alarm");
+  box.button(QMessageBox::Cancel)->setIcon({});
+  box.setDefaultButton(QMessageBox::Cancel);
+  box.exec();
+  return box.clickedButton() == button;
+}
+
+}  // namespace cs::ui

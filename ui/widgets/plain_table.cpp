@@ -1,0 +1,90 @@
+#include "widgets/plain_table.hpp"
+
+#include "core/table_model.hpp"
+#include "widgets/theme.hpp"
+
+#include <QHeaderView>
+#include <QPainter>
+
+namespace cs::ui {
+namespace {
+
+constexpr int padding = 8;
+constexpr int row_height = 26;
+
+// The arrow is part of the title, so that titles stay in line with their numbers.
+class Header : public QHeaderView {
+ public:
+  Header() : QHeaderView(Qt::Horizontal) { setSectionsClickable(true); }
+
+ protected:
+  void initStyleOptionForIndex(QStyleOptionHeader* option, int section) const override {
+    QHeaderView::initStyleOptionForIndex(option, section);
+    if (option->sortIndicator != QStyleOptionHeader::None)
+      option->text += sortIndicatorOrder() == Qt::AscendingOrder ? " ▴" : " ▾";
+    option->sortIndicator = QStyleOptionHeader::None;
+  }
+
+  [[nodiscard]] QSize sectionSizeFromContents(int section) const override {
+    const QString title = model()->headerData(section, Qt::Horizontal).toString();
+    return {fontMetrics().horizontalAdvance(title + " ▾") + 2 * padding, row_height + 2};
+  }
+};
+
+}  // namespace
+
+void CellDelegate::paint_background(QPainter& painter, const QStyleOptionViewItem& option) {
+  if (option.state.testFlag(QStyle::State_Selected)) painter.fillRect(option.rect, colours().selection);
+}
+
+void CellDelegate::paint_text(QPainter& painter, const QStyleOptionViewItem& option, const QModelIndex& index,
+                              const QColor& colour) {
+  const QRect room = option.rect.adjusted(padding, 0, -padding, 0);
+  painter.setPen(colour);
+  painter.setFont(option.font);
+  painter.drawText(room, index.data(Qt::TextAlignmentRole).toInt(),
+                   option.fontMetrics.elidedText(index.data().toString(), Qt::ElideRight, room.width()));
+}
+
+void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
+                         const QModelIndex& index) const {
+  painter->save();
+  paint_background(*painter, option);
+  if (const QVariant share = index.data(TableModel::bar_role); share.toDouble() > 0) {
+    QRectF bar = option.rect.adjusted(padding, 4, -3, -4);
+    bar.setWidth(std::max(bar.width() * share.toDouble(), 1.0));
+    painter->setRenderHint(QPainter::Antialiasing);
+    painter->setPen(Qt::NoPen);
+    painter->setBrush(colours().bar);
+    painter->drawRoundedRect(bar, 2, 2);
+  }
+  paint_text(*painter, option, index,
+             index.data(TableModel::alarm_role).toBool()   ? colours().alarm
+             : index.data(TableModel::faint_role).toBool() ? colours().muted
+                                                           : colours().text);
+  painter->restore();
+}
+
+QSize CellDelegate::sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const {
+  return {option.fontMetrics.horizontalAdvance(index.data().toString()) + 2 * padding + 2, row_height};
+}
+
+PlainTable::PlainTable(const QString& name) {
+  setAccessibleName(name);
+  setHorizontalHeader(new Header);
+  setItemDelegate(new CellDelegate(this));
+  setShowGrid(false);
+  setWordWrap(false);
+  setTabKeyNavigation(false);
+  setSelectionBehavior(SelectRows);
+  setSelectionMode(SingleSelection);
+  setEditTriggers(NoEditTriggers);
+  setHorizontalScrollMode(ScrollPerPixel);
+  verticalHeader()->hide();
+  verticalHeader()->setSectionResizeMode(QHeaderView::Fixed);
+  verticalHeader()->setDefaultSectionSize(row_height);
+  horizontalHeader()->setHighlightSections(false);
+  horizontalHeader()->setResizeContentsPrecision(40);
+}
+
+}  // namespace cs::ui

@@ -1,0 +1,125 @@
+#include "widgets/sidebar.hpp"
+
+#include "widgets/theme.hpp"
+
+#include <QMouseEvent>
+#include <QPainter>
+#include <QStyledItemDelegate>
+
+namespace cs::ui {
+namespace {
+
+constexpr int margin = 14;
+constexpr int box_side = 13;
+constexpr int name_start = margin + box_side + 8;
+
+class CounterDelegate : public QStyledItemDelegate {
+ public:
+  using QStyledItemDelegate::QStyledItemDelegate;
+
+  [[nodiscard]] QSize sizeHint(const QStyleOptionViewItem& /*option*/,
+                               const QModelIndex& index) const override {
+    return {0, !index.data(CounterListModel::heading_role).toBool() ? 25 : index.row() == 0 ? 26 : 38};
+  }
+
+  void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+    painter->save();
+    const QRect room = option.rect.adjusted(margin, 0, -margin + 2, 0);
+    painter->setFont(small_font());
+    painter->setPen(colours().muted);
+    if (index.data(CounterListModel::heading_role).toBool()) {
+      painter->drawText(room.adjusted(0, 0, 0, -4), Qt::AlignBottom, index.data().toString());
+      painter->restore();
+      return;
+    }
+    if (option.state.testFlag(QStyle::State_Selected)) painter->fillRect(option.rect, colours().selection);
+    QRect reading;
+    painter->drawText(room, Qt::AlignVCenter | Qt::AlignRight,
+                      index.data(CounterListModel::reading_role).toString(), &reading);
+
+    const bool available = index.flags().testFlag(Qt::ItemIsUserCheckable);
+    const QRect name(name_start, room.top(), reading.left() - name_start - 6, room.height());
+    painter->setFont(option.font);
+    painter->setPen(available ? colours().text : colours().muted);
+    painter->drawText(name, Qt::AlignVCenter,
+                      option.fontMetrics.elidedText(index.data().toString(), Qt::ElideRight, name.width()));
+
+    const bool checked = index.data(Qt::CheckStateRole).toInt() == Qt::Checked;
+    const QColor colour = colours().nth(index.data(CounterListModel::counter_role).toUInt());
+    painter->setRenderHint(QPainter::Antialiasing);
+    painter->setPen(checked ? colour : available ? colours().muted : colours().border);
+    painter->setBrush(checked ? QBrush(colour) : QBrush());
+    painter->drawRoundedRect(QRectF(margin + 0.5, room.center().y() - 5.5, box_side - 1, box_side - 1), 3, 3);
+    painter->restore();
+  }
+
+  static bool is_on_box(const QPoint& position) { return position.x() < name_start - 2; }
+
+ protected:
+  bool editorEvent(QEvent* event, QAbstractItemModel* model, const QStyleOptionViewItem& /*option*/,
+                   const QModelIndex& index) override {
+    const auto* mouse = dynamic_cast<QMouseEvent*>(event);
+    const auto* key = dynamic_cast<QKeyEvent*>(event);
+    if (mouse != nullptr ? !is_on_box(mouse->pos()) : key == nullptr || key->key() != Qt::Key_Space)
+      return false;
+    if (event->type() == QEvent::MouseButtonRelease || event->type() == QEvent::KeyPress) {
+      model->setData(index,
+                     index.data(Qt::CheckStateRole).toInt() == Qt::Checked ? Qt::Unchecked : Qt::Checked,
+                     Qt::CheckStateRole);
+    }
+    return true;
+  }
+};
+
+}  // namespace
+
+Sidebar::Sidebar(SessionView& view)
+    : view_(view), model_(view), list_(new QListView), footnotes_(new Label("", "small", "muted")) {
+  setObjectName("sidebar");
+  setMinimumWidth(190);
+  QLineEdit* filter = make_filter("Filter counters");
+  list_->setObjectName("counter_list");
+  list_->setAccessibleName("Counters");
+  list_->setModel(&model_);
+  list_->setItemDelegate(new CounterDelegate(list_));
+  list_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  footnotes_->setObjectName("footnotes");
+  footnotes_->setWordWrap(true);
+  footnotes_->setContentsMargins(margin, 0, margin, 0);
+
+  QBoxLayout* layout = column_in(this, {0, 10, 1, 10}, 4);
+  QBoxLayout* head = row_in(nullptr, {11, 0, 11, 0});
+  head->addWidget(filter);
+  layout->addLayout(head);
+  layout->addWidget(list_, 1);
+  layout->addWidget(footnotes_);
+
+  connect(filter, &QLineEdit::textChanged, &model_, &CounterListModel::set_filter);
+  connect(&view, &SessionView::readings_changed, this,
+          [this] { footnotes_->setText(model_.footnotes().join("\n\n")); });
+  connect(&view, &SessionView::choice_changed, this, &Sidebar::mark_subject);
+  connect(&model_, &QAbstractItemModel::modelReset, this, &Sidebar::mark_subject);
+  connect(list_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
+          [this](const QItemSelection& selected) {
+            if (selected.isEmpty()) return;
+            const Counter& counter = view_.outline().counters.at(
+                selected.front().topLeft().data(CounterListModel::counter_role).toUInt());
+            view_.choose({Subject::Kind::counter, index_of(counter.id), counter.name});
+          });
+  mark_subject();
+}
+
+void Sidebar::mark_subject() {
+  const QSignalBlocker quiet(list_->selectionModel());
+  const std::optional<Subject>& subject = view_.subject();
+  list_->clearSelection();
+  if (subject && subject->kind == Subject::Kind::counter && model_.rowCount() > 0) {
+    for (const QModelIndex& row :
+         model_.match(model_.index(0), CounterListModel::counter_role, subject->id, 1, Qt::MatchExactly)) {
+      list_->selectionModel()->select(row, QItemSelectionModel::Select);
+    }
+  }
+  list_->viewport()->update();
+}
+
+}  // namespace cs::ui

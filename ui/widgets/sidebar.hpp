@@ -1,0 +1,26 @@
+// The list of counters, in which the user picks the timeline's lanes.
+#pragma once
+
+#include "core/counter_list_model.hpp"
+#include "widgets/parts.hpp"
+
+#include <QListView>
+
+namespace cs::ui {
+
+class Sidebar : public QFrame {
+  Q_OBJECT
+
+ public:
+  explicit Sidebar(SessionView& view);
+
+ private:
+  void mark_subject();
+
+  SessionView& view_;
+  CounterListModel model_;
+  QListView* list_;
+  Label* footnotes_;
+};
+
+}  // namespace cs::ui

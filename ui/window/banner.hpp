@@ -1,0 +1,25 @@
+#pragma once
+
+#include "widgets/parts.hpp"
+
+#include <QTimer>
+
+namespace cs::ui {
+
+// A message across the window that interrupts nothing.
+class Banner : public QFrame {
+ public:
+  Banner();
+
+  // A problem stays until it is dismissed. News goes by itself.
+  void show_problem(const QString& message) { show_message(message, "alarm"); }
+  void show_news(const QString& message);
+
+ private:
+  void show_message(const QString& message, const char* tone);
+
+  Label* text_;
+  QTimer timer_;
+};
+
+}  // namespace cs::ui

@@ -1,0 +1,77 @@
+#include "window/picture.hpp"
+
+#include "model/text.hpp"
+#include "pages/dashboard_page.hpp"
+#include "widgets/tables_panel.hpp"
+#include "window/top_bar.hpp"
+
+#include <QCoreApplication>
+
+namespace cs::ui {
+namespace {
+
+using Part = DashboardPage::Part;
+
+std::optional<Part> part_named(const std::string& view) {
+  if (view == "dashboard") return std::nullopt;
+  if (view == "timeline") return Part::timeline;
+  if (view == "costs") return Part::tables;
+  if (view == "histogram") return Part::distribution;
+  throw Error("there is no view named '{}'; the views are dashboard, timeline, costs and histogram", view);
+}
+
+Subject subject_named(const Outline& outline, const std::string& name) {
+  for (const Subject::Kind kind : {Subject::Kind::scope, Subject::Kind::event_type, Subject::Kind::counter}) {
+    if (const std::optional<Subject> subject = outline.find(kind, to_valid_utf8(name))) return *subject;
+  }
+  std::vector<std::string> others;
+  for (const Name& other : *outline.names) others.push_back(other.text);
+  for (const Counter& other : outline.counters) others.push_back(other.name);
+  throw Error("the session has no scope, event type or counter named '{}'.{}", name, suggest(name, others));
+}
+
+void wait_for_answers(SessionView& view) {
+  QString failure;
+  const QObject listener;
+  QObject::connect(&view, &SessionView::failed, &listener,
+                   [&failure](const QString& message) { failure = message; });
+  // Answers change the layout, and the layout asks new questions.
+  for (int round = 0; round < 3; ++round) {
+    QCoreApplication::processEvents();
+    while (view.busy() && failure.isEmpty()) QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents);
+  }
+  if (!failure.isEmpty()) throw Error(failure.toStdString());
+  QCoreApplication::processEvents();
+}
+
+}  // namespace
+
+QPixmap picture_of_session(const std::filesystem::path& path, const PictureRequest& request) {
+  const std::optional<Part> part = part_named(request.view);
+  QMenuBar menus;
+  const Actions actions(menus);
+  QWidget frame;
+  QBoxLayout* layout = column_in(&frame);
+  auto* page = new DashboardPage(path, nullptr);
+  auto* top_bar = new TopBar(actions);
+  layout->addWidget(top_bar);
+  layout->addWidget(page, 1);
+
+  SessionView& view = page->view();
+  view.freeze();
+  top_bar->hide_buttons();
+  top_bar->show_session(&view.outline().digest);
+  if (part) page->show_only(*part);
+  if (request.name) view.choose(subject_named(view.outline(), *request.name));
+  if (const std::optional<Subject>& subject = view.subject();
+      subject && subject->kind != Subject::Kind::scope) {
+    page->tables().show_tab(subject->kind == Subject::Kind::counter ? "counters" : "event-types");
+  }
+  frame.setAttribute(Qt::WA_DontShowOnScreen);
+  frame.setFixedSize(request.size);
+  frame.show();
+  wait_for_answers(view);
+  return frame.grab();
+}
+
+}  // namespace cs::ui

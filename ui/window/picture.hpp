@@ -1,0 +1,20 @@
+// A picture of a session, made with no display.
+#pragma once
+
+#include <QPixmap>
+
+#include <filesystem>
+#include <optional>
+
+namespace cs::ui {
+
+struct PictureRequest {
+  std::string view = "dashboard";  // or timeline, costs, histogram
+  std::optional<std::string> name;
+  QSize size{1600, 900};
+};
+
+// Throws Error.
+QPixmap picture_of_session(const std::filesystem::path& path, const PictureRequest& request);
+
+}  // namespace cs::ui

@@ -1,0 +1,84 @@
+#include "window/top_bar.hpp"
+
+#include "core/text.hpp"
+#include "model/units.hpp"
+
+namespace cs::ui {
+namespace {
+
+// A program's folder is mostly noise in a heading.
+QString short_title(const QString& command) {
+  const qsizetype slash = command.left(command.indexOf(' ')).lastIndexOf('/');
+  return command.startsWith('/') ? command.mid(slash + 1) : command;
+}
+
+}  // namespace
+
+TopBar::TopBar(const Actions& actions)
+    : buttons_(new QWidget),
+      title_(new Label("", "title")),
+      state_(new Label),
+      totals_(new Label("", "", "muted")),
+      lost_(make_link("")) {
+  setObjectName("top_bar");
+  title_->setObjectName("title");
+  state_->setObjectName("state");
+  totals_->setObjectName("totals");
+  lost_->setObjectName("lost");
+  for (Label* label : {state_, totals_}) label->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
+
+  QBoxLayout* buttons = row_in(buttons_, {0, 0, 8, 0}, 7);
+  const auto add_while_enabled = [&](QAction* action) {
+    QToolButton* button = make_button(action);
+    buttons->addWidget(button);
+    button->setVisible(action->isEnabled());
+    connect(action, &QAction::enabledChanged, button, &QWidget::setVisible);
+    return button;
+  };
+  set_tone(add_while_enabled(actions.stop), "alarm");
+  add_while_enabled(actions.run_again);
+  buttons->addWidget(make_button(actions.new_recording));
+  buttons->addWidget(make_button(actions.sessions));
+  add_while_enabled(actions.dashboard);
+  actions.export_menu->menuAction()->setIconText("Export ▾");
+  add_while_enabled(actions.export_menu->menuAction())->setPopupMode(QToolButton::InstantPopup);
+  add_while_enabled(actions.follow);
+
+  QBoxLayout* layout = row_in(this, {11, 5, 10, 8}, 14);
+  layout->addWidget(buttons_);
+  layout->addWidget(title_);
+  layout->addWidget(state_);
+  layout->addStretch();
+  QBoxLayout* figures = row_in(nullptr);
+  figures->addWidget(totals_);
+  figures->addWidget(lost_);
+  layout->addLayout(figures);
+  connect(lost_, &QToolButton::clicked, this, &TopBar::losses_wanted);
+  show_session(nullptr);
+}
+
+void TopBar::show_session(const query::Digest* digest) {
+  for (QWidget* part : std::initializer_list<QWidget*>{title_, state_, totals_, lost_})
+    part->setVisible(digest != nullptr);
+  if (digest == nullptr) return;
+  title_->setText(short_title(shown(digest->title)));
+  title_->setToolTip(as_tooltip(shown(digest->title)));
+
+  const store::Progress& progress = digest->progress;
+  const bool live = progress.state == store::SessionState::recording;
+  state_->setText(
+      shown(live ? "● recording " + format_time(progress.end_ns, second)
+                 : digest->state() + " after " + format_duration(static_cast<double>(progress.end_ns))));
+  const bool failed = !digest->stopped && digest->exit_status.value_or(0) != 0;
+  set_tone(state_, live || digest->crashed()                                      ? "alarm"
+                   : failed || progress.state == store::SessionState::ended_early ? "warning"
+                                                                                  : "muted");
+
+  totals_->setText(shown(format_count_of(progress.calls, "call") + "  ·  " +
+                         format_bytes(static_cast<double>(digest->size_bytes)) + "  ·"));
+  lost_->setText(shown(format_amount(static_cast<double>(digest->lost())) + " lost"));
+  lost_->setEnabled(digest->lost() > 0);
+  set_tone(lost_, digest->lost() > 0 ? "warning" : "");
+}
+
+}  // namespace cs::ui

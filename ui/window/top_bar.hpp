@@ -1,0 +1,31 @@
+// The buttons, the session's command and state, and its totals.
+#pragma once
+
+#include "query/digest.hpp"
+#include "widgets/parts.hpp"
+#include "window/actions.hpp"
+
+namespace cs::ui {
+
+class TopBar : public QFrame {
+  Q_OBJECT
+
+ public:
+  explicit TopBar(const Actions& actions);
+
+  // Null when no session is open.
+  void show_session(const query::Digest* digest);
+  void hide_buttons() { buttons_->hide(); }
+
+ Q_SIGNALS:
+  void losses_wanted();
+
+ private:
+  QWidget* buttons_;
+  Label* title_;
+  Label* state_;
+  Label* totals_;
+  QToolButton* lost_;
+};
+
+}  // namespace cs::ui
