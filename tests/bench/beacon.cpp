@@ -1,4 +1,4 @@
-// Keeps a dashboard busy with a scope and three values. Now and then it makes a call that is longer than any
+// Keeps a dashboard busy with a scope and two values. Now and then it makes a call that is longer than any
 // before, and prints when that ended, by the steady clock, and how long it was.
 #include <cyclescope/cyclescope.hpp>
 
@@ -26,7 +26,7 @@ int main() {
       std::fflush(stdout);
     }
     if (round % 10 == 0) {
-      for (const char* name : {"first", "second", "third"}) CYCLESCOPE_VALUE(name, random() % 100);
+      for (const char* name : {"first", "second"}) CYCLESCOPE_VALUE(name, random() % 100);
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }

@@ -73,6 +73,8 @@ void measure_live_dashboard() {
   user.window->start_recording({.command = {"sh", "-c", "exec \"$0\" > \"$1\"", BUILD_DIR "/bin/bench_beacon",
                                             user.box.path("beacons")}});
   run_for(std::chrono::seconds(3));
+  for (const Counter& counter : user.view().outline().counters)
+    user.view().show_lane(counter.id, counter.problem.empty() && !counter.whole);
   auto* plot = user.find<ui::TimelinePlot>("timeline");
   std::vector<std::pair<Nanos, Nanos>> seen;
   {

@@ -10,6 +10,7 @@
 #include <QApplication>
 #include <QDialog>
 #include <QLabel>
+#include <QLoggingCategory>
 #include <QSettings>
 #include <QTabBar>
 
@@ -19,6 +20,8 @@ class Driver {
  public:
   Driver() {
     qputenv("XDG_DATA_HOME", qPrintable(box.file("data")));
+    QLoggingCategory::setFilterRules(
+        "default.warning=false");  // The offscreen platform complains of all that it lacks.
     QApplication::setOrganizationName("cyclescope");
     QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, box.file("config"));
     ui::Theme::instance().apply(ui::Theme::Mode::dark);
@@ -35,9 +38,11 @@ class Driver {
 
   template <typename Widget = QWidget>
   [[nodiscard]] Widget* find(const QString& name) const {
-    auto* widget = window->findChild<Widget*>(name);
-    if (widget == nullptr) qFatal("the window has nothing named %s", qPrintable(name));
-    return widget;
+    const QList<Widget*> all = window->findChildren<Widget*>(name);
+    if (all.isEmpty()) qFatal("the window has nothing named %s", qPrintable(name));
+    const auto visible =
+        std::find_if(all.begin(), all.end(), [](const Widget* widget) { return widget->isVisible(); });
+    return visible == all.end() ? all.front() : *visible;
   }
 
   [[nodiscard]] ui::SessionView& view() const { return window->dashboard()->view(); }
@@ -55,7 +60,9 @@ class Driver {
   }
 
   void click(const QString& name) const { QTest::mouseClick(find(name), Qt::LeftButton); }
-  void press(const QKeySequence& keys) const { QTest::keySequence(window.get(), keys); }
+  void press(const QKeySequence& keys) const {
+    QTest::keySequence(window->focusWidget() != nullptr ? window->focusWidget() : window.get(), keys);
+  }
   static void type(const QString& text) { QTest::keyClicks(QApplication::focusWidget(), text); }
 
   void click_row(const QString& list, int row) const {

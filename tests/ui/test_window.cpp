@@ -174,6 +174,7 @@ class TestWindow : public QObject {
     user.click_row("sessions", 0);
     user.answer_dialog([&] { user.press(Qt::Key_F2); }, "another");
     user.press(Qt::Key_Return);
+    QVERIFY(user.window->dashboard() != nullptr);
     QCOMPARE(user.view().path().filename(), "another.cyclescope");
 
     user.click("sessions_button");

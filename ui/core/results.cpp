@@ -92,7 +92,17 @@ Outline read_outline(store::Session& session, const Outline& previous) {
 
 TimelineData read_timeline(query::Timelines& timelines, const TimelineRequest& request) {
   TimelineData data;
-  if (request.timed) data.durations = timelines.durations(request.timed->series(), request.view);
+  if (request.timed) {
+    data.durations = timelines.durations(request.timed->series(), request.view);
+    std::int64_t calls = 0;
+    for (const query::DurationPoint& point : data.durations.points) calls += point.count;
+    constexpr std::int64_t calls_for_a_p99 = 300;
+    constexpr std::int64_t fewest_columns = 24;
+    query::View wider = request.view;
+    wider.columns = static_cast<int>(
+        std::min<std::int64_t>(std::max(calls / calls_for_a_p99, fewest_columns), wider.columns));
+    data.percentiles = timelines.durations(request.timed->series(), wider);
+  }
   data.events = timelines.events(request.view);
   data.coarse = data.durations.coarse || data.events.coarse;
   for (const CounterId counter : request.counters)

@@ -38,6 +38,7 @@ struct TimelineRequest {
 
 struct TimelineData {
   query::Track<query::DurationPoint> durations;
+  query::Track<query::DurationPoint> percentiles;  // with columns wide enough for a p99 to mean something
   std::map<CounterId, query::Track<query::ValuePoint>> values;
   query::Track<query::EventPoint> events;
   bool coarse = false;

@@ -17,7 +17,10 @@ constexpr int refining_effort = 30;
 
 bool is_shown_at_first(const Counter& counter, std::size_t lanes) {
   constexpr std::size_t most = 7;
-  return !counter.whole && counter.problem.empty() && lanes < most;
+  // These are recorded by default, and seldom the first thing to look at.
+  const bool is_minor =
+      counter.name == "cpu-migrations" || counter.name == "cache-misses" || counter.name == "branch-misses";
+  return !counter.whole && counter.problem.empty() && lanes < most && (!is_minor || lanes < 2);
 }
 
 }  // namespace
@@ -127,7 +130,7 @@ void SessionView::adopt(const Subject& subject) {
   subject_ = subject;
   if (subject.kind != Subject::Kind::counter && timed_subject_ != subject) {
     timed_subject_ = subject;
-    timeline_.durations = {};
+    timeline_.durations = timeline_.percentiles = {};
     for (const Slot slot : {timeline_slot, refine_slot, overview_slot}) plots_.worker.cancel(slot);
   }
   Q_EMIT choice_changed();

@@ -8,6 +8,17 @@ namespace cs::ui {
 
 using query::ValuePoint;
 
+namespace {
+
+// Round, and yet close enough for the curve to fill a thin lane.
+double limit_for(double value) {
+  const double nice = nice_at_least(value);
+  const double step = nice_at_least(nice / 5.5);
+  return std::ceil(value / step) * step;
+}
+
+}  // namespace
+
 const query::Track<ValuePoint>& CounterLane::track() const {
   static const query::Track<ValuePoint> none;
   const auto found = view().timeline().values.find(id_);
@@ -55,12 +66,14 @@ void CounterLane::fit_axis() {
     if (point.mean) range.expand(QCPRange(std::max(point.min, -1e240), std::min(point.max, 1e240)));
   }
   const bool all_zero = range.size() == 0;
-  range = {range.lower < 0 ? -nice_at_least(-range.lower) : 0, range.upper > 0 ? nice_at_least(range.upper)
-                                                               : all_zero      ? 1
-                                                                               : 0};
+  range = {range.lower < 0 ? -limit_for(-range.lower) : 0, range.upper > 0 ? limit_for(range.upper)
+                                                           : all_zero      ? 1
+                                                                           : 0};
   Ticks ticks;
-  for (const double tick :
-       all_zero ? std::vector<double>{0} : linear_ticks(range, std::min(room_for_ticks(), 4))) {
+  const bool is_thin = room_for_ticks() < 3;
+  for (const double tick : all_zero  ? std::vector<double>{0}
+                           : is_thin ? std::vector{range.lower, range.upper}
+                                     : linear_ticks(range, std::min(room_for_ticks(), 4))) {
     if (any && (tick != 0 || all_zero || range.lower < 0))
       ticks.emplace_back(tick, format_tick(counter(), tick));
   }

@@ -31,23 +31,32 @@ void DurationLane::refresh() {
   Nanos highest_ns = 0;
   Nanos previous_ns = 0;
   for (const DurationPoint& point : points) {
-    if (as_dots || point.during.from - std::exchange(previous_ns, point.during.to) > 3 * column_ns) {
-      for (Line* line : {&p50_, &p99_, &worst_}) line->add_gap();
-    }
+    if (as_dots || point.during.from - std::exchange(previous_ns, point.during.to) > 3 * column_ns)
+      worst_.add_gap();
     worst_.add(point.worst.end_ns, height_of(point.worst.duration_ns));
     lowest_ns = std::min(lowest_ns, point.p50_ns.value_or(point.worst.duration_ns));
     highest_ns = std::max(highest_ns, point.worst.duration_ns);
-    if (as_dots) continue;
-    const Nanos middle_ns =
-        std::min(point.during.from + column_ns / 2, view().outline().digest.progress.end_ns);
-    for (const auto& [line, value] : {std::pair{&p50_, point.p50_ns}, std::pair{&p99_, point.p99_ns}}) {
-      value ? line->add(middle_ns, height_of(*value)) : line->add_gap();
-    }
   }
+  if (!as_dots) add_percentiles();
   p50_.show(colours().accent);
   p99_.show(colours().warning);
   worst_.show(colours().alarm);
   fit_axis(lowest_ns, highest_ns);
+}
+
+void DurationLane::add_percentiles() {
+  const query::Track<DurationPoint>& track = view().timeline().percentiles;
+  const Nanos end_ns = view().outline().digest.progress.end_ns;
+  for (const auto& [line, figure] :
+       {std::pair{&p50_, &DurationPoint::p50_ns}, std::pair{&p99_, &DurationPoint::p99_ns}}) {
+    Nanos previous_ns = 0;
+    for (const DurationPoint& point : track.points) {
+      const std::optional<Nanos>& value = point.*figure;
+      if (point.during.from - std::exchange(previous_ns, point.during.to) > 3 * track.column_ns || !value)
+        line->add_gap();
+      if (value) line->add((point.during.from + std::min(point.during.to, end_ns)) / 2, height_of(*value));
+    }
+  }
 }
 
 void DurationLane::fit_axis(Nanos lowest_ns, Nanos highest_ns) {
@@ -95,6 +104,9 @@ void DurationLane::paint_heading(QPainter& painter, std::optional<Nanos> cursor_
   std::array<std::optional<double>, 3> figures;
   if (const DurationPoint* point = cursor_ns ? point_near(x_of(*cursor_ns)) : nullptr) {
     figures = {point->p50_ns, point->p99_ns, point->worst.duration_ns};
+    for (const DurationPoint& wide : view().timeline().percentiles.points) {
+      if (wide.during.contains(point->during.from)) figures = {wide.p50_ns, wide.p99_ns, figures[2]};
+    }
   } else if (!cursor_ns && all.subject == subject && !view().window().selection()) {
     figures = {all.p50, all.p99, all.worst};
   }

@@ -19,6 +19,7 @@ class DurationLane final : public Lane {
  private:
   // The slowest within a few pixels, so that a thin spike is easy to point at.
   [[nodiscard]] const query::DurationPoint* point_near(double x) const;
+  void add_percentiles();
   void fit_axis(Nanos lowest_ns, Nanos highest_ns);
 
   Line p50_{axes()};

@@ -10,7 +10,7 @@ namespace {
 constexpr int bar_pixels = 6;
 
 // QCustomPlot's axes take nothing beyond about 1e250.
-double plottable(double value) { return std::clamp(value, -1e240, 1e240); }
+double bounded(double value) { return std::clamp(value, -1e240, 1e240); }
 
 }  // namespace
 
@@ -64,7 +64,7 @@ void HistogramPlot::make_log_bars(const Histogram& histogram) {
   std::map<double, std::int64_t> counts;
   for (const auto& [bin, count] : entries) {
     if (bin > 0)
-      counts[std::floor(std::log2(plottable(Histogram::low_edge(bin)) * 1.005) * bars_per_doubling)] += count;
+      counts[std::floor(std::log2(bounded(Histogram::low_edge(bin)) * 1.005) * bars_per_doubling)] += count;
   }
   const auto edge = [&](double step) {
     return std::max(std::exp2(step / bars_per_doubling), 1e-240) * scale_;
@@ -77,13 +77,13 @@ void HistogramPlot::make_log_bars(const Histogram& histogram) {
 }
 
 void HistogramPlot::make_linear_bars(const Histogram& histogram) {
-  const double lowest = plottable(Histogram::low_edge(histogram.entries().front().bin));
-  const double span = plottable(Histogram::high_edge(histogram.entries().back().bin)) - lowest;
+  const double lowest = bounded(Histogram::low_edge(histogram.entries().front().bin));
+  const double span = bounded(Histogram::high_edge(histogram.entries().back().bin)) - lowest;
   const double step =
       span > 1e-200 ? nice_at_least(span / std::max(axes_->width() / (2 * bar_pixels), 10)) : 0.05;
   std::map<double, std::int64_t> counts;
   for (const auto& [bin, count] : histogram.entries())
-    counts[std::floor(plottable(bin < 0 ? Histogram::high_edge(bin) : Histogram::low_edge(bin)) / step)] +=
+    counts[std::floor(bounded(bin < 0 ? Histogram::high_edge(bin) : Histogram::low_edge(bin)) / step)] +=
         count;
   for (const auto& [index, count] : counts) bars_.push_back({index * step, (index + 1) * step, count});
 }
@@ -95,11 +95,11 @@ void HistogramPlot::fit_axes(bool logarithmic) {
   Ticks y_ticks;
   if (!bars_.empty()) {
     const int most = std::max(axes_->width() / 58, 2);
-    const QCPRange data(place_of_zero_.value_or(bars_.front().low), bars_.back().high);
-    const double margin = std::max(data.size() / 20, bars_.size() == 1 ? 1.0 : 0.0);
+    const QCPRange span(place_of_zero_.value_or(bars_.front().low), bars_.back().high);
+    const double margin = std::max(span.size() / 20, bars_.size() == 1 ? 1.0 : 0.0);
     x_axis.setScaleType(logarithmic ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
-    x_axis.setRange(logarithmic ? QCPRange(data.lower / 1.4, data.upper * 1.4)
-                                : QCPRange(data.lower - margin, data.upper + margin));
+    x_axis.setRange(logarithmic ? QCPRange(span.lower / 1.4, span.upper * 1.4)
+                                : QCPRange(span.lower - margin, span.upper + margin));
     if (place_of_zero_) x_ticks.emplace_back(*place_of_zero_, "0");
     for (const double tick :
          logarithmic ? log_ticks(x_axis.range(), most) : linear_ticks(x_axis.range(), most)) {
@@ -120,7 +120,7 @@ void HistogramPlot::fit_axes(bool logarithmic) {
 
 double HistogramPlot::x_of(double value) const {
   return axes_->axis(QCPAxis::atBottom)
-      ->coordToPixel(value == 0 ? place_of_zero_.value_or(0) : plottable(value));
+      ->coordToPixel(value == 0 ? place_of_zero_.value_or(0) : bounded(value));
 }
 
 QString HistogramPlot::format(double value) const {
