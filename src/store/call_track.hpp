@@ -42,7 +42,7 @@ class CallTrack {
   }
 
   // Ends the innermost call, of which there must be one.
-  void end(Ticks time) {
+  [[gnu::always_inline]] void end(Ticks time) {
     const Nanos now_ns = advance(time);
     if (frames_.size() <= inherited_frames_) [[unlikely]] {
       return exit_at(now_ns, std::nullopt);
@@ -71,7 +71,7 @@ class CallTrack {
   static constexpr std::size_t scanned_frames = 16;
 
   // Starts a step at `time`, in a new chunk if need be, and returns that time.
-  Nanos advance(Ticks time) {
+  [[gnu::always_inline]] Nanos advance(Ticks time) {
     if (time < last_ticks_ || time >= chunk_limit_ticks_ || chunk_.steps.size() == Chunk::max_steps)
         [[unlikely]] {
       time = prepare_for(time);

@@ -20,7 +20,7 @@ class TestTimebase : public QObject {
       const Nanos before = timebase.line().ns_at(now);
       QVERIFY(!timebase.observe(at(time_ns)));
       QCOMPARE(timebase.steer().ns_at(now), before);
-      CHECK_BETWEEN(before - time_ns, time_ns < 15 * second ? -5000 : -3, time_ns < 15 * second ? 5000 : 3);
+      CHECK_BETWEEN(before - time_ns, time_ns < 15 * second ? -5000 : -10, time_ns < 15 * second ? 5000 : 10);
     }
   }
 

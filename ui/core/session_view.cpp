@@ -100,9 +100,11 @@ void SessionView::take_outline(Outline outline) {
     const Nanos behind_ns =
         progress.end_ns + poll_ms * millisecond - (live_offset_ns_ + live_clock_.nsecsElapsed());
     live_offset_ns_ += std::abs(behind_ns) > 300 * millisecond ? behind_ns : behind_ns / 16;
-    if (!poll_timer_.isActive()) poll_timer_.start(poll_ms);
-    if (!frame_timer_.isActive()) frame_timer_.start(frame_ms);
-    advance();
+    if (!poll_timer_.isActive()) {
+      poll_timer_.start(poll_ms);
+      frame_timer_.start(frame_ms);
+      advance();
+    }
   } else {
     poll_timer_.stop();
     frame_timer_.stop();

@@ -86,7 +86,8 @@ void TimelinePlot::refresh() {
   setBackground(colours().window);
   for (const std::unique_ptr<Lane>& lane : lanes_) lane->refresh();
   // A view that follows the live edge is drawn on the next frame anyway.
-  if (!view_.window().following() || view_.window().visible() != drawn_ || drawn_.from == 0) move_axis();
+  const TimeWindow& window = view_.window();
+  if (!window.following() || window.visible() != drawn_ || drawn_.to > window.whole().to) move_axis();
 }
 
 void TimelinePlot::move_axis() {
