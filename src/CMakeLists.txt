@@ -19,10 +19,18 @@ cyclescope_library(model USES fmt::fmt)
 target_include_directories(cs_model PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(cs_model PUBLIC CYCLESCOPE_VERSION="${PROJECT_VERSION}")
 
+# The presets are compiled in, so that the programs work from anywhere.
+set(presets_file ${PROJECT_SOURCE_DIR}/resources/presets.txt)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${presets_file})
+file(READ ${presets_file} presets)
+file(CONFIGURE OUTPUT generated/presets.inc CONTENT "R\"presets(@presets@)presets\"" @ONLY)
+cyclescope_library(formula USES cs_model)
+target_include_directories(cs_formula PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
 cyclescope_library(store USES cs_model PRIVATELY SQLite::SQLite3 PkgConfig::zstd ZLIB::ZLIB)
 cyclescope_library(counters USES cs_model cyclescope::probe)
-cyclescope_library(record USES cs_counters cs_store Threads::Threads PRIVATELY CLI11::CLI11)
-cyclescope_library(query USES cs_store)
+cyclescope_library(record USES cs_counters cs_formula cs_store Threads::Threads PRIVATELY CLI11::CLI11)
+cyclescope_library(query USES cs_store cs_formula)
 cyclescope_library(exchange USES cs_query)
 cyclescope_library(cli USES cs_record cs_exchange CLI11::CLI11)
 

@@ -23,6 +23,7 @@ struct Command {
 Command define_record(CLI::App& app, const record::SplitArguments& arguments);
 Command define_report(CLI::App& app);
 Command define_list(CLI::App& app);
+Command define_doctor(CLI::App& app);
 
 // Writes "cyclescope: " and the message to stderr, with control characters escaped.
 void tell(std::string_view message);

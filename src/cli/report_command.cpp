@@ -1,4 +1,5 @@
 #include "cli/command.hpp"
+#include "formula/presets.hpp"
 #include "model/units.hpp"
 #include "query/digest.hpp"
 #include "query/tables.hpp"
@@ -12,6 +13,7 @@ constexpr const char* examples = R"(Examples:
   cyclescope report run.cyclescope
   cyclescope report run.cyclescope --table worst --name infer --limit 5
   cyclescope report run.cyclescope --table counters --from 10 --to 12.5
+  cyclescope report run.cyclescope --table counters -m 'ipc = instructions / cycles'
   cyclescope report run.cyclescope --table calls --format csv > calls.csv)";
 
 struct Arguments {
@@ -79,6 +81,13 @@ Command define_report(CLI::App& app) {
           "--name", [arguments](const std::string& name) { arguments->question.name = name; },
           "Only this scope, event type or counter")
       ->type_name("NAME");
+  parser->add_option("-m,--formula")
+      ->description("A formula to work out, or a preset's name")
+      ->type_name("NAME=FORMULA")
+      ->take_all()
+      ->each([arguments](const std::string& text) {
+        arguments->question.formulas.push_back(formula::formula_or_preset(text));
+      });
   add_range_options(*parser, arguments->question.range);
   parser
       ->add_option_function<std::string>(

@@ -57,6 +57,7 @@ void CounterSet::open(const Request& request, Member& member, const PerfSource* 
       member.event = event;
     } catch (const Unavailable& refusal) {
       opened = open_substitute(*request.event, refusal);
+      member.event = request.event;
     }
   } else {
     opened = request.from_proc->open(target_);

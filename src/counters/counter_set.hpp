@@ -12,7 +12,7 @@ class CounterSet {
   struct Member {
     Counter counter;                   // its id is its place in this set
     std::unique_ptr<Source> source;    // null if it is unavailable, or has been removed
-    std::optional<perf::Event> event;  // as it was opened, if it is one
+    std::optional<perf::Event> event;  // what a thread should open to count the same for itself
   };
 
   struct Options {

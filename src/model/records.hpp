@@ -87,6 +87,9 @@ enum class CounterKind : std::uint8_t { count, gauge, formula };
 // Where a counter comes from, which is also its group in lists.
 enum class CounterOrigin : std::uint8_t { process, hardware, machine, formula, value };
 
+// The instance for threads that were not told apart.
+inline constexpr const char* other_threads = "other threads";
+
 struct Counter {
   CounterId id{};
   std::string name;
@@ -99,6 +102,11 @@ struct Counter {
   // An instance is a counter of its own: the part of `whole` that one thread or CPU counted.
   std::optional<CounterId> whole;
   std::string instance;
+  // So is what the calls of one counted scope counted. Its samples are those calls.
+  std::optional<NameId> scope;
+
+  [[nodiscard]] bool is_listed() const { return !whole && !scope; }
+  bool operator==(const Counter&) const = default;
 };
 
 // A count over the interval that ends at `time_ns`, or a gauge's reading at that time.
@@ -109,6 +117,28 @@ struct Sample {
   std::optional<Number> value;
   double coverage = 1;  // the share of the interval in which it really counted
   bool split = false;   // its instances have samples of the same interval, which add up to it
+};
+
+// What one call of a counted scope counted. Every call weighs the same, whatever its length.
+constexpr Sample sample_of_call(CounterId counter, Nanos end_ns, std::uint64_t packed) {
+  const auto coverage = static_cast<std::uint8_t>(packed);
+  return {counter, end_ns, microsecond, coverage == 0 ? std::nullopt : std::optional<Number>(packed >> 8U),
+          coverage / 255.0};
+}
+
+// Names of the counters from which counted scopes get a cause where the kernel's records cannot be had.
+namespace usage_counter {
+inline constexpr const char* cpu = "thread-cpu";
+inline constexpr const char* faults = "thread-faults";
+inline constexpr const char* waits = "voluntary-switches";
+inline constexpr const char* preemptions = "involuntary-switches";
+}  // namespace usage_counter
+
+// A formula as it was written.
+struct Formula {
+  std::string name;
+  std::string text;
+  bool operator==(const Formula&) const = default;
 };
 
 struct Loss {

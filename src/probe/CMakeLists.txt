@@ -1,7 +1,8 @@
 find_package(Threads REQUIRED)
 
 add_library(cyclescope_probe STATIC 
-  arena_file.cpp event_names.cpp events.cpp names.cpp perf_event.cpp process.cpp ring.cpp scopes.cpp)
+  arena_file.cpp counted_scopes.cpp counters.cpp event_names.cpp events.cpp names.cpp perf_event.cpp process.cpp
+  ring.cpp scopes.cpp thread_events.cpp)
 add_library(cyclescope::probe ALIAS cyclescope_probe)
 set_target_properties(cyclescope_probe PROPERTIES
   EXPORT_NAME probe

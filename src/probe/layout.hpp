@@ -5,6 +5,8 @@
 // Any process can scribble on it, so both sides bound every index that they read from it.
 #pragma once
 
+#include "perf_event.hpp"
+
 #include <cyclescope/detail/common.hpp>
 
 #include <array>
@@ -53,6 +55,7 @@ enum class Type : std::uint8_t {
   span_end,       // start, end
   event,          // time, size in bytes, text
   value,          // time, the bits of a double
+  counts,         // plan, and a packed count for each of its entries: of the call that has just ended
 };
 
 inline constexpr unsigned time_shift = 64 - CYCLESCOPE_TIME_BITS_;
@@ -69,9 +72,28 @@ constexpr std::uint64_t extended(Type type, std::uint32_t name, std::uint32_t pa
          std::uint64_t{name % name_count} << 2U | static_cast<std::uint8_t>(Kind::extended);
 }
 
+// A count and its coverage in one word. The low byte is the coverage in 255ths, and 0 if the count is
+// missing.
+constexpr std::uint64_t pack(const cyclescope_count& count) {
+  if (count.present == 0 || count.value >> 56U != 0) return 0;
+  return count.value << 8U |
+         (count.coverage >= 1 ? 255 : 1 + static_cast<std::uint64_t>(count.coverage * 254));
+}
+
 // Tables
 
-enum class Loss : std::uint8_t { events, values, names, threads, clock_steps, kinds };
+// What counted scopes count.
+inline constexpr std::uint32_t max_counted = CYCLESCOPE_MAX_COUNTED_;
+struct CountingPlan {
+  struct Entry {
+    perf::Event event;
+    perf::Usage usage;  // in place of the event, unless it is none
+  };
+  std::uint32_t size;
+  std::array<Entry, max_counted> entries;
+};
+
+enum class Loss : std::uint8_t { events, values, names, threads, clock_steps, counts, kinds };
 
 struct Header {
   std::atomic<std::uint32_t> gate;  // 0, or a number that is new for each recording
@@ -79,6 +101,7 @@ struct Header {
   std::uint64_t magic;
   std::uint64_t started;  // ticks; a call that began earlier belongs to no recording
   detail::Clock clock;
+  std::atomic<std::uint32_t> plan;  // 0, or a number that is new for each plan; it picks one of `plans`
 
   // A queue of free blocks: the recorder adds at the tail, and probes take from the head.
   alignas(64) std::atomic<std::uint32_t> free_head;
@@ -90,6 +113,7 @@ struct Header {
   std::atomic<std::uint32_t> name_text_used;
   alignas(64) std::atomic<std::uint32_t> has_folds;
   alignas(64) std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Loss::kinds)> losses;
+  alignas(64) std::array<CountingPlan, 4> plans;
 };
 
 inline constexpr std::uint32_t no_block = ~0U;

@@ -43,6 +43,19 @@ struct Event {
   }
 };
 
+// What the kernel tells any thread about itself, perf events or no. Those from `switches` on change only at a
+// switch.
+enum class Usage : std::uint8_t {
+  none,
+  cpu_ns,
+  faults,
+  minor_faults,
+  major_faults,
+  switches,
+  waits,
+  preemptions
+};
+
 // A read gives the value, the time enabled and the time running.
 perf_event_attr attributes_for(const Encoding& encoding, Levels levels) noexcept;
 

@@ -124,12 +124,7 @@ using cyclescope::layout::NameKind;
 cyclescope_scope cyclescope_begin_slowly(cyclescope_site* site) {
   Arena* arena = probe::recording_arena();
   if (arena == nullptr) return {};
-  std::uint32_t name = __atomic_load_n(&site->id, __ATOMIC_ACQUIRE);
-  if (name == 0) {
-    name = probe::intern(*arena, NameKind::scope, probe::view_of(site->name), {site->file, site->line});
-    __atomic_store_n(&site->id, name, __ATOMIC_RELEASE);
-  }
-  return probe::begin(*arena, name);
+  return probe::begin(*arena, probe::id_of(*arena, *site));
 }
 
 cyclescope_scope cyclescope_begin_named(const char* name, size_t size, const char* file, uint32_t line) {

@@ -71,10 +71,50 @@ std::string status_of(const Counter& counter, const SampleSummary& samples) {
   return counter.origin == CounterOrigin::value ? "no finite values" : "not counted";
 }
 
+std::optional<Number> figure_of(const Counter& counter, const SampleSummary& samples) {
+  return counter.kind == CounterKind::count ? total_of(counter, samples) : samples.mean();
+}
+
+std::map<CounterId, SampleSummary> counted_calls_in(Session& session, TimeRange range) {
+  std::map<CounterId, SampleSummary> all;
+  const store::Cover cover = session.cover(range);
+  for (const Counter& counter : session.counters()) {
+    if (!counter.scope) continue;
+    SampleSummary& sum = all[counter.id];
+    for (const store::Bucket bucket : cover.buckets) sum.merge(session.samples(bucket, counter.id));
+  }
+  if (all.empty()) return all;
+  for (const TimeRange end : cover.ends)
+    session.for_each_count(end, [&](ThreadId, const Sample& sample) { all[sample.counter].add(sample); });
+  return all;
+}
+
+std::vector<InstanceFigure> instance_figures(const Session& session, const Counter& whole,
+                                             const SampleSummary& all, std::span<const CounterId> instances,
+                                             const std::function<SampleSummary(CounterId)>& samples_of) {
+  std::vector<InstanceFigure> figures;
+  std::optional<std::size_t> others;
+  Number unsplit = all.sum;
+  bool any = false;
+  for (const CounterId id : instances) {
+    const SampleSummary samples = samples_of(id);
+    if (session.counter(id).instance == other_threads) others = figures.size();
+    figures.push_back({samples.count + samples.missing > 0, figure_of(whole, samples)});
+    any |= figures.back().present;
+    unsplit -= samples.sum;
+  }
+  if (!any) return {};
+  if (whole.kind == CounterKind::count && unsplit > 0) {
+    InstanceFigure& rest = others ? figures[*others] : figures.emplace_back();
+    rest = {true, rest.value.value_or(0) + unsplit};
+  }
+  return figures;
+}
+
 std::vector<CounterId> instances_of(const Session& session, CounterId whole) {
   std::vector<CounterId> ids;
   for (const Counter& counter : session.counters()) {
-    if (counter.whole == whole) ids.push_back(counter.id);
+    if (counter.whole == whole && !counter.scope) ids.push_back(counter.id);
   }
   return ids;
 }

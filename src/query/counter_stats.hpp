@@ -18,6 +18,23 @@ bool is_estimate(const Counter& counter, const SampleSummary& samples);
 // "ok", "estimated", or why there is no value.
 std::string status_of(const Counter& counter, const SampleSummary& samples);
 
+// A count's total, or a gauge's mean.
+std::optional<Number> figure_of(const Counter& counter, const SampleSummary& samples);
+
+// What the calls of counted scopes counted, by the counter that stands for each scope and counter.
+std::map<CounterId, SampleSummary> counted_calls_in(Session& session, TimeRange range);
+
+struct InstanceFigure {
+  bool present = false;  // it has samples
+  std::optional<Number> value;
+};
+
+// One for each of `instances`, or none if none has samples. What the whole counted while it was not split
+// goes to the other threads, so that they add up to it.
+std::vector<InstanceFigure> instance_figures(const Session& session, const Counter& whole,
+                                             const SampleSummary& all, std::span<const CounterId> instances,
+                                             const std::function<SampleSummary(CounterId)>& samples_of);
+
 // In the order in which they appeared.
 std::vector<CounterId> instances_of(const Session& session, CounterId whole);
 

@@ -147,12 +147,15 @@ void write_events(TableJob& job) {
 
 void write_samples(TableJob& job) {
   std::vector<CounterId> counters;
+  std::optional<Formulas> formulas;
+  std::optional<CounterId> only;
   TimeRange left;
   {
     const Session::Snapshot snapshot(job.session);
-    const std::optional<CounterId> only = job.named_counter();
+    only = job.named_counter(formulas.emplace(job.session, job.question.formulas));
     for (const Counter& counter : job.session.counters()) {
-      if (!only || counter.whole.value_or(counter.id) == *only) counters.push_back(counter.id);
+      if (!counter.scope && (!only || counter.whole.value_or(counter.id) == *only))
+        counters.push_back(counter.id);
     }
     left = range_to_list(job);
   }
@@ -175,6 +178,12 @@ void write_samples(TableJob& job) {
         range.to = page.end_ns();
         samples.insert(samples.end(), page.items.begin(), page.items.end());
       }
+      for (const Counter& formula : formulas->counters()) {
+        if (formula.id != only.value_or(formula.id)) continue;
+        const std::vector<Sample> page = formulas->intervals(formula, range, page_rows);
+        if (page.size() >= page_rows) range.to = page.back().time_ns + 1;
+        samples.insert(samples.end(), page.begin(), page.end());
+      }
     }
     left.from = range.to;
     std::erase_if(samples,
@@ -182,7 +191,8 @@ void write_samples(TableJob& job) {
     std::stable_sort(samples.begin(), samples.end(),
                      [](const Sample& a, const Sample& b) { return a.time_ns < b.time_ns; });
     for (const Sample& sample : samples) {
-      const Counter& counter = job.session.counter(sample.counter);
+      const Counter& counter =
+          is_formula(sample.counter) ? *formulas->find(sample.counter) : job.session.counter(sample.counter);
       job.add({sample.time_ns, counter.name, cell_unless_empty(counter.instance), cell(sample.value),
                sample.coverage, sample.interval_ns == 0 ? Cell() : Cell(sample.interval_ns),
                cell_unless_empty(counter.unit)});

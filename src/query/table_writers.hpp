@@ -1,6 +1,7 @@
 // One function for each table, and what they share.
 #pragma once
 
+#include "query/formulas.hpp"
 #include "query/tables.hpp"
 
 namespace cs::query {
@@ -20,7 +21,7 @@ struct TableJob {
 
   // Empty if the question names nothing. They throw Error if it names nothing of these kinds.
   [[nodiscard]] std::optional<Name> named(std::initializer_list<NameKind> kinds) const;
-  [[nodiscard]] std::optional<CounterId> named_counter() const;
+  [[nodiscard]] std::optional<CounterId> named_counter(const Formulas& formulas) const;
 
   [[nodiscard]] Cell tid_of(ThreadId thread) const { return session.thread(thread).tid; }
   [[nodiscard]] Cell pid_of(ThreadId thread) const { return session.thread(thread).pid; }

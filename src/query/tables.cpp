@@ -59,14 +59,16 @@ std::optional<Name> TableJob::named(std::initializer_list<NameKind> wanted) cons
   throw Error("the session has no {} named '{}'.{}", fmt::join(words, " or "), text, suggest(text, others));
 }
 
-std::optional<CounterId> TableJob::named_counter() const {
+std::optional<CounterId> TableJob::named_counter(const Formulas& formulas) const {
   if (!question.name) return std::nullopt;
   const std::string text = to_valid_utf8(*question.name);
   std::vector<std::string> others;
-  for (const Counter& counter : session.counters()) {
-    if (counter.whole) continue;
-    if (counter.name == text) return counter.id;
-    others.push_back(counter.name);
+  for (const std::vector<Counter>* group : {&session.counters(), &formulas.counters()}) {
+    for (const Counter& counter : *group) {
+      if (!counter.is_listed()) continue;
+      if (counter.name == text) return counter.id;
+      others.push_back(counter.name);
+    }
   }
   throw Error("the session has no counter named '{}'.{}", text, suggest(text, others));
 }
@@ -83,6 +85,11 @@ Notices answer(Session& session, std::string_view table, const Question& questio
       std::find_if(kinds.begin(), kinds.end(), [&](const TableKind& other) { return other.name == table; });
   if (kind == kinds.end())
     throw Error("there is no table named '{}'; the tables are {}", table, fmt::join(table_names(), ", "));
+  if (!question.formulas.empty()) {
+    const Session::Snapshot snapshot(session);
+    static_cast<void>(
+        Formulas(session, question.formulas));  // A mistake is an error even in a table that has no formulas.
+  }
   Table whole;
   TableJob job{session, question, kind->streams ? sink : whole, {}};
   if (kind->streams) {

@@ -10,6 +10,7 @@ struct Question {
   std::optional<std::string> name;  // only this scope, event type or counter
   std::optional<std::size_t> limit;
   std::optional<NameKind> name_kind;  // for when a scope and an event type have the same name
+  std::vector<Formula> formulas;      // besides those that are saved
   bool for_people = false;            // a coarser histogram, and a shorter list of worst calls
 };
 

@@ -71,27 +71,63 @@ void fill_durations(Session& session, Series series, Run<DurationPoint>& run) {
   }
 }
 
-void fill_values(Session& session, const Counter& counter, Run<ValuePoint>& run) {
-  std::vector<SampleSummary> summaries(run.points.size());
-  std::vector<TimeRange> covered(run.points.size());
-  if (run.column_ns >= width_of(store::first_level_of(counter))) {
-    for (std::size_t i = 0; i < summaries.size(); ++i) {
-      covered[i] = run.column(i).within(session.progress().range());
-      summaries[i] = samples_in(session, counter.id, run.column(i));
+// One counter's samples in each column of a run, and the time that they cover.
+struct SampleColumns {
+  std::vector<SampleSummary> summaries;
+  std::vector<TimeRange> covered;
+
+  SampleColumns(Session& session, CounterId id, const Run<ValuePoint>& run)
+      : summaries(run.points.size()), covered(run.points.size()) {
+    if (run.column_ns >= width_of(store::first_level_of(session.counter(id)))) {
+      for (std::size_t i = 0; i < summaries.size(); ++i) {
+        covered[i] = run.column(i).within(session.progress().range());
+        summaries[i] = samples_in(session, id, run.column(i));
+      }
+      return;
     }
-  } else {
-    session.for_each_sample(counter.id, run.range, Session::Order::oldest_first, [&](const Sample& sample) {
+    session.for_each_sample(id, run.range, Session::Order::oldest_first, [&](const Sample& sample) {
       const std::size_t i = run.index_at(sample.time_ns);
-      if (summaries[i].count + summaries[i].missing == 0)
-        covered[i].from = sample.time_ns - sample.interval_ns;
+      if (!has(i)) covered[i].from = sample.time_ns - sample.interval_ns;
       covered[i].to = sample.time_ns;
       summaries[i].add(sample);
       return true;
     });
   }
-  for (std::size_t i = 0; i < summaries.size(); ++i) {
-    if (summaries[i].count + summaries[i].missing > 0)
-      run.points[i] = point_of(counter, summaries[i], covered[i]);
+
+  [[nodiscard]] bool has(std::size_t i) const { return summaries[i].count + summaries[i].missing > 0; }
+};
+
+void fill_values(Session& session, const Counter& counter, Run<ValuePoint>& run) {
+  const SampleColumns columns(session, counter.id, run);
+  for (std::size_t i = 0; i < run.points.size(); ++i) {
+    if (columns.has(i)) run.points[i] = point_of(counter, columns.summaries[i], columns.covered[i]);
+  }
+}
+
+void fill_formula(Session& session, const Formulas& formulas, const Counter& formula, Run<ValuePoint>& run) {
+  const std::vector<CounterId> inputs = formulas.inputs(formula);
+  // Columns that are narrower than an interval would part a plotted value from the counts around it.
+  if (run.column_ns < width_of(store::first_level_of(session.counter(inputs.front()))) &&
+      run.column_ns <= width_of(0)) {
+    if (const auto intervals = formulas.all_intervals(formula, run.range);
+        intervals && intervals->size() <= run.points.size()) {
+      bool each_alone = true;
+      for (const Sample& sample : *intervals) {
+        std::optional<ValuePoint>& point = run.points[run.index_at(sample.time_ns)];
+        each_alone &= !point;
+        point = point_of(formula, sample);
+      }
+      if (each_alone) return;
+    }
+  }
+  std::map<CounterId, SampleColumns> columns;
+  for (const CounterId id : inputs) columns.try_emplace(id, session, id, run);
+  const SampleColumns& first = columns.at(inputs.front());
+  for (std::size_t i = 0; i < run.points.size(); ++i) {
+    if (first.has(i))
+      run.points[i] =
+          point_of(formulas.evaluate(formula, [&](CounterId id) { return columns.at(id).summaries[i]; }),
+                   first.covered[i]);
   }
 }
 
@@ -149,10 +185,25 @@ ValuePoint point_of(const Counter& counter, const SampleSummary& samples, TimeRa
   return point;
 }
 
+ValuePoint point_of(const Counter& counter, const Sample& sample) {
+  SampleSummary one;
+  one.add(sample);
+  return point_of(counter, one, {sample.time_ns - sample.interval_ns, sample.time_ns});
+}
+
+ValuePoint point_of(const FormulaValue& value, TimeRange during) {
+  return {during,
+          value.value,
+          value.value.value_or(0),
+          value.value.value_or(0),
+          value.coverage.value_or(1),
+          value.estimated};
+}
+
 template <typename Point, typename Fill>
 Track<Point> Timelines::track(Cache<Point>& cache, Series series, TimeRange range, Nanos column_ns,
                               Fill fill) {
-  constexpr std::size_t max_grids = 96;
+  constexpr std::size_t max_grids = 256;
   constexpr std::size_t max_columns = 4096;
   if (cache.size() > max_grids) cache.clear();
   auto& known = cache[{series, column_ns}];
@@ -199,30 +250,41 @@ Track<DurationPoint> Timelines::durations(Series series, const View& view) {
 }
 
 Track<ValuePoint> Timelines::values(CounterId id, const View& view) {
-  const Counter& counter = session_.counter(id);
-  const int level = store::first_level_of(counter);
+  if (session_.formulas() != saved_formulas_) values_.clear();
+  saved_formulas_ = session_.formulas();
+  std::optional<Formulas> formulas;
+  const Counter* counter = is_formula(id) ? formulas.emplace(session_).find(id) : &session_.counter(id);
+  if (counter == nullptr) return {};
+  const std::vector<CounterId> inputs = formulas ? formulas->inputs(*counter) : std::vector{id};
+  if (inputs.empty()) return {{point_of(formulas->over(*counter, view.range), session_.progress().range())}};
+
+  const int level = store::first_level_of(session_.counter(inputs.front()));
   const Nanos wanted_ns = column_for(view);
   bool coarse = false;
   if (wanted_ns < width_of(level) && view.range.length() > width_of(level)) {
     std::int64_t rows = 0;
     for (const store::Bucket bucket : session_.cover(view.range, level).buckets)
-      rows += session_.samples(bucket, id).count;
+      rows += session_.samples(bucket, inputs.front()).count;
     coarse = rows > usual_rows * view.effort;
   }
-  auto result =
-      track(values_, Series::of(Measure::samples, id), view.range, coarse ? width_of(level) : wanted_ns,
-            [&](Run<ValuePoint>& run) { fill_values(session_, counter, run); });
+  auto result = track(values_, Series::of(Measure::samples, id), view.range,
+                      coarse ? width_of(level) : wanted_ns, [&](Run<ValuePoint>& run) {
+                        formulas ? fill_formula(session_, *formulas, *counter, run)
+                                 : fill_values(session_, *counter, run);
+                      });
   result.coarse = coarse;
 
   const auto add_nearest = [&](TimeRange range, Session::Order order) {
-    session_.for_each_sample(id, range, order, [&](const Sample& sample) {
-      SampleSummary one;
-      one.add(sample);
-      result.points.insert(
-          order == Session::Order::oldest_first ? result.points.end() : result.points.begin(),
-          point_of(counter, one, {sample.time_ns - sample.interval_ns, sample.time_ns}));
+    std::vector<Sample> nearest;
+    session_.for_each_sample(inputs.front(), range, order, [&](const Sample& sample) {
+      nearest = {sample};
       return false;
     });
+    if (formulas && !nearest.empty())
+      nearest = formulas->intervals(*counter, {nearest.front().time_ns, nearest.front().time_ns + 1}, 1);
+    if (nearest.empty()) return;
+    result.points.insert(order == Session::Order::oldest_first ? result.points.end() : result.points.begin(),
+                         point_of(*counter, nearest.front()));
   };
   const Nanos column_ns = result.column_ns;
   add_nearest({0, std::max<Nanos>(view.range.from, 0) / column_ns * column_ns}, Session::Order::newest_first);

@@ -1,7 +1,7 @@
 // Series to plot against time, at a cost that follows the pixels and not the calls.
 #pragma once
 
-#include "query/durations.hpp"
+#include "query/formulas.hpp"
 
 namespace cs::query {
 
@@ -53,7 +53,8 @@ class Timelines {
   explicit Timelines(Session& session) : session_(session) {}
 
   Track<DurationPoint> durations(Series series, const View& view);
-  // With the samples on either side of the range, so that a line reaches the edges.
+  // Of a counter or a saved formula. With the samples on either side of the range, so that a line reaches the
+  // edges.
   Track<ValuePoint> values(CounterId counter, const View& view);
   Track<EventPoint> events(const View& view);
 
@@ -68,8 +69,11 @@ class Timelines {
   Cache<DurationPoint> durations_;
   Cache<ValuePoint> values_;
   Cache<EventPoint> events_;
+  std::map<std::int64_t, Formula> saved_formulas_;  // as they were when `values_` was filled
 };
 
 ValuePoint point_of(const Counter& counter, const SampleSummary& samples, TimeRange during);
+ValuePoint point_of(const Counter& counter, const Sample& sample);
+ValuePoint point_of(const FormulaValue& value, TimeRange during);
 
 }  // namespace cs::query

@@ -19,6 +19,9 @@ constexpr std::array<LossText, static_cast<std::size_t>(layout::Loss::kinds)> lo
     {"threads", "threads beyond the 4096 that can have a ring at once; their calls are folded"},
     {"clock-steps",
      "times that the clock went backwards; it was taken to stand still until it had caught up"},
+    {"counts",
+     "counted calls with no counts: the ring was full, the counters changed, or the call moved to another "
+     "thread"},
 }};
 
 void clear(layout::Slot& slot) {
@@ -39,18 +42,22 @@ std::int64_t take(std::atomic<std::uint64_t>& total) {
 }  // namespace
 
 ArenaReader::ArenaReader(std::unique_ptr<SharedArena> arena, const Timebase& timebase,
-                         store::SessionBuilder& builder, MarkQueue& marks)
-    : arena_(std::move(arena)), memory_(arena_->memory()), context_{*arena_, timebase, builder, marks} {
+                         store::SessionBuilder& builder, MarkQueue& marks, CountedCalls& counted)
+    : arena_(std::move(arena)),
+      memory_(arena_->memory()),
+      context_{*arena_, timebase, builder, marks, counted} {
   // A recorder that was killed leaves the gate open, and its program folding.
   arena_->shut_gate();
   clear_totals();
   folds_read_ns_ = std::max<Nanos>(timebase.line().ns_at(timebase.ticks_now()), 0);
+  counted.publish(memory_.header);
   arena_->open_gate(timebase.clock());
 }
 
 void ArenaReader::drain() {
   try {
     arena_->check_header();
+    context_.counted.publish(memory_.header);
     read_all();
   } catch (const Garbage&) {
     note_garbage();
@@ -177,6 +184,7 @@ void ArenaReader::repair() {
   madvise(memory_.folds.data(), sizeof memory_.folds, MADV_REMOVE);
   clear_totals();
   context_.names.tolerate_unreadable();
+  memory_.header.plan = 0;
   arena_->open_gate(context_.timebase.clock());
 }
 

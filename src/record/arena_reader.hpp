@@ -9,7 +9,7 @@ class ArenaReader {
  public:
   // Opens the gate.
   ArenaReader(std::unique_ptr<SharedArena> arena, const Timebase& timebase, store::SessionBuilder& builder,
-              MarkQueue& marks);
+              MarkQueue& marks, CountedCalls& counted);
 
   // If the program has written over the memory, this counts a loss and starts afresh.
   void drain();

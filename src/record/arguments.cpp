@@ -1,5 +1,6 @@
 #include "record/arguments.hpp"
 
+#include "formula/presets.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 
@@ -56,6 +57,8 @@ void define_options(CLI::App& app, Options& options) {
   app.add_flag("-f,--force", options.replace, "Replace FILE if it exists");
   add("-e,--event", "EVENT,...", "The counters to read, in place of the default ones",
       [&](const std::string& text) { options.counters.push_back(text); });
+  add("-m,--formula", "NAME=FORMULA", "A formula to save with the session, or a preset's name",
+      [&](const std::string& text) { options.formulas.push_back(formula::formula_or_preset(text)); });
   add("-I,--interval", "MS", "Read the counters every MS milliseconds (default 100, at least 1)",
       [&](const std::string& text) { options.interval_ns = parse_time_argument("-I", text, millisecond); });
   add("-d,--duration", "SECONDS", "Stop after this long",

@@ -41,8 +41,15 @@ Collector::Collector(const Options& options, std::span<const counters::Request> 
       records_(open_records(target_)),
       set_(target_, {records_.get(), options.hardware_by_thread}),
       timebase_(open_counters_and_start_clock(requests)),
+      counted_(builder_, options.causes && !records_),
       processes_(target_.processes()) {
-  if (arena) arenas_.emplace_back(std::move(arena), timebase_, builder_, marks_);
+  // The probes have to know what to count before the first call.
+  SamplerNews first;
+  for (const counters::CounterSet::Member& member : set_.members())
+    first.counters.push_back({member.counter, member.event});
+  counter_log_.add(first);
+  for (const Formula& formula : options.formulas) builder_.add_formula(formula);
+  if (arena) arenas_.emplace_back(std::move(arena), timebase_, builder_, marks_, counted_);
   subject.start();
   if (counts_command_) target_.note_exec();
   sampler_ = std::make_unique<Sampler>(target_, set_, options.interval_ns, timebase_.origin_ns());
@@ -126,7 +133,7 @@ void Collector::attach_to_new_probes() {
     constexpr std::size_t max_arenas = 8;
     try {
       if (arenas_.size() == max_arenas) throw Error("a recording attaches to at most {} probes", max_arenas);
-      arenas_.emplace_back(SharedArena::attach(*path, pid), timebase_, builder_, marks_);
+      arenas_.emplace_back(SharedArena::attach(*path, pid), timebase_, builder_, marks_, counted_);
     } catch (const Error& error) {
       if (refused_arenas_.insert(file.st_ino).second)
         builder_.add_loss("probes", 1,

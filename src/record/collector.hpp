@@ -46,7 +46,8 @@ class Collector {
   Timebase timebase_;
   store::SessionBuilder builder_{timebase_.line()};
   MarkQueue marks_{builder_};
-  CounterLog counter_log_{builder_};
+  CountedCalls counted_;
+  CounterLog counter_log_{builder_, counted_};
   std::list<ArenaReader> arenas_;
   std::unique_ptr<Sampler> sampler_;
   std::unique_ptr<StoreThread> store_;

@@ -5,7 +5,12 @@ namespace cs::record {
 using counters::Instance;
 
 void CounterLog::add(const SamplerNews& news) {
-  for (const Counter& counter : news.counters) define(counter);
+  std::vector<CountedCalls::Wanted> wanted;
+  for (const auto& [counter, event] : news.counters) {
+    define(counter);
+    if (event) wanted.push_back({ids_.at(index_of(counter.id)), *event});
+  }
+  if (!news.counters.empty()) counted_.set_counters(wanted);
   if (!news.threads.empty()) {
     std::erase_if(thread_names_, [&](const auto& entry) {
       return !told_apart_.contains(entry.first) && !news.threads.contains(entry.first);
@@ -78,7 +83,7 @@ CounterId CounterLog::instance_of(CounterId whole, Instance instance) {
 
 std::string CounterLog::label_of(Instance instance) const {
   if (instance.kind == Instance::Kind::cpu) return fmt::format("CPU{}", instance.id);
-  if (instance.kind == Instance::Kind::other_threads) return "other threads";
+  if (instance.kind == Instance::Kind::other_threads) return other_threads;
   const auto name = thread_names_.find(instance.id);
   return fmt::format("{}-{}", name == thread_names_.end() || name->second.empty() ? "thread" : name->second,
                      instance.id);

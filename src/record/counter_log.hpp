@@ -1,6 +1,7 @@
 // Puts the sampler's readings into the session, with a counter for each instance.
 #pragma once
 
+#include "record/counted_calls.hpp"
 #include "record/sampler.hpp"
 #include "store/session_builder.hpp"
 
@@ -11,7 +12,7 @@ class CounterLog {
   // In a whole session. Later threads are counted with the other threads.
   static constexpr std::size_t max_threads = 256;
 
-  explicit CounterLog(store::SessionBuilder& builder) : builder_(builder) {}
+  CounterLog(store::SessionBuilder& builder, CountedCalls& counted) : builder_(builder), counted_(counted) {}
 
   void add(const SamplerNews& news);
 
@@ -24,6 +25,7 @@ class CounterLog {
   [[nodiscard]] std::string label_of(counters::Instance instance) const;
 
   store::SessionBuilder& builder_;
+  CountedCalls& counted_;
   std::vector<CounterId> ids_;  // by place in the sampler's set
   std::map<std::pair<counters::Instance, CounterId>, CounterId> instances_;
   std::set<pid_t> told_apart_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/time.hpp"
+#include "model/records.hpp"
 
 #include <sys/types.h>
 
@@ -27,6 +27,8 @@ struct Options {
   bool all_cpus = false;
 
   std::vector<std::string> counters;  // lists as for -e; none for the defaults
+  std::vector<Formula> formulas;      // the counters that they name are turned on
+  bool causes = true;
   bool hardware_by_thread = false;
   Nanos interval_ns = 100 * millisecond;
   std::optional<Nanos> duration_ns;

@@ -2,6 +2,7 @@
 
 #include "record/collector.hpp"
 #include "record/own_thread.hpp"
+#include "record/requests.hpp"
 #include "record/session_info.hpp"
 #include "store/library.hpp"
 
@@ -19,12 +20,6 @@ void check(const Options& options) {
   if (options.interval_ns < shortest_interval_ns || options.interval_ns > longest_interval_ns)
     throw Error("the interval (-I) must be from 1 ms to 1 hour");
   if (options.duration_ns && *options.duration_ns <= 0) throw Error("the duration (-d) must be more than 0");
-}
-
-std::vector<counters::Request> requests_in(const Options& options) {
-  const auto kind = options.all_cpus ? counters::TargetKind::machine : counters::TargetKind::running;
-  return counters::parse_requests(options.counters.empty() ? counters::default_counters(kind)
-                                                           : options.counters);
 }
 
 }  // namespace

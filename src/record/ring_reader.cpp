@@ -135,6 +135,7 @@ void RingReader::read_extended(std::uint64_t word, std::span<const std::uint64_t
                                        thread_.id,
                                        {reinterpret_cast<const char*>(payload.data() + 2), size}});
     }
+    case Type::counts: return context_.counted.add(thread_.id, names.scope(id), payload);
     case Type::link: break;
   }
   throw Garbage();

@@ -1,6 +1,7 @@
 // Reads one thread's ring into the session. The ring is untrusted: what makes no sense throws Garbage.
 #pragma once
 
+#include "record/counted_calls.hpp"
 #include "record/mark_queue.hpp"
 #include "record/probe_names.hpp"
 #include "record/stray_calls.hpp"
@@ -14,6 +15,7 @@ struct RingContext {
   const Timebase& timebase;
   store::SessionBuilder& builder;
   MarkQueue& marks;
+  CountedCalls& counted;
   ProbeNames names{arena.memory(), builder};
   StrayCalls strays{builder};
   Ticks previous_drain = timebase.ticks_now();

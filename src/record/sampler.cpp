@@ -10,8 +10,8 @@ namespace cs::record {
 
 Sampler::Sampler(counters::Target& target, counters::CounterSet& set, Nanos interval_ns, Nanos origin_ns)
     : target_(target), set_(set), interval_ns_(interval_ns), origin_ns_(origin_ns) {
-  announce_counters();
-  for (std::optional<Nanos>& last : last_read_ns_) last = last ? std::optional<Nanos>(0) : std::nullopt;
+  for (const counters::CounterSet::Member& member : set.members())
+    last_read_ns_.push_back(member.source ? std::optional<Nanos>(0) : std::nullopt);
   thread_ = start_thread("cs-sampler", [this] { run(); });
 }
 
@@ -78,11 +78,12 @@ void Sampler::sample() {
 
 void Sampler::announce_counters() {
   const std::lock_guard lock(mutex_);
+  news_.counters.clear();
   last_read_ns_.resize(set_.members().size());
   for (const counters::CounterSet::Member& member : set_.members()) {
     std::optional<Nanos>& last = last_read_ns_[index_of(member.counter.id)];
     last = member.source ? std::optional(last.value_or(now_ns())) : std::nullopt;
-    news_.counters.push_back(member.counter);
+    news_.counters.push_back({member.counter, member.event});
   }
 }
 

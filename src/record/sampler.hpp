@@ -18,7 +18,12 @@ struct SamplerNews {
     counters::Reading reading;
   };
 
-  std::vector<Counter> counters;  // new or changed
+  struct Definition {
+    Counter counter;
+    std::optional<cyclescope::perf::Event> event;
+  };
+
+  std::vector<Definition> counters;  // all of them, if any has changed
   std::vector<Entry> entries;
   std::map<pid_t, counters::Task> threads;  // all of them, if any has changed
   std::int64_t missed_deadlines = 0;

@@ -30,6 +30,7 @@ struct Batch {
   Nanos end_ns = 0;     // nothing in the session is later
   Nanos sealed_ns = 0;  // every bucket that ends by then has its summaries
   std::vector<std::pair<std::string, Cell>> info;
+  std::vector<Formula> formulas;
   std::vector<Name> names;
   std::vector<Thread> threads;    // new or changed
   std::vector<Counter> counters;  // new or changed

@@ -44,7 +44,7 @@ struct Series {
 
 // A counter that is read at intervals has few samples in a narrow bucket, so its summaries start higher.
 constexpr int first_level_of(const Counter& counter) {
-  return counter.origin == CounterOrigin::value ? 0 : 2;
+  return counter.origin == CounterOrigin::value || counter.scope ? 0 : 2;
 }
 
 // A summary's row id: 4 bits of level, 32 of bucket, 3 of measure and 24 of id.

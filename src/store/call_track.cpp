@@ -76,6 +76,17 @@ void CallTrack::drop() {
   inherited_frames_ = std::min(inherited_frames_, frames_.size());
 }
 
+Nanos CallTrack::add_counts(std::span<const PackedCount> counts) {
+  const Nanos now_ns = advance(std::max(last_ticks_, collector_.clock.origin - (Ticks{1} << 50)));
+  chunk_.steps.push_back(index_of(Step::counts));
+  details_.natural(counts.size());
+  for (const auto& [counter, packed] : counts) {
+    details_.natural(index_of(counter));
+    details_.natural(packed);
+  }
+  return now_ns;
+}
+
 void CallTrack::add_loose(NameId name, Ticks start, Ticks end, std::optional<Ticks> self) {
   const ClockLine& clock = collector_.clock;
   const Nanos now_ns = advance(end);

@@ -20,6 +20,9 @@ struct CallCollector {
   std::map<Bucket, Summariser> summarisers;
 };
 
+// A value above a byte of coverage, as sample_of_call takes it.
+using PackedCount = std::pair<CounterId, std::uint64_t>;
+
 class CallTrack {
  public:
   struct Frame {
@@ -60,6 +63,9 @@ class CallTrack {
 
   // Adds a call that is not on the stack. With no `self`, it is a span.
   void add_loose(NameId name, Ticks start, Ticks end, std::optional<Ticks> self);
+
+  // What the call that has just ended counted. Returns the time that it ended.
+  Nanos add_counts(std::span<const PackedCount> counts);
 
   void close_chunk();
 

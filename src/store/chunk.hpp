@@ -16,7 +16,8 @@ enum class Step : std::uint32_t {
   exit,           // ends the innermost call; details: name, duration, self, recursive
   drop,           // forgets the innermost call
   loose,          // a call that is not on the stack; details: name, duration, self, span
-  begin = 8,      // plus the name's id
+  counts,     // of the call that has just ended; details: how many, and a counter and a packed count for each
+  begin = 8,  // plus the name's id
 };
 
 struct Chunk {
@@ -37,8 +38,9 @@ struct Chunk {
 };
 
 // Calls `visit(const Call&)` for each call, in the order in which they ended. Throws Malformed.
-template <typename Visit>
-void for_each_call(const Chunk& chunk, Visit&& visit) {
+template <typename Visit, typename VisitCount = void (*)(const Sample&)>
+void for_each_call(
+    const Chunk& chunk, Visit&& visit, VisitCount visit_count = [](const Sample&) {}) {
   struct Frame {
     Nanos start_ns;
     Nanos in_children_ns;
@@ -57,6 +59,13 @@ void for_each_call(const Chunk& chunk, Visit&& visit) {
     if (step >= Step::begin) {
       frames.push_back({now_ns, 0, NameId{index_of(step) - index_of(Step::begin)}});
       ++depth;
+      continue;
+    }
+    if (step == Step::counts) {
+      for (std::size_t left = details.length(); left > 0; --left) {
+        const CounterId counter{details.word()};
+        visit_count(sample_of_call(counter, now_ns, details.natural()));
+      }
       continue;
     }
     Call call{.thread = chunk.thread};

@@ -110,12 +110,17 @@ void Session::refresh_definitions() {
   }
   counters_.clear();
   for (Query row = database_->query(
-           "SELECT id, name, kind, origin, unit, problem, note, whole, instance FROM counters");
+           "SELECT id, name, kind, origin, unit, problem, note, whole, instance, scope FROM counters");
        row.next();) {
-    counters_.push_back(
-        {next_id<CounterId>(row, counters_), row.text(1), from_word<CounterKind>(counter_kinds, row.text(2)),
-         from_word<CounterOrigin>(counter_origins, row.text(3)), row.text(4), row.text(5), row.text(6),
-         row.is_null(7) ? std::nullopt : std::optional(row.id<CounterId>(7)), row.text(8)});
+    counters_.push_back({next_id<CounterId>(row, counters_), row.text(1),
+                         from_word<CounterKind>(counter_kinds, row.text(2)),
+                         from_word<CounterOrigin>(counter_origins, row.text(3)), row.text(4), row.text(5),
+                         row.text(6), row.is_null(7) ? std::nullopt : std::optional(row.id<CounterId>(7)),
+                         row.text(8), row.is_null(9) ? std::nullopt : std::optional(row.id<NameId>(9))});
+  }
+  formulas_.clear();
+  for (Query row = database_->query("SELECT id, name, text FROM formulas"); row.next();) {
+    formulas_[bounded(row, 0)] = {row.text(1), row.text(2)};
   }
 }
 
@@ -192,7 +197,7 @@ void Session::for_each_summary(Bucket bucket, Measure measure,
 std::vector<std::int64_t> Session::chunks_in(TimeRange range) {
   std::vector<std::int64_t> ids;
   for (Query row = database_->query("SELECT id FROM chunks WHERE from_ns >= ? AND from_ns < ? AND to_ns > ? "
-                                    "AND calls > 0 ORDER BY +id",
+                                    " ORDER BY +id",
                                     Bucket::at(range.from).range().from, range.to, range.from);
        row.next();) {
     ids.push_back(row.integer(0));

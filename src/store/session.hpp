@@ -55,6 +55,8 @@ class Session {
   [[nodiscard]] const std::vector<Name>& names() const { return names_; }
   [[nodiscard]] const std::vector<Thread>& threads() const { return threads_; }
   [[nodiscard]] const std::vector<Counter>& counters() const { return counters_; }
+  // By a number that is new each time that one is saved.
+  [[nodiscard]] const std::map<std::int64_t, Formula>& formulas() const { return formulas_; }
   [[nodiscard]] const Name& name(NameId id) const;
   [[nodiscard]] const Thread& thread(ThreadId id) const;
   [[nodiscard]] const Counter& counter(CounterId id) const;
@@ -82,6 +84,21 @@ class Session {
         store::for_each_call(*decoded, [&](const Call& call) {
           if (range.contains(call.end_ns())) visit(call);
         });
+      });
+    }
+  }
+
+  // Calls `visit(ThreadId, const Sample&)` with what each counted call that ended in the range counted.
+  template <typename Visit>
+  void for_each_count(TimeRange range, Visit&& visit) {
+    for (const std::int64_t id : chunks_in(range)) {
+      const std::shared_ptr<const Chunk> decoded = chunk(id);
+      guard([&] {
+        store::for_each_call(
+            *decoded, [](const Call&) {},
+            [&](const Sample& sample) {
+              if (range.contains(sample.time_ns)) visit(decoded->thread, sample);
+            });
       });
     }
   }
@@ -129,6 +146,7 @@ class Session {
   std::vector<Name> names_;
   std::vector<Thread> threads_;
   std::vector<Counter> counters_;
+  std::map<std::int64_t, Formula> formulas_;
 
   // The views of one range all decode the chunks at its ends. Newest first.
   std::list<std::pair<std::int64_t, std::shared_ptr<const Chunk>>> recent_chunks_;

@@ -39,10 +39,12 @@ void SessionBuilder::update_thread(Thread thread) {
 
 CounterId SessionBuilder::add_counter(Counter counter) {
   counter.id = CounterId{static_cast<std::uint32_t>(counters_.size())};
-  if (!counter.whole) {
+  if (counter.is_listed()) {
     // A program may plot a value under a counter's name.
     const std::string wanted = counter.name = to_valid_utf8(counter.name);
-    const auto has_its_name = [&](const Counter& other) { return other.name == counter.name; };
+    const auto has_its_name = [&](const Counter& other) {
+      return other.is_listed() && other.name == counter.name;
+    };
     for (int copy = 2; std::any_of(counters_.begin(), counters_.end(), has_its_name); ++copy)
       counter.name = fmt::format("{} ({})", wanted, copy);
   }
@@ -98,6 +100,14 @@ void SessionBuilder::add_sample(const Sample& sample) {
   samples_.at(bucket, Series::of(Measure::samples, sample.counter)).add(sample);
   note_time(sample.time_ns);
   batch_.samples.push_back(sample);
+}
+
+void SessionBuilder::add_counts(ThreadId thread, std::span<const PackedCount> counts) {
+  const Nanos end_ns = track(thread).add_counts(counts);
+  for (const auto& [counter, packed] : counts) {
+    samples_.at(Bucket::at(end_ns), Series::of(Measure::samples, counter))
+        .add(sample_of_call(counter, end_ns, packed));
+  }
 }
 
 void SessionBuilder::add_fold(const Fold& fold) {

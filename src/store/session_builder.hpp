@@ -35,6 +35,9 @@ class SessionBuilder {
   // Events come in order of time. This works out their costs and steps.
   void add_event(Nanos time_ns, NameId type, ThreadId thread, std::string_view text);
   void add_sample(const Sample& sample);
+  // For the call that has just ended on the thread.
+  void add_counts(ThreadId thread, std::span<const PackedCount> counts);
+  void add_formula(const Formula& formula) { batch_.formulas.push_back(formula); }
   void add_fold(const Fold& fold);
   void add_unfinished(const OpenCalls& calls);
   // For the next batch only: an open call that is on no track.

@@ -42,6 +42,11 @@ void rename_session(const std::filesystem::path& from, const std::filesystem::pa
 void remove_session(const std::filesystem::path& path);
 
 void set_info(Database& database, const std::string& key, const Cell& value);
+void add_formula(Database& database, const Formula& formula);
+
+// These change a session, saved or live. A formula takes the place of one of the same name.
+void save_formula(const std::filesystem::path& path, const Formula& formula);
+void remove_formula(const std::filesystem::path& path, const std::string& name);
 void set_notes(const std::filesystem::path& path, const std::string& notes);
 
 }  // namespace cs::store

@@ -101,6 +101,7 @@ void SessionWriter::finish() {
 void SessionWriter::write_definitions(const Batch& batch) {
   Database& database = database_.value();
   for (const auto& [key, value] : batch.info) set_info(database, key, value);
+  for (const Formula& formula : batch.formulas) add_formula(database, formula);
   for (const Name& name : batch.names) {
     database.run("INSERT INTO names VALUES (?, ?, ?, nullif(?, ''), nullif(?, 0))", name.id,
                  name_kinds.at(index_of(name.kind)), name.text, name.file, name.line);
@@ -112,10 +113,10 @@ void SessionWriter::write_definitions(const Batch& batch) {
   for (const Counter& counter : batch.counters) {
     database.run(
         "REPLACE INTO counters VALUES (?, ?, ?, ?, nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, nullif(?, "
-        "''))",
+        "''), ?)",
         counter.id, counter.name, counter_kinds.at(index_of(counter.kind)),
         counter_origins.at(index_of(counter.origin)), counter.unit, counter.problem, counter.note,
-        counter.whole, counter.instance);
+        counter.whole, counter.instance, counter.scope);
   }
 }
 

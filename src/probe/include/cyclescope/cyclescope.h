@@ -5,6 +5,7 @@
  *   CYCLESCOPE_BEGIN(call, "decode");            starts timing; the name is a constant
  *   CYCLESCOPE_BEGIN_NAMED(call, op->name);      the same, with a name known only at run time
  *   CYCLESCOPE_END(call);                        ends it
+ *   CYCLESCOPE_BEGIN_COUNTED(call, "gemm");      also takes the counters, until CYCLESCOPE_END_COUNTED(call)
  *   CYCLESCOPE_EVENT("queue", "pushed %d", id);  a typed event
  *   CYCLESCOPE_VALUE("queue depth", depth);      a value to plot
  *
@@ -13,6 +14,7 @@
 #ifndef CYCLESCOPE_CYCLESCOPE_H
 #define CYCLESCOPE_CYCLESCOPE_H
 
+#include <cyclescope/counters.h>
 #include <cyclescope/detail/fast_path.h>
 
 #ifdef __cplusplus
@@ -50,6 +52,11 @@ cyclescope_scope cyclescope_begin_string(const char* name, const char* file, uin
   cyclescope_scope variable = {0, 0, 0, 0};    \
   CYCLESCOPE_WHEN_RECORDING_((variable) = cyclescope_begin_string(name, __FILE__, __LINE__))
 #define CYCLESCOPE_END(variable) cyclescope_end(&(variable))
+#define CYCLESCOPE_BEGIN_COUNTED(variable, name)                                     \
+  static cyclescope_site cyclescope_site_##variable = {name, __FILE__, __LINE__, 0}; \
+  cyclescope_counted_scope variable;                                                 \
+  cyclescope_begin_counted(&(variable), &cyclescope_site_##variable)
+#define CYCLESCOPE_END_COUNTED(variable) cyclescope_end_counted(&(variable))
 
 #else
 
@@ -59,6 +66,8 @@ cyclescope_scope cyclescope_begin_string(const char* name, const char* file, uin
 #define CYCLESCOPE_BEGIN(variable, name) ((void)sizeof(name))
 #define CYCLESCOPE_BEGIN_NAMED(variable, name) ((void)sizeof(name))
 #define CYCLESCOPE_END(variable) ((void)0)
+#define CYCLESCOPE_BEGIN_COUNTED(variable, name) ((void)sizeof(name))
+#define CYCLESCOPE_END_COUNTED(variable) ((void)0)
 
 #endif
 

@@ -4,12 +4,15 @@
 //
 //   CYCLESCOPE("decode");         times the enclosing block; the name is a constant
 //   CYCLESCOPE_NAMED(op.name());  the same, with a name known only at run time
+//   CYCLESCOPE_COUNTED("gemm");   also takes the recording's counters around the block
 #ifndef CYCLESCOPE_CYCLESCOPE_HPP
 #define CYCLESCOPE_CYCLESCOPE_HPP
 
 #include <cyclescope/cyclescope.h>
+#include <cyclescope/counters.hpp>
 #include <cyclescope/cycle_profiler.hpp>
 #include <cyclescope/event_log.hpp>
+#include <cyclescope/span.hpp>
 
 #include <string_view>
 
@@ -26,6 +29,19 @@ class Scope {
 
  private:
   cyclescope_scope scope_;
+};
+
+class CountedScope {
+ public:
+  __attribute__((always_inline)) explicit CountedScope(cyclescope_site* site) noexcept {
+    cyclescope_begin_counted(&scope_, site);
+  }
+  __attribute__((always_inline)) ~CountedScope() { cyclescope_end_counted(&scope_); }
+  CountedScope(const CountedScope&) = delete;
+  CountedScope& operator=(const CountedScope&) = delete;
+
+ private:
+  cyclescope_counted_scope scope_;
 };
 
 inline cyclescope_scope begin_named(std::string_view name, const char* file, std::uint32_t line) noexcept {
@@ -51,7 +67,13 @@ inline cyclescope_scope begin_named(const char* name, const char* file, std::uin
   ::cyclescope::detail::Scope CYCLESCOPE_JOIN_( \
       cyclescope_scope_, id)(cyclescope_begin(&CYCLESCOPE_JOIN_(cyclescope_site_, id)))
 
+#define CYCLESCOPE_COUNTED_SCOPE_(name, id)                              \
+  CYCLESCOPE_SITE_(name, id);                                            \
+  ::cyclescope::detail::CountedScope CYCLESCOPE_JOIN_(cyclescope_scope_, \
+                                                      id)(&CYCLESCOPE_JOIN_(cyclescope_site_, id))
+
 #define CYCLESCOPE(name) CYCLESCOPE_SCOPE_(name, __COUNTER__)
+#define CYCLESCOPE_COUNTED(name) CYCLESCOPE_COUNTED_SCOPE_(name, __COUNTER__)
 #define CYCLESCOPE_NAMED(...)                                                                        \
   ::cyclescope::detail::Scope CYCLESCOPE_JOIN_(cyclescope_scope_, __COUNTER__)(                      \
       cyclescope_is_recording() ? ::cyclescope::detail::begin_named(__VA_ARGS__, __FILE__, __LINE__) \
@@ -60,6 +82,7 @@ inline cyclescope_scope begin_named(const char* name, const char* file, std::uin
 #else
 
 #define CYCLESCOPE(name) static_cast<void>(sizeof(name))
+#define CYCLESCOPE_COUNTED(name) static_cast<void>(sizeof(name))
 #define CYCLESCOPE_NAMED(...) static_cast<void>(sizeof(::std::string_view(__VA_ARGS__)))
 
 #endif

@@ -28,7 +28,7 @@
 
 namespace cyclescope::detail {
 
-enum class Clock : std::uint32_t { cycles = 1, monotonic = 2 };
+enum class Clock : std::uint32_t { unread = 0, cycles = 1, monotonic = 2 };
 
 inline std::uint64_t monotonic_ns() noexcept {
   timespec now{};

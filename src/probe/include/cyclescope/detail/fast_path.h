@@ -59,10 +59,29 @@ typedef struct cyclescope_writer {
   uint64_t covered;  /* ticks spent in finished calls, nested ones counted once */
 } cyclescope_writer;
 
+/* One counted call in progress. */
+enum { CYCLESCOPE_MAX_COUNTED_ = 16 };
+typedef struct cyclescope_reading {
+  uint64_t value;
+  uint64_t enabled_ns;
+  uint64_t running_ns;
+} cyclescope_reading;
+typedef struct cyclescope_counted_scope {
+  cyclescope_scope scope;
+  uint64_t opening; /* of the counters that `readings` are from */
+  uint32_t name;
+  uint32_t good;
+  cyclescope_reading readings[CYCLESCOPE_MAX_COUNTED_];
+} cyclescope_counted_scope;
+
 /* Points at the first word of the shared memory, which is 0 while nothing records. */
 extern uint32_t* cyclescope_gate;
 extern __thread cyclescope_writer* cyclescope_thread_writer;
 
+extern __thread struct cyclescope_thread_counters* cyclescope_this_threads_counters;
+
+void cyclescope_counted_begin(cyclescope_counted_scope* scope, cyclescope_site* site);
+void cyclescope_counted_end(cyclescope_counted_scope* scope);
 cyclescope_scope cyclescope_begin_slowly(cyclescope_site* site);
 cyclescope_scope cyclescope_begin_named(const char* name, size_t size, const char* file, uint32_t line);
 void cyclescope_end_slowly(uint64_t mark, uint64_t start, uint64_t covered, uint32_t name);
@@ -155,6 +174,16 @@ CYCLESCOPE_INLINE_ void cyclescope_end(cyclescope_scope* scope) {
     }
     scope->mark = 0;
   }
+}
+
+/* After a recording, the library is called once more in each thread, to close its counters. */
+CYCLESCOPE_INLINE_ void cyclescope_begin_counted(cyclescope_counted_scope* scope, cyclescope_site* site) {
+  scope->scope.mark = 0;
+  if (cyclescope_is_recording() || cyclescope_this_threads_counters) cyclescope_counted_begin(scope, site);
+}
+
+CYCLESCOPE_INLINE_ void cyclescope_end_counted(cyclescope_counted_scope* scope) {
+  if (scope->scope.mark != 0) cyclescope_counted_end(scope);
 }
 
 #ifdef __cplusplus

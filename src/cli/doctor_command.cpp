@@ -1,0 +1,17 @@
+#include "cli/command.hpp"
+#include "counters/diagnosis.hpp"
+
+namespace cs::cli {
+
+Command define_doctor(CLI::App& app) {
+  CLI::App* parser =
+      app.add_subcommand("doctor", "Say what works on this machine, and what would fix the rest")
+          ->footer("It changes nothing.\n\nExamples:\n  cyclescope doctor");
+  return {parser, [] {
+            exchange::write_checked(std::cout, counters::describe(counters::diagnose()));
+            exchange::flush_checked(std::cout);
+            return 0;
+          }};
+}
+
+}  // namespace cs::cli

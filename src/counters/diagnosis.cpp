@@ -1,0 +1,166 @@
+#include "counters/diagnosis.hpp"
+
+#include "counters/counter_set.hpp"
+#include "counters/proc_file.hpp"
+#include "model/text.hpp"
+#include "model/units.hpp"
+#include "probe/arena_file.hpp"
+#include "probe/event_names.hpp"
+
+#include <filesystem>
+
+namespace cs::counters {
+namespace {
+
+using perf::Levels;
+
+bool is_confined() {
+  std::error_code ignored;
+  return std::filesystem::exists("/.dockerenv", ignored) ||
+         std::filesystem::exists("/run/.containerenv", ignored) ||
+         number_at(value_of(read_file("/proc/self/status"), "Seccomp"), 0) > 0U;
+}
+
+std::string fix_for_denial(int level_needed) {
+  if (perf::paranoid_level() > level_needed && geteuid() != 0) {
+    return fmt::format("sudo sysctl kernel.perf_event_paranoid={}{}", level_needed,
+                       is_confined() ? "  # on the host; a container may also need --cap-add PERFMON" : "");
+  }
+  return is_confined() ? "docker run --cap-add PERFMON ...  # or the like for your container"
+                       : "Look for a denial in the security policy's log: sudo journalctl -k";
+}
+
+Finding try_event(const char* topic, const char* name, Levels levels, pid_t tid, const char* if_it_works) {
+  perf::Event event;
+  perf::Reason reason{};
+  perf::parse_event(name, event, reason);
+  const perf_event_attr attributes = perf::attributes_for(event.encodings[0], levels);
+  if (FileDescriptor(perf::open_event(attributes, tid, tid < 0 ? online_cpus().front() : -1, -1)))
+    return {topic, true, if_it_works};
+  const int error = errno;
+  const std::string detail = perf::explain_refusal(error, attributes, tid).data();
+  if (detail.find("no PMU") != std::string::npos) {
+    return {topic, false, detail,
+            "A virtual machine needs its host to pass the PMU through, as QEMU does with -cpu host,pmu=on."};
+  }
+  return {topic, false, detail,
+          error == EACCES || error == EPERM || error == ENOSYS ? fix_for_denial(tid < 0                  ? 0
+                                                                                : levels == Levels::user ? 2
+                                                                                                         : 1)
+                                                               : ""};
+}
+
+Finding try_scopes() {
+  if (FileDescriptor(cyclescope::layout::create_arena_file()))
+    return {"Scopes and events", true, "they need only shared memory"};
+  const int error = errno;
+  return {"Scopes and events", false, "shared memory cannot be made: " + describe_errno(error),
+          error == EFBIG ? "ulimit -f unlimited" : ""};
+}
+
+Finding try_clock() {
+  using cyclescope::detail::Clock;
+  if (cyclescope::detail::choose_clock() == Clock::monotonic) {
+    const bool chosen = std::getenv("CYCLESCOPE_CLOCK") != nullptr;
+    return {"Cycle clock", false,
+            fmt::format("{}, so scopes use the monotonic clock, which costs more",
+                        chosen ? "CYCLESCOPE_CLOCK is set" : "this CPU has no invariant one"),
+            chosen ? "unset CYCLESCOPE_CLOCK"
+                   : "A virtual machine needs its host to offer it, as QEMU does with -cpu host,+invtsc."};
+  }
+#if defined(__x86_64__)
+  const std::string sources = read_file("/sys/devices/system/clocksource/clocksource0/available_clocksource");
+  if (!sources.empty() && sources.find("tsc") == std::string::npos) {
+    return {"Cycle clock", false, "the kernel does not trust the TSC, which may differ between CPUs",
+            "export CYCLESCOPE_CLOCK=monotonic"};
+  }
+#endif
+  return {"Cycle clock", true, "it runs at a constant rate"};
+}
+
+Finding try_records(const Target& self) {
+  try {
+    const KernelRecords records(self, KernelRecords::Keep::records);
+    return {"Context-switch records", true, "they tell blocked from preempted"};
+  } catch (const Unavailable& reason) {
+    const bool is_memory = std::string_view(reason.what()).find("locked memory") != std::string_view::npos;
+    return {"Context-switch records", false, reason.what(),
+            is_memory ? "sudo sysctl kernel.perf_event_mlock_kb=2048" : fix_for_denial(2)};
+  }
+}
+
+Finding check_locked_memory() {
+  rlimit limit{};
+  getrlimit(RLIMIT_MEMLOCK, &limit);
+  const std::uint64_t kilobytes = number_at(read_file("/proc/sys/kernel/perf_event_mlock_kb"), 0).value_or(0);
+  constexpr std::uint64_t wanted_kilobytes = 516;
+  const bool enough =
+      geteuid() == 0 || kilobytes + limit.rlim_cur / 1024 / online_cpus().size() >= wanted_kilobytes;
+  return {"Locked memory", enough,
+          fmt::format("{} KiB for each CPU, and {} more{}", kilobytes,
+                      limit.rlim_cur == RLIM_INFINITY ? "any amount"
+                                                      : format_bytes(static_cast<double>(limit.rlim_cur)),
+                      enough ? "" : "; the kernel's rings will be small, and may lose records"),
+          enough ? "" : fmt::format("sudo sysctl kernel.perf_event_mlock_kb={}", wanted_kilobytes)};
+}
+
+Finding check_descriptors() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const std::uint64_t threads = limit.rlim_max / (online_cpus().size() + 12);
+  const bool enough = threads >= 256;
+  return {"File descriptors", enough,
+          fmt::format("{}, which is enough to attach to about {} threads", limit.rlim_max, threads),
+          enough ? "" : "sudo prlimit --pid $$ --nofile=:524288"};
+}
+
+Finding try_proc(const Target& self) {
+  std::vector<std::string_view> missing;
+  for (const std::span<const ProcCounter> table : {process_counters(), machine_counters()}) {
+    for (const ProcCounter& counter : table) {
+      try {
+        counter.open(self);
+      } catch (const Unavailable&) {
+        missing.push_back(counter.name);
+      }
+    }
+  }
+  if (missing.empty()) return {"/proc counters", true, "they need no perf events"};
+  return {"/proc counters", false, fmt::format("this kernel does not give {}", fmt::join(missing, ", ")),
+          missing.back().ends_with("pressure")
+              ? "For the pressure counters, boot a kernel that has CONFIG_PSI with psi=1."
+              : ""};
+}
+
+}  // namespace
+
+std::vector<Finding> diagnose() {
+  const Target self(TargetKind::running, getpid());
+  const std::optional<int> paranoid = perf::paranoid_level();
+  return {{"This process", true,
+           fmt::format("{}, {}, with kernel.perf_event_paranoid {}", geteuid() == 0 ? "root" : "not root",
+                       is_confined() ? "in a container or a sandbox" : "not in a container",
+                       paranoid ? fmt::format("at {}", *paranoid) : "missing")},
+          try_scopes(),
+          try_clock(),
+          try_proc(self),
+          try_event("Perf events", "page-faults", Levels::user, 0, "they count a program's own user space"),
+          try_event("Counting in the kernel", "page-faults", Levels::both, 0, "counts take in system calls"),
+          try_event("Hardware counters", "instructions", Levels::user, 0, "this CPU has a PMU"),
+          try_event("The whole machine (-a)", "page-faults", Levels::both, -1, "every CPU can be counted"),
+          try_records(self),
+          check_locked_memory(),
+          check_descriptors()};
+}
+
+std::string describe(const std::vector<Finding>& findings) {
+  std::string text;
+  for (const Finding& finding : findings) {
+    text += fmt::format("{:<4}{:<24}{}\n", finding.works ? "ok" : "NO", finding.topic,
+                        escape_controls(finding.detail));
+    if (!finding.fix.empty()) text += fmt::format("{:<28}fix: {}\n", "", finding.fix);
+  }
+  return text;
+}
+
+}  // namespace cs::counters

@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: MIT
+#include "thread_events.hpp"
+
+#include "arena_file.hpp"
+
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+
+namespace cyclescope::perf {
+namespace {
+
+std::atomic<unsigned> forks{0};
+std::atomic<std::uint64_t> open_descriptors{0};
+
+// Software events are in a group of their own, so that they never wait for a register.
+constexpr std::uint32_t software_pmu = 0;
+
+void watch_for_forks() {
+  static std::atomic<bool> watching{false};
+  if (!watching.exchange(true)) pthread_atfork(nullptr, nullptr, [] { ++forks; });
+}
+
+// The program needs its descriptors more than we do.
+bool may_take_descriptor() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_NOFILE, &limit) == 0 && open_descriptors.load() < limit.rlim_cur / 4;
+}
+
+std::size_t page_bytes() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
+
+Usage substitute_for(const Event& event) {
+  if (event.is(PERF_COUNT_SW_TASK_CLOCK) || event.is(PERF_COUNT_SW_CPU_CLOCK)) return Usage::cpu_ns;
+  if (event.is(PERF_COUNT_SW_CONTEXT_SWITCHES)) return Usage::switches;
+  if (event.levels == Levels::user || event.levels == Levels::kernel) return Usage::none;
+  return event.is(PERF_COUNT_SW_PAGE_FAULTS)       ? Usage::faults
+         : event.is(PERF_COUNT_SW_PAGE_FAULTS_MIN) ? Usage::minor_faults
+         : event.is(PERF_COUNT_SW_PAGE_FAULTS_MAJ) ? Usage::major_faults
+                                                   : Usage::none;
+}
+
+long figure_in(const rusage& usage, Usage which) {
+  switch (which) {
+    case Usage::faults: return usage.ru_minflt + usage.ru_majflt;
+    case Usage::minor_faults: return usage.ru_minflt;
+    case Usage::major_faults: return usage.ru_majflt;
+    case Usage::waits: return usage.ru_nvcsw;
+    case Usage::preemptions: return usage.ru_nivcsw;
+    default: return usage.ru_nvcsw + usage.ru_nivcsw;
+  }
+}
+
+// A thread is on one type of core at a time, so each type's event is enabled throughout, and they take turns.
+void add_part(Reading& sum, const Reading& part) {
+  sum = {sum.value + part.value, std::max(sum.enabled_ns, part.enabled_ns), sum.running_ns + part.running_ns};
+}
+
+}  // namespace
+
+cyclescope_count count_between(const Reading& from, const Reading& to) noexcept {
+  const std::uint64_t value = to.value - from.value;
+  const auto enabled_ns = static_cast<std::int64_t>(to.enabled_ns - from.enabled_ns);
+  const auto running_ns = static_cast<std::int64_t>(to.running_ns - from.running_ns);
+  if (running_ns >= enabled_ns) return {1, value, 1};
+  if (running_ns <= 0) return {0, 0, 0};
+  const double coverage = static_cast<double>(running_ns) / static_cast<double>(enabled_ns);
+  return {1, static_cast<std::uint64_t>(std::min(static_cast<double>(value) / coverage, 0x1p63)), coverage};
+}
+
+__attribute__((noinline)) void touch_stack() noexcept {
+  std::array<volatile char, 4096> room;
+  room.front() = 0;
+  room.back() = 0;
+}
+
+bool ThreadEvents::is_from_parent() const noexcept {
+  return size_ > 0 && forks_ != forks.load(std::memory_order_relaxed);
+}
+
+std::uint32_t ThreadEvents::take_place() noexcept {
+  watch_for_forks();
+  owner_ = pthread_self();
+  forks_ = forks.load();
+  usages_[size_] = Usage::none;
+  return size_++;
+}
+
+void ThreadEvents::add(Usage usage) noexcept {
+  const std::uint32_t place = take_place();
+  usages_[place] = usage;
+  if (usage != Usage::none) usage_places_ |= 1U << place;
+}
+
+void ThreadEvents::add(const Event& event, Reason& reason) noexcept {
+  const std::uint32_t place = take_place();
+  const std::uint32_t parts_before = part_count_;
+  const Levels levels = event.happens_only_in_kernel()   ? Levels::both
+                        : event.levels == Levels::unsaid ? Levels::user
+                                                         : event.levels;
+  for (std::uint32_t i = 0; i < event.encoding_count && i < event.encodings.size(); ++i) {
+    perf_event_attr attributes = attributes_for(event.encodings[i], levels);
+    if (open_part(place, attributes, event.is_software() ? software_pmu : 1 + i)) continue;
+    const int error = errno;
+    while (part_count_ > parts_before) close_part(parts_[--part_count_]);
+    usages_[place] = substitute_for(event);
+    if (usages_[place] != Usage::none) {
+      usage_places_ |= 1U << place;
+    } else {
+      reason = explain_refusal(error, attributes, 0);
+    }
+    return;
+  }
+}
+
+bool ThreadEvents::open_part(std::uint32_t place, perf_event_attr attributes, std::uint32_t pmu) noexcept {
+  if (part_count_ == parts_.size() || !may_take_descriptor()) {
+    errno = EMFILE;
+    return false;
+  }
+  attributes.read_format |= PERF_FORMAT_GROUP;
+#if defined(__aarch64__)
+  if (attributes.type == PERF_TYPE_HARDWARE || attributes.type == PERF_TYPE_HW_CACHE ||
+      attributes.type == PERF_TYPE_RAW) {
+    attributes.config1 |= 2U;  // asks to read it from user space
+  }
+#endif
+  std::uint32_t leader = part_count_;
+  for (std::uint32_t other = 0; other < part_count_; ++other) {
+    if (parts_[other].pmu == pmu) leader = parts_[other].leader;
+  }
+  int fd = leader == part_count_ ? -1 : open_event(attributes, 0, -1, parts_[leader].fd);
+  if (fd < 0) {
+    // The group is full, or is another PMU's. Groups take turns on the registers.
+    leader = part_count_;
+    fd = open_event(attributes, 0, -1, -1);
+  }
+  if (fd >= 0) fd = layout::move_out_of_the_way(fd);
+  if (fd < 0) return false;
+  ++open_descriptors;
+
+  Part& part = parts_[part_count_] = {fd, 0, place, leader, pmu, nullptr};
+  ioctl(fd, PERF_EVENT_IOC_ID, &part.id);
+  if (pmu != software_pmu || leader == part_count_) {
+    void* page = mmap(nullptr, page_bytes(), PROT_READ, MAP_SHARED, fd, 0);
+    if (page != MAP_FAILED) part.page = static_cast<perf_event_mmap_page*>(page);
+  }
+  // An event that joins a running group starts counting only when the group is next put on the CPU.
+  ioctl(parts_[leader].fd, PERF_EVENT_IOC_DISABLE, 0);
+  ioctl(parts_[leader].fd, PERF_EVENT_IOC_ENABLE, 0);
+  ++part_count_;
+  return true;
+}
+
+void ThreadEvents::close_part(const Part& part) const noexcept {
+  if (part.page != nullptr && !is_from_parent()) munmap(part.page, page_bytes());  // A fork does not copy it.
+  // The program may have closed the descriptor, and opened something else under its number.
+  std::uint64_t id = 0;
+  if (ioctl(part.fd, PERF_EVENT_IOC_ID, &id) == 0 && id == part.id) ::close(part.fd);
+  --open_descriptors;
+}
+
+void ThreadEvents::close() noexcept {
+  while (part_count_ > 0) close_part(parts_[--part_count_]);
+  size_ = usage_places_ = usage_sequence_ = 0;
+}
+
+bool ThreadEvents::read_group(std::uint32_t leader, bool as_owner, Reading* readings) const noexcept {
+  std::array<Reading, capacity> direct;
+  std::uint32_t members = 0;
+  bool is_direct = as_owner && parts_[leader].pmu != software_pmu;
+  for (std::uint32_t i = leader; i < part_count_; ++i) {
+    if (parts_[i].leader != leader) continue;
+    is_direct =
+        is_direct && parts_[i].page != nullptr && read_in_user_space(*parts_[i].page, direct[members]);
+    ++members;
+  }
+  // The number of events, the two times, and the values.
+  std::array<std::uint64_t, 3 + capacity> words;
+  const std::size_t bytes = (3 + members) * sizeof words[0];
+  if (!is_direct &&
+      (::read(parts_[leader].fd, words.data(), bytes) != static_cast<ssize_t>(bytes) || words[0] != members))
+    return false;
+  for (std::uint32_t i = leader, member = 0; i < part_count_; ++i) {
+    if (parts_[i].leader != leader) continue;
+    add_part(readings[parts_[i].place],
+             is_direct ? direct[member] : Reading{words[3 + member], words[1], words[2]});
+    ++member;
+  }
+  return true;
+}
+
+std::uint32_t ThreadEvents::read_usage(Reading* readings) noexcept {
+  // The kernel bumps a mapped event's sequence whenever its thread comes back on a CPU. If it has not, there
+  // has been no switch to ask about.
+  const Part* witness =
+      part_count_ > 0 && parts_[0].pmu == software_pmu && parts_[0].page != nullptr ? parts_.data() : nullptr;
+  const std::uint32_t sequence =
+      witness == nullptr ? 0 : __atomic_load_n(&witness->page->lock, __ATOMIC_ACQUIRE);
+  const bool switches_are_current = sequence != 0 && sequence == usage_sequence_;
+  bool is_fresh = false;
+  timespec cpu{0, -1};
+  for (std::uint32_t place = 0; place < size_; ++place) {
+    const Usage which = usages_[place];
+    if (which == Usage::cpu_ns) {
+      if (cpu.tv_nsec < 0) clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
+      readings[place].value =
+          static_cast<std::uint64_t>(cpu.tv_sec) * 1'000'000'000U + static_cast<std::uint64_t>(cpu.tv_nsec);
+    } else if (which != Usage::none) {
+      if (!is_fresh && !(which >= Usage::switches && switches_are_current)) {
+        if (getrusage(RUSAGE_THREAD, &usage_) != 0) return 0;
+        usage_sequence_ = sequence;
+        is_fresh = true;
+      }
+      readings[place].value = static_cast<std::uint64_t>(figure_in(usage_, which));
+    }
+  }
+  return usage_places_;
+}
+
+std::uint32_t ThreadEvents::read(Reading* readings) noexcept {
+  std::fill_n(readings, size_, Reading{});
+  if (is_from_parent()) return 0;
+  const bool as_owner = is_callers();
+  std::uint32_t good = usage_places_ != 0 && as_owner ? read_usage(readings) : 0;
+  std::uint32_t bad = 0;
+  std::uint64_t good_groups = 0;
+  for (std::uint32_t i = 0; i < part_count_; ++i) {
+    if (parts_[i].leader == i && read_group(i, as_owner, readings)) good_groups |= 1ULL << i;
+    ((good_groups >> parts_[i].leader & 1U) != 0 ? good : bad) |= 1U << parts_[i].place;
+  }
+  return good & ~bad;
+}
+
+}  // namespace cyclescope::perf

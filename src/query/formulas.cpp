@@ -1,0 +1,164 @@
+#include "query/formulas.hpp"
+
+namespace cs::query {
+namespace {
+
+std::vector<Counter> listed_counters(const Session& session) {
+  std::vector<Counter> counters;
+  std::copy_if(session.counters().begin(), session.counters().end(), std::back_inserter(counters),
+               [](const Counter& counter) { return counter.is_listed(); });
+  return counters;
+}
+
+formula::FormulaSet make_set(const Session& session, const std::vector<Counter>& counters,
+                             std::span<const Formula> more) {
+  std::vector<Formula> formulas;
+  for (const auto& [number, saved] : session.formulas()) formulas.push_back(saved);
+  formulas.insert(formulas.end(), more.begin(), more.end());
+  std::vector<std::string> names;
+  names.reserve(counters.size());
+  for (const Counter& counter : counters) names.push_back(counter.name);
+  return {formulas, names};
+}
+
+std::optional<double> as_double(std::optional<Number> value) {
+  return value ? std::optional(static_cast<double>(*value)) : std::nullopt;
+}
+
+}  // namespace
+
+Formulas::Formulas(Session& session, std::span<const Formula> more)
+    : session_(session), stored_(listed_counters(session)), set_(make_set(session, stored_, more)) {
+  for (const Formula& extra : more) {
+    if (const auto& problem = set_.problem(set_.find(extra.name).value()))
+      throw formula::FormulaError(*problem);
+  }
+  constexpr std::uint32_t first_id = Series::id_limit / 2;
+  constexpr std::uint32_t first_unsaved_id = Series::id_limit / 4 * 3;
+  auto saved = session.formulas().begin();
+  for (std::size_t place = 0; place < set_.size(); ++place) {
+    const std::uint32_t id = saved != session.formulas().end()
+                                 ? first_id + static_cast<std::uint32_t>((saved++)->first % (first_id / 2))
+                                 : first_unsaved_id + static_cast<std::uint32_t>(place);
+    Counter& counter = counters_.emplace_back(
+        Counter{CounterId{id}, set_.formula(place).name, CounterKind::formula, CounterOrigin::formula});
+    counter.note = set_.formula(place).text;
+    if (const auto& problem = set_.problem(place)) counter.problem = problem->problem();
+    std::vector<Input>& inputs = inputs_.emplace_back();
+    for (const Counter& input : stored_) {
+      const auto need = set_.needs(place).find(input.name);
+      if (need == set_.needs(place).end()) continue;
+      inputs.push_back({&input, need->second ? instances_of(session, input.id) : std::vector<CounterId>()});
+      if (counter.problem.empty() && !input.problem.empty()) counter.problem = input.problem;
+    }
+    // A plotted value has no intervals of its own.
+    std::stable_partition(inputs.begin(), inputs.end(),
+                          [](const Input& input) { return input.counter->origin != CounterOrigin::value; });
+  }
+}
+
+const Counter* Formulas::find(CounterId id) const {
+  const auto found = std::find_if(counters_.begin(), counters_.end(),
+                                  [id](const Counter& counter) { return counter.id == id; });
+  return found == counters_.end() ? nullptr : &*found;
+}
+
+std::vector<CounterId> Formulas::inputs(const Counter& formula) const {
+  std::vector<CounterId> ids;
+  for (const Input& input : inputs_[place_of(formula)]) {
+    ids.push_back(input.counter->id);
+    ids.insert(ids.end(), input.instances.begin(), input.instances.end());
+  }
+  return ids;
+}
+
+FormulaValue Formulas::evaluate(const Counter& formula, const Lookup& lookup,
+                                std::optional<Nanos> duration_ns) const {
+  FormulaValue result;
+  std::map<std::string, formula::Operand> operands;
+  for (const auto& [counter, instances] : inputs_[place_of(formula)]) {
+    const SampleSummary samples = lookup(counter->id);
+    formula::Operand& operand = operands[counter->name] = {as_double(figure_of(*counter, samples))};
+    for (const InstanceFigure& instance : instance_figures(session_, *counter, samples, instances, lookup)) {
+      operand.instances.push_back({instance.present, as_double(instance.value)});
+    }
+    if (!duration_ns && samples.interval_ns + samples.missing_ns > 0)
+      duration_ns = samples.interval_ns + samples.missing_ns;
+    result.estimated |= is_estimate(*counter, samples);
+    if (const std::optional<double> coverage = samples.coverage())
+      result.coverage = std::min(result.coverage.value_or(1), *coverage);
+  }
+  result.value = set_.evaluate(place_of(formula), operands,
+                               duration_ns ? std::optional(to_seconds(*duration_ns)) : std::nullopt);
+  result.estimated &= result.value.has_value();
+  return result;
+}
+
+FormulaValue Formulas::over(const Counter& formula, TimeRange range) const {
+  const std::vector<Input>& inputs = inputs_[place_of(formula)];
+  const bool has_intervals = !inputs.empty() && inputs.front().counter->origin != CounterOrigin::value;
+  return evaluate(
+      formula, [&](CounterId id) { return samples_in(session_, id, range); },
+      has_intervals
+          ? std::nullopt
+          : std::optional(std::max<Nanos>(range.within({0, session_.progress().end_ns}).length(), 0)));
+}
+
+std::string Formulas::status(const Counter& formula, const FormulaValue& value, TimeRange range) const {
+  if (value.value) return value.estimated ? "estimated" : "ok";
+  for (const Input& input : inputs_[place_of(formula)]) {
+    const SampleSummary samples = samples_in(session_, input.counter->id, range);
+    if (samples.count == 0) return input.counter->name + ": " + status_of(*input.counter, samples);
+  }
+  return formula.problem.empty() ? "it divides by zero, overflows, or names an instance that has no value"
+                                 : formula.problem;
+}
+
+std::vector<Sample> Formulas::intervals(const Counter& formula, TimeRange range, std::size_t limit) const {
+  const std::vector<CounterId> ids = inputs(formula);
+  std::vector<Sample> result;
+  if (ids.empty()) return result;
+  session_.for_each_sample(ids.front(), range, Session::Order::oldest_first, [&](const Sample& sample) {
+    const bool wanted = result.size() < limit || (!result.empty() && sample.time_ns == result.back().time_ns);
+    if (wanted) result.push_back(sample);
+    return wanted;
+  });
+  if (result.empty()) return result;
+
+  const TimeRange covered{result.front().time_ns - std::max<Nanos>(result.front().interval_ns - 1, 0),
+                          result.back().time_ns + 1};
+  std::map<CounterId, std::vector<Sample>> waiting;  // newest first
+  for (const CounterId id : std::span(ids).subspan(1)) {
+    session_.for_each_sample(id, covered, Session::Order::newest_first,
+                             [&samples = waiting[id]](const Sample& sample) {
+                               samples.push_back(sample);
+                               return true;
+                             });
+  }
+  for (Sample& interval : result) {
+    std::map<CounterId, SampleSummary> summaries;
+    summaries[ids.front()].add(interval);
+    for (auto& [id, samples] : waiting) {
+      for (; !samples.empty() && samples.back().time_ns <= interval.time_ns; samples.pop_back()) {
+        if (interval.interval_ns == 0 || samples.back().time_ns > interval.time_ns - interval.interval_ns)
+          summaries[id].add(samples.back());
+      }
+    }
+    const FormulaValue value = evaluate(formula, [&](CounterId id) { return summaries[id]; });
+    interval = {formula.id, interval.time_ns, interval.interval_ns, value.value,
+                value.value ? value.coverage.value_or(1) : 0};
+  }
+  return result;
+}
+
+std::optional<std::vector<Sample>> Formulas::all_intervals(const Counter& formula, TimeRange range) const {
+  constexpr std::int64_t most_rows = 40'000;
+  std::int64_t rows = 0;
+  for (const CounterId id : inputs(formula)) {
+    const SampleSummary samples = samples_in(session_, id, range);
+    rows += samples.count + samples.missing;
+  }
+  return rows > most_rows ? std::nullopt : std::optional(intervals(formula, range, most_rows));
+}
+
+}  // namespace cs::query
