@@ -1,5 +1,5 @@
 # Nothing here is part of the default build, so a missing test library does not stop anyone from building.
-find_package(Qt6 QUIET COMPONENTS Test Widgets)
+find_package(Qt6 QUIET COMPONENTS Test)
 find_package(rapidcheck QUIET)
 if(NOT Qt6Test_FOUND OR NOT rapidcheck_FOUND)
   message(STATUS "The tests need Qt Test and RapidCheck; ./dev test installs them")
@@ -35,6 +35,9 @@ target_precompile_headers(test_support PRIVATE
 cyclescope_test_target(test_support)
 
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.cpp)
+if(NOT CYCLESCOPE_GUI)
+  list(FILTER test_sources EXCLUDE REGEX "^ui/")
+endif()
 foreach(source ${test_sources})
   string(REGEX REPLACE "^(.*)/test_(.*)\\.cpp$" "\\1_\\2" name ${source})
   add_executable(test_${name} ${source})
@@ -55,6 +58,9 @@ foreach(source ${test_sources})
     set_tests_properties(${name} PROPERTIES RUN_SERIAL TRUE)
   endif()
 endforeach()
-add_dependencies(tests cyclescope cyclescope-demo cyclescope-gui)
+add_dependencies(tests cyclescope cyclescope-demo)
+if(CYCLESCOPE_GUI)
+  add_dependencies(tests cyclescope-gui)
+endif()
 
 add_subdirectory(bench)

@@ -90,8 +90,8 @@ struct SampleSummary {
   std::int64_t count = 0;    // samples with a value
   std::int64_t missing = 0;  // samples without
   Number sum = 0;
-  Number min = std::numeric_limits<double>::infinity();
-  Number max = -std::numeric_limits<double>::infinity();
+  Number min = std::numeric_limits<Number>::infinity();
+  Number max = -std::numeric_limits<Number>::infinity();
   double min_per_second = std::numeric_limits<double>::infinity();
   double max_per_second = -std::numeric_limits<double>::infinity();
   Nanos interval_ns = 0;  // of the samples with a value

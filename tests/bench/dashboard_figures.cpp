@@ -65,13 +65,19 @@ double bare_plot_ms(QSize size, int lanes) {
   return milliseconds_for([&] { plot.replot(QCustomPlot::rpImmediateRefresh); });
 }
 
-}  // namespace
+void start_qt() {
+  static int count = 1;
+  static char* name = program_invocation_name;
+  if (QApplication::instance() == nullptr) new QApplication(count, &name);
+}
 
 void measure_live_dashboard() {
+  start_qt();
   constexpr int measured_seconds = 15;
   const test::Driver user;
-  user.window->start_recording({.command = {"sh", "-c", "exec \"$0\" > \"$1\"", BUILD_DIR "/bin/bench_beacon",
-                                            user.box.path("beacons")}});
+  user.window->start_recording(
+      {.command = {"sh", "-c", "exec \"$0\" > \"$1\"", std::string(BUILD_DIR) + "/bin/bench_beacon",
+                   user.box.path("beacons")}});
   run_for(std::chrono::seconds(3));
   for (const Counter& counter : user.view().outline().counters)
     user.view().show_lane(counter.id, counter.problem.empty() && !counter.whole);
@@ -109,4 +115,7 @@ void measure_live_dashboard() {
                "at most 300 ms", worst_ms <= 300);
 }
 
+const Benchmark live("live", measure_live_dashboard);
+
+}  // namespace
 }  // namespace cs::bench

@@ -18,8 +18,10 @@ inline double median(std::vector<double> values) {
   return values.at(values.size() / 2);
 }
 
-void measure_probe();
-void measure_throughput();
-void measure_live_dashboard();
+// A constant of this type, in any file, adds a benchmark.
+struct Benchmark {
+  enum class Runs : std::uint8_t { by_default, when_named };
+  Benchmark(const char* name, void (*measure)(), Runs runs = Runs::by_default);
+};
 
 }  // namespace cs::bench

@@ -1,25 +1,24 @@
 #include "figures.hpp"
 
-#include <QApplication>
-
-#include <array>
+#include <map>
+#include <set>
 
 namespace cs::bench {
 namespace {
 
-struct Benchmark {
-  std::string_view name;
+struct Entry {
   void (*measure)();
-  bool by_default = true;
+  Benchmark::Runs runs;
 };
 
-constexpr std::array benchmarks{
-    Benchmark{"probe", measure_probe},
-    Benchmark{"throughput", measure_throughput},
-    Benchmark{"live", measure_live_dashboard},
-};
+std::map<std::string_view, Entry>& benchmarks() {
+  static std::map<std::string_view, Entry> all;
+  return all;
+}
 
 }  // namespace
+
+Benchmark::Benchmark(const char* name, void (*measure)(), Runs runs) { benchmarks()[name] = {measure, runs}; }
 
 void print_figure(std::string_view figure, std::string_view measured, std::string_view target, bool met) {
   fmt::print("  {:<36} {:<62} {}\n", figure, measured,
@@ -30,23 +29,18 @@ void print_figure(std::string_view figure, std::string_view measured, std::strin
 }  // namespace cs::bench
 
 int main(int argc, char** argv) {
-  using cs::bench::benchmarks;
-  const QApplication application(argc, argv);
-  const std::vector<std::string_view> wanted(argv + 1, argv + argc);
+  using namespace cs::bench;
+  const std::set<std::string_view> wanted(argv + 1, argv + argc);
   for (const std::string_view name : wanted) {
-    if (std::any_of(benchmarks.begin(), benchmarks.end(),
-                    [&](const auto& benchmark) { return benchmark.name == name; }))
-      continue;
+    if (benchmarks().contains(name)) continue;
     fmt::print(stderr, "There is no benchmark named '{}'. They are:", name);
-    for (const auto& benchmark : benchmarks) fmt::print(stderr, " {}", benchmark.name);
+    for (const auto& [known, entry] : benchmarks()) fmt::print(stderr, " {}", known);
     fmt::print(stderr, "\n");
     return 2;
   }
-  for (const auto& benchmark : benchmarks) {
-    if (wanted.empty() ? !benchmark.by_default
-                       : std::find(wanted.begin(), wanted.end(), benchmark.name) == wanted.end())
-      continue;
-    fmt::print("{}\n", benchmark.name);
-    benchmark.measure();
+  for (const auto& [name, entry] : benchmarks()) {
+    if (wanted.empty() ? entry.runs != Benchmark::Runs::by_default : !wanted.contains(name)) continue;
+    fmt::print("{}\n", name);
+    entry.measure();
   }
 }

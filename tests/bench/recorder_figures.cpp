@@ -10,8 +10,6 @@ double number_in(const Result& result, int word = 0) {
   return result.out.simplified().section(' ', word, word).toDouble();
 }
 
-}  // namespace
-
 void measure_probe() {
   const Sandbox box;
   const Result recorded = box.record({"--", "bench_scope_cost"});
@@ -44,4 +42,8 @@ void measure_throughput() {
                            recorded_ns / bare_ns, bare_ns));
 }
 
+const Benchmark probe("probe", measure_probe);
+const Benchmark throughput("throughput", measure_throughput);
+
+}  // namespace
 }  // namespace cs::bench

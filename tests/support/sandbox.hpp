@@ -84,7 +84,7 @@ Q_DECLARE_METATYPE(cs::test::Rights)
 // Fails unless `text` holds `part`, and shows the text.
 #define CHECK_CONTAINS(text, part)                                                 \
   do {                                                                             \
-    const QString whole_text = (text);                                             \
+    const QString& whole_text = (text);                                            \
     QVERIFY2(whole_text.contains(part), qPrintable("the text is: " + whole_text)); \
   } while (false)
 
