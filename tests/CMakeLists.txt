@@ -63,4 +63,5 @@ if(CYCLESCOPE_GUI)
   add_dependencies(tests cyclescope-gui)
 endif()
 
+add_subdirectory(fuzz)
 add_subdirectory(bench)
