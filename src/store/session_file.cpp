@@ -26,16 +26,37 @@ std::string first_line_of(const std::string& path) {
   return line;
 }
 
+std::string link_at(const char* path) {
+  std::error_code ignored;
+  return fs::read_symlink(path, ignored);
+}
+
+// The file, and the namespace in which the writer's id means something.
+std::string place_of(const fs::path& path) {
+  struct stat file {};
+  if (stat(path.c_str(), &file) != 0) return {};
+  return fmt::format("{} {} {}", first_line_of("/proc/sys/kernel/random/boot_id"), file.st_ino,
+                     link_at("/proc/self/ns/pid"));
+}
+
 // A process id is used again, but not with the same start time in the same boot.
-std::string signature_of(std::string_view pid, const fs::path& path) {
+std::string signature_of(std::string_view pid, std::string_view place) {
   const std::string stat_line = first_line_of(fmt::format("/proc/{}/stat", pid));
   const auto fields = split(std::string_view(stat_line).substr(stat_line.rfind(')') + 1), ' ');
   constexpr std::size_t state = 1;
   constexpr std::size_t start_time = 20;
-  struct stat file {};
-  if (fields.size() <= start_time || fields[state] == "Z" || stat(path.c_str(), &file) != 0) return {};
-  return fmt::format("{} {} {} {}", pid, fields[start_time], first_line_of("/proc/sys/kernel/random/boot_id"),
-                     file.st_ino);
+  if (fields.size() <= start_time || fields[state] == "Z") return {};
+  return fmt::format("{} {} {}", pid, fields[start_time], place);
+}
+
+// A live writer commits ten times a second. A reader may leave an empty WAL.
+bool was_written_just_now(const fs::path& path) {
+  constexpr std::chrono::seconds longest_silence(3);
+  const fs::path wal = with_suffix(path, "-wal");
+  std::error_code error;
+  if (fs::file_size(wal, error) == 0 || error) return false;
+  const fs::file_time_type written = fs::last_write_time(wal, error);
+  return !error && std::chrono::abs(fs::file_time_type::clock::now() - written) < longest_silence;
 }
 
 bool has_live_writer(Database& database) {
@@ -98,11 +119,17 @@ TemporaryFile::~TemporaryFile() {
   remove_companions(path_);
 }
 
-std::string writer_signature(const fs::path& path) { return signature_of(std::to_string(getpid()), path); }
+std::string writer_signature(const fs::path& path) {
+  return signature_of(link_at("/proc/self"), place_of(path));
+}
 
 bool writer_is_alive(const fs::path& path, std::string_view signature) {
   const std::string_view pid = signature.substr(0, signature.find_first_not_of("0123456789"));
-  return !pid.empty() && signature_of(pid, path) == signature;
+  const std::string place = place_of(path);
+  if (pid.empty() || place.empty()) return false;
+  if (signature.ends_with(place)) return signature_of(pid, place) == signature;
+  const std::string_view boot_and_file = std::string_view(place).substr(0, place.rfind(' ') + 1);
+  return signature.find(boot_and_file) != std::string_view::npos && was_written_just_now(path);
 }
 
 std::unique_ptr<Database> open_session(const fs::path& path) {

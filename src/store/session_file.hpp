@@ -25,6 +25,7 @@ class TemporaryFile {
 
 // Identifies this process as the writer of this very file: a copy of a live session is not live.
 std::string writer_signature(const std::filesystem::path& path);
+// A writer in another PID namespace cannot be seen, and counts as alive while it keeps writing.
 bool writer_is_alive(const std::filesystem::path& path, std::string_view signature);
 
 // Opens a session for reading, even in a read-only folder. Throws Error if it is not one that we read.
