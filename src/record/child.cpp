@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <thread>
 
 namespace cs::record {
 namespace {
@@ -97,9 +98,9 @@ Child::Child(const Options& options, int inherited_fd) : program_(options.comman
 }
 
 Child::~Child() {
-  send(SIGKILL);
-  while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
-  }
+  kill();
+  while (waitpid(pid_, nullptr, WNOHANG) == 0 && !is_overdue())
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 void Child::run() {
@@ -128,6 +129,15 @@ std::optional<Exit> Child::exit() const {
   return result;
 }
 
-void Child::send(int signal) const { kill(pid_, signal); }
+void Child::send(int signal) const { ::kill(pid_, signal); }
+
+void Child::kill() {
+  send(SIGKILL);
+  if (!killed_at_) killed_at_ = std::chrono::steady_clock::now();
+}
+
+bool Child::is_overdue() const {
+  return killed_at_ && std::chrono::steady_clock::now() - *killed_at_ >= std::chrono::seconds(1);
+}
 
 }  // namespace cs::record

@@ -7,6 +7,8 @@
 
 #include <sys/resource.h>
 
+#include <chrono>
+
 namespace cs::record {
 
 // The command could not be run. The status is 126 or 127, as with env.
@@ -30,7 +32,7 @@ class Child {
   // Forks, and holds the child back until `run`, so that counters can be opened on it first. The child keeps
   // `inherited_fd` open, if there is one.
   Child(const Options& options, int inherited_fd);
-  // Kills the child if it is still there.
+  // Kills the child if it is still there, and waits for it until `is_overdue`.
   ~Child();
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
@@ -44,10 +46,15 @@ class Child {
   [[nodiscard]] std::optional<Exit> exit() const;
   void send(int signal) const;
 
+  void kill();
+  // A second after `kill`. A process that is stuck in the kernel, or is now another user's, may never end.
+  [[nodiscard]] bool is_overdue() const;
+
  private:
   std::string program_;
   pid_t pid_ = 0;
   FileDescriptor line_;
+  std::optional<std::chrono::steady_clock::time_point> killed_at_;
 };
 
 }  // namespace cs::record

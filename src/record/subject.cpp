@@ -32,6 +32,21 @@ void check_attachable(pid_t pid) {
   }
 }
 
+std::set<pid_t> with_descendants(std::set<pid_t> family) {
+  std::multimap<pid_t, pid_t> children;
+  for (const pid_t pid : counters::numbered_entries("/proc")) {
+    const std::string stat = counters::read_file(fmt::format("/proc/{}/stat", pid));
+    children.emplace(static_cast<pid_t>(stat_field(stat, 4).value_or(0)), pid);
+  }
+  for (std::vector<pid_t> parents(family.begin(), family.end()); !parents.empty();) {
+    auto [child, end] = children.equal_range(parents.back());
+    for (parents.pop_back(); child != end; ++child) {
+      if (family.insert(child->second).second) parents.push_back(child->second);
+    }
+  }
+  return family;
+}
+
 }  // namespace
 
 Subject::Subject(const Options& options, int inherited_fd)
@@ -57,28 +72,34 @@ void Subject::send_to_command(int signal) const {
   if (child_) child_->send(signal);
 }
 
+void Subject::find_descendants(std::set<pid_t> family) {
+  if (!counts_child_) return;
+  family.insert(child_->pid());
+  for (const auto& [pid, stat] : doomed_) family.insert(pid);
+  const pid_t group = getpgid(child_->pid());
+  for (const pid_t pid : with_descendants(std::move(family))) {
+    // A daemon that the command started has left the group, and is meant to outlive it.
+    if (pid != child_->pid() && getpgid(pid) == group)
+      doomed_.try_emplace(pid, fmt::format("/proc/{}/stat", pid));
+  }
+}
+
 bool Subject::terminate(const std::set<pid_t>& offspring) {
   if (!child_) return true;
+  for (auto process = doomed_.begin(); process != doomed_.end();)
+    process = has_ended(process->second.read()) ? doomed_.erase(process) : std::next(process);
   const auto now = std::chrono::steady_clock::now();
-  int signal = kill_at_ && now >= *kill_at_ ? SIGKILL : 0;
   if (!kill_at_) {
     kill_at_ = now + std::chrono::seconds(2);
-    signal = SIGTERM;
-    const pid_t group = getpgid(child_->pid());
-    for (const pid_t pid : offspring) {
-      // A daemon that the command started has left the group, and is meant to outlive it.
-      if (counts_child_ && pid != child_->pid() && getpgid(pid) == group)
-        doomed_.push_back({pid, counters::ProcFile(fmt::format("/proc/{}/stat", pid))});
-    }
+    find_descendants(offspring);
+    child_->send(SIGTERM);
+    for (const auto& [pid, stat] : doomed_) kill(pid, SIGTERM);
+  } else if (now >= *kill_at_ && !std::exchange(killed_, true)) {
+    find_descendants(offspring);
+    child_->kill();
+    for (const auto& [pid, stat] : doomed_) kill(pid, SIGKILL);
   }
-  doomed_.erase(std::remove_if(doomed_.begin(), doomed_.end(),
-                               [](Doomed& process) { return has_ended(process.stat.read()); }),
-                doomed_.end());
-  if (signal != 0) {
-    child_->send(signal);
-    for (const Doomed& process : doomed_) kill(process.pid, signal);
-  }
-  return child_->exit() && (doomed_.empty() || signal == SIGKILL);
+  return (child_->exit() && doomed_.empty()) || child_->is_overdue();
 }
 
 }  // namespace cs::record

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <chrono>
+#include <map>
 #include <memory>
 #include <set>
 
@@ -30,11 +31,14 @@ class Subject {
   // An attached process is never signalled.
   void send_to_command(int signal) const;
 
-  // Gives the command, and those of `offspring` that are still in its process group, SIGTERM, and SIGKILL 2 s
-  // later. Returns true once they have all gone, so it is called until then.
+  // Gives the command, and its descendants that are still in its process group, SIGTERM, and SIGKILL 2 s
+  // later. `offspring` are those seen so far, whose parents may have gone. Returns true once they have all
+  // ended, or a second after SIGKILL, so it is called until then.
   bool terminate(const std::set<pid_t>& offspring);
 
  private:
+  void find_descendants(std::set<pid_t> family);
+
   std::unique_ptr<Child> child_;
   bool counts_child_;
   std::optional<pid_t> attached_pid_;
@@ -42,11 +46,9 @@ class Subject {
   FileDescriptor child_fd_;
   FileDescriptor attached_fd_;
 
-  struct Doomed {
-    pid_t pid;
-    counters::ProcFile stat;  // stays with the process, even if its id goes to another
-  };
-  std::vector<Doomed> doomed_;
+  // A stat file stays with its process, even if the id goes to another.
+  std::map<pid_t, counters::ProcFile> doomed_;
+  bool killed_ = false;
   std::optional<std::chrono::steady_clock::time_point> kill_at_;
 };
 
