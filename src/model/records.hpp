@@ -48,6 +48,7 @@ struct Call {
   std::uint32_t depth = 0;
   bool recursive = false;  // inside another call of the same scope
   bool span = false;       // outside its thread's nesting
+  bool moved = false;      // it began on another thread, or it is not known where
 
   [[nodiscard]] constexpr Nanos end_ns() const { return start_ns + duration_ns; }
   bool operator==(const Call&) const = default;

@@ -49,8 +49,8 @@ enum class Kind : std::uint8_t {
 enum class Type : std::uint8_t {
   link,           // none; the name field is the block in which the ring goes on
   gap,            // start: calls that began at or after it, and are still open, were folded
-  exit,           // start, end, self: a call whose begin is in a ring, but maybe not innermost
-  unopened_exit,  // start, end, self: a call whose begin did not fit
+  exit,           // start, end, self: a call that may not be innermost, or may be another thread's
+  unopened_exit,  // start, end, self: a call of this thread whose begin did not fit
   span_begin,     // start
   span_end,       // start, end
   event,          // time, size in bytes, text
@@ -101,7 +101,8 @@ struct Header {
   std::uint64_t magic;
   std::uint64_t started;  // ticks; a call that began earlier belongs to no recording
   detail::Clock clock;
-  std::atomic<std::uint32_t> plan;  // 0, or a number that is new for each plan; it picks one of `plans`
+  std::atomic<std::uint32_t> plan;    // 0, or a number that is new for each plan; it picks one of `plans`
+  std::atomic<std::uint32_t> in_use;  // by a recorder, even while a pause keeps the gate shut
 
   // A queue of free blocks: the recorder adds at the tail, and probes take from the head.
   alignas(64) std::atomic<std::uint32_t> free_head;
@@ -117,6 +118,14 @@ struct Header {
 };
 
 inline constexpr std::uint32_t no_block = ~0U;
+
+// A writer's state between writes when the inline code must not be used. No gate has this value, open or
+// shut.
+inline constexpr std::uint32_t writer_slow = CYCLESCOPE_WRITER_BUSY_ + 1;
+
+// A slot's `taken`, which is 0 while it is free. These are numbers that a wild write is unlikely to leave.
+inline constexpr std::uint32_t taken_by_thread = 0x7a6b0001;
+inline constexpr std::uint32_t taken_by_recorder = 0x7a6b0002;
 
 // One thread. Only that thread writes it, until it has died.
 struct alignas(128) Slot {
@@ -136,11 +145,21 @@ struct alignas(128) Slot {
 };
 
 // The futex is the mutex's first word in glibc, and its second in musl.
+inline bool futex_is(const Slot& slot, std::uint32_t value) {
+  const std::uint32_t* words = slot.life.data();
+  return __atomic_load_n(words, __ATOMIC_ACQUIRE) == value ||
+         __atomic_load_n(words + 1, __ATOMIC_ACQUIRE) == value;
+}
+
 inline bool has_died(const Slot& slot) {
   constexpr std::uint32_t futex_owner_died = 0x40000000;
-  const std::uint32_t* words = slot.life.data();
-  return ((__atomic_load_n(words, __ATOMIC_ACQUIRE) | __atomic_load_n(words + 1, __ATOMIC_ACQUIRE)) &
-          futex_owner_died) != 0;
+  return futex_is(slot, futex_owner_died);
+}
+
+inline bool is_held(const Slot& slot) {
+  constexpr std::int32_t pid_limit = 1 << 22;
+  const std::int32_t tid = slot.tid.load(std::memory_order_acquire);
+  return tid > 0 && tid <= pid_limit && futex_is(slot, static_cast<std::uint32_t>(tid));
 }
 
 enum class NameKind : std::uint32_t { scope, event, value };

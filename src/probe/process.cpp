@@ -161,7 +161,8 @@ void after_fork_in_child() {
   connection.pid = getpid();
   connection.forked_at = now(*arena);
   connection.faulted_in_for = 0;  // fork does not copy the page tables of shared memory
-  if (arena->header.gate.load() != 0) return;
+  if (arena->header.in_use.load() != 0) close_gate_if_abandoned(*arena);
+  if (arena->header.in_use.load() != 0) return;
 
   const int fd = layout::create_arena_file();
   if (fd < 0) return;
@@ -210,7 +211,8 @@ Arena* recording_arena() noexcept {
 }
 
 bool began_in_this_recording(const Arena& arena, std::uint64_t start) noexcept {
-  return start >= arena.header.started && start >= connection_of(arena).forked_at;
+  const std::uint64_t earliest = std::max(arena.header.started, connection_of(arena).forked_at);
+  return start >= earliest || now(arena) < earliest;  // The clock may have been set back.
 }
 
 void close_gate_if_abandoned(Arena& arena) noexcept {
@@ -221,7 +223,7 @@ void close_gate_if_abandoned(Arena& arena) noexcept {
   lock.l_type = F_WRLCK;
   if (is_arena_file(connection.fd, connection.inode) && fcntl(connection.fd, F_OFD_GETLK, &lock) == 0 &&
       lock.l_type == F_UNLCK) {
-    arena.header.gate.compare_exchange_strong(gate, 0);
+    if (arena.header.gate.compare_exchange_strong(gate, 0)) arena.header.in_use.store(0);
   }
 }
 

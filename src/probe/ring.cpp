@@ -16,9 +16,6 @@ namespace {
 using layout::Arena;
 using layout::Slot;
 
-// A writer's state between writes when the inline code must not be used. No gate has this value.
-constexpr std::uint32_t state_slow = 0;
-
 // A mark is the slot's number, a count of breaks in the nesting, and the depth since the latest break.
 constexpr unsigned mark_depth_bits = 20;
 constexpr unsigned mark_slot_shift = 50;
@@ -65,7 +62,10 @@ Slot* find_or_take_slot(Arena& arena) {
   }
   for (std::uint32_t index = 0; index < layout::slot_count; ++index) {
     Slot& slot = arena.slots[index];
-    if (slot.taken.load(std::memory_order_relaxed) != 0 || slot.taken.exchange(1) != 0) continue;
+    std::uint32_t taken = slot.taken.load(std::memory_order_relaxed);
+    if (taken != 0 || layout::is_held(slot) ||
+        !slot.taken.compare_exchange_strong(taken, layout::taken_by_thread))
+      continue;
     while (used <= index && !arena.header.slots_used.compare_exchange_weak(used, index + 1)) {
     }
     hold_for_life(slot);
@@ -118,7 +118,10 @@ Ring::Ring(Arena& arena) noexcept
     writer_ = &this_thread.own_writer;
     return;
   }
-  if (slot->writer.state == CYCLESCOPE_WRITER_BUSY_) return;
+  // The gate may have shut since the caller looked. The recorder's last look at the ring may be still to
+  // come.
+  if (gate_ == 0) gate_ = slot->generation.load(std::memory_order_relaxed);
+  if (gate_ == 0 || slot->writer.state == CYCLESCOPE_WRITER_BUSY_) return;
   slot_ = slot;
   writer_ = &slot->writer;
   __atomic_store_n(&writer_->state, CYCLESCOPE_WRITER_BUSY_, __ATOMIC_RELAXED);
@@ -138,7 +141,7 @@ Ring::~Ring() {
         slot_->first_block.load(std::memory_order_relaxed) != layout::no_block &&
         slot_->folded_from.load(std::memory_order_relaxed) == 0;
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    __atomic_store_n(&writer_->state, inline_code_may_write ? gate_ : state_slow, __ATOMIC_RELAXED);
+    __atomic_store_n(&writer_->state, inline_code_may_write ? gate_ : layout::writer_slow, __ATOMIC_RELAXED);
   }
   constexpr std::uint32_t refusals_between_checks = 1U << 16U;
   if (refused_ && ++this_thread.refusals % refusals_between_checks == 0) close_gate_if_abandoned(arena_);

@@ -75,8 +75,9 @@ void end(Arena& arena, const cyclescope_scope& scope) {
     }
   }
   ring.break_nesting();
-  if (ring.write(opened ? layout::Type::exit : layout::Type::unopened_exit, name, {scope.start, end, self}))
-    return;
+  const layout::Type type =
+      opened || !ring.owns(scope.mark) ? layout::Type::exit : layout::Type::unopened_exit;
+  if (ring.write(type, name, {scope.start, end, self})) return;
   if (opened && ring.owns(scope.mark)) ring.note_folded(scope.start);
   fold(arena, name, duration, self);
 }

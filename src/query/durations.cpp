@@ -75,11 +75,15 @@ void add_to(Fold& sum, const Fold& fold) {
 TimeRange widen(Session& session, TimeRange range) {
   if (range.empty()) return range;
   // A fold belongs to the range in which it starts, so only those that straddle an edge move it.
+  // Those of several probes overlap, so a moved edge may lie in another.
   TimeRange wide = range;
-  for (const Fold& fold : session.folds({range.from, range.from + 1}))
-    wide.from = std::min(wide.from, fold.during.from);
-  for (const Fold& fold : session.folds({range.to - 1, range.to}))
-    wide.to = std::max(wide.to, fold.during.to);
+  do {
+    range = wide;
+    for (const Fold& fold : session.folds({range.from, range.from + 1}))
+      wide.from = std::min(wide.from, fold.during.from);
+    for (const Fold& fold : session.folds({range.to - 1, range.to}))
+      wide.to = std::max(wide.to, fold.during.to);
+  } while (wide != range);
   return wide;
 }
 

@@ -33,11 +33,12 @@ void clear(layout::Slot& slot) {
   slot.taken.store(0, std::memory_order_release);
 }
 
-std::int64_t take(std::atomic<std::uint64_t>& total) {
-  const std::uint64_t value = total.exchange(0);
+std::int64_t checked(std::uint64_t value) {
   if (value > static_cast<std::uint64_t>(end_of_time) / 1024) throw Garbage();
   return static_cast<std::int64_t>(value);
 }
+
+std::int64_t take(std::atomic<std::uint64_t>& total) { return checked(total.exchange(0)); }
 
 }  // namespace
 
@@ -49,12 +50,22 @@ ArenaReader::ArenaReader(std::unique_ptr<SharedArena> arena, const Timebase& tim
   // A recorder that was killed leaves the gate open, and its program folding.
   arena_->shut_gate();
   clear_totals();
-  folds_read_ns_ = std::max<Nanos>(timebase.line().ns_at(timebase.ticks_now()), 0);
-  counted.publish(memory_.header);
-  arena_->open_gate(timebase.clock());
+  open_gate();
+}
+
+Nanos ArenaReader::now_ns() const {
+  return std::max<Nanos>(context_.builder.clock().ns_at(context_.timebase.ticks_now()), 0);
+}
+
+void ArenaReader::open_gate() {
+  folds_read_ns_ = std::max(folds_read_ns_, now_ns());
+  context_.previous_drain = context_.timebase.ticks_now();
+  context_.counted.publish(memory_.header);
+  arena_->open_gate(context_.timebase.clock());
 }
 
 void ArenaReader::drain() {
+  if (paused_) return;
   try {
     arena_->check_header();
     context_.counted.publish(memory_.header);
@@ -65,7 +76,7 @@ void ArenaReader::drain() {
   }
 }
 
-void ArenaReader::finish() {
+void ArenaReader::read_the_rest() {
   drain();
   arena_->shut_gate();
   try {
@@ -76,15 +87,31 @@ void ArenaReader::finish() {
   end_rings();
 }
 
+void ArenaReader::pause() {
+  if (paused_) return;
+  read_the_rest();
+  paused_ = true;
+  context_.builder.add_loss("paused-calls", context_.strays.forget_all(),
+                            "calls that were open when the recording was paused");
+}
+
+void ArenaReader::resume() {
+  if (std::exchange(paused_, false)) open_gate();
+}
+
+void ArenaReader::finish() {
+  if (paused_) return;
+  read_the_rest();
+  context_.strays.report_unfinished();
+}
+
 void ArenaReader::read_all() {
   const Ticks started = context_.timebase.ticks_now();
   names_used_ = std::min(memory_.header.names_used.load(), layout::name_count - layout::first_name);
   name_text_used_ = std::min(memory_.header.name_text_used.load(), layout::name_text_bytes);
   const std::uint32_t slots = std::min(memory_.header.slots_used.load(), layout::slot_count);
   for (std::size_t index = 0; index < slots; ++index) read_slot(index);
-  const Nanos since_ns =
-      std::exchange(folds_read_ns_, context_.builder.clock().ns_at(context_.timebase.ticks_now()));
-  if (memory_.header.has_folds.exchange(0) != 0) read_folds(since_ns);
+  read_folds();
   read_losses();
   context_.previous_drain = started;
 }
@@ -94,6 +121,7 @@ void ArenaReader::read_slot(std::size_t index) {
   auto ring = rings_.find(index);
   if (ring == rings_.end() && slot.tid.load(std::memory_order_acquire) == 0) return;
   const bool died = layout::has_died(slot);
+  if (layout::is_held(slot)) held_[index] = true;
   if (slot.generation.load(std::memory_order_acquire) == arena_->gate()) {
     const std::uint32_t first_block = slot.first_block.load(std::memory_order_acquire);
     if (ring == rings_.end() && first_block != layout::no_block)
@@ -107,13 +135,26 @@ void ArenaReader::read_slot(std::size_t index) {
     ring->second.finish();
     rings_.erase(ring);
   }
+  context_.resting.erase(&slot);
+  held_[index] = false;
   clear(slot);
 }
 
-void ArenaReader::read_folds(Nanos since_ns) {
+void ArenaReader::read_folds() {
+  const Nanos started_ns = now_ns();
+  if (memory_.header.has_folds.exchange(0) == 0) {
+    folds_read_ns_ = std::max(folds_read_ns_, started_ns);
+    return;
+  }
   const store::ClockLine& clock = context_.builder.clock();
+  const auto length_of = [&](std::uint64_t ticks) {
+    const Nanos length_ns = clock.ns_in(checked(ticks));
+    if (length_ns > started_ns && length_ns > now_ns() + second) throw Garbage();
+    return length_ns;
+  };
   const std::uint32_t ids =
       std::min(layout::first_name + memory_.header.names_used.load(), layout::name_count);
+  std::vector<Fold> folds;
   for (std::uint32_t id = layout::overflow_name; id < ids; ++id) {
     layout::Fold& totals = memory_.folds.at(id);
     if (totals.count.load() == 0) continue;
@@ -124,12 +165,15 @@ void ArenaReader::read_folds(Nanos since_ns) {
               clock.ns_in(take(totals.self))};
     // A call's figures may have gone with the previous fold, ahead of its count.
     const std::uint64_t inverted_min = totals.inverted_min.exchange(0);
-    if (inverted_min != 0)
-      fold.min_ns =
-          clock.ns_in(static_cast<Ticks>(std::min<std::uint64_t>(~inverted_min, UINT32_MAX * 1024ULL)));
-    if (const Ticks max = take(totals.max); max != 0 || inverted_min != 0) fold.max_ns = clock.ns_in(max);
-    fold.during = {std::max<Nanos>(since_ns, 0),
-                   std::max<Nanos>(clock.ns_at(context_.timebase.ticks_now()), since_ns) + 1};
+    if (inverted_min != 0) fold.min_ns = length_of(~inverted_min);
+    if (const std::uint64_t max = totals.max.exchange(0); max != 0 || inverted_min != 0)
+      fold.max_ns = length_of(max);
+    folds.push_back(fold);
+  }
+  const TimeRange during{folds_read_ns_, std::max(folds_read_ns_, now_ns()) + 1};
+  folds_read_ns_ = during.to;
+  for (Fold& fold : folds) {
+    fold.during = during;
     context_.builder.add_fold(fold);
     context_.strays.note_folded(fold.name, fold.count);
   }
@@ -158,21 +202,36 @@ void ArenaReader::clear_totals() {
 void ArenaReader::end_rings() {
   for (auto& [index, ring] : rings_) ring.finish();
   rings_.clear();
-  context_.strays.report_unfinished();
 }
 
 void ArenaReader::note_garbage() {
   context_.builder.add_loss(
       "corrupt-memory", 1,
-      "times that the program wrote over the probe's memory; the calls and events that had not been "
-      "read by then are lost, and cannot be counted");
+      "times that the program wrote over the probe's memory; the calls that were open then, and all that had "
+      "not been read, are lost, and cannot be counted");
+}
+
+// A live thread's mutex is a link in its list of robust mutexes, with the program's own behind it. So a slot
+// that may have a live thread is left as it is, even if that means that it is never used again.
+void ArenaReader::repair_slots() {
+  for (std::size_t index = 0; index < layout::slot_count; ++index) {
+    layout::Slot& slot = memory_.slots.at(index);
+    std::uint32_t taken = slot.taken.load();
+    if (held_[index] || layout::is_held(slot)) {
+      slot.taken = layout::taken_by_thread;
+    } else if (taken != layout::taken_by_thread &&
+               slot.taken.compare_exchange_strong(taken, layout::taken_by_recorder)) {
+      clear(slot);
+    }
+  }
+  memory_.header.slots_used = layout::slot_count;
 }
 
 void ArenaReader::repair() {
   arena_->shut_gate();
   end_rings();
-  for (layout::Slot& slot : memory_.slots) clear(slot);
-  memory_.header.slots_used = 0;
+  context_.strays.forget_all();
+  repair_slots();
   // Sites remember their ids, so none may be given out again. Some may have been since the last drain.
   constexpr std::uint32_t unseen_names = 256;
   constexpr std::uint32_t unseen_bytes = 1U << 16U;
@@ -185,7 +244,7 @@ void ArenaReader::repair() {
   clear_totals();
   context_.names.tolerate_unreadable();
   memory_.header.plan = 0;
-  arena_->open_gate(context_.timebase.clock());
+  open_gate();
 }
 
 }  // namespace cs::record

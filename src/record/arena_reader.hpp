@@ -17,6 +17,11 @@ class ArenaReader {
   void report_running() { context_.strays.report_running(); }
   void refresh_thread_names();
 
+  // Shuts the gate and reads the rest. Calls that are open then are counted as a loss. Until `resume`, the
+  // program runs as if nothing recorded it, and everything else here does nothing.
+  void pause();
+  void resume();
+
   // Shuts the gate and reads the rest. Calls that are still open become unfinished.
   void finish();
 
@@ -24,19 +29,25 @@ class ArenaReader {
   [[nodiscard]] ino_t inode() const { return arena_->inode(); }
 
  private:
+  void open_gate();
+  void read_the_rest();
   void read_all();
   void read_slot(std::size_t index);
-  void read_folds(Nanos since_ns);
+  void read_folds();
   void read_losses();
   void clear_totals();
   void end_rings();
   void note_garbage();
   void repair();
+  void repair_slots();
+  [[nodiscard]] Nanos now_ns() const;
 
   std::unique_ptr<SharedArena> arena_;
   layout::Arena& memory_;
   RingContext context_;
   std::map<std::size_t, RingReader> rings_;
+  std::bitset<layout::slot_count> held_;  // the slots that were last seen with a live thread
+  bool paused_ = false;
   Nanos folds_read_ns_ = 0;
   std::uint32_t names_used_ = 0;
   std::uint32_t name_text_used_ = 0;

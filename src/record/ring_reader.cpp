@@ -8,10 +8,12 @@ namespace {
 using layout::block_words;
 using layout::Type;
 
-Thread add_thread(store::SessionBuilder& builder, const layout::Slot& slot) {
+Thread thread_of(RingContext& context, const layout::Slot& slot) {
   const auto name = slot.name;
   Thread thread{{}, slot.pid.load(), slot.tid.load(), {name.data(), strnlen(name.data(), name.size())}};
-  thread.id = builder.add_thread(thread.pid, thread.tid, thread.name);
+  const auto known = context.resting.extract(&slot);
+  if (known && known.mapped().pid == thread.pid && known.mapped().tid == thread.tid) return known.mapped();
+  thread.id = context.builder.add_thread(thread.pid, thread.tid, thread.name);
   return thread;
 }
 
@@ -29,7 +31,7 @@ Ticks length_of(std::uint64_t ticks) {
 RingReader::RingReader(RingContext& context, const layout::Slot& slot, std::uint32_t first_block)
     : context_(context),
       slot_(slot),
-      thread_(add_thread(context.builder, slot)),
+      thread_(thread_of(context, slot)),
       track_(context.builder.track(thread_.id)),
       position_(claim_start(context.arena, first_block)) {}
 
@@ -122,8 +124,7 @@ void RingReader::read_extended(std::uint64_t word, std::span<const std::uint64_t
       return track_.add_loose(names.scope(id), time_of(field(0)), time_of(field(1)), length_of(field(2)));
     case Type::span_begin: return context_.strays.note_begin(names.scope(id), time_of(field(0)), thread_.id);
     case Type::span_end:
-      context_.strays.note_end(names.scope(id), time_of(field(0)));
-      return track_.add_loose(names.scope(id), time_of(field(0)), time_of(field(1)), std::nullopt);
+      return add_stray(names.scope(id), time_of(field(0)), time_of(field(1)), std::nullopt);
     case Type::value:
       return context_.marks.add_value(names.value(id), ns_of(field(0)), std::bit_cast<double>(field(1)));
     case Type::event: {
@@ -146,13 +147,13 @@ void RingReader::read_exit(NameId name, Ticks start, Ticks end, Ticks self) {
   auto frame = frames.rbegin();
   while (frame != frames.rend() && frame->start >= start && (frame->start != start || frame->name != name))
     ++frame;
-  if (frame == frames.rend() || frame->start != start) {
-    context_.strays.note_end(name, start);
-    track_.add_loose(name, start, end, self);
-    return;
-  }
+  if (frame == frames.rend() || frame->start != start) return add_stray(name, start, end, self);
   for (auto inside = frame - frames.rbegin(); inside > 0; --inside) abandon_innermost();
   track_.exit(end, self);
+}
+
+void RingReader::add_stray(NameId name, Ticks start, Ticks end, std::optional<Ticks> self) {
+  track_.add_loose(name, start, end, self, context_.strays.note_end(name, start, thread_.id));
 }
 
 void RingReader::drop_folded(Ticks from) {
@@ -173,6 +174,7 @@ void RingReader::refresh_name() {
 void RingReader::finish() {
   while (!track_.frames().empty()) abandon_innermost();
   context_.builder.end_thread(thread_.id);
+  context_.resting[&slot_] = thread_;
   context_.arena.release(position_ / block_words);
 }
 

@@ -19,6 +19,8 @@ struct RingContext {
   ProbeNames names{arena.memory(), builder};
   StrayCalls strays{builder};
   Ticks previous_drain = timebase.ticks_now();
+  // Threads whose rings have ended. One that starts another, as after a pause, keeps its id.
+  std::map<const layout::Slot*, Thread> resting;
 };
 
 class RingReader {
@@ -39,6 +41,7 @@ class RingReader {
   void read_block(std::uint32_t end);
   void read_extended(std::uint64_t word, std::span<const std::uint64_t> payload);
   void read_exit(NameId name, Ticks start, Ticks end, Ticks self);
+  void add_stray(NameId name, Ticks start, Ticks end, std::optional<Ticks> self);
   void read_unmatched_end() const;
   void drop_folded(Ticks from);
   void abandon_innermost();

@@ -85,6 +85,7 @@ SharedArena::SharedArena(FileDescriptor shared, FileDescriptor locked)
 
 SharedArena::~SharedArena() {
   shut_gate();
+  memory_->header.in_use = 0;
   madvise(memory_->pool.data(), sizeof memory_->pool, MADV_REMOVE);
   munmap(memory_, sizeof(layout::Arena));
 }
@@ -99,13 +100,22 @@ void SharedArena::open_gate(cyclescope::detail::Clock clock) {
   header.magic = layout::magic;
   header.clock = clock_ = clock;
   header.started = started_ = cyclescope::detail::read(clock);
-  header.free_tail = free_tail_ = 0;
-  header.free_head = 0;
-  for (std::uint32_t block = 0; block < layout::block_count; ++block) release(block);
+  header.in_use = 1;
+  header.free_head = free_tail_ = header.free_tail;
+  // A thread that was preempted before the gate shut has one more write to make, so its block is used last.
+  std::bitset<layout::block_count> pointed_at;
+  for (const layout::Slot& slot : memory_->slots)
+    pointed_at[__atomic_load_n(&slot.writer.position, __ATOMIC_RELAXED) % layout::pool_words /
+               layout::block_words] = true;
+  for (const bool last : {false, true}) {
+    for (std::uint32_t block = 0; block < layout::block_count; ++block) {
+      if (pointed_at[block] == last) release(block);
+    }
+  }
   std::random_device random;
   do {
     gate_ = random();
-  } while (gate_ == 0 || gate_ == CYCLESCOPE_WRITER_BUSY_);
+  } while (gate_ == 0 || gate_ == CYCLESCOPE_WRITER_BUSY_ || gate_ == layout::writer_slow);
   header.gate.store(gate_, std::memory_order_release);
 }
 

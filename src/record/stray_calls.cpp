@@ -14,25 +14,38 @@ void StrayCalls::add(Key key, std::int64_t open, ThreadId thread) {
     entries_.erase(entry);
   } else if (added && entries_.size() > max_entries) {
     entries_.erase(entry);
-    builder_.add_loss(
-        "untracked-calls", 1,
-        "begins and ends of calls beyond the limit on open spans; finished calls are counted all the same, "
-        "but the number of unfinished ones may be off");
+    note_untracked(1);
   }
+}
+
+void StrayCalls::note_untracked(std::int64_t count) {
+  builder_.add_loss(
+      "untracked-calls", count,
+      "begins and ends of calls that could not be paired, because the ring was full or too many "
+      "spans were open; finished calls are counted all the same, but the unfinished ones may be off");
 }
 
 void StrayCalls::note_begin(NameId name, store::Ticks start, ThreadId thread) {
   add({name, start}, 1, thread);
 }
 
-void StrayCalls::note_end(NameId name, store::Ticks start) { add({name, start}, -1, {}); }
+bool StrayCalls::note_end(NameId name, store::Ticks start, ThreadId thread) {
+  const auto begun = entries_.find({name, start});
+  const bool moved = begun == entries_.end() || begun->second.open < 0 || begun->second.thread != thread;
+  add({name, start}, -1, thread);
+  return moved;
+}
 
 void StrayCalls::note_folded(NameId name, std::int64_t count) {
-  auto entry = entries_.lower_bound({name, std::numeric_limits<store::Ticks>::min()});
-  while (count > 0 && entry != entries_.end() && entry->first.first == name) {
-    count -= std::max<std::int64_t>(entry->second.open, 0);
-    entry = entries_.erase(entry);
+  auto entry = entries_.upper_bound({name, std::numeric_limits<store::Ticks>::max()});
+  std::int64_t left = count;
+  while (left > 0 && entry != entries_.begin() && (--entry)->first.first == name) {
+    const std::int64_t taken = std::clamp<std::int64_t>(entry->second.open, 0, left);
+    left -= taken;
+    entry->second.open -= taken;
+    if (entry->second.open == 0) entry = entries_.erase(entry);
   }
+  note_untracked(count - left);
 }
 
 std::vector<OpenCalls> StrayCalls::by_name_and_thread() const {
@@ -58,6 +71,12 @@ void StrayCalls::report_running() {
 void StrayCalls::report_unfinished() {
   for (const OpenCalls& calls : by_name_and_thread()) builder_.add_unfinished(calls);
   entries_.clear();
+}
+
+std::int64_t StrayCalls::forget_all() {
+  std::int64_t open = 0;
+  for (const auto& [key, entry] : std::exchange(entries_, {})) open += std::max<std::int64_t>(entry.open, 0);
+  return open;
 }
 
 }  // namespace cs::record

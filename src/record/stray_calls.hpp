@@ -11,13 +11,17 @@ class StrayCalls {
   explicit StrayCalls(store::SessionBuilder& builder) : builder_(builder) {}
 
   void note_begin(NameId name, store::Ticks start, ThreadId thread);
-  void note_end(NameId name, store::Ticks start);
+  // Returns whether the call has moved: its begin was on another thread, or has not been seen.
+  bool note_end(NameId name, store::Ticks start, ThreadId thread);
 
-  // The ends of folded calls are never seen. Which calls they were is not known, so the oldest are taken.
+  // The ends of folded calls are never seen. Which calls they were is not known, so the newest are taken:
+  // a call that has been open for long is likely to stay so.
   void note_folded(NameId name, std::int64_t count);
 
   void report_running();
   void report_unfinished();
+  // Returns how many calls were open.
+  std::int64_t forget_all();
 
  private:
   struct Entry {
@@ -27,6 +31,7 @@ class StrayCalls {
   using Key = std::pair<NameId, store::Ticks>;
 
   void add(Key key, std::int64_t open, ThreadId thread);
+  void note_untracked(std::int64_t count);
   [[nodiscard]] std::vector<OpenCalls> by_name_and_thread() const;
 
   store::SessionBuilder& builder_;

@@ -57,7 +57,11 @@ void CallTrack::spell_out(Step step, const Call& call) {
   details_.natural(index_of(call.name));
   details_.count(call.duration_ns);
   details_.count(call.self_ns);
-  details_.natural(call.recursive || call.span ? 1 : 0);
+  if (call.moved) {
+    details_.natural(index_of(call.span ? Loose::moved_span : Loose::moved_scope));
+  } else {
+    details_.natural(call.recursive || call.span ? 1 : 0);
+  }
   earliest_ns_ = std::min(earliest_ns_, call.start_ns);
   count(call);
 }
@@ -87,13 +91,13 @@ Nanos CallTrack::add_counts(std::span<const PackedCount> counts) {
   return now_ns;
 }
 
-void CallTrack::add_loose(NameId name, Ticks start, Ticks end, std::optional<Ticks> self) {
+void CallTrack::add_loose(NameId name, Ticks start, Ticks end, std::optional<Ticks> self, bool moved) {
   const ClockLine& clock = collector_.clock;
   const Nanos now_ns = advance(end);
   const Nanos duration_ns = std::clamp<Nanos>(clock.ns_in(end - start), 0, now_ns);
   const Nanos self_ns = self ? std::clamp<Nanos>(clock.ns_in(*self), 0, duration_ns) : duration_ns;
   spell_out(Step::loose, {name, thread_, now_ns - duration_ns, duration_ns, self_ns,
-                          static_cast<std::uint32_t>(frames_.size()), false, !self});
+                          static_cast<std::uint32_t>(frames_.size()), false, !self, moved});
 }
 
 }  // namespace cs::store

@@ -62,7 +62,7 @@ class CallTrack {
   void drop();
 
   // Adds a call that is not on the stack. With no `self`, it is a span.
-  void add_loose(NameId name, Ticks start, Ticks end, std::optional<Ticks> self);
+  void add_loose(NameId name, Ticks start, Ticks end, std::optional<Ticks> self, bool moved = false);
 
   // What the call that has just ended counted. Returns the time that it ended.
   Nanos add_counts(std::span<const PackedCount> counts);

@@ -15,10 +15,12 @@ enum class Step : std::uint32_t {
   end_recursive,  // the same, for a call inside another of its scope
   exit,           // ends the innermost call; details: name, duration, self, recursive
   drop,           // forgets the innermost call
-  loose,          // a call that is not on the stack; details: name, duration, self, span
+  loose,          // a call that is not on the stack; details: name, duration, self, Loose
   counts,     // of the call that has just ended; details: how many, and a counter and a packed count for each
   begin = 8,  // plus the name's id
 };
+
+enum class Loose : std::uint8_t { scope, span, moved_span, moved_scope };
 
 struct Chunk {
   static constexpr std::size_t max_steps = 1U << 16U;
@@ -79,7 +81,13 @@ void for_each_call(
       call.name = NameId{details.word()};
       call.duration_ns = details.count();
       call.self_ns = details.count();
-      (step == Step::loose ? call.span : call.recursive) = details.natural() != 0;
+      if (step == Step::loose) {
+        const auto kind = static_cast<Loose>(details.natural_up_to(index_of(Loose::moved_scope)));
+        call.span = kind == Loose::span || kind == Loose::moved_span;
+        call.moved = kind >= Loose::moved_span;
+      } else {
+        call.recursive = details.natural() != 0;
+      }
       call.start_ns = now_ns - call.duration_ns;
     } else if (step != Step::drop || depth == 0) {
       throw Malformed("a chunk's calls do not nest");
