@@ -63,7 +63,8 @@ void CounterSet::open(const Request& request, Member& member, const PerfSource* 
     opened = request.from_proc->open(target_);
   }
   member.source = std::move(opened.source);
-  member.counter.note = std::move(opened.note);
+  member.counter.note =
+      request.note + (request.note.empty() || opened.note.empty() ? "" : "; ") + opened.note;
 }
 
 OpenCounter CounterSet::open_event(perf::Event& event, const PerfSource* leader) const {

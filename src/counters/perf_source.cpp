@@ -62,7 +62,7 @@ PerfSource::PerfSource(const perf::Event& event, const Target& target, Options o
   }
   for (const auto& [tid, task] : target.threads()) add(tid, Reach::thread_and_offspring);
   if (places_.empty()) throw Unavailable("the process has ended");
-  follow_threads(target);
+  follow(target);
 }
 
 std::optional<PerfSource::Place> PerfSource::open_place(int id, Reach reach, bool at_exec,
@@ -89,9 +89,8 @@ std::optional<PerfSource::Place> PerfSource::open_place(int id, Reach reach, boo
   return any ? std::optional(std::move(place)) : std::nullopt;
 }
 
-void PerfSource::follow_threads(const Target& target) {
+void PerfSource::follow(const Target& target) {
   if (!by_thread_ || std::exchange(target_version_, target.version()) == target.version()) return;
-  std::erase_if(threads_, [&](const auto& entry) { return !target.threads().contains(entry.first); });
   // Every read interrupts a running thread, so a lone thread is not read twice.
   if (target.threads().size() < 2) return;
   for (const auto& [tid, task] : target.threads()) {
@@ -124,7 +123,10 @@ Reading PerfSource::read(const Target& target) {
   for (auto& [tid, place] : threads_) {
     if (const std::optional<RawCount> change = place.read_change()) split_.add(tid, change->scaled());
   }
-  follow_threads(target);
+  // A thread that has ended has now given its last counts, and makes room for another.
+  if (std::erase_if(threads_, [&](const auto& entry) { return !target.threads().contains(entry.first); }) > 0)
+    target_version_ = 0;
+  follow(target);
   return split_.finish(total.scaled());
 }
 

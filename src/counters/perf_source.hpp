@@ -33,6 +33,7 @@ class PerfSource final : public Source {
   PerfSource(const perf::Event& event, const Target& target, Options options);
 
   Reading read(const Target& target) override;
+  void follow(const Target& target) override;
 
  private:
   // One thread or CPU, with a descriptor for each type of core.
@@ -46,7 +47,6 @@ class PerfSource final : public Source {
   enum class Reach : std::uint8_t { thread_alone, thread_and_offspring, cpu };
 
   std::optional<Place> open_place(int id, Reach reach, bool at_exec, const PerfSource* leader) const;
-  void follow_threads(const Target& target);
 
   perf::Event event_;
   bool by_thread_;

@@ -73,6 +73,8 @@ std::optional<std::uint64_t> stat_field(std::string_view stat, std::size_t numbe
 
 bool is_zombie(std::string_view stat) { return after_name(stat).starts_with('Z'); }
 
+bool is_being_reaped(std::string_view stat) { return after_name(stat).starts_with('X'); }
+
 std::vector<int> parse_cpu_list(std::string_view list) {
   std::vector<int> cpus;
   for (const std::string_view range : split(list, ',')) {

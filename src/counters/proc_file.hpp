@@ -39,6 +39,7 @@ std::string_view value_of(std::string_view lines, std::string_view key);
 // A field of /proc/PID/stat, by its number in proc(5). The state, field 3, is not a number.
 std::optional<std::uint64_t> stat_field(std::string_view stat, std::size_t number);
 bool is_zombie(std::string_view stat);
+bool is_being_reaped(std::string_view stat);
 
 // "0-3,8"
 std::vector<int> parse_cpu_list(std::string_view list);

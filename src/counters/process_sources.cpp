@@ -75,14 +75,22 @@ class ProcessGauge final : public Source {
   Parse parse_;
 };
 
-// What to read for a count. A process's figure takes in its ended threads, and the children that it has
-// waited for.
+// What a process has counted, with its ended threads.
+struct Tally {
+  std::uint64_t own = 0;
+  std::uint64_t with_children = 0;  // the part that takes in a child's tally, once it has been waited for
+};
+
+using MaybeTally = std::optional<Tally>;
+
+// What to read for a count.
 struct CountRecipe {
   const char* thread_file = nullptr;
   Parse of_thread = nullptr;
   const char* process_file = nullptr;
-  Count (*of_process)(std::string_view text, pid_t pid) = nullptr;
+  MaybeTally (*of_process)(std::string_view text, pid_t pid) = nullptr;
   FromUsage at_exit = nullptr;
+  Number rounding = 0;  // how far each process's figure for its children may fall short
 };
 
 class ProcessCount final : public Source {
@@ -93,31 +101,34 @@ class ProcessCount final : public Source {
         processes_(FileSet::Of::processes, recipe.process_file),
         from_the_start_(target.kind() == TargetKind::before_exec) {
     if (recipe.of_thread != nullptr) threads_.require_readable(target, recipe.of_thread);
-    const Number in_threads = read_threads(target);
-    const std::optional<Number> start = recipe.of_process != nullptr ? read_processes(target) : in_threads;
-    if (!start) throw Unavailable("/proc/{}/{} cannot be read", target.pid(), recipe.process_file);
+    read_threads(target);
     split_.finish({});
-    total_ = *start;
     if (recipe.of_process == nullptr) {
       for (const auto& [tid, entry] : threads_.entries(target))
         total_ += static_cast<Number>(entry.last.value_or(0));
+    } else if (!change_in_processes(target)) {
+      throw Unavailable("/proc/{}/{} cannot be read", target.pid(), recipe.process_file);
     }
   }
 
   Reading read(const Target& target) override {
-    std::optional<Number> total = recipe_.of_process != nullptr ? read_processes(target) : total_;
+    std::optional<Number> change = recipe_.of_process != nullptr ? change_in_processes(target) : std::nullopt;
     const Number in_threads = read_threads(target);
-    if (recipe_.of_process == nullptr) total = total_ + in_threads;
-    if (target.final_usage() && recipe_.at_exit != nullptr && from_the_start_) {
-      total = std::max(total.value_or(0), static_cast<Number>(recipe_.at_exit(*target.final_usage())));
+    if (recipe_.of_process == nullptr) {
+      change = in_threads;
+      total_ += in_threads;
     }
-    if (!total) return split_.finish({std::nullopt, 0});
-    const Number change = std::max<Number>(*total - total_, 0);
-    total_ += change;
-    return split_.finish({change});
+    const bool has_final_word = target.final_usage() && recipe_.at_exit != nullptr && from_the_start_;
+    if (has_final_word && (change || tallies_.empty())) {
+      change = change.value_or(0) +
+               std::max<Number>(static_cast<Number>(recipe_.at_exit(*target.final_usage())) - total_, 0);
+    }
+    return split_.finish({change, change ? 1.0 : 0.0});
   }
 
  private:
+  using Tallies = std::map<pid_t, Tally>;
+
   Number read_threads(const Target& target) {
     Number sum = 0;
     if (recipe_.of_thread == nullptr) return sum;
@@ -134,22 +145,54 @@ class ProcessCount final : public Source {
     return sum;
   }
 
-  // Parents have the lower ids, and so are read first: a child that is reaped in between is late, not counted
-  // twice.
-  std::optional<Number> read_processes(const Target& target) {
-    std::optional<Number> sum;
+  // Parents have the lower ids, and so are read first: a child that is reaped in between is missed by this
+  // reading, not counted twice.
+  Tallies read_processes(const Target& target) {
+    Tallies tallies;
     for (auto& [pid, entry] : processes_.entries(target)) {
-      if (const Count now = recipe_.of_process(entry.file.read(), pid))
-        sum = sum.value_or(0) + static_cast<Number>(*now);
+      const std::string_view text = entry.file.read();
+      if (is_being_reaped(text)) continue;
+      if (const MaybeTally tally = recipe_.of_process(text, pid)) tallies.emplace(pid, *tally);
     }
+    return tallies;
+  }
+
+  // What the processes have taken in, less the tallies of those that have gone, which are counted already.
+  [[nodiscard]] Number balance(const Tallies& now) const {
+    Number sum = -owed_;
+    for (const auto& [pid, tally] : now) sum += static_cast<Number>(tally.with_children);
+    for (const auto& [pid, tally] : tallies_)
+      sum -= static_cast<Number>(tally.with_children + (now.contains(pid) ? 0 : tally.own));
     return sum;
+  }
+
+  // Missing if a process has gone with no parent here to take in its tally, and so with its last counts.
+  std::optional<Number> change_in_processes(const Target& target) {
+    const auto falls_short = [&](const Tallies& tallies) {
+      return tallies.empty() || balance(tallies) < -recipe_.rounding * static_cast<Number>(tallies.size());
+    };
+    Tallies now = read_processes(target);
+    if (falls_short(now)) now = read_processes(target);
+    const bool is_whole = !falls_short(now);
+    const Number taken_in = is_whole ? balance(now) : 0;
+    owed_ = std::max<Number>(-taken_in, 0);
+    Number change = taken_in + owed_;
+    if (!now.empty()) total_ = owed_;
+    for (const auto& [pid, tally] : now) {
+      change += static_cast<Number>(tally.own - std::min(tally.own, tallies_[pid].own));
+      total_ += static_cast<Number>(tally.own + tally.with_children);
+    }
+    tallies_ = std::move(now);
+    return is_whole ? std::optional(change) : std::nullopt;
   }
 
   CountRecipe recipe_;
   FileSet threads_;
   FileSet processes_;
   bool from_the_start_;
-  Number total_ = 0;
+  Tallies tallies_;
+  Number owed_ = 0;   // counted for children, and still hidden in their parents' rounding
+  Number total_ = 0;  // since the processes began, as far as it is accounted for
   ThreadSplit split_;
 };
 
@@ -183,14 +226,15 @@ Count live_threads(std::string_view stat) {
   return threads && is_zombie(stat) ? *threads - 1 : threads;
 }
 
-Count cpu_ns_with_children(std::string_view stat, pid_t pid) {
+std::uint64_t tick_ns() { return static_cast<std::uint64_t>(second / sysconf(_SC_CLK_TCK)); }
+
+MaybeTally cpu_ns_with_children(std::string_view stat, pid_t pid) {
   clockid_t clock{};
   timespec own{};
   const Count child_ticks = add(stat_field(stat, 16), stat_field(stat, 17));
   if (!child_ticks || clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &own) != 0)
     return std::nullopt;
-  return static_cast<std::uint64_t>(own.tv_sec * second + own.tv_nsec) +
-         *child_ticks * static_cast<std::uint64_t>(second / sysconf(_SC_CLK_TCK));
+  return Tally{static_cast<std::uint64_t>(own.tv_sec * second + own.tv_nsec), *child_ticks * tick_ns()};
 }
 
 std::uint64_t cpu_ns_in(const rusage& usage) {
@@ -201,17 +245,16 @@ std::uint64_t cpu_ns_in(const rusage& usage) {
 // The fields of a stat file that hold faults. The field after each has those of the children.
 template <std::size_t... fields>
 OpenCounter faults(const Target& target) {
-  return count(
-      target, {"stat",
-               [](std::string_view stat) {
-                 return stat.empty() ? Count() : (stat_field(stat, fields).value_or(0) + ...);
-               },
-               "stat",
-               [](std::string_view stat, pid_t) {
-                 return stat.empty()
-                            ? Count()
-                            : (add(stat_field(stat, fields), stat_field(stat, fields + 1)).value_or(0) + ...);
-               }});
+  return count(target, {"stat",
+                        [](std::string_view stat) {
+                          return stat.empty() ? Count() : (stat_field(stat, fields).value_or(0) + ...);
+                        },
+                        "stat",
+                        [](std::string_view stat, pid_t) {
+                          return stat.empty() ? MaybeTally()
+                                              : Tally{(stat_field(stat, fields).value_or(0) + ...),
+                                                      (stat_field(stat, fields + 1).value_or(0) + ...)};
+                        }});
 }
 
 constexpr std::size_t minor_faults = 10;
@@ -221,7 +264,8 @@ constexpr std::array<std::string_view, 4> io_keys{"rchar", "wchar", "read_bytes"
 template <std::size_t key>
 OpenCounter io(const Target& target) {
   return count(target, {.process_file = "io", .of_process = [](std::string_view text, pid_t) {
-                          return number_at(value_of(text, io_keys[key]), 0);
+                          const Count bytes = number_at(value_of(text, io_keys[key]), 0);
+                          return bytes ? MaybeTally({0, *bytes}) : std::nullopt;
                         }});
 }
 
@@ -245,8 +289,9 @@ OpenCounter migrations(const Target& target) {
 }
 
 OpenCounter task_clock(const Target& target) {
+  // The children's user and system time are each cut to whole ticks.
   return count(target, {"schedstat", [](std::string_view text) { return number_at(text, 0); }, "stat",
-                        cpu_ns_with_children, cpu_ns_in});
+                        cpu_ns_with_children, cpu_ns_in, static_cast<Number>(2 * tick_ns())});
 }
 
 OpenCounter run_queue_wait(const Target& target) {

@@ -44,6 +44,18 @@ std::string shown_name(std::string_view text) {
   return std::string(text);
 }
 
+// The kernel may give a named event a step, as with energy.
+std::string step_of(std::string_view text) {
+  const auto parts = split(text, '/');
+  const std::string path = parts.size() == 3 ? fmt::format("{}/{}/events/{}", perf::pmu_folder, parts[0],
+                                                           split(parts[1], ',').front())
+                                             : "";
+  const std::string scale = path.empty() ? "" : read_file(path + ".scale");
+  return scale.empty()
+             ? ""
+             : std::string(trim(fmt::format("one count is {} {}", scale, read_file(path + ".unit"))));
+}
+
 Request parse_one(std::string_view text) {
   for (const std::span<const ProcCounter> table : {process_counters(), machine_counters()}) {
     for (const ProcCounter& counter : table) {
@@ -54,7 +66,7 @@ Request parse_one(std::string_view text) {
   perf::Event event;
   perf::Reason reason{};
   const perf::Parsed parsed = perf::parse_event(text, event, reason);
-  if (parsed == perf::Parsed::event) return {shown_name(text), event};
+  if (parsed == perf::Parsed::event) return {.name = shown_name(text), .event = event, .note = step_of(text)};
   if (parsed == perf::Parsed::invalid) throw Error("cannot count '{}': {}", text, reason.data());
   if (const std::optional<perf::Event> known = find_libpfm_event(text)) return {std::string(text), known};
   throw Error("there is no counter named '{}'.{} 'cyclescope list' shows them all", text,
@@ -81,16 +93,29 @@ std::vector<Request> parse_item(std::string_view item) {
   return group;
 }
 
+bool is_repeat(const Request& request, const std::vector<Request>& earlier) {
+  const auto what_it_counts = [](const Request& any) {
+    const perf::Event event = any.event.value_or(perf::Event());
+    return std::tuple(any.from_proc, event.levels, event.encodings[0].type, event.encodings[0].config);
+  };
+  for (const Request& other : earlier) {
+    if (other.name != request.name) continue;
+    if (what_it_counts(other) != what_it_counts(request))
+      throw Error("two different counters are named '{}'", request.name);
+    return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::vector<Request> parse_requests(std::span<const std::string> lists) {
   std::vector<Request> requests;
-  std::set<std::string> names;
   for (const std::string& list : lists) {
     for (const std::string_view item : split_list(list)) {
       bool has_leader = false;
       for (Request& request : parse_item(item)) {
-        if (!names.insert(request.name).second) continue;
+        if (is_repeat(request, requests)) continue;
         request.follows_leader &= std::exchange(has_leader, true);
         requests.push_back(std::move(request));
       }

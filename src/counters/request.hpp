@@ -11,6 +11,7 @@ struct Request {
   std::optional<cyclescope::perf::Event> event;  // either this
   const ProcCounter* from_proc = nullptr;        // or this
   bool follows_leader = false;                   // it is in a {group}, and not the first
+  std::string note{};
 };
 
 // Each list is names and {groups} between commas. A name that comes twice is taken once. Throws Error.

@@ -39,6 +39,9 @@ class Source {
   Source& operator=(const Source&) = delete;
 
   virtual Reading read(const Target& target) = 0;
+
+  // The target may have new threads, and the next reading may be a long way off.
+  virtual void follow(const Target& /*target*/) {}
 };
 
 struct OpenCounter {

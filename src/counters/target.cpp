@@ -1,10 +1,9 @@
 #include "counters/target.hpp"
 
-#include "counters/proc_file.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace cs::counters {
 
@@ -17,6 +16,14 @@ Target::Target(TargetKind kind, pid_t pid) : kind_(kind), pid_(pid) {
   processes_.insert(pid);
   seen_ = numbered_entries("/proc");
   refresh();
+}
+
+// Listing /proc is most of a refresh. An id is given out a moment before it shows there, so a change in the
+// latest one is good for two looks.
+bool Target::may_have_new_processes() {
+  const std::optional<std::uint64_t> latest = number_at(latest_id_file_.read(), 0);
+  const bool changed = !latest || std::exchange(latest_id_, *latest) != *latest;
+  return std::exchange(latest_id_changed_, changed) || changed;
 }
 
 void Target::find_processes() {
@@ -35,13 +42,12 @@ void Target::find_processes() {
       if (processes_.contains(parent)) processes_.insert(pid);
     }
   }
-  std::erase_if(processes_, [&](pid_t pid) { return !std::binary_search(all.begin(), all.end(), pid); });
   seen_ = all;
 }
 
 void Target::refresh() {
   if (kind_ == TargetKind::machine) return;
-  find_processes();
+  if (may_have_new_processes()) find_processes();
   constexpr std::uint64_t refreshes_between_names = 10;
   const bool first = refreshes_ == 0;
   const bool read_names = refreshes_++ % refreshes_between_names == 1;
@@ -60,6 +66,7 @@ void Target::refresh() {
   }
   if (changed || found.size() != threads_.size()) ++version_;
   threads_ = std::move(found);
+  std::erase_if(processes_, [&](pid_t pid) { return !threads_.contains(pid); });
 }
 
 }  // namespace cs::counters

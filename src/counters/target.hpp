@@ -1,6 +1,8 @@
 // What is being counted, and the processes and threads that it has now.
 #pragma once
 
+#include "counters/proc_file.hpp"
+
 #include <sys/resource.h>
 #include <sys/types.h>
 
@@ -49,12 +51,16 @@ class Target {
   [[nodiscard]] const std::map<pid_t, Task>& threads() const { return threads_; }
 
  private:
+  bool may_have_new_processes();
   void find_processes();
 
   TargetKind kind_;
   pid_t pid_;
   std::uint64_t version_ = 0;
   std::uint64_t refreshes_ = 0;
+  ProcFile latest_id_file_{"/proc/sys/kernel/ns_last_pid"};
+  std::uint64_t latest_id_ = 0;
+  bool latest_id_changed_ = true;
   std::vector<pid_t> seen_;  // every process on the machine, at the last look
   std::set<pid_t> processes_;
   std::map<pid_t, Task> threads_;

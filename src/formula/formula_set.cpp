@@ -75,8 +75,10 @@ void FormulaSet::link(Entry& entry, const Reference& reference, std::span<const 
   Entry& other = entries_[index.value_or(0)];
   if (other.state == State::resolving)
     fail(fmt::format("'{}' is part of a cycle: it depends on itself", reference.name));
-  if (depth == max_depth) fail(fmt::format("formulas depend on each other more than {} deep", max_depth));
-  resolve(other, counters, depth + 1);
+  if (depth < max_depth) resolve(other, counters, depth + 1);
+  if (other.state == State::fresh || other.height >= max_depth)
+    fail(fmt::format("formulas depend on each other more than {} deep", max_depth));
+  entry.height = std::max(entry.height, other.height + 1);
   if (other.problem) {
     const std::string& problem = other.problem->problem();
     fail(problem.starts_with("in '") ? problem : fmt::format("in '{}', {}", reference.name, problem));

@@ -41,6 +41,7 @@ class FormulaSet {
     Expression expression{};
     std::optional<FormulaError> problem{};
     std::map<std::string, bool> needs{};
+    std::size_t height = 0;  // of the longest chain of formulas below it
     State state = State::fresh;
   };
 

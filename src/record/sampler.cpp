@@ -7,6 +7,11 @@
 #include <sys/prctl.h>
 
 namespace cs::record {
+namespace {
+
+constexpr Nanos refresh_every_ns = 100 * millisecond;
+
+}  // namespace
 
 Sampler::Sampler(counters::Target& target, counters::CounterSet& set, Nanos interval_ns, Nanos origin_ns)
     : target_(target), set_(set), interval_ns_(interval_ns), origin_ns_(origin_ns) {
@@ -26,14 +31,22 @@ void Sampler::run() {
     if (!changes_.empty()) {
       const auto changes = std::exchange(changes_, {});
       lock.unlock();
-      target_.refresh();
+      refresh();
       for (const auto& change : changes) {
         change(set_);
         announce_counters();
       }
       lock.lock();
     } else if (const Nanos early_ns = deadline_ns - now_ns(); early_ns > 0) {
-      wake_.wait_for(lock, std::chrono::nanoseconds(early_ns));
+      // With a short interval, each refresh comes with a sample and needs no waking of its own.
+      const Nanos nap_ns = early_ns <= refresh_every_ns ? early_ns : next_refresh_ns_ - now_ns();
+      if (nap_ns > 0) {
+        wake_.wait_for(lock, std::chrono::nanoseconds(nap_ns));
+      } else {
+        lock.unlock();
+        refresh();
+        lock.lock();
+      }
     } else {
       lock.unlock();
       sample();
@@ -45,12 +58,19 @@ void Sampler::run() {
   }
 }
 
-void Sampler::sample() {
-  constexpr Nanos refresh_every_ns = 90 * millisecond;
-  if (const Nanos time_ns = now_ns(); time_ns >= next_refresh_ns_) {
-    target_.refresh();
-    next_refresh_ns_ = time_ns + refresh_every_ns;
+void Sampler::refresh() {
+  target_.refresh();
+  next_refresh_ns_ = now_ns() + refresh_every_ns * 19 / 20;
+  if (std::exchange(announced_version_, target_.version()) == target_.version()) return;
+  for (const counters::CounterSet::Member& member : set_.members()) {
+    if (member.source) member.source->follow(target_);
   }
+  const std::lock_guard lock(mutex_);
+  for (const auto& [tid, task] : target_.threads()) news_.threads.insert_or_assign(tid, task);
+}
+
+void Sampler::sample() {
+  if (now_ns() >= next_refresh_ns_) refresh();
   std::vector<SamplerNews::Entry> entries;
   entries.reserve(set_.members().size());
   const Nanos time_ns = now_ns();
@@ -65,9 +85,6 @@ void Sampler::sample() {
   }
 
   const std::lock_guard lock(mutex_);
-  if (std::exchange(announced_version_, target_.version()) != target_.version()) {
-    for (const auto& [tid, task] : target_.threads()) news_.threads.insert_or_assign(tid, task);
-  }
   constexpr std::size_t max_waiting_entries = 1U << 17U;
   if (news_.entries.size() >= max_waiting_entries) {
     news_.dropped_entries += std::ssize(entries);

@@ -49,6 +49,7 @@ class Sampler {
 
  private:
   void run();
+  void refresh();
   void sample();
   void announce_counters();
   void stop_thread();
