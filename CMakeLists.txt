@@ -9,6 +9,7 @@ option(CYCLESCOPE_TOOLS "Build the command line and the demo" ${PROJECT_IS_TOP_L
 option(CYCLESCOPE_GUI "Build the dashboard, which needs Qt" ${CYCLESCOPE_TOOLS})
 option(CYCLESCOPE_TESTS "Add the targets 'tests' and 'benchmarks'" ${CYCLESCOPE_GUI})
 option(CYCLESCOPE_FUZZ "Build the fuzz targets with libFuzzer, in place of the tests" OFF)
+option(CYCLESCOPE_REQUIRE_EMULATOR "Fail the emulated PMU's tests, and do not skip them, if it is not installed" OFF)
 option(CYCLESCOPE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -64,4 +64,5 @@ if(CYCLESCOPE_GUI)
 endif()
 
 add_subdirectory(fuzz)
+add_subdirectory(pmu)
 add_subdirectory(bench)

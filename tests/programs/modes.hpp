@@ -46,7 +46,8 @@ class FreshPages {
   FreshPages(const FreshPages&) = delete;
   FreshPages& operator=(const FreshPages&) = delete;
 
-  void touch(long count) {
+  // A sanitizer's checks would take faults of their own.
+  __attribute__((no_sanitize("address", "thread"))) void touch(long count) {
     for (; count > 0; --count, touched_ += page_bytes_) *static_cast<volatile char*>(memory_ + touched_) = 1;
   }
 

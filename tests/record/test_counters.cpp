@@ -6,15 +6,8 @@ using namespace cs::test;
 class TestCounters : public QObject {
   Q_OBJECT
 
-  static void add_rights() {
-    QTest::addColumn<Rights>("rights");
-    QTest::newRow("as we are") << Rights::ours;
-    QTest::newRow("no root") << Rights::no_root;
-    QTest::newRow("perf refused") << Rights::no_perf;
-  }
-
  private Q_SLOTS:
-  void page_faults_of_a_compiler_agree_with_perf_stat_data() { add_rights(); }
+  void page_faults_of_a_compiler_agree_with_perf_stat_data() { add_a_row_for_each_of_the_rights(); }
   void page_faults_of_a_compiler_agree_with_perf_stat() {
     QFETCH(Rights, rights);
     const Rights perfs_rights = rights == Rights::no_perf ? Rights::ours : rights;
@@ -33,7 +26,9 @@ class TestCounters : public QObject {
     CHECK_BETWEEN(box.report("counters").integer("page-faults", "total"), expected * 0.97, expected * 1.03);
   }
 
-  void each_sleep_is_a_context_switch_even_in_threads_that_have_exited_data() { add_rights(); }
+  void each_sleep_is_a_context_switch_even_in_threads_that_have_exited_data() {
+    add_a_row_for_each_of_the_rights();
+  }
   void each_sleep_is_a_context_switch_even_in_threads_that_have_exited() {
     QFETCH(Rights, rights);
     for (const char* mode : {"sleeps", "sleeps-in-threads"}) {
@@ -45,7 +40,7 @@ class TestCounters : public QObject {
     }
   }
 
-  void memory_and_faults_follow_the_pages_touched_data() { add_rights(); }
+  void memory_and_faults_follow_the_pages_touched_data() { add_a_row_for_each_of_the_rights(); }
   void memory_and_faults_follow_the_pages_touched() {
     QFETCH(Rights, rights);
     const Sandbox box;

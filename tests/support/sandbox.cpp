@@ -160,6 +160,13 @@ Rows Sandbox::report(const QString& table, const QStringList& arguments) const {
           .out);
 }
 
+void add_a_row_for_each_of_the_rights() {
+  QTest::addColumn<Rights>("rights");
+  QTest::newRow("as we are") << Rights::ours;
+  QTest::newRow("no root") << Rights::no_root;
+  QTest::newRow("perf refused") << Rights::no_perf;
+}
+
 bool perf_works(Rights rights) {
   namespace perf = cyclescope::perf;
   const pid_t child = fork();

@@ -77,9 +77,24 @@ void send_signal(const QProcess& process, int signal);
 // Whether a process with these rights can open a perf event on itself.
 bool perf_works(Rights rights);
 
+// For a test that fetches `rights`.
+void add_a_row_for_each_of_the_rights();
+
 }  // namespace cs::test
 
 Q_DECLARE_METATYPE(cs::test::Rights)
+
+// For checks that a sanitizer itself would upset.
+#if defined(__SANITIZE_THREAD__)
+#define SKIP_UNDER_TSAN(why) QSKIP("not under ThreadSanitizer: " why)
+#else
+#define SKIP_UNDER_TSAN(why) static_cast<void>(0)
+#endif
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+#define SKIP_UNDER_SANITIZERS(why) QSKIP("not under sanitizers: " why)
+#else
+#define SKIP_UNDER_SANITIZERS(why) static_cast<void>(0)
+#endif
 
 // Fails unless `text` holds `part`, and shows the text.
 #define CHECK_CONTAINS(text, part)                                                 \

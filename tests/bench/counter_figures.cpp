@@ -1,0 +1,108 @@
+#include "figures.hpp"
+#include "support/sandbox.hpp"
+
+#include <cmath>
+#include <ctime>
+#include <thread>
+
+namespace cs::bench {
+namespace {
+
+using namespace test;
+
+constexpr const char* events = "task-clock,page-faults,minor-faults,major-faults";
+constexpr double watched_s = 5;
+
+// The share of a core that a sampling tool uses, with all its threads and without its command, once it has
+// started. The command ends with its input.
+double cpu_share_of(const Sandbox& box, const QStringList& tool) {
+  const auto process =
+      box.start(tool + QStringList{"-e", events, "--", "sh", "-c", "echo started; exec cat"});
+  await_line(*process, "started");
+  clockid_t clock{};
+  clock_getcpuclockid(static_cast<pid_t>(process->processId()), &clock);
+  const auto seconds_after = [&](double wait_s) {
+    std::this_thread::sleep_for(std::chrono::duration<double>(wait_s));
+    timespec used{};
+    clock_gettime(clock, &used);
+    return static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) / 1e9;
+  };
+  const double before = seconds_after(0.2);
+  const double share = (seconds_after(watched_s) - before) / watched_s;
+  finish(*process);
+  return share;
+}
+
+struct Sampling {
+  double taken;     // as a share of those that were due
+  double drift_ms;  // how much later the last samples are, against the schedule, than the first
+  double cpu_us;    // for each sample
+};
+
+Sampling judge(std::vector<double> times_ms, double interval_ms, double cpu_share, std::int64_t missed) {
+  times_ms.pop_back();  // It is taken at the exit.
+  const auto count = static_cast<double>(times_ms.size());
+  const double drift_ms =
+      times_ms.back() - times_ms.front() - (count - 1 + static_cast<double>(missed)) * interval_ms;
+  return {count / std::floor(times_ms.back() / interval_ms), drift_ms,
+          cpu_share * times_ms.back() * 1e3 / count};
+}
+
+void measure_interval(int interval_ms) {
+  const Sandbox box;
+  const QString interval = QString::number(interval_ms);
+  std::vector<double> times_ms;
+  const double perfs_share = cpu_share_of(box, {"perf", "stat", "-x,", "-o", "perf.csv", "-I", interval});
+  for (const QByteArray& line : box.read("perf.csv").split('\n')) {
+    if (line.contains(",task-clock")) times_ms.push_back(line.split(',').front().toDouble() * 1e3);
+  }
+  const Sampling perf = judge(std::exchange(times_ms, {}), interval_ms, perfs_share, 0);
+
+  const double our_share = cpu_share_of(box, Sandbox::record_command({"-I", interval}));
+  for (const QJsonObject& sample : box.report("samples", {"--name", "major-faults"}))
+    times_ms.push_back(sample["time_ns"].toDouble() / 1e6);
+  const Sampling ours = judge(times_ms, interval_ms, our_share,
+                              std::max<qint64>(box.report("losses").integer("missed-samples", "count"), 0));
+
+  print_figure(fmt::format("samples taken at -I {}", interval_ms),
+               fmt::format("{:.1f}%; perf stat {:.1f}%", 100 * ours.taken, 100 * perf.taken), "at least 99%",
+               ours.taken >= 0.99);
+  print_figure("  drift in 5 s", fmt::format("{:.2f} ms; perf stat {:.2f} ms", ours.drift_ms, perf.drift_ms),
+               "under an interval", std::abs(ours.drift_ms) < interval_ms);
+  print_figure("  CPU for each sample",
+               fmt::format("{:.0f} us, {:.2f} of perf stat's ({:.0f} us)", ours.cpu_us,
+                           ours.cpu_us / perf.cpu_us, perf.cpu_us),
+               "at most 1", ours.cpu_us <= perf.cpu_us);
+}
+
+bool has_perf_events() {
+  const bool works = perf_works(Rights::ours);
+  if (!works) print_figure("skipped", "this machine refuses perf events");
+  return works;
+}
+
+void measure_sampling() {
+  if (!has_perf_events()) return;
+  measure_interval(10);
+  measure_interval(1);
+}
+
+void measure_counted_scope() {
+  if (!has_perf_events()) return;
+  const Sandbox box;
+  const QStringList costs =
+      box.record({"-e", "task-clock,page-faults,minor-faults", "--", "bench_counted_cost"}).out.split(' ');
+  const double ratio = costs[0].toDouble() / costs[1].toDouble();
+  const Rows scopes = box.report("scopes");
+  const bool all_counted = scopes.integer("empty", "counted") == scopes.integer("empty", "count");
+  print_figure("a counted scope",
+               fmt::format("{:.0f} ns, {:.2f} of two group reads ({:.0f} ns){}", costs[0].toDouble(), ratio,
+                           costs[1].toDouble(), all_counted ? "" : "; some not counted"),
+               "at most 1.15", ratio <= 1.15 && all_counted);
+}
+
+const Benchmark sampling("sampling", measure_sampling);
+const Benchmark counted("counted", measure_counted_scope);
+
+}  // namespace
+}  // namespace cs::bench

@@ -1,0 +1,56 @@
+# Many machines have no PMU, so the checks of hardware counters also run in an emulated one that has.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
+  add_executable(pmu_checks checks.cpp)
+  target_link_libraries(pmu_checks PRIVATE cs_counters)
+  add_dependencies(tests pmu_checks)
+  add_test(NAME pmu_native COMMAND pmu_checks)
+  set_tests_properties(pmu_native PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL TRUE)
+endif()
+
+find_program(CYCLESCOPE_ARM64_CXX aarch64-linux-gnu-g++)
+find_program(CYCLESCOPE_QEMU qemu-system-aarch64)
+find_program(CYCLESCOPE_CPIO cpio)
+if(NOT (CYCLESCOPE_ARM64_CXX AND CYCLESCOPE_QEMU AND CYCLESCOPE_CPIO))
+  add_test(NAME pmu_emulated COMMAND ${CMAKE_COMMAND} -E echo
+    "Skipped: there is no emulator. Install qemu-system-arm, g++-aarch64-linux-gnu and cpio.")
+  if(CYCLESCOPE_REQUIRE_EMULATOR)
+    set_tests_properties(pmu_emulated PROPERTIES FAIL_REGULAR_EXPRESSION Skipped)
+  else()
+    set_tests_properties(pmu_emulated PROPERTIES SKIP_REGULAR_EXPRESSION Skipped)
+  endif()
+  return()
+endif()
+
+# The probe and the recorder's reader, linked statically, with fmt's headers and without libpfm4.
+set(src ${PROJECT_SOURCE_DIR}/src)
+file(GLOB sources CONFIGURE_DEPENDS checks.cpp ${src}/probe/*.cpp ${src}/counters/*.cpp ${src}/model/text.cpp)
+list(FILTER sources EXCLUDE REGEX "/diagnosis\\.cpp$")
+find_path(CYCLESCOPE_FMT_HEADERS fmt/format.h REQUIRED)
+foreach(source ${sources})
+  file(RELATIVE_PATH object ${PROJECT_SOURCE_DIR} ${source})
+  string(MAKE_C_IDENTIFIER ${object} object)
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/${object}.o)
+  if(source MATCHES "/src/probe/")
+    set(flags -std=c++17 -O2 -fno-exceptions -fno-rtti)
+  else()
+    set(flags -std=c++20 -O0 -DFMT_HEADER_ONLY -idirafter ${CYCLESCOPE_FMT_HEADERS})
+  endif()
+  add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d VERBATIM
+    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${CYCLESCOPE_ARM64_CXX} ${flags} -Wall -ffunction-sections
+            -I${src} -I${src}/probe/include -MD -MF ${object}.d -c ${source} -o ${object})
+  list(APPEND objects ${object})
+endforeach()
+set(program ${CMAKE_CURRENT_BINARY_DIR}/checks-arm64)
+add_custom_command(OUTPUT ${program} DEPENDS ${objects} VERBATIM
+  COMMAND ${CYCLESCOPE_ARM64_CXX} -static -s -pthread -Wl,--gc-sections ${objects} -o ${program})
+add_custom_target(pmu_checks_arm64 DEPENDS ${program})
+add_dependencies(tests pmu_checks_arm64)
+
+function(emulated_test name mode setting)
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run-in-guest ${program} ${mode})
+  # The first to run fetches the guest's kernel.
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 RESOURCE_LOCK guest ENVIRONMENT "GUEST_TIMEOUT=500;${setting}")
+endfunction()
+emulated_test(pmu_emulated all GUEST_USER_ACCESS=1)
+emulated_test(pmu_emulated_by_system_calls system-calls GUEST_USER_ACCESS=0)
+emulated_test(pmu_emulated_and_refused refused GUEST_PARANOID=3)

@@ -1,0 +1,247 @@
+// Attaching, the whole machine, instances, and changing the counters while they are read.
+#include "counters/counter_set.hpp"
+#include "record/recording.hpp"
+#include "support/property.hpp"
+#include "support/sandbox.hpp"
+
+#include <csignal>
+
+using namespace cs;
+using namespace cs::test;
+
+namespace {
+
+QString id_of(const QProcess& process) { return QString::number(process.processId()); }
+
+void step(QProcess& process, const QByteArray& answer) {
+  process.write("\n");
+  await_line(process, answer);
+}
+
+// The recorder's command, which only keeps time, starts once everything is counting. It ends with its input.
+std::unique_ptr<QProcess> attach(const Sandbox& box, const QProcess& process, Rights rights) {
+  auto recorder = box.start(
+      Sandbox::record_command({"-p", id_of(process), "--", "sh", "-c", "echo attached; cat"}), rights);
+  await_line(*recorder, "attached");
+  return recorder;
+}
+
+// A thread's instance is NAME-ID, and the key here is NAME.
+QMap<QString, qint64> by_instance(const Sandbox& box, const QString& counter) {
+  QMap<QString, qint64> sums;
+  for (const QJsonObject& sample : box.report("samples", {"--name", counter}))
+    sums[sample["instance"].toString().section('-', 0, 0)] += sample["value"].toInteger();
+  return sums;
+}
+
+bool samples_come(const Sandbox& box, const QString& counter, qint64 least) {
+  return QTest::qWaitFor([&] { return box.report("counters").integer(counter, "samples") >= least; }, 60'000);
+}
+
+}  // namespace
+
+class TestTargets : public QObject {
+  Q_OBJECT
+
+ private Q_SLOTS:
+  void attaching_counts_the_threads_that_exist_and_can_be_repeated_data() {
+    add_a_row_for_each_of_the_rights();
+  }
+  void attaching_counts_the_threads_that_exist_and_can_be_repeated() {
+    QFETCH(Rights, rights);
+    SKIP_UNDER_TSAN("its shadow memory takes page faults of its own");
+    const Sandbox box;
+    const auto program = box.start({"known_counted", "workers"}, rights);
+    await_line(*program, "idle");
+    for (const int rounds : {2, 1}) {
+      const auto recorder = attach(box, *program, rights);
+      for (int round = 0; round < rounds; ++round) step(*program, "recorded");
+      QCOMPARE(finish(*recorder).status, 0);
+      step(*program, "idle");
+
+      const Rows scopes = box.report("scopes");
+      QCOMPARE(scopes.integer("work", "count"), 3 * rounds);
+      CHECK_BETWEEN(scopes.integer("work", "page-faults"), 6000 * rounds, 6000 * rounds + 6);
+      const QMap<QString, qint64> faults = by_instance(box, "page-faults");
+      for (const int worker : {1, 2, 3})
+        QVERIFY(faults[QString("worker%1").arg(worker)] >= 1000 * worker * rounds);
+      const Rows counters = box.report("counters", {"-m", "most=max(page-faults)"});
+      QCOMPARE(counters.integer("page-faults", "total"), std::accumulate(faults.begin(), faults.end(), 0LL));
+      QCOMPARE(counters.integer("page-faults", "instance_max"),
+               *std::max_element(faults.begin(), faults.end()));
+      QCOMPARE(counters.integer("most", "total"), counters.integer("page-faults", "instance_max"));
+      // /proc also counts the pages of its rings that the probe has the kernel fault in.
+      const qint64 rings = counters.named("page-faults")["note"].toString().contains("/proc") ? 9000 : 0;
+      CHECK_BETWEEN(counters.integer("page-faults", "total"), 6000 * rounds, 6000 * rounds + 600 + rings);
+    }
+    QCOMPARE(finish(*program).status, 0);
+  }
+
+  void a_second_recorder_is_refused_and_the_programs_exit_ends_the_first() {
+    const Sandbox box;
+    const auto program = box.start({"known_counted", "workers"});
+    await_line(*program, "idle");
+    const auto recorder = attach(box, *program, Rights::ours);
+    const Result second = box.run({"cyclescope", "record", "-o", "second.cyclescope", "-p", id_of(*program)});
+    QCOMPARE(second.status, 125);
+    CHECK_CONTAINS(second.err, "already");
+    QVERIFY(!QFile::exists(box.file("second.cyclescope")));
+    step(*program, "recorded");
+    QCOMPARE(finish(*program).status, 0);
+    QVERIFY(recorder->waitForFinished(60'000));
+    QCOMPARE(recorder->exitCode(), 0);
+    QCOMPARE(box.report("scopes").integer("work", "count"), 3);
+  }
+
+  void what_cannot_be_attached_to_is_named() {
+    const Sandbox box;
+    const auto program = box.start({"known_counted", "workers"});
+    await_line(*program, "idle");
+    const auto refusal = [&](const QString& id, Rights rights) {
+      return box.run(Sandbox::record_command({"-d", "1", "-p", id}), rights).err;
+    };
+    QStringList threads =
+        QDir("/proc/" + id_of(*program) + "/task").entryList(QDir::Dirs | QDir::NoDotAndDotDot);
+    threads.removeOne(id_of(*program));
+    CHECK_CONTAINS(refusal(threads.front(), Rights::ours), "is a thread");
+    CHECK_CONTAINS(refusal("99999999", Rights::ours), "there is no process");
+    if (geteuid() == 0) CHECK_CONTAINS(refusal(id_of(*program), Rights::no_root), "another user");
+    finish(*program);
+  }
+
+  void a_low_descriptor_limit_is_raised_or_else_named() {
+    if (!perf_works(Rights::ours)) QSKIP("this machine refuses perf events");
+    const Sandbox box;
+    const auto program = box.start({"known_counted", "workers"});
+    await_line(*program, "idle");
+    QStringList events;
+    for (int i = 0; i < 30; ++i) events.append(QString("software/config=2,name=e%1/u").arg(i));
+    const auto record_with = [&](const QString& limit) {
+      return box.run(QStringList{"sh", "-c", "ulimit " + limit + " 100; exec \"$@\"", "sh"} +
+                     Sandbox::record_command({"-e", events.join(','), "-d", "0.1", "-p", id_of(*program)}));
+    };
+    QCOMPARE(record_with("-Sn").status, 0);
+    QCOMPARE(box.report("counters").named("e29")["status"], "ok");
+    const Result tight = record_with("-n");
+    QVERIFY2(tight.status == 0, qPrintable(tight.err));
+    QCOMPARE(box.report("counters").named("e0")["status"], "ok");
+    CHECK_CONTAINS(box.report("counters").named("e29")["status"].toString(), "ulimit -n");
+    finish(*program);
+  }
+
+  void short_lived_threads_count_toward_the_total_data() { add_a_row_for_each_of_the_rights(); }
+  void short_lived_threads_count_toward_the_total() {
+    QFETCH(Rights, rights);
+    SKIP_UNDER_SANITIZERS("they take page faults of their own for each thread");
+    const Sandbox box;
+    box.record({"-I", "5", "--", "known_counted", "short-threads", "0"}, rights);
+    const qint64 at_start = box.report("counters").integer("page-faults", "total");
+    box.record({"-I", "5", "--", "known_counted", "short-threads", "500"}, rights);
+    const QMap<QString, qint64> faults = by_instance(box, "page-faults");
+    CHECK_BETWEEN(std::accumulate(faults.begin(), faults.end(), -at_start), 49'900, 50'600);
+  }
+
+  void the_whole_machine_is_recorded_by_cpu_data() { add_a_row_for_each_of_the_rights(); }
+  void the_whole_machine_is_recorded_by_cpu() {
+    QFETCH(Rights, rights);
+    const Sandbox box;
+    box.record({"-a", "-m", "first=machine-cpu[0]", "--", "known_counted", "scopes", "50"}, rights);
+    const Rows counters = box.report("counters");
+    QVERIFY(counters.integer("page-faults", "total") >= 50'000);
+    QVERIFY(counters.integer("machine-cpu", "total") > 0);
+    QCOMPARE(counters.integer("machine-cpu", "instances"), sysconf(_SC_NPROCESSORS_ONLN));
+    QCOMPARE(counters.integer("first", "total"), by_instance(box, "machine-cpu")["CPU0"]);
+    if (!counters.named("page-faults")["note"].toString().contains("/proc"))
+      QCOMPARE(counters.integer("page-faults", "instances"), sysconf(_SC_NPROCESSORS_ONLN));
+    QVERIFY(box.report("scopes").isEmpty());
+  }
+
+  void a_child_that_nobody_waits_for_leaves_one_gap_and_no_false_zeros_data() {
+    QTest::addColumn<bool>("waits");
+    QTest::newRow("waited for") << true;
+    QTest::newRow("not waited for") << false;
+  }
+  void a_child_that_nobody_waits_for_leaves_one_gap_and_no_false_zeros() {
+    QFETCH(bool, waits);
+    SKIP_UNDER_TSAN("its shadow memory takes page faults of its own");
+    const Sandbox box;
+    const auto program = box.start({"known_counted", "with-child", waits ? "1" : "0"});
+    await_line(*program, "ready");
+    counters::Target target(counters::TargetKind::running, static_cast<pid_t>(program->processId()));
+    std::map<std::string_view, std::unique_ptr<counters::Source>> sources;
+    for (const counters::ProcCounter& counter : counters::process_counters()) {
+      if (counter.name == "page-faults" || counter.name == "task-clock")
+        sources[counter.name] = counter.open(target).source;
+    }
+    // -1 if it is missing.
+    const auto after = [&](const char* answer) {
+      step(*program, answer);
+      target.refresh();
+      return std::pair(sources["page-faults"]->read(target).whole.value.value_or(-1),
+                       sources["task-clock"]->read(target).whole.value.value_or(-1));
+    };
+    const auto [faults_of_child, cpu_of_child] = after("child worked");
+    CHECK_BETWEEN(faults_of_child, 5000, 5600);
+    QVERIFY(cpu_of_child >= 77e6);
+    const auto [faults_at_end, cpu_at_end] = after("child gone");
+    CHECK_BETWEEN(faults_at_end, waits ? 0 : -1, waits ? 300 : -1);
+    CHECK_BETWEEN(cpu_at_end, waits ? 1 : -1, waits ? 50e6 : -1);
+    const auto [faults_of_parent, cpu_of_parent] = after("parent worked");
+    CHECK_BETWEEN(faults_of_parent, 500, 600);
+    QVERIFY(cpu_of_parent > 0);
+    finish(*program);
+  }
+
+  void new_processes_are_found_between_samples() {
+    const Sandbox box;
+    // Only a child that the recorder knows of is ended with the command.
+    const auto recorder =
+        box.start(Sandbox::record_command({"-I", "600000", "-d", "1.5", "--", "sh", "-c",
+                                           "sleep 0.2; sleep 60 >/dev/null 2>&1 & echo $!; wait"}));
+    const Result result = finish(*recorder);
+    QCOMPARE(result.status, 0);
+    const pid_t child = result.out.toInt();
+    QVERIFY(child > 0);
+    const std::string stat = counters::read_file(fmt::format("/proc/{}/stat", child));
+    QVERIFY2(stat.empty() || counters::is_zombie(stat), stat.c_str());
+  }
+
+  void counters_are_added_and_removed_during_a_recording() {
+    const Sandbox box;
+    const auto program = box.start({"known_counted", "workers"});
+    await_line(*program, "idle");
+    {
+      record::Recording recording({.output = box.path(),
+                                   .pid = static_cast<pid_t>(program->processId()),
+                                   .counters = {"task-clock"},
+                                   .interval_ns = 10 * millisecond});
+      const auto let_time_pass = [&] {
+        return samples_come(box, "task-clock", box.report("counters").integer("task-clock", "samples") + 30);
+      };
+      CHECK_CONTAINS(error_of([&] { recording.add_counters("page-fault"); }), "Did you mean");
+      step(*program, "recorded");
+      recording.add_counters("page-faults,threads");
+      QVERIFY(samples_come(box, "threads", 1) && let_time_pass());
+      step(*program, "recorded");
+      QVERIFY(let_time_pass());
+      recording.remove_counter("page-faults");
+      QVERIFY(let_time_pass());
+      step(*program, "recorded");
+      const qint64 samples = box.report("counters").integer("page-faults", "samples");
+      recording.add_counters("page-faults");
+      QVERIFY(samples_come(box, "page-faults", samples + 30));
+      step(*program, "recorded");
+    }
+    finish(*program);
+    const Rows counters = box.report("counters");
+    QCOMPARE(counters.texts("name"), (QStringList{"task-clock", "page-faults", "threads"}));
+    QCOMPARE(box.report("scopes").integer("work", "count"), 12);
+    SKIP_UNDER_TSAN("its shadow memory takes page faults of its own");
+    QCOMPARE(counters.integer("threads", "max"), 4);
+    CHECK_BETWEEN(counters.integer("page-faults", "total"), 12'000, 12'600);
+    CHECK_BETWEEN(box.report("scopes").integer("work", "page-faults"), 12'000, 12'006);
+  }
+};
+
+QTEST_GUILESS_MAIN(TestTargets)
+#include "test_targets.moc"
