@@ -54,10 +54,11 @@ void write_counts(Arena& arena, std::uint32_t name, std::uint32_t plan, const st
   ring.publish(2 + size);
 }
 
-void finish(Arena* arena, Counters& counters, const cyclescope_counted_scope& scope) {
-  std::array<perf::Reading, layout::max_counted> now;
+using Readings = std::array<perf::Reading, layout::max_counted>;
+
+void finish(Arena* arena, const Counters& counters, const cyclescope_counted_scope& scope,
+            const Readings& now, std::uint32_t good) {
   std::array<std::uint64_t, layout::max_counted> words;
-  const std::uint32_t good = scope.good & counters.events.read(now.data());
   for (std::uint32_t i = 0; i < counters.events.size(); ++i) {
     words[i] = (good >> i & 1U) == 0 ? 0 : layout::pack(perf::count_between(scope.readings[i], now[i]));
   }
@@ -67,7 +68,8 @@ void finish(Arena* arena, Counters& counters, const cyclescope_counted_scope& sc
 // The first use of any code or stack takes a page fault, which an outer scope would count.
 void warm_up(Counters& counters) {
   perf::touch_stack();
-  finish(nullptr, counters, {});
+  Readings now;
+  finish(nullptr, counters, {}, now, counters.events.read(now.data()));
   for (const auto* code : {reinterpret_cast<const volatile char*>(&write_counts),
                            reinterpret_cast<const volatile char*>(&cyclescope_counted_end),
                            reinterpret_cast<const volatile char*>(&cyclescope_begin_slowly),
@@ -109,13 +111,10 @@ Counters* counters_for(Arena* arena) {
   return plan == 0 ? nullptr : open_counters(*arena, plan);
 }
 
-template <typename Use>
-void exclusively(Counters& counters, Use use) {
-  counters.busy = true;
+void set_busy(Counters& counters, bool busy) {
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  use();
+  counters.busy = busy;
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  counters.busy = false;
 }
 
 }  // namespace
@@ -135,7 +134,9 @@ void cyclescope_counted_begin(cyclescope_counted_scope* scope, cyclescope_site* 
   }
   if (counters != nullptr) {
     scope->opening = counters->opening;
-    probe::exclusively(*counters, [&] { scope->good = counters->events.read(scope->readings); });
+    probe::set_busy(*counters, true);
+    scope->good = counters->events.read(scope->readings);
+    probe::set_busy(*counters, false);
   }
   scope->scope = cyclescope_begin(site);
 }
@@ -147,7 +148,11 @@ void cyclescope_counted_end(cyclescope_counted_scope* scope) {
   if (arena == nullptr || !probe::began_in_this_recording(*arena, scope->scope.start)) return;
   probe::Counters* counters = cyclescope_this_threads_counters;
   if (counters != nullptr && !counters->busy && counters->opening == scope->opening) {
-    probe::exclusively(*counters, [&] { probe::finish(arena, *counters, *scope); });
+    probe::set_busy(*counters, true);
+    probe::Readings now;
+    const std::uint32_t good = scope->good & counters->events.read(now.data());
+    probe::finish(arena, *counters, *scope, now, good);
+    probe::set_busy(*counters, false);
   } else if (arena->header.plan.load(std::memory_order_relaxed) != 0) {
     probe::count_loss(*arena, cyclescope::layout::Loss::counts);
   }

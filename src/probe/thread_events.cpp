@@ -54,11 +54,6 @@ long figure_in(const rusage& usage, Usage which) {
   }
 }
 
-// A thread is on one type of core at a time, so each type's event is enabled throughout, and they take turns.
-void add_part(Reading& sum, const Reading& part) {
-  sum = {sum.value + part.value, std::max(sum.enabled_ns, part.enabled_ns), sum.running_ns + part.running_ns};
-}
-
 }  // namespace
 
 cyclescope_count count_between(const Reading& from, const Reading& to) noexcept {
@@ -114,6 +109,23 @@ void ThreadEvents::add(const Event& event, Reason& reason) noexcept {
     }
     return;
   }
+  find_groups();
+}
+
+void ThreadEvents::find_groups() noexcept {
+  group_count_ = event_places_ = 0;
+  for (std::uint32_t leader = 0; leader < part_count_; ++leader) {
+    if (parts_[leader].leader != leader) continue;
+    Group& group = groups_[group_count_++] = {parts_[leader].fd, leader, 0, 0, true, {}};
+    for (std::uint32_t i = leader; i < part_count_; ++i) {
+      const Part& part = parts_[i];
+      if (part.leader != leader) continue;
+      group.place_of[group.size++] = static_cast<std::uint8_t>(part.place);
+      group.places |= 1U << part.place;
+      group.may_read_directly &= part.pmu != software_pmu && part.page != nullptr;
+    }
+    event_places_ |= group.places;
+  }
 }
 
 bool ThreadEvents::open_part(std::uint32_t place, perf_event_attr attributes, std::uint32_t pmu) noexcept {
@@ -165,31 +177,18 @@ void ThreadEvents::close_part(const Part& part) const noexcept {
 
 void ThreadEvents::close() noexcept {
   while (part_count_ > 0) close_part(parts_[--part_count_]);
-  size_ = usage_places_ = usage_sequence_ = 0;
+  size_ = group_count_ = event_places_ = usage_places_ = usage_sequence_ = 0;
 }
 
-bool ThreadEvents::read_group(std::uint32_t leader, bool as_owner, Reading* readings) const noexcept {
+bool ThreadEvents::read_directly(const Group& group, Reading* readings) const noexcept {
+  if (!is_callers()) return false;
   std::array<Reading, capacity> direct;
-  std::uint32_t members = 0;
-  bool is_direct = as_owner && parts_[leader].pmu != software_pmu;
-  for (std::uint32_t i = leader; i < part_count_; ++i) {
-    if (parts_[i].leader != leader) continue;
-    is_direct =
-        is_direct && parts_[i].page != nullptr && read_in_user_space(*parts_[i].page, direct[members]);
-    ++members;
+  for (std::uint32_t i = group.leader, member = 0; member < group.size; ++i) {
+    if (parts_[i].leader == group.leader && !read_in_user_space(*parts_[i].page, direct[member++]))
+      return false;
   }
-  // The number of events, the two times, and the values.
-  std::array<std::uint64_t, 3 + capacity> words;
-  const std::size_t bytes = (3 + members) * sizeof words[0];
-  if (!is_direct &&
-      (::read(parts_[leader].fd, words.data(), bytes) != static_cast<ssize_t>(bytes) || words[0] != members))
-    return false;
-  for (std::uint32_t i = leader, member = 0; i < part_count_; ++i) {
-    if (parts_[i].leader != leader) continue;
-    add_part(readings[parts_[i].place],
-             is_direct ? direct[member] : Reading{words[3 + member], words[1], words[2]});
-    ++member;
-  }
+  for (std::uint32_t member = 0; member < group.size; ++member)
+    add_part(readings[group.place_of[member]], direct[member]);
   return true;
 }
 
@@ -221,18 +220,11 @@ std::uint32_t ThreadEvents::read_usage(Reading* readings) noexcept {
   return usage_places_;
 }
 
-std::uint32_t ThreadEvents::read(Reading* readings) noexcept {
+bool ThreadEvents::begin_read(Reading* readings, std::uint32_t& good) noexcept {
   std::fill_n(readings, size_, Reading{});
-  if (is_from_parent()) return 0;
-  const bool as_owner = is_callers();
-  std::uint32_t good = usage_places_ != 0 && as_owner ? read_usage(readings) : 0;
-  std::uint32_t bad = 0;
-  std::uint64_t good_groups = 0;
-  for (std::uint32_t i = 0; i < part_count_; ++i) {
-    if (parts_[i].leader == i && read_group(i, as_owner, readings)) good_groups |= 1ULL << i;
-    ((good_groups >> parts_[i].leader & 1U) != 0 ? good : bad) |= 1U << parts_[i].place;
-  }
-  return good & ~bad;
+  if (is_from_parent()) return false;
+  good = event_places_ | (usage_places_ != 0 && is_callers() ? read_usage(readings) : 0);
+  return true;
 }
 
 }  // namespace cyclescope::perf

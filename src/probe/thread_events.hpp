@@ -8,6 +8,10 @@
 
 #include <pthread.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
 
 namespace cyclescope::perf {
 
@@ -16,6 +20,17 @@ cyclescope_count count_between(const Reading& from, const Reading& to) noexcept;
 
 // Faults in the stack that reading counters takes.
 void touch_stack() noexcept;
+
+// Unlike the C library's read, this is no cancellation point, and leaves no frame to return from.
+[[gnu::always_inline]] inline long read_inline(int fd, void* buffer, std::size_t bytes) noexcept {
+#if defined(__x86_64__)
+  long result = SYS_read;
+  __asm__ volatile("syscall" : "+a"(result) : "D"(fd), "S"(buffer), "d"(bytes) : "rcx", "r11", "memory");
+  return result;
+#else
+  return syscall(SYS_read, fd, buffer, bytes);
+#endif
+}
 
 // All zeros is a valid empty set, so it can live in memory from calloc.
 class ThreadEvents {
@@ -28,7 +43,27 @@ class ThreadEvents {
   void add(Usage usage) noexcept;
 
   // Fills in a reading for each place. Returns a bit for each one that is good.
-  std::uint32_t read(Reading* readings) noexcept;
+  //
+  // A system call empties the CPU's record of return addresses, so each frame above one costs a
+  // misprediction.
+  [[gnu::always_inline]] std::uint32_t read(Reading* readings) noexcept {
+    std::uint32_t good = 0;
+    if (!begin_read(readings, good)) return 0;
+    for (std::uint32_t i = 0; i < group_count_; ++i) {
+      const Group& group = groups_[i];
+      if (group.may_read_directly && read_directly(group, readings)) continue;
+      // The number of events, the two times, and the values.
+      std::array<std::uint64_t, 3 + capacity> words;
+      const std::size_t bytes = (3 + group.size) * sizeof words[0];
+      if (read_inline(group.fd, words.data(), bytes) != static_cast<long>(bytes) || words[0] != group.size) {
+        good &= ~group.places;
+        continue;
+      }
+      for (std::uint32_t member = 0; member < group.size; ++member)
+        add_part(readings[group.place_of[member]], {words[3 + member], words[1], words[2]});
+    }
+    return good;
+  }
 
   void close() noexcept;
 
@@ -48,13 +83,35 @@ class ThreadEvents {
     perf_event_mmap_page* page;
   };
 
+  // The parts that one system call reads.
+  struct Group {
+    int fd;
+    std::uint32_t leader;
+    std::uint32_t size;
+    std::uint32_t places;
+    bool may_read_directly;
+    std::array<std::uint8_t, capacity> place_of;
+  };
+
+  // A thread is on one type of core at a time, so each type's event is enabled throughout, and they take
+  // turns.
+  static void add_part(Reading& sum, const Reading& part) noexcept {
+    sum = {sum.value + part.value, std::max(sum.enabled_ns, part.enabled_ns),
+           sum.running_ns + part.running_ns};
+  }
+
   std::uint32_t take_place() noexcept;
   bool open_part(std::uint32_t place, perf_event_attr attributes, std::uint32_t pmu) noexcept;
   void close_part(const Part& part) const noexcept;
-  bool read_group(std::uint32_t leader, bool as_owner, Reading* readings) const noexcept;
+  void find_groups() noexcept;
+  bool begin_read(Reading* readings, std::uint32_t& good) noexcept;
+  bool read_directly(const Group& group, Reading* readings) const noexcept;
   std::uint32_t read_usage(Reading* readings) noexcept;
 
   std::array<Part, 2 * capacity> parts_;
+  std::array<Group, 2 * capacity> groups_;
+  std::uint32_t group_count_;
+  std::uint32_t event_places_;
   std::array<Usage, capacity> usages_;
   std::uint32_t part_count_;
   std::uint32_t size_;
