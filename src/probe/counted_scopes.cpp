@@ -43,34 +43,58 @@ __attribute__((destructor)) void forget_key() {
   has_key = false;
 }
 
-void write_counts(Arena& arena, std::uint32_t name, std::uint32_t plan, const std::uint64_t* words,
-                  std::uint32_t size) {
-  Ring ring(arena);
-  std::uint64_t* room = ring.reserve(2 + size);
-  if (room == nullptr) return count_loss(arena, layout::Loss::counts);
-  room[0] = layout::extended(layout::Type::counts, name, 1 + size);
-  room[1] = plan;
-  std::copy_n(words, size, room + 2);
-  ring.publish(2 + size);
-}
-
 using Readings = std::array<perf::Reading, layout::max_counted>;
 
-void finish(Arena* arena, const Counters& counters, const cyclescope_counted_scope& scope,
-            const Readings& now, std::uint32_t good) {
-  std::array<std::uint64_t, layout::max_counted> words;
-  for (std::uint32_t i = 0; i < counters.events.size(); ++i) {
-    words[i] = (good >> i & 1U) == 0 ? 0 : layout::pack(perf::count_between(scope.readings[i], now[i]));
+constexpr std::uint32_t header_words = 2;
+
+[[gnu::always_inline]] inline void fill_record(std::uint64_t* room, const Counters& counters,
+                                               const cyclescope_counted_scope& scope, const Readings& now,
+                                               std::uint32_t good) {
+  const std::uint32_t size = counters.events.size();
+  room[0] = layout::extended(layout::Type::counts, scope.name, 1 + size);
+  room[1] = counters.plan;
+  for (std::uint32_t i = 0; i < size; ++i) {
+    room[header_words + i] =
+        (good >> i & 1U) == 0 ? 0 : layout::pack(perf::count_between(scope.readings[i], now[i]));
   }
-  if (arena != nullptr) write_counts(*arena, scope.name, counters.plan, words.data(), counters.events.size());
+}
+
+[[gnu::noinline]] void write_slowly(Arena& arena, const Counters& counters,
+                                    const cyclescope_counted_scope& scope, const Readings& now,
+                                    std::uint32_t good) {
+  const KeepErrno keep_errno;
+  Ring ring(arena);
+  std::uint64_t* room = ring.reserve(header_words + counters.events.size());
+  if (room == nullptr) return count_loss(arena, layout::Loss::counts);
+  fill_record(room, counters, scope, now, good);
+  ring.publish(header_words + counters.events.size());
+}
+
+// As a plain scope's inline code does, it leaves all but the usual case to the ring.
+void write_counts(Arena& arena, const Counters& counters, const cyclescope_counted_scope& scope,
+                  const Readings& now, std::uint32_t good) {
+  cyclescope_writer* writer = cyclescope_thread_writer;
+  const std::uint32_t open = arena.header.gate.load(std::memory_order_relaxed);
+  const std::uint32_t words = header_words + counters.events.size();
+  std::uint32_t position = 0;
+  if (open == 0 || writer->state != open || cyclescope_take_writer(writer, open, &position) == 0)
+    return write_slowly(arena, counters, scope, now, good);
+  const bool fits = position % layout::block_words + words < layout::block_words;
+  if (fits) {
+    fill_record(&arena.pool[position % layout::pool_words], counters, scope, now, good);
+    __atomic_store_n(&writer->position, position + words, __ATOMIC_RELEASE);
+  }
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  __atomic_store_n(&writer->state, open, __ATOMIC_RELAXED);
+  if (!fits) write_slowly(arena, counters, scope, now, good);
 }
 
 // The first use of any code or stack takes a page fault, which an outer scope would count.
 void warm_up(Counters& counters) {
   perf::touch_stack();
   Readings now;
-  finish(nullptr, counters, {}, now, counters.events.read(now.data()));
-  for (const auto* code : {reinterpret_cast<const volatile char*>(&write_counts),
+  counters.events.read(now.data());
+  for (const auto* code : {reinterpret_cast<const volatile char*>(&write_slowly),
                            reinterpret_cast<const volatile char*>(&cyclescope_counted_end),
                            reinterpret_cast<const volatile char*>(&cyclescope_begin_slowly),
                            reinterpret_cast<const volatile char*>(&cyclescope_end_slowly)}) {
@@ -107,6 +131,7 @@ Counters* counters_for(Arena* arena) {
   if (counters != nullptr && counters->busy) return nullptr;
   const std::uint32_t plan = arena == nullptr ? 0 : arena->header.plan.load(std::memory_order_acquire);
   if (counters != nullptr && counters->plan == plan && !counters->events.is_from_parent()) return counters;
+  const KeepErrno keep_errno;
   close_counters();
   return plan == 0 ? nullptr : open_counters(*arena, plan);
 }
@@ -123,13 +148,13 @@ void set_busy(Counters& counters, bool busy) {
 namespace probe = cyclescope::probe;
 
 void cyclescope_counted_begin(cyclescope_counted_scope* scope, cyclescope_site* site) {
-  const probe::KeepErrno keep_errno;
   probe::Arena* arena = probe::recording_arena();
   probe::Counters* counters = probe::counters_for(arena);
   if (arena == nullptr) return;
   scope->name = probe::id_of(*arena, *site);
   scope->opening = 0;
   if (cyclescope_thread_writer->state != arena->header.gate.load(std::memory_order_relaxed)) {
+    const probe::KeepErrno keep_errno;
     probe::Ring(*arena).reserve(1);  // A thread's first use of its ring is not the scope's doing.
   }
   if (counters != nullptr) {
@@ -138,12 +163,13 @@ void cyclescope_counted_begin(cyclescope_counted_scope* scope, cyclescope_site* 
     scope->good = counters->events.read(scope->readings);
     probe::set_busy(*counters, false);
   }
-  scope->scope = cyclescope_begin(site);
+  // Copied whole, it would wait for its own stores.
+  const auto [mark, start, covered, name] = cyclescope_begin(site);
+  scope->scope = {mark, start, covered, name};
 }
 
 void cyclescope_counted_end(cyclescope_counted_scope* scope) {
   cyclescope_end(&scope->scope);
-  const probe::KeepErrno keep_errno;
   probe::Arena* arena = probe::recording_arena();
   if (arena == nullptr || !probe::began_in_this_recording(*arena, scope->scope.start)) return;
   probe::Counters* counters = cyclescope_this_threads_counters;
@@ -151,7 +177,7 @@ void cyclescope_counted_end(cyclescope_counted_scope* scope) {
     probe::set_busy(*counters, true);
     probe::Readings now;
     const std::uint32_t good = scope->good & counters->events.read(now.data());
-    probe::finish(arena, *counters, *scope, now, good);
+    probe::write_counts(*arena, *counters, *scope, now, good);
     probe::set_busy(*counters, false);
   } else if (arena->header.plan.load(std::memory_order_relaxed) != 0) {
     probe::count_loss(*arena, cyclescope::layout::Loss::counts);

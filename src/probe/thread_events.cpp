@@ -56,16 +56,6 @@ long figure_in(const rusage& usage, Usage which) {
 
 }  // namespace
 
-cyclescope_count count_between(const Reading& from, const Reading& to) noexcept {
-  const std::uint64_t value = to.value - from.value;
-  const auto enabled_ns = static_cast<std::int64_t>(to.enabled_ns - from.enabled_ns);
-  const auto running_ns = static_cast<std::int64_t>(to.running_ns - from.running_ns);
-  if (running_ns >= enabled_ns) return {1, value, 1};
-  if (running_ns <= 0) return {0, 0, 0};
-  const double coverage = static_cast<double>(running_ns) / static_cast<double>(enabled_ns);
-  return {1, static_cast<std::uint64_t>(std::min(static_cast<double>(value) / coverage, 0x1p63)), coverage};
-}
-
 __attribute__((noinline)) void touch_stack() noexcept {
   std::array<volatile char, 4096> room;
   room.front() = 0;
@@ -116,7 +106,7 @@ void ThreadEvents::find_groups() noexcept {
   group_count_ = event_places_ = 0;
   for (std::uint32_t leader = 0; leader < part_count_; ++leader) {
     if (parts_[leader].leader != leader) continue;
-    Group& group = groups_[group_count_++] = {parts_[leader].fd, leader, 0, 0, true, {}};
+    Group& group = groups_[group_count_++] = {parts_[leader].fd, leader, 0, 0, true, {}, event_places_};
     for (std::uint32_t i = leader; i < part_count_; ++i) {
       const Part& part = parts_[i];
       if (part.leader != leader) continue;
@@ -187,8 +177,7 @@ bool ThreadEvents::read_directly(const Group& group, Reading* readings) const no
     if (parts_[i].leader == group.leader && !read_in_user_space(*parts_[i].page, direct[member++]))
       return false;
   }
-  for (std::uint32_t member = 0; member < group.size; ++member)
-    add_part(readings[group.place_of[member]], direct[member]);
+  for (std::uint32_t member = 0; member < group.size; ++member) group.store(member, readings, direct[member]);
   return true;
 }
 
@@ -206,25 +195,19 @@ std::uint32_t ThreadEvents::read_usage(Reading* readings) noexcept {
     const Usage which = usages_[place];
     if (which == Usage::cpu_ns) {
       if (cpu.tv_nsec < 0) clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
-      readings[place].value =
-          static_cast<std::uint64_t>(cpu.tv_sec) * 1'000'000'000U + static_cast<std::uint64_t>(cpu.tv_nsec);
+      readings[place] = {
+          static_cast<std::uint64_t>(cpu.tv_sec) * 1'000'000'000U + static_cast<std::uint64_t>(cpu.tv_nsec),
+          0, 0};
     } else if (which != Usage::none) {
       if (!is_fresh && !(which >= Usage::switches && switches_are_current)) {
         if (getrusage(RUSAGE_THREAD, &usage_) != 0) return 0;
         usage_sequence_ = sequence;
         is_fresh = true;
       }
-      readings[place].value = static_cast<std::uint64_t>(figure_in(usage_, which));
+      readings[place] = {static_cast<std::uint64_t>(figure_in(usage_, which)), 0, 0};
     }
   }
   return usage_places_;
-}
-
-bool ThreadEvents::begin_read(Reading* readings, std::uint32_t& good) noexcept {
-  std::fill_n(readings, size_, Reading{});
-  if (is_from_parent()) return false;
-  good = event_places_ | (usage_places_ != 0 && is_callers() ? read_usage(readings) : 0);
-  return true;
 }
 
 }  // namespace cyclescope::perf

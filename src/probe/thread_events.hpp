@@ -12,23 +12,36 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 
 namespace cyclescope::perf {
 
 // What a counter counted between two readings, scaled up if it had to share its register.
-cyclescope_count count_between(const Reading& from, const Reading& to) noexcept;
+inline cyclescope_count count_between(const Reading& from, const Reading& to) noexcept {
+  const std::uint64_t value = to.value - from.value;
+  const auto enabled_ns = static_cast<std::int64_t>(to.enabled_ns - from.enabled_ns);
+  const auto running_ns = static_cast<std::int64_t>(to.running_ns - from.running_ns);
+  if (running_ns >= enabled_ns) return {1, value, 1};
+  if (running_ns <= 0) return {0, 0, 0};
+  const double coverage = static_cast<double>(running_ns) / static_cast<double>(enabled_ns);
+  return {1, static_cast<std::uint64_t>(std::min(static_cast<double>(value) / coverage, 0x1p63)), coverage};
+}
 
 // Faults in the stack that reading counters takes.
 void touch_stack() noexcept;
 
-// Unlike the C library's read, this is no cancellation point, and leaves no frame to return from.
+// Unlike the C library's read, this keeps errno, is no cancellation point, and leaves no frame to return
+// from.
 [[gnu::always_inline]] inline long read_inline(int fd, void* buffer, std::size_t bytes) noexcept {
 #if defined(__x86_64__)
   long result = SYS_read;
   __asm__ volatile("syscall" : "+a"(result) : "D"(fd), "S"(buffer), "d"(bytes) : "rcx", "r11", "memory");
   return result;
 #else
-  return syscall(SYS_read, fd, buffer, bytes);
+  const int error = errno;
+  const long result = syscall(SYS_read, fd, buffer, bytes);
+  errno = error;
+  return result;
 #endif
 }
 
@@ -42,13 +55,13 @@ class ThreadEvents {
   void add(const Event& event, Reason& reason) noexcept;
   void add(Usage usage) noexcept;
 
-  // Fills in a reading for each place. Returns a bit for each one that is good.
+  // Returns a bit for each place whose reading it has filled in.
   //
   // A system call empties the CPU's record of return addresses, so each frame above one costs a
   // misprediction.
   [[gnu::always_inline]] std::uint32_t read(Reading* readings) noexcept {
-    std::uint32_t good = 0;
-    if (!begin_read(readings, good)) return 0;
+    if (is_from_parent()) return 0;
+    std::uint32_t good = event_places_ | (usage_places_ != 0 && is_callers() ? read_usage(readings) : 0);
     for (std::uint32_t i = 0; i < group_count_; ++i) {
       const Group& group = groups_[i];
       if (group.may_read_directly && read_directly(group, readings)) continue;
@@ -60,7 +73,7 @@ class ThreadEvents {
         continue;
       }
       for (std::uint32_t member = 0; member < group.size; ++member)
-        add_part(readings[group.place_of[member]], {words[3 + member], words[1], words[2]});
+        group.store(member, readings, {words[3 + member], words[1], words[2]});
     }
     return good;
   }
@@ -91,20 +104,23 @@ class ThreadEvents {
     std::uint32_t places;
     bool may_read_directly;
     std::array<std::uint8_t, capacity> place_of;
-  };
+    std::uint32_t shared_places;  // those that an earlier group has a part of
 
-  // A thread is on one type of core at a time, so each type's event is enabled throughout, and they take
-  // turns.
-  static void add_part(Reading& sum, const Reading& part) noexcept {
-    sum = {sum.value + part.value, std::max(sum.enabled_ns, part.enabled_ns),
-           sum.running_ns + part.running_ns};
-  }
+    // A thread is on one type of core at a time, so each type's event is enabled throughout, and they take
+    // turns.
+    void store(std::uint32_t member, Reading* readings, const Reading& part) const noexcept {
+      Reading& sum = readings[place_of[member]];
+      sum = (shared_places >> place_of[member] & 1U) == 0
+                ? part
+                : Reading{sum.value + part.value, std::max(sum.enabled_ns, part.enabled_ns),
+                          sum.running_ns + part.running_ns};
+    }
+  };
 
   std::uint32_t take_place() noexcept;
   bool open_part(std::uint32_t place, perf_event_attr attributes, std::uint32_t pmu) noexcept;
   void close_part(const Part& part) const noexcept;
   void find_groups() noexcept;
-  bool begin_read(Reading* readings, std::uint32_t& good) noexcept;
   bool read_directly(const Group& group, Reading* readings) const noexcept;
   std::uint32_t read_usage(Reading* readings) noexcept;
 

@@ -70,10 +70,12 @@ void Sampler::refresh() {
 }
 
 void Sampler::sample() {
-  if (now_ns() >= next_refresh_ns_) refresh();
-  std::vector<SamplerNews::Entry> entries;
-  entries.reserve(set_.members().size());
-  const Nanos time_ns = now_ns();
+  Nanos time_ns = now_ns();
+  if (time_ns >= next_refresh_ns_) {
+    refresh();
+    time_ns = now_ns();
+  }
+  entries_.clear();
   for (const counters::CounterSet::Member& member : set_.members()) {
     if (!member.source) continue;
     const Nanos since_ns =
@@ -81,15 +83,15 @@ void Sampler::sample() {
     counters::Reading reading = member.source->read(target_);
     // A process that has ended has no memory to be missing.
     if (member.counter.kind == CounterKind::gauge && !reading.whole.value) continue;
-    entries.push_back({member.counter.id, time_ns, time_ns - since_ns, std::move(reading)});
+    entries_.push_back({member.counter.id, time_ns, time_ns - since_ns, std::move(reading)});
   }
 
   const std::lock_guard lock(mutex_);
   constexpr std::size_t max_waiting_entries = 1U << 17U;
   if (news_.entries.size() >= max_waiting_entries) {
-    news_.dropped_entries += std::ssize(entries);
+    news_.dropped_entries += std::ssize(entries_);
   } else {
-    std::move(entries.begin(), entries.end(), std::back_inserter(news_.entries));
+    std::move(entries_.begin(), entries_.end(), std::back_inserter(news_.entries));
   }
 }
 
@@ -112,7 +114,9 @@ void Sampler::change_counters(std::function<void(counters::CounterSet&)> change)
 
 SamplerNews Sampler::take_news() {
   const std::lock_guard lock(mutex_);
-  return std::exchange(news_, {});
+  SamplerNews news = std::exchange(news_, {});
+  news_.entries.reserve(news.entries.size());
+  return news;
 }
 
 void Sampler::stop_thread() {

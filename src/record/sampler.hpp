@@ -2,8 +2,8 @@
 #pragma once
 
 #include "counters/counter_set.hpp"
+#include "record/doorbell.hpp"
 
-#include <condition_variable>
 #include <functional>
 #include <thread>
 
@@ -60,11 +60,12 @@ class Sampler {
   Nanos interval_ns_;
   Nanos origin_ns_;
   std::vector<std::optional<Nanos>> last_read_ns_;  // empty for a member with no source
+  std::vector<SamplerNews::Entry> entries_;         // of one sample; kept for its memory
   Nanos next_refresh_ns_ = 0;
   std::uint64_t announced_version_ = 0;
 
   std::mutex mutex_;
-  std::condition_variable wake_;
+  Doorbell wake_;
   bool stopping_ = false;
   std::vector<std::function<void(counters::CounterSet&)>> changes_;
   SamplerNews news_;

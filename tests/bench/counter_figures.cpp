@@ -34,17 +34,19 @@ double cpu_share_of(const Sandbox& box, const QStringList& tool) {
 }
 
 struct Sampling {
-  double taken;     // as a share of those that were due
-  double drift_ms;  // how much later the last samples are, against the schedule, than the first
-  double cpu_us;    // for each sample
+  double taken;    // as a share of those that were due
+  double late_ms;  // the median, in the last second; samples that have drifted fall anywhere in an interval
+  double cpu_us;   // for each sample
 };
 
-Sampling judge(std::vector<double> times_ms, double interval_ms, double cpu_share, std::int64_t missed) {
+Sampling judge(std::vector<double> times_ms, double interval_ms, double cpu_share) {
   times_ms.pop_back();  // It is taken at the exit.
+  std::vector<double> late_ms;
+  for (const double time_ms : times_ms) {
+    if (time_ms > times_ms.back() - 1000) late_ms.push_back(std::fmod(time_ms, interval_ms));
+  }
   const auto count = static_cast<double>(times_ms.size());
-  const double drift_ms =
-      times_ms.back() - times_ms.front() - (count - 1 + static_cast<double>(missed)) * interval_ms;
-  return {count / std::floor(times_ms.back() / interval_ms), drift_ms,
+  return {count / std::floor(times_ms.back() / interval_ms), median(late_ms),
           cpu_share * times_ms.back() * 1e3 / count};
 }
 
@@ -56,19 +58,19 @@ void measure_interval(int interval_ms) {
   for (const QByteArray& line : box.read("perf.csv").split('\n')) {
     if (line.contains(",task-clock")) times_ms.push_back(line.split(',').front().toDouble() * 1e3);
   }
-  const Sampling perf = judge(std::exchange(times_ms, {}), interval_ms, perfs_share, 0);
+  const Sampling perf = judge(std::exchange(times_ms, {}), interval_ms, perfs_share);
 
   const double our_share = cpu_share_of(box, Sandbox::record_command({"-I", interval}));
   for (const QJsonObject& sample : box.report("samples", {"--name", "major-faults"}))
     times_ms.push_back(sample["time_ns"].toDouble() / 1e6);
-  const Sampling ours = judge(times_ms, interval_ms, our_share,
-                              std::max<qint64>(box.report("losses").integer("missed-samples", "count"), 0));
+  const Sampling ours = judge(times_ms, interval_ms, our_share);
 
   print_figure(fmt::format("samples taken at -I {}", interval_ms),
                fmt::format("{:.1f}%; perf stat {:.1f}%", 100 * ours.taken, 100 * perf.taken), "at least 99%",
                ours.taken >= 0.99);
-  print_figure("  drift in 5 s", fmt::format("{:.2f} ms; perf stat {:.2f} ms", ours.drift_ms, perf.drift_ms),
-               "under an interval", std::abs(ours.drift_ms) < interval_ms);
+  print_figure("  off the schedule after 5 s",
+               fmt::format("{:.3f} ms; perf stat {:.3f} ms", ours.late_ms, perf.late_ms),
+               "at most a tenth of an interval", ours.late_ms <= interval_ms / 10.0);
   print_figure("  CPU for each sample",
                fmt::format("{:.0f} us, {:.2f} of perf stat's ({:.0f} us)", ours.cpu_us,
                            ours.cpu_us / perf.cpu_us, perf.cpu_us),
