@@ -4,6 +4,8 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
 # One library for each folder. Its links say what that folder may use.
@@ -31,7 +33,10 @@ cyclescope_library(store USES cs_model PRIVATELY SQLite::SQLite3 PkgConfig::zstd
 cyclescope_library(counters USES cs_model cyclescope::probe)
 cyclescope_library(record USES cs_counters cs_formula cs_store Threads::Threads PRIVATELY CLI11::CLI11)
 cyclescope_library(query USES cs_store cs_formula)
-cyclescope_library(exchange USES cs_query)
+# The target's name has a namespace from yaml-cpp 0.8 on.
+cyclescope_library(exchange USES cs_query PRIVATELY ZLIB::ZLIB
+  $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
+target_include_directories(cs_exchange SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
 cyclescope_library(cli USES cs_record cs_exchange CLI11::CLI11)
 
 find_library(PFM_LIBRARY pfm)

@@ -22,6 +22,7 @@ struct Command {
 
 Command define_record(CLI::App& app, const record::SplitArguments& arguments);
 Command define_report(CLI::App& app);
+Command define_export(CLI::App& app);
 Command define_list(CLI::App& app);
 Command define_doctor(CLI::App& app);
 

@@ -1,0 +1,57 @@
+#include "cli/command.hpp"
+#include "cli/interruption.hpp"
+#include "exchange/trace_export.hpp"
+
+namespace cs::cli {
+namespace {
+
+constexpr const char* examples = R"(Examples:
+  cyclescope export run.cyclescope -o run.json
+  cyclescope export run.cyclescope -o spike.json --from 10 --to 12.5)";
+
+struct Arguments {
+  std::filesystem::path file;
+  std::filesystem::path output;
+  bool replace = false;
+  TimeRange range;
+};
+
+void check_output(const Arguments& arguments) {
+  std::error_code ignored;
+  if (arguments.output.extension() != ".json")
+    throw Error("-o takes a name that ends in .json, not '{}'", arguments.output.string());
+  if (std::filesystem::equivalent(arguments.file, arguments.output, ignored))
+    throw Error("'{}' is the session itself; choose another name", arguments.output.string());
+  if (!arguments.replace && std::filesystem::exists(arguments.output, ignored))
+    throw Error("'{}' already exists; use -f to replace it", arguments.output.string());
+}
+
+int export_session(const Arguments& arguments) {
+  store::Session session(arguments.file);
+  check_output(arguments);
+  if (arguments.range.from > session.progress().end_ns) tell("the range starts after the session");
+  run_interruptibly([&](const std::function<bool()>& interrupted) {
+    session.cancel_when(interrupted);
+    for (const std::string& notice : exchange::export_trace(session, arguments.range, arguments.output))
+      tell(notice);
+  });
+  return 0;
+}
+
+}  // namespace
+
+Command define_export(CLI::App& app) {
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App* parser =
+      app.add_subcommand("export", "Write a session, or a range of it, as a trace for Perfetto")
+          ->footer(examples);
+  parser->add_option("FILE", arguments->file, "The session")->required()->type_name("");
+  parser->add_option("-o,--output", arguments->output, "OUT.json, in the Trace Event format")
+      ->required()
+      ->type_name("OUT");
+  parser->add_flag("-f,--force", arguments->replace, "Replace OUT if it exists");
+  add_range_options(*parser, arguments->range);
+  return {parser, [arguments] { return export_session(*arguments); }};
+}
+
+}  // namespace cs::cli

@@ -1,0 +1,36 @@
+#include "cli/interruption.hpp"
+
+#include "cli/command.hpp"
+#include "model/error.hpp"
+
+#include <csignal>
+
+namespace cs::cli {
+namespace {
+
+volatile std::sig_atomic_t received = 0;
+
+}  // namespace
+
+void run_interruptibly(const std::function<void(const std::function<bool()>&)>& work) {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction action {};
+    sigaction(number, nullptr, &action);
+    if (action.sa_handler == SIG_IGN) continue;
+    // Without SA_RESTART, so that a read from a silent pipe ends too.
+    action.sa_flags = 0;
+    action.sa_handler = [](int signal) { received = signal; };
+    sigaction(number, &action, nullptr);
+  }
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    work([] { return received != 0; });
+  } catch (const Cancelled&) {
+    tell("cancelled; nothing was written");
+    std::signal(received, SIG_DFL);
+    std::raise(received);
+    throw;
+  }
+}
+
+}  // namespace cs::cli

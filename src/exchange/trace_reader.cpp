@@ -1,0 +1,239 @@
+// RapidJSON parses each event. What lies around the events is read here, since producers leave it unfinished.
+#include "exchange/trace_reader.hpp"
+
+#include "exchange/json_flags.hpp"
+#include "exchange/json_objects.hpp"
+
+#include <rapidjson/error/en.h>
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+namespace cs::exchange {
+
+using Field = TraceEvent::Field;
+
+namespace {
+
+Field field_named(std::string_view key) {
+  static constexpr std::array<std::string_view, static_cast<std::size_t>(Field::none)> keys{
+      "ph", "name",  "ts",   "dur",      "pid",      "tid", "cat",
+      "id", "scope", "unit", "interval", "coverage", "id2", "args"};
+  // Unrolled, these are comparisons of integers.
+  return [&]<std::size_t... place>(std::index_sequence<place...>) {
+    Field field = Field::none;
+    static_cast<void>(((key == keys[place] && (field = static_cast<Field>(place), true)) || ...));
+    return field;
+  }
+  (std::make_index_sequence<keys.size()>());
+}
+
+}  // namespace
+
+class TraceEventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TraceEventHandler> {
+ public:
+  rapidjson::StringStream& start(std::string_view window) {
+    // No text grows when it is decoded, so the fields never move.
+    if (room_ < window.size()) texts_ = std::make_unique_for_overwrite<char[]>(room_ = window.size());
+    next_text_ = texts_.get();
+    event_.fields_ = {};
+    depth_ = 0;
+    return stream_ = rapidjson::StringStream(window.data());
+  }
+
+  [[nodiscard]] const TraceEvent& event() const { return event_; }
+
+  bool Key(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    const std::string_view key(text, length);
+    if (depth_ == 1) {
+      outer_ = field_named(key);
+      field_ = outer_ < Field::local_id ? outer_ : Field::none;
+    } else if (outer_ == Field::local_id) {
+      field_ = key == "local" ? Field::local_id : key == "global" ? Field::id : Field::none;
+    }
+    return true;
+  }
+
+  bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    if (field_ == Field::none) return true;
+    slot(std::exchange(field_, Field::none)) = {next_text_, length};
+    next_text_ = std::copy_n(text, length, next_text_);
+    return true;
+  }
+
+  bool StartObject() {
+    if (depth_ == 1) value_start_ = stream_.src_ - 1;
+    field_ = Field::none;
+    return ++depth_ <= max_json_depth;
+  }
+  bool StartArray() { return StartObject(); }
+
+  bool EndObject(rapidjson::SizeType /*count*/) {
+    if (--depth_ == 1 && outer_ == Field::args) slot(Field::args) = {value_start_, stream_.src_};
+    return true;
+  }
+  bool EndArray(rapidjson::SizeType count) { return EndObject(count); }
+
+ private:
+  std::string_view& slot(Field field) { return event_.fields_[static_cast<std::size_t>(field)]; }
+
+  TraceEvent event_;
+  rapidjson::StringStream stream_{""};
+  std::unique_ptr<char[]> texts_;
+  std::size_t room_ = 0;
+  char* next_text_ = nullptr;
+  const char* value_start_ = nullptr;
+  int depth_ = 0;
+  Field outer_ = Field::none;  // the event's member that is being read
+  Field field_ = Field::none;  // where the next text or number goes
+};
+
+namespace {
+
+class TraceReader {
+ public:
+  TraceReader(Input& input, const std::function<void(const TraceEvent&)>& visit)
+      : input_(input), visit_(visit) {}
+
+  TraceEnding run() {
+    // Files that were joined have several of these.
+    while (const std::optional<char> first = next()) {
+      if (*first == '[') {
+        read_array();
+      } else if (*first != '{') {
+        fail("a '[' or a '{' is expected here");
+      } else if (starts_bare_event()) {
+        has_events_ = true;
+        read_event();
+      } else {
+        read_object();
+      }
+    }
+    if (!has_events_) {
+      throw Error("'{}' is JSON, but {}, so it is not a trace", input_.name(),
+                  ending_ == TraceEnding::whole ? "has no 'traceEvents'" : "stops before any 'traceEvents'");
+    }
+    return ending_;
+  }
+
+ private:
+  [[noreturn]] void fail(std::string_view problem) { input_.fail(input_.line_number(), problem); }
+
+  // The next character that is neither a space nor a comma, which it leaves to be read.
+  std::optional<char> next() {
+    do {
+      const std::string_view window = input_.window();
+      const auto* found = std::find_if(window.begin(), window.end(), [](char byte) {
+        return byte != ',' && byte != '\n' && byte != ' ' && byte != '\r' && byte != '\t';
+      });
+      input_.consume(static_cast<std::size_t>(found - window.begin()));
+      if (found != window.end()) return *found;
+    } while (input_.extend());
+    return std::nullopt;
+  }
+
+  // Returns false at `closer`, which it takes, and at the end of the file.
+  bool has_more_before(char closer) {
+    const std::optional<char> character = next();
+    if (!character) ending_ = std::max(ending_, TraceEnding::unclosed);
+    if (character == closer) input_.consume(1);
+    return character && character != closer;
+  }
+
+  bool starts_bare_event() {
+    constexpr std::size_t longest = 64U << 10U;
+    reader_.Parse<json_flags>(handler_.start(input_.peek(longest)), handler_);
+    return !handler_.event()[Field::ph].empty();
+  }
+
+  void read_array() {
+    has_events_ = true;
+    input_.consume(1);
+    while (has_more_before(']')) {
+      if (input_.window().front() != '{') fail("an event, which starts with '{', is expected here");
+      read_event();
+    }
+  }
+
+  void read_event() {
+    for (;;) {
+      const std::string_view window = input_.window();
+      rapidjson::StringStream& stream = handler_.start(window);
+      const rapidjson::ParseResult result = reader_.Parse<json_flags>(stream, handler_);
+      if (!result.IsError()) {
+        visit_(handler_.event());
+        return input_.consume(stream.Tell());
+      }
+      if (result.Code() == rapidjson::kParseErrorTermination) fail_for_depth();
+      if (stream.Tell() < window.size()) {
+        input_.consume(stream.Tell());
+        fail(fmt::format("the JSON is damaged. {}", rapidjson::GetParseError_En(result.Code())));
+      }
+      if (window.size() >= max_trace_event_bytes)
+        fail(
+            fmt::format("the event is longer than {} MiB, which is the limit", max_trace_event_bytes >> 20U));
+      if (!input_.extend()) {
+        ending_ = TraceEnding::within_event;
+        return input_.consume(input_.window().size());
+      }
+    }
+  }
+
+  void read_object() {
+    input_.consume(1);
+    while (has_more_before('}')) {
+      if (input_.window().front() != '"') fail("a name in double quotes is expected here");
+      constexpr std::string_view wanted = R"("traceEvents")";
+      const bool holds_events = input_.peek(wanted.size()).starts_with(wanted);
+      skip_value();
+      if (!next()) continue;
+      if (next() != ':') fail("a ':' is expected here");
+      input_.consume(1);
+      if (!next()) continue;
+      if (holds_events && next() != '[') fail("'traceEvents' has to be an array");
+      holds_events ? read_array() : skip_value();
+    }
+  }
+
+  // It may be of any size: Chrome puts a whole system trace in one string.
+  void skip_value() {
+    int depth = 0;
+    bool in_text = false;
+    bool escaped = false;
+    for (; !input_.window().empty() || input_.extend(); input_.consume(1)) {
+      const char character = input_.window().front();
+      if (in_text) {
+        in_text = character != '"' || escaped;
+        escaped = character == '\\' && !escaped;
+        if (!in_text && depth == 0) return input_.consume(1);
+      } else if (character == '"') {
+        in_text = true;
+      } else if (character == '[' || character == '{') {
+        if (++depth > max_json_depth) fail_for_depth();
+      } else if (character == ']' || character == '}' || character == ',') {
+        if (depth == 0) return;
+        if (character != ',' && --depth == 0) return input_.consume(1);
+      }
+    }
+  }
+
+  [[noreturn]] void fail_for_depth() {
+    fail(fmt::format("the JSON is nested more than {} deep, which is the limit", max_json_depth));
+  }
+
+  Input& input_;
+  const std::function<void(const TraceEvent&)>& visit_;
+  rapidjson::Reader reader_;
+  TraceEventHandler handler_;
+  TraceEnding ending_ = TraceEnding::whole;
+  bool has_events_ = false;
+};
+
+}  // namespace
+
+TraceEnding read_trace(Input& input, const std::function<void(const TraceEvent&)>& visit) {
+  return TraceReader(input, visit).run();
+}
+
+}  // namespace cs::exchange
