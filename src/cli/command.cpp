@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 
+#include "formula/presets.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 
@@ -29,6 +30,21 @@ void add_range_options(CLI::App& parser, TimeRange& range) {
   };
   add("--from", range.from, "Start of the range, from the start of the session");
   add("--to", range.to, "End of the range");
+}
+
+void add_definition_options(CLI::App& parser, std::filesystem::path& definitions, std::string& gpu,
+                            std::vector<Formula>& formulas) {
+  CLI::Option* file =
+      parser.add_option("--definitions", definitions, "rocprofiler's metrics.xml or counter_defs.yaml")
+          ->type_name("FILE");
+  parser.add_option("--gpu", gpu, "The architecture to take from it, such as gfx90a")
+      ->type_name("NAME")
+      ->needs(file);
+  parser.add_option("-m,--formula")
+      ->description("A constant such as SE_NUM=8, a formula, or a preset's name")
+      ->type_name("NAME=FORMULA")
+      ->take_all()
+      ->each([&formulas](const std::string& text) { formulas.push_back(formula::formula_or_preset(text)); });
 }
 
 }  // namespace cs::cli

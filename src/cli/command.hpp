@@ -22,6 +22,7 @@ struct Command {
 
 Command define_record(CLI::App& app, const record::SplitArguments& arguments);
 Command define_report(CLI::App& app);
+Command define_import(CLI::App& app);
 Command define_export(CLI::App& app);
 Command define_list(CLI::App& app);
 Command define_doctor(CLI::App& app);
@@ -32,5 +33,8 @@ void tell(std::string_view message);
 void add_format_option(CLI::App& parser, exchange::Format& format);
 // --from and --to
 void add_range_options(CLI::App& parser, TimeRange& range);
+// --definitions, --gpu and -m
+void add_definition_options(CLI::App& parser, std::filesystem::path& definitions, std::string& gpu,
+                            std::vector<Formula>& formulas);
 
 }  // namespace cs::cli

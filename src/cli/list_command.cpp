@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 #include "counters/catalogue.hpp"
+#include "exchange/gpu_definitions.hpp"
 
 #include <fmt/format.h>
 
@@ -9,15 +10,51 @@ namespace {
 constexpr const char* examples = R"(Examples:
   cyclescope list
   cyclescope list fault
-  cyclescope list 'L1-*' --format json)";
+  cyclescope list 'L1-*' --format json
+  cyclescope list TCC --definitions counter_defs.yaml --gpu gfx90a)";
 
 struct Arguments {
   std::string pattern;
+  std::filesystem::path definitions;
+  std::string gpu;
+  std::vector<Formula> formulas;
   exchange::Format format = exchange::Format::text;
 };
 
+void add_gpu_counters(Table& table, const Arguments& arguments) {
+  const exchange::GpuDefinitions definitions =
+      exchange::read_gpu_definitions(arguments.definitions, arguments.gpu);
+  for (const std::string& notice : definitions.notices) tell(notice);
+  std::map<std::string, std::string> problems;
+  for (const exchange::GpuMetric& metric :
+       exchange::gpu_metrics(definitions, exchange::hardware_counters(definitions), arguments.formulas)) {
+    problems[metric.formula.name] = metric.constants.empty()
+                                        ? metric.problem
+                                        : fmt::format("needs {}, from -m", fmt::join(metric.constants, ", "));
+  }
+  for (const auto& [name, counter] : definitions.counters) {
+    if (!counters::matches_pattern(arguments.pattern, name, counter.block, counter.description)) continue;
+    const std::string& problem = problems[name];
+    const std::map<std::string, std::string> cells{{"name", name},
+                                                   {"description", counter.description},
+                                                   {"block", counter.block},
+                                                   {"event", counter.event},
+                                                   {"device", definitions.gpu},
+                                                   {"works", problem.empty() ? "yes" : "no"},
+                                                   {"status", problem.empty() ? "ok" : problem},
+                                                   {"note", "only in files that are imported"},
+                                                   {"formula", counter.formula}};
+    Row& row = table.rows.emplace_back();
+    for (const Column& column : table.columns)
+      row.push_back(cells.contains(column.name) ? cell_unless_empty(cells.at(column.name)) : Cell());
+  }
+}
+
 int list(const Arguments& arguments) {
   Table table = counters::catalogue(arguments.pattern);
+  table.columns.push_back({"formula", Style::text, "Formula", true});
+  for (Row& row : table.rows) row.emplace_back();
+  if (!arguments.definitions.empty()) add_gpu_counters(table, arguments);
   if (table.rows.empty()) tell(fmt::format("no counter matches '{}'", arguments.pattern));
   // A terminal has no room for every column.
   for (Column& column : table.columns) {
@@ -37,6 +74,7 @@ Command define_list(CLI::App& app) {
       ->add_option("PATTERN", arguments->pattern,
                    "Part of a name, block or description, or a name with * and ?")
       ->type_name("");
+  add_definition_options(*parser, arguments->definitions, arguments->gpu, arguments->formulas);
   add_format_option(*parser, arguments->format);
   return {parser, [arguments] { return list(*arguments); }};
 }

@@ -19,8 +19,12 @@ int run(int argc, char** argv) {
   app.set_version_flag("-V,--version", "cyclescope " CYCLESCOPE_VERSION, "Print the version and exit");
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.require_subcommand(0, 1);
-  const std::vector<Command> commands{define_record(app, arguments), define_report(app), define_export(app),
-                                      define_list(app), define_doctor(app)};
+  const std::vector<Command> commands{define_record(app, arguments),
+                                      define_report(app),
+                                      define_import(app),
+                                      define_export(app),
+                                      define_list(app),
+                                      define_doctor(app)};
   app.footer(examples);
 
   const std::string first = arguments.ours.empty() ? "" : arguments.ours.front();

@@ -70,13 +70,6 @@ std::vector<Entry> all_entries() {
   return entries;
 }
 
-bool matches(const Entry& entry, std::string_view pattern) {
-  if (pattern.find_first_of("*?") != std::string_view::npos)
-    return fnmatch(std::string(pattern).c_str(), entry.name.c_str(), FNM_CASEFOLD) == 0;
-  return contains_ignoring_case(entry.name, pattern) || contains_ignoring_case(entry.block, pattern) ||
-         contains_ignoring_case(entry.description, pattern);
-}
-
 Row try_entry(const Entry& entry, const Target& self, const Target& machine) {
   Counter counter;
   Cell event_id;
@@ -115,6 +108,14 @@ Row try_entry(const Entry& entry, const Target& self, const Target& machine) {
 
 }  // namespace
 
+bool matches_pattern(std::string_view pattern, const std::string& name, std::string_view block,
+                     std::string_view description) {
+  if (pattern.find_first_of("*?") != std::string_view::npos)
+    return fnmatch(std::string(pattern).c_str(), name.c_str(), FNM_CASEFOLD) == 0;
+  return contains_ignoring_case(name, pattern) || contains_ignoring_case(block, pattern) ||
+         contains_ignoring_case(description, pattern);
+}
+
 std::vector<std::string> catalogue_names() {
   std::vector<std::string> names;
   for (Entry& entry : all_entries()) names.push_back(std::move(entry.name));
@@ -134,7 +135,8 @@ Table catalogue(std::string_view pattern) {
   const Target self(TargetKind::running, getpid());
   const Target machine(TargetKind::machine, 0);
   for (const Entry& entry : all_entries()) {
-    if (matches(entry, pattern)) table.add(try_entry(entry, self, machine));
+    if (matches_pattern(pattern, entry.name, entry.block, entry.description))
+      table.add(try_entry(entry, self, machine));
   }
   return table;
 }

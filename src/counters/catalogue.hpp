@@ -11,4 +11,7 @@ std::vector<std::string> catalogue_names();
 // description holds `pattern`, in which * and ? are wildcards.
 Table catalogue(std::string_view pattern = {});
 
+bool matches_pattern(std::string_view pattern, const std::string& name, std::string_view block,
+                     std::string_view description);
+
 }  // namespace cs::counters

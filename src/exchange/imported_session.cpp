@@ -53,12 +53,12 @@ void ImportedSession::report_progress(double share) const {
 }
 
 // Each bucket that waits holds a table as long as the list of names.
-bool ImportedSession::batch_is_due(Nanos now_ns) {
+bool ImportedSession::batch_is_due(Nanos now_ns, std::size_t items) {
   constexpr std::size_t most_items = 1U << 17U;
   constexpr std::size_t most_buckets = 16;
   if (const store::Bucket bucket = store::Bucket::at(now_ns); std::exchange(bucket_, bucket) != bucket)
     ++waiting_buckets_;
-  return ++waiting_items_ > most_items || waiting_buckets_ > most_buckets;
+  return (waiting_items_ += items) > most_items || waiting_buckets_ > most_buckets;
 }
 
 void ImportedSession::write(const store::Batch& batch) {

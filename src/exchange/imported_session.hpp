@@ -42,8 +42,8 @@ class ImportedSession {
   // Throws Cancelled.
   void report_progress(double share) const;
 
-  // Counts an item that was added at this time, and says whether a batch should be written first.
-  bool batch_is_due(Nanos now_ns);
+  // Counts items that are about to be added at this time, and says whether a batch should be written first.
+  bool batch_is_due(Nanos now_ns, std::size_t items = 1);
   void write_batch(Nanos now_ns) { write(builder_.take_batch(now_ns)); }
 
   // Publishes the session, and returns the account. `format` is the kind of file, in words.
