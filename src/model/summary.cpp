@@ -60,13 +60,20 @@ std::optional<Nanos> DurationSummary::percentile(Percentile percentile) const {
   return std::max(min_ns, static_cast<Nanos>(std::clamp(middle, 0.0, static_cast<double>(highest))));
 }
 
-void DurationAccumulator::add_outlier(const Outlier& outlier) {
+void DurationAccumulator::add_outlier(Outlier outlier) {
   std::vector<Outlier>& outliers = summary_.outliers;
   outliers.insert(std::upper_bound(outliers.begin(), outliers.end(), outlier, slower), outlier);
   if (outliers.size() > DurationSummary::max_outliers) {
     outliers.pop_back();
     outlier_floor_ns_ = outliers.back().duration_ns;
   }
+}
+
+void DurationAccumulator::add_sparse(Histogram::Bin bin) {
+  bins_.push_back(bin);
+  if (bins_.size() < max_waiting_bins) return;
+  count_bins();
+  dense_.resize(dense_bins);
 }
 
 void DurationAccumulator::count_bins() {
@@ -77,6 +84,14 @@ void DurationAccumulator::count_bins() {
 
 DurationSummary DurationAccumulator::take() {
   count_bins();
+  std::vector<Histogram::Entry> entries;
+  for (Histogram::Bin bin = first_dense_bin; const std::int64_t count : dense_) {
+    if (count != 0) entries.push_back({bin, count});
+    summary_.count += count;
+    ++bin;
+  }
+  dense_.clear();
+  summary_.histogram.merge(Histogram(std::move(entries)));
   outlier_floor_ns_ = 0;
   return std::exchange(summary_, {});
 }

@@ -52,21 +52,28 @@ struct DurationSummary {
 // Makes a DurationSummary at a few nanoseconds a duration.
 class DurationAccumulator {
  public:
-  void add(const Call& call) {
+  [[gnu::always_inline]] void add(const Call& call) {
     summary_.self_ns += call.self_ns;
     if (call.recursive) summary_.recursive_ns += call.duration_ns;
     add(Outlier{call.duration_ns, call.end_ns(), call.thread});
   }
 
-  void add(const Outlier& measured) {
+  [[gnu::always_inline]] void add(const Outlier& measured) {
     const Nanos duration_ns = measured.duration_ns;
     summary_.total_ns += duration_ns;
     summary_.min_ns = std::min(summary_.min_ns, duration_ns);
     summary_.sum_of_squares +=
         Uint128{static_cast<std::uint64_t>(duration_ns)} * static_cast<std::uint64_t>(duration_ns);
-    if (duration_ns >= outlier_floor_ns_) add_outlier(measured);
-    bins_.push_back(Histogram::bin_of(static_cast<double>(duration_ns)));
-    if (bins_.size() == max_waiting_bins) count_bins();
+    if (duration_ns >= outlier_floor_ns_) [[unlikely]] {
+      add_outlier(measured);
+    }
+    const Histogram::Bin bin = Histogram::bin_of(static_cast<double>(duration_ns));
+    if (const auto place = static_cast<std::size_t>(bin - first_dense_bin); place < dense_.size())
+        [[likely]] {
+      ++dense_[place];
+    } else {
+      add_sparse(bin);
+    }
   }
 
   void add_unmeasured() { ++summary_.unmeasured; }
@@ -75,13 +82,18 @@ class DurationAccumulator {
   DurationSummary take();
 
  private:
-  static constexpr std::size_t max_waiting_bins = 1U << 14U;
+  // Once a name has many durations, it gets a counter for each bin from 1 ns to 1 ms.
+  static constexpr std::size_t max_waiting_bins = 1024;
+  static constexpr Histogram::Bin first_dense_bin = Histogram::bin_of(1);
+  static constexpr std::size_t dense_bins = std::size_t{20} * Histogram::bins_per_doubling;
 
-  void add_outlier(const Outlier& outlier);
+  void add_outlier(Outlier outlier);
+  void add_sparse(Histogram::Bin bin);
   void count_bins();
 
   DurationSummary summary_;
   Nanos outlier_floor_ns_ = 0;
+  std::vector<std::int64_t> dense_;
   std::vector<Histogram::Bin> bins_;
 };
 

@@ -9,6 +9,8 @@ namespace cs::record {
 // These throw Garbage for an id that names no such thing.
 class ProbeNames {
  public:
+  static constexpr NameId unknown{UINT32_MAX};
+
   ProbeNames(const layout::Arena& arena, store::SessionBuilder& builder) : arena_(arena), builder_(builder) {}
 
   NameId scope(std::uint32_t id) {
@@ -17,6 +19,8 @@ class ProbeNames {
     }
     return learn(scopes_, id, layout::NameKind::scope);
   }
+  // By id, as far as they have been looked up. Good until the next look-up.
+  [[nodiscard]] std::span<const NameId> known_scopes() const { return scopes_; }
   NameId event_type(std::uint32_t id);
   const std::string& value(std::uint32_t id);
 
@@ -24,8 +28,6 @@ class ProbeNames {
   void tolerate_unreadable() { tolerant_ = true; }
 
  private:
-  static constexpr NameId unknown{UINT32_MAX};
-
   NameId learn(std::vector<NameId>& known, std::uint32_t id, layout::NameKind kind);
   [[nodiscard]] Name read(std::uint32_t id, layout::NameKind kind) const;
 

@@ -38,20 +38,20 @@ RingReader::RingReader(RingContext& context, const layout::Slot& slot, std::uint
 void RingReader::drain() {
   const std::uint32_t end = __atomic_load_n(&slot_.writer.position, __ATOMIC_ACQUIRE);
   if (end != position_) {
+    if (end >= layout::pool_words) throw Garbage();
     constexpr Ticks period = Ticks{1} << CYCLESCOPE_TIME_BITS_;
     const Timebase& timebase = context_.timebase;
     now_ = timebase.ticks_now();
     latest_ = now_ + static_cast<Ticks>(timebase.ticks_per_second() / 1000);
     // If the recorder was stopped for hours, the rings filled up soon after it last read them.
-    horizon_ = std::min(now_, context_.previous_drain + period / 2) + period / 64;
-    raw_horizon_ = static_cast<std::uint64_t>(horizon_ - timebase.ticks_of(0));
+    horizon_.ticks = std::min(now_, context_.previous_drain + period / 2) + period / 64;
+    horizon_.raw = static_cast<std::uint64_t>(horizon_.ticks - timebase.ticks_of(0));
   }
   for (std::uint32_t blocks = 0; position_ != end; ++blocks) {
     if (blocks > layout::block_count) throw Garbage();
     read_block(end);
   }
-  context_.builder.add_loss("clock-leaps", std::exchange(times_ahead_, 0),
-                            "times that lay in the future; each was taken to be when it was read");
+  context_.builder.add_loss("clock-leaps", std::exchange(times_ahead_, 0), clock_leaps_detail);
 
   // Anything published since may be a call that began after the folded ones.
   const std::uint64_t folded_from = slot_.folded_from.load(std::memory_order_acquire);
@@ -59,11 +59,27 @@ void RingReader::drain() {
     drop_folded(context_.timebase.ticks_of(folded_from));
 }
 
+std::uint32_t RingReader::read_plain(std::span<const std::uint64_t> words) {
+  const auto read = [word_at = words.data(), scopes = context_.names.known_scopes(), horizon = horizon_](
+                        std::size_t index, store::CallTrack::Boundary& boundary) {
+    const std::uint64_t word = __atomic_load_n(word_at + index, __ATOMIC_RELAXED);
+    const layout::Kind kind = layout::kind_of(word);
+    const std::uint32_t id = layout::name_of(word);
+    if ((kind != layout::Kind::begin && kind != layout::Kind::end) || id >= scopes.size()) return false;
+    boundary = {kind == layout::Kind::begin, scopes[id], horizon.time_of(word)};
+    return boundary.name != ProbeNames::unknown;
+  };
+  const std::size_t room = max_depth - track_.frames().size();
+  return static_cast<std::uint32_t>(track_.add_plain(std::min(words.size(), room), latest_, read));
+}
+
 void RingReader::read_block(std::uint32_t end) {
   const std::uint64_t* pool = context_.arena.memory().pool.data();
   const std::uint32_t block = position_ / block_words;
   const std::uint32_t limit = end / block_words == block ? end : (block + 1) * block_words;
   for (std::uint32_t position = position_; position < limit;) {
+    position += read_plain({pool + position, limit - position});
+    if (position == limit) break;
     const std::uint64_t word = __atomic_load_n(pool + position++, __ATOMIC_RELAXED);
     const layout::Kind kind = layout::kind_of(word);
     if (kind == layout::Kind::begin) {

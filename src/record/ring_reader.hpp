@@ -9,6 +9,9 @@
 
 namespace cs::record {
 
+inline constexpr const char* clock_leaps_detail =
+    "times that lay in the future; each was taken to be when it was read";
+
 // What the rings of one arena share.
 struct RingContext {
   SharedArena& arena;
@@ -39,6 +42,7 @@ class RingReader {
 
  private:
   void read_block(std::uint32_t end);
+  std::uint32_t read_plain(std::span<const std::uint64_t> words);
   void read_extended(std::uint64_t word, std::span<const std::uint64_t> payload);
   void read_exit(NameId name, Ticks start, Ticks end, Ticks self);
   void add_stray(NameId name, Ticks start, Ticks end, std::optional<Ticks> self);
@@ -46,11 +50,17 @@ class RingReader {
   void drop_folded(Ticks from);
   void abandon_innermost();
 
-  // A record has only the low bits of its time.
-  Ticks widen(std::uint64_t word) {
-    constexpr std::uint64_t mask = (std::uint64_t{1} << CYCLESCOPE_TIME_BITS_) - 1;
-    return not_after_now(horizon_ - static_cast<Ticks>((raw_horizon_ - (word >> layout::time_shift)) & mask));
-  }
+  // A time that is later than every record, which has only the low bits of its own.
+  struct Horizon {
+    Ticks ticks = 0;
+    std::uint64_t raw = 0;
+
+    [[nodiscard]] Ticks time_of(std::uint64_t word) const {
+      constexpr std::uint64_t mask = (std::uint64_t{1} << CYCLESCOPE_TIME_BITS_) - 1;
+      return ticks - static_cast<Ticks>((raw - (word >> layout::time_shift)) & mask);
+    }
+  };
+  Ticks widen(std::uint64_t word) { return not_after_now(horizon_.time_of(word)); }
   Ticks not_after_now(Ticks time) {
     if (time <= latest_) [[likely]] {
       return time;
@@ -70,8 +80,7 @@ class RingReader {
 
   Ticks now_ = 0;
   Ticks latest_ = 0;  // allows for clocks that differ a little between CPUs
-  Ticks horizon_ = 0;
-  std::uint64_t raw_horizon_ = 0;
+  Horizon horizon_;
   std::int64_t times_ahead_ = 0;
 };
 

@@ -4,6 +4,17 @@
 
 namespace cs::store {
 
+bool CallTrack::note_entry(NameId name) {
+  bool found = frames_.size() >= scanned_frames && deep_names_[name]++ > 0;
+  for (const Frame& frame : frames().first(std::min(frames_.size(), scanned_frames)))
+    found |= frame.name == name;
+  return found;
+}
+
+void CallTrack::note_deep_exit() {
+  if (--deep_names_[frames_.back().name] == 0) deep_names_.erase(frames_.back().name);
+}
+
 Ticks CallTrack::prepare_for(Ticks time) {
   if (time < last_ticks_) {
     ++collector_.clock_steps_back;

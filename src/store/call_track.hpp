@@ -5,6 +5,7 @@
 #include "store/chunk.hpp"
 #include "store/summariser.hpp"
 
+#include <array>
 #include <span>
 #include <unordered_map>
 
@@ -27,6 +28,7 @@ class CallTrack {
  public:
   struct Frame {
     NameId name{};
+    std::uint16_t open_bits = 0;  // one for this frame's name and each below it; names share bits
     bool recursive = false;
     Ticks start = 0;
     Nanos start_ns = 0;
@@ -40,19 +42,62 @@ class CallTrack {
   void begin(NameId name, Ticks time) {
     const Nanos now_ns = advance(time);
     chunk_.steps.push_back(index_of(Step::begin) + index_of(name));
-    const bool recursive = note_entry(name);
-    frames_.push_back({name, recursive, time, now_ns, 0});
+    push(name, time, now_ns);
   }
 
   // Ends the innermost call, of which there must be one.
-  [[gnu::always_inline]] void end(Ticks time) {
+  void end(Ticks time) {
     const Nanos now_ns = advance(time);
     if (frames_.size() <= inherited_frames_) [[unlikely]] {
       return exit_at(now_ns, std::nullopt);
     }
-    const Call call = pop(now_ns);
-    chunk_.steps.push_back(index_of(call.recursive ? Step::end_recursive : Step::end));
-    count(call);
+    chunk_.steps.push_back(index_of(end_at(now_ns)));
+  }
+
+  struct Boundary {
+    bool begins = false;
+    NameId name{};
+    Ticks time = 0;
+  };
+
+  // As `begin` and `end`, but faster, for up to `count` boundaries. `read(index, Boundary&)` returns false to
+  // stop. It also stops at a time after `latest`, or at any boundary that needs more care. Returns how many
+  // it took.
+  template <typename Read>
+  [[gnu::flatten]] std::size_t add_plain(std::size_t count, Ticks latest, Read read) {
+    constexpr std::size_t most = 512;
+    std::array<std::uint32_t, most> steps;
+    std::array<std::uint32_t, most> deltas;
+    count = std::min({count, most, Chunk::max_steps - chunk_.steps.size()});
+    // Copies stay in registers.
+    const Ticks limit = std::min(chunk_limit_ticks_, latest);
+    const Nanos origin_ns = chunk_.origin_ns;
+    const std::uint64_t rate = chunk_.fixed_ns_per_tick;
+    Ticks last = last_ticks_;
+    std::uint64_t offset = fixed_offset_;
+    std::size_t taken = 0;
+    for (Boundary next; taken < count && read(taken, next) && next.time >= last && next.time < limit;
+         ++taken) {
+      const auto delta = static_cast<std::uint32_t>(next.time - last);
+      const std::uint64_t next_offset = offset + delta * rate;
+      const Nanos now_ns = origin_ns + static_cast<Nanos>(next_offset >> ClockLine::fraction_bits);
+      if (next.begins) {
+        steps[taken] = index_of(Step::begin) + index_of(next.name);
+        push(next.name, next.time, now_ns);
+      } else if (frames_.size() > inherited_frames_ && frames_.back().name == next.name) {
+        steps[taken] = index_of(end_at(now_ns));
+      } else {
+        break;
+      }
+      deltas[taken] = delta;
+      last = next.time;
+      offset = next_offset;
+    }
+    last_ticks_ = last;
+    fixed_offset_ = offset;
+    chunk_.steps.insert(chunk_.steps.end(), steps.data(), steps.data() + taken);
+    chunk_.tick_deltas.insert(chunk_.tick_deltas.end(), deltas.data(), deltas.data() + taken);
+    return taken;
   }
 
   // Ends the innermost call, whose own time is known better than its children on this track tell.
@@ -93,40 +138,54 @@ class CallTrack {
     return chunk_.origin_ns + static_cast<Nanos>(fixed_offset_ >> ClockLine::fraction_bits);
   }
 
-  bool note_entry(NameId name) {
-    bool found = frames_.size() >= scanned_frames && deep_names_[name]++ > 0;
-    for (const Frame& frame : frames().first(std::min(frames_.size(), scanned_frames)))
-      found |= frame.name == name;
-    return found;
+  [[gnu::always_inline]] void push(NameId name, Ticks time, Nanos now_ns) {
+    const unsigned bit = 1U << index_of(name) % 16;
+    const unsigned below = frames_.empty() ? 0 : frames_.back().open_bits;
+    const bool recursive = ((below & bit) != 0 || frames_.size() >= scanned_frames) && note_entry(name);
+    Frame& frame = frames_.emplace_back();
+    frame.name = name;
+    frame.open_bits = static_cast<std::uint16_t>(below | bit);
+    frame.recursive = recursive;
+    frame.start = time;
+    frame.start_ns = now_ns;
   }
 
-  void pop_frame() {
-    if (frames_.size() > scanned_frames && --deep_names_[frames_.back().name] == 0) [[unlikely]] {
-      deep_names_.erase(frames_.back().name);
+  [[gnu::always_inline]] void pop_frame() {
+    if (frames_.size() > scanned_frames) [[unlikely]] {
+      note_deep_exit();
     }
     frames_.pop_back();
   }
 
-  Call pop(Nanos now_ns) {
-    const Frame frame = frames_.back();
-    pop_frame();
+  [[gnu::always_inline]] Call pop(Nanos now_ns) {
+    const Frame& frame = frames_.back();
     const Nanos duration_ns = now_ns - frame.start_ns;
+    const Call call{frame.name,
+                    thread_,
+                    frame.start_ns,
+                    duration_ns,
+                    duration_ns - frame.in_children_ns,
+                    static_cast<std::uint32_t>(frames_.size() - 1),
+                    frame.recursive};
+    pop_frame();
     if (!frames_.empty()) frames_.back().in_children_ns += duration_ns;
-    return {frame.name,
-            thread_,
-            frame.start_ns,
-            duration_ns,
-            duration_ns - frame.in_children_ns,
-            static_cast<std::uint32_t>(frames_.size()),
-            frame.recursive,
-            false};
+    return call;
   }
 
-  void count(const Call& call) {
+  [[gnu::always_inline]] void count(const Call& call) {
     ++calls_;
     (*summariser_)[call.name].add(call);
   }
 
+  [[gnu::always_inline]] Step end_at(Nanos now_ns) {
+    const Call call = pop(now_ns);
+    count(call);
+    return call.recursive ? Step::end_recursive : Step::end;
+  }
+
+  // Returns whether a call of this name is open already.
+  bool note_entry(NameId name);
+  void note_deep_exit();
   Ticks prepare_for(Ticks time);
   void open_chunk(Ticks time);
   void exit_at(Nanos now_ns, std::optional<Nanos> self_ns);

@@ -89,6 +89,9 @@ void for_each_call(
         call.recursive = details.natural() != 0;
       }
       call.start_ns = now_ns - call.duration_ns;
+      if (call.start_ns < 0 || call.self_ns > call.duration_ns ||
+          (step == Step::exit && !frames.empty() && call.start_ns != frames.back().start_ns))
+        throw Malformed("a call's times do not fit together");
     } else if (step != Step::drop || depth == 0) {
       throw Malformed("a chunk's calls do not nest");
     }

@@ -7,7 +7,8 @@
 namespace cs::store {
 namespace {
 
-constexpr std::size_t max_detail_bytes = Chunk::max_steps * 64;
+constexpr std::size_t max_detail_bytes = Chunk::max_steps * 96;  // calls with 16 counts each take the most
+constexpr std::uint64_t max_depth = 1U << 30U;
 
 void compress(ByteView plain, ByteWriter& out) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
@@ -33,17 +34,38 @@ void decompress(ByteReader& in, Bytes& plain) {
   }
 }
 
+// In runs of a fixed length, which the compiler turns into vector code even at -O2.
+template <typename Visit>
+[[gnu::always_inline]] inline void for_each_index(std::size_t count, Visit visit) {
+  constexpr std::size_t run = 64;
+  std::size_t start = 0;
+  for (; start + run <= count; start += run) {
+    for (std::size_t index = 0; index < run; ++index) visit(start + index);
+  }
+  for (; start < count; ++start) visit(start);
+}
+
+[[gnu::noinline]] void take_plane(const std::uint32_t* __restrict values, std::uint8_t* __restrict plane,
+                                  std::size_t count, unsigned shift) {
+  for_each_index(
+      count, [=](std::size_t index) { plane[index] = static_cast<std::uint8_t>(values[index] >> shift); });
+}
+
+[[gnu::noinline]] void add_plane(std::uint32_t* __restrict values, const std::uint8_t* __restrict plane,
+                                 std::size_t count, unsigned shift) {
+  for_each_index(count, [=](std::size_t index) { values[index] |= std::uint32_t{plane[index]} << shift; });
+}
+
 // Like bytes compress well together: all the low bytes, then all the second bytes, up to the last that is
 // used.
 void write_planes(const std::vector<std::uint32_t>& values, ByteWriter& out) {
   std::uint32_t used_bits = 0;
-  for (const std::uint32_t value : values) used_bits |= value;
+  for_each_index(values.size(), [&](std::size_t index) { used_bits |= values[index]; });
   const auto planes = static_cast<unsigned>(std::bit_width(used_bits) + 7) / 8;
   out.natural(planes);
   Bytes plane(values.size());
   for (unsigned shift = 0; shift < 8 * planes; shift += 8) {
-    std::transform(values.begin(), values.end(), plane.begin(),
-                   [shift](std::uint32_t value) { return static_cast<std::uint8_t>(value >> shift); });
+    take_plane(values.data(), plane.data(), values.size(), shift);
     compress(plane, out);
   }
 }
@@ -54,8 +76,7 @@ std::vector<std::uint32_t> read_planes(ByteReader& in, std::size_t count) {
   Bytes plane(count);
   for (unsigned shift = 0; shift < 8 * planes; shift += 8) {
     decompress(in, plane);
-    std::transform(values.begin(), values.end(), plane.begin(), values.begin(),
-                   [shift](std::uint32_t value, std::uint32_t byte) { return value | byte << shift; });
+    add_plane(values.data(), plane.data(), count, shift);
   }
   return values;
 }
@@ -86,7 +107,7 @@ Chunk decode_chunk(ByteView bytes) {
   chunk.origin_ns = in.count();
   chunk.origin_fraction = in.word();
   chunk.fixed_ns_per_tick = in.natural();
-  chunk.depth = in.word();
+  chunk.depth = static_cast<std::uint32_t>(in.natural_up_to(max_depth));
   chunk.open_names.resize(in.natural_up_to(Chunk::max_open_names));
   for (NameId& name : chunk.open_names) name = NameId{in.word()};
   const std::size_t steps = in.natural_up_to(Chunk::max_steps);
@@ -94,6 +115,11 @@ Chunk decode_chunk(ByteView bytes) {
   chunk.tick_deltas = read_planes(in, steps);
   chunk.details.resize(in.natural_up_to(max_detail_bytes));
   decompress(in, chunk.details);
+  std::uint64_t ticks = 0;
+  for_each_index(steps, [&](std::size_t index) { ticks += chunk.tick_deltas[index]; });
+  // Beyond this, time would wrap around, and durations would be negative.
+  if ((Int128{ticks} * chunk.fixed_ns_per_tick + chunk.origin_fraction) >> 64U != 0)
+    throw Malformed("a chunk lasts too long");
   return chunk;
 }
 
