@@ -63,6 +63,7 @@ if(CYCLESCOPE_GUI)
   add_dependencies(tests cyclescope-gui)
 endif()
 
+add_subdirectory(faults)
 add_subdirectory(fuzz)
 add_subdirectory(pmu)
 add_subdirectory(bench)

@@ -93,7 +93,7 @@ struct CountingPlan {
   std::array<Entry, max_counted> entries;
 };
 
-enum class Loss : std::uint8_t { events, values, names, threads, clock_steps, counts, kinds };
+enum class Loss : std::uint8_t { events, values, names, threads, clock_steps, counts, unmapped, kinds };
 
 struct Header {
   std::atomic<std::uint32_t> gate;  // 0, or a number that is new for each recording
@@ -101,8 +101,8 @@ struct Header {
   std::uint64_t magic;
   std::uint64_t started;  // ticks; a call that began earlier belongs to no recording
   detail::Clock clock;
-  std::atomic<std::uint32_t> plan;    // 0, or a number that is new for each plan; it picks one of `plans`
-  std::atomic<std::uint32_t> in_use;  // by a recorder, even while a pause keeps the gate shut
+  std::atomic<std::uint32_t> plan;      // 0, or a number that is new for each plan; it picks one of `plans`
+  std::atomic<std::uint32_t> recorder;  // 0, or a robust futex that a recorder holds, even during a pause
 
   // A queue of free blocks: the recorder adds at the tail, and probes take from the head.
   alignas(64) std::atomic<std::uint32_t> free_head;
@@ -116,6 +116,14 @@ struct Header {
   alignas(64) std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Loss::kinds)> losses;
   alignas(64) std::array<CountingPlan, 4> plans;
 };
+
+// What the kernel leaves in a robust futex when the thread that holds it dies.
+inline constexpr std::uint32_t futex_owner_died = 0x40000000;
+
+inline bool has_recorder(const Header& header) {
+  const std::uint32_t holder = header.recorder.load();
+  return holder != 0 && holder != futex_owner_died;
+}
 
 inline constexpr std::uint32_t no_block = ~0U;
 
@@ -151,10 +159,7 @@ inline bool futex_is(const Slot& slot, std::uint32_t value) {
          __atomic_load_n(words + 1, __ATOMIC_ACQUIRE) == value;
 }
 
-inline bool has_died(const Slot& slot) {
-  constexpr std::uint32_t futex_owner_died = 0x40000000;
-  return futex_is(slot, futex_owner_died);
-}
+inline bool has_died(const Slot& slot) { return futex_is(slot, futex_owner_died); }
 
 inline bool is_held(const Slot& slot) {
   constexpr std::int32_t pid_limit = 1 << 22;

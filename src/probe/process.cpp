@@ -71,6 +71,15 @@ bool map_over(Arena* place, int fd) {
   return true;
 }
 
+// The header alone may fit where the whole does not.
+void report_unmapped(int fd) {
+  void* start = mmap(nullptr, sizeof(layout::Header), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+  if (start == MAP_FAILED) return;
+  if (Arena& arena = *static_cast<Arena*>(start); is_our_version(arena))
+    count_loss(arena, layout::Loss::unmapped);
+  munmap(start, sizeof(layout::Header));
+}
+
 // Takes over `fd`. The mapping lasts as long as the process, since other copies of the probe may use it.
 Arena* map(int fd) {
   if (fd < 0) return nullptr;
@@ -86,6 +95,7 @@ Arena* map(int fd) {
     }
     munmap(place, bytes);
   }
+  report_unmapped(fd);
   close(fd);
   return nullptr;
 }
@@ -161,9 +171,9 @@ void after_fork_in_child() {
   connection.pid = getpid();
   connection.forked_at = now(*arena);
   connection.faulted_in_for = 0;  // fork does not copy the page tables of shared memory
-  if (arena->header.in_use.load() != 0) close_gate_if_abandoned(*arena);
-  if (arena->header.in_use.load() != 0) return;
+  if (layout::has_recorder(arena->header)) return;
 
+  const NoCancellation no_cancellation;
   const int fd = layout::create_arena_file();
   if (fd < 0) return;
   copy_names(*arena, fd);
@@ -179,6 +189,7 @@ bool may_be_attached_to() {
 
 void connect() {
   if (connecting.exchange(true)) return;
+  const NoCancellation no_cancellation;
   Arena* arena = find_mapped_arena();
   if (arena == nullptr) arena = map(open_recorders_arena());
   if (arena == nullptr && may_be_attached_to()) arena = map(layout::create_arena_file());
@@ -216,15 +227,8 @@ bool began_in_this_recording(const Arena& arena, std::uint64_t start) noexcept {
 }
 
 void close_gate_if_abandoned(Arena& arena) noexcept {
-  const KeepErrno keep_errno;
-  const Connection& connection = connection_of(arena);
   std::uint32_t gate = arena.header.gate.load();
-  struct flock lock {};
-  lock.l_type = F_WRLCK;
-  if (is_arena_file(connection.fd, connection.inode) && fcntl(connection.fd, F_OFD_GETLK, &lock) == 0 &&
-      lock.l_type == F_UNLCK) {
-    if (arena.header.gate.compare_exchange_strong(gate, 0)) arena.header.in_use.store(0);
-  }
+  if (!layout::has_recorder(arena.header)) arena.header.gate.compare_exchange_strong(gate, 0);
 }
 
 }  // namespace cyclescope::probe

@@ -5,6 +5,8 @@
 
 #include "layout.hpp"
 
+#include <pthread.h>
+
 #include <cerrno>
 
 namespace cyclescope::probe {
@@ -15,7 +17,7 @@ layout::Arena* recording_arena() noexcept;
 // Whether a call that began at `start` belongs to this recording, and to this process, not its parent.
 bool began_in_this_recording(const layout::Arena& arena, std::uint64_t start) noexcept;
 
-// Closes the gate if the recorder died without doing so. It makes system calls, so it is for rare use.
+// Closes the gate if the recorder died without doing so.
 void close_gate_if_abandoned(layout::Arena& arena) noexcept;
 
 inline std::uint64_t now(const layout::Arena& arena) noexcept { return detail::read(arena.header.clock); }
@@ -34,6 +36,19 @@ class KeepErrno {
 
  private:
   int saved_ = errno;
+};
+
+// A thread that is cancelled must end where it would have without the probe, and not in one of our calls to
+// libc.
+class NoCancellation {
+ public:
+  NoCancellation() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before_); }
+  ~NoCancellation() { pthread_setcancelstate(before_, &before_); }
+  NoCancellation(const NoCancellation&) = delete;
+  NoCancellation& operator=(const NoCancellation&) = delete;
+
+ private:
+  int before_ = PTHREAD_CANCEL_ENABLE;
 };
 
 }  // namespace cyclescope::probe

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace cyclescope::probe {
 namespace {
@@ -29,8 +30,8 @@ cyclescope_writer no_writer{};
 
 struct Thread {
   pid_t tid;
-  std::uint32_t refusals;
   std::uint32_t uses_without_slot;
+  std::uint32_t searched_in;     // a gate
   cyclescope_writer own_writer;  // keeps self time right while the thread has no slot
 };
 thread_local Thread this_thread{};
@@ -56,6 +57,7 @@ Slot* find_or_take_slot(Arena& arena) {
   const KeepErrno keep_errno;
   const pid_t pid = getpid();
   const auto tid = this_thread.tid = static_cast<pid_t>(syscall(SYS_gettid));
+  if (tid <= 0) return nullptr;  // A seccomp filter has refused, so slots cannot be told apart.
   std::uint32_t used = std::min(arena.header.slots_used.load(), layout::slot_count);
   for (std::uint32_t index = 0; index < used; ++index) {
     if (is_slot_of(arena.slots[index], pid, tid)) return &arena.slots[index];
@@ -78,12 +80,13 @@ Slot* find_or_take_slot(Arena& arena) {
   return nullptr;
 }
 
-Slot* slot_of_this_thread(Arena& arena) {
+Slot* slot_of_this_thread(Arena& arena, std::uint32_t gate) {
   if (cyclescope_thread_writer != &no_writer) {
     auto* slot = reinterpret_cast<Slot*>(cyclescope_thread_writer);
     if (slot->tid.load(std::memory_order_relaxed) == this_thread.tid) return slot;
     cyclescope_thread_writer = &no_writer;
   }
+  if (std::exchange(this_thread.searched_in, gate) != gate) this_thread.uses_without_slot = 0;
   constexpr std::uint32_t uses_between_searches = 4096;
   if (this_thread.uses_without_slot++ % uses_between_searches != 0) return nullptr;
   Slot* slot = find_or_take_slot(arena);
@@ -113,7 +116,7 @@ std::uint32_t take_block(layout::Header& header) {
 
 Ring::Ring(Arena& arena) noexcept
     : arena_(arena), gate_(arena.header.gate.load(std::memory_order_acquire)), writer_(&scratch_) {
-  Slot* slot = slot_of_this_thread(arena);
+  Slot* slot = slot_of_this_thread(arena, gate_);
   if (slot == nullptr) {
     writer_ = &this_thread.own_writer;
     return;
@@ -143,8 +146,7 @@ Ring::~Ring() {
     std::atomic_signal_fence(std::memory_order_seq_cst);
     __atomic_store_n(&writer_->state, inline_code_may_write ? gate_ : layout::writer_slow, __ATOMIC_RELAXED);
   }
-  constexpr std::uint32_t refusals_between_checks = 1U << 16U;
-  if (refused_ && ++this_thread.refusals % refusals_between_checks == 0) close_gate_if_abandoned(arena_);
+  if (refused_) close_gate_if_abandoned(arena_);
 }
 
 std::uint64_t* Ring::room_for(std::uint32_t words) noexcept {

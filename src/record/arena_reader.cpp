@@ -22,6 +22,8 @@ constexpr std::array<LossText, static_cast<std::size_t>(layout::Loss::kinds)> lo
     {"counts",
      "counted calls with no counts: the ring was full, the counters changed, or the call moved to another "
      "thread"},
+    {"unmapped-probes",
+     "probes that could not map their memory, as under a low 'ulimit -v'; nothing from them is recorded"},
 }};
 
 void clear(layout::Slot& slot) {
@@ -39,6 +41,18 @@ std::int64_t checked(std::uint64_t value) {
 }
 
 std::int64_t take(std::atomic<std::uint64_t>& total) { return checked(total.exchange(0)); }
+
+// No call is longer than the session, unless the clock has leapt. Returns whether one was.
+bool cut_to(Nanos longest_ns, Fold& fold) {
+  if (fold.max_ns <= longest_ns) return false;
+  const Nanos excess_ns = fold.max_ns.value_or(0) - longest_ns;
+  const store::Int128 most_ns = store::Int128{fold.count} * longest_ns;
+  fold.total_ns = static_cast<Nanos>(std::clamp<store::Int128>(fold.total_ns - excess_ns, 0, most_ns));
+  fold.self_ns = std::min(fold.self_ns, fold.total_ns);
+  fold.max_ns = longest_ns;
+  fold.min_ns = std::min(fold.min_ns, fold.max_ns);
+  return true;
+}
 
 }  // namespace
 
@@ -147,11 +161,6 @@ void ArenaReader::read_folds() {
     return;
   }
   const store::ClockLine& clock = context_.builder.clock();
-  const auto length_of = [&](std::uint64_t ticks) {
-    const Nanos length_ns = clock.ns_in(checked(ticks));
-    if (length_ns > started_ns && length_ns > now_ns() + second) throw Garbage();
-    return length_ns;
-  };
   const std::uint32_t ids =
       std::min(layout::first_name + memory_.header.names_used.load(), layout::name_count);
   std::vector<Fold> folds;
@@ -165,15 +174,16 @@ void ArenaReader::read_folds() {
               clock.ns_in(take(totals.self))};
     // A call's figures may have gone with the previous fold, ahead of its count.
     const std::uint64_t inverted_min = totals.inverted_min.exchange(0);
-    if (inverted_min != 0) fold.min_ns = length_of(~inverted_min);
+    if (inverted_min != 0) fold.min_ns = clock.ns_in(checked(~inverted_min));
     if (const std::uint64_t max = totals.max.exchange(0); max != 0 || inverted_min != 0)
-      fold.max_ns = length_of(max);
+      fold.max_ns = clock.ns_in(checked(max));
     folds.push_back(fold);
   }
   const TimeRange during{folds_read_ns_, std::max(folds_read_ns_, now_ns()) + 1};
   folds_read_ns_ = during.to;
   for (Fold& fold : folds) {
     fold.during = during;
+    if (cut_to(during.to, fold)) context_.builder.add_loss("clock-leaps", 1, clock_leaps_detail);
     context_.builder.add_fold(fold);
     context_.strays.note_folded(fold.name, fold.count);
   }

@@ -56,7 +56,7 @@ void RingReader::drain() {
   // Anything published since may be a call that began after the folded ones.
   const std::uint64_t folded_from = slot_.folded_from.load(std::memory_order_acquire);
   if (folded_from != 0 && __atomic_load_n(&slot_.writer.position, __ATOMIC_ACQUIRE) == end)
-    drop_folded(context_.timebase.ticks_of(folded_from));
+    drop_folded(context_.timebase.past_ticks_of(folded_from));
 }
 
 std::uint32_t RingReader::read_plain(std::span<const std::uint64_t> words) {
@@ -87,7 +87,7 @@ void RingReader::read_block(std::uint32_t end) {
         while (!track_.frames().empty()) abandon_innermost();
         lost_its_stack_ = true;
       }
-      track_.begin(context_.names.scope(layout::name_of(word)), widen(word));
+      track_.begin(context_.names.scope(layout::name_of(word)), widen(word), horizon_.time_of(word));
     } else if (kind == layout::Kind::end) {
       if (!track_.frames().empty() &&
           track_.frames().back().name == context_.names.scope(layout::name_of(word))) [[likely]] {
@@ -117,12 +117,10 @@ void RingReader::read_unmatched_end() const {
       "too-deep", 1, fmt::format("calls that were open when their thread was {} scopes deep", max_depth));
 }
 
-Ticks RingReader::time_of(std::uint64_t raw) {
-  return not_after_now(std::max(context_.timebase.ticks_of(raw), now_ - end_of_time));
-}
+Ticks RingReader::believable(Ticks stated) { return not_after_now(std::max(stated, now_ - end_of_time)); }
 
-Nanos RingReader::ns_of(std::uint64_t raw) {
-  return std::clamp<Nanos>(context_.builder.clock().ns_at(time_of(raw)), 0, end_of_time - 1);
+Nanos RingReader::ns_of(Ticks stated) {
+  return std::clamp<Nanos>(context_.builder.clock().ns_at(believable(stated)), 0, end_of_time - 1);
 }
 
 void RingReader::read_extended(std::uint64_t word, std::span<const std::uint64_t> payload) {
@@ -130,24 +128,24 @@ void RingReader::read_extended(std::uint64_t word, std::span<const std::uint64_t
     if (index >= payload.size()) throw Garbage();
     return __atomic_load_n(&payload[index], __ATOMIC_RELAXED);
   };
+  const auto time = [&](std::size_t index) { return context_.timebase.past_ticks_of(field(index)); };
   const std::uint32_t id = layout::name_of(word);
   ProbeNames& names = context_.names;
   switch (layout::type_of(word)) {
-    case Type::gap: return drop_folded(time_of(field(0)));
-    case Type::exit:
-      return read_exit(names.scope(id), time_of(field(0)), time_of(field(1)), length_of(field(2)));
+    case Type::gap: return drop_folded(time(0));
+    case Type::exit: return read_exit(names.scope(id), time(0), time(1), length_of(field(2)));
     case Type::unopened_exit:
-      return track_.add_loose(names.scope(id), time_of(field(0)), time_of(field(1)), length_of(field(2)));
-    case Type::span_begin: return context_.strays.note_begin(names.scope(id), time_of(field(0)), thread_.id);
-    case Type::span_end:
-      return add_stray(names.scope(id), time_of(field(0)), time_of(field(1)), std::nullopt);
+      return track_.add_loose(names.scope(id), believable(time(0)), believable(time(1)), length_of(field(2)));
+    case Type::span_begin:
+      return context_.strays.note_begin(names.scope(id), time(0), {thread_.id, ns_of(time(0))});
+    case Type::span_end: return add_stray(names.scope(id), time(0), time(1), std::nullopt);
     case Type::value:
-      return context_.marks.add_value(names.value(id), ns_of(field(0)), std::bit_cast<double>(field(1)));
+      return context_.marks.add_value(names.value(id), ns_of(time(0)), std::bit_cast<double>(field(1)));
     case Type::event: {
       const std::uint64_t size = field(1);
       if (size > cyclescope::detail::BoundedText::max_size || size > payload.subspan(2).size_bytes())
         throw Garbage();
-      return context_.marks.add_event({ns_of(field(0)),
+      return context_.marks.add_event({ns_of(time(0)),
                                        names.event_type(id),
                                        thread_.id,
                                        {reinterpret_cast<const char*>(payload.data() + 2), size}});
@@ -165,19 +163,21 @@ void RingReader::read_exit(NameId name, Ticks start, Ticks end, Ticks self) {
     ++frame;
   if (frame == frames.rend() || frame->start != start) return add_stray(name, start, end, self);
   for (auto inside = frame - frames.rbegin(); inside > 0; --inside) abandon_innermost();
-  track_.exit(end, self);
+  track_.exit(believable(end), self);
 }
 
 void RingReader::add_stray(NameId name, Ticks start, Ticks end, std::optional<Ticks> self) {
-  track_.add_loose(name, start, end, self, context_.strays.note_end(name, start, thread_.id));
+  track_.add_loose(name, believable(start), believable(end), self,
+                   context_.strays.note_end(name, start, thread_.id));
 }
 
 void RingReader::drop_folded(Ticks from) {
   while (!track_.frames().empty() && track_.frames().back().start >= from) track_.drop();
 }
 
-void RingReader::abandon_innermost() {
-  context_.strays.note_begin(track_.frames().back().name, track_.frames().back().start, thread_.id);
+void RingReader::abandon_innermost(bool certain) {
+  const store::CallTrack::Frame& frame = track_.frames().back();
+  context_.strays.note_begin(frame.name, frame.start, {thread_.id, frame.start_ns, certain});
   track_.drop();
 }
 
@@ -188,7 +188,7 @@ void RingReader::refresh_name() {
 }
 
 void RingReader::finish() {
-  while (!track_.frames().empty()) abandon_innermost();
+  while (!track_.frames().empty()) abandon_innermost(true);
   context_.builder.end_thread(thread_.id);
   context_.resting[&slot_] = thread_;
   context_.arena.release(position_ / block_words);

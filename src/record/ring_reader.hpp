@@ -48,7 +48,7 @@ class RingReader {
   void add_stray(NameId name, Ticks start, Ticks end, std::optional<Ticks> self);
   void read_unmatched_end() const;
   void drop_folded(Ticks from);
-  void abandon_innermost();
+  void abandon_innermost(bool certain = false);
 
   // A time that is later than every record, which has only the low bits of its own.
   struct Horizon {
@@ -68,8 +68,8 @@ class RingReader {
     ++times_ahead_;
     return now_;
   }
-  Ticks time_of(std::uint64_t raw);
-  Nanos ns_of(std::uint64_t raw);
+  Ticks believable(Ticks stated);
+  Nanos ns_of(Ticks stated);
 
   RingContext& context_;
   const layout::Slot& slot_;

@@ -85,7 +85,7 @@ SharedArena::SharedArena(FileDescriptor shared, FileDescriptor locked)
 
 SharedArena::~SharedArena() {
   shut_gate();
-  memory_->header.in_use = 0;
+  lifeline_.reset();
   madvise(memory_->pool.data(), sizeof memory_->pool, MADV_REMOVE);
   munmap(memory_, sizeof(layout::Arena));
 }
@@ -100,7 +100,8 @@ void SharedArena::open_gate(cyclescope::detail::Clock clock) {
   header.magic = layout::magic;
   header.clock = clock_ = clock;
   header.started = started_ = cyclescope::detail::read(clock);
-  header.in_use = 1;
+  if (!lifeline_) lifeline_.emplace(header.recorder);
+  header.recorder = lifeline_->holder();
   header.free_head = free_tail_ = header.free_tail;
   // A thread that was preempted before the gate shut has one more write to make, so its block is used last.
   std::bitset<layout::block_count> pointed_at;
@@ -124,9 +125,10 @@ void SharedArena::shut_gate() { memory_->header.gate = 0; }
 void SharedArena::check_header() const {
   const layout::Header& header = memory_->header;
   if (header.gate != gate_ || header.magic != layout::magic || header.version != layout::version ||
-      header.clock != clock_ || header.started != started_ || header.free_tail != free_tail_ ||
-      free_tail_ - header.free_head > layout::block_count || header.slots_used > layout::slot_count ||
-      header.names_used > layout::name_count || header.name_text_used > layout::name_text_bytes) {
+      header.recorder != lifeline_.value().holder() || header.clock != clock_ || header.started != started_ ||
+      header.free_tail != free_tail_ || free_tail_ - header.free_head > layout::block_count ||
+      header.slots_used > layout::slot_count || header.names_used > layout::name_count ||
+      header.name_text_used > layout::name_text_bytes) {
     throw Garbage();
   }
 }

@@ -3,6 +3,7 @@
 
 #include "model/file_descriptor.hpp"
 #include "probe/layout.hpp"
+#include "record/lifeline.hpp"
 
 #include <bitset>
 #include <filesystem>
@@ -53,10 +54,11 @@ class SharedArena {
 
  private:
   FileDescriptor shared_;
-  // Probes inherit the other descriptor, so the lock by which they tell that a recorder lives needs its own.
+  // Probes inherit the other descriptor, so the lock that keeps a second recorder away needs its own.
   FileDescriptor locked_;
   ino_t inode_ = 0;
   layout::Arena* memory_ = nullptr;
+  std::optional<Lifeline> lifeline_;
   std::uint32_t gate_ = 0;
   cyclescope::detail::Clock clock_{};
   std::uint64_t started_ = 0;

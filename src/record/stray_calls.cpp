@@ -7,8 +7,8 @@ constexpr std::size_t max_entries = 1U << 17U;
 
 }  // namespace
 
-void StrayCalls::add(Key key, std::int64_t open, ThreadId thread) {
-  const auto [entry, added] = entries_.try_emplace(key, Entry{0, thread});
+void StrayCalls::add(Key key, std::int64_t open, Begin begin) {
+  const auto [entry, added] = entries_.try_emplace(key, Entry{0, begin});
   entry->second.open += open;
   if (entry->second.open == 0) {
     entries_.erase(entry);
@@ -25,14 +25,13 @@ void StrayCalls::note_untracked(std::int64_t count) {
       "spans were open; finished calls are counted all the same, but the unfinished ones may be off");
 }
 
-void StrayCalls::note_begin(NameId name, store::Ticks start, ThreadId thread) {
-  add({name, start}, 1, thread);
-}
+void StrayCalls::note_begin(NameId name, store::Ticks start, Begin begin) { add({name, start}, 1, begin); }
 
 bool StrayCalls::note_end(NameId name, store::Ticks start, ThreadId thread) {
   const auto begun = entries_.find({name, start});
-  const bool moved = begun == entries_.end() || begun->second.open < 0 || begun->second.thread != thread;
-  add({name, start}, -1, thread);
+  const bool moved =
+      begun == entries_.end() || begun->second.open < 0 || begun->second.begin.thread != thread;
+  add({name, start}, -1, {});
   return moved;
 }
 
@@ -40,6 +39,7 @@ void StrayCalls::note_folded(NameId name, std::int64_t count) {
   auto entry = entries_.upper_bound({name, std::numeric_limits<store::Ticks>::max()});
   std::int64_t left = count;
   while (left > 0 && entry != entries_.begin() && (--entry)->first.first == name) {
+    if (entry->second.begin.certain) continue;
     const std::int64_t taken = std::clamp<std::int64_t>(entry->second.open, 0, left);
     left -= taken;
     entry->second.open -= taken;
@@ -53,9 +53,8 @@ std::vector<OpenCalls> StrayCalls::by_name_and_thread() const {
   std::map<std::pair<NameId, ThreadId>, std::size_t> place_of;
   for (const auto& [key, entry] : entries_) {
     if (entry.open <= 0) continue;
-    const auto [place, added] = place_of.try_emplace({key.first, entry.thread}, all.size());
-    if (added)
-      all.push_back({key.first, entry.thread, std::max<Nanos>(builder_.clock().ns_at(key.second), 0), 0, 0});
+    const auto [place, added] = place_of.try_emplace({key.first, entry.begin.thread}, all.size());
+    if (added) all.push_back({key.first, entry.begin.thread, entry.begin.start_ns, 0, 0});
     all[place->second].count += entry.open;
   }
   return all;
@@ -65,7 +64,8 @@ void StrayCalls::report_running() {
   for (const OpenCalls& calls : by_name_and_thread()) builder_.add_running(calls);
   // Ends whose begins a full ring refused would wait for ever.
   if (entries_.size() > max_entries / 2)
-    std::erase_if(entries_, [](const auto& entry) { return entry.second.open < 0; });
+    note_untracked(static_cast<std::int64_t>(
+        std::erase_if(entries_, [](const auto& entry) { return entry.second.open < 0; })));
 }
 
 void StrayCalls::report_unfinished() {

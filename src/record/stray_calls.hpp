@@ -10,7 +10,14 @@ class StrayCalls {
  public:
   explicit StrayCalls(store::SessionBuilder& builder) : builder_(builder) {}
 
-  void note_begin(NameId name, store::Ticks start, ThreadId thread);
+  // A call is known by its name and the start that the probe stated. One that was still on its thread's stack
+  // when the ring ended is `certain`: it was not folded.
+  struct Begin {
+    ThreadId thread{};
+    Nanos start_ns = 0;
+    bool certain = false;
+  };
+  void note_begin(NameId name, store::Ticks start, Begin begin);
   // Returns whether the call has moved: its begin was on another thread, or has not been seen.
   bool note_end(NameId name, store::Ticks start, ThreadId thread);
 
@@ -26,11 +33,11 @@ class StrayCalls {
  private:
   struct Entry {
     std::int64_t open = 0;  // negative for ends that wait for their begins
-    ThreadId thread{};
+    Begin begin;
   };
   using Key = std::pair<NameId, store::Ticks>;
 
-  void add(Key key, std::int64_t open, ThreadId thread);
+  void add(Key key, std::int64_t open, Begin begin);
   void note_untracked(std::int64_t count);
   [[nodiscard]] std::vector<OpenCalls> by_name_and_thread() const;
 

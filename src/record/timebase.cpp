@@ -1,6 +1,7 @@
 #include "record/timebase.hpp"
 
 #include <cmath>
+#include <utility>
 
 namespace cs::record {
 namespace {
@@ -48,11 +49,27 @@ void Timebase::set_rate(long double ns_per_tick) {
 bool Timebase::observe(ClockPair now) {
   const Nanos error_ns = now.clock_ns - origin_ns_ - line_.ns_at(ticks_of(now.raw_ticks));
   const Nanos tolerance_ns = millisecond + (now.clock_ns - latest_.clock_ns) / 500;
-  latest_ = now;
+  const ClockPair before = std::exchange(latest_, now);
   if (std::abs(error_ns) <= tolerance_ns) return false;
+  const auto unseen =
+      static_cast<std::uint64_t>(static_cast<long double>(now.clock_ns - before.clock_ns) / ns_per_tick_);
+  earlier_epochs_.push_front({epoch_start_, before.raw_ticks + unseen, offset_});
+  constexpr std::size_t max_epochs = 16;
+  if (earlier_epochs_.size() > max_epochs) earlier_epochs_.pop_back();
+  epoch_start_ = now.raw_ticks - std::min(unseen, now.raw_ticks);
   offset_ += static_cast<std::uint64_t>(std::llround(static_cast<long double>(error_ns) / ns_per_tick_));
   baseline_ = now;
   return true;
+}
+
+Ticks Timebase::past_ticks_of(std::uint64_t raw) const {
+  if (earlier_epochs_.empty() ||
+      (raw >= epoch_start_ && raw <= latest_.raw_ticks + static_cast<std::uint64_t>(ticks_per_second())))
+    return ticks_of(raw);
+  for (const Epoch& epoch : earlier_epochs_) {
+    if (raw >= epoch.first && raw <= epoch.last) return static_cast<Ticks>(raw + epoch.offset);
+  }
+  return ticks_of(raw);
 }
 
 const store::ClockLine& Timebase::steer() {

@@ -5,6 +5,7 @@
 
 #include <cyclescope/detail/common.hpp>
 
+#include <deque>
 #include <functional>
 
 namespace cs::record {
@@ -34,6 +35,9 @@ class Timebase {
   [[nodiscard]] Ticks ticks_of(std::uint64_t raw) const { return static_cast<Ticks>(raw + offset_); }
   [[nodiscard]] Ticks ticks_now() const { return ticks_of(cyclescope::detail::read(clock_)); }
 
+  // For a reading that may be from before a jump, such as the start of a long call.
+  [[nodiscard]] Ticks past_ticks_of(std::uint64_t raw) const;
+
   // Returns true if the probe's clock has jumped, as it can at a suspend. The jump is then taken out.
   bool observe(ClockPair now);
 
@@ -43,9 +47,18 @@ class Timebase {
  private:
   void set_rate(long double ns_per_tick);
 
+  // The readings between two jumps.
+  struct Epoch {
+    std::uint64_t first = 0;
+    std::uint64_t last = 0;
+    std::uint64_t offset = 0;
+  };
+
   Clock clock_;
   Nanos origin_ns_;
   std::uint64_t offset_ = 0;
+  std::uint64_t epoch_start_ = 0;
+  std::deque<Epoch> earlier_epochs_;  // the latest first
   ClockPair baseline_;
   ClockPair latest_;
   long double ns_per_tick_ = 1;

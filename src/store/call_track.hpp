@@ -39,10 +39,13 @@ class CallTrack {
 
   // Times go forward: one that is earlier than the last is taken to be the last, and counted.
 
-  void begin(NameId name, Ticks time) {
+  void begin(NameId name, Ticks time) { begin(name, time, time); }
+
+  // `stated` is what the call's frame remembers, where that is not a time that can be believed.
+  void begin(NameId name, Ticks time, Ticks stated) {
     const Nanos now_ns = advance(time);
     chunk_.steps.push_back(index_of(Step::begin) + index_of(name));
-    push(name, time, now_ns);
+    push(name, stated, now_ns);
   }
 
   // Ends the innermost call, of which there must be one.

@@ -79,9 +79,20 @@ void remove_companions(const fs::path& path) {
   for (const char* suffix : companions) fs::remove(with_suffix(path, suffix), ignored);
 }
 
+// A computed column or a virtual table would let the file choose how much work a row takes to read.
+void refuse_computed_tables(Database& database) {
+  if (database.integer(
+          "SELECT count(*) FROM sqlite_schema WHERE type = 'table' AND coalesce(rootpage, 0) = 0") > 0 ||
+      database.integer("SELECT count(*) FROM sqlite_schema s, pragma_table_xinfo(s.name) c"
+                       " WHERE s.type = 'table' AND c.hidden != 0") > 0)
+    throw Error("'{}' is damaged: it has a computed column or a virtual table", database.path().string());
+}
+
 std::unique_ptr<Database> open_checked(const fs::path& path, Database::Access access) {
   auto database = std::make_unique<Database>(path, access);
   check_schema(*database);
+  database->run_script("PRAGMA cell_size_check = ON");
+  refuse_computed_tables(*database);
   return database;
 }
 
@@ -144,16 +155,15 @@ std::unique_ptr<Database> open_session(const fs::path& path) {
   try {
     return open_checked(path, Database::Access::read);
   } catch (const DatabaseError& failure) {
-    if (failure.code() != SQLITE_CANTOPEN && failure.code() != SQLITE_READONLY) throw;
+    const int code = failure.code();
+    if (code != SQLITE_CANTOPEN && code != SQLITE_READONLY && code != SQLITE_IOERR && code != SQLITE_FULL)
+      throw;
   }
-  // A session in WAL mode needs a -shm file, which a read-only folder does not allow.
-  if (const std::uintmax_t size = fs::file_size(with_suffix(path, "-wal"), error); !error && size > 0) {
-    throw Error(
-        "part of '{}' is in its -wal file, which cannot be read in a read-only folder; copy both files "
-        "elsewhere",
-        path.string());
-  }
-  return open_checked(path, Database::Access::read_immutable);
+  // A session in WAL mode needs a -shm file, which a read-only folder or a full disk does not allow. A live
+  // writer would have made one.
+  const std::uintmax_t wal_bytes = fs::file_size(with_suffix(path, "-wal"), error);
+  return open_checked(
+      path, !error && wal_bytes > 0 ? Database::Access::read_unshared : Database::Access::read_immutable);
 }
 
 void settle(const fs::path& path) noexcept {

@@ -28,7 +28,8 @@ std::string writer_signature(const std::filesystem::path& path);
 // A writer in another PID namespace cannot be seen, and counts as alive while it keeps writing.
 bool writer_is_alive(const std::filesystem::path& path, std::string_view signature);
 
-// Opens a session for reading, even in a read-only folder. Throws Error if it is not one that we read.
+// Opens a session for reading, even in a read-only folder or on a full disk. Throws Error if it is not one
+// that we read.
 std::unique_ptr<Database> open_session(const std::filesystem::path& path);
 
 // If nobody is writing or reading the session, folds its WAL in, so that it is one file that opens anywhere.

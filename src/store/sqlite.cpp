@@ -18,7 +18,15 @@ std::string uri_of(const std::filesystem::path& path, Database::Access access) {
     const bool special = character == '%' || character == '?' || character == '#';
     uri += special ? fmt::format("%{:02X}", static_cast<int>(character)) : std::string(1, character);
   }
+  if (access == Database::Access::read_unshared) return uri + "?vfs=unix-none";
   return access == Database::Access::read_immutable ? uri + "?immutable=1" : uri;
+}
+
+// SQLite forgets the cause of a commit that has failed, which is then still in errno.
+int system_error_of(sqlite3* handle, int latest) {
+  const bool is_from_a_write =
+      latest == EFBIG || latest == ENOSPC || latest == EDQUOT || latest == EIO || latest == EROFS;
+  return is_from_a_write ? latest : sqlite3_system_errno(handle);
 }
 
 }  // namespace
@@ -41,6 +49,7 @@ Query::~Query() {
 }
 
 bool Query::next() {
+  errno = 0;
   const int code = sqlite3_step(statement_);
   if (code != SQLITE_ROW && code != SQLITE_DONE) database_->fail(code);
   return code == SQLITE_ROW;
@@ -122,6 +131,9 @@ Database::Database(const std::filesystem::path& path, Access access) : path_(pat
   constexpr int max_value_bytes = 64 << 20;
   sqlite3_limit(handle_, SQLITE_LIMIT_LENGTH, max_value_bytes);
   wait_for_locks(5 * second);
+  if (access != Access::read_unshared) return;
+  sqlite3_db_config(handle_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+  sqlite3_exec(handle_, "PRAGMA locking_mode = EXCLUSIVE", nullptr, nullptr, nullptr);
 }
 
 Database::~Database() {
@@ -152,12 +164,12 @@ void Database::wait_for_locks(Nanos patience) {
 }
 
 void Database::fail(int code) const {
+  const int error = system_error_of(handle_, errno);
   constexpr int primary_bits = 0xFF;
   code &= primary_bits;
   const std::string name = path_.string();
   std::string cause = sqlite3_errmsg(handle_);
-  if (const int error = sqlite3_system_errno(handle_);
-      error != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN)) {
+  if (error != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN)) {
     cause = describe_errno(error);
   }
   switch (code) {

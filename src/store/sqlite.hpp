@@ -88,7 +88,12 @@ class Query {
 // A connection, for one thread at a time.
 class Database {
  public:
-  enum class Access { read, write, read_immutable };
+  enum class Access {
+    read,
+    write,
+    read_immutable,  // the main file alone, with no locks
+    read_unshared,   // with its WAL, but with no locks and no -shm file
+  };
 
   // The file must exist.
   Database(const std::filesystem::path& path, Access access);

@@ -1,6 +1,11 @@
 #include "figures.hpp"
 #include "support/sandbox.hpp"
 
+#include <cyclescope/detail/common.hpp>
+
+#include <random>
+#include <set>
+
 namespace cs::bench {
 namespace {
 
@@ -26,24 +31,204 @@ void measure_probe() {
                "at most 2 ns", number_in(idle) <= 2);
 }
 
-void measure_throughput() {
-  constexpr qint64 calls = 50'000'000;
-  const Sandbox box;
-  const double bare_ns = number_in(box.run({"bench_nested_bare", QString::number(calls)}));
-  const double recorded_ns = number_in(box.record({"--", "bench_nested", QString::number(calls)}));
+// What a command and its children printed and used.
+struct Usage {
+  double printed = 0;
+  double cpu_ns = 0;
+  double peak_mb = 0;
+};
+
+Usage usage_of(const Sandbox& box, const QStringList& command) {
+  const Result result = box.run(QStringList{"bench_usage"} + command);
+  if (result.status != 0) qFatal("%s failed: %s", qPrintable(command.join(' ')), qPrintable(result.err));
+  return {number_in(result), number_in(result, -2), number_in(result, -1) / 1e6};
+}
+
+Usage record_nested(const Sandbox& box, qint64 calls) {
+  return usage_of(box, Sandbox::record_command({"--", "bench_nested", QString::number(calls)}));
+}
+
+// The usual distance between the readings that the clock can give. A step that is not a whole number of ticks
+// gives pairs of neighbours, which count as one.
+double clock_step_ticks() {
+  using namespace cyclescope::detail;
+  const Clock clock = choose_clock();
+  std::vector<std::uint64_t> lengths;
+  for (int round = 0; round < 200'000; ++round) {
+    const std::uint64_t start = read(clock);
+    for (int left = round % 2000; left > 0; --left) asm volatile("");
+    lengths.push_back(read(clock) - start);
+  }
+  std::sort(lengths.begin(), lengths.end());
+  const std::size_t first = lengths.size() / 4;
+  const std::size_t last = lengths.size() / 2;
+  double gaps = 0;
+  for (std::size_t index = first; index < last; ++index)
+    gaps += lengths[index + 1] - lengths[index] > 1 ? 1 : 0;
+  const auto width = static_cast<double>(lengths[last] - lengths[first]);
+  const auto distinct = static_cast<double>(std::set(&lengths[first], &lengths[last]).size());
+  return distinct > 0.75 * width ? 1 : width / gaps;
+}
+
+void print_kept(const Sandbox& box, qint64 calls, const Usage& recorded) {
   qint64 kept = 0;
   for (const QJsonObject& scope : box.report("scopes"))
     kept += scope["count"].toInteger() - scope["folded"].toInteger();
-  print_figure("50 million nested calls",
-               fmt::format("{} kept in full, at {:.1f} million a second", kept, 1e3 / recorded_ns), "all",
-               kept == calls);
-  print_figure("the workload's own thread",
-               fmt::format("{:.0f} ns a call, {:.2f} of the bare workload ({:.0f} ns)", recorded_ns,
-                           recorded_ns / bare_ns, bare_ns));
+  print_figure(fmt::format("{} million nested calls", calls / 1'000'000),
+               fmt::format("{} kept in full, at {:.1f} million a second", kept, 1e3 / recorded.printed),
+               "all", kept == calls);
+  const double step_ns = clock_step_ticks() * 1e9 / box.info("clock_hz").toDouble();
+  const double bytes =
+      static_cast<double>(std::filesystem::file_size(box.path())) / static_cast<double>(calls);
+  const double most = step_ns > 9 ? 1.25 : 2;
+  print_figure("the session file",
+               fmt::format("{:.2f} bytes a call; the clock moves in steps of {:.1f} ns", bytes, step_ns),
+               fmt::format("at most {:.2f}", most), bytes <= most);
+}
+
+constexpr qint64 reference_calls = 50'000'000;
+
+void measure_throughput() {
+  const Sandbox box;
+  std::vector<double> bare_ns;
+  std::vector<double> probe_ns;
+  std::vector<double> added_ns;
+  Usage recorded;
+  for (int round = 0; round < 3; ++round) {
+    const Usage bare = usage_of(box, {"bench_nested_bare", QString::number(reference_calls)});
+    recorded = record_nested(box, reference_calls);
+    bare_ns.push_back(bare.cpu_ns / reference_calls);
+    probe_ns.push_back(recorded.printed - bare.printed);
+    added_ns.push_back((recorded.cpu_ns - bare.cpu_ns) / reference_calls);
+  }
+  print_kept(box, reference_calls, recorded);
+  const double ratio = median(added_ns) / median(bare_ns);
+  print_figure("CPU added by probe and recorder",
+               fmt::format("{:.0f} ns a call, {:.2f} of the bare workload ({:.0f} ns)", median(added_ns),
+                           ratio, median(bare_ns)),
+               "at most 0.5", ratio <= 0.5);
+  print_figure("of which in the workload's thread", fmt::format("{:.0f} ns a call", median(probe_ns)));
+  print_figure("the recorder's peak memory", fmt::format("{:.1f} MB", recorded.peak_mb), "at most 100 MB",
+               recorded.peak_mb <= 100);
+}
+
+void print_report_times(const Sandbox& box) {
+  const double length_s = box.info("duration_ns").toDouble() / 1e9;
+  const auto time_ms = [&](const char* table, const QStringList& range) {
+    const auto start = std::chrono::steady_clock::now();
+    static_cast<void>(box.report(table, range));
+    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+  };
+  for (const char* table : {"scopes", "worst"}) {
+    const double whole_ms = median({time_ms(table, {}), time_ms(table, {}), time_ms(table, {})});
+    print_figure(fmt::format("report of {}, whole", table), fmt::format("{:.0f} ms", whole_ms),
+                 "at most 150 ms", whole_ms <= 150);
+    std::mt19937 random(1);
+    std::vector<double> times_ms;
+    for (int range = 0; range < 40; ++range) {
+      const double width_s = length_s * std::pow(0.75, range + 1);
+      const double from_s = std::uniform_real_distribution(0.0, length_s - width_s)(random);
+      times_ms.push_back(time_ms(table, {"--from", QString::number(from_s, 'f', 6), "--to",
+                                         QString::number(from_s + width_s, 'f', 6)}));
+    }
+    const double worst_ms = *std::max_element(times_ms.begin(), times_ms.end());
+    print_figure(fmt::format("report of {}, 40 ranges", table),
+                 fmt::format("{:.0f} ms at worst, {:.0f} ms in the median", worst_ms, median(times_ms)),
+                 "at most 150 ms", worst_ms <= 150);
+  }
+}
+
+// The sandbox takes the session with it when it goes.
+void measure_billion() {
+  constexpr qint64 calls = 1'000'000'000;
+  constexpr std::uintmax_t needed_bytes = 3 * calls;
+  const Sandbox box;
+  if (const std::uintmax_t free_bytes = std::filesystem::space(box.path("")).available;
+      free_bytes < needed_bytes) {
+    return print_figure("not run", fmt::format("it needs {} MB in TMPDIR, which has {}",
+                                               needed_bytes / 1'000'000, free_bytes / 1'000'000));
+  }
+  const double short_mb = record_nested(box, reference_calls).peak_mb;
+  const Usage recorded = record_nested(box, calls);
+  print_kept(box, calls, recorded);
+  print_figure("the recorder's peak memory",
+               fmt::format("{:.1f} MB, and {:.1f} MB at 50 million", recorded.peak_mb, short_mb),
+               "at most 100 MB, and within 10%", recorded.peak_mb <= std::min(100.0, 1.1 * short_mb));
+  print_report_times(box);
+}
+
+void measure_latency() {
+  constexpr int scopes_a_turn = 4;
+  const Sandbox box;
+  const double probes_ns = scopes_a_turn * number_in(box.record({"--", "bench_scope_cost"}));
+  std::vector<Result> alone;
+  std::vector<Result> recorded;
+  for (int round = 0; round < 9; ++round) {
+    alone.push_back(box.run({"bench_latency"}));
+    recorded.push_back(box.record({"--", "bench_latency"}));
+  }
+  for (int word = 0; const char* percentile : {"p50", "p99", "p99.9"}) {
+    const auto median_of = [word](const std::vector<Result>& runs) {
+      std::vector<double> values(runs.size());
+      std::transform(runs.begin(), runs.end(), values.begin(),
+                     [word](const Result& run) { return number_in(run, word); });
+      return median(values);
+    };
+    const double ratio = (median_of(recorded) - probes_ns) / median_of(alone);
+    print_figure(fmt::format("a loop's own {}", percentile),
+                 fmt::format("{:.1f} us, {:.3f} of unrecorded ({:.1f} us) without the probes",
+                             median_of(recorded) / 1e3, ratio, median_of(alone) / 1e3),
+                 word++ == 0 ? "" : "at most 1.05", ratio <= 1.05);
+  }
+}
+
+// Builds the same workloads with Tracy's zones in place of our scopes.
+Result build_with_tracy(const Sandbox& box) {
+  box.write(
+      "cyclescope/cyclescope.hpp",
+      "#include <cyclescope/cyclescope.h>\n#include <tracy/Tracy.hpp>\n#define CYCLESCOPE ZoneScopedN\n");
+  return box.run({"sh", "-ec", R"(
+    prefix=${TRACY_PREFIX:-$PWD/tracy}
+    [ -n "$TRACY_PREFIX" ] || micromamba create -y -q -p "$prefix" --override-channels -c conda-forge tracy-profiler-client
+    for name in scope_cost nested; do
+      c++ -std=c++17 -O2 -DTRACY_ENABLE -I. -I"$prefix/include/tracy" -I"$1/src/probe/include" "$1/tests/bench/$name.cpp" \
+        -o "tracy_$name" -L"$prefix/lib" -Wl,-rpath,"$prefix/lib" -lTracyClient -pthread
+    done)",
+                  "sh", SOURCE_DIR});
+}
+
+// Tracy's client listens and broadcasts, so it runs only where there is no network at all.
+void measure_tracy() {
+  const QStringList no_network{"unshare", "-rn"};
+  constexpr qint64 calls = 10'000'000;
+  Sandbox box;
+  box.set_variable("TRACY_NO_SYS_TRACE", "1");
+  if (box.run(QStringList{"env"} + no_network + QStringList{"true"}).status != 0)
+    return print_figure("not run", "'unshare -rn' is not allowed here");
+  if (const Result built = build_with_tracy(box); built.status != 0)
+    return print_figure("not run",
+                        "it needs micromamba or TRACY_PREFIX: " + built.err.trimmed().toStdString());
+
+  print_figure("Tracy's client has no server", "it queues in memory, and its server's work is left out");
+  print_figure(
+      "an empty scope",
+      fmt::format("{:.1f} ns, and {:.1f} ns with Tracy", number_in(box.record({"--", "bench_scope_cost"})),
+                  usage_of(box, no_network + QStringList{"./tracy_scope_cost"}).printed));
+  const Usage bare = usage_of(box, {"bench_nested_bare", QString::number(calls)});
+  const Usage ours = record_nested(box, calls);
+  const Usage tracy = usage_of(box, no_network + QStringList{"./tracy_nested", QString::number(calls)});
+  print_figure("added to the workload's thread",
+               fmt::format("{:.0f} ns a call, and {:.0f} ns with Tracy, to {:.0f} ns",
+                           ours.printed - bare.printed, tracy.printed - bare.printed, bare.printed));
+  print_figure("peak memory at 10 million calls",
+               fmt::format("{:.0f} MB, and {:.0f} MB with Tracy", ours.peak_mb, tracy.peak_mb));
 }
 
 const Benchmark probe("probe", measure_probe);
 const Benchmark throughput("throughput", measure_throughput);
+const Benchmark latency("latency", measure_latency);
+const Benchmark billion("billion", measure_billion, Benchmark::Runs::when_named);
+const Benchmark tracy("tracy", measure_tracy, Benchmark::Runs::when_named);
 
 }  // namespace
 }  // namespace cs::bench

@@ -34,6 +34,19 @@ class TestTimebase : public QObject {
                     2 * second - 5000, 2 * second + 5000);
     }
   }
+
+  void a_call_that_is_open_across_a_jump_keeps_its_start_and_length() {
+    for (const std::int64_t jump : {3 * 3600 * second, -900 * second / 3}) {
+      Timebase timebase(Clock::cycles, at(-3 * millisecond), at(0));
+      const std::uint64_t start = at(995 * millisecond).raw_ticks;
+      const Ticks stated = timebase.past_ticks_of(start);
+      QVERIFY(!timebase.observe(at(990 * millisecond)));
+      QVERIFY(timebase.observe(at(second, jump)));
+      QCOMPARE(timebase.past_ticks_of(start), stated);
+      const Ticks end = timebase.past_ticks_of(at(second + millisecond, jump).raw_ticks);
+      CHECK_BETWEEN(timebase.line().ns_in(end - stated), 6 * millisecond - 5000, 6 * millisecond + 5000);
+    }
+  }
 };
 
 QTEST_GUILESS_MAIN(TestTimebase)

@@ -1,0 +1,31 @@
+// Drives known_obedient, directly or through a recorder that has launched it.
+#pragma once
+
+#include "support/sandbox.hpp"
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SKIP_IF_SANITIZED(reason) QSKIP(reason)
+#else
+#define SKIP_IF_SANITIZED(reason) static_cast<void>(0)
+#endif
+
+namespace cs::test {
+
+// Returns once it has done them all.
+inline void tell(QProcess& program, const QStringList& orders) {
+  for (const QString& order : orders) {
+    program.write(order.toUtf8() + '\n');
+    await_line(program, "done");
+  }
+}
+
+// Returns once the session exists.
+inline std::unique_ptr<QProcess> record_obedient(const Sandbox& box, const QStringList& wrapper = {}) {
+  auto recorder = box.start(wrapper + Sandbox::record_command({"--", "known_obedient"}));
+  tell(*recorder, {"is-recorded 1"});
+  if (!QTest::qWaitFor([&] { return QFile::exists(box.file(Sandbox::session)); }, 60'000))
+    qFatal("the session never appeared");
+  return recorder;
+}
+
+}  // namespace cs::test
