@@ -13,7 +13,8 @@ struct cyclescope_thread_counters {
   cyclescope::perf::ThreadEvents events;
   std::uint32_t plan;
   std::uint64_t opening;  // differs for each time that any thread opens its counters
-  bool busy;              // keeps a scope in a signal handler away
+  std::uint64_t checked_at;
+  bool busy;  // keeps a scope in a signal handler away
 };
 
 __thread cyclescope_thread_counters* cyclescope_this_threads_counters = nullptr;
@@ -33,6 +34,7 @@ void close_counters(void* /*value*/ = nullptr) {
   Counters* counters = cyclescope_this_threads_counters;
   if (counters == nullptr) return;
   cyclescope_this_threads_counters = nullptr;
+  const NoCancellation no_cancellation;
   counters->events.close();
   std::free(counters);
 }
@@ -103,6 +105,7 @@ void warm_up(Counters& counters) {
 }
 
 Counters* open_counters(Arena& arena, std::uint32_t plan) {
+  const NoCancellation no_cancellation;
   pthread_once(&key_once, [] { has_key = pthread_key_create(&key, close_counters) == 0; });
   auto* counters = static_cast<Counters*>(std::calloc(1, sizeof(Counters)));
   if (counters == nullptr) return nullptr;
@@ -125,12 +128,26 @@ Counters* open_counters(Arena& arena, std::uint32_t plan) {
   return counters;
 }
 
+// Reading a descriptor that the program has closed and used again would take its data. Asking costs a system
+// call, so an answer is trusted for less time than it takes to close ours and open hundreds of files.
+bool has_its_descriptors(const Arena& arena, Counters& counters) {
+  constexpr std::uint64_t trusted_ticks = 1U << 17U;
+  const std::uint64_t ticks = now(arena);
+  if (ticks - counters.checked_at < trusted_ticks) return true;
+  const KeepErrno keep_errno;
+  if (counters.events.has_lost_a_descriptor()) return false;
+  counters.checked_at = ticks;
+  return true;
+}
+
 // Null if there is nothing to count, or this is a signal handler that interrupted the counting.
 Counters* counters_for(Arena* arena) {
   Counters* counters = cyclescope_this_threads_counters;
   if (counters != nullptr && counters->busy) return nullptr;
   const std::uint32_t plan = arena == nullptr ? 0 : arena->header.plan.load(std::memory_order_acquire);
-  if (counters != nullptr && counters->plan == plan && !counters->events.is_from_parent()) return counters;
+  if (counters != nullptr && counters->plan == plan && !counters->events.is_from_parent() &&
+      has_its_descriptors(*arena, *counters))
+    return counters;
   const KeepErrno keep_errno;
   close_counters();
   return plan == 0 ? nullptr : open_counters(*arena, plan);
@@ -173,7 +190,8 @@ void cyclescope_counted_end(cyclescope_counted_scope* scope) {
   probe::Arena* arena = probe::recording_arena();
   if (arena == nullptr || !probe::began_in_this_recording(*arena, scope->scope.start)) return;
   probe::Counters* counters = cyclescope_this_threads_counters;
-  if (counters != nullptr && !counters->busy && counters->opening == scope->opening) {
+  if (counters != nullptr && !counters->busy && counters->opening == scope->opening &&
+      probe::has_its_descriptors(*arena, *counters)) {
     probe::set_busy(*counters, true);
     probe::Readings now;
     const std::uint32_t good = scope->good & counters->events.read(now.data());

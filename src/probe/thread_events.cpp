@@ -66,6 +66,15 @@ bool ThreadEvents::is_from_parent() const noexcept {
   return size_ > 0 && forks_ != forks.load(std::memory_order_relaxed);
 }
 
+bool ThreadEvents::has_lost_a_descriptor() const noexcept {
+  return std::any_of(groups_.begin(), groups_.begin() + group_count_, [this](const Group& group) {
+    const std::uint64_t ours = parts_[group.leader].id;
+    std::uint64_t id = 0;
+    return ours != 0 && !group.may_read_directly &&
+           (ioctl(group.fd, PERF_EVENT_IOC_ID, &id) != 0 || id != ours);
+  });
+}
+
 std::uint32_t ThreadEvents::take_place() noexcept {
   watch_for_forks();
   owner_ = pthread_self();

@@ -83,6 +83,8 @@ class ThreadEvents {
   [[nodiscard]] std::uint32_t size() const { return size_; }
   // After a fork, the descriptors count a thread of the parent.
   [[nodiscard]] bool is_from_parent() const noexcept;
+  // The program has closed one that `read` uses, and may have a file of its own under that number.
+  [[nodiscard]] bool has_lost_a_descriptor() const noexcept;
   [[nodiscard]] bool is_callers() const noexcept { return pthread_equal(owner_, pthread_self()) != 0; }
 
  private:

@@ -20,7 +20,8 @@ constexpr std::array<LossText, static_cast<std::size_t>(layout::Loss::kinds)> lo
     {"clock-steps",
      "times that the clock went backwards; it was taken to stand still until it had caught up"},
     {"counts",
-     "counted calls with no counts: the ring was full, the counters changed, or the call moved to another "
+     "counted calls with no counts: the ring was full, the counters changed or were closed, or the call "
+     "moved to another "
      "thread"},
     {"unmapped-probes",
      "probes that could not map their memory, as under a low 'ulimit -v'; nothing from them is recorded"},

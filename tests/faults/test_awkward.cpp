@@ -53,7 +53,7 @@ class TestAwkward : public QObject {
     add("cancellation 10", {{"around", 10}, {"work", 10}});
     add("fibers 1000", {{"work", 3000}});
     add("signals 1000", {{"around", 1000}, {"work", 1000}});
-    add("reuse-descriptors 100", {{"around", 3}, {"work", 200}}, 0, {"counts"});
+    add("reuse-descriptors 100", {{"around", 3}, {"work", 200}});
     add("confine 100", {{"work", 300}});
     add("refused-calls 100000", {{"work", 200'000}}, 0, {"threads"});
     add("no-system-calls 8000000", {{"work", 8'000'000}});

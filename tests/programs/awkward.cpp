@@ -251,7 +251,6 @@ void reuse_descriptors(long calls) {
   work(calls);
   counted();
   for (int fd = file; fd < descriptors; ++fd) require(lseek(fd, 0, SEEK_CUR) == 0);
-  require(lseek(file, 0, SEEK_CUR) == 0);
   if (child == 0) _exit(0);
   await_success();
 }
