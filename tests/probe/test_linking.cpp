@@ -1,4 +1,4 @@
-// The ways in which another project takes the probe.
+// What is installed, and the ways in which another project takes the probe.
 #include "support/sandbox.hpp"
 
 using namespace cs::test;
@@ -20,13 +20,24 @@ class TestLinking : public QObject {
                    "/tests/programs/scopes.cpp)\ntarget_link_libraries(app PRIVATE cyclescope::probe)\n");
   }
 
+  [[nodiscard]] QStringList completions(const QStringList& words) const {
+    const char* script =
+        ". prefix/share/bash-completion/completions/cyclescope; COMP_WORDS=(cyclescope \"$@\"); "
+        "COMP_CWORD=$#\n"
+        "_cyclescope cyclescope \"${COMP_WORDS[$#]}\" \"${COMP_WORDS[$# - 1]}\"; printf '%s\\n' "
+        "\"${COMPREPLY[@]}\"";
+    return box_.run(QStringList{"bash", "-c", script, "bash"} + words).out.split('\n', Qt::SkipEmptyParts);
+  }
+
   Sandbox box_;
 
  private Q_SLOTS:
   void initTestCase() {
     CHECK_SUCCEEDS("cmake --install '" BUILD_DIR "' --prefix installed; mv installed prefix");
-    for (const char* program : {"cyclescope", "cyclescope-gui", "cyclescope-demo"})
-      QVERIFY(QFileInfo(box_.file("prefix/bin/") + program).isExecutable());
+    for (const char* program : {"cyclescope", "cyclescope-gui", "cyclescope-demo"}) {
+      QCOMPARE(QFileInfo(box_.file("prefix/bin/") + program).isExecutable(),
+               QFileInfo::exists(QString(BUILD_DIR "/bin/") + program));
+    }
     box_.set_variable("PKG_CONFIG_PATH",
                       box_.file("prefix/lib/pkgconfig") + ":" + box_.file("prefix/lib64/pkgconfig"));
     box_.set_variable("PROGRAMS", SOURCE_DIR "/tests/programs");
@@ -48,13 +59,46 @@ class TestLinking : public QObject {
     QCOMPARE(box_.report("scopes").integer("outer", "count"), 100);
   }
 
-  void a_subdirectory_gives_the_probe_and_looks_for_nothing_else() {
-    write_project("nested", "add_subdirectory(" SOURCE_DIR " cyclescope)");
-    CHECK_SUCCEEDS("cmake -S nested -B nested/build -G Ninja; cmake --build nested/build");
-    QVERIFY(!box_.read("nested/build/CMakeCache.txt").contains("Qt6") &&
-            !box_.read("nested/build/CMakeCache.txt").contains("SQLite"));
-    box_.record({"--", "nested/build/app", "nested", "50"});
+  // FetchContent ends in add_subdirectory, so this covers both.
+  void fetching_from_git_gives_the_probe_and_looks_for_nothing_else() {
+    write_project("fetched", "include(FetchContent)\nFetchContent_Declare(cyclescope GIT_REPOSITORY file://" +
+                                 box_.file("origin").toUtf8() +
+                                 " GIT_TAG main)\nFetchContent_MakeAvailable(cyclescope)");
+    CHECK_SUCCEEDS(
+        "git init -q -b main origin; for part in CMakeLists.txt packaging resources src tests ui; do\n"
+        "cp -r '" SOURCE_DIR
+        "'/$part origin; done; git -C origin add .\n"
+        "git -C origin -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm "
+        "All\n"
+        "cmake -S fetched -B fetched/build -G Ninja; cmake --build fetched/build");
+    const QByteArray cache = box_.read("fetched/build/CMakeCache.txt");
+    QVERIFY(cache.contains("CYCLESCOPE_GUI") && !cache.contains("Qt6") && !cache.contains("SQLite"));
+    box_.record({"--", "fetched/build/app", "nested", "50"});
     QCOMPARE(box_.report("scopes").integer("outer", "count"), 50);
+  }
+
+  void each_command_has_a_manual_page_with_each_of_its_options() {
+    const QStringList commands = completions({""});
+    QVERIFY(commands.contains("record") && commands.contains("doctor"));
+    for (const QString& command : commands) {
+      const QString page =
+          box_.run({"zcat", "prefix/share/man/man1/cyclescope-" + command + ".1.gz"}).out.remove('\\');
+      CHECK_CONTAINS(page, ".SH SYNOPSIS");
+      const QString help = box_.run({"cyclescope", command, "--help"}).out;
+      for (const auto& option : QRegularExpression("--[a-z-]+").globalMatch(help))
+        CHECK_CONTAINS(page, option.captured());
+    }
+  }
+
+  void bash_completes_commands_options_and_choices() {
+    QCOMPARE(completions({"doc"}), QStringList{"doctor"});
+    QCOMPARE(completions({"record", "--dur"}), QStringList{"--duration"});
+    QCOMPARE(completions({"record", "-e", "threads,minor-f"}), QStringList{"threads,minor-faults"});
+    QCOMPARE(completions({"report", "x", "--format", ""}), (QStringList{"text", "csv", "json"}));
+    QCOMPARE(completions({"report", "x", "--table", "event"}), (QStringList{"events", "event-types"}));
+    // Bash then offers files.
+    QCOMPARE(completions({"record", "-o", ""}), QStringList());
+    QCOMPARE(completions({"record", "--", "ls", "--dur"}), QStringList());
   }
 
   void disabled_it_leaves_no_code_and_needs_no_library() {
