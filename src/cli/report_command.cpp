@@ -3,6 +3,7 @@
 #include "model/units.hpp"
 #include "query/digest.hpp"
 #include "query/tables.hpp"
+#include "store/schema.hpp"
 
 #include <charconv>
 
@@ -36,6 +37,8 @@ void tell_caveats(store::Session& session, const Arguments& arguments) {
   const store::Session::Snapshot snapshot(session);
   const query::Digest digest = query::digest_of(session);
   if (arguments.table == "info" || arguments.table == "losses") return;
+  if (const Cell axis = session.info(store::info_key::axis); !is_missing(axis))
+    tell(fmt::format("the imported file had no timestamps, so times only show {}", plain_text(axis)));
   if (digest.progress.state == store::SessionState::ended_early)
     tell("the recording ended early, so its last moments are missing");
   if (!digest.losses.empty()) {

@@ -31,6 +31,7 @@ void write_scopes(TableJob& job) {
   job.widen_range();
   const std::map<NameId, ScopeStats> stats = scope_stats(job.session, job.question.range);
   const std::optional<double> hz = number_in(job.session.info(store::info_key::clock_hz));
+  const bool timed = is_missing(job.session.info(store::info_key::axis));
   const CountedColumns counted(job.session, job.question.formulas, job.question.range);
   std::vector<Column> columns{{"name", Style::text, "Name"},
                               {"count", Style::amount, "Calls"},
@@ -78,6 +79,8 @@ void write_scopes(TableJob& job) {
             scope->folded.count,
             cell_unless_empty(name->file),
             name->line == 0 ? Cell() : Cell(std::int64_t{name->line})};
+    // From total_ns to max_clock_cycles: an axis that is only an order measures nothing.
+    if (!timed) std::fill(row.begin() + 2, row.begin() + 15, Cell());
     counted.add_cells(name->id, *scope, row);
     job.add(std::move(row));
   }

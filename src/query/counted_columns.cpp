@@ -1,13 +1,19 @@
 #include "query/counted_columns.hpp"
 
 #include <cmath>
+#include <set>
 
 namespace cs::query {
 
 CountedColumns::CountedColumns(Session& session, std::span<const Formula> more, TimeRange range)
     : formulas_(session, more) {
+  std::set<std::optional<CounterId>> by_scope;
   for (const Counter& counter : session.counters()) {
-    if (counter.is_listed() && counter.kind == CounterKind::count) counters_.push_back(counter);
+    if (counter.scope) by_scope.insert(counter.whole);
+  }
+  for (const Counter& counter : session.counters()) {
+    if (counter.is_listed() && (counter.kind == CounterKind::count || by_scope.contains(counter.id)))
+      counters_.push_back(counter);
   }
   for (auto& [id, samples] : counted_calls_in(session, range)) {
     const Counter& part = session.counter(id);
@@ -46,7 +52,7 @@ void CountedColumns::add_cells(NameId scope, const ScopeStats& stats, Row& row) 
   std::optional<double> coverage;
   for (const Counter& counter : counters_) {
     const SampleSummary samples = lookup(counter.id);
-    row.push_back(cell(total_of(counter, samples)));
+    row.push_back(cell(figure_of(counter, samples)));
     counted = std::max(counted, samples.count + samples.missing);
     if (samples.count > 0) coverage = std::min(coverage.value_or(1), samples.coverage().value_or(1));
   }

@@ -80,8 +80,8 @@ std::map<CounterId, SampleSummary> counted_calls_in(Session& session, TimeRange 
   const store::Cover cover = session.cover(range);
   for (const Counter& counter : session.counters()) {
     if (!counter.scope) continue;
-    SampleSummary& sum = all[counter.id];
-    for (const store::Bucket bucket : cover.buckets) sum.merge(session.samples(bucket, counter.id));
+    // An import keeps these as rows, and a recording keeps them with the calls.
+    all[counter.id] = samples_in(session, counter.id, range);
   }
   if (all.empty()) return all;
   for (const TimeRange end : cover.ends)

@@ -1,5 +1,7 @@
 #include "query/formulas.hpp"
 
+#include "store/schema.hpp"
+
 namespace cs::query {
 namespace {
 
@@ -29,6 +31,7 @@ std::optional<double> as_double(std::optional<Number> value) {
 
 Formulas::Formulas(Session& session, std::span<const Formula> more)
     : session_(session), stored_(listed_counters(session)), set_(make_set(session, stored_, more)) {
+  timed_ = is_missing(session.info(store::info_key::axis));
   for (const Formula& extra : more) {
     if (const auto& problem = set_.problem(set_.find(extra.name).value()))
       throw formula::FormulaError(*problem);
@@ -88,8 +91,9 @@ FormulaValue Formulas::evaluate(const Counter& formula, const Lookup& lookup,
     if (const std::optional<double> coverage = samples.coverage())
       result.coverage = std::min(result.coverage.value_or(1), *coverage);
   }
-  result.value = set_.evaluate(place_of(formula), operands,
-                               duration_ns ? std::optional(to_seconds(*duration_ns)) : std::nullopt);
+  result.value =
+      set_.evaluate(place_of(formula), operands,
+                    duration_ns && timed_ ? std::optional(to_seconds(*duration_ns)) : std::nullopt);
   result.estimated &= result.value.has_value();
   return result;
 }

@@ -60,6 +60,7 @@ class Formulas {
   formula::FormulaSet set_;
   std::vector<Counter> counters_;
   std::vector<std::vector<Input>> inputs_;
+  bool timed_ = true;  // if the axis is only an order, there is no duration
 };
 
 }  // namespace cs::query
