@@ -34,7 +34,7 @@ cyclescope_library(counters USES cs_model cyclescope::probe)
 cyclescope_library(record USES cs_counters cs_formula cs_store Threads::Threads PRIVATELY CLI11::CLI11)
 cyclescope_library(query USES cs_store cs_formula)
 # The target's name has a namespace from yaml-cpp 0.8 on.
-cyclescope_library(exchange USES cs_query PRIVATELY ZLIB::ZLIB
+cyclescope_library(exchange USES cs_query PRIVATELY SQLite::SQLite3 ZLIB::ZLIB
   $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 target_include_directories(cs_exchange SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
 cyclescope_library(cli USES cs_record cs_exchange CLI11::CLI11)

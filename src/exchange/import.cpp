@@ -6,6 +6,8 @@
 #include "model/text.hpp"
 #include "store/schema.hpp"
 
+#include <sqlite3.h>
+
 namespace cs::exchange {
 namespace {
 
@@ -54,6 +56,21 @@ bool is_rocprof(std::string_view start) {
   return false;
 }
 
+// Why a file that is nearly of a known kind is not one.
+std::string_view hint_for(std::string_view start) {
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 6> hints{{
+      {"\0"sv, "; it is binary, or UTF-16 with no BOM, which needs saving as UTF-8"},
+      {R"("ph")", "; a trace has to start with its '[' or '{', so remove the text before that"},
+      {"counter-value", "; perf's JSON has to have one object on each line"},
+      {"Performance counter stats", "; the report has no counts, as with --metric-only"},
+      {"gpu-id", "; its header has no KernelName"},
+      {"Agent_Id", "; its header has no Kernel_Name"},
+  }};
+  const auto* hint =
+      std::find_if(hints.begin(), hints.end(), [&](const auto& other) { return has(start, other.first); });
+  return hint == hints.end() ? "" : hint->second;
+}
+
 // Returns the format's name.
 std::string_view read(Input& input, ImportedSession& session) {
   const std::string_view start = input.peek(examined_bytes);
@@ -68,10 +85,9 @@ std::string_view read(Input& input, ImportedSession& session) {
   }
   if (has(start, "<metric") || has(start, "architectures:"))
     throw Error("'{}' holds definitions of counters; give it to --definitions", input.name());
-  const bool binary = has(start, "\0"sv);
+  const std::string_view hint = hint_for(start);
   if (import_perf_stat(input, session)) return "perf stat";
-  throw Error("'{}' is not perf stat's counts, Trace Event JSON or rocprof's CSV{}", input.name(),
-              binary ? "; it is binary, or UTF-16 with no BOM, which needs saving as UTF-8" : "");
+  throw Error("'{}' is not perf stat's counts, Trace Event JSON or rocprof's CSV{}", input.name(), hint);
 }
 
 }  // namespace
@@ -84,8 +100,7 @@ bool is_session(const std::filesystem::path& path) {
     database.run("PRAGMA writable_schema = ON");
     return database.integer("PRAGMA application_id") == store::application_id;
   } catch (const store::DatabaseError& error) {
-    constexpr int corrupt = 11;
-    return error.code() == corrupt;
+    return error.code() == SQLITE_CORRUPT;
   }
 }
 

@@ -34,6 +34,7 @@ class Row {
         return reading;
       }
     }
+    if (timestamp_length(first) > 0) return std::nullopt;
     decimal_mark_.reset();
     return read_instance(Fields(fields_).subspan(first == "summary" ? 1 : 0));
   }

@@ -13,6 +13,7 @@ namespace {
 
 constexpr Skip foreign_line{"other-lines",
                             "lines that are not counts, such as a title or the program's output"};
+constexpr Skip other_unit{"other-units", "counts in another unit than their event first had"};
 constexpr Skip damaged_line{"damaged-lines",
                             "lines that start as perf's counts do, and then do not read as one"};
 
@@ -26,13 +27,24 @@ std::size_t find_timestamp(std::string_view line) {
   return 0;
 }
 
+// A log of a terminal has perf's colours in it.
+std::string without_escapes(std::string_view line) {
+  std::string plain;
+  for (std::size_t start = 0; (start = line.find("\033[")) != absent;) {
+    plain += line.substr(0, start);
+    line.remove_prefix(std::min(line.find_first_not_of("0123456789;?", start + 2), line.size() - 1) + 1);
+  }
+  return plain += line;
+}
+
 class PerfImport {
  public:
   PerfImport(Input& input, ImportedSession& session) : input_(input), session_(session), series_(session) {}
 
   bool run() {
     while (const std::optional<Line> line = input_.next_line()) {
-      if (!is_blank_row(line->text) && !read_framing(trim(line->text))) read_other(*line);
+      const std::string text = without_escapes(line->text);
+      if (!is_blank_row(text) && !read_framing(trim(text))) read_other({text, line->number, line->ended});
     }
     if (commands_.size() == 1) session_.builder().set_info(store::info_key::command, *commands_.begin());
     return series_.finish();
@@ -72,7 +84,7 @@ class PerfImport {
     const bool user = line.ends_with("seconds user");
     if (!user && !line.ends_with("seconds sys")) return false;
     const char* event = user ? "user_time" : "system_time";
-    if (!own_times_.contains(event)) series_.add({.event = event, .unit = "ns", .value = *time_ns});
+    if (!units_.contains(event)) series_.add({.event = event, .unit = "ns", .value = *time_ns});
     return true;
   }
 
@@ -112,7 +124,8 @@ class PerfImport {
       if ((reading = parse(text.substr(start)))) session_.skip(foreign_line, line.number);
     }
     if (reading && (line.ended || !reading->time_ns || !series_.is_stranger(*reading))) {
-      if (reading->event == "user_time" || reading->event == "system_time") own_times_.insert(reading->event);
+      if (reading->value && units_.try_emplace(reading->event, reading->unit).first->second != reading->unit)
+        return session_.skip(other_unit, line.number);
       return series_.add(std::move(*reading));
     }
     const bool has_value = text.find(R"("counter-value")") != absent;
@@ -130,7 +143,7 @@ class PerfImport {
   PerfCsvParser csv_;
   bool in_report_ = false;
   std::set<std::string> commands_;
-  std::set<std::string> own_times_;  // that perf counted as events, besides printing them at the foot
+  std::map<std::string, std::string> units_;  // of the events so far
 };
 
 }  // namespace

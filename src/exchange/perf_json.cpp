@@ -3,6 +3,8 @@
 #include "exchange/numbers.hpp"
 #include "exchange/perf_reading.hpp"
 
+#include <algorithm>
+
 namespace cs::exchange {
 namespace {
 
@@ -32,7 +34,8 @@ std::string without_metrics(std::string json) {
 
 std::optional<PerfReading> parse_perf_json(std::string_view line) {
   const std::size_t start = line.find('{');
-  if (start == std::string_view::npos) return std::nullopt;
+  if (start == std::string_view::npos || line.find("counter-value") != line.rfind("counter-value"))
+    return std::nullopt;
   const std::optional<JsonMembers> members = members_of(without_metrics(with_points(line.substr(start))));
   if (!members) return std::nullopt;
   const auto text = [&](std::string_view key) { return member(*members, key); };
@@ -42,7 +45,9 @@ std::optional<PerfReading> parse_perf_json(std::string_view line) {
                       .averaged = !text("variance").empty()};
   if (!text("cgroup").empty()) (reading.event += ' ') += text("cgroup");
   for (const char* key : {"interval", "timestamp"}) {
-    if (!text(key).empty() && !(reading.time_ns = parse_seconds(text(key)))) return std::nullopt;
+    const bool is_there =
+        std::any_of(members->begin(), members->end(), [&](const auto& other) { return other.first == key; });
+    if (is_there && !(reading.time_ns = parse_seconds(text(key)))) return std::nullopt;
   }
   for (const char* key : {"node", "socket", "die", "cluster", "cache", "core", "thread", "cpu"}) {
     if (!text(key).empty())

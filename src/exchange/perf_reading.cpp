@@ -100,8 +100,9 @@ bool set_value(PerfReading& reading, std::string_view text, std::string_view uni
   const std::string lower = lower_case(text);
   const bool is_clock =
       base_of(reading.event).starts_with("task-clock") || base_of(reading.event).starts_with("cpu-clock");
+  unit = trim(unit);
   bool in_milliseconds = lower_case(unit) == "msec";
-  reading.unit = is_clock || in_milliseconds ? "ns" : to_valid_utf8(unit);
+  reading.unit = (is_clock && unit.empty()) || in_milliseconds ? "ns" : to_valid_utf8(unit);
   reading.unsupported = lower == "<not supported>";
   if (reading.unsupported || lower == "<not counted>") return true;
 

@@ -56,6 +56,18 @@ std::optional<Role> role_of(const std::string& key) {
   return repeats ? std::optional(Role::none) : std::nullopt;
 }
 
+// BLOCK_EVENT_sum, in whichever case it was saved, since formulas know it by that name.
+std::string as_rocprof_spells(std::string_view title) {
+  std::string name(trim(title));
+  if (name.find('_') == std::string::npos) return name;
+  const std::string ending = lower_case(name.substr(name.rfind('_')));
+  const bool reduces = ending == "_sum" || ending == "_avr" || ending == "_min" || ending == "_max";
+  std::transform(name.begin(), name.end(), name.begin(), [](char letter) {
+    return letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
+  });
+  return reduces ? name.replace(name.rfind('_'), ending.size(), ending) : name;
+}
+
 std::optional<RocprofColumns> parse_with(std::string_view line, const char* separator) {
   RocprofColumns columns{separator};
   if (!split_fields(line, separator, columns.titles)) return std::nullopt;
@@ -92,9 +104,9 @@ RocprofColumns::Other split_instance(std::string_view title) {
     const std::string_view index = title.substr(open + 1, title.size() - open - 2);
     constexpr std::size_t most_digits = 4;
     if (is_all_digits(index) && index.size() <= most_digits)
-      return {0, std::string(trim(title.substr(0, open))), std::stoul(std::string(index))};
+      return {0, as_rocprof_spells(title.substr(0, open)), std::stoul(std::string(index))};
   }
-  return {0, std::string(title), std::nullopt};
+  return {0, as_rocprof_spells(title), std::nullopt};
 }
 
 // A hardware counter is BLOCK_EVENT. The metrics that are one word are shares and means, but for a few.

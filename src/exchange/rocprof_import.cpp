@@ -69,7 +69,9 @@ class RocprofImport {
       }
     }
     gather_counter_rows();
-    if (sorter_.empty()) throw Error("'{}' has rocprof's header, but no dispatches", input_.name());
+    if (sorter_.empty())
+      throw Error("'{}' has rocprof's header, but no row with a kernel's name and sound times",
+                  input_.name());
     sorter_.write(ImportedSession::reading_share);
   }
 
