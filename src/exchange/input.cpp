@@ -115,7 +115,9 @@ std::string_view Input::peek(std::size_t bytes) {
 }
 
 std::int64_t Input::line_number() {
-  line_ += std::count(buffer_.data() + counted_, buffer_.data() + start_, '\n');
+  // This is memchr, which is several times as fast as std::count.
+  const std::string_view passed(buffer_.data(), start_);
+  for (std::size_t at = counted_; (at = passed.find('\n', at)) != std::string_view::npos; ++at) ++line_;
   counted_ = start_;
   return line_;
 }

@@ -12,8 +12,8 @@ namespace {
 constexpr std::string_view digits = "0123456789";
 
 std::string_view take_digits(std::string_view& text) {
-  const auto length =
-      static_cast<std::size_t>(std::find_if_not(text.begin(), text.end(), is_digit) - text.begin());
+  std::size_t length = 0;
+  while (length < text.size() && is_digit(text[length])) ++length;
   const std::string_view taken = text.substr(0, length);
   text.remove_prefix(length);
   return taken;
@@ -35,8 +35,6 @@ bool is_number(std::string_view text, char decimal_mark) {
 
 }  // namespace
 
-bool is_digit(char character) { return character >= '0' && character <= '9'; }
-
 bool is_all_digits(std::string_view text) {
   return !text.empty() && std::all_of(text.begin(), text.end(), is_digit);
 }
@@ -55,15 +53,19 @@ std::optional<std::int64_t> parse_scaled(std::string_view text, int shift) {
   }
   if (!text.empty() || (whole.empty() && fraction.empty())) return std::nullopt;
 
-  const auto digit_at = [&](std::size_t place) {
-    if (place < whole.size()) return whole[place] - '0';
-    return place - whole.size() < fraction.size() ? fraction[place - whole.size()] - '0' : 0;
+  const auto digit_at = [&](std::size_t at) {
+    if (at < whole.size()) return whole[at] - '0';
+    return at - whole.size() < fraction.size() ? fraction[at - whole.size()] - '0' : 0;
   };
   constexpr std::int64_t limit = std::int64_t{1} << 62;
   if (std::ssize(whole) + shift < 0) return 0;
   const auto kept = static_cast<std::size_t>(std::ssize(whole) + shift);
   std::int64_t value = 0;
-  for (std::size_t place = 0; place < kept; ++place) {
+  constexpr std::size_t always_fit = 18;
+  std::size_t place = 0;
+  for (const std::size_t quick = std::min({kept, whole.size(), always_fit}); place < quick; ++place)
+    value = value * 10 + (whole[place] - '0');
+  for (; place < kept; ++place) {
     if (value >= limit / 10) return std::nullopt;
     value = value * 10 + digit_at(place);
   }

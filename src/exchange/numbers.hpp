@@ -7,7 +7,7 @@
 
 namespace cs::exchange {
 
-bool is_digit(char character);
+constexpr bool is_digit(char character) { return character >= '0' && character <= '9'; }
 bool is_all_digits(std::string_view text);
 
 // A plain decimal, perhaps with an exponent, times 10^`shift` and rounded. Empty if it is not one, or if

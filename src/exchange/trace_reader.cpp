@@ -7,7 +7,6 @@
 #include <rapidjson/error/en.h>
 
 #include <algorithm>
-#include <memory>
 #include <utility>
 
 namespace cs::exchange {
@@ -33,14 +32,16 @@ Field field_named(std::string_view key) {
 
 class TraceEventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TraceEventHandler> {
  public:
-  rapidjson::StringStream& start(std::string_view window) {
-    // No text grows when it is decoded, so the fields never move.
-    if (room_ < window.size()) texts_ = std::make_unique_for_overwrite<char[]>(room_ = window.size());
-    next_text_ = texts_.get();
+  // Parsing in place is much faster, but spoils the text, which is needed again if the event turns out to run
+  // past the window. So it is done in a copy, which serves until the window grows.
+  rapidjson::InsituStringStream& start(std::string_view window) {
+    if (copy_.empty()) copy_ = window;
+    window_ = window;
     event_.fields_ = {};
     depth_ = 0;
-    return stream_ = rapidjson::StringStream(window.data());
+    return stream_ = rapidjson::InsituStringStream(copy_.data() + copy_.size() - window.size());
   }
+  void forget_window() { copy_.clear(); }
 
   [[nodiscard]] const TraceEvent& event() const { return event_; }
 
@@ -56,21 +57,20 @@ class TraceEventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>,
   }
 
   bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
-    if (field_ == Field::none) return true;
-    slot(std::exchange(field_, Field::none)) = {next_text_, length};
-    next_text_ = std::copy_n(text, length, next_text_);
+    slot(std::exchange(field_, Field::none)) = {text, length};
     return true;
   }
 
   bool StartObject() {
-    if (depth_ == 1) value_start_ = stream_.src_ - 1;
+    if (depth_ == 1) value_start_ = stream_.Tell() - 1;
     field_ = Field::none;
     return ++depth_ <= max_json_depth;
   }
   bool StartArray() { return StartObject(); }
 
   bool EndObject(rapidjson::SizeType /*count*/) {
-    if (--depth_ == 1 && outer_ == Field::args) slot(Field::args) = {value_start_, stream_.src_};
+    if (--depth_ == 1 && outer_ == Field::args)
+      slot(Field::args) = window_.substr(value_start_, stream_.Tell() - value_start_);
     return true;
   }
   bool EndArray(rapidjson::SizeType count) { return EndObject(count); }
@@ -79,11 +79,10 @@ class TraceEventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>,
   std::string_view& slot(Field field) { return event_.fields_[static_cast<std::size_t>(field)]; }
 
   TraceEvent event_;
-  rapidjson::StringStream stream_{""};
-  std::unique_ptr<char[]> texts_;
-  std::size_t room_ = 0;
-  char* next_text_ = nullptr;
-  const char* value_start_ = nullptr;
+  std::string_view window_;
+  std::string copy_;
+  rapidjson::InsituStringStream stream_{nullptr};
+  std::size_t value_start_ = 0;
   int depth_ = 0;
   Field outer_ = Field::none;  // the event's member that is being read
   Field field_ = Field::none;  // where the next text or number goes
@@ -103,8 +102,8 @@ class TraceReader {
         read_array();
       } else if (*first != '{') {
         fail("a '[' or a '{' is expected here");
-      } else if (starts_bare_event()) {
-        has_events_ = true;
+      } else if (bare_ || starts_bare_event()) {
+        bare_ = has_events_ = true;
         read_event();
       } else {
         read_object();
@@ -118,6 +117,18 @@ class TraceReader {
   }
 
  private:
+  static constexpr unsigned flags = json_flags | rapidjson::kParseInsituFlag;
+
+  bool extend() {
+    handler_.forget_window();
+    return input_.extend();
+  }
+
+  std::string_view peek(std::size_t bytes) {
+    handler_.forget_window();
+    return input_.peek(bytes);
+  }
+
   [[noreturn]] void fail(std::string_view problem) { input_.fail(input_.line_number(), problem); }
 
   // The next character that is neither a space nor a comma, which it leaves to be read.
@@ -129,7 +140,7 @@ class TraceReader {
       });
       input_.consume(static_cast<std::size_t>(found - window.begin()));
       if (found != window.end()) return *found;
-    } while (input_.extend());
+    } while (extend());
     return std::nullopt;
   }
 
@@ -143,8 +154,10 @@ class TraceReader {
 
   bool starts_bare_event() {
     constexpr std::size_t longest = 64U << 10U;
-    reader_.Parse<json_flags>(handler_.start(input_.peek(longest)), handler_);
-    return !handler_.event()[Field::ph].empty();
+    reader_.Parse<flags>(handler_.start(peek(longest)), handler_);
+    const bool has_phase = !handler_.event()[Field::ph].empty();
+    handler_.forget_window();
+    return has_phase;
   }
 
   void read_array() {
@@ -159,8 +172,8 @@ class TraceReader {
   void read_event() {
     for (;;) {
       const std::string_view window = input_.window();
-      rapidjson::StringStream& stream = handler_.start(window);
-      const rapidjson::ParseResult result = reader_.Parse<json_flags>(stream, handler_);
+      rapidjson::InsituStringStream& stream = handler_.start(window);
+      const rapidjson::ParseResult result = reader_.Parse<flags>(stream, handler_);
       if (!result.IsError()) {
         visit_(handler_.event());
         return input_.consume(stream.Tell());
@@ -173,7 +186,7 @@ class TraceReader {
       if (window.size() >= max_trace_event_bytes)
         fail(
             fmt::format("the event is longer than {} MiB, which is the limit", max_trace_event_bytes >> 20U));
-      if (!input_.extend()) {
+      if (!extend()) {
         ending_ = TraceEnding::within_event;
         return input_.consume(input_.window().size());
       }
@@ -185,7 +198,7 @@ class TraceReader {
     while (has_more_before('}')) {
       if (input_.window().front() != '"') fail("a name in double quotes is expected here");
       constexpr std::string_view wanted = R"("traceEvents")";
-      const bool holds_events = input_.peek(wanted.size()).starts_with(wanted);
+      const bool holds_events = peek(wanted.size()).starts_with(wanted);
       skip_value();
       if (!next()) continue;
       if (next() != ':') fail("a ':' is expected here");
@@ -201,7 +214,7 @@ class TraceReader {
     int depth = 0;
     bool in_text = false;
     bool escaped = false;
-    for (; !input_.window().empty() || input_.extend(); input_.consume(1)) {
+    for (; !input_.window().empty() || extend(); input_.consume(1)) {
       const char character = input_.window().front();
       if (in_text) {
         in_text = character != '"' || escaped;
@@ -228,6 +241,7 @@ class TraceReader {
   TraceEventHandler handler_;
   TraceEnding ending_ = TraceEnding::whole;
   bool has_events_ = false;
+  bool bare_ = false;  // the events are in no array
 };
 
 }  // namespace
