@@ -16,20 +16,30 @@ void add_format_option(CLI::App& parser, exchange::Format& format) {
       ->type_name("FORMAT");
 }
 
-void add_range_options(CLI::App& parser, TimeRange& range) {
-  const auto add = [&](const char* name, Nanos& edge, const char* help) {
+void add_range_options(CLI::App& parser, TimeRange& range, const std::string& prefix) {
+  const std::string start = prefix.empty() ? "--" : "--" + prefix + "-";
+  const auto add = [&](const std::string& name, Nanos& edge, const std::string& help) {
     parser
         .add_option_function<std::string>(
             name,
-            [name, &edge, &range](const std::string& text) {
+            [name, start, &edge, &range](const std::string& text) {
               edge = record::parse_time_argument(name, text, second);
-              if (range.empty()) throw Error("--from must be earlier than --to");
+              if (range.empty()) throw Error("{0}from must be earlier than {0}to", start);
             },
             help)
         ->type_name("SECONDS");
   };
-  add("--from", range.from, "Start of the range, from the start of the session");
-  add("--to", range.to, "End of the range");
+  const std::string which = prefix.empty() ? "the range" : "the range " + prefix;
+  add(start + "from", range.from, "Start of " + which + ", from the start of the session");
+  add(start + "to", range.to, "End of " + which);
+}
+
+void add_formula_option(CLI::App& parser, std::vector<Formula>& formulas) {
+  parser.add_option("-m,--formula")
+      ->description("A formula to work out, or a preset's name")
+      ->type_name("NAME=FORMULA")
+      ->take_all()
+      ->each([&formulas](const std::string& text) { formulas.push_back(formula::formula_or_preset(text)); });
 }
 
 void add_definition_options(CLI::App& parser, std::filesystem::path& definitions, std::string& gpu,

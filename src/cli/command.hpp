@@ -24,6 +24,9 @@ Command define_record(CLI::App& app, const record::SplitArguments& arguments);
 Command define_report(CLI::App& app);
 Command define_import(CLI::App& app);
 Command define_export(CLI::App& app);
+Command define_compare(CLI::App& app);
+Command define_check(CLI::App& app);
+Command define_query(CLI::App& app);
 Command define_list(CLI::App& app);
 Command define_doctor(CLI::App& app);
 
@@ -31,10 +34,12 @@ Command define_doctor(CLI::App& app);
 void tell(std::string_view message);
 
 void add_format_option(CLI::App& parser, exchange::Format& format);
-// --from and --to
-void add_range_options(CLI::App& parser, TimeRange& range);
+
 // --definitions, --gpu and -m
 void add_definition_options(CLI::App& parser, std::filesystem::path& definitions, std::string& gpu,
                             std::vector<Formula>& formulas);
+// --from and --to, or with a prefix, --PREFIX-from and --PREFIX-to.
+void add_range_options(CLI::App& parser, TimeRange& range, const std::string& prefix = {});
+void add_formula_option(CLI::App& parser, std::vector<Formula>& formulas);
 
 }  // namespace cs::cli

@@ -1,13 +1,15 @@
 #include "cli/command.hpp"
 #include "cli/interruption.hpp"
+#include "exchange/excerpt.hpp"
 #include "exchange/trace_export.hpp"
+#include "store/schema.hpp"
 
 namespace cs::cli {
 namespace {
 
 constexpr const char* examples = R"(Examples:
   cyclescope export run.cyclescope -o run.json
-  cyclescope export run.cyclescope -o spike.json --from 10 --to 12.5)";
+  cyclescope export run.cyclescope -o spike.cyclescope --from 10 --to 12.5)";
 
 struct Arguments {
   std::filesystem::path file;
@@ -18,8 +20,8 @@ struct Arguments {
 
 void check_output(const Arguments& arguments) {
   std::error_code ignored;
-  if (arguments.output.extension() != ".json")
-    throw Error("-o takes a name that ends in .json, not '{}'", arguments.output.string());
+  if (arguments.output.extension() != ".json" && arguments.output.extension() != store::session_extension)
+    throw Error("-o takes a name that ends in .json or .cyclescope, not '{}'", arguments.output.string());
   if (std::filesystem::equivalent(arguments.file, arguments.output, ignored))
     throw Error("'{}' is the session itself; choose another name", arguments.output.string());
   if (!arguments.replace && std::filesystem::exists(arguments.output, ignored))
@@ -32,6 +34,9 @@ int export_session(const Arguments& arguments) {
   if (arguments.range.from > session.progress().end_ns) tell("the range starts after the session");
   run_interruptibly([&](const std::function<bool()>& interrupted) {
     session.cancel_when(interrupted);
+    if (arguments.output.extension() == store::session_extension)
+      return exchange::write_excerpt(session, arguments.range, arguments.output,
+                                     arguments.replace ? store::IfExists::replace : store::IfExists::fail);
     for (const std::string& notice : exchange::export_trace(session, arguments.range, arguments.output))
       tell(notice);
   });
@@ -43,10 +48,11 @@ int export_session(const Arguments& arguments) {
 Command define_export(CLI::App& app) {
   const auto arguments = std::make_shared<Arguments>();
   CLI::App* parser =
-      app.add_subcommand("export", "Write a session, or a range of it, as a trace for Perfetto")
+      app.add_subcommand("export", "Write a range as a small session, or as a trace for Perfetto")
           ->footer(examples);
   parser->add_option("FILE", arguments->file, "The session")->required()->type_name("");
-  parser->add_option("-o,--output", arguments->output, "OUT.json, in the Trace Event format")
+  parser
+      ->add_option("-o,--output", arguments->output, "OUT.cyclescope, or OUT.json in the Trace Event format")
       ->required()
       ->type_name("OUT");
   parser->add_flag("-f,--force", arguments->replace, "Replace OUT if it exists");

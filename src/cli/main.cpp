@@ -23,6 +23,9 @@ int run(int argc, char** argv) {
                                       define_report(app),
                                       define_import(app),
                                       define_export(app),
+                                      define_compare(app),
+                                      define_check(app),
+                                      define_query(app),
                                       define_list(app),
                                       define_doctor(app)};
   app.footer(examples);

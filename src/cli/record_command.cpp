@@ -21,6 +21,9 @@ Examples:
   cyclescope record -- ./server --batch 8
   cyclescope record -o build.cyclescope -I 10 -e task-clock,page-faults -- make
   cyclescope record -p 4242 -d 60
+  cyclescope record --max-size 500M -- ./server
+
+SIGUSR1 pauses the recording, and SIGUSR2 resumes it.
 
 The exit status is the command's, or 0 when -d ran out. cyclescope's own failures are 125,
 126 (the command cannot run) and 127 (it was not found).)";
@@ -38,7 +41,7 @@ class Signals {
   // shield it from the keyboard, so one that is sent on purpose still counts.
   Signals() {
     sigemptyset(&taken_);
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}) {
       struct sigaction action {};
       if (signal == SIGINT || (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN))
         sigaddset(&taken_, signal);
@@ -54,6 +57,10 @@ class Signals {
     const timespec no_wait{};
     siginfo_t info{};
     while (sigtimedwait(&taken_, &info, &no_wait) > 0) {
+      if (info.si_signo == SIGUSR1 || info.si_signo == SIGUSR2) {
+        recording.set_paused(info.si_signo == SIGUSR1);
+        continue;
+      }
       const bool from_keyboard = info.si_code == SI_KERNEL;
       const bool interrupt = info.si_signo == SIGINT;
       if (interrupt && interrupt_ignored_ && from_keyboard) continue;

@@ -47,6 +47,17 @@ void print_summary(const std::filesystem::path& path, std::ostream& out) {
   scopes.rows.resize(scopes.rows.size() - more);
   if (!scopes.rows.empty()) exchange::write_table(scopes, exchange::Format::text, text << '\n');
   if (more > 0) text << "and " << format_count_of(static_cast<std::int64_t>(more), "more scope") << '\n';
+  if (const Table worst =
+          scopes.rows.empty()
+              ? Table()
+              : query::answer(
+                    session, "worst",
+                    {.name = plain_text(scopes.at(0, "name")), .limit = 1, .name_kind = NameKind::scope});
+      !worst.rows.empty()) {
+    text << escape_controls(fmt::format("The worst {} took {}", plain_text(worst.at(0, "name")),
+                                        plain_text(worst.at(0, "explanation"))))
+         << '\n';
+  }
   print_counters(session, text);
   if (!digest.losses.empty())
     exchange::write_table(query::answer(session, "losses"), exchange::Format::text, text << '\n');

@@ -1,5 +1,5 @@
 #include "cli/command.hpp"
-#include "formula/presets.hpp"
+
 #include "model/units.hpp"
 #include "query/digest.hpp"
 #include "query/tables.hpp"
@@ -52,7 +52,7 @@ void tell_caveats(store::Session& session, const Arguments& arguments) {
   }
   if (arguments.table == "scopes" && arguments.question.for_people && digest.progress.calls == 0 &&
       session.open_calls().empty()) {
-    tell("the session has no scopes; --table counters shows what it has");
+    tell("the session has no scopes; --table counters and --table stalls show what it has");
   }
 }
 
@@ -84,13 +84,9 @@ Command define_report(CLI::App& app) {
           "--name", [arguments](const std::string& name) { arguments->question.name = name; },
           "Only this scope, event type or counter")
       ->type_name("NAME");
-  parser->add_option("-m,--formula")
-      ->description("A formula to work out, or a preset's name")
-      ->type_name("NAME=FORMULA")
-      ->take_all()
-      ->each([arguments](const std::string& text) {
-        arguments->question.formulas.push_back(formula::formula_or_preset(text));
-      });
+  add_formula_option(*parser, arguments->question.formulas);
+  parser->add_option("--thread", arguments->question.threads.tid, "Only this thread")->type_name("TID");
+  parser->add_option("--pid", arguments->question.threads.pid, "Only this process")->type_name("PID");
   add_range_options(*parser, arguments->question.range);
   parser
       ->add_option_function<std::string>(

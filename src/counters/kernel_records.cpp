@@ -30,7 +30,7 @@ T field_at(std::span<const char> bytes, std::size_t offset) {
   return value;
 }
 
-// Every record ends with the pid, the tid and the time.
+// A sample is the pid, the tid, the time and the address. Every other record ends with the first three.
 std::optional<KernelRecord> parse(const perf_event_header& header, std::span<const char> body, int cpu) {
   constexpr std::size_t trailer_bytes = 16;
   if (body.size() < trailer_bytes) return std::nullopt;
@@ -38,7 +38,13 @@ std::optional<KernelRecord> parse(const perf_event_header& header, std::span<con
   KernelRecord record{Kind::page_fault, cpu, field_at<pid_t>(trailer, 0), field_at<pid_t>(trailer, 4),
                       field_at<Nanos>(trailer, 8)};
   switch (header.type) {
-    case PERF_RECORD_SAMPLE: break;
+    case PERF_RECORD_SAMPLE:
+      return KernelRecord{.kind = Kind::page_fault,
+                          .cpu = cpu,
+                          .pid = field_at<pid_t>(body, 0),
+                          .tid = field_at<pid_t>(body, 4),
+                          .clock_ns = field_at<Nanos>(body, 8),
+                          .address = field_at<std::uint64_t>(body, 16)};
     case PERF_RECORD_SWITCH:
       record.kind = (header.misc & PERF_RECORD_MISC_SWITCH_OUT) == 0           ? Kind::switched_in
                     : (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0 ? Kind::preempted
@@ -87,6 +93,7 @@ class KernelRecords::Ring {
     const std::uint64_t head = __atomic_load_n(&page_->data_head, __ATOMIC_ACQUIRE);
     std::uint64_t tail = page_->data_tail;
     std::array<char, 128> body{};
+    const bool was_full = data_bytes_ - (head - tail) < body.size();
     while (tail < head) {
       perf_event_header header{};
       copy_out(tail, &header, sizeof header);
@@ -95,11 +102,14 @@ class KernelRecords::Ring {
         copy_out(tail + sizeof header, body.data(), size);
         const std::optional<KernelRecord> record = parse(header, {body.data(), size}, cpu_);
         if (record && record->clock_ns > clock_ns) break;
-        if (record) records.push_back(*record);
+        if (record) keep(*record, records);
       }
       tail += sizeof header + size;
     }
     __atomic_store_n(&page_->data_tail, tail, __ATOMIC_RELEASE);
+    // The kernel tells of a loss with the ring's next record, which may never come.
+    if (was_full) records.push_back({.cpu = cpu_, .clock_ns = clock_ns, .count = 1, .since_ns = latest_ns_});
+    told_of_loss_ |= was_full;
   }
 
  private:
@@ -107,6 +117,14 @@ class KernelRecords::Ring {
     std::size_t bytes;
     void operator()(perf_event_mmap_page* page) const { munmap(page, bytes); }
   };
+
+  void keep(KernelRecord record, std::vector<KernelRecord>& records) {
+    const Nanos previous_ns = std::exchange(latest_ns_, record.clock_ns);
+    const bool is_known = record.kind == Kind::lost && std::exchange(told_of_loss_, false);
+    record.since_ns = record.kind == Kind::lost && !is_known ? previous_ns : record.clock_ns;
+    record.count -= is_known ? 1 : 0;
+    records.push_back(record);
+  }
 
   void copy_out(std::uint64_t position, void* to, std::size_t size) const {
     const char* data = reinterpret_cast<const char*>(page_.get()) + page_->data_offset;
@@ -120,6 +138,8 @@ class KernelRecords::Ring {
   int cpu_;
   std::size_t data_bytes_;
   std::unique_ptr<perf_event_mmap_page, Unmap> page_;
+  Nanos latest_ns_ = 0;
+  bool told_of_loss_ = false;
 };
 
 class KernelRecords::Tally final : public Source {
@@ -191,7 +211,7 @@ void KernelRecords::open_rings(const Target& target, std::size_t ring_bytes) {
       {PERF_TYPE_SOFTWARE, {with_faults ? PERF_COUNT_SW_PAGE_FAULTS : PERF_COUNT_SW_DUMMY}},
       perf::Levels::both);
   attributes.sample_period = 1;
-  attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+  attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
   attributes.sample_id_all = attributes.context_switch = attributes.task = attributes.inherit = 1;
   attributes.comm = with_faults;
   attributes.use_clockid = 1;
@@ -246,7 +266,7 @@ void KernelRecords::collect() {
   // Nobody has taken records for a long time. They give way to one that says how many they were.
   constexpr std::size_t max_kept = 1U << 18U;
   if (kept_.size() <= max_kept) return;
-  KernelRecord lost{.clock_ns = now_ns};
+  KernelRecord lost{.clock_ns = now_ns, .since_ns = kept_.front().since_ns};
   for (const KernelRecord& record : kept_) lost.count += record.kind == Kind::lost ? record.count : 1;
   kept_ = {lost};
 }

@@ -26,9 +26,11 @@ struct KernelRecord {
   int cpu = 0;
   pid_t pid = 0;
   pid_t tid = 0;
-  Nanos clock_ns = 0;      // CLOCK_MONOTONIC_RAW
-  std::int64_t count = 0;  // of lost records
-  pid_t parent_tid = 0;    // of a thread that started
+  Nanos clock_ns = 0;         // CLOCK_MONOTONIC_RAW
+  std::int64_t count = 0;     // of lost records
+  Nanos since_ns = 0;         // of a loss, when it may have begun
+  std::uint64_t address = 0;  // of a page fault
+  pid_t parent_tid = 0;       // of a thread that started
   std::array<char, 16> name{};
 };
 

@@ -91,7 +91,8 @@ Model::Model()
       output_weights_(random_weights(classes * hidden_units)) {}
 
 std::size_t Model::infer(const Request& request) {
-  CYCLESCOPE("infer");
+  // Being counted gives it causes even where perf events are refused.
+  CYCLESCOPE_COUNTED("infer");
   const Image image = decode(request);
   Features features = alloc_buffer(request);
   std::array<float, kernel_side * kernel_side> kernel{};

@@ -55,6 +55,9 @@ class TextSink final : public RowSink {
       const std::string padding(widths_[i] - std::min(widths_[i], display_width(texts[i])), ' ');
       line += i == 0 ? "" : "  ";
       line += table_.columns[shown_[i]].style == Style::text ? texts[i] + padding : padding + texts[i];
+      // A name that is too long has a line of its own, and the row goes on below it.
+      if (i == 0 && texts.size() > 1 && display_width(line) > widths_[0])
+        line += '\n' + std::string(widths_[0], ' ');
     }
     line.erase(line.find_last_not_of(' ') + 1);
     write_checked(out_, line += '\n');

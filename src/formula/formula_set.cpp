@@ -8,7 +8,7 @@ bool is_column_name(std::string_view name) {
   static const std::vector<std::string_view> names = split(
       "name count total_ns self_ns busy_ns mean_ns stddev_ns min_ns p50_ns p90_ns p99_ns p999_ns max_ns "
       "mean_clock_cycles "
-      "max_clock_cycles unfinished folded file line counted coverage",
+      "max_clock_cycles unfinished folded file line counted coverage running_ns",
       ' ');
   return std::find(names.begin(), names.end(), name) != names.end();
 }

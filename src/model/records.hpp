@@ -22,7 +22,8 @@ constexpr std::uint32_t index_of(Id id) {
 // Holds every 64-bit count exactly, as well as fractions.
 using Number = long double;
 
-enum class NameKind : std::uint8_t { scope, event_type };
+// A stall is a stretch in which a thread was blocked or preempted.
+enum class NameKind : std::uint8_t { scope, event_type, stall };
 
 struct Name {
   NameId id{};
@@ -30,6 +31,7 @@ struct Name {
   std::string text;
   std::string file;  // empty if unknown
   std::uint32_t line = 0;
+  std::optional<ThreadId> thread;  // of a stall, unless several threads share the name
 };
 
 struct Thread {
@@ -37,6 +39,7 @@ struct Thread {
   std::int64_t pid = 0;
   std::int64_t tid = 0;
   std::string name;
+  bool watched = false;  // the kernel's records are kept under this id; its calls have another
 };
 
 struct Call {
@@ -61,6 +64,7 @@ struct OpenCalls {
   Nanos start_ns = 0;
   std::uint32_t depth = 0;
   std::int64_t count = 1;
+  bool running = false;  // as far as a reader knows: their thread and the recording had not ended
 };
 
 // Calls of one scope that ended within `during`, and that a full ring reduced to totals.
@@ -81,6 +85,7 @@ struct Event {
   std::string text;
   std::optional<Nanos> cost_ns;  // since the previous event of this type; empty for the first
   std::optional<Nanos> step_ns;  // since this thread's previous event; empty for the first
+  bool first = false;            // of its type; any other with no cost came late, or after a pause
 };
 
 enum class CounterKind : std::uint8_t { count, gauge, formula };
@@ -140,6 +145,19 @@ struct Formula {
   std::string name;
   std::string text;
   bool operator==(const Formula&) const = default;
+};
+
+// A stretch in which something was not recorded.
+struct Gap {
+  enum class Kind : std::uint8_t { pause, kernel_records };
+  Kind kind = Kind::pause;
+  TimeRange during;
+};
+
+struct Bookmark {
+  Nanos time_ns = 0;
+  std::string note;
+  bool operator==(const Bookmark&) const = default;
 };
 
 struct Loss {

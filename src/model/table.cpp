@@ -82,6 +82,10 @@ std::string Table::display(const Row& row, std::size_t column) const {
     case Style::microseconds: return fmt::format("{:.3f}", *number / microsecond);
     case Style::time: return format_time(static_cast<Nanos>(*number), microsecond);
     case Style::share: return format_share(*number);
+    case Style::change:
+      return *number == 0   ? "0%"
+             : *number >= 9 ? fmt::format("{}×", format_amount(std::round(*number + 1)))
+                            : fmt::format("{:+.{}f}%", *number * 100, std::abs(*number) < 0.1 ? 1 : 0);
     case Style::row_unit: {
       const std::optional<std::size_t> unit = find_column("unit");
       return format_in_unit(*number, unit ? plain_text(row[*unit]) : "");

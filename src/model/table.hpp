@@ -37,6 +37,7 @@ enum class Style : std::uint8_t {
   microseconds,  // 41.200, for columns that are read downwards
   time,          // 1:29.765
   share,         // 62%
+  change,        // +3.1%
   row_unit,      // as the row's "unit" cell says
 };
 

@@ -64,7 +64,11 @@ char lower(char letter) {
   return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
 }
 
+constexpr std::size_t compared_bytes = 64;
+
 std::size_t edit_distance(std::string_view a, std::string_view b) {
+  a = a.substr(0, compared_bytes);
+  b = b.substr(0, compared_bytes);
   std::vector<std::size_t> costs(b.size() + 1);
   std::iota(costs.begin(), costs.end(), 0);
   for (const char letter : a) {
@@ -76,6 +80,19 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     }
   }
   return costs.back();
+}
+
+const std::string* nearest_to(std::string_view wrong, std::span<const std::string> candidates) {
+  const std::string* nearest = nullptr;
+  std::size_t least = SIZE_MAX;
+  for (const std::string& candidate : candidates) {
+    if (const std::size_t distance = edit_distance(wrong, candidate);
+        distance < least && !candidate.empty()) {
+      nearest = &candidate;
+      least = distance;
+    }
+  }
+  return nearest;
 }
 
 }  // namespace
@@ -116,18 +133,16 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string suggest(std::string_view wrong, std::span<const std::string> candidates) {
-  constexpr std::size_t compared_bytes = 64;
-  const std::string* nearest = nullptr;
-  std::size_t least = 0;
-  for (const std::string& candidate : candidates) {
-    const std::size_t distance =
-        edit_distance(wrong.substr(0, compared_bytes), std::string_view(candidate).substr(0, compared_bytes));
-    if (nearest == nullptr || distance < least) {
-      nearest = &candidate;
-      least = distance;
-    }
-  }
+  const std::string* nearest = nearest_to(wrong, candidates);
   return nearest == nullptr ? "" : fmt::format(" Did you mean '{}'?", *nearest);
+}
+
+std::string suggest_if_near(std::string_view wrong, std::span<const std::string> candidates) {
+  const std::string* nearest = nearest_to(wrong, candidates);
+  const bool is_near = nearest != nullptr &&
+                       (contains_ignoring_case(*nearest, wrong) ||
+                        2 * edit_distance(wrong, *nearest) <= std::min(wrong.size() + 1, compared_bytes));
+  return is_near ? suggest(wrong, {nearest, 1}) : "";
 }
 
 }  // namespace cs

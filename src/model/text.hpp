@@ -25,5 +25,7 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 
 // " Did you mean 'x'?" with the candidate that is nearest to `wrong`, or nothing if there are none.
 std::string suggest(std::string_view wrong, std::span<const std::string> candidates);
+// The same, or nothing if even the nearest is mostly different.
+std::string suggest_if_near(std::string_view wrong, std::span<const std::string> candidates);
 
 }  // namespace cs

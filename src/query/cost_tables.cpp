@@ -1,4 +1,7 @@
 // The tables with a row for each scope or event type.
+#include "model/units.hpp"
+#include "query/breakdown.hpp"
+#include "query/call_tree.hpp"
 #include "query/counted_columns.hpp"
 #include "query/table_writers.hpp"
 #include "store/schema.hpp"
@@ -24,70 +27,160 @@ auto by_cost(const Session& session, const std::map<NameId, Stats>& stats, const
   return rows;
 }
 
+std::vector<Column> scope_columns() {
+  return {{"name", Style::text, "Name"},
+          {"count", Style::amount, "Calls"},
+          {"total_ns", Style::duration, "Total"},
+          {"self_ns", Style::duration, "Self"},
+          {"busy_ns", Style::duration},
+          {"mean_ns", Style::duration, "Mean"},
+          {"stddev_ns", Style::duration},
+          {"min_ns", Style::duration},
+          {"p50_ns", Style::duration, "p50"},
+          {"p90_ns", Style::duration},
+          {"p99_ns", Style::duration, "p99"},
+          {"p999_ns", Style::duration, "p99.9"},
+          {"max_ns", Style::duration, "Worst"},
+          {"mean_clock_cycles", Style::amount},
+          {"max_clock_cycles", Style::amount},
+          {"unfinished", Style::amount, "Open", true},
+          {"folded", Style::amount, "Folded", true},
+          {"file", Style::text},
+          {"line", Style::exact}};
+}
+
+Row scope_row(const Name& name, const ScopeStats& scope, std::optional<double> hz) {
+  const DurationSummary& detail = scope.detailed;
+  const std::optional<double> mean_ns = scope.mean_ns();
+  const std::optional<Nanos> max_ns = scope.max_ns();
+  return {name.text,
+          scope.count(),
+          scope.total_ns(),
+          scope.self_ns(),
+          cell(scope.busy_ns()),
+          cell(mean_ns),
+          cell(detail.stddev()),
+          cell(scope.min_ns()),
+          cell(detail.percentile(Percentile::p50)),
+          cell(detail.percentile(Percentile::p90)),
+          cell(detail.percentile(Percentile::p99)),
+          cell(detail.percentile(Percentile::p999)),
+          cell(max_ns),
+          hz && mean_ns ? Cell(*mean_ns * *hz / second) : Cell(),
+          hz && max_ns ? cell(std::optional<Number>(std::round(to_seconds(*max_ns) * *hz))) : Cell(),
+          scope.unfinished,
+          scope.folded.count,
+          cell_unless_empty(name.file),
+          name.line == 0 ? Cell() : Cell(std::int64_t{name.line})};
+}
+
+// For the tables that are made from the calls themselves.
+void prepare_to_decode(TableJob& job) {
+  Question& question = job.question;
+  if (const TimeRange part = question.most_calls
+                                 ? last_part_with(job.session, question.range, *question.most_calls)
+                                 : question.range;
+      part != question.range) {
+    question.range = part;
+    job.notices.push_back(fmt::format(
+        "the range has too many calls to go through, so this is for its last {}",
+        format_duration(static_cast<double>(part.within(job.session.progress().range()).length()))));
+  }
+  job.note_folded(std::nullopt, "they have no thread or parent, and are left out");
+  job.note_thinning();
+}
+
+Nanos time_in(const ScopeStats& stats) { return stats.busy_ns().value_or(stats.total_ns()); }
+
 }  // namespace
 
 void write_scopes(TableJob& job) {
   const std::optional<Name> only = job.named({NameKind::scope});
-  job.widen_range();
-  const std::map<NameId, ScopeStats> stats = scope_stats(job.session, job.question.range);
+  const Question& question = job.question;
+  question.threads.any() ? prepare_to_decode(job) : job.widen_range();
+  const std::map<NameId, ScopeStats> stats =
+      question.threads.any() ? scope_stats_of_threads(job.session, question.range, question.threads)
+                             : scope_stats(job.session, question.range);
   const std::optional<double> hz = number_in(job.session.info(store::info_key::clock_hz));
   const bool timed = is_missing(job.session.info(store::info_key::axis));
-  const CountedColumns counted(job.session, job.question.formulas, job.question.range);
-  std::vector<Column> columns{{"name", Style::text, "Name"},
-                              {"count", Style::amount, "Calls"},
-                              {"total_ns", Style::duration, "Total"},
-                              {"self_ns", Style::duration, "Self"},
-                              {"busy_ns", Style::duration},
-                              {"mean_ns", Style::duration, "Mean"},
-                              {"stddev_ns", Style::duration},
-                              {"min_ns", Style::duration},
-                              {"p50_ns", Style::duration, "p50"},
-                              {"p90_ns", Style::duration},
-                              {"p99_ns", Style::duration, "p99"},
-                              {"p999_ns", Style::duration, "p99.9"},
-                              {"max_ns", Style::duration, "Worst"},
-                              {"mean_clock_cycles", Style::amount},
-                              {"max_clock_cycles", Style::amount},
-                              {"unfinished", Style::amount, "Open", true},
-                              {"folded", Style::amount, "Folded", true},
-                              {"file", Style::text},
-                              {"line", Style::exact}};
+  const CountedColumns counted(job.session, question.formulas, question.range, question.threads);
+  std::vector<Column> columns = scope_columns();
   counted.add_columns(columns);
+  columns.push_back({"running_ns", Style::duration, "Running", true});
   job.sink.begin(std::move(columns));
-  for (const auto& [name, scope] : by_cost(job.session, stats, only, [](const ScopeStats& s) {
-         return s.busy_ns().value_or(s.total_ns());
-       })) {
-    const DurationSummary& detail = scope->detailed;
-    const std::optional<double> mean_ns = scope->mean_ns();
-    const std::optional<Nanos> max_ns = scope->max_ns();
-    Row row{name->text,
-            scope->count(),
-            scope->total_ns(),
-            scope->self_ns(),
-            cell(scope->busy_ns()),
-            cell(mean_ns),
-            cell(detail.stddev()),
-            cell(scope->min_ns()),
-            cell(detail.percentile(Percentile::p50)),
-            cell(detail.percentile(Percentile::p90)),
-            cell(detail.percentile(Percentile::p99)),
-            cell(detail.percentile(Percentile::p999)),
-            cell(max_ns),
-            hz && mean_ns ? Cell(*mean_ns * *hz / second) : Cell(),
-            hz && max_ns ? cell(std::optional<Number>(std::round(to_seconds(*max_ns) * *hz))) : Cell(),
-            scope->unfinished,
-            scope->folded.count,
-            cell_unless_empty(name->file),
-            name->line == 0 ? Cell() : Cell(std::int64_t{name->line})};
+  for (const auto& [name, scope] : by_cost(job.session, stats, only, time_in)) {
+    Row row = scope_row(*name, *scope, hz);
     // From total_ns to max_clock_cycles: an axis that is only an order measures nothing.
     if (!timed) std::fill(row.begin() + 2, row.begin() + 15, Cell());
     counted.add_cells(name->id, *scope, row);
+    // Younger calls come and go between two commits.
+    row.emplace_back();
+    if (scope->running_ns >= 100 * millisecond) row.back() = scope->running_ns;
     job.add(std::move(row));
+  }
+}
+
+void write_tree(TableJob& job) {
+  const std::optional<Name> only = job.named({NameKind::scope});
+  prepare_to_decode(job);
+  const std::optional<double> hz = number_in(job.session.info(store::info_key::clock_hz));
+  Table header(scope_columns());
+  const std::size_t unfinished_place = header.find_column("unfinished").value();
+  std::vector<Column>& columns = header.columns;
+  columns.insert(columns.end(), {{"depth", Style::exact}, {"path", Style::text}});
+  job.sink.begin(std::move(columns));
+  std::vector<NameId> path;
+  for (const TreeRow& node : call_tree(job.session, job.question.range, job.question.threads)) {
+    path.resize(node.depth);
+    path.push_back(node.name);
+    if (only && std::find(path.begin(), path.end(), only->id) == path.end()) continue;
+    Row row = scope_row(job.session.name(node.name), node.stats, hz);
+    if (job.question.for_people) row[0] = std::string(2 * node.depth, ' ') + plain_text(row[0]);
+    row.at(unfinished_place).emplace<std::monostate>();
+    std::string text;
+    for (const NameId name : path) text += (text.empty() ? "" : ";") + job.session.name(name).text;
+    row.insert(row.end(), {std::int64_t{node.depth}, text});
+    job.add(std::move(row));
+  }
+}
+
+void write_stalls(TableJob& job) {
+  const std::optional<Name> only = job.named({NameKind::stall});
+  job.widen_range();
+  if (const std::string reason = why_no_causes(job.session); !reason.empty()) job.notices.push_back(reason);
+  job.sink.begin({{"name", Style::text, "Name"},
+                  {"state", Style::text},
+                  {"count", Style::amount, "Stalls"},
+                  {"total_ns", Style::duration, "Total"},
+                  {"mean_ns", Style::duration, "Mean"},
+                  {"min_ns", Style::duration},
+                  {"p50_ns", Style::duration, "p50"},
+                  {"p90_ns", Style::duration},
+                  {"p99_ns", Style::duration, "p99"},
+                  {"p999_ns", Style::duration, "p99.9"},
+                  {"max_ns", Style::duration, "Worst"},
+                  {"unfinished", Style::amount, "Open", true},
+                  {"thread", Style::exact},
+                  {"pid", Style::exact},
+                  {"thread_name", Style::text}});
+  const std::map<NameId, ScopeStats> stats = scope_stats(job.session, job.question.range, NameKind::stall);
+  for (const auto& [name, stalls] : by_cost(job.session, stats, only, time_in)) {
+    const std::optional<ThreadId> thread = name->thread;
+    if (job.question.threads.any() && !(thread && job.question.threads.passes(job.session.thread(*thread))))
+      continue;
+    const DurationSummary& all = stalls->detailed;
+    job.add({name->text, name->text.substr(0, name->text.find(':')), all.count, all.total_ns,
+             cell(all.mean()), cell(all.min()), cell(all.percentile(Percentile::p50)),
+             cell(all.percentile(Percentile::p90)), cell(all.percentile(Percentile::p99)),
+             cell(all.percentile(Percentile::p999)), cell(all.max()), stalls->unfinished,
+             thread ? job.tid_of(*thread) : Cell(), thread ? job.pid_of(*thread) : Cell(),
+             thread ? job.name_of(*thread) : Cell()});
   }
 }
 
 void write_event_types(TableJob& job) {
   const std::optional<Name> only = job.named({NameKind::event_type});
+  if (is_thinned(job.session, job.question.range)) job.widen_range();
   const std::map<NameId, EventTypeStats> stats = event_type_stats(job.session, job.question.range);
   job.sink.begin({{"type", Style::text, "Type"},
                   {"count", Style::amount, "Events"},

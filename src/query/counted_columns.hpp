@@ -9,7 +9,8 @@ namespace cs::query {
 
 class CountedColumns {
  public:
-  CountedColumns(Session& session, std::span<const Formula> more, TimeRange range);
+  CountedColumns(Session& session, std::span<const Formula> more, TimeRange range,
+                 const ThreadFilter& threads);
 
   void add_columns(std::vector<Column>& columns) const;
   void add_cells(NameId scope, const ScopeStats& stats, Row& row) const;

@@ -66,7 +66,7 @@ bool is_estimate(const Counter& counter, const SampleSummary& samples) {
 std::string status_of(const Counter& counter, const SampleSummary& samples) {
   if (samples.count > 0) return is_estimate(counter, samples) ? "estimated" : "ok";
   if (!counter.problem.empty()) return counter.problem;
-  if (samples.missing == 0) return "no samples in this range";
+  if (samples.missing == 0) return "no samples";
   if (counter.origin == CounterOrigin::hardware) return "not counted: it never had its turn on the PMU";
   return counter.origin == CounterOrigin::value ? "no finite values" : "not counted";
 }
@@ -75,9 +75,10 @@ std::optional<Number> figure_of(const Counter& counter, const SampleSummary& sam
   return counter.kind == CounterKind::count ? total_of(counter, samples) : samples.mean();
 }
 
-std::map<CounterId, SampleSummary> counted_calls_in(Session& session, TimeRange range) {
+std::map<CounterId, SampleSummary> counted_calls_in(Session& session, TimeRange range,
+                                                    const ThreadFilter& threads) {
   std::map<CounterId, SampleSummary> all;
-  const store::Cover cover = session.cover(range);
+  const store::Cover cover = threads.any() ? store::Cover{{}, {range}} : session.cover(range);
   for (const Counter& counter : session.counters()) {
     if (!counter.scope) continue;
     // An import keeps these as rows, and a recording keeps them with the calls.
@@ -85,7 +86,9 @@ std::map<CounterId, SampleSummary> counted_calls_in(Session& session, TimeRange 
   }
   if (all.empty()) return all;
   for (const TimeRange end : cover.ends)
-    session.for_each_count(end, [&](ThreadId, const Sample& sample) { all[sample.counter].add(sample); });
+    session.for_each_count(end, [&](ThreadId thread, const Sample& sample) {
+      if (threads.passes(session.thread(thread))) all[sample.counter].add(sample);
+    });
   return all;
 }
 

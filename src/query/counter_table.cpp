@@ -75,6 +75,7 @@ Row formula_row(const Formulas& formulas, const Counter& formula, TimeRange rang
 void write_counters(TableJob& job) {
   const Formulas formulas(job.session, job.question.formulas);
   const std::optional<CounterId> only = job.named_counter(formulas);
+  if (is_thinned(job.session, job.question.range)) job.widen_range();
   job.sink.begin({{"name", Style::text, "Name"},
                   {"kind", Style::text},
                   {"unit", Style::text},

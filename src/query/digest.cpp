@@ -24,12 +24,12 @@ std::int64_t Digest::lost() const {
 }
 
 std::string Digest::state() const {
-  if (progress.state == store::SessionState::recording) return "recording";
+  if (progress.state == store::SessionState::recording) return paused ? "paused" : "recording";
   if (progress.state == store::SessionState::ended_early) return "ended early";
   if (stopped) return "stopped";
   if (signal) {
     const bool asked = *signal == SIGINT || *signal == SIGTERM || *signal == SIGKILL || *signal == SIGHUP;
-    return fmt::format("{}: {}", asked ? "ended by a signal" : "crashed",
+    return fmt::format("{} ({})", asked ? "ended by a signal" : "crashed",
                        strsignal(static_cast<int>(*signal)));
   }
   return exit_status.value_or(0) == 0 ? "ended"
@@ -39,17 +39,20 @@ std::string Digest::state() const {
 Digest digest_of(Session& session) {
   namespace key = store::info_key;
   const auto text = [&](const char* name) { return plain_text(session.info(name)); };
-  Digest digest{text(key::command),
-                text(key::start_time),
-                text(key::notes),
-                session.progress(),
-                integer_in(session.info(key::exit_status)),
-                integer_in(session.info(key::signal)),
-                text(key::ended_by) == "stop" || text(key::ended_by) == "duration",
-                number_in(session.info(key::clock_hz)),
-                integer_in(session.info(key::interval_ns)).value_or(0),
-                session.size_bytes(),
-                session.losses()};
+  Digest digest{
+      text(key::command),
+      text(key::start_time),
+      text(key::notes),
+      session.progress(),
+      integer_in(session.info(key::exit_status)),
+      integer_in(session.info(key::signal)),
+      text(key::ended_by) == "stop" || text(key::ended_by) == "duration",
+      number_in(session.info(key::clock_hz)),
+      integer_in(session.info(key::interval_ns)).value_or(0),
+      session.size_bytes(),
+      session.losses(),
+      !session.gaps(Gap::Kind::pause, {std::max<Nanos>(session.progress().end_ns - 1, 0), end_of_time})
+           .empty()};
   if (digest.title.empty())
     digest.title = text(key::target) == "machine" ? "The whole machine" : session.path().stem().string();
   return digest;

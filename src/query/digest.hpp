@@ -17,11 +17,12 @@ struct Digest {
   Nanos interval_ns = 0;
   std::int64_t size_bytes = 0;
   std::vector<Loss> losses;
+  bool paused = false;  // at its end
 
   [[nodiscard]] std::int64_t lost() const;
   [[nodiscard]] bool crashed() const { return signal && !stopped; }
 
-  // "recording", "ended", "exited with status 3", "crashed: Segmentation fault" or "ended early".
+  // "recording", "ended", "exited with status 3", "crashed (Aborted)" or "ended early".
   [[nodiscard]] std::string state() const;
 };
 

@@ -26,17 +26,18 @@ void summarise_ends(Session& session, const store::Cover& cover, Measure measure
       session.for_each_call(end, [&](const Call& call) {
         if (!only || call.name == *only) accumulator(call.name).add(call);
       });
-      continue;
+    } else if (measure == Measure::stalls) {
+      for_each_duration(session, measure, only, end,
+                        [&](NameId name, const Outlier& stall) { accumulator(name).add(stall); });
+    } else {
+      session.for_each_event(end, Session::Order::oldest_first, [&](const Event& event) {
+        if (only && event.type != *only) return true;
+        const std::optional<Nanos> duration_ns = duration_of(event, measure);
+        duration_ns ? accumulator(event.type).add(Outlier{*duration_ns, event.time_ns, event.thread})
+                    : accumulator(event.type).add_unmeasured();
+        return true;
+      });
     }
-    session.for_each_event(end, Session::Order::oldest_first, [&](const Event& event) {
-      if (only && event.type != *only) return true;
-      if (const std::optional<Nanos> duration_ns = duration_of(event, measure)) {
-        accumulator(event.type).add(Outlier{*duration_ns, event.time_ns, event.thread});
-      } else {
-        accumulator(event.type).add_unmeasured();
-      }
-      return true;
-    });
   }
   summariser.take_each(add);
 }
@@ -73,30 +74,53 @@ void add_to(Fold& sum, const Fold& fold) {
 }
 
 TimeRange widen(Session& session, TimeRange range) {
-  if (range.empty()) return range;
-  // A fold belongs to the range in which it starts, so only those that straddle an edge move it.
-  // Those of several probes overlap, so a moved edge may lie in another.
-  TimeRange wide = range;
-  do {
-    range = wide;
+  for (TimeRange before{0, 0}; !range.empty() && range != before;) {
+    before = range;
     for (const Fold& fold : session.folds({range.from, range.from + 1}))
-      wide.from = std::min(wide.from, fold.during.from);
+      range.from = std::min(range.from, fold.during.from);
     for (const Fold& fold : session.folds({range.to - 1, range.to}))
-      wide.to = std::max(wide.to, fold.during.to);
-  } while (wide != range);
-  return wide;
+      range.to = std::max(range.to, fold.during.to);
+    for (const auto& [level, during] : session.thinned()) {
+      if (during.contains(range.from)) range.from = store::Bucket::at(range.from, level).range().from;
+      if (during.contains(range.to - 1)) range.to = store::Bucket::at(range.to - 1, level).range().to;
+    }
+  }
+  return range;
 }
 
-std::map<NameId, ScopeStats> scope_stats(Session& session, TimeRange range) {
-  std::map<NameId, ScopeStats> stats;
-  summarise_all(session, Measure::calls, range,
-                [&](NameId name, const DurationSummary& part) { stats[name].detailed.merge(part); });
-  for (const Fold& fold : session.folds(range)) add_to(stats[fold.name].folded, fold);
+bool is_thinned(const Session& session, TimeRange range) {
+  return std::any_of(session.thinned().begin(), session.thinned().end(),
+                     [&](const store::Thinned& part) { return !part.during.within(range).empty(); });
+}
+
+void add_open_calls(Session& session, NameKind kind, TimeRange range, const ThreadFilter& threads,
+                    std::map<NameId, ScopeStats>& stats) {
+  const store::Progress& progress = session.progress();
   for (const OpenCalls& calls : session.open_calls()) {
-    if (calls.start_ns < range.to && range.from <= session.progress().end_ns)
-      stats[calls.name].unfinished += calls.count;
+    if (calls.start_ns >= range.to || range.from > progress.end_ns || session.name(calls.name).kind != kind ||
+        !threads.passes(session.thread(calls.thread)))
+      continue;
+    ScopeStats& scope = stats[calls.name];
+    scope.unfinished += calls.count;
+    if (calls.running) scope.running_ns = std::max(scope.running_ns, progress.end_ns - calls.start_ns);
   }
+}
+
+std::map<NameId, ScopeStats> scope_stats(Session& session, TimeRange range, NameKind kind) {
+  std::map<NameId, ScopeStats> stats;
+  summarise_all(session, store::measure_of(kind), range,
+                [&](NameId name, const DurationSummary& part) { stats[name].detailed.merge(part); });
+  for (const Fold& fold : kind == NameKind::scope ? session.folds(range) : std::vector<Fold>())
+    add_to(stats[fold.name].folded, fold);
+  add_open_calls(session, kind, range, {}, stats);
   return stats;
+}
+
+std::int64_t folded_in(Session& session, std::optional<NameId> only, TimeRange range) {
+  std::int64_t count = 0;
+  for (const Fold& fold : session.folds(range))
+    count += fold.name == only.value_or(fold.name) ? fold.count : 0;
+  return count;
 }
 
 std::map<NameId, EventTypeStats> event_type_stats(Session& session, TimeRange range) {
@@ -122,6 +146,17 @@ void for_each_duration(Session& session, Measure measure, std::optional<NameId> 
   if (measure == Measure::calls) {
     session.for_each_call(range, [&](const Call& call) {
       if (!only || call.name == *only) visit(call.name, {call.duration_ns, call.end_ns(), call.thread});
+    });
+    return;
+  }
+  if (measure == Measure::stalls) {
+    const std::optional<ThreadId> thread = only ? session.name(*only).thread : std::nullopt;
+    session.for_each_schedule(range, thread, [&](const store::Schedule& schedule) {
+      for_each_stall(schedule, [&](const store::Schedule::Step& left, const store::Schedule::Step& resumed) {
+        const NameId name = schedule.name_of(left.mark);
+        if (range.contains(resumed.time_ns) && name == only.value_or(name))
+          visit(name, {resumed.time_ns - left.time_ns, resumed.time_ns, schedule.thread});
+      });
     });
     return;
   }

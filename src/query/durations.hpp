@@ -17,6 +17,8 @@ struct ScopeStats {
   DurationSummary detailed;  // of the calls that were not folded
   Fold folded;
   std::int64_t unfinished = 0;
+  Nanos running_ns =
+      0;  // the age of its oldest call that is open at the end of a live session, or at a crash
 
   [[nodiscard]] std::int64_t count() const { return detailed.count + folded.count; }
   [[nodiscard]] Nanos total_ns() const { return detailed.total_ns + folded.total_ns; }
@@ -35,10 +37,28 @@ struct EventTypeStats {
   [[nodiscard]] std::int64_t count() const { return costs.count + costs.unmeasured; }
 };
 
+struct ThreadFilter {
+  std::optional<std::int64_t> pid;
+  std::optional<std::int64_t> tid;
+
+  [[nodiscard]] bool any() const { return pid || tid; }
+  [[nodiscard]] bool passes(const Thread& thread) const {
+    return thread.pid == pid.value_or(thread.pid) && thread.tid == tid.value_or(thread.tid);
+  }
+  bool operator==(const ThreadFilter&) const = default;
+};
+
 // The smallest range around `range` that the session can answer for exactly.
 TimeRange widen(Session& session, TimeRange range);
 
-std::map<NameId, ScopeStats> scope_stats(Session& session, TimeRange range);
+// Whether --max-size has dropped any of its detail.
+bool is_thinned(const Session& session, TimeRange range);
+
+// Of the scopes, or of the stalls.
+std::map<NameId, ScopeStats> scope_stats(Session& session, TimeRange range, NameKind kind = NameKind::scope);
+void add_open_calls(Session& session, NameKind kind, TimeRange range, const ThreadFilter& threads,
+                    std::map<NameId, ScopeStats>& stats);
+std::int64_t folded_in(Session& session, std::optional<NameId> only, TimeRange range);
 std::map<NameId, EventTypeStats> event_type_stats(Session& session, TimeRange range);
 
 // Of one scope's calls, or of one event type's costs or steps. It leaves out folded calls.

@@ -162,7 +162,9 @@ std::optional<std::vector<Sample>> Formulas::all_intervals(const Counter& formul
     const SampleSummary samples = samples_in(session_, id, range);
     rows += samples.count + samples.missing;
   }
-  return rows > most_rows ? std::nullopt : std::optional(intervals(formula, range, most_rows));
+  return rows > most_rows || is_thinned(session_, range)
+             ? std::nullopt
+             : std::optional(intervals(formula, range, most_rows));
 }
 
 }  // namespace cs::query

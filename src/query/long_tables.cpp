@@ -1,5 +1,6 @@
 // The tables with a row for each call, event or sample.
 #include "model/text.hpp"
+#include "query/listings.hpp"
 #include "query/table_writers.hpp"
 
 namespace cs::query {
@@ -8,7 +9,10 @@ namespace {
 constexpr std::size_t page_rows = 4096;
 
 // A live session grows while it is listed, so the listing ends where the session did when it began.
-TimeRange range_to_list(TableJob& job) { return job.question.range.within(job.session.progress().range()); }
+TimeRange range_to_list(TableJob& job) {
+  job.note_thinning();
+  return job.question.range.within(job.session.progress().range());
+}
 
 // Reads rows until the page is full and the time moves on, and returns where the next page starts.
 template <typename Item>
@@ -32,41 +36,6 @@ class Page {
   Nanos end_ns_;
 };
 
-Nanos first_event_ns(Session& session) {
-  Nanos time_ns = 0;
-  session.for_each_event({}, Session::Order::oldest_first, [&](const Event& event) {
-    time_ns = event.time_ns;
-    return false;
-  });
-  return time_ns;
-}
-
-std::vector<Column> event_columns() {
-  return {{"time_ns", Style::time},
-          {"elapsed_ns", Style::microseconds, "Elapsed µs"},
-          {"cost_ns", Style::microseconds, "Cost µs"},
-          {"step_ns", Style::duration},
-          {"type", Style::text, "Type"},
-          {"thread", Style::exact},
-          {"text", Style::text, "Text"},
-          {"pid", Style::exact},
-          {"thread_name", Style::text}};
-}
-
-Row event_row(const Session& session, Event event, Nanos first_event_ns) {
-  const Nanos elapsed_ns = event.time_ns - first_event_ns;
-  const Thread& thread = session.thread(event.thread);
-  return {event.time_ns,
-          elapsed_ns,
-          event.cost_ns.value_or(elapsed_ns),
-          cell(event.step_ns),
-          session.name(event.type).text,
-          thread.tid,
-          std::move(event.text),
-          thread.pid,
-          cell_unless_empty(thread.name)};
-}
-
 }  // namespace
 
 void write_calls(TableJob& job) {
@@ -76,16 +45,9 @@ void write_calls(TableJob& job) {
     const Session::Snapshot snapshot(job.session);
     only = job.named({NameKind::scope});
     left = range_to_list(job);
-    if (!job.session.folds(left).empty())
-      job.notices.emplace_back("a full ring folded some calls, and those are not listed");
+    job.note_folded(only ? std::optional(only->id) : std::nullopt, "they are not listed");
   }
-  job.sink.begin({{"name", Style::text, "Name"},
-                  {"start_ns", Style::time, "Start"},
-                  {"duration_ns", Style::duration, "Duration"},
-                  {"thread", Style::exact, "Thread"},
-                  {"depth", Style::exact, "Depth"},
-                  {"pid", Style::exact},
-                  {"thread_name", Style::text, "Thread name"}});
+  job.sink.begin(call_columns());
   while (!left.empty() && !job.full()) {
     std::vector<Call> calls;
     {
@@ -93,42 +55,27 @@ void write_calls(TableJob& job) {
       left.from = job.session.next_call_from(left.from).value_or(left.to);
       const TimeRange page = left.within({0, left.from + store::width_of(0) / 4});
       job.session.for_each_call(page, [&](const Call& call) {
-        if (!only || call.name == only->id) calls.push_back(call);
+        if ((!only || call.name == only->id) && job.question.threads.passes(job.session.thread(call.thread)))
+          calls.push_back(call);
       });
       left.from = page.to;
     }
     std::stable_sort(calls.begin(), calls.end(),
                      [](const Call& a, const Call& b) { return a.end_ns() < b.end_ns(); });
     for (auto call = calls.begin(); call != calls.end() && !job.full(); ++call) {
-      job.add({job.session.name(call->name).text, call->start_ns, call->duration_ns, job.tid_of(call->thread),
-               std::int64_t{call->depth}, job.pid_of(call->thread), job.name_of(call->thread)});
+      job.add(call_row(job.session, *call));
     }
   }
-}
-
-Table newest_events(Session& session, TimeRange range, std::string_view filter, std::size_t limit) {
-  Table table(event_columns());
-  const Nanos first_ns = first_event_ns(session);
-  session.for_each_event(range, Session::Order::newest_first, [&](Event& event) {
-    if (contains_ignoring_case(event.text, filter) ||
-        contains_ignoring_case(session.name(event.type).text, filter)) {
-      table.add(event_row(session, std::move(event), first_ns));
-    }
-    return table.rows.size() < limit;
-  });
-  std::reverse(table.rows.begin(), table.rows.end());
-  return table;
 }
 
 void write_events(TableJob& job) {
   std::optional<Name> only;
   TimeRange left;
-  Nanos first_ns = 0;
+
   {
     const Session::Snapshot snapshot(job.session);
     only = job.named({NameKind::event_type});
     left = range_to_list(job);
-    first_ns = first_event_ns(job.session);
   }
   job.sink.begin(event_columns());
   while (!left.empty() && !job.full()) {
@@ -140,7 +87,8 @@ void write_events(TableJob& job) {
     }
     left.from = page.end_ns();
     for (Event& event : page.items) {
-      if (!only || event.type == only->id) job.add(event_row(job.session, std::move(event), first_ns));
+      if ((!only || event.type == only->id) && job.question.threads.passes(job.session.thread(event.thread)))
+        job.add(event_row(job.session, std::move(event)));
     }
   }
 }

@@ -19,6 +19,8 @@ struct TableJob {
   // Widens the question's range to what the session can answer for exactly, with a notice.
   void widen_range();
 
+  void note_folded(std::optional<NameId> only, std::string_view consequence);
+  void note_thinning();
   // Empty if the question names nothing. They throw Error if it names nothing of these kinds.
   [[nodiscard]] std::optional<Name> named(std::initializer_list<NameKind> kinds) const;
   [[nodiscard]] std::optional<CounterId> named_counter(const Formulas& formulas) const;
@@ -30,6 +32,11 @@ struct TableJob {
 
 // These are called within a snapshot.
 void write_scopes(TableJob& job);
+void write_tree(TableJob& job);
+void write_stalls(TableJob& job);
+void write_causes(TableJob& job);
+void write_threads(TableJob& job);
+void write_bookmarks(TableJob& job);
 void write_event_types(TableJob& job);
 void write_counters(TableJob& job);
 void write_histogram(TableJob& job);

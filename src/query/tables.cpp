@@ -1,6 +1,7 @@
 #include "query/tables.hpp"
 
 #include "model/text.hpp"
+#include "model/units.hpp"
 #include "query/table_writers.hpp"
 
 namespace cs::query {
@@ -10,20 +11,41 @@ struct TableKind {
   std::string_view name;
   void (*write)(TableJob&);
   bool streams = false;
+  bool knows_threads = false;
 };
 
-constexpr std::array<TableKind, 10> kinds{{
-    {"scopes", write_scopes},
+constexpr std::array<TableKind, 15> kinds{{
+    {"scopes", write_scopes, false, true},
+    {"tree", write_tree, false, true},
+    {"stalls", write_stalls, false, true},
     {"counters", write_counters},
     {"samples", write_samples, true},
-    {"events", write_events, true},
+    {"events", write_events, true, true},
     {"event-types", write_event_types},
     {"histogram", write_histogram},
     {"worst", write_worst},
-    {"calls", write_calls, true},
+    {"causes", write_causes},
+    {"calls", write_calls, true, true},
+    {"threads", write_threads, false, true},
+    {"bookmarks", write_bookmarks},
     {"losses", write_losses},
     {"info", write_info},
 }};
+
+constexpr std::array<const char*, 3> kind_words{"scope", "event type", "stall"};
+
+// What else the session has by that name, or by one like it.
+std::string hint_for(const Session& session, const std::string& text, std::span<const std::string> others) {
+  for (const Name& name : session.names()) {
+    if (name.text == text)
+      return fmt::format(" That is the name of {} {}.", name.kind == NameKind::event_type ? "an" : "a",
+                         kind_words.at(index_of(name.kind)));
+  }
+  for (const Counter& counter : session.counters()) {
+    if (counter.is_listed() && counter.name == text) return " That is the name of a counter.";
+  }
+  return suggest_if_near(text, others);
+}
 
 }  // namespace
 
@@ -42,6 +64,16 @@ void TableJob::widen_range() {
       to_seconds(wide.from), to_seconds(std::min(wide.to, session.progress().range().to))));
 }
 
+void TableJob::note_folded(std::optional<NameId> only, std::string_view consequence) {
+  if (const std::int64_t count = folded_in(session, only, question.range); count > 0)
+    notices.push_back(fmt::format("a full ring folded {}; {}", format_count_of(count, "call"), consequence));
+}
+
+void TableJob::note_thinning() {
+  if (is_thinned(session, question.range))
+    notices.emplace_back("--max-size has dropped detail from this range, and what it dropped is left out");
+}
+
 std::optional<Name> TableJob::named(std::initializer_list<NameKind> wanted) const {
   if (!question.name) return std::nullopt;
   const std::string text = to_valid_utf8(*question.name);
@@ -49,14 +81,15 @@ std::optional<Name> TableJob::named(std::initializer_list<NameKind> wanted) cons
   std::vector<std::string_view> words;
   for (const NameKind kind : wanted) {
     if (question.name_kind.value_or(kind) != kind) continue;
-    words.emplace_back(kind == NameKind::scope ? "scope" : "event type");
+    words.emplace_back(kind_words.at(index_of(kind)));
     for (const Name& name : session.names()) {
       if (name.kind != kind) continue;
       if (name.text == text) return name;
       others.push_back(name.text);
     }
   }
-  throw Error("the session has no {} named '{}'.{}", fmt::join(words, " or "), text, suggest(text, others));
+  throw Error("the session has no {} named '{}'.{}", fmt::join(words, " or "), text,
+              hint_for(session, text, others));
 }
 
 std::optional<CounterId> TableJob::named_counter(const Formulas& formulas) const {
@@ -70,7 +103,7 @@ std::optional<CounterId> TableJob::named_counter(const Formulas& formulas) const
       others.push_back(counter.name);
     }
   }
-  throw Error("the session has no counter named '{}'.{}", text, suggest(text, others));
+  throw Error("the session has no counter named '{}'.{}", text, hint_for(session, text, others));
 }
 
 std::vector<std::string> table_names() {
@@ -85,6 +118,13 @@ Notices answer(Session& session, std::string_view table, const Question& questio
       std::find_if(kinds.begin(), kinds.end(), [&](const TableKind& other) { return other.name == table; });
   if (kind == kinds.end())
     throw Error("there is no table named '{}'; the tables are {}", table, fmt::join(table_names(), ", "));
+  if (question.threads.any()) {
+    if (!kind->knows_threads) throw Error("the table '{}' cannot be filtered by thread or process", table);
+    const Session::Snapshot snapshot(session);
+    const auto passes = [&](const Thread& thread) { return question.threads.passes(thread); };
+    if (std::none_of(session.threads().begin(), session.threads().end(), passes))
+      throw Error("the session has no such thread or process; the table 'threads' lists them");
+  }
   if (!question.formulas.empty()) {
     const Session::Snapshot snapshot(session);
     static_cast<void>(

@@ -12,6 +12,8 @@ struct Question {
   std::optional<NameKind> name_kind;  // for when a scope and an event type have the same name
   std::vector<Formula> formulas;      // besides those that are saved
   bool for_people = false;            // a coarser histogram, and a shorter list of worst calls
+  ThreadFilter threads;
+  std::optional<std::int64_t> most_calls;  // a table that has to decode more is for the end of the range only
 };
 
 // What a reader of the answer has to know, such as that its range was widened.
@@ -22,8 +24,5 @@ std::vector<std::string> table_names();
 // Takes its own snapshots. Throws Error for a table or a name that does not exist.
 Notices answer(Session& session, std::string_view table, const Question& question, RowSink& sink);
 Table answer(Session& session, std::string_view table, const Question& question = {});
-
-// The newest rows of the events table whose type or text holds `filter`, oldest first. It needs a snapshot.
-Table newest_events(Session& session, TimeRange range, std::string_view filter, std::size_t limit);
 
 }  // namespace cs::query

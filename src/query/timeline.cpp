@@ -45,6 +45,28 @@ std::int64_t events_in(Session& session, TimeRange range) {
   return count;
 }
 
+std::vector<HeatCell> heat_of(const Histogram& histogram) {
+  std::vector<HeatCell> cells;
+  for (const auto& [bin, count] : histogram.entries()) {
+    const Histogram::Bin first = bin / HeatCell::bins * HeatCell::bins;
+    if (cells.empty() || cells.back().first_bin != first) cells.push_back({first});
+    cells.back().count += static_cast<float>(count);
+  }
+  return cells;
+}
+
+// Where a session has been thinned, a column is no narrower than what is left. Returns the width at
+// `time_ns`, and the time at which that may change.
+std::pair<Nanos, Nanos> column_at(const Session& session, Nanos time_ns, Nanos wanted_ns, int first_level) {
+  std::pair<Nanos, Nanos> result{wanted_ns, end_of_time};
+  for (const auto& [level, during] : session.thinned()) {
+    if (level < first_level || width_of(level) < wanted_ns || during.to <= time_ns) continue;
+    if (during.contains(time_ns)) result.first = std::max(result.first, width_of(level));
+    result.second = std::min(result.second, during.contains(time_ns) ? during.to : during.from);
+  }
+  return result;
+}
+
 void fill_durations(Session& session, Series series, Run<DurationPoint>& run) {
   std::vector<DurationAccumulator> detail(run.column_ns < width_of(0) ? run.points.size() : 0);
   if (!detail.empty()) {
@@ -56,8 +78,13 @@ void fill_durations(Session& session, Series series, Run<DurationPoint>& run) {
     const DurationSummary summary =
         detail.empty() ? durations_in(session, series, run.column(i)) : detail[i].take();
     if (summary.outliers.empty()) continue;
-    run.points[i] = {run.column(i), summary.count, summary.percentile(Percentile::p50),
-                     summary.percentile(Percentile::p99), summary.outliers.front()};
+    run.points[i] = {run.column(i),
+                     summary.count,
+                     summary.percentile(Percentile::p50),
+                     summary.percentile(Percentile::p99),
+                     summary.outliers.front(),
+                     false,
+                     heat_of(summary.histogram)};
   }
   for (const Fold& fold : series.measure == Measure::calls ? session.folds(run.range) : std::vector<Fold>()) {
     const Nanos end_ns = fold.during.to - 1;
@@ -201,13 +228,26 @@ ValuePoint point_of(const FormulaValue& value, TimeRange during) {
 }
 
 template <typename Point, typename Fill>
-Track<Point> Timelines::track(Cache<Point>& cache, Series series, TimeRange range, Nanos column_ns,
-                              Fill fill) {
-  constexpr std::size_t max_grids = 256;
+Track<Point> Timelines::track(Cache<Point>& cache, Series series, TimeRange range, Nanos column_ns, Fill fill,
+                              int first_level) {
+  constexpr std::size_t max_points = 150'000;
+  std::size_t points = 0;
+  for (const auto& [grid, known] : cache) points += known.size() + 1;
+  if (points > max_points) cache.clear();
+
+  Track<Point> result{{}, column_ns};
+  for (range = range.within(session_.progress().range()); !range.empty();) {
+    const auto [width_ns, until_ns] = column_at(session_, range.from, column_ns, first_level);
+    add_columns(cache[{series, width_ns}], range.within({0, until_ns}), width_ns, fill, result.points);
+    range.from = (until_ns + width_ns - 1) / width_ns * width_ns;
+  }
+  return result;
+}
+
+template <typename Point, typename Fill>
+void Timelines::add_columns(std::map<Nanos, std::optional<Point>>& known, TimeRange range, Nanos column_ns,
+                            Fill fill, std::vector<Point>& points) {
   constexpr std::size_t max_columns = 4096;
-  if (cache.size() > max_grids) cache.clear();
-  auto& known = cache[{series, column_ns}];
-  range = range.within(session_.progress().range());
   range.from -= range.from % column_ns;
   if (known.size() > max_columns)
     std::erase_if(known, [&](const auto& entry) { return !range.contains(entry.first); });
@@ -216,11 +256,10 @@ Track<Point> Timelines::track(Cache<Point>& cache, Series series, TimeRange rang
   const store::Progress& progress = session_.progress();
   const Nanos settled_ns =
       progress.state == store::SessionState::recording ? progress.sealed_ns - 300 * millisecond : end_of_time;
-  Track<Point> result{{}, column_ns};
   for (Nanos from = range.from; from < range.to;) {
     const auto next = known.lower_bound(from);
     if (next != known.end() && next->first == from) {
-      if (next->second) result.points.push_back(*next->second);
+      if (next->second) points.push_back(*next->second);
       from += column_ns;
       continue;
     }
@@ -229,12 +268,11 @@ Track<Point> Timelines::track(Cache<Point>& cache, Series series, TimeRange rang
     Run<Point> run{{from, to}, column_ns};
     fill(run);
     for (const std::optional<Point>& point : run.points) {
-      if (point) result.points.push_back(*point);
+      if (point) points.push_back(*point);
       if (from + column_ns <= settled_ns) known.emplace(from, point);
       from += column_ns;
     }
   }
-  return result;
 }
 
 Track<DurationPoint> Timelines::durations(Series series, const View& view) {
@@ -242,7 +280,9 @@ Track<DurationPoint> Timelines::durations(Series series, const View& view) {
   const bool coarse =
       wanted_ns < width_of(0) && view.range.length() > width_of(0) &&
       (series.measure == Measure::calls ? session_.calls_near(view.range) > usual_calls * view.effort
-                                        : events_in(session_, view.range) > usual_rows * view.effort);
+       : series.measure == Measure::stalls
+           ? session_.schedule_bytes_in(view.range) > usual_calls * view.effort
+           : events_in(session_, view.range) > usual_rows * view.effort);
   auto result = track(durations_, series, view.range, coarse ? width_of(0) : wanted_ns,
                       [&](Run<DurationPoint>& run) { fill_durations(session_, series, run); });
   result.coarse = coarse;
@@ -267,11 +307,12 @@ Track<ValuePoint> Timelines::values(CounterId id, const View& view) {
       rows += session_.samples(bucket, inputs.front()).count;
     coarse = rows > usual_rows * view.effort;
   }
-  auto result = track(values_, Series::of(Measure::samples, id), view.range,
-                      coarse ? width_of(level) : wanted_ns, [&](Run<ValuePoint>& run) {
-                        formulas ? fill_formula(session_, *formulas, *counter, run)
-                                 : fill_values(session_, *counter, run);
-                      });
+  auto result = track(
+      values_, Series::of(Measure::samples, id), view.range, coarse ? width_of(level) : wanted_ns,
+      [&](Run<ValuePoint>& run) {
+        formulas ? fill_formula(session_, *formulas, *counter, run) : fill_values(session_, *counter, run);
+      },
+      level);
   result.coarse = coarse;
 
   const auto add_nearest = [&](TimeRange range, Session::Order order) {

@@ -5,7 +5,14 @@
 
 namespace cs::query {
 
-// The calls, or event costs, that ended in one column.
+// The durations from Histogram::low_edge(first_bin) on, in a quarter of a doubling.
+struct HeatCell {
+  static constexpr Histogram::Bin bins = Histogram::bins_per_doubling / 4;
+  Histogram::Bin first_bin = 0;
+  float count = 0;
+};
+
+// The calls, stalls or event costs that ended in one column.
 struct DurationPoint {
   TimeRange during;
   std::int64_t count = 0;
@@ -13,6 +20,7 @@ struct DurationPoint {
   std::optional<Nanos> p99_ns;
   Outlier worst;
   bool folded = false;  // some were
+  std::vector<HeatCell> heat;
 };
 
 // The samples that ended in one column. A count is given for each second, and a gauge as it is.
@@ -55,7 +63,7 @@ class Timelines {
   Track<DurationPoint> durations(Series series, const View& view);
   // Of a counter or a saved formula. With the samples on either side of the range, so that a line reaches the
   // edges.
-  Track<ValuePoint> values(CounterId counter, const View& view);
+  Track<ValuePoint> values(CounterId id, const View& view);
   Track<EventPoint> events(const View& view);
 
  private:
@@ -63,7 +71,11 @@ class Timelines {
   using Cache = std::map<std::pair<Series, Nanos>, std::map<Nanos, std::optional<Point>>>;
 
   template <typename Point, typename Fill>
-  Track<Point> track(Cache<Point>& cache, Series series, TimeRange range, Nanos column_ns, Fill fill);
+  Track<Point> track(Cache<Point>& cache, Series series, TimeRange range, Nanos column_ns, Fill fill,
+                     int first_level = 0);
+  template <typename Point, typename Fill>
+  void add_columns(std::map<Nanos, std::optional<Point>>& known, TimeRange range, Nanos column_ns, Fill fill,
+                   std::vector<Point>& points);
 
   Session& session_;
   Cache<DurationPoint> durations_;

@@ -57,7 +57,12 @@ class Search {
   }
 
   void open(const Rest& rest) {
-    if (rest.bucket.level == 0) {
+    const auto has_lost_its_parts = [&](const store::Thinned& part) {
+      return part.level >= rest.bucket.level && part.during.contains(rest.bucket.range().from);
+    };
+    // What is left of a thinned bucket's detail is around its slowest calls.
+    if (rest.bucket.level == 0 ||
+        std::any_of(session_.thinned().begin(), session_.thinned().end(), has_lost_its_parts)) {
       for_each_duration(session_, measure_, rest.name, rest.bucket.range(),
                         [&](NameId name, const Outlier& outlier) {
                           if (slower(rest.outlier, outlier)) add_call({name, outlier});

@@ -3,6 +3,7 @@
 #include "formula/presets.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "model/units.hpp"
 
 #include <CLI/CLI.hpp>
 
@@ -11,6 +12,21 @@
 
 namespace cs::record {
 namespace {
+
+// k, M and G are powers of 1000, as in every size that we print, and KiB, MiB and GiB of 1024.
+std::int64_t parse_size(const std::string& text) {
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  std::string unit(trim(std::string_view(text).substr(digits)));
+  for (char& letter : unit) letter = std::tolower(letter, std::locale::classic());
+  const std::size_t power = unit.empty() ? 0 : std::string_view("bkmgt").find(unit.front());
+  const std::string rest = unit.substr(unit.empty() ? 0 : 1);
+  const std::optional<double> number = parse_number(text.substr(0, digits));
+  if (!number || power == std::string_view::npos ||
+      !(rest.empty() || (power > 0 && (rest == "b" || rest == "i" || rest == "ib")))) {
+    throw Error("--max-size takes a size such as 500M or 2GiB, not '{}'", text);
+  }
+  return std::llround(std::min(*number * std::pow(rest.starts_with('i') ? 1024 : 1000, power), 1e18));
+}
 
 pid_t parse_pid(const std::string& text) {
   pid_t pid = 0;
@@ -63,6 +79,12 @@ void define_options(CLI::App& app, Options& options) {
       [&](const std::string& text) { options.interval_ns = parse_time_argument("-I", text, millisecond); });
   add("-d,--duration", "SECONDS", "Stop after this long",
       [&](const std::string& text) { options.duration_ns = parse_time_argument("-d", text, second); });
+  add("--max-size", "SIZE", "Stay within SIZE, such as 500M, by dropping the oldest detail",
+      [&](const std::string& text) { options.max_size_bytes = parse_size(text); });
+  app.add_flag_callback(
+      "--no-causes", [&] { options.causes = false; }, "Leave out context switches and page faults");
+  add("--budget", "BUDGET", "A limit such as 'step.p99<2ms', to save with the session",
+      [&](const std::string& text) { options.budgets.push_back(text); });
   CLI::Option* pid = add("-p,--pid", "PID", "Attach to a running process",
                          [&](const std::string& text) { options.pid = parse_pid(text); });
   app.add_flag("-a,--all-cpus", options.all_cpus, "Record the whole machine, by CPU")->excludes(pid);

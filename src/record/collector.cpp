@@ -22,11 +22,25 @@ TargetKind kind_of(const Options& options) {
   return options.all_cpus ? TargetKind::machine : options.pid ? TargetKind::running : TargetKind::before_exec;
 }
 
-std::unique_ptr<KernelRecords> open_records(const counters::Target& target) {
-  if (target.kind() == TargetKind::machine) return nullptr;
+// Where perf's own counters of switches work, the records are needed only for causes.
+std::unique_ptr<KernelRecords> open_records(const Options& options, const counters::Target& target,
+                                            std::string& why_no_causes) {
+  namespace perf = cyclescope::perf;
+  if (target.kind() == TargetKind::machine) {
+    why_no_causes = "they are not recorded for the whole machine";
+    return nullptr;
+  }
+  if (!options.causes) {
+    why_no_causes = "--no-causes turned them off";
+    const perf_event_attr switches =
+        perf::attributes_for({PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CONTEXT_SWITCHES}}, perf::Levels::both);
+    if (FileDescriptor(perf::open_event(switches, 0, -1, -1))) return nullptr;
+  }
   try {
-    return std::make_unique<KernelRecords>(target, KernelRecords::Keep::counts_only);
-  } catch (const counters::Unavailable&) {
+    return std::make_unique<KernelRecords>(
+        target, options.causes ? KernelRecords::Keep::records : KernelRecords::Keep::counts_only);
+  } catch (const counters::Unavailable& reason) {
+    if (options.causes) why_no_causes = reason.what();
     return nullptr;
   }
 }
@@ -38,7 +52,7 @@ Collector::Collector(const Options& options, std::span<const counters::Request> 
     : attached_(options.pid.has_value()),
       counts_command_(options.records_command()),
       target_(kind_of(options), subject.pid()),
-      records_(open_records(target_)),
+      records_(open_records(options, target_, why_no_causes_)),
       set_(target_, {records_.get(), options.hardware_by_thread}),
       timebase_(open_counters_and_start_clock(requests)),
       counted_(builder_, options.causes && !records_),
@@ -49,15 +63,27 @@ Collector::Collector(const Options& options, std::span<const counters::Request> 
     first.counters.push_back({member.counter, member.event});
   counter_log_.add(first);
   for (const Formula& formula : options.formulas) builder_.add_formula(formula);
+  for (const std::string& budget : options.budgets) builder_.add_budget(budget);
+  if (why_no_causes_.empty()) {
+    schedules_.emplace(builder_, timebase_.origin_ns(), target_.threads());
+  } else {
+    builder_.set_info(store::info_key::no_causes, why_no_causes_);
+  }
+  describe_start(builder_, options, subject.pid(), timebase_);
+  if (options.max_size_bytes) writer.limit_size(*options.max_size_bytes);
+  writer.write(builder_.take_batch(0));
+
   if (arena) arenas_.emplace_back(std::move(arena), timebase_, builder_, marks_, counted_);
   subject.start();
   if (counts_command_) target_.note_exec();
   sampler_ = std::make_unique<Sampler>(target_, set_, options.interval_ns, timebase_.origin_ns());
-  describe_start(builder_, options, subject.pid(), timebase_);
-  read_sampler();
-  writer.publish();
-  writer.write(builder_.take_batch(0));
-  store_ = std::make_unique<StoreThread>(writer);
+  // From here on, a failure must leave the command running.
+  try {
+    writer.publish();
+    store_ = std::make_unique<StoreThread>(writer);
+  } catch (const Error&) {
+    failure_ = std::current_exception();
+  }
 }
 
 // Counting on a running target starts as each counter opens, so that comes last.
@@ -80,7 +106,31 @@ Nanos Collector::patience_ns() const {
   return busy ? 10 * millisecond : 20 * millisecond;
 }
 
+void Collector::set_paused(bool paused) {
+  if (paused == paused_at_ns_.has_value()) return;
+  drain();
+  sampler_->set_paused(paused);
+  if (paused) {
+    for (ArenaReader& arena : arenas_) arena.pause();
+    paused_at_ns_ = now_ns();
+    if (schedules_) schedules_->pause(*paused_at_ns_);
+    marks_.flush_until(end_of_time);
+    builder_.forget_last_events();
+    return;
+  }
+  note_pause(now_ns());
+  paused_at_ns_.reset();
+  if (schedules_) schedules_->resume();
+  for (ArenaReader& arena : arenas_) arena.resume();
+}
+
+void Collector::note_pause(Nanos until_ns) {
+  if (paused_at_ns_)
+    builder_.add_gap({Gap::Kind::pause, {*paused_at_ns_, std::max(*paused_at_ns_, until_ns) + 1}});
+}
+
 void Collector::drain() {
+  if (failure_) std::rethrow_exception(failure_);
   if (timebase_.observe(read_clocks(timebase_.clock()))) {
     builder_.add_loss("clock-jumps", 1,
                       "times that the cycle clock jumped, as at a suspend; calls that were open then may "
@@ -89,9 +139,11 @@ void Collector::drain() {
   for (ArenaReader& arena : arenas_) arena.drain();
   if (!records_) return;
   for (const counters::KernelRecord& record : records_->take()) {
+    if (schedules_) schedules_->add(record);
     if (record.kind == counters::KernelRecord::Kind::lost)
       builder_.add_loss("kernel-records", record.count,
-                        "records of context switches that the kernel's ring had no room for");
+                        "context switches and page faults that the kernel's ring had no room for; calls at "
+                        "those times have no cause");
   }
 }
 
@@ -107,9 +159,11 @@ void Collector::collect() {
     // Threads mostly take their names as they start, and programs start most of their threads early.
     next_survey_ns_ = started_ns + std::min(started_ns, second);
     for (ArenaReader& arena : arenas_) arena.refresh_thread_names();
-    if (attached_) attach_to_new_probes();
+    if (attached_ && !paused_at_ns_) attach_to_new_probes();
   }
   for (ArenaReader& arena : arenas_) arena.report_running();
+  if (schedules_) schedules_->flush();
+  note_pause(started_ns);
   builder_.set_clock(timebase_.steer());
   store(builder_.take_batch(started_ns));
 }
@@ -123,10 +177,12 @@ void Collector::read_sampler() {
 
 // A launched command hands our arena down. An attached one's children each make their own.
 void Collector::attach_to_new_probes() {
+  std::set<ino_t> alive;
   for (const pid_t pid : processes_) {
     const std::optional<std::filesystem::path> path = find_arena(pid);
     struct stat file {};
     if (!path || stat(path->c_str(), &file) != 0) continue;
+    alive.insert(file.st_ino);
     if (std::any_of(arenas_.begin(), arenas_.end(),
                     [&](const ArenaReader& arena) { return arena.inode() == file.st_ino; }))
       continue;
@@ -140,6 +196,11 @@ void Collector::attach_to_new_probes() {
                           fmt::format("child processes whose scopes are not recorded: {}", error.what()));
     }
   }
+  arenas_.remove_if([&](ArenaReader& arena) {
+    if (arena.in_use() || alive.contains(arena.inode())) return false;
+    arena.finish();
+    return true;
+  });
 }
 
 void Collector::store(store::Batch batch) {
@@ -155,13 +216,16 @@ void Collector::finish(const std::optional<Exit>& exit, const char* ended_by) {
   for (ArenaReader& arena : arenas_) arena.finish();
   marks_.flush_until(end_of_time);
   read_sampler();
+  if (schedules_) schedules_->finish();
+  const Nanos end_ns = now_ns();
+  note_pause(end_ns);
   builder_.set_info(store::info_key::clock_hz, std::llround(timebase_.ticks_per_second()));
   builder_.set_info(store::info_key::ended_by, ended_by);
   if (exit && counts_command_) {
     builder_.set_info(store::info_key::exit_status, exit->status);
     if (exit->signal != 0) builder_.set_info(store::info_key::signal, exit->signal);
   }
-  store::Batch last = builder_.take_last_batch(0);
+  store::Batch last = builder_.take_last_batch(end_ns);
   totals_.elapsed_ns = last.end_ns;
   store(std::move(last));
   store_->finish();

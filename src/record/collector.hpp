@@ -3,6 +3,7 @@
 
 #include "record/arena_reader.hpp"
 #include "record/counter_log.hpp"
+#include "record/schedule_log.hpp"
 #include "record/store_thread.hpp"
 #include "record/subject.hpp"
 #include "record/totals.hpp"
@@ -21,6 +22,8 @@ class Collector {
   void collect();
   void finish(const std::optional<Exit>& exit, const char* ended_by);
 
+  void set_paused(bool paused);
+
   // How long the rings can be left alone.
   [[nodiscard]] Nanos patience_ns() const;
   [[nodiscard]] Nanos now_ns() const;
@@ -34,6 +37,7 @@ class Collector {
  private:
   Timebase open_counters_and_start_clock(std::span<const counters::Request> requests);
   void drain();
+  void note_pause(Nanos until_ns);
   void read_sampler();
   void attach_to_new_probes();
   void store(store::Batch batch);
@@ -41,6 +45,7 @@ class Collector {
   bool attached_;
   bool counts_command_;
   counters::Target target_;
+  std::string why_no_causes_;
   std::unique_ptr<counters::KernelRecords> records_;
   counters::CounterSet set_;
   Timebase timebase_;
@@ -48,12 +53,15 @@ class Collector {
   MarkQueue marks_{builder_};
   CountedCalls counted_;
   CounterLog counter_log_{builder_, counted_};
+  std::optional<ScheduleLog> schedules_;
   std::list<ArenaReader> arenas_;
   std::unique_ptr<Sampler> sampler_;
   std::unique_ptr<StoreThread> store_;
 
   std::set<pid_t> processes_;
   std::set<ino_t> refused_arenas_;
+  std::exception_ptr failure_;
+  std::optional<Nanos> paused_at_ns_;
   Totals totals_;
   Nanos next_batch_ns_ = 0;
   Nanos next_survey_ns_ = 0;

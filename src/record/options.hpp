@@ -28,6 +28,8 @@ struct Options {
 
   std::vector<std::string> counters;  // lists as for -e; none for the defaults
   std::vector<Formula> formulas;      // the counters that they name are turned on
+  std::vector<std::string> budgets;   // to save with the session
+  std::optional<std::int64_t> max_size_bytes;
   bool causes = true;
   bool hardware_by_thread = false;
   Nanos interval_ns = 100 * millisecond;

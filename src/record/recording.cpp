@@ -1,5 +1,6 @@
 #include "record/recording.hpp"
 
+#include "formula/budget.hpp"
 #include "record/collector.hpp"
 #include "record/own_thread.hpp"
 #include "record/requests.hpp"
@@ -19,6 +20,9 @@ void check(const Options& options) {
     throw Error("there is nothing to record: give a command after --, or -p PID, or -a");
   if (options.interval_ns < shortest_interval_ns || options.interval_ns > longest_interval_ns)
     throw Error("the interval (-I) must be from 1 ms to 1 hour");
+  if (options.max_size_bytes && *options.max_size_bytes < store::smallest_size_limit)
+    throw Error("--max-size must be at least 2M");
+  for (const std::string& budget : options.budgets) formula::parse_budget(budget);
   if (options.duration_ns && *options.duration_ns <= 0) throw Error("the duration (-d) must be more than 0");
 }
 
@@ -68,6 +72,8 @@ class Recording::Run {
     eventfd_write(wake_.get(), 1);
   }
 
+  void set_paused(bool paused) { pause_wanted_ = paused; }
+
   void send_to_command(int signal) const { subject_->send_to_command(signal); }
 
   void change_counters(Change change) {
@@ -99,7 +105,10 @@ class Recording::Run {
           0,
           std::clamp<Nanos>(time_left_ns(), 0, collector_ ? collector_->patience_ns() : 100 * millisecond)};
       ppoll(fds.data(), fds.size(), &timeout, nullptr);
-      use_collector([](Collector& collector) { collector.collect(); });
+      use_collector([this](Collector& collector) {
+        collector.set_paused(pause_wanted_);
+        collector.collect();
+      });
     }
 
     const bool stopped = !subject_->command_exit();
@@ -147,6 +156,7 @@ class Recording::Run {
 
   FileDescriptor wake_{eventfd(0, EFD_CLOEXEC)};
   std::atomic<bool> stop_wanted_ = false;
+  std::atomic<bool> pause_wanted_ = false;
   mutable std::mutex mutex_;
   mutable std::condition_variable ended_;
   Status status_;
@@ -164,6 +174,7 @@ Status Recording::status() const { return run_->status(); }
 bool Recording::wait(Nanos patience_ns) const { return run_->wait(patience_ns); }
 
 void Recording::stop() { run_->stop(); }
+void Recording::set_paused(bool paused) { run_->set_paused(paused); }
 
 void Recording::send_to_command(int signal) { run_->send_to_command(signal); }
 

@@ -33,6 +33,8 @@ class Recording {
 
   // A launched command gets SIGTERM, and SIGKILL 2 s later.
   void stop();
+  // The program runs on, at its idle cost, and the session gets a gap.
+  void set_paused(bool paused);
   void send_to_command(int signal);
 
   // `list` is as for -e. Throws Error if it is not valid.

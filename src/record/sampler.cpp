@@ -82,7 +82,7 @@ void Sampler::sample() {
         std::exchange(last_read_ns_[index_of(member.counter.id)], time_ns).value_or(time_ns);
     counters::Reading reading = member.source->read(target_);
     // A process that has ended has no memory to be missing.
-    if (member.counter.kind == CounterKind::gauge && !reading.whole.value) continue;
+    if (paused_ || (member.counter.kind == CounterKind::gauge && !reading.whole.value)) continue;
     entries_.push_back({member.counter.id, time_ns, time_ns - since_ns, std::move(reading)});
   }
 
@@ -110,6 +110,13 @@ void Sampler::change_counters(std::function<void(counters::CounterSet&)> change)
   const std::lock_guard lock(mutex_);
   changes_.push_back(std::move(change));
   wake_.notify_one();
+}
+
+void Sampler::set_paused(bool paused) {
+  change_counters([this, paused](counters::CounterSet&) {
+    sample();
+    paused_ = paused;
+  });
 }
 
 SamplerNews Sampler::take_news() {

@@ -42,6 +42,8 @@ class Sampler {
   // Has the sampler's thread change the set.
   void change_counters(std::function<void(counters::CounterSet&)> change);
 
+  // The interval ends at once, and nothing is reported until the pause is over.
+  void set_paused(bool paused);
   SamplerNews take_news();
 
   // Takes one last sample. `usage` is that of a launched command that has ended.
@@ -62,6 +64,7 @@ class Sampler {
   std::vector<std::optional<Nanos>> last_read_ns_;  // empty for a member with no source
   std::vector<SamplerNews::Entry> entries_;         // of one sample; kept for its memory
   Nanos next_refresh_ns_ = 0;
+  bool paused_ = false;
   std::uint64_t announced_version_ = 0;
 
   std::mutex mutex_;

@@ -12,6 +12,12 @@ struct ChunkRow {
   Bytes data;
 };
 
+struct ScheduleRow {
+  ThreadId thread{};
+  TimeRange during;  // of its steps, within one bucket of level 0
+  Bytes data;
+};
+
 // To be added to a scope's totals for the whole session.
 struct ScopeTotals {
   NameId name{};
@@ -31,10 +37,15 @@ struct Batch {
   Nanos sealed_ns = 0;  // every bucket that ends by then has its summaries
   std::vector<std::pair<std::string, Cell>> info;
   std::vector<Formula> formulas;
-  std::vector<Name> names;
+  std::vector<std::string> budgets;
+  std::vector<Bookmark> bookmarks;
+  std::vector<Name> names;        // new or changed
   std::vector<Thread> threads;    // new or changed
   std::vector<Counter> counters;  // new or changed
   std::vector<ChunkRow> chunks;
+  std::vector<ScheduleRow> schedules;
+  std::vector<Gap> gaps;  // one that starts where another did takes its place
+  std::vector<Thinned> thinned;
   std::vector<SummaryRow> summaries;
   std::vector<ScopeTotals> totals;
   std::vector<Fold> folds;
@@ -48,6 +59,9 @@ struct Batch {
   [[nodiscard]] std::size_t weight_bytes() const {
     std::size_t bytes = sizeof(Batch) + samples.size() * sizeof(Sample) + totals.size() * sizeof(ScopeTotals);
     for (const ChunkRow& chunk : chunks) bytes += sizeof chunk + chunk.data.size();
+    for (const ScheduleRow& schedule : schedules) bytes += sizeof schedule + schedule.data.size();
+    bytes += folds.size() * sizeof(Fold) + threads.size() * sizeof(Thread);
+    for (const Name& name : names) bytes += sizeof name + name.text.size();
     for (const SummaryRow& summary : summaries) bytes += sizeof summary + summary.data.size();
     for (const Event& event : events) bytes += sizeof event + event.text.size();
     return bytes;

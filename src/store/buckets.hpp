@@ -26,7 +26,21 @@ struct Bucket {
   auto operator<=>(const Bucket&) const = default;
 };
 
-enum class Measure : std::uint8_t { calls, event_costs, event_steps, samples };
+// A stretch whose detail has been dropped, and its summaries below `level` too. Counters that are read at
+// intervals keep their rows for as long as `level` is below that of their first summaries.
+struct Thinned {
+  int level = 0;
+  TimeRange during;
+  bool operator==(const Thinned&) const = default;
+};
+
+enum class Measure : std::uint8_t { calls, event_costs, event_steps, samples, stalls };
+
+constexpr Measure measure_of(NameKind kind) {
+  return kind == NameKind::scope   ? Measure::calls
+         : kind == NameKind::stall ? Measure::stalls
+                                   : Measure::event_costs;
+}
 
 // What a summary is of: a measure, and the id of a name or a counter.
 struct Series {
@@ -43,8 +57,9 @@ struct Series {
 };
 
 // A counter that is read at intervals has few samples in a narrow bucket, so its summaries start higher.
+inline constexpr int first_polled_level = 2;
 constexpr int first_level_of(const Counter& counter) {
-  return counter.origin == CounterOrigin::value || counter.scope ? 0 : 2;
+  return counter.origin == CounterOrigin::value || counter.scope ? 0 : first_polled_level;
 }
 
 // A summary's row id: 4 bits of level, 32 of bucket, 3 of measure and 24 of id.

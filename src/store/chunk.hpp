@@ -39,10 +39,16 @@ struct Chunk {
   bool operator==(const Chunk&) const = default;
 };
 
-// Calls `visit(const Call&)` for each call, in the order in which they ended. Throws Malformed.
-template <typename Visit, typename VisitCount = void (*)(const Sample&)>
-void for_each_call(
-    const Chunk& chunk, Visit&& visit, VisitCount visit_count = [](const Sample&) {}) {
+struct Ignore {
+  void operator()(const auto&... /*anything*/) const {}
+};
+
+// Calls `visit(const Call&)` for each call, in the order in which they ended, and then `visit_count(const
+// Sample&)` with each of its counts. `visit_begin(NameId, Nanos, depth)` comes as each begins. Throws
+// Malformed.
+template <typename Visit, typename VisitCount = Ignore, typename VisitBegin = Ignore>
+void for_each_call(const Chunk& chunk, Visit&& visit, VisitCount&& visit_count = {},
+                   VisitBegin&& visit_begin = {}) {
   struct Frame {
     Nanos start_ns;
     Nanos in_children_ns;
@@ -60,7 +66,7 @@ void for_each_call(
     const auto step = static_cast<Step>(chunk.steps[i]);
     if (step >= Step::begin) {
       frames.push_back({now_ns, 0, NameId{index_of(step) - index_of(Step::begin)}});
-      ++depth;
+      visit_begin(frames.back().name, now_ns, depth++);
       continue;
     }
     if (step == Step::counts) {

@@ -7,17 +7,35 @@ constexpr const char* tables = R"sql(
 CREATE TABLE info (key TEXT NOT NULL UNIQUE, value);
 CREATE TABLE progress (
   end_ns INTEGER NOT NULL, sealed_ns INTEGER NOT NULL, calls INTEGER NOT NULL, events INTEGER NOT NULL,
-  finished INTEGER NOT NULL, writer TEXT);
-CREATE TABLE names (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL, file TEXT, line INTEGER);
-CREATE TABLE threads (id INTEGER PRIMARY KEY, pid INTEGER, tid INTEGER, name TEXT);
+  finished INTEGER NOT NULL, writer TEXT, first_event_ns INTEGER);
+CREATE TABLE names (
+  id INTEGER PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL, file TEXT, line INTEGER, thread INTEGER,
+  version INTEGER NOT NULL);
+CREATE INDEX names_by_version ON names (version);
+CREATE TABLE threads (
+  id INTEGER PRIMARY KEY, pid INTEGER, tid INTEGER, name TEXT, watched INTEGER NOT NULL, version INTEGER NOT NULL);
+CREATE INDEX threads_by_version ON threads (version);
 CREATE TABLE counters (
   id INTEGER PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT NULL, origin TEXT NOT NULL, unit TEXT,
-  problem TEXT, note TEXT, whole INTEGER, instance TEXT, scope INTEGER);
+  problem TEXT, note TEXT, whole INTEGER, instance TEXT, scope INTEGER, version INTEGER NOT NULL);
+CREATE INDEX counters_by_version ON counters (version);
 CREATE TABLE formulas (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, text TEXT NOT NULL);
 CREATE TABLE chunks (
   id INTEGER PRIMARY KEY, thread INTEGER NOT NULL, from_ns INTEGER NOT NULL, to_ns INTEGER NOT NULL,
   earliest_ns INTEGER NOT NULL, calls INTEGER NOT NULL, data BLOB NOT NULL);
 CREATE INDEX chunks_by_time ON chunks (from_ns, to_ns, earliest_ns, thread, calls);
+CREATE INDEX chunks_of_long_calls ON chunks (from_ns, earliest_ns) WHERE from_ns - earliest_ns > 1000000000;
+CREATE TABLE schedules (
+  id INTEGER PRIMARY KEY, thread INTEGER NOT NULL, from_ns INTEGER NOT NULL, to_ns INTEGER NOT NULL,
+  data BLOB NOT NULL);
+CREATE INDEX schedules_by_time ON schedules (from_ns, to_ns);
+CREATE INDEX schedules_by_thread ON schedules (thread, from_ns, to_ns);
+CREATE TABLE gaps (kind TEXT, from_ns INTEGER, to_ns INTEGER NOT NULL, PRIMARY KEY (kind, from_ns)) WITHOUT ROWID;
+CREATE TABLE thinned (
+  level INTEGER, from_ns INTEGER, to_ns INTEGER NOT NULL, PRIMARY KEY (level, from_ns)) WITHOUT ROWID;
+CREATE TABLE kept (from_ns INTEGER PRIMARY KEY, to_ns INTEGER NOT NULL);
+CREATE TABLE bookmarks (time_ns INTEGER PRIMARY KEY, note TEXT NOT NULL);
+CREATE TABLE budgets (text TEXT NOT NULL UNIQUE);
 CREATE TABLE summaries (key INTEGER PRIMARY KEY, data BLOB NOT NULL);
 CREATE TABLE scope_totals (
   name INTEGER PRIMARY KEY, count INTEGER NOT NULL, folded INTEGER NOT NULL, total_ns INTEGER NOT NULL,
@@ -35,7 +53,8 @@ CREATE TABLE open_calls (
 CREATE INDEX running_calls ON open_calls (running) WHERE running;
 CREATE TABLE event_rows (
   time_ns INTEGER, tie INTEGER, type INTEGER NOT NULL, thread INTEGER NOT NULL, cost_ns INTEGER,
-  step_ns INTEGER, text TEXT NOT NULL, PRIMARY KEY (time_ns, tie)) WITHOUT ROWID;
+  step_ns INTEGER, text TEXT NOT NULL, is_first INTEGER NOT NULL,
+  PRIMARY KEY (time_ns, tie)) WITHOUT ROWID;
 CREATE TABLE sample_rows (
   counter INTEGER, time_ns INTEGER, tie INTEGER, interval_ns INTEGER NOT NULL, value NUMERIC,
   coverage REAL NOT NULL, split INTEGER NOT NULL, PRIMARY KEY (counter, time_ns, tie)) WITHOUT ROWID;
@@ -57,8 +76,8 @@ CREATE VIEW counter_samples AS
   SELECT s.time_ns AS time_ns, c.name AS name, c.instance AS instance, s.value AS value, s.coverage AS coverage
   FROM sample_rows s JOIN counters c ON c.id = s.counter WHERE NOT s.split;
 CREATE VIEW events AS
-  SELECT e.time_ns AS time_ns, e.time_ns - (SELECT min(time_ns) FROM event_rows) AS elapsed_ns,
-         coalesce(e.cost_ns, e.time_ns - (SELECT min(time_ns) FROM event_rows)) AS cost_ns,
+  SELECT e.time_ns AS time_ns, e.time_ns - (SELECT first_event_ns FROM progress) AS elapsed_ns,
+         CASE WHEN e.is_first THEN e.time_ns - (SELECT first_event_ns FROM progress) ELSE e.cost_ns END AS cost_ns,
          e.step_ns AS step_ns, n.name AS type, t.tid AS thread, e.text AS text, t.pid AS pid,
          t.name AS thread_name
   FROM event_rows e JOIN names n ON n.id = e.type JOIN threads t ON t.id = e.thread;
@@ -75,6 +94,14 @@ CREATE VIEW losses AS SELECT kind, count, detail FROM loss_counts;
 void create_schema(Database& database) {
   database.run_script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {};{}{}", application_id,
                                   format_version, tables, views));
+}
+
+void create_temporary_views(Database& database) {
+  std::string script = views;
+  constexpr std::string_view create = "CREATE ";
+  for (std::size_t at = script.find(create); at != std::string::npos; at = script.find(create, at + 1))
+    script.insert(at + create.size(), "TEMP ");
+  database.run_script(script);
 }
 
 void check_schema(Database& database) {

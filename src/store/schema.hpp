@@ -16,12 +16,15 @@ inline constexpr const char* session_extension = ".cyclescope";
 inline constexpr std::int64_t worst_calls_per_scope = 100;
 
 void create_schema(Database& database);
+// The views as we define them, since those in a file are never trusted.
+void create_temporary_views(Database& database);
 
 // Throws Error unless this is a session of a version that we read. It changes nothing.
 void check_schema(Database& database);
 
 // Enumerations are stored as these words, in the order of their values.
-inline constexpr std::array<std::string_view, 2> name_kinds{"scope", "event"};
+inline constexpr std::array<std::string_view, 3> name_kinds{"scope", "event", "stall"};
+inline constexpr std::array<std::string_view, 2> gap_kinds{"pause", "kernel-records"};
 inline constexpr std::array<std::string_view, 3> counter_kinds{"count", "gauge", "formula"};
 inline constexpr std::array<std::string_view, 5> counter_origins{"process", "hardware", "machine", "formula",
                                                                  "value"};
@@ -42,6 +45,7 @@ inline constexpr const char* interval_ns = "interval_ns";
 inline constexpr const char* notes = "notes";
 inline constexpr const char* imported_from = "imported_from";
 inline constexpr const char* axis = "axis";  // set only if the axis is an order, and not time
+inline constexpr const char* no_causes = "no_causes";  // why the kernel's records were not kept
 }  // namespace info_key
 
 }  // namespace cs::store

@@ -1,6 +1,6 @@
 #include "store/session.hpp"
 
-#include "store/chunk_codec.hpp"
+#include "store/bounded.hpp"
 #include "store/schema.hpp"
 #include "store/session_file.hpp"
 #include "store/summary_codec.hpp"
@@ -15,21 +15,45 @@ Enum from_word(const std::array<std::string_view, count>& words, const std::stri
   return static_cast<Enum>(found - words.begin());
 }
 
-template <typename Id, typename Item>
-Id next_id(const Query& row, const std::vector<Item>& items) {
-  if (row.integer(0) != std::ssize(items)) throw Malformed("a table's ids have a hole");
-  return row.id<Id>(0);
+// The rows start with an id and a version. Returns the latest version among them.
+template <typename Item, typename Read>
+std::int64_t update(std::vector<Item>& items, Query rows, Read read) {
+  std::int64_t version = 0;
+  while (rows.next()) {
+    if (bounded(rows, 0) > std::ssize(items)) throw Malformed("a table's ids have a hole");
+    const auto id = static_cast<std::size_t>(rows.integer(0));
+    items.resize(std::max(items.size(), id + 1));
+    items[id] = read(rows);
+    version = std::max(version, rows.integer(1));
+  }
+  return version;
 }
 
-// A time, a duration or a count from a row, within the range in which arithmetic on it is safe.
-std::int64_t bounded(const Query& row, int column) {
-  const std::int64_t value = row.integer(column);
-  if (value < 0 || value > end_of_time) throw Malformed("a time or a count is out of range");
-  return value;
+template <typename Id>
+std::optional<Id> id_if_any(const Query& row, int column) {
+  return row.is_null(column) ? std::nullopt : std::optional(row.id<Id>(column));
 }
 
-std::optional<std::int64_t> bounded_if_any(const Query& row, int column) {
-  return row.is_null(column) ? std::nullopt : std::optional(bounded(row, column));
+Name read_name(const Query& row) {
+  return {row.id<NameId>(0), from_word<NameKind>(name_kinds, row.text(2)), row.text(3),
+          row.text(4),       static_cast<std::uint32_t>(row.integer(5)),   id_if_any<ThreadId>(row, 6)};
+}
+
+Thread read_thread(const Query& row) {
+  return {row.id<ThreadId>(0), row.integer(2), row.integer(3), row.text(4), row.integer(5) != 0};
+}
+
+Counter read_counter(const Query& row) {
+  return {row.id<CounterId>(0),
+          row.text(2),
+          from_word<CounterKind>(counter_kinds, row.text(3)),
+          from_word<CounterOrigin>(counter_origins, row.text(4)),
+          row.text(5),
+          row.text(6),
+          row.text(7),
+          id_if_any<CounterId>(row, 8),
+          row.text(9),
+          id_if_any<NameId>(row, 10)};
 }
 
 bool in_wal_mode(Database& database) {
@@ -79,12 +103,14 @@ Session::Snapshot::~Snapshot() {
 void Session::refresh() {
   for (bool writer_was_gone = false;; writer_was_gone = true) {
     {
-      Query row = database_->query("SELECT end_ns, sealed_ns, calls, events, finished, writer FROM progress");
+      Query row = database_->query(
+          "SELECT end_ns, sealed_ns, calls, events, finished, writer, first_event_ns FROM progress");
       if (!row.next()) throw Malformed("it has no progress row");
       const SessionState state = row.integer(4) != 0                   ? SessionState::finished
                                  : writer_is_alive(path_, row.text(5)) ? SessionState::recording
                                                                        : SessionState::ended_early;
-      progress_ = {state, bounded(row, 0), bounded(row, 1), bounded(row, 2), bounded(row, 3)};
+      progress_ = {state,           bounded(row, 0), bounded(row, 1),
+                   bounded(row, 2), bounded(row, 3), bounded(row, 6)};
     }
     if (progress_.state != SessionState::ended_early || writer_was_gone) break;
     // The writer may have finished and left since this transaction began.
@@ -98,25 +124,25 @@ void Session::refresh() {
 }
 
 void Session::refresh_definitions() {
-  for (Query row =
-           database_->query("SELECT id, kind, name, file, line FROM names WHERE id >= ?", names_.size());
-       row.next();) {
-    names_.push_back({next_id<NameId>(row, names_), from_word<NameKind>(name_kinds, row.text(1)), row.text(2),
-                      row.text(3), static_cast<std::uint32_t>(row.integer(4))});
-  }
-  threads_.clear();
-  for (Query row = database_->query("SELECT id, pid, tid, name FROM threads"); row.next();) {
-    threads_.push_back({next_id<ThreadId>(row, threads_), row.integer(1), row.integer(2), row.text(3)});
-  }
-  counters_.clear();
-  for (Query row = database_->query(
-           "SELECT id, name, kind, origin, unit, problem, note, whole, instance, scope FROM counters");
-       row.next();) {
-    counters_.push_back({next_id<CounterId>(row, counters_), row.text(1),
-                         from_word<CounterKind>(counter_kinds, row.text(2)),
-                         from_word<CounterOrigin>(counter_origins, row.text(3)), row.text(4), row.text(5),
-                         row.text(6), row.is_null(7) ? std::nullopt : std::optional(row.id<CounterId>(7)),
-                         row.text(8), row.is_null(9) ? std::nullopt : std::optional(row.id<NameId>(9))});
+  const auto newer = [this](const char* sql) { return database_->query(sql, definitions_version_); };
+  definitions_version_ = std::max(
+      {definitions_version_,
+       update(names_,
+              newer("SELECT id, version, kind, name, file, line, thread FROM names WHERE version > ? ORDER "
+                    "BY +id"),
+              read_name),
+       update(
+           threads_,
+           newer("SELECT id, version, pid, tid, name, watched FROM threads WHERE version > ? ORDER BY +id"),
+           read_thread),
+       update(counters_,
+              newer("SELECT id, version, name, kind, origin, unit, problem, note, whole, instance, scope "
+                    "FROM counters WHERE version > ? ORDER BY +id"),
+              read_counter)});
+  thinned_.clear();
+  for (Query row = database_->query("SELECT level, from_ns, to_ns FROM thinned"); row.next();) {
+    if (bounded(row, 0) >= level_count) throw Malformed("a level of summaries is out of range");
+    thinned_.push_back({static_cast<int>(row.integer(0)), {bounded(row, 1), bounded(row, 2)}});
   }
   formulas_.clear();
   for (Query row = database_->query("SELECT id, name, text FROM formulas"); row.next();) {
@@ -160,6 +186,31 @@ std::vector<Loss> Session::losses() {
   return losses;
 }
 
+std::vector<Bookmark> Session::bookmarks() {
+  std::vector<Bookmark> bookmarks;
+  for (Query row = database_->query("SELECT time_ns, note FROM bookmarks"); row.next();)
+    bookmarks.push_back({guard([&] { return bounded(row, 0); }), row.text(1)});
+  return bookmarks;
+}
+
+std::vector<std::string> Session::budgets() {
+  std::vector<std::string> texts;
+  for (Query row = database_->query("SELECT text FROM budgets ORDER BY rowid"); row.next();)
+    texts.push_back(row.text(0));
+  return texts;
+}
+
+std::vector<TimeRange> Session::gaps(Gap::Kind kind, TimeRange overlapping) {
+  std::vector<TimeRange> ranges;
+  for (Query row =
+           database_->query("SELECT from_ns, to_ns FROM gaps WHERE kind = ? AND from_ns < ? AND to_ns > ?",
+                            gap_kinds.at(index_of(kind)), overlapping.to, overlapping.from);
+       row.next();) {
+    ranges.push_back(guard([&] { return TimeRange{bounded(row, 0), bounded(row, 1)}; }));
+  }
+  return ranges;
+}
+
 std::int64_t Session::size_bytes() { return database_->size_bytes(); }
 
 Cover Session::cover(TimeRange range, int first_level) const {
@@ -189,117 +240,6 @@ void Session::for_each_summary(Bucket bucket, Measure measure,
                                     first, Series::id_limit);
        row.next();) {
     visit(row.id<NameId>(0), guard([&] { return decode_summary<DurationSummary>(row.blob(1)); }));
-  }
-}
-
-// A chunk lies within one bucket of level 0, which bounds these searches from below.
-
-std::vector<std::int64_t> Session::chunks_in(TimeRange range) {
-  std::vector<std::int64_t> ids;
-  for (Query row = database_->query("SELECT id FROM chunks WHERE from_ns >= ? AND from_ns < ? AND to_ns > ? "
-                                    " ORDER BY +id",
-                                    Bucket::at(range.from).range().from, range.to, range.from);
-       row.next();) {
-    ids.push_back(row.integer(0));
-  }
-  return ids;
-}
-
-std::int64_t Session::calls_near(TimeRange range) {
-  return database_->integer(
-      "SELECT total(calls) FROM chunks WHERE from_ns >= ? AND from_ns < ? AND to_ns > ?",
-      Bucket::at(range.from).range().from, range.to, range.from);
-}
-
-std::optional<Nanos> Session::next_call_from(Nanos time_ns) {
-  Query row =
-      database_->query("SELECT from_ns FROM chunks WHERE from_ns >= ? AND to_ns > ? ORDER BY from_ns LIMIT 1",
-                       Bucket::at(time_ns).range().from, time_ns);
-  if (!row.next()) return std::nullopt;
-  return std::max(time_ns, guard([&] { return bounded(row, 0); }));
-}
-
-std::shared_ptr<const Chunk> Session::chunk(std::int64_t id) {
-  check_cancelled();
-  const auto cached = std::find_if(recent_chunks_.begin(), recent_chunks_.end(),
-                                   [id](const auto& entry) { return entry.first == id; });
-  if (cached != recent_chunks_.end()) {
-    recent_chunks_.splice(recent_chunks_.begin(), recent_chunks_, cached);
-    return cached->second;
-  }
-  Query row = database_->query("SELECT data FROM chunks WHERE id = ?", id);
-  if (!row.next()) fail("a chunk is missing");
-  recent_chunks_.emplace_front(
-      id, std::make_shared<const Chunk>(guard([&] { return decode_chunk(row.blob(0)); })));
-  constexpr std::size_t max_recent_chunks = 64;
-  if (recent_chunks_.size() > max_recent_chunks) recent_chunks_.pop_back();
-  return recent_chunks_.front().second;
-}
-
-std::vector<Fold> Session::folds(TimeRange range) {
-  std::vector<Fold> folds;
-  for (Query row =
-           database_->query("SELECT name, from_ns, to_ns, count, total_ns, self_ns, min_ns, max_ns FROM folds"
-                            " WHERE to_ns > ? AND from_ns < ? ORDER BY to_ns",
-                            range.from, range.to);
-       row.next();) {
-    folds.push_back(guard([&] {
-      return Fold{row.id<NameId>(0),     {bounded(row, 1), bounded(row, 2)},
-                  bounded(row, 3),       bounded(row, 4),
-                  bounded(row, 5),       bounded_if_any(row, 6),
-                  bounded_if_any(row, 7)};
-    }));
-  }
-  return folds;
-}
-
-std::vector<OpenCalls> Session::open_calls() {
-  std::vector<OpenCalls> calls;
-  for (Query row = database_->query("SELECT name, thread, start_ns, depth, count FROM open_calls");
-       row.next();) {
-    calls.push_back(guard([&] {
-      return OpenCalls{row.id<NameId>(0), row.id<ThreadId>(1), bounded(row, 2),
-                       static_cast<std::uint32_t>(row.integer(3)), bounded(row, 4)};
-    }));
-  }
-  return calls;
-}
-
-void Session::for_each_event(TimeRange range, Order order, const std::function<bool(Event&)>& visit) {
-  const char* sql = order == Order::oldest_first
-                        ? "SELECT time_ns, type, thread, text, cost_ns, step_ns FROM event_rows"
-                          " WHERE time_ns >= ? AND time_ns < ? ORDER BY time_ns, tie"
-                        : "SELECT time_ns, type, thread, text, cost_ns, step_ns FROM event_rows"
-                          " WHERE time_ns >= ? AND time_ns < ? ORDER BY time_ns DESC, tie DESC";
-  for (Query row = database_->query(sql, range.from, range.to); row.next();) {
-    check_cancelled();
-    Event event = guard([&] {
-      return Event{bounded(row, 0), row.id<NameId>(1),      row.id<ThreadId>(2),
-                   row.text(3),     bounded_if_any(row, 4), bounded_if_any(row, 5)};
-    });
-    if (!visit(event)) return;
-  }
-}
-
-void Session::for_each_sample(CounterId counter, TimeRange range, Order order,
-                              const std::function<bool(const Sample&)>& visit) {
-  const char* sql =
-      order == Order::oldest_first
-          ? "SELECT time_ns, interval_ns, value, coverage, split FROM sample_rows"
-            " WHERE counter = ? AND time_ns >= ? AND time_ns < ? ORDER BY time_ns, tie"
-          : "SELECT time_ns, interval_ns, value, coverage, split FROM sample_rows"
-            " WHERE counter = ? AND time_ns >= ? AND time_ns < ? ORDER BY time_ns DESC, tie DESC";
-  for (Query row = database_->query(sql, counter, range.from, range.to); row.next();) {
-    check_cancelled();
-    const Sample sample = guard([&] {
-      return Sample{counter,
-                    bounded(row, 0),
-                    bounded(row, 1),
-                    row.number(2),
-                    std::clamp(static_cast<double>(row.number(3).value_or(0)), 0.0, 1.0),
-                    row.integer(4) != 0};
-    });
-    if (!visit(sample)) return;
   }
 }
 

@@ -4,6 +4,7 @@
 #include "model/summary.hpp"
 #include "store/buckets.hpp"
 #include "store/chunk.hpp"
+#include "store/schedule.hpp"
 #include "store/sqlite.hpp"
 
 #include <functional>
@@ -20,6 +21,7 @@ struct Progress {
   Nanos sealed_ns = 0;
   std::int64_t calls = 0;
   std::int64_t events = 0;
+  Nanos first_event_ns = 0;
 
   [[nodiscard]] TimeRange range() const { return {0, end_ns + 1}; }
   bool operator==(const Progress&) const = default;
@@ -55,6 +57,9 @@ class Session {
   [[nodiscard]] const std::vector<Name>& names() const { return names_; }
   [[nodiscard]] const std::vector<Thread>& threads() const { return threads_; }
   [[nodiscard]] const std::vector<Counter>& counters() const { return counters_; }
+  // It goes up whenever a name, a thread or a counter is new or changed.
+  [[nodiscard]] std::int64_t definitions_version() const { return definitions_version_; }
+  [[nodiscard]] const std::vector<Thinned>& thinned() const { return thinned_; }
   // By a number that is new each time that one is saved.
   [[nodiscard]] const std::map<std::int64_t, Formula>& formulas() const { return formulas_; }
   [[nodiscard]] const Name& name(NameId id) const;
@@ -64,6 +69,11 @@ class Session {
   std::vector<std::pair<std::string, Cell>> info();
   Cell info(const char* key);
   std::vector<Loss> losses();
+  std::vector<Bookmark> bookmarks();
+  std::vector<std::string> budgets();
+  std::vector<TimeRange> gaps(Gap::Kind kind, TimeRange overlapping = {});
+  // Whether every call, event and context switch that was recorded in the range is still there.
+  bool has_detail(TimeRange range);
   std::int64_t size_bytes();
 
   // The part of a range that the session has, as summaries and ends.
@@ -75,34 +85,41 @@ class Session {
   void for_each_summary(Bucket bucket, Measure measure,
                         const std::function<void(NameId, const DurationSummary&)>& visit);
 
+  struct ChunkPlace {
+    std::int64_t id = 0;
+    ThreadId thread{};
+    TimeRange during;
+    std::int64_t calls = 0;
+  };
+  // Those with steps in the range, in order within each thread.
+  std::vector<ChunkPlace> chunks_in(TimeRange range);
+  // Those that lie after `time_ns`, and end a call that began before it.
+  std::vector<ChunkPlace> chunks_reaching_back_to(Nanos time_ns);
+  std::shared_ptr<const Chunk> chunk(std::int64_t id);
+  // Takes the visitors of store::for_each_call.
+  template <typename... Visit>
+  void walk(const ChunkPlace& place, Visit&&... visit) {
+    const std::shared_ptr<const Chunk> decoded = chunk(place.id);
+    guard([&] { store::for_each_call(*decoded, visit...); });
+  }
   // The calls that ended in the range, in order within each thread.
   template <typename Visit>
   void for_each_call(TimeRange range, Visit&& visit) {
-    for (const std::int64_t id : chunks_in(range)) {
-      const std::shared_ptr<const Chunk> decoded = chunk(id);
-      guard([&] {
-        store::for_each_call(*decoded, [&](const Call& call) {
-          if (range.contains(call.end_ns())) visit(call);
-        });
+    for (const ChunkPlace& place : chunks_in(range)) {
+      walk(place, [&](const Call& call) {
+        if (range.contains(call.end_ns())) visit(call);
       });
     }
   }
-
   // Calls `visit(ThreadId, const Sample&)` with what each counted call that ended in the range counted.
   template <typename Visit>
   void for_each_count(TimeRange range, Visit&& visit) {
-    for (const std::int64_t id : chunks_in(range)) {
-      const std::shared_ptr<const Chunk> decoded = chunk(id);
-      guard([&] {
-        store::for_each_call(
-            *decoded, [](const Call&) {},
-            [&](const Sample& sample) {
-              if (range.contains(sample.time_ns)) visit(decoded->thread, sample);
-            });
+    for (const ChunkPlace& place : chunks_in(range)) {
+      walk(place, Ignore(), [&](const Sample& sample) {
+        if (range.contains(sample.time_ns)) visit(place.thread, sample);
       });
     }
   }
-
   // No fewer than the calls that ended in the range: what `for_each_call` would decode.
   std::int64_t calls_near(TimeRange range);
   // Of the calls that ended at or after `time_ns`, none ended before this. Empty if there are none.
@@ -118,11 +135,17 @@ class Session {
   void for_each_sample(CounterId counter, TimeRange range, Order order,
                        const std::function<bool(const Sample&)>& visit);
 
+  // Those with steps in the range, of one watched thread or of all, in order within each thread.
+  void for_each_schedule(TimeRange range, std::optional<ThreadId> thread,
+                         const std::function<void(const Schedule&)>& visit);
+  // The thread's first that starts at or after `time_ns`, or its last that starts before.
+  std::optional<Schedule> schedule_near(ThreadId thread, Nanos time_ns, Order order);
+  std::int64_t schedule_bytes_in(TimeRange range);
+
  private:
   void refresh();
   void refresh_definitions();
-  std::vector<std::int64_t> chunks_in(TimeRange range);
-  std::shared_ptr<const Chunk> chunk(std::int64_t id);
+  std::vector<ChunkPlace> places_in(Query rows) const;
   void check_cancelled() const;
   [[noreturn]] void fail(std::string_view damage) const;
 
@@ -146,7 +169,9 @@ class Session {
   std::vector<Name> names_;
   std::vector<Thread> threads_;
   std::vector<Counter> counters_;
+  std::int64_t definitions_version_ = 0;
   std::map<std::int64_t, Formula> formulas_;
+  std::vector<Thinned> thinned_;
 
   // The views of one range all decode the chunks at its ends. Newest first.
   std::list<std::pair<std::int64_t, std::shared_ptr<const Chunk>>> recent_chunks_;

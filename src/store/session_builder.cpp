@@ -6,29 +6,40 @@ namespace cs::store {
 namespace {
 
 // The time since `last[key]`, which it then moves up. Empty the first time, and if time went backwards.
+constexpr Nanos forgotten = -1;
 template <typename Key>
 std::optional<Nanos> time_since_last(std::unordered_map<Key, Nanos>& last, Key key, Nanos time_ns,
                                      bool& late) {
-  const auto [entry, first] = last.try_emplace(key, time_ns);
-  late |= time_ns < entry->second;
-  if (first || time_ns < entry->second) return std::nullopt;
-  return time_ns - std::exchange(entry->second, time_ns);
+  Nanos& last_ns = last.try_emplace(key, forgotten).first->second;
+  late |= time_ns < last_ns;
+  if (time_ns < last_ns) return std::nullopt;
+  const Nanos before_ns = std::exchange(last_ns, time_ns);
+  return before_ns == forgotten ? std::nullopt : std::optional(time_ns - before_ns);
 }
 
 }  // namespace
 
 NameId SessionBuilder::name(NameKind kind, std::string_view text, std::string_view file, std::uint32_t line) {
-  const auto [entry, added] = names_[kind].try_emplace(to_valid_utf8(text), NameId{name_count_});
-  if (added) {
-    if (++name_count_ > Series::id_limit) throw Error("a session holds at most {} names", Series::id_limit);
-    batch_.names.push_back({entry->second, kind, entry->first, to_valid_utf8(file), line});
-  }
+  const auto [entry, added] = names_[kind].try_emplace(to_valid_utf8(text));
+  if (added) entry->second = add_name({{}, kind, entry->first, std::string(file), line});
   return entry->second;
 }
 
-ThreadId SessionBuilder::add_thread(std::int64_t pid, std::int64_t tid, std::string_view name) {
+NameId SessionBuilder::add_name(Name name) {
+  if (name_count_ == Series::id_limit) throw Error("a session holds at most {} names", Series::id_limit);
+  const NameId id = name.id = NameId{name_count_++};
+  update_name(std::move(name));
+  return id;
+}
+
+void SessionBuilder::update_name(Name name) {
+  for (std::string* text : {&name.text, &name.file}) *text = to_valid_utf8(*text);
+  batch_.names.push_back(std::move(name));
+}
+
+ThreadId SessionBuilder::add_thread(std::int64_t pid, std::int64_t tid, std::string_view name, bool watched) {
   const ThreadId id{thread_count_++};
-  update_thread({id, pid, tid, std::string(name)});
+  update_thread({id, pid, tid, std::string(name), watched});
   return id;
 }
 
@@ -71,20 +82,23 @@ void SessionBuilder::end_thread(ThreadId thread) {
   for (const CallTrack::Frame& frame : entry->second.frames())
     add_unfinished({frame.name, thread, frame.start_ns, depth++});
   tracks_.erase(entry);
+  ended_threads_.emplace_back(end_ns_, thread);
 }
 
 void SessionBuilder::add_event(Nanos time_ns, NameId type, ThreadId thread, std::string_view text) {
   bool late = false;
+  const bool first = !last_event_of_type_.contains(type);
   Event event{time_ns,
               type,
               thread,
               to_valid_utf8(text),
               time_since_last(last_event_of_type_, type, time_ns, late),
-              time_since_last(last_event_of_thread_, thread, time_ns, late)};
+              time_since_last(last_event_of_thread_, thread, time_ns, late),
+              first};
   if (late) add_loss("late-events", 1, "events that were held up on their way here, and so have no cost");
   for (const auto& [measure, duration_ns] :
        {std::pair{Measure::event_costs, event.cost_ns}, std::pair{Measure::event_steps, event.step_ns}}) {
-    DurationAccumulator& accumulator = event_summarisers_[{Bucket::at(time_ns), measure}][type];
+    DurationAccumulator& accumulator = summarisers_[{Bucket::at(time_ns), measure}][type];
     if (duration_ns) {
       accumulator.add(Outlier{*duration_ns, time_ns, thread});
     } else {
@@ -93,6 +107,35 @@ void SessionBuilder::add_event(Nanos time_ns, NameId type, ThreadId thread, std:
   }
   note_time(time_ns);
   batch_.events.push_back(std::move(event));
+}
+
+void SessionBuilder::forget_last_events() {
+  for (auto& [type, time_ns] : last_event_of_type_) time_ns = forgotten;
+  last_event_of_thread_.clear();
+}
+
+void SessionBuilder::add_schedule(const Schedule& schedule) {
+  Schedule part{schedule.thread, schedule.preempted_name, schedule.blocked_name, schedule.state};
+  for (const Schedule::Step& step : schedule.steps) {
+    if (!part.steps.empty() && (part.steps.size() == Schedule::max_steps ||
+                                Bucket::at(step.time_ns) != Bucket::at(part.steps.front().time_ns))) {
+      add_schedule_row(part);
+      part.start_next();
+    }
+    part.steps.push_back(step);
+  }
+  if (!part.steps.empty()) add_schedule_row(part);
+}
+
+void SessionBuilder::add_schedule_row(const Schedule& schedule) {
+  const TimeRange during{schedule.steps.front().time_ns, schedule.steps.back().time_ns + 1};
+  Summariser& summariser = summarisers_[{Bucket::at(during.from), Measure::stalls}];
+  for_each_stall(schedule, [&](const Schedule::Step& left, const Schedule::Step& resumed) {
+    summariser[schedule.name_of(left.mark)].add(
+        Outlier{resumed.time_ns - left.time_ns, resumed.time_ns, schedule.thread});
+  });
+  note_time(during.to - 1);
+  batch_.schedules.push_back({schedule.thread, during, encode(schedule)});
 }
 
 void SessionBuilder::add_sample(const Sample& sample) {
@@ -175,13 +218,13 @@ void SessionBuilder::collect_calls() {
   for (const auto& [key, calls] : std::exchange(unfinished_, {})) batch_.unfinished.push_back(calls);
 }
 
-void SessionBuilder::collect_events() {
-  for (auto& entry : event_summarisers_) {
+void SessionBuilder::collect_events_and_stalls() {
+  for (auto& entry : summarisers_) {
     entry.second.take_each([&](NameId type, const DurationSummary& summary) {
       durations_.at(entry.first.first, Series::of(entry.first.second, type)).merge(summary);
     });
   }
-  event_summarisers_.clear();
+  summarisers_.clear();
 }
 
 Batch SessionBuilder::seal(Nanos end_ns, Nanos sealed_ns) {
@@ -193,15 +236,18 @@ Batch SessionBuilder::seal(Nanos end_ns, Nanos sealed_ns) {
 }
 
 Batch SessionBuilder::take_batch(Nanos now_ns) {
+  for (; !ended_threads_.empty() && ended_threads_.front().first < now_ns - 10 * second;
+       ended_threads_.pop_front())
+    last_event_of_thread_.erase(ended_threads_.front().second);
   collect_calls();
-  collect_events();
+  collect_events_and_stalls();
   return seal(now_ns, now_ns);
 }
 
 Batch SessionBuilder::take_last_batch(Nanos end_ns) {
   while (!tracks_.empty()) end_thread(tracks_.begin()->first);
   collect_calls();
-  collect_events();
+  collect_events_and_stalls();
   return seal(end_ns, Bucket::at(std::max(end_ns, end_ns_)).range().to);
 }
 

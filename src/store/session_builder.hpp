@@ -3,7 +3,9 @@
 
 #include "store/batch.hpp"
 #include "store/call_track.hpp"
+#include "store/schedule.hpp"
 
+#include <deque>
 #include <map>
 #include <string_view>
 #include <unordered_map>
@@ -15,7 +17,10 @@ class SessionBuilder {
   // The same text always gives the same id.
   NameId name(NameKind kind, std::string_view text, std::string_view file = {}, std::uint32_t line = 0);
 
-  ThreadId add_thread(std::int64_t pid, std::int64_t tid, std::string_view name);
+  // One that can be renamed, and that `name` never gives.
+  NameId add_name(Name name);
+  void update_name(Name name);
+  ThreadId add_thread(std::int64_t pid, std::int64_t tid, std::string_view name, bool watched = false);
   void update_thread(Thread thread);
 
   CounterId add_counter(Counter counter);
@@ -34,7 +39,14 @@ class SessionBuilder {
 
   // Events come in order of time. This works out their costs and steps.
   void add_event(Nanos time_ns, NameId type, ThreadId thread, std::string_view text);
+  // The next event of each type and thread has no cost or step.
+  void forget_last_events();
   void add_sample(const Sample& sample);
+  // Its steps may be any number, over any length of time.
+  void add_schedule(const Schedule& schedule);
+  void add_gap(const Gap& gap) { batch_.gaps.push_back(gap); }
+  void add_budget(const std::string& text) { batch_.budgets.push_back(text); }
+  void add_bookmark(const Bookmark& bookmark) { batch_.bookmarks.push_back(bookmark); }
   // For the call that has just ended on the thread.
   void add_counts(ThreadId thread, std::span<const PackedCount> counts);
   void add_formula(const Formula& formula) { batch_.formulas.push_back(formula); }
@@ -53,7 +65,8 @@ class SessionBuilder {
 
  private:
   void collect_calls();
-  void collect_events();
+  void collect_events_and_stalls();
+  void add_schedule_row(const Schedule& schedule);
   Batch seal(Nanos end_ns, Nanos sealed_ns);
   void note_time(Nanos time_ns) { end_ns_ = std::max(end_ns_, time_ns); }
 
@@ -72,7 +85,8 @@ class SessionBuilder {
 
   std::unordered_map<NameId, Nanos> last_event_of_type_;
   std::unordered_map<ThreadId, Nanos> last_event_of_thread_;
-  std::map<std::pair<Bucket, Measure>, Summariser> event_summarisers_;
+  std::deque<std::pair<Nanos, ThreadId>> ended_threads_;  // whose last events may still be on their way
+  std::map<std::pair<Bucket, Measure>, Summariser> summarisers_;
 
   Pyramid<DurationSummary> durations_;
   Pyramid<SampleSummary> samples_;

@@ -109,11 +109,6 @@ void check_without_touching(const fs::path& path) {
   }
 }
 
-std::unique_ptr<Database> open_to_change(const fs::path& path) {
-  check_without_touching(path);
-  return open_checked(path, Database::Access::write);
-}
-
 }  // namespace
 
 TemporaryFile::TemporaryFile(const fs::path& neighbour) {
@@ -216,25 +211,9 @@ void remove_session(const fs::path& path) {
   remove_companions(path);
 }
 
-void set_info(Database& database, const std::string& key, const Cell& value) {
-  database.run("INSERT INTO info VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value", key,
-               value);
-}
-
-void add_formula(Database& database, const Formula& formula) {
-  database.run("REPLACE INTO formulas (name, text) VALUES (?, ?)", formula.name, formula.text);
-}
-
-void save_formula(const fs::path& path, const Formula& formula) {
-  add_formula(*open_to_change(path), formula);
-}
-
-void remove_formula(const fs::path& path, const std::string& name) {
-  open_to_change(path)->run("DELETE FROM formulas WHERE name = ?", name);
-}
-
-void set_notes(const fs::path& path, const std::string& notes) {
-  set_info(*open_to_change(path), info_key::notes, to_valid_utf8(notes));
+std::unique_ptr<Database> open_to_change(const fs::path& path) {
+  check_without_touching(path);
+  return open_checked(path, Database::Access::write);
 }
 
 }  // namespace cs::store

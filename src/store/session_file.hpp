@@ -43,12 +43,7 @@ void move_session(const std::filesystem::path& from, const std::filesystem::path
 void rename_session(const std::filesystem::path& from, const std::filesystem::path& to);
 void remove_session(const std::filesystem::path& path);
 
-void set_info(Database& database, const std::string& key, const Cell& value);
-void add_formula(Database& database, const Formula& formula);
-
-// These change a session, saved or live. A formula takes the place of one of the same name.
-void save_formula(const std::filesystem::path& path, const Formula& formula);
-void remove_formula(const std::filesystem::path& path, const std::string& name);
-void set_notes(const std::filesystem::path& path, const std::string& notes);
+// Saved or live. Throws Error if it is not a session that we read.
+std::unique_ptr<Database> open_to_change(const std::filesystem::path& path);
 
 }  // namespace cs::store

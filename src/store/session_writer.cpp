@@ -1,5 +1,6 @@
 #include "store/session_writer.hpp"
 
+#include "store/edits.hpp"
 #include "store/schema.hpp"
 
 namespace cs::store {
@@ -31,7 +32,7 @@ SessionWriter::SessionWriter(const std::filesystem::path& path, IfExists if_exis
         "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL");
     Transaction transaction(database, Transaction::Kind::write);
     create_schema(database);
-    database.run("INSERT INTO progress VALUES (0, 0, 0, 0, 0, ?)", writer_signature(draft));
+    database.run("INSERT INTO progress VALUES (0, 0, 0, 0, 0, ?, NULL)", writer_signature(draft));
     transaction.commit();
     database.run_script("PRAGMA journal_mode = WAL");
   }
@@ -41,7 +42,8 @@ SessionWriter::SessionWriter(const std::filesystem::path& path, IfExists if_exis
 void SessionWriter::open(const std::filesystem::path& path) {
   database_.emplace(path, Database::Access::write)
       .run_script(
-          "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 0");
+          "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 0;"
+          "PRAGMA secure_delete = OFF");
 }
 
 void SessionWriter::publish() {
@@ -63,19 +65,20 @@ SessionWriter::~SessionWriter() {
 }
 
 void SessionWriter::write(const Batch& batch) {
+  if (!limit_) return commit(batch);
+  if (const std::optional<Batch> admitted = limit_->admit(database_.value(), batch)) commit(*admitted);
+}
+
+void SessionWriter::commit(const Batch& batch) {
   Database& database = database_.value();
   Transaction transaction(database, Transaction::Kind::write);
   write_definitions(batch);
   write_calls(batch);
+  write_stretches(batch);
   for (const SummaryRow& row : batch.summaries) write_summary(row);
   write_events(batch.events);
   write_samples(batch.samples);
-  for (const Loss& loss : batch.losses) {
-    database.run(
-        "INSERT INTO loss_counts VALUES (?, ?, ?) ON CONFLICT (kind) DO UPDATE SET count = count + "
-        "excluded.count",
-        loss.kind, loss.count, loss.detail);
-  }
+  for (const Loss& loss : batch.losses) add_loss(database, loss);
   std::int64_t calls = 0;
   for (const ScopeTotals& totals : batch.totals) calls += totals.count;
   database.run("UPDATE progress SET end_ns = ?, sealed_ns = ?, calls = calls + ?, events = events + ?",
@@ -91,6 +94,7 @@ void SessionWriter::write(const Batch& batch) {
 }
 
 void SessionWriter::finish() {
+  if (const std::optional<Batch> held = limit_ ? limit_->take_held() : std::nullopt) commit(*held);
   database_.value().run("UPDATE progress SET finished = 1, writer = NULL");
   database_->run("PRAGMA wal_checkpoint(PASSIVE)");
   database_.reset();
@@ -102,21 +106,24 @@ void SessionWriter::write_definitions(const Batch& batch) {
   Database& database = database_.value();
   for (const auto& [key, value] : batch.info) set_info(database, key, value);
   for (const Formula& formula : batch.formulas) add_formula(database, formula);
+  for (const std::string& budget : batch.budgets) add_budget(database, budget);
+  for (const Bookmark& bookmark : batch.bookmarks) add_bookmark(database, bookmark);
+  ++version_;
   for (const Name& name : batch.names) {
-    database.run("INSERT INTO names VALUES (?, ?, ?, nullif(?, ''), nullif(?, 0))", name.id,
-                 name_kinds.at(index_of(name.kind)), name.text, name.file, name.line);
+    database.run("REPLACE INTO names VALUES (?, ?, ?, nullif(?, ''), nullif(?, 0), ?, ?)", name.id,
+                 name_kinds.at(index_of(name.kind)), name.text, name.file, name.line, name.thread, version_);
   }
   for (const Thread& thread : batch.threads) {
-    database.run("REPLACE INTO threads VALUES (?, ?, ?, nullif(?, ''))", thread.id, thread.pid, thread.tid,
-                 thread.name);
+    database.run("REPLACE INTO threads VALUES (?, ?, ?, nullif(?, ''), ?, ?)", thread.id, thread.pid,
+                 thread.tid, thread.name, thread.watched, version_);
   }
   for (const Counter& counter : batch.counters) {
     database.run(
         "REPLACE INTO counters VALUES (?, ?, ?, ?, nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, nullif(?, "
-        "''), ?)",
+        "''), ?, ?)",
         counter.id, counter.name, counter_kinds.at(index_of(counter.kind)),
         counter_origins.at(index_of(counter.origin)), counter.unit, counter.problem, counter.note,
-        counter.whole, counter.instance, counter.scope);
+        counter.whole, counter.instance, counter.scope, version_);
   }
 }
 
@@ -143,6 +150,17 @@ void SessionWriter::write_calls(const Batch& batch) {
   database.run("DELETE FROM open_calls WHERE running");
   write_open_calls(database, batch.running, true);
   write_open_calls(database, batch.unfinished, false);
+}
+
+void SessionWriter::write_stretches(const Batch& batch) {
+  Database& database = database_.value();
+  for (const ScheduleRow& row : batch.schedules)
+    database.run("INSERT INTO schedules VALUES (NULL, ?, ?, ?, ?)", row.thread, row.during.from,
+                 row.during.to, row.data);
+  for (const Gap& gap : batch.gaps)
+    database.run("REPLACE INTO gaps VALUES (?, ?, ?)", gap_kinds.at(index_of(gap.kind)), gap.during.from,
+                 gap.during.to);
+  for (const Thinned& thinned : batch.thinned) add_thinned(database, thinned);
 }
 
 void SessionWriter::write_outliers(NameId name, const std::vector<Outlier>& outliers) {
@@ -179,9 +197,13 @@ void SessionWriter::write_summary(const SummaryRow& row) {
 void SessionWriter::write_events(const std::vector<Event>& events) {
   Database& database = database_.value();
   for (const Event& event : events) {
+    if (event.first)
+      database.run("UPDATE progress SET first_event_ns = min(?1, coalesce(first_event_ns, ?1))",
+                   event.time_ns);
     const auto insert = [&](std::int64_t tie) {
-      return database.run("INSERT OR IGNORE INTO event_rows VALUES (?, ?, ?, ?, ?, ?, ?)", event.time_ns, tie,
-                          event.type, event.thread, event.cost_ns, event.step_ns, event.text);
+      return database.run("INSERT OR IGNORE INTO event_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?)", event.time_ns,
+                          tie, event.type, event.thread, event.cost_ns, event.step_ns, event.text,
+                          event.first);
     };
     if (insert(0) == 0)
       insert(database.integer("SELECT max(tie) + 1 FROM event_rows WHERE time_ns = ?", event.time_ns));

@@ -2,6 +2,7 @@
 
 #include "store/batch.hpp"
 #include "store/session_file.hpp"
+#include "store/size_limit.hpp"
 
 #include <chrono>
 
@@ -22,6 +23,9 @@ class SessionWriter {
   // Gives the session its name, if it does not have it yet.
   void publish();
 
+  // From now on, the file and its WAL stay within this. See SizeLimit.
+  void limit_size(std::int64_t bytes) { limit_.emplace(bytes); }
+
   // All of the batch is written, or none of it.
   void write(const Batch& batch);
 
@@ -32,7 +36,9 @@ class SessionWriter {
 
  private:
   void open(const std::filesystem::path& path);
+  void commit(const Batch& batch);
   void write_definitions(const Batch& batch);
+  void write_stretches(const Batch& batch);
   void write_calls(const Batch& batch);
   void write_outliers(NameId name, const std::vector<Outlier>& outliers);
   void write_summary(const SummaryRow& row);
@@ -48,6 +54,8 @@ class SessionWriter {
   IfExists if_exists_;
   std::optional<TemporaryFile> draft_;
   std::optional<Database> database_;
+  std::optional<SizeLimit> limit_;
+  std::int64_t version_ = 0;  // of the batch: readers fetch only the definitions that are new to them
   std::vector<KeptOutliers> kept_outliers_;
   std::chrono::steady_clock::time_point last_checkpoint_;
 };

@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "model/units.hpp"
+#include "store/edits.hpp"
 #include "store/library.hpp"
 #include "store/schema.hpp"
 #include "store/session_file.hpp"

@@ -1,5 +1,6 @@
 #include "core/session_view.hpp"
 
+#include "query/listings.hpp"
 #include "query/tables.hpp"
 
 namespace cs::ui {

@@ -1,0 +1,109 @@
+#include "cli/command.hpp"
+#include "model/text.hpp"
+#include "model/units.hpp"
+#include "query/digest.hpp"
+#include "query/gate.hpp"
+
+#include <iostream>
+
+namespace cs::cli {
+namespace {
+
+constexpr const char* examples =
+    R"(A budget is SCOPE.STAT, a comparison (<, <=, > or >=) and a limit. STAT is count, mean, p50,
+p90, p99, p999, max or a formula. With neither option, it checks the budgets saved in the session.
+The exit status is 0 if all pass, 1 if any fails, and 2 if one cannot be checked.
+
+Examples:
+  cyclescope check run.cyclescope --budget 'step.p99<2ms' --budget 'step.count>=1000'
+  cyclescope check run.cyclescope --baseline main.cyclescope --max-regression 10)";
+
+struct Arguments {
+  std::string file;
+  std::vector<std::string> budgets;
+  std::optional<std::string> baseline;
+  std::string percent = "10";
+  std::string statistic = "p50";
+  query::Question question;
+  exchange::Format format = exchange::Format::text;
+};
+
+void print_lines(const Table& results, std::int64_t failures) {
+  std::string text;
+  for (std::size_t row = 0; row < results.rows.size(); ++row) {
+    text += (results.at(row, "result") == Cell("pass") ? "ok    " : "FAIL  ") +
+            escape_controls(plain_text(results.at(row, "message"))) + "\n";
+    if (!is_missing(results.at(row, "worst")))
+      text += "      " + escape_controls(plain_text(results.at(row, "worst"))) + "\n";
+  }
+  exchange::write_checked(
+      std::cout,
+      text + fmt::format("{} of {} passed\n", std::ssize(results.rows) - failures, results.rows.size()));
+  exchange::flush_checked(std::cout);
+}
+
+int check(Arguments& arguments) {
+  const std::optional<double> percent = parse_number(
+      arguments.percent.substr(0, arguments.percent.size() - (arguments.percent.ends_with('%') ? 1 : 0)));
+  if (percent.value_or(-1) < 0)
+    throw Error("--max-regression takes a percentage, not '{}'", arguments.percent);
+  store::Session session(arguments.file);
+  const store::Session::Snapshot snapshot(session);
+  if (arguments.budgets.empty() && !arguments.baseline) arguments.budgets = session.budgets();
+  if (arguments.budgets.empty() && !arguments.baseline)
+    throw Error("there is nothing to check: give --budget or --baseline");
+
+  query::Notices notices;
+  Table results = query::check_budgets(session, arguments.question, arguments.budgets);
+  if (arguments.baseline) {
+    store::Session baseline(*arguments.baseline);
+    for (Row& row : query::check_against(session, arguments.question,
+                                         {baseline, percent.value_or(0) / 100, arguments.statistic}, notices)
+                        .rows)
+      results.add(std::move(row));
+  }
+  const std::int64_t failures = std::count_if(results.rows.begin(), results.rows.end(),
+                                              [](const Row& row) { return row.front() != Cell("pass"); });
+  arguments.format == exchange::Format::text ? print_lines(results, failures)
+                                             : exchange::write_table(results, arguments.format, std::cout);
+
+  const query::Digest digest = query::digest_of(session);
+  if (digest.progress.state != store::SessionState::finished || digest.crashed())
+    tell("the session is not of a whole run: " + digest.state());
+  if (query::folded_in(session, std::nullopt, arguments.question.range) > 0)
+    tell("a full ring folded some calls, and the percentiles leave them out");
+  for (const std::string& notice : notices) tell(notice);
+  return failures == 0 ? 0 : check_failed;
+}
+
+}  // namespace
+
+Command define_check(CLI::App& app) {
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App* parser =
+      app.add_subcommand("check", "Fail if a session breaks a budget, or is slower than a baseline")
+          ->footer(examples);
+  parser->add_option("FILE", arguments->file, "The session")->required()->type_name("");
+  parser->add_option("--budget")
+      ->description("A limit such as 'step.p99<2ms'")
+      ->type_name("BUDGET")
+      ->take_all()
+      ->each([arguments](const std::string& text) { arguments->budgets.push_back(text); });
+  CLI::Option* baseline =
+      parser->add_option("--baseline", arguments->baseline, "A session to judge each scope against")
+          ->type_name("FILE");
+  parser
+      ->add_option("--max-regression", arguments->percent,
+                   "How much worse than the baseline a scope may be (default 10)")
+      ->type_name("PERCENT")
+      ->needs(baseline);
+  parser->add_option("--stat", arguments->statistic, "What to judge against the baseline (default p50)")
+      ->type_name("STAT")
+      ->needs(baseline);
+  add_formula_option(*parser, arguments->question.formulas);
+  add_range_options(*parser, arguments->question.range);
+  add_format_option(*parser, arguments->format);
+  return {parser, [arguments] { return check(*arguments); }};
+}
+
+}  // namespace cs::cli

@@ -1,0 +1,55 @@
+#include "cli/command.hpp"
+#include "query/comparison.hpp"
+
+#include <iostream>
+
+namespace cs::cli {
+namespace {
+
+constexpr const char* examples =
+    R"(A scope is marked slower or faster only if its median moved by more than noise.
+
+Examples:
+  cyclescope compare before.cyclescope after.cyclescope
+  cyclescope compare run.cyclescope run.cyclescope --before-to 10 --after-from 10)";
+
+struct Arguments {
+  std::array<std::string, 2> files;
+  std::array<TimeRange, 2> ranges;
+  exchange::Format format = exchange::Format::text;
+};
+
+int compare(const Arguments& arguments) {
+  store::Session before(arguments.files[0]);
+  store::Session after(arguments.files[1]);
+  query::Notices notices;
+  const Table table = query::compare({before, arguments.ranges[0]}, {after, arguments.ranges[1]}, notices);
+  if (arguments.format == exchange::Format::text) {
+    const char* separator = "";
+    for (const Table& part : query::split_for_people(table)) {
+      if (!part.rows.empty())
+        exchange::write_table(part, arguments.format, std::cout << std::exchange(separator, "\n"));
+    }
+  } else {
+    exchange::write_table(table, arguments.format, std::cout);
+  }
+  if (table.rows.empty()) tell("neither range has any call or sample");
+  for (const std::string& notice : notices) tell(notice);
+  return 0;
+}
+
+}  // namespace
+
+Command define_compare(CLI::App& app) {
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App* parser = app.add_subcommand("compare", "Print what changed between two sessions, or two ranges")
+                         ->footer(examples);
+  parser->add_option("BEFORE", arguments->files[0], "The earlier session")->required()->type_name("");
+  parser->add_option("AFTER", arguments->files[1], "The later session")->required()->type_name("");
+  add_range_options(*parser, arguments->ranges[0], "before");
+  add_range_options(*parser, arguments->ranges[1], "after");
+  add_format_option(*parser, arguments->format);
+  return {parser, [arguments] { return compare(*arguments); }};
+}
+
+}  // namespace cs::cli

@@ -1,0 +1,15 @@
+// Cuts a range of a session into a session of its own.
+#pragma once
+
+#include "store/session.hpp"
+#include "store/session_writer.hpp"
+
+namespace cs::exchange {
+
+// It holds the calls, events and samples that ended in the range. Its times run from the start of the
+// earliest of those calls, which the info key `excerpt_from_ns` gives. `progress` gets the share that is
+// done, and cancels by returning false. Throws Error or Cancelled, and then leaves `output` as it was.
+void write_excerpt(store::Session& session, TimeRange range, const std::filesystem::path& output,
+                   store::IfExists if_exists, const std::function<bool(double)>& progress = {});
+
+}  // namespace cs::exchange

@@ -1,0 +1,68 @@
+#include "formula/budget.hpp"
+
+#include "model/error.hpp"
+#include "model/text.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+
+namespace cs::formula {
+namespace {
+
+void read_limit(std::string_view text, Budget& budget) {
+  static const std::map<std::string_view, Nanos> units{{"ns", 1},           {"us", microsecond},
+                                                       {"µs", microsecond}, {"μs", microsecond},
+                                                       {"ms", millisecond}, {"s", second}};
+  // In a double, 1.1 ms would be a hair over 1,100,000 ns.
+  long double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || !std::isfinite(number))
+    throw Error("the budget '{}' needs a number after its comparison", budget.text);
+  const std::string_view unit = trim(text.substr(static_cast<std::size_t>(end - text.data())));
+  budget.is_time = !unit.empty();
+  if (budget.is_time && !units.contains(unit))
+    throw Error("the budget '{}' has the unit '{}'; times take ns, us, µs, ms or s", budget.text, unit);
+  budget.limit = static_cast<double>(number * static_cast<long double>(budget.is_time ? units.at(unit) : 1));
+}
+
+std::string_view unquoted(std::string_view name) {
+  return name.size() > 2 && name.starts_with('`') && name.ends_with('`') ? name.substr(1, name.size() - 2)
+                                                                         : name;
+}
+
+}  // namespace
+
+Budget parse_budget(std::string_view text) {
+  Budget budget{to_valid_utf8(trim(text))};
+  text = budget.text;
+  // A name may hold < and >, as a template's does, and a limit cannot.
+  const std::size_t relation = text.find_last_of("<>");
+  const std::string_view left = trim(text.substr(0, relation));
+  if (relation == std::string_view::npos || left.empty())
+    throw Error("a budget is written like 'step.p99<2ms', with <, <=, > or >=, not '{}'", text);
+  budget.is_upper = text[relation] == '<';
+  budget.is_strict = !text.substr(relation + 1).starts_with('=');
+  read_limit(trim(text.substr(relation + (budget.is_strict ? 1 : 2))), budget);
+
+  const std::size_t close = left.starts_with('`') ? left.find("`.", 1) : std::string_view::npos;
+  const std::size_t dot = left.ends_with('`') ? left.rfind(".`") : left.rfind('.');
+  const bool ends_in_statistic =
+      dot != std::string_view::npos &&
+      std::find(statistics.begin(), statistics.end(), left.substr(dot + 1)) != statistics.end();
+  const std::size_t split = close != std::string_view::npos            ? close + 1
+                            : ends_in_statistic || left.ends_with('`') ? dot
+                                                                       : std::string_view::npos;
+  if (split != std::string_view::npos) budget.scope = unquoted(left.substr(0, split));
+  budget.figure = unquoted(left.substr(split + 1));
+
+  if (ends_in_statistic && budget.is_time == (budget.figure == "count")) {
+    throw Error("the budget '{}' {}", text,
+                budget.is_time ? "is on a count, which has no unit"
+                               : "is on a time, so it needs a unit: ns, us, µs, ms or s");
+  }
+  return budget;
+}
+
+}  // namespace cs::formula

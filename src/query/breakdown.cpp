@@ -1,0 +1,141 @@
+#include "query/breakdown.hpp"
+
+#include "store/schema.hpp"
+
+namespace cs::query {
+namespace {
+
+using store::Schedule;
+using Mark = Schedule::Mark;
+
+// The kernel says when a fault began, and not how long it took. It lasted until the thread's next fault or
+// switch at most, and is taken to last no longer than this.
+constexpr Nanos longest_fault_ns = 20 * microsecond;
+constexpr Nanos longest_huge_fault_ns = millisecond;
+
+// A thread is on a CPU when a call begins and when it ends, so only the steps in between matter.
+class Tally {
+ public:
+  explicit Tally(const Call& call) : call_(call), state_{call.start_ns, Mark::running}, previous_(state_) {}
+
+  void add(const Schedule::Step& step) {
+    if (step.time_ns < call_.start_ns || step.time_ns >= call_.end_ns()) return;
+    end_fault(step);
+    faults_ += step.is_fault() ? 1 : 0;
+    if (step.is_fault()) return;
+    migrations_ += state_.is_stall() && step.mark == Mark::running && step.cpu != state_.cpu ? 1 : 0;
+    waits_ += step.mark == Mark::blocked ? 1 : 0;
+    enter(step);
+  }
+
+  Breakdown finish() {
+    const Schedule::Step end{call_.end_ns(), Mark::running};
+    end_fault(end);
+    enter(end);
+    return {call_.duration_ns - preempted_ns_ - blocked_ns_,
+            preempted_ns_,
+            blocked_ns_,
+            faults_,
+            migrations_,
+            in_faults_ns_,
+            waits_};
+  }
+
+ private:
+  void end_fault(const Schedule::Step& next) {
+    if (previous_.is_fault())
+      in_faults_ns_ += std::min(next.time_ns - previous_.time_ns,
+                                previous_.mark == Mark::fault ? longest_fault_ns : longest_huge_fault_ns);
+    previous_ = next;
+  }
+  void enter(const Schedule::Step& next) {
+    if (state_.is_stall())
+      (state_.mark == Mark::blocked ? blocked_ns_ : preempted_ns_) += next.time_ns - state_.time_ns;
+    state_ = next;
+  }
+
+  const Call& call_;
+  Schedule::Step state_;
+  Schedule::Step previous_;
+  Nanos preempted_ns_ = 0;
+  Nanos blocked_ns_ = 0;
+  Nanos in_faults_ns_ = 0;
+  std::int64_t faults_ = 0;
+  std::int64_t migrations_ = 0;
+  std::int64_t waits_ = 0;
+};
+
+}  // namespace
+
+std::string why_no_causes(Session& session) {
+  const std::string reason = plain_text(session.info(store::info_key::no_causes));
+  const bool any_watched = std::any_of(session.threads().begin(), session.threads().end(),
+                                       [](const Thread& thread) { return thread.watched; });
+  if (reason.empty()) return any_watched ? "" : "the session has no records of context switches";
+  return "context switches were not recorded: " + reason;
+}
+
+Breakdowns::Breakdowns(Session& session) : session_(session), no_records_(why_no_causes(session)) {
+  for (const Thread& thread : session.threads()) {
+    if (thread.watched) watched_.emplace(std::pair{thread.pid, thread.tid}, thread.id);
+  }
+}
+
+std::string Breakdowns::why_no_records(const Call& call) {
+  const Thread& thread = session_.thread(call.thread);
+  const TimeRange during{call.start_ns, call.end_ns() + 1};
+  if (call.moved) return "it ended on another thread than it began on";
+  if (!no_records_.empty()) return no_records_;
+  if (!watched_.contains({thread.pid, thread.tid}))
+    return "the kernel's records do not name its thread, which may be in another PID namespace";
+  if (!session_.gaps(Gap::Kind::kernel_records, during).empty())
+    return "the kernel's ring was full, and lost records during it";
+  return session_.has_detail(during) ? "" : "--max-size has dropped its detail";
+}
+
+Breakdown Breakdowns::from_records(const Call& call) {
+  const Thread& thread = session_.thread(call.thread);
+  Tally tally(call);
+  // Threads that had the same id lived at other times.
+  for (auto [entry, end] = watched_.equal_range({thread.pid, thread.tid}); entry != end; ++entry) {
+    session_.for_each_schedule({call.start_ns, call.end_ns()}, entry->second, [&](const Schedule& schedule) {
+      for (const Schedule::Step& step : schedule.steps) tally.add(step);
+    });
+  }
+  return tally.finish();
+}
+
+std::optional<Breakdown> Breakdowns::from_counts(const FoundCall& found) const {
+  std::map<std::string_view, std::int64_t> usage;
+  for (const Sample& count : found.counts) {
+    const Counter& counter = session_.counter(count.counter);
+    if (!counter.whole && count.value) usage[counter.name] = static_cast<std::int64_t>(*count.value);
+  }
+  for (const char* name :
+       {usage_counter::cpu, usage_counter::faults, usage_counter::waits, usage_counter::preemptions}) {
+    if (!usage.contains(name)) return std::nullopt;
+  }
+  const bool waited = usage[usage_counter::waits] > 0;
+  const bool preempted = usage[usage_counter::preemptions] > 0;
+  // With no switch, time that the thread's clock left out was taken by interrupts or the hypervisor.
+  const Nanos off_ns =
+      waited || preempted ? std::max<Nanos>(found.call.duration_ns - usage[usage_counter::cpu], 0) : 0;
+  Breakdown result{.on_cpu_ns = found.call.duration_ns - off_ns,
+                   .page_faults = usage[usage_counter::faults],
+                   .waits = usage[usage_counter::waits]};
+  result.in_faults_ns = std::min(found.call.duration_ns - off_ns,
+                                 std::min(usage[usage_counter::faults], second) * longest_fault_ns);
+  if (!waited || !preempted) {
+    result.blocked_ns = waited ? off_ns : 0;
+    result.preempted_ns = preempted ? off_ns : 0;
+  }
+  return result;
+}
+
+Breakdown Breakdowns::of(const FoundCall& found) {
+  const std::string reason = why_no_records(found.call);
+  return reason.empty() ? from_records(found.call)
+                        : from_counts(found).value_or(Breakdown{.why_unknown = reason});
+}
+
+}  // namespace cs::query

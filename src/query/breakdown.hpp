@@ -1,0 +1,40 @@
+// Where a call's time went, as its thread's scheduler saw it.
+#pragma once
+
+#include "query/call_search.hpp"
+
+namespace cs::query {
+
+// The three times add up to the call's duration. What was not measured is missing.
+struct Breakdown {
+  std::optional<Nanos> on_cpu_ns;
+  std::optional<Nanos> preempted_ns;
+  std::optional<Nanos> blocked_ns;
+  std::optional<std::int64_t> page_faults;
+  std::optional<std::int64_t> migrations;
+  Nanos in_faults_ns = 0;  // of the time on CPU, the most that the faults are taken to explain
+  std::int64_t waits = 0;  // times that it blocked
+  std::string why_unknown;
+};
+
+class Breakdowns {
+ public:
+  explicit Breakdowns(Session& session);
+
+  // From the kernel's records, or else from a counted call's own counts.
+  Breakdown of(const FoundCall& found);
+
+ private:
+  [[nodiscard]] std::string why_no_records(const Call& call);
+  Breakdown from_records(const Call& call);
+  [[nodiscard]] std::optional<Breakdown> from_counts(const FoundCall& found) const;
+
+  Session& session_;
+  std::string no_records_;
+  std::multimap<std::pair<std::int64_t, std::int64_t>, ThreadId> watched_;  // by process and thread id
+};
+
+// Why the session has no context switches and page faults, with the fix. Empty if it has them.
+std::string why_no_causes(Session& session);
+
+}  // namespace cs::query

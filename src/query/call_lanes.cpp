@@ -1,0 +1,284 @@
+#include "query/call_lanes.hpp"
+
+#include <set>
+
+namespace cs::query {
+namespace {
+
+using store::Schedule;
+using ThreadKey =
+    std::pair<std::int64_t, std::int64_t>;  // a thread has one id for its calls, and another for its records
+
+constexpr std::size_t max_depths = 16;
+constexpr std::size_t max_span_rows = 4;
+
+ThreadKey key_of(const Thread& thread) { return {thread.tid, thread.pid}; }
+
+class LaneBuilder {
+ public:
+  LaneBuilder(const Thread& thread, const View& view)
+      : lane_{thread}, view_(view), column_ns_(static_cast<double>(view.range.length()) / view.columns) {}
+
+  void add(const Call& call, bool open = false) {
+    const CallBar bar{{call.start_ns, call.end_ns()}, call.name, call.thread, 1, open};
+    if (bar.during.to < view_.range.from || bar.during.from >= view_.range.to) return;
+    if (!call.span && !call.moved) {
+      if (call.depth >= max_depths) return;
+      if (lane_.rows.size() <= call.depth) lane_.rows.resize(call.depth + 1);
+      return add(lane_.rows[call.depth], bar);
+    }
+    auto row = std::find_if(spans_.begin(), spans_.end(),
+                            [&](const auto& other) { return other.back().during.to <= bar.during.from; });
+    if (row == spans_.end()) row = spans_.size() < max_span_rows ? spans_.emplace(row) : row - 1;
+    add(*row, bar);
+  }
+
+  void add(const Session::ChunkPlace& place) {
+    lane_.rows.resize(1);
+    if (place.calls > 0) add(lane_.rows[0], {place.during, std::nullopt, place.thread, place.calls});
+  }
+
+  void add(const Schedule& schedule) {
+    lane_.states.resize(static_cast<std::size_t>(view_.columns));
+    if (!state_) state_ = schedule.state;
+    for (const Schedule::Step& step : schedule.steps) {
+      if (!step.is_fault()) {
+        enter(step);
+      } else if (view_.range.contains(step.time_ns)) {
+        ++lane_.states[std::min(static_cast<std::size_t>(column_at(step.time_ns)), lane_.states.size() - 1)]
+              .faults;
+      }
+    }
+  }
+
+  void add(Event event) {
+    if (lane_.events.empty() ||
+        static_cast<double>(event.time_ns - lane_.events.back().time_ns) >= column_ns_)
+      lane_.events.push_back(std::move(event));
+  }
+
+  [[nodiscard]] bool has_states() const { return state_.has_value(); }
+
+  ThreadLane finish(Nanos end_ns) {
+    if (state_) enter({end_ns});
+    std::erase_if(lane_.rows, [](const auto& row) { return row.empty(); });
+    lane_.rows.insert(lane_.rows.end(), spans_.begin(), spans_.end());
+    return std::move(lane_);
+  }
+
+ private:
+  [[nodiscard]] double column_at(Nanos time_ns) const {
+    return static_cast<double>(time_ns - view_.range.from) / column_ns_;
+  }
+  [[nodiscard]] bool is_narrow(TimeRange range) const {
+    return static_cast<double>(range.length()) < 3 * column_ns_;
+  }
+
+  void add(std::vector<CallBar>& row, const CallBar& bar) const {
+    const auto merges = [&](const CallBar& one) {
+      return !one.open && (one.calls > 1 || is_narrow(one.during));
+    };
+    if (row.empty() || !merges(bar) || !merges(row.back()) ||
+        static_cast<double>(bar.during.from - row.back().during.to) >= column_ns_)
+      return row.push_back(bar);
+    CallBar& last = row.back();
+    last = {{std::min(last.during.from, bar.during.from), bar.during.to},
+            last.name == bar.name ? last.name : std::nullopt,
+            bar.thread,
+            last.calls + bar.calls};
+  }
+
+  void enter(const Schedule::Step& next) {
+    const Schedule::Step left = std::exchange(state_, next).value_or(next);
+    const TimeRange whole{left.time_ns, next.time_ns};
+    const TimeRange seen = whole.within(view_.range);
+    if (seen.empty() || (left.mark != Schedule::Mark::running && !left.is_stall())) return;
+    if (left.is_stall() && !is_narrow(seen))
+      lane_.stalls.push_back({whole, left.mark == Schedule::Mark::blocked});
+    const double from = column_at(seen.from);
+    const double to = column_at(seen.to);
+    for (auto column = static_cast<std::size_t>(from);
+         static_cast<double>(column) < to && column < lane_.states.size(); ++column) {
+      const auto share = static_cast<float>(std::min(to, static_cast<double>(column + 1)) -
+                                            std::max(from, static_cast<double>(column)));
+      StateColumn& state = lane_.states[column];
+      state.known += share;
+      if (left.is_stall()) (left.mark == Schedule::Mark::blocked ? state.blocked : state.preempted) += share;
+    }
+  }
+
+  ThreadLane lane_;
+  View view_;
+  double column_ns_;
+  std::vector<std::vector<CallBar>> spans_;
+  std::optional<Schedule::Step> state_;
+};
+
+class Lanes {
+ public:
+  Lanes(Session& session, const View& view)
+      : session_(session), view_(view), chunks_(session.chunks_in(view.range)) {
+    for (const Session::ChunkPlace& place : session.chunks_reaching_back_to(view.range.to))
+      chunks_.push_back(place);
+  }
+
+  // Threads with calls come before those with only switches. Returns how many there are in all.
+  std::size_t choose(std::size_t most, std::optional<ThreadId> wanted) {
+    std::map<ThreadKey, std::pair<std::pair<std::int64_t, std::int64_t>, ThreadId>> activity;
+    const auto note = [&](ThreadId thread, std::int64_t calls, std::int64_t steps) {
+      auto& weight =
+          activity.try_emplace(key_of(session_.thread(thread)), std::pair{0, 0}, thread).first->second.first;
+      weight = {weight.first + calls, weight.second + steps};
+    };
+    if (wanted) note(*wanted, end_of_time, 0);
+    for (const Session::ChunkPlace& place : chunks_) note(place.thread, 1 + place.calls, 0);
+    for (const OpenCalls& calls : session_.open_calls()) {
+      if (calls.start_ns < view_.range.to && session_.name(calls.name).kind == NameKind::scope)
+        note(calls.thread, 1, 0);
+    }
+    session_.for_each_schedule(view_.range, std::nullopt, [&](const Schedule& schedule) {
+      note(schedule.thread, 0, std::ssize(schedule.steps));
+    });
+    // Zoomed in between two switches, a program with no scopes would have no lanes.
+    for (const Thread& thread : session_.threads()) {
+      if (activity.empty() || (thread.watched && chunks_.empty() && session_.threads().size() <= most))
+        note(thread.id, 0, 0);
+    }
+    std::multimap<std::pair<std::int64_t, std::int64_t>, ThreadId, std::greater<>> busiest;
+    for (const auto& [key, entry] : activity) busiest.insert(entry);
+    for (const auto& [weight, thread] : busiest) {
+      if (builders_.size() < most)
+        builders_.try_emplace(key_of(session_.thread(thread)), session_.thread(thread), view_);
+    }
+    return activity.size();
+  }
+
+  // Returns false if there were too many to tell apart.
+  bool add_calls() {
+    constexpr std::int64_t usual_calls = 1'000'000;
+    std::erase_if(chunks_,
+                  [this](const Session::ChunkPlace& place) { return builder_of(place.thread) == nullptr; });
+    std::int64_t calls = 0;
+    for (const Session::ChunkPlace& place : chunks_) calls += place.calls;
+    const bool one_by_one = calls <= usual_calls * view_.effort;
+    for (const Session::ChunkPlace& place : chunks_) {
+      LaneBuilder& lane = *builder_of(place.thread);
+      one_by_one ? session_.walk(place, [&](const Call& call) { lane.add(call); }) : lane.add(place);
+    }
+    for (const OpenCalls& open : one_by_one ? session_.open_calls() : std::vector<OpenCalls>()) {
+      LaneBuilder* lane =
+          session_.name(open.name).kind == NameKind::scope ? builder_of(open.thread) : nullptr;
+      // Once its thread has ended, a call's depth is no longer known, so it gets a row like a span.
+      if (lane != nullptr)
+        lane->add({open.name, open.thread, open.start_ns, session_.progress().end_ns - open.start_ns, 0,
+                   open.depth, false, !open.running},
+                  true);
+    }
+    return one_by_one;
+  }
+
+  void add_states() {
+    for (const Thread& thread : session_.threads()) {
+      LaneBuilder* lane = thread.watched ? builder_of(thread.id) : nullptr;
+      if (lane == nullptr) continue;
+      session_.for_each_schedule(view_.range, thread.id,
+                                 [&](const Schedule& schedule) { lane->add(schedule); });
+      const std::optional<Schedule> next =
+          session_.schedule_near(thread.id, view_.range.to, Session::Order::oldest_first);
+      const std::optional<Schedule> near =
+          next || lane->has_states()
+              ? next
+              : session_.schedule_near(thread.id, view_.range.from, Session::Order::newest_first);
+      if (near) lane->add(*near);
+    }
+  }
+
+  void add_events() {
+    std::int64_t left = 20'000L * view_.effort;
+    session_.for_each_event(view_.range, Session::Order::oldest_first, [&](Event& event) {
+      if (LaneBuilder* lane = builder_of(event.thread)) lane->add(std::move(event));
+      return --left > 0;
+    });
+  }
+
+  std::vector<ThreadLane> finish() {
+    std::vector<ThreadLane> lanes;
+    const bool whole = session_.has_detail(view_.range);
+    for (auto& [key, builder] : builders_) {
+      lanes.push_back(builder.finish(session_.progress().end_ns));
+      // Across dropped records, a thread would seem to stay as it was.
+      if (!whole) drop_unknown_states(lanes.back());
+    }
+    return lanes;
+  }
+
+ private:
+  void drop_unknown_states(ThreadLane& lane) {
+    const double column_ns = static_cast<double>(view_.range.length()) / view_.columns;
+    for (std::size_t column = 0; column < lane.states.size(); ++column) {
+      const Nanos time_ns = view_.range.from + static_cast<Nanos>(static_cast<double>(column) * column_ns);
+      if (!session_.has_detail({time_ns, time_ns + 1})) lane.states[column] = {};
+    }
+    std::erase_if(lane.stalls, [&](const StallBar& stall) { return !session_.has_detail(stall.during); });
+  }
+
+  LaneBuilder* builder_of(ThreadId thread) {
+    const auto found = builders_.find(key_of(session_.thread(thread)));
+    return found == builders_.end() ? nullptr : &found->second;
+  }
+
+  Session& session_;
+  View view_;
+  std::vector<Session::ChunkPlace> chunks_;
+  std::map<ThreadKey, LaneBuilder> builders_;
+};
+
+}  // namespace
+
+CallLanes call_lanes(Session& session, const View& view, std::size_t most_threads,
+                     std::optional<ThreadId> wanted) {
+  if (view.range.empty()) return {};
+  Lanes lanes(session, view);
+  const std::size_t threads = lanes.choose(most_threads, wanted);
+  const bool coarse = !lanes.add_calls();
+  lanes.add_states();
+  lanes.add_events();
+  return {view.range, lanes.finish(), threads - std::min(threads, most_threads), coarse};
+}
+
+std::vector<OpenCalls> hanging_calls(Session& session) {
+  constexpr Nanos shortest_ns = 300 * millisecond;
+  const store::Progress& progress = session.progress();
+  if (progress.state != store::SessionState::recording) return {};
+  std::optional<std::set<ThreadId>> busy;
+  std::map<NameId, std::optional<Nanos>> p99_of;
+  std::map<ThreadId, OpenCalls> innermost;
+  for (const OpenCalls& calls : session.open_calls()) {
+    const Nanos age_ns = progress.end_ns - calls.start_ns;
+    if (!calls.running || age_ns < shortest_ns) continue;
+    if (!busy) {
+      busy.emplace();
+      for (const Session::ChunkPlace& place :
+           session.chunks_in({std::max<Nanos>(progress.end_ns - second, 0), end_of_time}))
+        busy->insert(place.thread);
+    }
+    const auto [p99, added] = p99_of.try_emplace(calls.name);
+    if (added)
+      p99->second = durations_in(session, Series::of(Measure::calls, calls.name),
+                                 {0, store::Bucket::at(progress.sealed_ns).range().from})
+                        .percentile(Percentile::p99);
+    // A scope with no history may be one around the whole program, so it counts only if its thread has gone
+    // quiet.
+    if (p99->second ? age_ns < 5 * *p99->second : busy->contains(calls.thread)) continue;
+    OpenCalls& kept = innermost.try_emplace(calls.thread, calls).first->second;
+    if (calls.start_ns > kept.start_ns) kept = calls;
+  }
+  std::vector<OpenCalls> all;
+  all.reserve(innermost.size());
+  for (const auto& [thread, calls] : innermost) all.push_back(calls);
+  std::sort(all.begin(), all.end(),
+            [](const OpenCalls& a, const OpenCalls& b) { return a.start_ns < b.start_ns; });
+  return all;
+}
+
+}  // namespace cs::query

@@ -1,0 +1,51 @@
+// Each thread's nested calls and scheduler states, merged to about a pixel.
+#pragma once
+
+#include "query/timeline.hpp"
+
+namespace cs::query {
+
+struct CallBar {
+  TimeRange during;
+  std::optional<NameId> name;  // empty if calls of several names were merged
+  ThreadId thread{};
+  std::int64_t calls = 1;
+  bool open = false;  // it has not ended
+};
+
+// The shares of a column in which the thread was off its CPU. The rest is on it, or is not known.
+struct StateColumn {
+  float known = 0;
+  float preempted = 0;
+  float blocked = 0;
+  std::int32_t faults = 0;
+};
+
+struct StallBar {
+  TimeRange during;
+  bool blocked = false;
+};
+
+struct ThreadLane {
+  Thread thread;
+  std::vector<std::vector<CallBar>> rows;  // by depth, and then rows of spans; each in order of time
+  std::vector<StateColumn> states;         // none if the kernel's records are not there
+  std::vector<StallBar> stalls;            // those that are wide enough to point at
+  std::vector<Event> events;
+};
+
+struct CallLanes {
+  TimeRange range{0, 0};
+  std::vector<ThreadLane> lanes;  // in order of thread id
+  std::size_t left_out = 0;       // threads
+  bool coarse = false;            // a greater effort would tell the calls apart
+};
+
+// The busiest threads, and `wanted` whether or not it is among them.
+CallLanes call_lanes(Session& session, const View& view, std::size_t most_threads,
+                     std::optional<ThreadId> wanted);
+
+// Calls of a live session that have been open for unusually long, the innermost of each thread.
+std::vector<OpenCalls> hanging_calls(Session& session);
+
+}  // namespace cs::query

@@ -1,0 +1,248 @@
+#include "query/causes.hpp"
+
+#include "model/units.hpp"
+#include "query/call_paths.hpp"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+namespace cs::query {
+namespace {
+
+constexpr std::int64_t most_inner_calls = 20'000'000;
+
+Nanos off_cpu_ns(const Breakdown& breakdown, Nanos duration_ns) {
+  return duration_ns - breakdown.on_cpu_ns.value_or(duration_ns);
+}
+
+Cause cause_of(const Breakdown& call, const Breakdown& typical, Nanos duration_ns) {
+  if (!call.on_cpu_ns) return Cause::unknown;
+  const Nanos on_cpu_ns = *call.on_cpu_ns - typical.on_cpu_ns.value_or(0);
+  Nanos blocked_ns = call.blocked_ns.value_or(0) - typical.blocked_ns.value_or(0);
+  Nanos preempted_ns = call.preempted_ns.value_or(0) - typical.preempted_ns.value_or(0);
+  // Counts alone do not split the time of a call that did both, so it goes to waits if there were more than
+  // usual.
+  if (!call.blocked_ns)
+    (call.waits > typical.waits ? blocked_ns : preempted_ns) += off_cpu_ns(call, duration_ns);
+  if (std::max(blocked_ns, preempted_ns) > on_cpu_ns)
+    return blocked_ns >= preempted_ns ? Cause::blocked : Cause::preempted;
+  const bool more_faults = call.page_faults > typical.page_faults.value_or(0);
+  return more_faults && 2 * (call.in_faults_ns - typical.in_faults_ns) >= on_cpu_ns ? Cause::page_faults
+                                                                                    : Cause::on_cpu;
+}
+
+Breakdown median_of(std::vector<Breakdown> all) {
+  std::erase_if(all, [](const Breakdown& one) { return !one.on_cpu_ns; });
+  Breakdown result;
+  const auto take = [&](auto field) {
+    std::sort(all.begin(), all.end(),
+              [&](const Breakdown& a, const Breakdown& b) { return a.*field < b.*field; });
+    if (!all.empty()) result.*field = all[all.size() / 2].*field;
+  };
+  for (const auto field : {&Breakdown::on_cpu_ns, &Breakdown::preempted_ns, &Breakdown::blocked_ns,
+                           &Breakdown::page_faults, &Breakdown::migrations})
+    take(field);
+  for (const auto field : {&Breakdown::in_faults_ns, &Breakdown::waits}) take(field);
+  return result;
+}
+
+struct InnerTotals {
+  std::int64_t calls = 0;
+  Nanos total_ns = 0;
+  Nanos first_ns = 0;
+};
+
+// Read backwards, a call comes before its children, so its path is known when they come.
+std::optional<CallPaths<InnerTotals>> calls_inside(Session& session, const Call& outer) {
+  std::vector<Session::ChunkPlace> chunks = session.chunks_in({outer.start_ns, outer.end_ns() + 1});
+  std::erase_if(chunks, [&](const Session::ChunkPlace& place) { return place.thread != outer.thread; });
+  std::int64_t count = 0;
+  for (const Session::ChunkPlace& place : chunks) count += place.calls;
+  if (count > most_inner_calls) return std::nullopt;
+
+  CallPaths<InnerTotals> paths;
+  std::vector<std::pair<std::size_t, Call>> open;
+  std::vector<Call> calls;
+  for (auto place = chunks.rbegin(); place != chunks.rend(); ++place) {
+    calls.clear();
+    session.walk(*place, [&](const Call& call) {
+      const bool is_deeper = outer.span ? call.depth >= outer.depth : call.depth > outer.depth;
+      if (is_deeper && !call.span && !call.moved && call.start_ns >= outer.start_ns &&
+          call.end_ns() <= outer.end_ns())
+        calls.push_back(call);
+    });
+    for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
+      while (!open.empty() &&
+             (open.back().second.depth >= call->depth || open.back().second.start_ns > call->start_ns))
+        open.pop_back();
+      const std::size_t node = paths.child(open.empty() ? paths.root : open.back().first, call->name);
+      paths[node] = {paths[node].calls + 1, paths[node].total_ns + call->duration_ns, call->start_ns};
+      open.emplace_back(node, *call);
+    }
+  }
+  return paths;
+}
+
+std::string duration_text(Nanos duration_ns) { return format_duration(static_cast<double>(duration_ns)); }
+
+}  // namespace
+
+Explainer::Usual& Explainer::usual(NameId name) {
+  const auto [entry, added] = usual_.try_emplace(name);
+  if (added) {
+    const DurationSummary all =
+        durations_in(session_, Series::of(store::measure_of(session_.name(name).kind), name), {});
+    entry->second = {all.count, all.percentile(Percentile::p50)};
+  }
+  return entry->second;
+}
+
+// A call that is no longer than the median has no excess, so all of it is explained.
+Breakdown Explainer::typical_for(const Call& call) {
+  Usual& scope = usual(call.name);
+  if (call.duration_ns <= scope.median_ns.value_or(end_of_time)) return {};
+  if (!scope.breakdown) {
+    const Histogram::Bin middle = Histogram::bin_of(static_cast<double>(scope.median_ns.value_or(0)));
+    std::vector<Breakdown> near_median;
+    // The end of a session is past any warming up, and is the last to lose its detail.
+    const Nanos end_ns = session_.progress().end_ns;
+    for (const Nanos from_ns : {end_ns - std::min(end_ns / 4, second), Nanos{0}}) {
+      if (!near_median.empty()) break;
+      for (const FoundCall& found :
+           pick_calls(session_, Series::of(Measure::calls, call.name),
+                      {store::Bucket::at(from_ns).range().from, end_of_time}, {middle - 3, middle + 3}, {9}))
+        near_median.push_back(breakdowns_.of(found));
+    }
+    scope.breakdown = median_of(std::move(near_median));
+  }
+  return *scope.breakdown;
+}
+
+void Explainer::look_inside(const Call& call, Explanation& result) {
+  if (call.moved || (call.self_ns == call.duration_ns && !call.span)) {
+    result.where = call.name;
+    return;
+  }
+  std::optional<CallPaths<InnerTotals>> paths =
+      session_.has_detail({call.start_ns, call.end_ns() + 1}) ? calls_inside(session_, call) : std::nullopt;
+  if (!paths) return;
+  const bool has_excess = call.duration_ns > result.median_ns.value_or(end_of_time);
+  const Nanos excess_ns = call.duration_ns - (has_excess ? result.median_ns.value_or(0) : 0);
+  const auto outer_calls = static_cast<double>(std::max<std::int64_t>(usual(call.name).calls, 1));
+
+  result.where = call.name;
+  std::vector<std::size_t> path;  // places in `inside`
+  Nanos most_ns = 0;
+  std::vector<std::size_t> holders;
+  paths->for_each([](const InnerTotals& a, const InnerTotals& b) { return a.first_ns < b.first_ns; },
+                  [&](NameId name, std::uint32_t depth, const InnerTotals& totals) {
+                    const Usual& inner = usual(name);
+                    // A scope that most calls never enter is all excess, however usual its own length.
+                    const std::int64_t usual_calls = std::min<std::int64_t>(
+                        totals.calls, std::llround(static_cast<double>(inner.calls) / outer_calls));
+                    result.inside.push_back({name, depth, totals.calls, totals.total_ns,
+                                             usual_calls * inner.median_ns.value_or(0)});
+                    path.resize(depth);
+                    path.push_back(result.inside.size() - 1);
+                    const Nanos own_ns = totals.total_ns - (has_excess ? result.inside.back().typical_ns : 0);
+                    const bool is_within_holder = path.size() > holders.size() &&
+                                                  std::equal(holders.begin(), holders.end(), path.begin());
+                    if (2 * own_ns <= excess_ns || (!is_within_holder && own_ns <= most_ns)) return;
+                    holders = path;
+                    most_ns = own_ns;
+                    result.where = name;
+                  });
+  for (const std::size_t place : holders) result.inside[place].holds_excess = true;
+}
+
+void Explainer::explain_stall(Explanation& result) {
+  const bool blocked = session_.name(result.call.name).text.starts_with(cause_names[0]);
+  const Nanos duration_ns = result.call.outlier.duration_ns;
+  result.cause = blocked ? Cause::blocked : Cause::preempted;
+  result.breakdown = {0, blocked ? 0 : duration_ns, blocked ? duration_ns : 0, 0};
+}
+
+void Explainer::put_in_words(Explanation& result) const {
+  const Breakdown& breakdown = result.breakdown;
+  const Nanos duration_ns = result.call.outlier.duration_ns;
+  const Nanos median_ns = result.median_ns.value_or(0);
+  const std::string where = result.where ? " in " + session_.name(*result.where).text : "";
+  const std::array<std::string, cause_names.size()> words{
+      "blocked " + duration_text(breakdown.blocked_ns.value_or(off_cpu_ns(breakdown, duration_ns))),
+      "preempted " + duration_text(breakdown.preempted_ns.value_or(off_cpu_ns(breakdown, duration_ns))),
+      format_count_of(breakdown.page_faults.value_or(0), "page fault"),
+      "on CPU " + duration_text(breakdown.on_cpu_ns.value_or(0)), "cause unknown"};
+  const NameKind kind = session_.name(result.call.name).kind;
+  if (kind == NameKind::scope)
+    result.brief = result.cause == Cause::unknown && result.where ? "spent" + where + ", cause unknown"
+                                                                  : words.at(index_of(result.cause)) + where;
+  result.line = duration_text(duration_ns);
+  if (median_ns > 0) {
+    const double times = static_cast<double>(duration_ns) / static_cast<double>(median_ns);
+    result.line += fmt::format(", {:.{}f}× the median", times, times < 10 ? 1 : 0);
+  }
+  if (!result.brief.empty()) result.line += ": " + result.brief;
+}
+
+Explanation Explainer::explain(const WorstCall& call) {
+  Explanation result{call, usual(call.name).median_ns};
+  const NameKind kind = session_.name(call.name).kind;
+  if (kind == NameKind::stall) {
+    explain_stall(result);
+  } else if (std::optional<FoundCall> found =
+                 kind == NameKind::scope ? find_call(session_, call) : std::nullopt) {
+    result.breakdown = breakdowns_.of(*found);
+    if (result.breakdown.on_cpu_ns) result.typical = typical_for(found->call);
+    result.cause = cause_of(result.breakdown, result.typical, found->call.duration_ns);
+    result.counts = std::move(found->counts);
+    look_inside(found->call, result);
+  } else if (kind == NameKind::scope) {
+    result.breakdown.why_unknown =
+        call.folded ? "a full ring folded it" : "--max-size has dropped its detail";
+  }
+  put_in_words(result);
+  return result;
+}
+
+Tail Explainer::tail(NameId scope, TimeRange range, std::int64_t most_calls) {
+  const Series series = Series::of(Measure::calls, scope);
+  const DurationSummary all = durations_in(session_, series, range);
+  const Bins above{all.histogram.bin_at_rank(rank_of(Percentile::p99, all.count)).value_or(0) + 1};
+  Tail tail{above.count_in(all.histogram)};
+  // Each that is examined may cost the decoding of a bucket.
+  const Nanos end_ns = std::max<Nanos>(session_.progress().end_ns, 1);
+  const double calls_per_ns = static_cast<double>(session_.progress().calls) / static_cast<double>(end_ns);
+  const double affordable =
+      static_cast<double>(most_calls) / std::max(calls_per_ns * store::width_of(0), 1.0);
+  const bool all_are_affordable =
+      static_cast<double>(range.within({0, end_ns}).length()) / store::width_of(0) < affordable;
+  const auto most =
+      static_cast<std::int64_t>(all_are_affordable ? 1000 : std::clamp(affordable, 16.0, 1000.0));
+  for (const FoundCall& found : pick_calls(
+           session_, series, range, above,
+           {static_cast<std::size_t>(most), std::max<std::int64_t>((tail.calls + most - 1) / most, 1)})) {
+    const Breakdown breakdown = breakdowns_.of(found);
+    ++tail.by_cause.at(index_of(cause_of(
+        breakdown, breakdown.on_cpu_ns ? typical_for(found.call) : Breakdown(), found.call.duration_ns)));
+    ++tail.examined;
+  }
+  return tail;
+}
+
+std::string describe(const Tail& tail) {
+  constexpr std::array<const char*, cause_names.size()> words{"blocked", "preempted", "page faults", "on CPU",
+                                                              "unknown"};
+  std::multimap<std::int64_t, const char*, std::greater<>> by_count;
+  for (std::size_t cause = 0; cause < words.size(); ++cause) {
+    if (tail.by_cause.at(cause) > 0) by_count.emplace(tail.by_cause.at(cause), words.at(cause));
+  }
+  std::vector<std::string> parts;
+  for (const auto& [count, word] : by_count)
+    parts.push_back(fmt::format("{}{} {}", tail.examined < tail.calls ? "~" : "",
+                                format_share(static_cast<double>(count) / static_cast<double>(tail.examined)),
+                                word));
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+}  // namespace cs::query

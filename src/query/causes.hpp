@@ -1,0 +1,73 @@
+// Why a call was slow: what explains most of its excess over the median, and in which scope.
+#pragma once
+
+#include "query/breakdown.hpp"
+
+namespace cs::query {
+
+enum class Cause : std::uint8_t { blocked, preempted, page_faults, on_cpu, unknown };
+inline constexpr std::array<const char*, 5> cause_names{"blocked", "preempted", "page-faults", "on-cpu",
+                                                        "unknown"};
+
+// The calls inside a call that share a name and a parent.
+struct InnerScope {
+  NameId name{};
+  std::uint32_t depth = 0;  // 0 for children
+  std::int64_t calls = 0;
+  Nanos total_ns = 0;
+  Nanos typical_ns = 0;  // its median, times as many calls as are usual
+  bool holds_excess = false;
+};
+
+struct Explanation {
+  WorstCall call;
+  std::optional<Nanos> median_ns;
+  Breakdown breakdown;
+  Breakdown typical;
+  Cause cause = Cause::unknown;
+  std::optional<NameId> where;
+  std::vector<InnerScope>
+      inside;  // each before its children, and siblings in the order in which they first ran
+  std::vector<Sample> counts;
+  std::string brief;  // "blocked 5.16 ms in load_weights"
+  std::string line;   // "5.21 ms, 127× the median: blocked 5.16 ms in load_weights"
+};
+
+// The calls above p99.
+struct Tail {
+  std::int64_t calls = 0;
+  std::int64_t examined = 0;  // spread evenly among them
+  std::array<std::int64_t, cause_names.size()> by_cause{};
+};
+
+// Medians are those of the whole session, so a call has one explanation whatever the range. For one snapshot.
+class Explainer {
+ public:
+  explicit Explainer(Session& session) : session_(session), breakdowns_(session) {}
+
+  Explanation explain(const WorstCall& call);
+  // It decodes about `most_calls`.
+  Tail tail(NameId scope, TimeRange range, std::int64_t most_calls);
+
+ private:
+  struct Usual {
+    std::int64_t calls = 0;
+    std::optional<Nanos> median_ns;
+    std::optional<Breakdown> breakdown;
+  };
+
+  Usual& usual(NameId name);
+  Breakdown typical_for(const Call& call);
+  void look_inside(const Call& call, Explanation& result);
+  void explain_stall(Explanation& result);
+  void put_in_words(Explanation& result) const;
+
+  Session& session_;
+  Breakdowns breakdowns_;
+  std::map<NameId, Usual> usual_;
+};
+
+// "62% blocked, 30% on CPU, 8% preempted"
+std::string describe(const Tail& tail);
+
+}  // namespace cs::query

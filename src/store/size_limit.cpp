@@ -1,0 +1,183 @@
+#include "store/size_limit.hpp"
+
+#include "store/thinning.hpp"
+
+#include <map>
+
+namespace cs::store {
+namespace {
+
+// With its indexes, half-filled pages, and the pages that every transaction touches.
+std::int64_t bytes_on_disk(const Batch& batch) {
+  constexpr std::int64_t page_bytes = 4096;
+  return static_cast<std::int64_t>(batch.weight_bytes()) * 3 / 2 + 30 * page_bytes;
+}
+
+std::int64_t used_bytes(Database& database) {
+  return database.size_bytes() -
+         database.integer("PRAGMA freelist_count") * database.integer("PRAGMA page_size");
+}
+
+std::int64_t wal_bytes(const Database& database) {
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(database.path().string() + "-wal", error);
+  return error ? 0 : static_cast<std::int64_t>(size);
+}
+
+template <auto... lists>
+void append_lists(Batch& to, const Batch& from) {
+  ((to.*lists).insert((to.*lists).end(), (from.*lists).begin(), (from.*lists).end()), ...);
+}
+
+void append(Batch& to, const Batch& from) {
+  append_lists<&Batch::info, &Batch::formulas, &Batch::budgets, &Batch::bookmarks, &Batch::names,
+               &Batch::threads, &Batch::counters, &Batch::chunks, &Batch::schedules, &Batch::gaps,
+               &Batch::thinned, &Batch::summaries, &Batch::totals, &Batch::folds, &Batch::unfinished,
+               &Batch::events, &Batch::samples, &Batch::losses>(to, from);
+  to.end_ns = from.end_ns;
+  to.sealed_ns = from.sealed_ns;
+  to.running = from.running;
+}
+
+// Leaves one item for each key.
+template <typename Item, typename Key, typename Join>
+void join_by(std::vector<Item>& items, Key key, Join join) {
+  std::map<decltype(key(items.front())), std::size_t> place_of;
+  std::vector<Item> joined;
+  for (Item& item : items) {
+    const auto [place, added] = place_of.try_emplace(key(item), joined.size());
+    added ? joined.push_back(std::move(item)) : join(joined[place->second], item);
+  }
+  items = std::move(joined);
+}
+
+template <typename Totals>
+void add_totals(Totals& sum, const Totals& more) {
+  sum.count += more.count;
+  sum.total_ns += more.total_ns;
+  sum.self_ns += more.self_ns;
+  sum.min_ns =
+      sum.min_ns && more.min_ns ? std::min(sum.min_ns, more.min_ns) : std::max(sum.min_ns, more.min_ns);
+  sum.max_ns = std::max(sum.max_ns, more.max_ns);
+}
+
+void join_totals(Batch& batch) {
+  join_by(
+      batch.totals, [](const ScopeTotals& totals) { return totals.name; },
+      [](ScopeTotals& sum, const ScopeTotals& more) {
+        add_totals(sum, more);
+        sum.folded += more.folded;
+        sum.recursive_ns += more.recursive_ns;
+        sum.outliers.insert(sum.outliers.end(), more.outliers.begin(), more.outliers.end());
+        std::sort(sum.outliers.begin(), sum.outliers.end(), slower);
+        sum.outliers.resize(std::min(sum.outliers.size(), DurationSummary::max_outliers));
+      });
+  join_by(
+      batch.folds, [](const Fold& fold) { return fold.name; },
+      [](Fold& sum, const Fold& more) {
+        add_totals(sum, more);
+        sum.during.to = more.during.to;
+      });
+  join_by(
+      batch.losses, [](const Loss& loss) { return loss.kind; },
+      [](Loss& sum, const Loss& more) { sum.count += more.count; });
+  join_by(
+      batch.gaps,
+      [](const Gap& gap) {
+        return std::pair{gap.kind, gap.during.from};
+      },
+      [](Gap& gap, const Gap& later) { gap = later; });
+  join_by(
+      batch.thinned, [](const Thinned& thinned) { return thinned.level; },
+      [](Thinned& all, const Thinned& more) {
+        all.during = {std::min(all.during.from, more.during.from), std::max(all.during.to, more.during.to)};
+      });
+}
+
+void drop_detail(Batch& batch, Nanos since_ns) {
+  std::int64_t calls = 0;
+  for (const ChunkRow& chunk : std::exchange(batch.chunks, {})) {
+    calls += chunk.calls;
+    since_ns = std::min(since_ns, chunk.during.from);
+  }
+  for (const ScheduleRow& row : std::exchange(batch.schedules, {}))
+    since_ns = std::min(since_ns, row.during.from);
+  // Elapsed times run from the first event.
+  const auto events = std::erase_if(batch.events, [&](const Event& event) {
+    since_ns = std::min(since_ns, event.time_ns);
+    return !event.first;
+  });
+  const auto values = std::erase_if(batch.samples, [&](const Sample& sample) {
+    since_ns = std::min(since_ns, sample.time_ns);
+    return sample.interval_ns == 0;
+  });
+  batch.losses.insert(batch.losses.end(),
+                      {thinned_calls(calls), thinned_events(static_cast<std::int64_t>(events)),
+                       thinned_samples(static_cast<std::int64_t>(values))});
+  batch.thinned.push_back({0, {Bucket::at(since_ns).range().from, Bucket::at(batch.end_ns).range().to}});
+}
+
+// Only buckets that are whole stand in for their children.
+void drop_summaries_below(int level, Batch& batch, Nanos since_ns) {
+  const TimeRange whole{Bucket::at(since_ns + width_of(level) - 1, level).range().from,
+                        Bucket::at(batch.sealed_ns, level).range().from};
+  if (whole.empty()) return;
+  std::erase_if(batch.summaries, [&](const SummaryRow& row) {
+    return row.bucket.level < level && whole.contains(row.bucket.range().from);
+  });
+  const auto samples = std::erase_if(batch.samples, [&](const Sample& sample) {
+    return level >= first_polled_level && whole.contains(sample.time_ns);
+  });
+  batch.losses.push_back(thinned_samples(static_cast<std::int64_t>(samples)));
+  batch.thinned.push_back({level, whole});
+}
+
+}  // namespace
+
+void SizeLimit::lighten(Batch& batch) const {
+  const auto most_bytes = static_cast<std::size_t>(std::min<std::int64_t>(bytes_ / 32, 8 << 20));
+  drop_detail(batch, written_until_ns_);
+  join_totals(batch);
+  for (int level = 1; level < level_count && batch.weight_bytes() > most_bytes; ++level)
+    drop_summaries_below(level, batch, written_until_ns_);
+  join_totals(batch);
+}
+
+bool SizeLimit::make_room_in_wal(Database& database, std::int64_t bytes) const {
+  const std::int64_t size = wal_bytes(database);
+  if (size + bytes <= bytes_ / 4) return true;
+  // Our own readers let go within moments. One that has already outlasted that is not waited for again.
+  database.wait_for_locks(held_ ? 20 * millisecond : 400 * millisecond);
+  database.run("PRAGMA wal_checkpoint(TRUNCATE)");
+  database.wait_for_locks(5 * second);
+  return wal_bytes(database) == 0;
+}
+
+bool SizeLimit::make_room_in_file(Database& database, std::int64_t bytes) const {
+  Nanos span_ns =
+      written_until_ns_ - database.integer("SELECT to_ns FROM thinned WHERE level = 0 AND from_ns = 0");
+  for (bool last_try = false; used_bytes(database) + bytes > bytes_ / 10 * 6;) {
+    if (last_try) throw Error("--max-size is too small for the names, threads and totals of this program");
+    if (!make_room_in_wal(database, bytes_ / 8)) return false;
+    span_ns = std::max<Nanos>(span_ns - std::max(span_ns / 10, width_of(0) / 2), 0);
+    last_try = span_ns == 0;
+    thin(database, span_ns, bytes_ / 8);
+  }
+  return true;
+}
+
+std::optional<Batch> SizeLimit::admit(Database& database, const Batch& batch) {
+  Batch all = held_ ? std::move(*held_) : Batch();
+  append(all, batch);
+  if (bytes_on_disk(all) > bytes_ / 4) lighten(all);
+  if (make_room_in_file(database, bytes_on_disk(all)) && make_room_in_wal(database, bytes_on_disk(all))) {
+    held_.reset();
+    written_until_ns_ = all.sealed_ns;
+    return all;
+  }
+  lighten(all);
+  held_ = std::move(all);
+  return std::nullopt;
+}
+
+}  // namespace cs::store
