@@ -3,6 +3,9 @@
 namespace cs::exchange {
 namespace {
 
+constexpr Skip lost_turn{"not-counted",
+                         "counts of events that never had their turn on the PMU; totals leave them out"};
+
 constexpr std::size_t max_waiting_readings = 1'000'000;
 
 // Reports with -x or -j have no header, so only the repeat of their events tells where each one ends.
@@ -27,8 +30,7 @@ std::optional<Nanos> duration_in(std::span<const PerfReading> readings) {
   return std::nullopt;
 }
 
-// An event that lost its turn on the PMU missed something. One whose task slept did not, so its missing
-// sample covers no time, and does not scale the total up.
+// An event that never had its turn on the PMU missed something. One whose task slept did not.
 bool missed_its_turn(const PerfReading& reading) {
   return !reading.value && !reading.unsupported && reading.coverage < 1;
 }
@@ -123,7 +125,10 @@ void PerfSeries::write_counter(Series& series, std::span<const PerfReading* cons
   Sample whole{series.id, now_ns_, 0, std::nullopt, 0};
   int counting = 0;
   for (const PerfReading* part : parts) {
-    const bool ran = part->value || (missed_its_turn(*part) && part->time_ns);
+    // A missing sample covers no time, so that a total is the sum of what perf printed.
+    const bool ran = part->value.has_value();
+    if (missed_its_turn(*part)) session_.skip(lost_turn);
+    series.missed_turns |= missed_its_turn(*part);
     const double coverage = part->value ? part->coverage : 0;
     if (part->value) whole.value = whole.value.value_or(0) + *part->value;
     whole.coverage += coverage;
@@ -144,9 +149,13 @@ void PerfSeries::write_counter(Series& series, std::span<const PerfReading* cons
 bool PerfSeries::finish() {
   end_run();
   for (const auto& [key, series] : series_) {
-    if (series.has_value) continue;
+    if (series.has_value && !series.missed_turns) continue;
     Counter counter = session_.builder().counters()[index_of(series.id)];
-    counter.problem = series.unsupported ? "not supported where perf ran" : "not counted by perf";
+    if (series.has_value) {
+      counter.note = "leaves out the intervals in which it never had its turn on the PMU";
+    } else {
+      counter.problem = series.unsupported ? "not supported where perf ran" : "not counted by perf";
+    }
     session_.builder().update_counter(counter);
   }
   if (reports_ > 1)

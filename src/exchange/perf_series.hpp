@@ -33,6 +33,7 @@ class PerfSeries {
     std::map<std::string, CounterId> instances{};
     bool has_value = false;
     bool unsupported = false;
+    bool missed_turns = false;
   };
 
   void end_interval();

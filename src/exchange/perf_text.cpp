@@ -78,7 +78,7 @@ std::optional<double> coverage_in_text(std::string_view line) {
 std::optional<PerfReading> parse_perf_text(std::string_view line) {
   line = trim(line);
   PerfReading reading{.coverage = coverage_in_text(line).value_or(1),
-                      .averaged = line.find("+-") != std::string_view::npos};
+                      .averaged = line.find("( +-") != std::string_view::npos};
   if (const std::size_t length = timestamp_length(line); length > 0) {
     reading.time_ns = parse_seconds(line.substr(0, length));
     line = trim(line.substr(length));

@@ -7,7 +7,9 @@
 #include <rapidjson/error/en.h>
 
 #include <algorithm>
+#include <span>
 #include <utility>
+#include <vector>
 
 namespace cs::exchange {
 
@@ -42,6 +44,14 @@ class TraceEventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>,
     return stream_ = rapidjson::InsituStringStream(copy_.data() + copy_.size() - window.size());
   }
   void forget_window() { copy_.clear(); }
+
+  // Undoes a parse that stopped at the last of these places, and spells each as RapidJSON wants it.
+  void respell_non_finite(std::span<const std::size_t> places) {
+    if (places.empty()) return;
+    window_.copy(stream_.src_, places.back());
+    for (const std::size_t place : places)
+      std::copy_n(window_[place] == 'i' ? "Inf" : "NaN", 3, stream_.src_ + place);
+  }
 
   [[nodiscard]] const TraceEvent& event() const { return event_; }
 
@@ -89,6 +99,12 @@ class TraceEventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>,
 };
 
 namespace {
+
+// Where printf's inf or nan starts, if that is what stopped a parse at `stop`. Kineto writes those.
+std::optional<std::size_t> non_finite_at(std::string_view text, std::size_t stop) {
+  if (text.substr(stop, 3) == "inf" || text.substr(stop, 3) == "nan") return stop;
+  return stop > 0 && text.substr(stop - 1, 3) == "nan" ? std::optional(stop - 1) : std::nullopt;
+}
 
 class TraceReader {
  public:
@@ -170,16 +186,26 @@ class TraceReader {
   }
 
   void read_event() {
-    for (;;) {
+    constexpr std::size_t most_non_finite = 64;
+    for (std::vector<std::size_t> non_finite;;) {
       const std::string_view window = input_.window();
       rapidjson::InsituStringStream& stream = handler_.start(window);
+      handler_.respell_non_finite(non_finite);
       const rapidjson::ParseResult result = reader_.Parse<flags>(stream, handler_);
       if (!result.IsError()) {
         visit_(handler_.event());
         return input_.consume(stream.Tell());
       }
       if (result.Code() == rapidjson::kParseErrorTermination) fail_for_depth();
-      if (stream.Tell() < window.size()) {
+      const bool bad_value = result.Code() == rapidjson::kParseErrorValueInvalid;
+      if (const auto place = non_finite_at(window, stream.Tell());
+          bad_value && place && non_finite.size() < most_non_finite) {
+        non_finite.push_back(*place);
+        continue;
+      }
+      // The window may end in the middle of such a word.
+      if (const std::string_view rest = window.substr(stream.Tell());
+          rest.size() > 2 || rest.find_first_not_of("ina") != std::string_view::npos) {
         input_.consume(stream.Tell());
         fail(fmt::format("the JSON is damaged. {}", rapidjson::GetParseError_En(result.Code())));
       }

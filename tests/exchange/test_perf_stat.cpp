@@ -83,7 +83,7 @@ class TestPerfStat : public QObject {
     QCOMPARE(columns_of(box.report("samples"), "time_ns name instance value coverage"), samples);
   }
 
-  void a_count_that_is_missing_is_not_zero_and_only_a_lost_turn_scales_the_total() {
+  void a_count_that_is_missing_is_not_zero_and_a_lost_turn_is_a_loss() {
     const Sandbox box;
     CHECK_SUCCEEDS(import_text(
         box,
@@ -91,7 +91,9 @@ class TestPerfStat : public QObject {
         "1.000000000,<not supported>,,cycles,0,100.00,,\n"
         "2.000000000,<not counted>,,cs,0,100.00,,\n2.000000000,<not counted>,,branches,0,0.00,,\n"));
     QCOMPARE(columns_of(box.report("counters"), "name samples total status"),
-             "cs|1|10|ok; branches|1|20|estimated; cycles|0|-|not supported where perf ran");
+             "cs|1|10|ok; branches|1|10|ok; cycles|0|-|not supported where perf ran");
+    CHECK_CONTAINS(box.report("counters").named("branches")["note"].toString(), "leaves out");
+    QCOMPARE(columns_of(box.report("losses"), "kind count"), "not-counted|1");
   }
 
   void lines_that_are_left_out_are_counted_with_their_place() {

@@ -113,7 +113,8 @@ class TestTraces : public QObject {
     const QByteArray first =
         "{\"x\":[\"]\",{\"y\":\"\\\"\"}],\"traceEvents\":[{\"ph\":\"X\",\"name\":\"a\",\"ts\":1,\"dur\":2}";
     const QByteArray second =
-        ",{\"ph\":\"X\",\"name\":\"\\u00e9\",\"ts\":-1.5e0,\"dur\":1,\"args\":{\"t\":true}}";
+        ",{\"ph\":\"X\",\"name\":\"\\u00e9\",\"ts\":-1.5e0,\"dur\":1,\"args\":{\"t\":true,\"u\":inf,\"v\":["
+        "nan,-inf,-nan]}}";
     const QByteArray whole = first + second + "],\"z\":\"text\"}";
     for (qsizetype size = first.size(); size <= whole.size(); ++size) {
       box.write("input", whole.left(size));

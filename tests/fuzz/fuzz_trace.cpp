@@ -10,7 +10,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     Input input(path);
     read_trace(input, [](const TraceEvent& event) {
       const std::string_view arguments = event[TraceEvent::Field::args];
-      if (arguments.starts_with('{') && !members_of(arguments)) std::abort();
+      if (!arguments.empty() && arguments.back() != (arguments.front() == '{' ? '}' : ']')) std::abort();
       if (members_of(without_spaces(arguments)) != members_of(arguments)) std::abort();
       if (std::abs(parse_scaled(event[TraceEvent::Field::ts], 3).value_or(0)) > std::int64_t{1} << 62)
         std::abort();
