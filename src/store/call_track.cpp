@@ -52,15 +52,22 @@ void CallTrack::open_chunk(Ticks time) {
 
 void CallTrack::close_chunk() {
   chunk_limit_ticks_ = std::numeric_limits<Ticks>::min();
-  if (chunk_.steps.empty()) return;
+  const bool was_full = chunk_.steps.size() == Chunk::max_steps;
+  if (!chunk_.steps.empty()) hand_over_chunk();
+  // A busy thread keeps its buffers, but hundreds of threads must not each keep their largest.
+  constexpr std::int64_t patience = 4;
+  closes_since_full_ = was_full ? 0 : closes_since_full_ + 1;
+  if (closes_since_full_ < patience) return;
+  chunk_.steps.shrink_to_fit();
+  chunk_.tick_deltas.shrink_to_fit();
+}
+
+void CallTrack::hand_over_chunk() {
   chunk_.details = details_.take();
   collector_.chunks.push_back(
       {thread_, {chunk_.origin_ns, last_ns() + 1}, earliest_ns_, std::exchange(calls_, 0), encode(chunk_)});
-  const bool was_full = chunk_.steps.size() == Chunk::max_steps;
-  for (std::vector<std::uint32_t>* column : {&chunk_.steps, &chunk_.tick_deltas}) {
-    column->clear();
-    if (!was_full) column->shrink_to_fit();  // Hundreds of threads must not each keep their largest buffer.
-  }
+  chunk_.steps.clear();
+  chunk_.tick_deltas.clear();
 }
 
 void CallTrack::spell_out(Step step, const Call& call) {

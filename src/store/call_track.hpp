@@ -191,6 +191,7 @@ class CallTrack {
   void note_deep_exit();
   Ticks prepare_for(Ticks time);
   void open_chunk(Ticks time);
+  void hand_over_chunk();
   void exit_at(Nanos now_ns, std::optional<Nanos> self_ns);
   void spell_out(Step step, const Call& call);
 
@@ -204,6 +205,7 @@ class CallTrack {
   Summariser* summariser_ = nullptr;
   std::size_t inherited_frames_ = 0;  // those that began before this chunk
   std::int64_t calls_ = 0;
+  std::int64_t closes_since_full_ = 0;
   Nanos earliest_ns_ = 0;
   Ticks last_ticks_ = std::numeric_limits<Ticks>::min();
   Ticks chunk_limit_ticks_ = std::numeric_limits<Ticks>::min();
