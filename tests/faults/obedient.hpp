@@ -3,12 +3,6 @@
 
 #include "support/sandbox.hpp"
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define SKIP_IF_SANITIZED(reason) QSKIP(reason)
-#else
-#define SKIP_IF_SANITIZED(reason) static_cast<void>(0)
-#endif
-
 namespace cs::test {
 
 // Returns once it has done them all.

@@ -1,5 +1,5 @@
 // Programs that do what a library least expects. Each runs with and without a recorder.
-#include "faults/obedient.hpp"
+#include "support/sandbox.hpp"
 
 using namespace cs::test;
 
@@ -66,7 +66,8 @@ class TestAwkward : public QObject {
     QFETCH(QStringList, possible_losses);
     const QString arguments = QTest::currentDataTag();
     for (const char* mode : {"threads-at-once 4200", "no-system-calls", "refused-calls", "cancellation"}) {
-      if (arguments.startsWith(mode)) SKIP_IF_SANITIZED("a sanitizer's own runtime does not survive this");
+      if (arguments.startsWith(mode))
+        SKIP_UNDER_SANITIZERS("a sanitizer's own runtime does not survive this");
     }
     Sandbox box;
     if (arguments.startsWith("destructors")) box.set_variable("KNOWN_STATICS", "1");
@@ -111,7 +112,7 @@ class TestAwkward : public QObject {
   }
 
   void a_program_with_no_room_for_the_probe_runs_and_is_counted_as_lost() {
-    SKIP_IF_SANITIZED("a sanitizer needs terabytes of address space");
+    SKIP_UNDER_SANITIZERS("a sanitizer needs terabytes of address space");
     const Sandbox box;
     box.record({"--", "sh", "-c", "ulimit -v 30000; known_awkward work 100"});
     QCOMPARE(text_of(losses_of_the_probe(box)), text_of({{"unmapped-probes", 1}}));

@@ -49,9 +49,7 @@ class TestRecorder : public QObject {
  private Q_SLOTS:
   void a_killed_program_keeps_its_finished_calls_and_shows_its_open_ones() {
     for (const int signal : {SIGKILL, SIGSEGV}) {
-      Sandbox box;
-      box.set_variable("ASAN_OPTIONS", "handle_segv=0");
-      box.set_variable("TSAN_OPTIONS", "handle_segv=0");
+      const Sandbox box;
       const auto recorder = record_obedient(box);
       tell(*recorder, {"open 3", "threads 1000", "work 5"});
       recorder->write("raise " + QByteArray::number(signal) + '\n');
@@ -72,7 +70,7 @@ class TestRecorder : public QObject {
   void a_recorder_that_is_killed_leaves_all_but_the_last_half_second() {
     QFETCH(QStringList, recorder);
     QFETCH(int, moments);
-    SKIP_IF_SANITIZED("half a second says nothing of a sanitized build");
+    SKIP_UNDER_SANITIZERS("half a second says nothing of a sanitized build");
     if (!QFile::exists(BUILD_DIR "/bin/" + recorder.front())) QSKIP("the dashboard is not built");
     std::mt19937 random(1);
     std::vector<std::chrono::microseconds> lives(static_cast<std::size_t>(moments));
@@ -120,7 +118,7 @@ class TestRecorder : public QObject {
   }
 
   void a_flood_keeps_count_total_and_worst_whether_or_not_the_recorder_is_stopped() {
-    SKIP_IF_SANITIZED("a hundred million calls take too long");
+    SKIP_UNDER_SANITIZERS("a hundred million calls take too long");
     const Sandbox box;
     const auto recorder = record_obedient(box);
     send_signal(*recorder, SIGSTOP);
