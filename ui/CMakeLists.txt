@@ -13,7 +13,7 @@ target_include_directories(cs_ui_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(cs_ui_core PUBLIC cs_record cs_exchange Qt6::Core)
 target_precompile_headers(cs_ui_core PRIVATE <QAbstractItemModel> <QTimer> <filesystem> <fmt/format.h>)
 
-file(GLOB sources CONFIGURE_DEPENDS plots/* widgets/* pages/* window/*)
+file(GLOB sources CONFIGURE_DEPENDS plots/* widgets/* dialogs/* pages/* window/*)
 add_library(cs_ui STATIC ${sources} ${PROJECT_SOURCE_DIR}/resources/resources.qrc)
 target_link_libraries(cs_ui PUBLIC cs_ui_core Qt6::Widgets Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6)
 target_precompile_headers(cs_ui PRIVATE <QtWidgets> <qcustomplot.h> <filesystem> <fmt/format.h>)

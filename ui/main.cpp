@@ -21,7 +21,8 @@ constexpr int bad_input = 2;
 constexpr int recording_failed = 125;
 
 constexpr const char* examples =
-    R"(With no arguments it opens the start page. A FILE is a session, saved or still being recorded.
+    R"(With no arguments it opens the start page. A FILE is a session, saved or still being recorded,
+or a file of another tool, which is imported into the library.
 
 Examples:
   cyclescope-gui run.cyclescope

@@ -62,12 +62,12 @@ void print_summary(const std::filesystem::path& path, std::ostream& out) {
   if (!digest.losses.empty())
     exchange::write_table(query::answer(session, "losses"), exchange::Format::text, text << '\n');
 
-  text << fmt::format(
-      "\ncyclescope: {} after {}: {}, {}, {} lost, {}\ncyclescope: wrote {}\n", digest.state(),
-      format_duration(static_cast<double>(digest.progress.end_ns)),
-      format_count_of(digest.progress.calls, "call"), format_count_of(digest.progress.events, "event"),
-      format_amount(static_cast<double>(digest.lost())), format_bytes(static_cast<double>(digest.size_bytes)),
-      join_words(std::vector{path.string()}));
+  text << fmt::format("\ncyclescope: {} after {}: {}, {}, {}, {}\ncyclescope: wrote {}\n", digest.state(),
+                      format_duration(static_cast<double>(digest.progress.end_ns)),
+                      format_count_of(digest.progress.calls, "call"),
+                      format_count_of(digest.progress.events, "event"), digest.describe_losses(),
+                      format_bytes(static_cast<double>(digest.size_bytes)),
+                      join_words(std::vector{path.string()}));
   out << text.str();
 }
 

@@ -1,5 +1,7 @@
 #include "query/digest.hpp"
 
+#include "model/units.hpp"
+
 #include "query/timeline.hpp"
 #include "store/schema.hpp"
 
@@ -17,10 +19,19 @@ std::optional<std::int64_t> integer_in(const Cell& cell) {
 
 }  // namespace
 
-std::int64_t Digest::lost() const {
-  std::int64_t count = 0;
-  for (const Loss& loss : losses) count = std::min(count + loss.count, end_of_time);
-  return count;
+std::string Digest::describe_losses() const {
+  std::int64_t lost = 0;
+  std::int64_t late = 0;
+  std::int64_t thinned = 0;
+  for (const Loss& loss : losses) {
+    std::int64_t& count = loss.kind == "missed-samples"       ? late
+                          : loss.kind.starts_with("thinned-") ? thinned
+                                                              : lost;
+    count = std::min(count + loss.count, end_of_time);
+  }
+  return format_amount(static_cast<double>(lost)) + " lost" +
+         (thinned == 0 ? "" : ", " + format_amount(static_cast<double>(thinned)) + " thinned") +
+         (late == 0 ? "" : ", " + format_count_of(late, "late sample"));
 }
 
 std::string Digest::state() const {
@@ -58,10 +69,10 @@ Digest digest_of(Session& session) {
   return digest;
 }
 
-std::optional<NameId> leading_scope(Session& session) {
+std::optional<NameId> leading_scope(Session& session, NameKind kind) {
   std::optional<NameId> leader;
   Nanos most_ns = -1;
-  for (const auto& [name, stats] : scope_stats(session, {})) {
+  for (const auto& [name, stats] : scope_stats(session, {}, kind)) {
     // One call has no distribution to show, so a scope around the whole program gives way to any other.
     const Nanos time_ns = stats.count() > 1 ? stats.busy_ns().value_or(stats.total_ns()) + 1 : 0;
     if (time_ns > most_ns) leader = name;

@@ -19,7 +19,8 @@ struct Digest {
   std::vector<Loss> losses;
   bool paused = false;  // at its end
 
-  [[nodiscard]] std::int64_t lost() const;
+  // "0 lost", or "12 lost, 3 late samples".
+  [[nodiscard]] std::string describe_losses() const;
   [[nodiscard]] bool crashed() const { return signal && !stopped; }
 
   // "recording", "ended", "exited with status 3", "crashed (Aborted)" or "ended early".
@@ -28,8 +29,8 @@ struct Digest {
 
 Digest digest_of(Session& session);
 
-// The scope with the most time, which is the one that a session opens on.
-std::optional<NameId> leading_scope(Session& session);
+// The scope, or the stall, with the most time, which is the one that a session opens on.
+std::optional<NameId> leading_scope(Session& session, NameKind kind = NameKind::scope);
 
 // The session's shape: its leading scope's worst calls, or else its first counter. Heights are from 0 to 1.
 std::vector<std::optional<double>> sparkline(Session& session, int columns);

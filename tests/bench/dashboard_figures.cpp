@@ -80,7 +80,7 @@ void measure_live_dashboard() {
                    user.box.path("beacons")}});
   run_for(std::chrono::seconds(3));
   for (const Counter& counter : user.view().outline().counters)
-    user.view().show_lane(counter.id, counter.problem.empty() && !counter.whole);
+    user.view().show_lane(counter.id, counter.problem.empty());
   auto* plot = user.find<ui::TimelinePlot>("timeline");
   std::vector<std::pair<Nanos, Nanos>> seen;
   {

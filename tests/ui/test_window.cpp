@@ -203,7 +203,7 @@ class TestWindow : public QObject {
       QApplication::sendEvent(user.window.get(), &drop);
       QCOMPARE(user.view().path(), user.box.path());
     }
-    CHECK_CONTAINS(user.text("banner_text"), "is not a cyclescope session");
+    QTRY_VERIFY(user.text("banner_text").contains("notes.txt"));
   }
 
   void the_theme_changes_and_is_remembered() {

@@ -30,7 +30,6 @@ void CounterListModel::set_filter(const QString& filter) {
 void CounterListModel::rebuild() {
   std::map<CounterOrigin, std::vector<CounterId>> groups;
   for (const Counter& counter : view_.outline().counters) {
-    if (counter.whole) continue;
     if (filter_.isEmpty() ||
         (title_of(counter) + " " + shown(counter.name)).contains(filter_, Qt::CaseInsensitive))
       groups[counter.origin].push_back(counter.id);
@@ -49,7 +48,7 @@ void CounterListModel::rebuild() {
 const Counter* CounterListModel::counter_at(const QModelIndex& index) const {
   const auto* id =
       index.isValid() ? std::get_if<CounterId>(&entries_.at(static_cast<std::size_t>(index.row()))) : nullptr;
-  return id == nullptr ? nullptr : &view_.outline().counters.at(index_of(*id));
+  return id == nullptr ? nullptr : &view_.outline().counter(*id);
 }
 
 QString CounterListModel::reading_of(const Counter& counter) const {
@@ -93,6 +92,7 @@ QVariant CounterListModel::data(const QModelIndex& index, int role) const {
     case Qt::DisplayRole: return title_of(*counter);
     case reading_role: return reading_of(*counter);
     case counter_role: return index_of(counter->id);
+    case colour_role: return static_cast<uint>(view_.outline().rank_of(counter->id));
     case Qt::AccessibleTextRole: return title_of(*counter) + ", " + reading_of(*counter);
     case Qt::CheckStateRole:
       return static_cast<int>(view_.lanes().contains(counter->id) ? Qt::Checked : Qt::Unchecked);

@@ -11,7 +11,7 @@ class CounterListModel : public QAbstractListModel {
   Q_OBJECT
 
  public:
-  enum Role : std::uint16_t { reading_role = Qt::UserRole, heading_role, counter_role };
+  enum Role : std::uint16_t { reading_role = Qt::UserRole, heading_role, counter_role, colour_role };
 
   explicit CounterListModel(SessionView& view, QObject* parent = nullptr);
 

@@ -44,7 +44,7 @@ QString text_of(const Entry& entry, int field) {
                                                                     : "";
   const query::Digest& digest = *entry.digest;
   switch (field) {
-    case LibraryModel::command: return shown(digest.title);
+    case LibraryModel::command: return short_title(digest.title);
     case LibraryModel::date: return start_of(digest).toString("yyyy-MM-dd HH:mm");
     case LibraryModel::length: return shown(format_duration(static_cast<double>(digest.progress.end_ns)));
     case LibraryModel::calls: return shown(format_amount(static_cast<double>(digest.progress.calls)));
@@ -76,6 +76,7 @@ void LibraryModel::rescan() {
     entries_.erase(entries_.begin() + row);
     endRemoveRows();
   }
+  worker_.cancel(0);
   unread_.clear();
   for (const fs::path& path : paths) {
     const auto known = std::find_if(entries_.begin(), entries_.end(),
@@ -114,12 +115,19 @@ void LibraryModel::replace(Entry fresh) {
 
 void LibraryModel::announce(int row) { Q_EMIT dataChanged(index(row, 0), index(row, field_count - 1)); }
 
-void LibraryModel::rename(int row, const QString& new_name) {
+fs::path LibraryModel::path_for(int row, const QString& new_name) const {
   const std::string stem = to_path(new_name.trimmed());
   if (stem.empty() || stem.find('/') != std::string::npos || stem.starts_with('.'))
     throw Error("a session's name cannot be empty, start with a dot or hold a slash");
+  fs::path target = entry(row).path.parent_path() / (stem + store::session_extension);
+  if (std::error_code ignored; target != entry(row).path && fs::exists(target, ignored))
+    throw Error("there is already a session named '{}'", stem);
+  return target;
+}
+
+void LibraryModel::rename(int row, const QString& new_name) {
+  const fs::path target = path_for(row, new_name);
   fs::path& path = entries_.at(static_cast<std::size_t>(row)).path;
-  const fs::path target = path.parent_path() / (stem + store::session_extension);
   if (target == path) return;
   store::rename_session(path, target);
   path = target;
@@ -150,7 +158,9 @@ QVariant LibraryModel::data(const QModelIndex& index, int role) const {
   const Entry& session = entry(index.row());
   switch (role) {
     case Qt::DisplayRole: return text_of(session, index.column());
-    case Qt::ToolTipRole: return as_tooltip(text_of(session, index.column()));
+    case Qt::ToolTipRole:
+      return as_tooltip(index.column() == command && session.digest ? shown(session.digest->title)
+                                                                    : text_of(session, index.column()));
     case Qt::TextAlignmentRole: return headerData(index.column(), Qt::Horizontal, role);
     case sort_role: return sort_key_of(session, index.column());
     case search_role:

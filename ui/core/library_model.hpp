@@ -32,6 +32,7 @@ class LibraryModel : public QAbstractTableModel {
   [[nodiscard]] const Entry& entry(int row) const { return entries_.at(static_cast<std::size_t>(row)); }
 
   // These throw Error.
+  [[nodiscard]] std::filesystem::path path_for(int row, const QString& new_name) const;
   void rename(int row, const QString& new_name);
   void set_notes(int row, const QString& text);
   void remove(const std::filesystem::path& path);

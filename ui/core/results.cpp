@@ -1,96 +1,133 @@
 #include "core/results.hpp"
 
 #include "query/counter_stats.hpp"
-#include "query/tables.hpp"
-
-#include <cmath>
+#include "query/formulas.hpp"
+#include "store/schema.hpp"
 
 namespace cs::ui {
 namespace {
 
-using store::Measure;
-
-constexpr std::size_t worst_rows = 20;
-
-void read_durations(store::Session& session, const Subject& subject, TimeRange range, Distribution& result) {
-  range = query::widen(session, range);
-  const DurationSummary summary = query::durations_in(session, subject.series(), range);
-  result.histogram = summary.histogram;
-  result.unit = "ns";
-  result.p50 = summary.percentile(Percentile::p50);
-  result.p99 = summary.percentile(Percentile::p99);
-  result.p999 = summary.percentile(Percentile::p999);
-  result.worst_rows = query::answer(
-      session, "worst",
-      {.range = range,
-       .name = subject.name,
-       .limit = worst_rows,
-       .name_kind = subject.kind == Subject::Kind::scope ? NameKind::scope : NameKind::event_type});
-  if (!result.worst_rows.rows.empty()) result.worst = number_in(result.worst_rows.at(0, "duration_ns"));
-  for (const Fold& fold : session.folds(range))
-    result.folded += index_of(fold.name) == subject.id ? fold.count : 0;
-  result.why_empty = result.folded > 0                      ? "Every call in this range was folded"
-                     : subject.kind == Subject::Kind::scope ? "No call ended in this range"
-                                                            : "A cost needs two events of a type";
+template <typename Item, typename Id>
+const Item& at_or_empty(const std::vector<Item>& items, Id id) {
+  static const Item empty{};
+  return index_of(id) < items.size() ? items[index_of(id)] : empty;
 }
 
-void read_samples(store::Session& session, const Subject& subject, TimeRange range, Distribution& result) {
-  const Counter& counter = session.counter(CounterId{subject.id});
-  const SampleSummary summary = query::samples_in(session, counter.id, range);
-  result.histogram = summary.histogram;
-  result.unit = counter.unit;
-  result.estimated = summary.estimated();
-  result.p50 = summary.percentile(Percentile::p50);
-  result.p99 = summary.percentile(Percentile::p99);
-  result.p999 = summary.percentile(Percentile::p999);
-  if (summary.count > 0) result.worst = static_cast<double>(summary.max);
-  result.why_empty = query::status_of(counter, summary);
-  result.worst_rows = Table({{"name", Style::text},
-                             {"start_ns", Style::time},
-                             {"duration_ns", Style::duration},
-                             {"value", Style::row_unit},
-                             {"unit", Style::text}});
-  for (const Sample& sample : query::highest_samples(session, counter.id, range, worst_rows)) {
-    result.worst_rows.add({counter.name, sample.time_ns - sample.interval_ns, sample.interval_ns,
-                           cell(sample.value), cell_unless_empty(counter.unit)});
+std::vector<InstanceTrack> read_instances(store::Session& session, query::Timelines& timelines,
+                                          CounterId whole, query::View view) {
+  constexpr std::size_t most = 64;
+  view.columns /= 3;
+  const TimeRange around{std::max<Nanos>(view.range.from - second, 0), view.range.to + second};
+  std::vector<std::pair<Number, CounterId>> busiest;
+  for (const CounterId id : query::instances_of(session, whole)) {
+    if (const SampleSummary samples = query::samples_in(session, id, around); samples.count > 0)
+      busiest.emplace_back(-samples.sum, id);
   }
+  std::sort(busiest.begin(), busiest.end());
+  std::map<CounterId, InstanceTrack> in_order;
+  for (const auto& [sum, id] : std::span(busiest).first(std::min(busiest.size(), most)))
+    in_order[id] = {session.counter(id).instance, timelines.values(id, view)};
+  std::vector<InstanceTrack> tracks;
+  tracks.reserve(in_order.size());
+  for (auto& [id, track] : in_order) tracks.push_back(std::move(track));
+  return tracks;
+}
+
+// Where the range lies between two samples, a count's next one covers it, and a gauge's last one still
+// stands.
+SampleSummary samples_for(store::Session& session, const Counter& counter, TimeRange range, bool latest) {
+  const bool counts = counter.kind != CounterKind::gauge;
+  SampleSummary samples = latest && !counts ? SampleSummary() : query::samples_in(session, counter.id, range);
+  if (samples.count + samples.missing > 0) return samples;
+  using Order = store::Session::Order;
+  session.for_each_sample(counter.id, counts ? TimeRange{range.to, end_of_time} : TimeRange{0, range.to},
+                          counts ? Order::oldest_first : Order::newest_first, [&](const Sample& sample) {
+                            if (sample.time_ns - sample.interval_ns < range.to) samples.add(sample);
+                            return false;
+                          });
+  return samples;
 }
 
 }  // namespace
 
 store::Series Subject::series() const {
-  return {kind == Kind::scope        ? Measure::calls
-          : kind == Kind::event_type ? Measure::event_costs
-                                     : Measure::samples,
+  return {kind == Kind::counter ? store::Measure::samples : store::measure_of(static_cast<NameKind>(kind)),
           id};
 }
 
 std::optional<Subject> Outline::find(Subject::Kind kind, std::string_view name) const {
-  if (kind == Subject::Kind::counter) {
-    for (const Counter& counter : counters) {
-      if (counter.name == name && !counter.whole) return Subject{kind, index_of(counter.id), counter.name};
-    }
-    return std::nullopt;
+  for (const Counter& known : counters) {
+    if (kind == Subject::Kind::counter && known.name == name) return Subject::of(known);
   }
-  for (const Name& known : *names) {
-    if (known.text == name && (known.kind == NameKind::scope) == (kind == Subject::Kind::scope))
-      return Subject{kind, index_of(known.id), known.text};
+  for (const Name& known : definitions->names) {
+    if (index_of(known.kind) == index_of(kind) && known.text == name) return Subject::of(known);
   }
   return std::nullopt;
 }
 
 bool Outline::has(NameKind kind) const {
-  return std::any_of(names->begin(), names->end(), [kind](const Name& name) { return name.kind == kind; });
+  return std::any_of(definitions->names.begin(), definitions->names.end(),
+                     [kind](const Name& name) { return name.kind == kind; });
 }
 
-Outline read_outline(store::Session& session, const Outline& previous) {
-  const bool same_names = previous.names->size() == session.names().size();
-  return {query::digest_of(session),
-          same_names ? previous.names : std::make_shared<std::vector<Name>>(session.names()),
-          session.counters()};
+const Counter& Outline::counter(CounterId id) const {
+  return at_or_empty(counters, std::find_if(counters.begin(), counters.end(), [id](const Counter& known) {
+                                 return known.id == id;
+                               }) - counters.begin());
 }
 
-TimelineData read_timeline(query::Timelines& timelines, const TimelineRequest& request) {
+const Name& Outline::name(NameId id) const { return at_or_empty(definitions->names, id); }
+const Thread& Outline::thread(ThreadId id) const { return at_or_empty(definitions->threads, id); }
+
+std::size_t Outline::rank_of(CounterId id) const {
+  return static_cast<std::size_t>(std::count_if(counters.begin(), counters.end(), [id](const Counter& known) {
+    return known.id < id && known.problem.empty();
+  }));
+}
+
+std::vector<formula::Budget> Outline::budgets_of(const Subject& subject) const {
+  std::vector<formula::Budget> found;
+  std::copy_if(budgets.begin(), budgets.end(), std::back_inserter(found), [&](const formula::Budget& budget) {
+    if (subject.kind != Subject::Kind::counter) {
+      const bool is_statistic = std::find(formula::statistics.begin(), formula::statistics.end(),
+                                          budget.figure) != formula::statistics.end();
+      return subject.kind == Subject::Kind::scope && budget.scope == subject.name && budget.is_time &&
+             is_statistic;
+    }
+    // A count's budget is on its total, and its lane shows a rate.
+    return !budget.scope && budget.figure == subject.name &&
+           counter(CounterId{subject.id}).kind != CounterKind::count;
+  });
+  return found;
+}
+
+Outline read_outline(store::Session& session, const std::shared_ptr<const Definitions>& known) {
+  Outline outline{query::digest_of(session), known};
+  if (known->version != session.definitions_version()) {
+    Definitions fresh{session.definitions_version(), session.names(), session.threads()};
+    for (const Counter& counter : session.counters()) {
+      if (counter.whole && !counter.scope) fresh.with_instances.insert(*counter.whole);
+    }
+    outline.definitions = std::make_shared<Definitions>(std::move(fresh));
+  }
+  std::copy_if(session.counters().begin(), session.counters().end(), std::back_inserter(outline.counters),
+               [](const Counter& counter) { return counter.is_listed(); });
+  const query::Formulas formulas(session);
+  outline.counters.insert(outline.counters.end(), formulas.counters().begin(), formulas.counters().end());
+  outline.bookmarks = session.bookmarks();
+  for (const std::string& text : session.budgets()) outline.budgets.push_back(formula::parse_budget(text));
+  outline.pauses = session.gaps(Gap::Kind::pause);
+  for (const store::Thinned& part : session.thinned()) {
+    if (part.level == 0) outline.thinned.push_back(part.during);
+  }
+  outline.hanging = query::hanging_calls(session);
+  outline.launched = session.info(store::info_key::target) == Cell("launched");
+  outline.axis = plain_text(session.info(store::info_key::axis));
+  return outline;
+}
+
+TimelineData read_timeline(store::Session& session, query::Timelines& timelines,
+                           const TimelineRequest& request) {
   TimelineData data;
   if (request.timed) {
     data.durations = timelines.durations(request.timed->series(), request.view);
@@ -107,57 +144,66 @@ TimelineData read_timeline(query::Timelines& timelines, const TimelineRequest& r
   data.coarse = data.durations.coarse || data.events.coarse;
   for (const CounterId counter : request.counters)
     data.coarse |= (data.values[counter] = timelines.values(counter, request.view)).coarse;
+  for (const CounterId counter : request.by_instance)
+    data.instances[counter] = read_instances(session, timelines, counter, request.view);
   return data;
 }
 
-Distribution read_distribution(store::Session& session, const Subject& subject, TimeRange range) {
-  Distribution result;
-  result.subject = subject;
-  (subject.kind == Subject::Kind::counter ? read_samples : read_durations)(session, subject, range, result);
-  return result;
+TableData read_table(store::Session& session, const TableRequest& request, TimeRange range,
+                     const std::optional<Subject>& timed) {
+  constexpr std::int64_t most_calls = 20'000'000;
+  TableData data;
+  const auto limit = static_cast<std::size_t>(request.page.whole_up_to);
+  if (request.name == "events" && !request.filter.empty()) {
+    data.table = query::newest_events(session, range, request.filter, limit);
+    if (data.table.rows.size() == limit)
+      data.notices.push_back(
+          fmt::format("these are the newest {} that match; an export has them all", limit));
+  } else if (request.name == "events" || request.name == "calls") {
+    const store::Session::Snapshot snapshot(session);
+    if (query::is_thinned(session, range)) data.notices.emplace_back("--max-size has dropped the older ones");
+    if (request.name == "events") return {query::page_of_events(session, range, request.page), data.notices};
+    if (!timed || timed->kind != Subject::Kind::scope) return {{Table(query::call_columns())}};
+    if (query::folded_in(session, NameId{timed->id}, range) > 0)
+      data.notices.emplace_back("folded calls are not listed");
+    return {query::page_of_calls(session, NameId{timed->id}, range, request.page), data.notices};
+  } else {
+    data.notices = query::answer(session, request.name,
+                                 {.range = request.name == "bookmarks" ? TimeRange() : range,
+                                  .threads = request.threads,
+                                  .most_calls = most_calls},
+                                 data.table);
+  }
+  return data;
 }
 
-std::map<CounterId, query::ValuePoint> read_counters(store::Session& session, TimeRange range) {
+std::map<CounterId, query::ValuePoint> read_counters(store::Session& session, TimeRange range, bool latest) {
   std::map<CounterId, query::ValuePoint> readings;
+  range = session.thinned().empty() ? range : query::widen(session, range);
   for (const Counter& counter : session.counters()) {
-    if (counter.whole) continue;
-    SampleSummary samples = query::samples_in(session, counter.id, range);
-    if (samples.count + samples.missing == 0) {
-      // The range lies between two samples: a count's next one covers it, and a gauge's last one still
-      // stands.
-      const bool counts = counter.kind != CounterKind::gauge;
-      using Order = store::Session::Order;
-      session.for_each_sample(counter.id,
-                              counts ? TimeRange{range.to, end_of_time} : TimeRange{0, range.from},
-                              counts ? Order::oldest_first : Order::newest_first, [&](const Sample& sample) {
-                                if (sample.time_ns - sample.interval_ns < range.to) samples.add(sample);
-                                return false;
-                              });
-    }
-    readings[counter.id] = query::point_of(counter, samples, range);
+    if (counter.is_listed())
+      readings[counter.id] = query::point_of(counter, samples_for(session, counter, range, latest), range);
+  }
+  const query::Formulas formulas(session);
+  for (const Counter& formula : formulas.counters()) {
+    query::FormulaValue value = formulas.over(formula, range);
+    if (!value.value)
+      value = formulas.evaluate(
+          formula, [&](CounterId id) { return samples_for(session, session.counter(id), range, latest); });
+    readings[formula.id] = query::point_of(value, range);
   }
   return readings;
 }
 
 std::optional<Subject> first_subject(store::Session& session) {
-  if (const std::optional<NameId> scope = query::leading_scope(session))
-    return Subject{Subject::Kind::scope, index_of(*scope), session.name(*scope).text};
+  for (const NameKind kind : {NameKind::scope, NameKind::stall}) {
+    if (const std::optional<NameId> name = query::leading_scope(session, kind))
+      return Subject::of(session.name(*name));
+  }
   for (const Counter& counter : session.counters()) {
-    if (counter.problem.empty()) return Subject{Subject::Kind::counter, index_of(counter.id), counter.name};
+    if (counter.problem.empty() && counter.is_listed()) return Subject::of(counter);
   }
   return std::nullopt;
-}
-
-Table histogram_table(const Distribution& distribution) {
-  const bool timed = distribution.subject && distribution.subject->kind != Subject::Kind::counter;
-  Table table({{timed ? "low_ns" : "low"}, {timed ? "high_ns" : "high"}, {"count"}});
-  const auto edge = [timed](double value) {
-    return cell(std::optional<Number>(timed ? std::ceil(value) : value));
-  };
-  for (const auto& [bin, count] : distribution.histogram.entries()) {
-    table.add({edge(Histogram::low_edge(bin)), edge(Histogram::high_edge(bin)), count});
-  }
-  return table;
 }
 
 }  // namespace cs::ui

@@ -1,7 +1,6 @@
-#include "core/session_view.hpp"
+// What the user chooses, and how a live session is followed. session_questions.cpp fetches the answers.
 
-#include "query/listings.hpp"
-#include "query/tables.hpp"
+#include "core/session_view.hpp"
 
 namespace cs::ui {
 namespace {
@@ -11,37 +10,22 @@ using store::SessionState;
 
 constexpr int frame_ms = 32;
 constexpr int poll_ms = 50;
-constexpr int figures_ms = 450;  // Faster than this, numbers cannot be read.
+constexpr int figures_ms = 650;  // Faster than this, numbers cannot be read.
 
-// How much more is read for a view that has come to rest.
-constexpr int refining_effort = 30;
-
-bool is_shown_at_first(const Counter& counter, std::size_t lanes) {
+bool is_shown_at_first(const Counter& counter, std::size_t lanes, bool added_later) {
   constexpr std::size_t most = 7;
   // These are recorded by default, and seldom the first thing to look at.
   const bool is_minor =
       counter.name == "cpu-migrations" || counter.name == "cache-misses" || counter.name == "branch-misses";
-  return !counter.whole && counter.problem.empty() && lanes < most && (!is_minor || lanes < 2);
+  if (added_later && counter.origin != CounterOrigin::value) return counter.problem.empty();
+  return counter.problem.empty() && lanes < most && (!is_minor || lanes < 2);
 }
 
 }  // namespace
 
-SessionView::Reader::Reader(const std::filesystem::path& path) : session(path) {
-  session.cancel_when([this] { return worker.cancelled(); });
-}
-
-template <typename Read, typename Use>
-void SessionView::ask(Reader& reader, Slot slot, Earlier earlier, Read read, Use use) {
-  reader.worker.submit(slot, earlier, [&reader, read, use]() -> Worker::Delivery {
-    const store::Session::Snapshot snapshot(reader.session);
-    return [use, result = read(reader)]() mutable { use(std::move(result)); };
-  });
-}
-
 SessionView::SessionView(const std::filesystem::path& path) : path_(path), plots_(path), figures_(path) {
-  for (const Reader* reader : {&plots_, &figures_}) {
+  for (const SessionReader* reader : {&plots_, &figures_})
     connect(&reader->worker, &Worker::failed, this, &SessionView::failed);
-  }
   connect(&poll_timer_, &QTimer::timeout, this, &SessionView::poll);
   connect(&frame_timer_, &QTimer::timeout, this, &SessionView::advance);
   connect(&window_, &TimeWindow::changed, this, [this] {
@@ -54,7 +38,7 @@ SessionView::SessionView(const std::filesystem::path& path) : path_(path), plots
   Outline first;
   {
     const store::Session::Snapshot snapshot(plots_.session);
-    first = read_outline(plots_.session, outline_);
+    first = read_outline(plots_.session, outline_.definitions);
     if (const std::optional<Subject> subject = first_subject(plots_.session)) adopt(*subject);
   }
   live_offset_ns_ = first.digest.progress.end_ns;
@@ -64,15 +48,17 @@ SessionView::SessionView(const std::filesystem::path& path) : path_(path), plots
 SessionView::~SessionView() = default;
 
 void SessionView::poll() {
+  const bool has_scope = timed_subject_ && timed_subject_->kind == Subject::Kind::scope;
   const bool wants_subject =
-      !user_has_chosen_ && (!timed_subject_ || outline_.digest.progress.end_ns < 2 * second);
+      !user_has_chosen_ && (outline_.digest.progress.end_ns < 2 * second || !timed_subject_ ||
+                            (!has_scope && outline_.has(NameKind::scope)));
   using News = std::pair<Outline, std::optional<Subject>>;
-  ask(
-      plots_, outline_slot, Earlier::let_finish,
-      [previous = Outline{outline_.digest, outline_.names, {}},
-       wants_subject](Reader& reader) -> std::optional<News> {
-        if (reader.session.progress() == previous.digest.progress) return std::nullopt;
-        return News{read_outline(reader.session, previous),
+  plots_.ask(
+      outline_slot, Earlier::let_finish,
+      [known = outline_.definitions, progress = outline_.digest.progress,
+       wants_subject](SessionReader& reader) -> std::optional<News> {
+        if (reader.session.progress() == progress) return std::nullopt;
+        return News{read_outline(reader.session, known),
                     wants_subject ? first_subject(reader.session) : std::nullopt};
       },
       [this](std::optional<News> news) {
@@ -85,39 +71,68 @@ void SessionView::poll() {
       });
 }
 
-void SessionView::take_outline(Outline outline) {
-  const bool has_new_names = outline.names != outline_.names;
-  outline_ = std::move(outline);
-  const std::size_t lanes_before = lanes_.size();
-  for (; counters_seen_ < outline_.counters.size(); ++counters_seen_) {
-    const Counter& counter = outline_.counters[counters_seen_];
-    if (is_shown_at_first(counter, lanes_.size())) lanes_.insert(counter.id);
-  }
+void SessionView::reload() {
+  figures_.ask(
+      outline_slot, Earlier::cancel,
+      [known = outline_.definitions](SessionReader& reader) { return read_outline(reader.session, known); },
+      [this](Outline outline) {
+        take_outline(std::move(outline));
+        refresh_timeline();
+        refresh_figures(Earlier::cancel);
+        Q_EMIT choice_changed();
+      });
+}
 
+void SessionView::follow_counters() {
+  const std::set<CounterId> before = lanes_;
+  const bool added_later = !counters_seen_.empty();
+  for (const Counter& counter : outline_.counters) {
+    // A formula may come before the counters that it turns on.
+    if (counter.problem.empty() && counters_seen_.insert(counter.id).second &&
+        is_shown_at_first(counter, lanes_.size(), added_later))
+      lanes_.insert(counter.id);
+  }
+  const auto is_gone = [this](CounterId id) { return outline_.counter(id).name.empty(); };
+  std::erase_if(lanes_, is_gone);
+  if (subject_ && subject_->kind == Subject::Kind::counter && is_gone(CounterId{subject_->id})) {
+    subject_ = timed_subject_;
+    distribution_ = {};
+    Q_EMIT distribution_changed();
+  }
+  if (lanes_ != before) Q_EMIT choice_changed();
+}
+
+void SessionView::keep_time() {
   const store::Progress& progress = outline_.digest.progress;
-  const bool live = progress.state == SessionState::recording;
-  if (live) {
-    // The edge moves by our own clock, so that it is smooth, and is nudged to stay just ahead of the data.
-    const Nanos behind_ns =
-        progress.end_ns + poll_ms * millisecond - (live_offset_ns_ + live_clock_.nsecsElapsed());
-    live_offset_ns_ += std::abs(behind_ns) > 300 * millisecond ? behind_ns : behind_ns / 16;
-    if (!poll_timer_.isActive()) {
-      poll_timer_.start(poll_ms);
-      frame_timer_.start(frame_ms);
-      advance();
-    }
-  } else {
+  if (progress.state != SessionState::recording) {
     poll_timer_.stop();
     frame_timer_.stop();
     window_.set_end(progress.end_ns, false);
+    return;
   }
+  // The edge moves by our own clock, so that it is smooth, and is nudged to stay just ahead of the data.
+  const Nanos behind_ns =
+      progress.end_ns + poll_ms * millisecond - (live_offset_ns_ + live_clock_.nsecsElapsed());
+  live_offset_ns_ += std::abs(behind_ns) > 300 * millisecond ? behind_ns : behind_ns / 16;
+  if (poll_timer_.isActive()) return;
+  poll_timer_.start(poll_ms);
+  frame_timer_.start(frame_ms);
+  advance();
+}
 
+void SessionView::take_outline(Outline outline) {
+  const bool has_new_names = outline.definitions->names.size() != outline_.definitions->names.size();
+  outline_ = std::move(outline);
+  keep_time();
+  follow_counters();
   Q_EMIT outline_changed();
-  if (lanes_.size() != lanes_before) Q_EMIT choice_changed();
-  if (!live || window_.visible().to > progress.end_ns - second) refresh_timeline();
+
+  const Nanos end_ns = outline_.digest.progress.end_ns;
+  const bool live = window_.live();
+  if (!live || window_.visible().to > end_ns - second) refresh_timeline();
   if (live && !has_new_names && since_figures_.isValid() && since_figures_.elapsed() < figures_ms) return;
   refresh_overview();
-  if (!live || window_.figures().to > progress.end_ns - second) refresh_figures(Earlier::let_finish);
+  if (!live || window_.figures().to > end_ns - second) refresh_figures(Earlier::let_finish);
   since_figures_.start();
 }
 
@@ -131,6 +146,9 @@ void SessionView::advance() {
 
 void SessionView::adopt(const Subject& subject) {
   subject_ = subject;
+  picked_.reset();
+  tail_ = {};
+  since_tail_.invalidate();
   if (subject.kind != Subject::Kind::counter && timed_subject_ != subject) {
     timed_subject_ = subject;
     timeline_.durations = timeline_.percentiles = {};
@@ -143,28 +161,66 @@ void SessionView::choose(const Subject& subject) {
   user_has_chosen_ = true;
   if (subject_ == subject) return;
   adopt(subject);
-  if (subject.kind == Subject::Kind::counter && outline_.counters.at(subject.id).problem.empty())
+  if (subject.kind == Subject::Kind::counter && outline_.counter(CounterId{subject.id}).problem.empty())
     show_lane(CounterId{subject.id}, true);
   refresh_timeline();
   refresh_overview();
   refresh_distribution(Earlier::cancel);
+  if (table_.name == "calls") refresh_table(Earlier::cancel);
+}
+
+void SessionView::pick_durations(std::optional<query::Bins> bins) {
+  if (std::exchange(picked_, bins) != bins) refresh_distribution(Earlier::cancel);
 }
 
 void SessionView::show_lane(CounterId counter, bool on) {
   if (on ? !lanes_.insert(counter).second : lanes_.erase(counter) == 0) return;
+  if (!on) by_instance_.erase(counter);
   Q_EMIT choice_changed();
   refresh_timeline();
 }
 
+void SessionView::show_instances(CounterId counter, bool on) {
+  on ? void(by_instance_.insert(counter)) : void(by_instance_.erase(counter));
+  lanes_.insert(counter);
+  Q_EMIT choice_changed();
+  refresh_timeline();
+}
+
+void SessionView::show_heat_map(bool on) {
+  heat_map_ = on;
+  Q_EMIT choice_changed();
+  Q_EMIT timeline_changed();
+}
+
 void SessionView::show_moment(TimeRange moment) {
   moment_ = moment;
-  const Nanos margin_ns = moment.empty() ? 200 * millisecond : moment.length();
+  const Nanos margin_ns = moment.empty() ? 200 * millisecond : moment.length() / 2;
   window_.select(window_.figures());
   window_.show({moment.from - margin_ns, moment.to + margin_ns});
 }
 
+void SessionView::open_call(const query::WorstCall& call, bool in_view) {
+  if (!call.folded) {
+    moments_thread_ = call.outlier.thread;
+    moment_ = {call.start_ns(), call.outlier.end_ns};
+    in_view ? Q_EMIT timeline_changed() : show_moment(*moment_);
+  }
+  figures_.ask(
+      inspection_slot, Earlier::cancel,
+      [call](SessionReader& reader) { return inspect(reader.session, call); },
+      [this](Inspection inspection) {
+        inspection_ = std::move(inspection);
+        Q_EMIT inspection_changed();
+      });
+}
+
 void SessionView::clear_marks() {
   moment_.reset();
+  moments_thread_.reset();
+  figures_.worker.cancel(inspection_slot);
+  if (std::exchange(inspection_, std::nullopt)) Q_EMIT inspection_changed();
+  pick_durations(std::nullopt);
   window_.select(std::nullopt);
 }
 
@@ -176,89 +232,17 @@ void SessionView::freeze() {
 }
 
 void SessionView::set_plot_width(int pixels) {
-  const int columns = std::clamp(pixels * 2 / 3, 16, 2000);
-  if (std::exchange(columns_, columns) == columns) return;
+  pixels = std::clamp(pixels, 24, 3000);
+  if (std::exchange(pixels_, pixels) == pixels) return;
   refresh_timeline();
   refresh_overview();
 }
 
-void SessionView::watch_table(std::string name, std::string filter) {
-  table_ = std::move(name);
-  filter_ = std::move(filter);
-  refresh_table(Earlier::cancel);
-}
-
-void SessionView::refresh_timeline(int effort) {
-  plots_.worker.cancel(refine_slot);
-  const TimelineRequest request{{window_.visible(), columns_, effort}, timed_subject_, lanes_};
-  ask(
-      plots_, effort == 1 ? timeline_slot : refine_slot, Earlier::let_finish,
-      [request](Reader& reader) { return read_timeline(reader.timelines, request); },
-      [this, view = request.view](TimelineData data) {
-        timeline_ = std::move(data);
-        Q_EMIT timeline_changed();
-        if (timeline_.coarse && view.effort == 1 && !window_.following() && view.range == window_.visible())
-          refresh_timeline(refining_effort);
-      });
-}
-
-void SessionView::refresh_overview() {
-  TimelineRequest request{{window_.whole(), columns_ / 2}, timed_subject_, {}};
-  if (!timed_subject_ && subject_) request.counters.insert(CounterId{subject_->id});
-  ask(
-      plots_, overview_slot, Earlier::let_finish,
-      [request](Reader& reader) { return read_timeline(reader.timelines, request); },
-      [this](TimelineData data) {
-        overview_ = std::move(data);
-        Q_EMIT overview_changed();
-      });
-}
-
-void SessionView::refresh_figures(Earlier earlier) {
-  figures_range_ = window_.figures();
-  refresh_table(earlier);
-  refresh_distribution(earlier);
-  const Nanos end_ns = outline_.digest.progress.end_ns;
-  ask(
-      figures_, readings_slot, earlier,
-      [range = window_.following()
-                   ? TimeRange{std::max<Nanos>(end_ns - second, 0), end_of_time}
-                   : figures_range_](Reader& reader) { return read_counters(reader.session, range); },
-      [this](std::map<CounterId, query::ValuePoint> readings) {
-        // A count that is read less than once a second keeps its last reading in between.
-        if (window_.following())
-          std::erase_if(readings, [&](const auto& entry) {
-            return !entry.second.mean && readings_.contains(entry.first) &&
-                   outline_.digest.interval_ns > second / 2;
-          });
-        readings.merge(readings_);
-        readings_ = std::move(readings);
-        Q_EMIT readings_changed();
-      });
-}
-
-void SessionView::refresh_table(Earlier earlier) {
-  if (table_.empty()) return;
-  ask(
-      figures_, table_slot, earlier,
-      [name = table_, filter = filter_, range = window_.figures()](Reader& reader) {
-        return name == "events" ? query::newest_events(reader.session, range, filter, max_log_rows)
-                                : query::answer(reader.session, name, {.range = range});
-      },
-      [this, name = table_](const Table& table) { Q_EMIT table_changed(name, table); });
-}
-
-void SessionView::refresh_distribution(Earlier earlier) {
-  if (!subject_) return;
-  ask(
-      figures_, distribution_slot, earlier,
-      [subject = *subject_, range = window_.figures()](Reader& reader) {
-        return read_distribution(reader.session, subject, range);
-      },
-      [this](Distribution distribution) {
-        distribution_ = std::move(distribution);
-        Q_EMIT distribution_changed();
-      });
+void SessionView::watch_table(TableRequest request) {
+  // While a listing scrolls, a page that is a little behind is better than none.
+  const bool scrolls = request.name == table_.name && request.page.first_row != table_.page.first_row;
+  table_ = std::move(request);
+  refresh_table(scrolls ? Earlier::let_finish : Earlier::cancel);
 }
 
 }  // namespace cs::ui

@@ -2,9 +2,10 @@
 // these.
 #pragma once
 
-#include "core/results.hpp"
+#include "core/distribution.hpp"
+#include "core/inspection.hpp"
+#include "core/session_reader.hpp"
 #include "core/time_window.hpp"
-#include "core/worker.hpp"
 
 #include <QElapsedTimer>
 #include <QTimer>
@@ -13,9 +14,9 @@ namespace cs::ui {
 
 class SessionView : public QObject {
   Q_OBJECT
-
  public:
-  static constexpr std::size_t max_log_rows = 5000;
+  // A view that is no longer than this shows each thread's calls.
+  static constexpr Nanos longest_for_call_lanes_ns = 1500 * millisecond;
 
   // Throws Error if the session does not open.
   explicit SessionView(const std::filesystem::path& path);
@@ -28,32 +29,48 @@ class SessionView : public QObject {
   [[nodiscard]] const Outline& outline() const { return outline_; }
   [[nodiscard]] const TimelineData& timeline() const { return timeline_; }
   [[nodiscard]] const TimelineData& overview() const { return overview_; }
+  [[nodiscard]] const query::CallLanes& call_lanes() const { return call_lanes_; }
   [[nodiscard]] const Distribution& distribution() const { return distribution_; }
+  [[nodiscard]] const query::Tail& tail() const { return tail_; }
+  [[nodiscard]] const std::optional<Inspection>& inspection() const { return inspection_; }
   [[nodiscard]] const std::map<CounterId, query::ValuePoint>& readings() const { return readings_; }
-
   // Whether any answer is still on its way.
   [[nodiscard]] bool busy() const { return plots_.worker.busy() || figures_.worker.busy(); }
 
   [[nodiscard]] const std::optional<Subject>& subject() const { return subject_; }
-  // The scope or event type that was chosen last. It keeps its lane while a counter is chosen.
+  // The last one that was not a counter. It keeps its lane while a counter is chosen.
   [[nodiscard]] const std::optional<Subject>& timed_subject() const { return timed_subject_; }
   void choose(const Subject& subject);
+  // Lists calls of these durations in place of the worst ones.
+  void pick_durations(std::optional<query::Bins> bins);
 
   [[nodiscard]] const std::set<CounterId>& lanes() const { return lanes_; }
   void show_lane(CounterId counter, bool on);
+  [[nodiscard]] const std::set<CounterId>& lanes_by_instance() const { return by_instance_; }
+  void show_instances(CounterId counter, bool on);
+  [[nodiscard]] bool shows_heat_map() const { return heat_map_; }
+  void show_heat_map(bool on);
 
   // One call or sample, which the timeline marks.
   [[nodiscard]] const std::optional<TimeRange>& moment() const { return moment_; }
   // Zooms to it, and keeps the figures on the range that they had.
   void show_moment(TimeRange moment);
+  // Inspects it, and zooms to it unless it is `in_view` already.
+  void open_call(const query::WorstCall& call, bool in_view = false);
   void clear_marks();
+  // A call's cause in a few words. It is empty until `brief_changed` says that it has been worked out.
+  std::string brief_of(const query::WorstCall& call);
 
+  // After the session's formulas, bookmarks or budgets have been changed.
+  void reload();
+  // Gives a formula's value over the range, or what is wrong with it, in words.
+  void preview(const Formula& formula, QObject& receiver, std::function<void(QString)> use);
   // Shows a live session as it is now, whole, and asks for no more.
   void freeze();
 
   void set_plot_width(int pixels);
-  // Only one table is in view at a time, and only that one is kept up to date. `filter` is for the events.
-  void watch_table(std::string name, std::string filter = {});
+  // Only one table is in view at a time, and only that one is kept up to date.
+  void watch_table(TableRequest request);
 
  Q_SIGNALS:
   void outline_changed();
@@ -61,36 +78,38 @@ class SessionView : public QObject {
   void timeline_changed();
   void overview_changed();
   void distribution_changed();
+  void tail_changed();
+  void inspection_changed();
+  void brief_changed();
   void readings_changed();
-  void table_changed(const std::string& name, const cs::Table& table);
+  void table_changed(const std::string& name, const cs::ui::TableData& data);
   void failed(const QString& message);
 
  private:
-  // A connection, and the one thread that uses it.
-  struct Reader {
-    explicit Reader(const std::filesystem::path& path);
-    store::Session session;
-    query::Timelines timelines{session};
-    Worker worker;
-  };
   enum Slot : std::uint8_t {
     outline_slot,
     timeline_slot,
     refine_slot,
     overview_slot,
+    lanes_slot,
     table_slot,
     distribution_slot,
-    readings_slot
+    readings_slot,
+    tail_slot,
+    inspection_slot,
+    brief_slot,
+    preview_slot
   };
-
-  template <typename Read, typename Use>
-  void ask(Reader& reader, Slot slot, Worker::Earlier earlier, Read read, Use use);
 
   void poll();
   void take_outline(Outline outline);
+  void follow_counters();
+  void keep_time();
   void adopt(const Subject& subject);
   void advance();
+
   void refresh_timeline(int effort = 1);
+  void refresh_call_lanes(int effort = 1);
   void refresh_overview();
   void refresh_figures(Worker::Earlier earlier);
   void refresh_table(Worker::Earlier earlier);
@@ -101,29 +120,37 @@ class SessionView : public QObject {
   Outline outline_;
   TimelineData timeline_;
   TimelineData overview_;
+  query::CallLanes call_lanes_;
   Distribution distribution_;
+  query::Tail tail_;
+  std::optional<Inspection> inspection_;
+  std::pair<query::WorstCall, std::string> brief_;
   std::map<CounterId, query::ValuePoint> readings_;
 
   std::optional<Subject> subject_;
   std::optional<Subject> timed_subject_;
   bool user_has_chosen_ = false;
+  std::optional<query::Bins> picked_;
   std::set<CounterId> lanes_;
-  std::size_t counters_seen_ = 0;
+  std::set<CounterId> by_instance_;
+  std::set<CounterId> counters_seen_;
+  bool heat_map_ = false;
   std::optional<TimeRange> moment_;
-  int columns_ = 600;
-  std::string table_;
-  std::string filter_;
+  std::optional<ThreadId> moments_thread_;
+  int pixels_ = 900;
+  TableRequest table_;
   TimeRange figures_range_;
 
   QTimer poll_timer_;
   QTimer frame_timer_;
   QElapsedTimer live_clock_;
   QElapsedTimer since_figures_;
+  QElapsedTimer since_tail_;
   Nanos live_offset_ns_ = 0;
 
   // Last, so that their threads stop first. A slow table then never holds up the plots.
-  Reader plots_;
-  Reader figures_;
+  SessionReader plots_;
+  SessionReader figures_;
 };
 
 }  // namespace cs::ui

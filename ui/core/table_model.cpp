@@ -20,12 +20,44 @@ bool is_less(const Cell& a, const Cell& b) {
 
 }  // namespace
 
+// A row that matches the filter brings its parents with it.
+std::vector<std::size_t> TableModel::arrange_tree(const Table& table) const {
+  const std::size_t root = table.rows.size();
+  std::vector<std::vector<std::size_t>> children(root + 1);
+  std::vector<std::size_t> path;
+  std::size_t listed = 0;  // of the path
+  for (std::size_t row = 0; row < root; ++row) {
+    path.resize(
+        std::min(path.size(), static_cast<std::size_t>(number_in(table.at(row, "depth")).value_or(0))));
+    listed = std::min(listed, path.size());
+    path.push_back(row);
+    if (!row_holds(table.columns, table.rows[row], filter_)) continue;
+    for (; listed < path.size(); ++listed)
+      children[listed == 0 ? root : path[listed - 1]].push_back(path[listed]);
+  }
+  std::vector<std::size_t> order;
+  for (std::vector<std::size_t> waiting{root}; !waiting.empty();) {
+    const std::size_t row = waiting.back();
+    waiting.pop_back();
+    if (row != root) order.push_back(row);
+    sort_rows(table, children[row]);
+    waiting.insert(waiting.end(), children[row].rbegin(), children[row].rend());
+  }
+  return order;
+}
+
 std::vector<std::size_t> TableModel::arrange(const Table& table) const {
+  if (look_.is_tree) return arrange_tree(table);
   std::vector<std::size_t> order;
   for (std::size_t row = 0; row < table.rows.size(); ++row) {
     if (row_holds(table.columns, table.rows[row], filter_)) order.push_back(row);
   }
-  if (sort_column_ < 0 || sort_column_ >= std::ssize(table.columns)) return order;
+  sort_rows(table, order);
+  return order;
+}
+
+void TableModel::sort_rows(const Table& table, std::vector<std::size_t>& order) const {
+  if (sort_column_ < 0 || sort_column_ >= std::ssize(table.columns)) return;
   std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
     const Cell& x = table.rows[a][static_cast<std::size_t>(sort_column_)];
     const Cell& y = table.rows[b][static_cast<std::size_t>(sort_column_)];
@@ -33,7 +65,6 @@ std::vector<std::size_t> TableModel::arrange(const Table& table) const {
       return !is_missing(x);  // Missing is not small: it comes last either way.
     return sort_order_ == Qt::AscendingOrder ? is_less(x, y) : is_less(y, x);
   });
-  return order;
 }
 
 void TableModel::set_table(Table table) {
@@ -132,7 +163,7 @@ std::optional<int> TableModel::row_with_key(std::string_view key) const {
 
 std::optional<double> TableModel::bar_length(const Table& table, std::size_t row) const {
   const std::optional<double> length = number_in(table.at(row, look_.bar_source));
-  return length ? length : number_in(table.at(row, look_.bar_column));
+  return std::abs(length.value_or(number_in(table.at(row, look_.bar_column)).value_or(0)));
 }
 
 int TableModel::rowCount(const QModelIndex& parent) const { return parent.isValid() ? 0 : rows_; }
@@ -142,9 +173,13 @@ int TableModel::columnCount(const QModelIndex& parent) const {
 }
 
 QString TableModel::text_of(std::size_t row, std::size_t column) const {
-  const bool estimate = table_.columns[column].style == Style::row_unit &&
-                        !is_missing(table_.rows[row][column]) &&
-                        table_.at(row, "status") == Cell("estimated");
+  // In the table of scopes, what was counted comes after the line.
+  const bool is_counted = column > table_.find_column("line").value_or(SIZE_MAX) &&
+                          column < table_.find_column("counted").value_or(0);
+  const bool estimate = number_in(table_.rows[row][column]) &&
+                        (is_counted ? number_in(table_.at(row, "coverage")).value_or(1) < 1
+                                    : table_.columns[column].style == Style::row_unit &&
+                                          table_.at(row, "status") == Cell("estimated"));
   return (estimate ? "~ " : "") + QString::fromStdString(table_.display(table_.rows[row], column));
 }
 
@@ -164,14 +199,19 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
         text += "\n" + shown(plain_text(table_.at(*row, "file")) + ":" + plain_text(table_.at(*row, "line")));
       return as_tooltip(text);
     }
-    case faint_role: return is_missing(cell);
+    case faint_role: return is_missing(cell) || cell == Cell("within noise") || cell == Cell("too few calls");
+    case indent_role:
+      return look_.is_tree && place == 0
+                 ? static_cast<int>(std::min(number_in(table_.at(*row, "depth")).value_or(0), 24.0))
+                 : 0;
     case bar_role:
       return column.name == look_.bar_column && longest_bar_ > 0
                  ? QVariant(bar_length(table_, *row).value_or(0) / longest_bar_)
                  : QVariant();
     case alarm_role: {
       constexpr double far = 20;
-      if (column.name != look_.worst_column) return false;
+      if (column.name != look_.worst_column)
+        return place > 0 && (column.name == "verdict" || column.name == "tail") && cell == Cell("slower");
       const std::optional<double> usual = number_in(table_.at(*row, look_.usual_column));
       // A scope of nanoseconds is always far from its worst, so the worst also has to be long.
       return usual && number_in(cell) > std::max(far * *usual, 1.0 * millisecond);

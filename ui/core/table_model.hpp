@@ -15,6 +15,7 @@ class TableModel : public QAbstractTableModel {
     bar_role = Qt::UserRole,  // from 0 to 1, for a cell that has a cost bar
     alarm_role,               // true for a worst case that is far from the usual
     faint_role,               // true for what is missing
+    indent_role,              // how deep a name is in its tree
   };
 
   struct Look {
@@ -23,6 +24,7 @@ class TableModel : public QAbstractTableModel {
     std::string bar_source{};  // the column that gives the bar's length, if it is another
     std::string worst_column{};
     std::string usual_column{};
+    bool is_tree = false;  // with a column `depth`; children then stay under their parents
   };
 
   explicit TableModel(Look look, QObject* parent = nullptr)
@@ -49,6 +51,8 @@ class TableModel : public QAbstractTableModel {
 
  private:
   [[nodiscard]] std::vector<std::size_t> arrange(const Table& table) const;
+  [[nodiscard]] std::vector<std::size_t> arrange_tree(const Table& table) const;
+  void sort_rows(const Table& table, std::vector<std::size_t>& order) const;
   [[nodiscard]] std::optional<std::size_t> source_of(int row) const;
   [[nodiscard]] std::optional<double> bar_length(const Table& table, std::size_t row) const;
   [[nodiscard]] QString text_of(std::size_t row, std::size_t column) const;

@@ -32,8 +32,17 @@ std::filesystem::path to_path(const QString& text) { return QFile::encodeName(te
 
 QString from_path(const std::filesystem::path& path) { return QFile::decodeName(path.c_str()); }
 
+QString short_title(std::string_view command) {
+  const QString whole = shown(command);
+  return whole.startsWith('/') ? whole.mid(whole.left(whole.indexOf(' ')).lastIndexOf('/') + 1) : whole;
+}
+
+QString title_of(const Thread& thread) {
+  return shown(fmt::format("{} ({})", thread.name.empty() ? "thread" : thread.name, thread.tid));
+}
+
 QString title_of(const Counter& counter) {
-  return counter.name == "task-clock" && is_in_cores(counter) ? "CPU" : shown(counter.name);
+  return counter.name == "task-clock" && is_in_cores(counter) ? "CPU (task-clock)" : shown(counter.name);
 }
 
 QString format_reading(const Counter& counter, double value, bool estimated) {

@@ -21,6 +21,11 @@ QString as_tooltip(const QString& plain);
 std::filesystem::path to_path(const QString& text);
 QString from_path(const std::filesystem::path& path);
 
+// A command without its program's folder, which is mostly noise in a heading.
+QString short_title(std::string_view command);
+// "worker-1 (4242)"
+QString title_of(const Thread& thread);
+
 // What the dashboard calls a counter, and how it writes a plotted value: a count's for each second, or a
 // gauge's own.
 QString title_of(const Counter& counter);

@@ -32,8 +32,8 @@ DashboardPage::DashboardPage(const std::filesystem::path& path, const LiveRecord
       timeline_(make_timeline()),
       tables_(new TablesPanel(view_, live)),
       distribution_(new DistributionPanel(view_)),
-      below_(split("below", Qt::Horizontal, tables_, distribution_, {6000, 4000})),
-      main_(split("main", Qt::Vertical, timeline_, below_, {5900, 4100})) {
+      below_(split("below", Qt::Horizontal, tables_, distribution_, {6100, 3900})),
+      main_(split("main", Qt::Vertical, timeline_, below_, {5700, 4300})) {
   auto* right = new QWidget;
   column_in(right, {2, 9, 10, 10})->addWidget(main_);
   across_ = split("across", Qt::Horizontal, sidebar_, right, {232, 1000});
@@ -41,11 +41,14 @@ DashboardPage::DashboardPage(const std::filesystem::path& path, const LiveRecord
   row_in(this)->addWidget(across_);
   setFocusProxy(lanes_);
 
-  for (const Part part : {Part::timeline, Part::tables, Part::distribution}) {
+  for (const Part part : {Part::timeline, Part::tables, Part::distribution, Part::counters}) {
     QWidget* widget = widget_of(part);
     widget->setContextMenuPolicy(Qt::CustomContextMenu);
     connect(widget, &QWidget::customContextMenuRequested, this, [this, part, widget](QPoint position) {
-      Q_EMIT menu_wanted(part, widget->mapToGlobal(position));
+      const std::optional<Subject> counter =
+          part == Part::timeline ? lanes_->subject_at(lanes_->mapFrom(widget, position)) : std::nullopt;
+      if (counter) view_.choose(*counter);
+      Q_EMIT menu_wanted(counter ? Part::counters : part, widget->mapToGlobal(position));
     });
   }
 }
@@ -59,6 +62,7 @@ QWidget* DashboardPage::make_timeline() {
   scroll->setWidget(lanes_);
   scroll->setWidgetResizable(true);
   scroll->setFocusPolicy(Qt::NoFocus);
+  connect(&view_, &SessionView::inspection_changed, scroll, [scroll] { scroll->ensureVisible(0, 0); });
   scroll->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   auto* timeline = new QWidget;
   QBoxLayout* layout = column_in(timeline, {}, 8);
@@ -69,11 +73,12 @@ QWidget* DashboardPage::make_timeline() {
 
 QWidget* DashboardPage::widget_of(Part part) const {
   if (part == Part::timeline) return timeline_;
+  if (part == Part::counters) return sidebar_;
   return part == Part::tables ? static_cast<QWidget*>(tables_) : distribution_;
 }
 
 QPixmap DashboardPage::picture_of(Part part) {
-  return (part == Part::timeline ? lanes_ : widget_of(part))->grab();
+  return part == Part::timeline ? lanes_->picture() : widget_of(part)->grab();
 }
 
 void DashboardPage::show_only(Part part) {

@@ -9,19 +9,23 @@
 namespace cs::ui {
 
 class DistributionPanel;
+class Sidebar;
 class TablesPanel;
+class TimelinePlot;
 
 class DashboardPage : public QWidget {
   Q_OBJECT
 
  public:
-  enum class Part : std::uint8_t { timeline, tables, distribution };
+  enum class Part : std::uint8_t { timeline, tables, distribution, counters };
 
   // `live` is null unless this window records the session. Throws Error if the session does not open.
   DashboardPage(const std::filesystem::path& path, const LiveRecording* live);
   ~DashboardPage() override;
 
   SessionView& view() { return view_; }
+  Sidebar& sidebar() { return *sidebar_; }
+  TimelinePlot& lanes() { return *lanes_; }
   TablesPanel& tables() { return *tables_; }
   DistributionPanel& distribution() { return *distribution_; }
 
@@ -41,8 +45,8 @@ class DashboardPage : public QWidget {
   [[nodiscard]] QWidget* widget_of(Part part) const;
 
   SessionView view_;
-  QWidget* sidebar_;
-  QWidget* lanes_ = nullptr;
+  Sidebar* sidebar_;
+  TimelinePlot* lanes_ = nullptr;
   QWidget* timeline_;
   TablesPanel* tables_;
   DistributionPanel* distribution_;

@@ -151,7 +151,7 @@ void SessionsPage::rename(int row) {
   bool accepted = false;
   const QString name = QInputDialog::getText(this, "Rename the session", "New name:", QLineEdit::Normal,
                                              from_path(path.stem()), &accepted);
-  if (!accepted) return;
+  if (!accepted || library_.path_for(row, name) == path) return;
   Q_EMIT about_to_change(path);
   library_.rename(row, name);
 }

@@ -1,15 +1,23 @@
 #include "pages/start_page.hpp"
 
+#include "core/processes.hpp"
 #include "core/text.hpp"
+#include "counters/request.hpp"
+#include "dialogs/counter_picker.hpp"
+#include "dialogs/small_dialogs.hpp"
 #include "model/error.hpp"
 #include "model/shell_words.hpp"
 #include "ui_start_form.h"
+
+#include <fmt/ranges.h>
 
 #include <QFileDialog>
 #include <QSettings>
 
 namespace cs::ui {
 namespace {
+
+enum Target : std::uint8_t { command, process, machine };
 
 // No shell reads the form, but people expect this much of one.
 std::string with_home(const std::string& word) {
@@ -18,9 +26,13 @@ std::string with_home(const std::string& word) {
 
 }  // namespace
 
-StartPage::StartPage() : form_(std::make_unique<Ui::StartForm>()) {
+StartPage::StartPage()
+    : form_(std::make_unique<Ui::StartForm>()),
+      targets_(new QTabBar),
+      processes_(new SearchTable("Processes", "Search by command or process id")) {
   form_->setupUi(this);
-  form_->column->setFixedWidth(680);
+  add_targets();
+  form_->column->setFixedWidth(720);
   form_->problem->hide();
   setFocusProxy(form_->command);
 
@@ -46,6 +58,74 @@ StartPage::StartPage() : form_(std::make_unique<Ui::StartForm>()) {
 
 StartPage::~StartPage() = default;
 
+void StartPage::add_targets() {
+  targets_->setObjectName("targets");
+  targets_->setAccessibleName("What to record");
+  targets_->setDrawBase(false);
+  targets_->setExpanding(false);
+  for (const char* title : {"&Launch a command", "&Attach to a process", "The whole &machine"})
+    targets_->addTab(title);
+  processes_->setFixedHeight(250);
+  processes_->hide();
+  form_->card_layout->setContentsMargins(22, 10, 22, 20);
+  form_->card_layout->insertWidget(0, targets_);
+  form_->card_layout->insertWidget(1, processes_);
+
+  auto* choose = new QPushButton("Add…");
+  choose->setObjectName("choose_counter");
+  choose->setAccessibleName("Add a counter from the catalogue");
+  choose->setFixedWidth(form_->browse->sizeHint().width());
+  form_->counters_row->addWidget(choose);
+  for (QHBoxLayout* row : {form_->counters_row, form_->folder_row}) row->setSpacing(8);
+  QToolButton* diagnosis = make_link("What works on this machine?", "accent");
+  form_->column_layout->insertWidget(form_->column_layout->indexOf(form_->card) + 1, diagnosis, 0,
+                                     Qt::AlignRight);
+  setTabOrder(targets_, &processes_->search());
+  setTabOrder(processes_->findChild<CostTable*>(), form_->command);
+  setTabOrder(form_->counters, choose);
+
+  connect(targets_, &QTabBar::currentChanged, this, &StartPage::show_target);
+  connect(processes_, &SearchTable::activated, this, &StartPage::record);
+  connect(choose, &QPushButton::clicked, this, &StartPage::choose_counter);
+  connect(diagnosis, &QToolButton::clicked, this, [this] { show_diagnosis(this); });
+}
+
+void StartPage::show_target() {
+  const int target = targets_->currentIndex();
+  for (QWidget* part : std::initializer_list<QWidget*>{form_->command_label, form_->command,
+                                                       form_->folder_label, form_->folder, form_->browse,
+                                                       form_->environment_label, form_->environment})
+    part->setVisible(target == command);
+  processes_->setVisible(target == process);
+  form_->record->setText(target == process ? "Attach" : "Record");
+  form_->problem->hide();
+  setFocusProxy(target == command   ? form_->command
+                : target == process ? &processes_->search()
+                                    : form_->counters);
+  if (!targets_->hasFocus()) setFocus();
+  if (target != process) return;
+  worker_.submit(0, Worker::Earlier::cancel, [this]() -> Worker::Delivery {
+    return [this, table = attachable_processes()] { processes_->show_table(table); };
+  });
+}
+
+void StartPage::showEvent(QShowEvent* event) {
+  QWidget::showEvent(event);
+  if (targets_->currentIndex() == process) show_target();
+}
+
+// An empty list means the usual counters, so adding to it keeps them.
+void StartPage::choose_counter() {
+  const std::string counter = ask_for_counter(this);
+  if (counter.empty()) return;
+  const auto kind =
+      targets_->currentIndex() == machine ? counters::TargetKind::machine : counters::TargetKind::running;
+  const QString so_far = form_->counters->text().trimmed();
+  form_->counters->setText(
+      (so_far.isEmpty() ? shown(fmt::to_string(fmt::join(counters::default_counters(kind), ","))) : so_far) +
+      "," + shown(counter));
+}
+
 void StartPage::show_problem(const QString& message) {
   form_->problem->setText(message);
   form_->problem->setVisible(!message.isEmpty());
@@ -68,12 +148,19 @@ record::Options StartPage::demo_options() const {
 
 void StartPage::record() {
   record::Options options = shared_options();
+  options.all_cpus = targets_->currentIndex() == machine;
   try {
-    for (const std::string& word : split_words(form_->command->text().toStdString()))
-      options.command.push_back(with_home(word));
-    options.environment = split_words(form_->environment->text().toStdString());
-    options.directory = with_home(to_path(form_->folder->text()));
-    if (options.command.empty()) throw Error("type a command to record, or run the demo");
+    if (targets_->currentIndex() == process) {
+      const auto* pid = std::get_if<std::int64_t>(&processes_->chosen("id"));
+      if (pid == nullptr) throw Error("choose a process to attach to");
+      options.pid = static_cast<pid_t>(*pid);
+    } else if (!options.all_cpus) {
+      for (const std::string& word : split_words(form_->command->text().toStdString()))
+        options.command.push_back(with_home(word));
+      options.environment = split_words(form_->environment->text().toStdString());
+      options.directory = with_home(to_path(form_->folder->text()));
+      if (options.command.empty()) throw Error("type a command to record, or run the demo");
+    }
   } catch (const Error& error) {
     return show_problem(sentence(error.what()));
   }

@@ -1,9 +1,11 @@
 // The form that starts a recording.
 #pragma once
 
+#include "core/worker.hpp"
 #include "record/options.hpp"
+#include "widgets/search_table.hpp"
 
-#include <QWidget>
+#include <QTabBar>
 
 #include <memory>
 
@@ -28,11 +30,20 @@ class StartPage : public QWidget {
   void record_wanted(const cs::record::Options& options);
   void open_wanted();
 
+ protected:
+  void showEvent(QShowEvent* event) override;
+
  private:
   [[nodiscard]] record::Options shared_options() const;
+  void add_targets();
+  void show_target();
+  void choose_counter();
   void record();
 
   std::unique_ptr<Ui::StartForm> form_;
+  QTabBar* targets_;
+  SearchTable* processes_;
+  Worker worker_;
 };
 
 }  // namespace cs::ui

@@ -54,7 +54,7 @@ void CounterLane::refresh() {
       line_.add(point.during.from + point.during.length() / 2, *point.mean);
     }
   }
-  line_.show(colours().nth(index_of(id_)), estimated ? Qt::DashLine : Qt::SolidLine);
+  line_.show(colours().nth(view().outline().rank_of(id_)), estimated ? Qt::DashLine : Qt::SolidLine);
   fit_axis();
 }
 
@@ -65,6 +65,8 @@ void CounterLane::fit_axis() {
     any |= point.mean.has_value();
     if (point.mean) range.expand(QCPRange(std::max(point.min, -1e240), std::min(point.max, 1e240)));
   }
+  for (const formula::Budget& budget : view().outline().budgets_of(Subject::of(counter())))
+    range.expand(budget.limit);
   const bool all_zero = range.size() == 0;
   range = {range.lower < 0 ? -limit_for(-range.lower) : 0, range.upper > 0 ? limit_for(range.upper)
                                                            : all_zero      ? 1
@@ -84,7 +86,8 @@ void CounterLane::fit_axis() {
 }
 
 void CounterLane::paint_data(QPainter& painter) const {
-  const QColor colour = faded(colours().nth(index_of(id_)), 0.45F);
+  paint_budgets(painter, Subject::of(counter()));
+  const QColor colour = faded(colours().nth(view().outline().rank_of(id_)), 0.45F);
   for (const ValuePoint& point : track().points) {
     if (!point.mean || point.min == point.max) continue;
     const int left = qRound(x_of(point.during.from));
@@ -117,10 +120,28 @@ void CounterLane::paint_heading(QPainter& painter, std::optional<Nanos> cursor_n
     if (cursor_ns && point->max > point->min)
       figures.emplace_back("up to " + format_reading(counter(), point->max), colours().muted);
     const bool is_mean = !cursor_ns && !view().window().following();
-    figures.emplace_back((is_mean ? "mean " : "") + format_reading(counter(), *point->mean, point->estimated),
+    figures.emplace_back((!is_mean                      ? ""
+                          : view().window().selection() ? "mean of the selection "
+                                                        : "mean ") +
+                             format_reading(counter(), *point->mean, point->estimated),
                          cursor_ns ? colours().text : colours().muted);
   }
-  write_heading(painter, title_of(counter()), figures);
+  const bool has_instances = view().outline().definitions->with_instances.contains(id_);
+  write_heading(painter,
+                (!has_instances                             ? ""
+                 : view().lanes_by_instance().contains(id_) ? "▾ "
+                                                            : "▸ ") +
+                    title_of(counter()),
+                figures);
+}
+
+std::optional<Lane::Hint> CounterLane::hint_at(QPoint pointer) const {
+  const bool on_title = pointer.y() < axes().top() && pointer.x() < panel().left() + 160;
+  if (!on_title || !view().outline().definitions->with_instances.contains(id_)) return std::nullopt;
+  const bool expanded = view().lanes_by_instance().contains(id_);
+  return Hint{{title_of(counter())},
+              expanded ? "click to fold it up" : "click to see each thread or CPU",
+              [&view = view(), id = id_, expanded] { view.show_instances(id, !expanded); }};
 }
 
 }  // namespace cs::ui

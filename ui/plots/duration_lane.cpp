@@ -12,6 +12,12 @@ using query::DurationPoint;
 // A log axis has no place for 0.
 double height_of(Nanos duration_ns) { return static_cast<double>(std::max<Nanos>(duration_ns, 1)); }
 
+QColor heat_colour(float strength) {
+  return strength < 0.5F
+             ? blend(blend(colours().panel, colours().accent, 0.6F), colours().accent, 2 * strength)
+             : blend(colours().accent, colours().warning, 2 * strength - 1);
+}
+
 QString labelled(const char* label, std::optional<double> duration_ns) {
   return label + (duration_ns ? shown(format_duration(*duration_ns)) : "–");
 }
@@ -27,17 +33,24 @@ void DurationLane::refresh() {
   std::int64_t calls = 0;
   for (const DurationPoint& point : points) calls += point.count;
   const bool as_dots = calls < 3 * std::ssize(points);
+  const bool heat = view().shows_heat_map();
   Nanos lowest_ns = end_of_time;
   Nanos highest_ns = 0;
   Nanos previous_ns = 0;
   for (const DurationPoint& point : points) {
     if (as_dots || point.during.from - std::exchange(previous_ns, point.during.to) > 3 * column_ns)
       worst_.add_gap();
-    worst_.add(point.worst.end_ns, height_of(point.worst.duration_ns));
+    if (!heat) worst_.add(point.worst.end_ns, height_of(point.worst.duration_ns));
+    if (heat && !point.heat.empty())
+      lowest_ns =
+          std::min(lowest_ns, 2 * static_cast<Nanos>(Histogram::low_edge(point.heat.front().first_bin)));
     lowest_ns = std::min(lowest_ns, point.p50_ns.value_or(point.worst.duration_ns));
     highest_ns = std::max(highest_ns, point.worst.duration_ns);
   }
-  if (!as_dots) add_percentiles();
+  if (!as_dots && !heat) add_percentiles();
+  for (const formula::Budget& budget :
+       view().outline().budgets_of(view().timed_subject().value_or(Subject())))
+    highest_ns = std::max(highest_ns, points.empty() ? 0 : static_cast<Nanos>(std::min(budget.limit, 1e17)));
   p50_.show(colours().accent);
   p99_.show(colours().warning);
   worst_.show(colours().alarm);
@@ -70,7 +83,35 @@ void DurationLane::fit_axis(Nanos lowest_ns, Nanos highest_ns) {
   set_ticks(y_axis(), ticks);
 }
 
+// Strength follows the logarithm of the count, so that one call still shows beside a million.
+void DurationLane::paint_heat(QPainter& painter) const {
+  const std::vector<DurationPoint>& points = view().timeline().durations.points;
+  const auto weight = [&](const DurationPoint& point, const query::HeatCell& cell) {
+    return std::log(std::max(cell.count * static_cast<float>(view().timeline().durations.column_ns) /
+                                 static_cast<float>(point.during.length()),
+                             1.0F));
+  };
+  float most = 1;
+  for (const DurationPoint& point : points) {
+    for (const query::HeatCell& cell : point.heat) most = std::max(most, weight(point, cell));
+  }
+  const auto y_of = [this](Histogram::Bin bin) {
+    return qRound(y_axis().coordToPixel(std::max(Histogram::low_edge(bin), 1.0)));
+  };
+  for (const DurationPoint& point : points) {
+    const int left = qRound(x_of(point.during.from));
+    const int width = std::max(qRound(x_of(point.during.to)) - left, 2);
+    for (const query::HeatCell& cell : point.heat) {
+      const int top = y_of(cell.first_bin + query::HeatCell::bins);
+      painter.fillRect(left, top, width, std::max(y_of(cell.first_bin) - top, 2),
+                       heat_colour(weight(point, cell) / most));
+    }
+  }
+}
+
 void DurationLane::paint_data(QPainter& painter) const {
+  if (view().shows_heat_map()) paint_heat(painter);
+  paint_budgets(painter, view().timed_subject().value_or(Subject()));
   const std::vector<DurationPoint>& points = view().timeline().durations.points;
   for (const DurationPoint& point : points) {
     if (point.folded)
@@ -107,31 +148,47 @@ void DurationLane::paint_heading(QPainter& painter, std::optional<Nanos> cursor_
     for (const DurationPoint& wide : view().timeline().percentiles.points) {
       if (wide.during.contains(point->during.from)) figures = {wide.p50_ns, wide.p99_ns, figures[2]};
     }
-  } else if (!cursor_ns && all.subject == subject && !view().window().selection()) {
+  } else if (!cursor_ns && all.subject == subject) {
     figures = {all.p50, all.p99, all.worst};
   }
   const bool any = figures[2].has_value();
-  write_heading(
-      painter, shown(subject->name) + (subject->kind == Subject::Kind::scope ? "  ·  duration" : "  ·  cost"),
-      {{any ? labelled("p50 ", figures[0]) : "p50", colours().accent},
-       {any ? labelled("p99 ", figures[1]) : "p99", colours().warning},
-       {any ? labelled("worst ", figures[2]) : "worst", colours().alarm}});
+  const bool heat = view().shows_heat_map();
+  std::vector<std::pair<QString, QColor>> words{
+      {any ? labelled("p50 ", figures[0]) : "p50", heat ? colours().muted : colours().accent},
+      {any ? labelled("p99 ", figures[1]) : "p99", heat ? colours().muted : colours().warning},
+      {any ? labelled("worst ", figures[2]) : "worst", heat ? colours().muted : colours().alarm}};
+  if (any && !cursor_ns && view().window().selection())
+    words.insert(words.begin(), {"in the selection:", colours().muted});
+  write_heading(painter,
+                shown(subject->name) +
+                    (subject->kind == Subject::Kind::event_type ? "  ·  cost" : "  ·  duration") +
+                    (heat ? "  ·  heat map" : "") + " ▾",
+                words);
 }
 
 std::optional<Lane::Hint> DurationLane::hint_at(QPoint pointer) const {
+  if (pointer.y() < axes().top() && pointer.x() < panel().left() + 200) {
+    const bool heat = view().shows_heat_map();
+    return Hint{{heat ? "Heat map" : "Percentiles and worst"},
+                heat ? "click for the lines (H)" : "click for the heat map (H)",
+                [&view = view(), heat] { view.show_heat_map(!heat); }};
+  }
   const DurationPoint* point = point_near(pointer.x());
   const std::optional<Subject>& subject = view().timed_subject();
   if (point == nullptr || !subject) return std::nullopt;
   const TimeRange call{point->worst.end_ns - point->worst.duration_ns, point->worst.end_ns};
   Hint hint{{shown(format_time(call.from, std::min(ns_per_pixel(), millisecond)) + "   " + subject->name +
                    "  " + format_duration(static_cast<double>(call.length())))}};
+  const query::WorstCall worst{NameId{subject->id}, point->worst};
+  if (const std::string brief = point->folded ? "" : view().brief_of(worst); !brief.empty())
+    hint.lines.append(shown(brief));
   if (point->count > 1)
     hint.lines.append(shown("the worst of " + format_amount(static_cast<double>(point->count)) + " here"));
   if (point->folded) {
     hint.lines.append("a full ring folded calls here, so the time is approximate");
   } else {
-    hint.action = "click to go there";
-    hint.click = [&view = view(), call] { view.show_moment(call); };
+    hint.action = "click to open it";
+    hint.click = [&view = view(), worst] { view.open_call(worst); };
   }
   return hint;
 }

@@ -10,7 +10,7 @@ class DurationLane final : public Lane {
  public:
   DurationLane(Plot& plot, SessionView& view);
 
-  [[nodiscard]] Height height() const override { return {90, 2.6}; }
+  [[nodiscard]] Height height() const override { return {view().call_lanes().lanes.empty() ? 76 : 62, 2.6}; }
   void refresh() override;
   void paint_data(QPainter& painter) const override;
   void paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const override;
@@ -20,6 +20,7 @@ class DurationLane final : public Lane {
   // The slowest within a few pixels, so that a thin spike is easy to point at.
   [[nodiscard]] const query::DurationPoint* point_near(double x) const;
   void add_percentiles();
+  void paint_heat(QPainter& painter) const;
   void fit_axis(Nanos lowest_ns, Nanos highest_ns);
 
   Line p50_{axes()};

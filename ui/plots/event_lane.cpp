@@ -11,6 +11,21 @@ void EventLane::paint_data(QPainter& painter) const {
     painter.fillRect(qRound(x_of(point.time_ns)) - 1, axes().top() + 3, 2, axes().height() - 6,
                      colours().nth(index_of(point.rarest_type)));
   }
+  // Each type is named once, beside its first mark that has room.
+  const std::vector<query::EventPoint>& points = view().timeline().events.points;
+  painter.setFont(small_font());
+  std::set<NameId> named;
+  for (auto point = points.begin(); point != points.end() && named.size() < 12; ++point) {
+    if (named.contains(point->rarest_type) || x_of(point->time_ns) < axes().left()) continue;
+    const QString label = shown(view().outline().name(point->rarest_type).text);
+    const QRectF room(
+        QPointF(x_of(point->time_ns) + 5, axes().top()),
+        QPointF(point + 1 == points.end() ? axes().right() : x_of(point[1].time_ns) - 4, axes().bottom()));
+    if (room.width() < 20 || painter.fontMetrics().horizontalAdvance(label) > room.width()) continue;
+    named.insert(point->rarest_type);
+    painter.setPen(colours().nth(index_of(point->rarest_type)));
+    painter.drawText(room, Qt::AlignVCenter, label);
+  }
 }
 
 std::optional<Lane::Hint> EventLane::hint_at(QPoint pointer) const {
@@ -20,16 +35,11 @@ std::optional<Lane::Hint> EventLane::hint_at(QPoint pointer) const {
   };
   const auto nearest = std::min_element(
       points.begin(), points.end(), [&](const auto& a, const auto& b) { return distance(a) < distance(b); });
-  const std::vector<Name>& names = *view().outline().names;
-  if (nearest == points.end() || distance(*nearest) > 5 || index_of(nearest->rarest_type) >= names.size())
-    return std::nullopt;
-
-  const Name& type = names[index_of(nearest->rarest_type)];
+  if (nearest == points.end() || distance(*nearest) > 5) return std::nullopt;
+  const Name& type = view().outline().name(nearest->rarest_type);
   Hint hint{{shown(format_time(nearest->time_ns, std::min(ns_per_pixel(), millisecond)) + "   " + type.text)},
             "click to see this type's costs",
-            [&view = view(), subject = Subject{Subject::Kind::event_type, index_of(type.id), type.text}] {
-              view.choose(subject);
-            }};
+            [&view = view(), subject = Subject::of(type)] { view.choose(subject); }};
   if (!nearest->text.empty()) hint.lines.append(shown(nearest->text));
   if (nearest->count > 1)
     hint.lines.append(shown("and " + format_count_of(nearest->count - 1, "more event")));

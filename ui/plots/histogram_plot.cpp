@@ -14,46 +14,40 @@ double bounded(double value) { return std::clamp(value, -1e240, 1e240); }
 
 }  // namespace
 
-HistogramPlot::HistogramPlot(SessionView& view)
-    : Plot("Histogram"), view_(view), axes_(make_axes({48, 21, 18, 22})) {
+HistogramPlot::HistogramPlot() : Plot("Histogram"), axes_(make_axes({48, 21, 18, 22})) {
   setObjectName("histogram");
-  setMinimumHeight(100);
+  setMinimumHeight(84);
+  setFocusPolicy(Qt::TabFocus);
   plotLayout()->addElement(axes_);
   axes_->axis(QCPAxis::atLeft)->setScaleType(QCPAxis::stLogarithmic);
   paint_on("main", [this](QPainter& painter) {
     paint_bars(painter);
     paint_percentiles(painter);
   });
-  connect(&view, &SessionView::distribution_changed, this, &HistogramPlot::refresh);
   connect(&Theme::instance(), &Theme::changed, this, &HistogramPlot::refresh);
   refresh();
 }
 
-void HistogramPlot::use_clock_cycles(bool on) {
-  wants_cycles_ = on;
+void HistogramPlot::show_shapes(Shapes shapes) {
+  shapes_ = std::move(shapes);
   refresh();
 }
 
 void HistogramPlot::refresh() {
-  const Distribution& distribution = view_.distribution();
-  const std::optional<double> hz = view_.outline().digest.clock_hz;
-  const bool in_cycles = wants_cycles_ && hz > 0.0 && distribution.subject &&
-                         distribution.subject->kind != Subject::Kind::counter;
-  scale_ = in_cycles ? hz.value_or(0) / second : 1;
-  unit_ = in_cycles ? "" : distribution.unit;
   bars_.clear();
   place_of_zero_.reset();
-  const std::vector<Histogram::Entry>& entries = distribution.histogram.entries();
+  Histogram both = shapes_.main.histogram;
+  if (shapes_.before) both.merge(shapes_.before->histogram);
+  const std::vector<Histogram::Entry>& entries = both.entries();
   const bool logarithmic = !entries.empty() && entries.front().bin >= 0 && entries.back().bin > 0;
-  if (!entries.empty())
-    logarithmic ? make_log_bars(distribution.histogram) : make_linear_bars(distribution.histogram);
+  if (!entries.empty()) logarithmic ? make_log_bars(both) : make_linear_bars(shapes_.main.histogram);
   setBackground(colours().panel);
   fit_axes(logarithmic);
   replot(rpQueuedReplot);
 }
 
-void HistogramPlot::make_log_bars(const Histogram& histogram) {
-  const std::vector<Histogram::Entry>& entries = histogram.entries();
+void HistogramPlot::make_log_bars(const Histogram& both) {
+  const std::vector<Histogram::Entry>& entries = both.entries();
   const Histogram::Bin lowest = entries.front().bin == 0 ? entries[1].bin : entries.front().bin;
   const int room = std::max(axes_->width() / bar_pixels, 20);
   const int doublings = (entries.back().bin - lowest) / Histogram::bins_per_doubling + 2;
@@ -61,19 +55,27 @@ void HistogramPlot::make_log_bars(const Histogram& histogram) {
   // their middles.
   const double bars_per_doubling =
       std::min(std::exp2(std::floor(std::log2(static_cast<double>(room) / doublings))), 16.0);
-  std::map<double, std::int64_t> counts;
-  for (const auto& [bin, count] : entries) {
-    if (bin > 0)
-      counts[std::floor(std::log2(bounded(Histogram::low_edge(bin)) * 1.005) * bars_per_doubling)] += count;
-  }
-  const auto edge = [&](double step) {
-    return std::max(std::exp2(step / bars_per_doubling), 1e-240) * scale_;
+  const auto step_of = [&](Histogram::Bin bin) {
+    return bin == 0 ? -HUGE_VAL
+                    : std::floor(std::log2(bounded(Histogram::low_edge(bin)) * 1.005) * bars_per_doubling);
   };
-  if (entries.front().bin == 0) {
-    place_of_zero_ = edge(counts.begin()->first - room / 12.0);
-    bars_.push_back({0, 0, entries.front().count});
-  }
-  for (const auto& [step, count] : counts) bars_.push_back({edge(step), edge(step + 1), count});
+  const auto edge = [&](double step) {
+    return std::isinf(step) ? 0 : std::max(std::exp2(step / bars_per_doubling), 1e-240) * shapes_.scale();
+  };
+
+  std::map<double, Bar> bars;
+  const auto add = [&](const Histogram& histogram, std::int64_t Bar::*field) {
+    for (const auto& [bin, count] : histogram.entries()) {
+      Bar& bar =
+          bars.try_emplace(step_of(bin), Bar{edge(step_of(bin)), edge(step_of(bin) + 1)}).first->second;
+      bar.*field += count;
+      bar.bins = {std::min(bar.bins.first, bin), std::max(bar.bins.last, bin)};
+    }
+  };
+  add(shapes_.main.histogram, &Bar::count);
+  if (shapes_.before) add(shapes_.before->histogram, &Bar::before);
+  if (entries.front().bin == 0) place_of_zero_ = edge(step_of(lowest) - room / 12.0);
+  for (const auto& [step, bar] : bars) bars_.push_back(bar);
 }
 
 void HistogramPlot::make_linear_bars(const Histogram& histogram) {
@@ -95,7 +97,10 @@ void HistogramPlot::fit_axes(bool logarithmic) {
   Ticks y_ticks;
   if (!bars_.empty()) {
     const int most = std::max(axes_->width() / 58, 2);
-    const QCPRange span(place_of_zero_.value_or(bars_.front().low), bars_.back().high);
+    QCPRange span(place_of_zero_.value_or(bars_.front().low), bars_.back().high);
+    for (const formula::Budget& budget : shapes_.budgets) {
+      if (!logarithmic || budget.limit > 0) span.expand(budget.limit * shapes_.scale());
+    }
     const double margin = std::max(span.size() / 20, bars_.size() == 1 ? 1.0 : 0.0);
     x_axis.setScaleType(logarithmic ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
     x_axis.setRange(logarithmic ? QCPRange(span.lower / 1.4, span.upper * 1.4)
@@ -104,11 +109,10 @@ void HistogramPlot::fit_axes(bool logarithmic) {
     for (const double tick :
          logarithmic ? log_ticks(x_axis.range(), most) : linear_ticks(x_axis.range(), most)) {
       if (!place_of_zero_ || x_axis.coordToPixel(tick) > x_axis.coordToPixel(*place_of_zero_) + 28)
-        x_ticks.emplace_back(tick, without_trailing_zeros(format_in_unit(tick, unit_)));
+        x_ticks.emplace_back(tick, without_trailing_zeros(format_in_unit(tick, shapes_.unit())));
     }
-    const auto tallest = std::max_element(bars_.begin(), bars_.end(), [](const Bar& a, const Bar& b) {
-                           return a.count < b.count;
-                         })->count;
+    std::int64_t tallest = 0;
+    for (const Bar& bar : bars_) tallest = std::max({tallest, bar.count, bar.before});
     const double top = std::max(nice_at_least(static_cast<double>(tallest)), 10.0);
     y_axis.setRange(std::pow(top, -0.1), top);
     for (const double tick : log_ticks({1, top}, std::clamp(axes_->height() / 26, 2, 5)))
@@ -124,25 +128,39 @@ double HistogramPlot::x_of(double value) const {
 }
 
 QString HistogramPlot::format(double value) const {
-  return shown(format_in_unit(unit_ == "ns" ? std::round(value) : value, unit_));
+  return shown(format_in_unit(shapes_.unit() == "ns" ? std::round(value) : value, shapes_.unit()));
 }
 
 QRect HistogramPlot::rect_of(const Bar& bar) const {
   const bool is_zero = bar.low == bar.high;
   const int left = qRound(x_of(bar.low)) - (is_zero ? bar_pixels / 2 : 0);
-  const int top = qRound(axes_->axis(QCPAxis::atLeft)->coordToPixel(static_cast<double>(bar.count)));
+  const int top =
+      qRound(axes_->axis(QCPAxis::atLeft)->coordToPixel(std::max(static_cast<double>(bar.count), 0.5)));
   return {left, top, is_zero ? bar_pixels : std::max(qRound(x_of(bar.high)) - left - 1, 2),
           axes_->bottom() - top + 1};
 }
 
 void HistogramPlot::paint_bars(QPainter& painter) const {
-  const Distribution& distribution = view_.distribution();
+  const Distribution& distribution = shapes_.main;
   // With few calls, p99.9 is the worst itself.
   const double tail =
-      std::min(distribution.p999.value_or(0), 10 * std::abs(distribution.p50.value_or(0))) * scale_;
-  const bool timed = distribution.subject && distribution.subject->kind != Subject::Kind::counter;
-  for (const Bar& bar : bars_)
-    painter.fillRect(rect_of(bar), timed && bar.low > tail ? colours().alarm : colours().accent);
+      std::min(distribution.p999.value_or(0), 10 * std::abs(distribution.p50.value_or(0))) * shapes_.scale();
+  const std::optional<query::Bins> picked =
+      pressed_x_ && pointer_ ? bins_between(*pressed_x_, pointer_->x()) : distribution.picked;
+  for (const Bar& bar : bars_) {
+    const bool is_outside = picked && (bar.bins.last < picked->first || bar.bins.first > picked->last);
+    const bool is_far =
+        can_pick() && bar.low > std::max(tail, 3 * distribution.p50.value_or(0) * shapes_.scale());
+    if (bar.count > 0)
+      painter.fillRect(rect_of(bar),
+                       faded(is_far ? colours().alarm : colours().accent, is_outside       ? 0.25F
+                                                                          : shapes_.before ? 0.7F
+                                                                                           : 1));
+    painter.setPen(QPen(colours().warning, 0));
+    if (bar.before > 0) painter.drawRect(rect_of({bar.low, bar.high, bar.before}).adjusted(0, 0, -1, 0));
+  }
+  for (const formula::Budget& budget : shapes_.budgets)
+    paint_budget(painter, *axes_, QCPAxis::atBottom, budget.limit * shapes_.scale(), shown(budget.text));
   if (!bars_.empty()) return;
   painter.setFont(font());
   painter.setPen(colours().muted);
@@ -152,27 +170,38 @@ void HistogramPlot::paint_bars(QPainter& painter) const {
 }
 
 void HistogramPlot::paint_percentiles(QPainter& painter) const {
-  if (bars_.empty()) return;
-  const Distribution& distribution = view_.distribution();
-  const bool timed = distribution.subject && distribution.subject->kind != Subject::Kind::counter;
+  if (bars_.empty() || shapes_.before) return;
+  const Distribution& distribution = shapes_.main;
   const std::array<std::tuple<QString, std::optional<double>, QColor>, 4> marks{
-      {{timed ? "worst" : "max", distribution.worst, colours().alarm},
+      {{distribution.is_timed() ? "worst" : "max", distribution.worst, colours().alarm},
        {"p99.9", distribution.p999, colours().warning},
        {"p99", distribution.p99, colours().warning},
        {"p50", distribution.p50, colours().accent}}};
   painter.setFont(small_font());
-  // From the right, each label gives way to the one before it.
+  // From the right, each label gives way to the one before it, and a stroke leads from it to its line.
   int limit = width() - 4;
+  std::optional<double> previous;
   for (const auto& [label, value, colour] : marks) {
-    if (!value) continue;
-    const int x = qRound(std::clamp<double>(x_of(*value * scale_), axes_->left(), axes_->right()));
-    painter.setPen(QPen(colour, 0, Qt::DashLine));
-    painter.drawLine(x, axes_->top() - 3, x, axes_->bottom());
+    if (!value || (std::exchange(previous, value) == value && label != "p50")) continue;
+    const int x = qRound(std::clamp<double>(x_of(*value * shapes_.scale()), axes_->left(), axes_->right()));
     const int label_width = painter.fontMetrics().horizontalAdvance(label);
     const int left = std::min(x - label_width / 2, limit - label_width);
-    painter.drawText(left, axes_->top() - 7, label);
+    painter.setPen(QPen(colour, 0, Qt::DashLine));
+    painter.drawLine(x, axes_->top(), x, axes_->bottom());
+    painter.setPen(QPen(colour, 0));
+    painter.drawLine(x, axes_->top(), left + label_width / 2, axes_->top() - 5);
+    painter.drawText(left, axes_->top() - 8, label);
     limit = left - 7;
   }
+}
+
+std::optional<query::Bins> HistogramPlot::bins_between(int x, int other_x) const {
+  std::optional<query::Bins> bins;
+  for (const Bar& bar : bars_) {
+    if (rect_of(bar).right() + 1 >= std::min(x, other_x) && rect_of(bar).left() <= std::max(x, other_x))
+      bins = {bins.value_or(bar.bins).first, bar.bins.last};
+  }
+  return bins;
 }
 
 void HistogramPlot::paintEvent(QPaintEvent* event) {
@@ -183,11 +212,18 @@ void HistogramPlot::paintEvent(QPaintEvent* event) {
     if (pointer_->x() < place.left() || pointer_->x() > place.right() + 1) continue;
     QPainter painter(this);
     painter.fillRect(place, colours().text);
-    const double share =
-        static_cast<double>(bar.count) / static_cast<double>(view_.distribution().histogram.count());
-    paint_hint(painter, *pointer_, rect(),
-               {bar.low == bar.high ? format(0) : format(bar.low) + " to " + format(bar.high),
-                QString("%L1, or %2%").arg(bar.count).arg(share * 100, 0, 'g', 3)});
+    const auto words = [](std::int64_t count, const Distribution& of) {
+      return QString("%L1, or %2%")
+          .arg(count)
+          .arg(100 * static_cast<double>(count) /
+                   static_cast<double>(std::max<std::int64_t>(of.histogram.count(), 1)),
+               0, 'g', 3);
+    };
+    QStringList lines{bar.low == bar.high ? format(0) : format(bar.low) + " to " + format(bar.high),
+                      words(bar.count, shapes_.main)};
+    if (shapes_.before)
+      lines = {lines[0], "before: " + words(bar.before, *shapes_.before), "after: " + lines[1]};
+    paint_hint(painter, *pointer_, rect(), lines, can_pick() ? "click or drag to list them" : "");
     return;
   }
 }
@@ -198,13 +234,34 @@ void HistogramPlot::resizeEvent(QResizeEvent* event) {
 }
 
 void HistogramPlot::mouseMoveEvent(QMouseEvent* event) {
-  pointer_ = event->pos();
-  update();
+  Plot::mouseMoveEvent(event);
+  if (pressed_x_) replot(rpQueuedReplot);
 }
 
-void HistogramPlot::leaveEvent(QEvent* /*event*/) {
-  pointer_.reset();
-  update();
+void HistogramPlot::mousePressEvent(QMouseEvent* event) {
+  if (event->button() != Qt::LeftButton || !can_pick()) return event->ignore();
+  pressed_x_ = event->pos().x();
+}
+
+void HistogramPlot::mouseReleaseEvent(QMouseEvent* event) {
+  if (const std::optional<int> x = std::exchange(pressed_x_, std::nullopt))
+    Q_EMIT bars_picked(bins_between(*x, event->pos().x()));
+}
+
+// The first press takes the slowest bar, and Shift widens the choice.
+void HistogramPlot::keyPressEvent(QKeyEvent* event) {
+  const bool left = event->key() == Qt::Key_Left;
+  if ((!left && event->key() != Qt::Key_Right) || !can_pick() || bars_.empty()) return event->ignore();
+  const std::optional<query::Bins>& picked = shapes_.main.picked;
+  if (!picked) return Q_EMIT bars_picked(bars_.back().bins);
+  const auto next = std::find_if(bars_.begin(), bars_.end(), [&](const Bar& bar) {
+    return left ? bar.bins.last >= picked->first : bar.bins.first > picked->last;
+  });
+  if (next == (left ? bars_.begin() : bars_.end())) return;
+  const query::Bins bins = (left ? next - 1 : next)->bins;
+  Q_EMIT bars_picked(event->modifiers().testFlag(Qt::ShiftModifier)
+                         ? query::Bins{std::min(bins.first, picked->first), std::max(bins.last, picked->last)}
+                         : bins);
 }
 
 }  // namespace cs::ui

@@ -1,5 +1,7 @@
 #include "plots/lane.hpp"
 
+#include "core/text.hpp"
+
 #include "widgets/theme.hpp"
 
 namespace cs::ui {
@@ -27,6 +29,19 @@ void Lane::write_heading(QPainter& painter, const QString& title,
   painter.setPen(colours().text);
   painter.drawText(room, Qt::AlignVCenter,
                    painter.fontMetrics().elidedText(title, Qt::ElideMiddle, room.width()));
+}
+
+void Lane::paint_budgets(QPainter& painter, const Subject& subject) const {
+  for (const formula::Budget& budget : view_.outline().budgets_of(subject)) {
+    paint_budget(painter, *axes_, QCPAxis::atLeft, budget.limit, shown(budget.text));
+  }
+}
+
+QRectF Lane::band(TimeRange range, double top, double height) const {
+  const auto x = [this](Nanos time_ns) {
+    return std::clamp(x_of(time_ns), axes_->left() - 2.0, axes_->right() + 3.0);
+  };
+  return {x(range.from), top, std::max(x(range.to) - x(range.from), 1.0), height};
 }
 
 void Lane::write_side_label(QPainter& painter, const QString& text) const {

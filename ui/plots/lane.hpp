@@ -19,7 +19,7 @@ class Lane {
   };
 
   struct Height {
-    int least = 44;
+    int least = 34;
     double share = 1;  // of the room that there is; 0 to keep the least
   };
 
@@ -33,6 +33,9 @@ class Lane {
   [[nodiscard]] QRect panel() const;
 
   [[nodiscard]] virtual Height height() const { return {}; }
+  // What a right click on it is about.
+  [[nodiscard]] virtual std::optional<Subject> subject() const { return std::nullopt; }
+
   // Takes in the view's latest data.
   virtual void refresh() {}
   // Below the curves, with each replot.
@@ -55,6 +58,10 @@ class Lane {
   // The title at the left, and the figures at the right.
   void write_heading(QPainter& painter, const QString& title,
                      const std::vector<std::pair<QString, QColor>>& figures) const;
+  // A dashed line across the lane for each of the subject's budgets.
+  void paint_budgets(QPainter& painter, const Subject& subject) const;
+  // Kept near the lane, however far off the range is.
+  [[nodiscard]] QRectF band(TimeRange range, double top, double height) const;
   // In the margin, for a lane that is too thin for a heading.
   void write_side_label(QPainter& painter, const QString& text) const;
 

@@ -37,7 +37,7 @@ void Line::show(const QColor& colour, Qt::PenStyle style) {
   curve_->setPen(QPen(colour, 0, style));  // Any pen wider than one device pixel is a hundred times slower.
   curve_->data()->set(std::exchange(points_, {}), true);
   dots_->setScatterStyle(
-      QCPScatterStyle(QCPScatterStyle::ssCircle, Qt::NoPen, colour, lone_points_.size() > 200 ? 3 : 5));
+      QCPScatterStyle(QCPScatterStyle::ssCircle, colour, colour, lone_points_.size() > 200 ? 2 : 4));
   dots_->data()->set(std::exchange(lone_points_, {}), true);
 }
 

@@ -18,17 +18,18 @@ QRect OverviewStrip::area() const { return rect().adjusted(lane_left, 0, -lane_r
 
 double OverviewStrip::x_of(Nanos time_ns) const {
   return area().left() +
-         area().width() * static_cast<double>(time_ns) / static_cast<double>(view_.window().whole().to);
+         area().width() * static_cast<double>(time_ns) /
+             static_cast<double>(std::max(view_.window().whole().to, view_.window().visible().to));
 }
 
 Nanos OverviewStrip::time_at(double x) const {
   return std::llround(std::clamp((x - area().left()) / area().width(), 0.0, 1.0) *
-                      static_cast<double>(view_.window().whole().to));
+                      static_cast<double>(std::max(view_.window().whole().to, view_.window().visible().to)));
 }
 
 QRect OverviewStrip::frame_of(TimeRange range) const {
   constexpr int narrowest = 3;
-  range = range.within(view_.window().whole());
+  range = range.within({0, std::max(view_.window().whole().to, view_.window().visible().to)});
   const int left = std::min(qRound(x_of(range.from)), area().right() - narrowest);
   return {left, 0, std::max(qRound(x_of(range.to)) - left, narrowest), height()};
 }
@@ -59,6 +60,12 @@ void OverviewStrip::paintEvent(QPaintEvent* /*event*/) {
   painter.fillRect(frame, colours().selection);
   if (const std::optional<TimeRange>& selection = view_.window().selection())
     painter.fillRect(frame_of(*selection).adjusted(0, height() - 3, 0, 0), colours().warning);
+  for (const std::vector<TimeRange>* ranges : {&view_.outline().pauses, &view_.outline().thinned}) {
+    for (const TimeRange range : *ranges)
+      painter.fillRect(frame_of(range), QBrush(faded(colours().muted, 0.35F), Qt::BDiagPattern));
+  }
+  for (const Bookmark& bookmark : view_.outline().bookmarks)
+    painter.fillRect(QRectF(x_of(bookmark.time_ns) - 1, 0, 2, 10), colours().nth(0));
   painter.setPen(QPen(colours().accent, 0));
   painter.drawRect(frame.adjusted(0, 0, -1, -1));
   painter.setRenderHint(QPainter::Antialiasing);

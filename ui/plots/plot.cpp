@@ -53,6 +53,16 @@ QCPAxisRect* Plot::make_axes(QMargins margins) {
   return axes;
 }
 
+void Plot::mouseMoveEvent(QMouseEvent* event) {
+  pointer_ = event->pos();
+  update();
+}
+
+void Plot::leaveEvent(QEvent* /*event*/) {
+  pointer_.reset();
+  update();
+}
+
 void set_ticks(QCPAxis& axis, const Ticks& ticks) {
   const auto ticker = axis.ticker().staticCast<QCPAxisTickerText>();
   ticker->clear();
@@ -92,6 +102,23 @@ std::vector<double> log_ticks(QCPRange range, int most) {
     }
   }
   return ticks;
+}
+
+void paint_budget(QPainter& painter, const QCPAxisRect& axes, QCPAxis::AxisType side, double value,
+                  const QString& label) {
+  const QCPAxis& axis = *axes.axis(side);
+  if (!axis.range().contains(value)) return;
+  const int at = qRound(axis.coordToPixel(value));
+  const int width = QFontMetrics(small_font()).horizontalAdvance(label);
+  painter.setFont(small_font());
+  painter.setPen(QPen(colours().text, 0, Qt::DashDotLine));
+  if (side == QCPAxis::atLeft) {
+    painter.drawLine(axes.left(), at, axes.right(), at);
+    painter.drawText(axes.left() + 8, at + (at - axes.top() < 14 ? 12 : -3), label);
+  } else {
+    painter.drawLine(at, axes.top(), at, axes.bottom());
+    painter.drawText(at + width + 6 > axes.right() ? at - width - 4 : at + 4, axes.top() + 12, label);
+  }
 }
 
 void paint_hint(QPainter& painter, QPoint pointer, const QRect& within, const QStringList& lines,

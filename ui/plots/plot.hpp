@@ -20,6 +20,12 @@ class Plot : public QCustomPlot {
 
   // With fixed margins, no frame, and ticks only where `set_ticks` gives them.
   QCPAxisRect* make_axes(QMargins margins);
+
+ protected:
+  void mouseMoveEvent(QMouseEvent* event) override;
+  void leaveEvent(QEvent* event) override;
+
+  std::optional<QPoint> pointer_;
 };
 
 using Ticks = std::vector<std::pair<double, QString>>;
@@ -31,6 +37,10 @@ void set_ticks(QCPAxis& axis, const Ticks& ticks);
 double nice_at_least(double value);
 std::vector<double> linear_ticks(QCPRange range, int most);
 std::vector<double> log_ticks(QCPRange range, int most);
+
+// A dashed line across the axes, at a value of one of them.
+void paint_budget(QPainter& painter, const QCPAxisRect& axes, QCPAxis::AxisType side, double value,
+                  const QString& label);
 
 // A box of text beside the pointer. Its first line is a heading.
 void paint_hint(QPainter& painter, QPoint pointer, const QRect& within, const QStringList& lines,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "plots/lane.hpp"
+#include "plots/time_marks.hpp"
 
 namespace cs::ui {
 
@@ -14,24 +15,30 @@ class TimelinePlot final : public Plot {
   ~TimelinePlot() override;
 
   [[nodiscard]] const std::vector<std::unique_ptr<Lane>>& lanes() const { return lanes_; }
-  [[nodiscard]] Nanos time_at(double x) const;
-  [[nodiscard]] double x_of(Nanos time_ns) const;
+  [[nodiscard]] Nanos time_at(double x) const { return scale().time_at(x); }
+  [[nodiscard]] double x_of(Nanos time_ns) const { return scale().x_of(time_ns); }
+  [[nodiscard]] std::optional<Nanos> time_at_pointer() const;
+  [[nodiscard]] std::optional<Subject> subject_at(QPoint position) const;
+  // With every lane, even those that are scrolled out of view.
+  QPixmap picture();
 
  protected:
   void paintEvent(QPaintEvent* event) override;
   void resizeEvent(QResizeEvent* event) override;
+  void moveEvent(QMoveEvent* /*event*/) override { update(); }
   void wheelEvent(QWheelEvent* event) override;
   void mousePressEvent(QMouseEvent* event) override;
   void mouseMoveEvent(QMouseEvent* event) override;
   void mouseReleaseEvent(QMouseEvent* event) override;
   void mouseDoubleClickEvent(QMouseEvent* event) override;
-  void leaveEvent(QEvent* event) override;
 
  private:
   // Which lanes there are.
   struct Plan {
     bool durations = false;
     std::set<CounterId> counters;
+    std::set<CounterId> by_instance;
+    bool threads = false;
     bool events = false;
     bool operator==(const Plan&) const = default;
   };
@@ -43,20 +50,24 @@ class TimelinePlot final : public Plot {
   };
 
   void arrange_lanes();
+  void fit_heights();
   void refresh();
   void move_axis();
   void paint_lanes(QPainter& painter) const;
-  void paint_marks(QPainter& painter) const;
+
   void paint_cursor(QPainter& painter, QPoint pointer) const;
+  // It ends at the time axis, which stays in sight when the lanes scroll.
   [[nodiscard]] QRect data_area() const;
+  [[nodiscard]] TimeScale scale() const { return {data_area(), view_.window().visible()}; }
   [[nodiscard]] std::optional<Lane::Hint> hint_at(QPoint pointer) const;
 
   SessionView& view_;
-  QCPAxisRect* ruler_;
+  QCPLayoutElement* spare_room_;
+  bool whole_ = false;
   std::optional<Plan> plan_;
   std::vector<std::unique_ptr<Lane>> lanes_;
   TimeRange drawn_;
-  std::optional<QPoint> pointer_;
+
   std::optional<Drag> drag_;
 };
 

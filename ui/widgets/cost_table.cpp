@@ -7,6 +7,12 @@
 
 namespace cs::ui {
 
+namespace {
+
+constexpr int narrowest_name = 170;
+
+}  // namespace
+
 CostTable::CostTable(const QString& name, TableModel::Look look, Kind kind)
     : PlainTable(name), model_(look), kind_(kind), bar_column_(std::move(look.bar_column)) {
   setModel(&model_);
@@ -34,6 +40,11 @@ void CostTable::hide_by_default(std::vector<std::string> columns) {
   for (std::string& column : columns) wanted_[std::move(column)] = false;
 }
 
+void CostTable::give_way(std::vector<std::string> columns, std::string essential) {
+  expendable_ = std::move(columns);
+  essential_ = std::move(essential);
+}
+
 void CostTable::show_table(Table table) {
   const QScopedValueRollback guard(updating_, true);
   QScrollBar* scroll = verticalScrollBar();
@@ -59,36 +70,47 @@ void CostTable::mark(const std::optional<std::string>& key) {
   }
 }
 
-void CostTable::show_columns() {
-  const Table& table = model_.table();
-  const std::vector<std::size_t> usual = table.shown_columns();
-  for (std::size_t column = 0; column < table.columns.size(); ++column) {
-    const auto wanted = wanted_.find(table.columns[column].name);
-    setColumnHidden(static_cast<int>(column), wanted != wanted_.end()
-                                                  ? !wanted->second
-                                                  : !std::binary_search(usual.begin(), usual.end(), column));
-  }
-  fit_columns();
+int CostTable::width_for(int column) {
+  const Column& about = model_.table().columns[static_cast<std::size_t>(column)];
+  const int least = about.name == bar_column_ ? 104 : about.style == Style::duration ? 68 : 0;
+  int& width = widths_[about.name];
+  const int title_width = fontMetrics().horizontalAdvance(
+                              model_.headerData(column, Qt::Horizontal, Qt::DisplayRole).toString() + " ▾") +
+                          16;
+  return width = std::clamp(std::max({sizeHintForColumn(column), title_width, least}), width,
+                            kind_ == Kind::ranking ? 340 : 900);
 }
 
-void CostTable::fit_columns() {
+void CostTable::show_columns() {
   const QScopedValueRollback guard(updating_, true);
-  std::vector<std::pair<int, int>> widths;
-  int spare = viewport()->width();
-  for (int column = 0; column < model_.columnCount(); ++column) {
-    if (isColumnHidden(column)) continue;
-    const Column& about = model_.table().columns[static_cast<std::size_t>(column)];
-    const int least = about.name == bar_column_ ? 112 : about.style == Style::duration ? 70 : 0;
-    int& width = widths_[about.name];
-    width =
-        std::clamp(std::max({sizeHintForColumn(column), horizontalHeader()->sectionSizeHint(column), least}),
-                   width, kind_ == Kind::ranking ? 340 : 900);
-    widths.emplace_back(column, width);
-    spare -= width;
+  const Table& table = model_.table();
+  const std::vector<std::size_t> usual = table.shown_columns();
+  std::map<int, int> widths;
+  int needed = 0;
+  for (std::size_t column = 0; column < table.columns.size(); ++column) {
+    const auto wanted = wanted_.find(table.columns[column].name);
+    if (wanted != wanted_.end() ? !wanted->second : !std::binary_search(usual.begin(), usual.end(), column))
+      continue;
+    const int width = widths[static_cast<int>(column)] = width_for(static_cast<int>(column));
+    if (column <= table.find_column(essential_).value_or(SIZE_MAX))
+      needed += column == 0 ? std::min(width, narrowest_name) : width;
   }
+  for (const std::string& name : expendable_) {
+    const auto place = widths.find(static_cast<int>(table.find_column(name).value_or(table.columns.size())));
+    if (needed <= viewport()->width() || wanted_.contains(name) || place == widths.end()) continue;
+    needed -= widths.extract(place).mapped();
+  }
+  for (int column = 0; column < model_.columnCount(); ++column)
+    setColumnHidden(column, !widths.contains(column));
+  fit_columns({widths.begin(), widths.end()});
+}
+
+void CostTable::fit_columns(std::vector<std::pair<int, int>> widths) {
+  int spare = viewport()->width();
+  for (const auto& [column, width] : widths) spare -= width;
   if (widths.empty()) return;
   int& flexible = (kind_ == Kind::ranking ? widths.front() : widths.back()).second;
-  flexible = std::max(flexible + spare, std::min(flexible, 150));
+  flexible = std::max(flexible + spare, std::min(flexible, narrowest_name));
   for (const auto& [column, width] : widths) {
     const auto dragged = dragged_widths_.find(model_.table().columns[static_cast<std::size_t>(column)].name);
     setColumnWidth(column, dragged == dragged_widths_.end() ? width : dragged->second);
@@ -97,7 +119,7 @@ void CostTable::fit_columns() {
 
 void CostTable::resizeEvent(QResizeEvent* event) {
   PlainTable::resizeEvent(event);
-  fit_columns();
+  show_columns();
 }
 
 void CostTable::offer_columns(QPoint position) {

@@ -23,6 +23,8 @@ class CostTable : public PlainTable {
   // Selects the row with this key, or none, without a signal.
   void mark(const std::optional<std::string>& key);
   void hide_by_default(std::vector<std::string> columns);
+  // These give way, in this order, while the columns up to `essential` do not fit.
+  void give_way(std::vector<std::string> columns, std::string essential);
 
  Q_SIGNALS:
   void row_chosen(int row);
@@ -32,12 +34,15 @@ class CostTable : public PlainTable {
 
  private:
   void show_columns();
-  void fit_columns();
+  [[nodiscard]] int width_for(int column);
+  void fit_columns(std::vector<std::pair<int, int>> widths);
   void offer_columns(QPoint position);
 
   TableModel model_;
   Kind kind_;
   std::string bar_column_;
+  std::vector<std::string> expendable_;
+  std::string essential_;
   std::map<std::string, bool> wanted_;  // by the user, in place of the default
   std::map<std::string, int> widths_;   // they only grow, so that columns do not twitch
   std::map<std::string, int> dragged_widths_;

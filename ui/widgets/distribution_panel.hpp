@@ -1,30 +1,38 @@
-// The chosen name's histogram, with its worst calls below.
+// The chosen name's histogram or percentiles, with its worst calls below.
 #pragma once
 
 #include "plots/histogram_plot.hpp"
+#include "plots/percentile_plot.hpp"
 #include "widgets/parts.hpp"
 #include "widgets/worst_list.hpp"
+
+#include <QStackedWidget>
 
 namespace cs::ui {
 
 class DistributionPanel : public QFrame {
   Q_OBJECT
-
  public:
   explicit DistributionPanel(SessionView& view);
 
   WorstList& worst_list() { return *worst_; }
+  void toggle_percentiles() { as_percentiles_->toggle(); }
+  void toggle_clock_cycles() { in_cycles_->toggle(); }
 
  private:
   void refresh();
+  void show_tail();
 
   SessionView& view_;
   Label* title_;
-  QToolButton* in_time_;
+  QToolButton* as_percentiles_;
   QToolButton* in_cycles_;
-  HistogramPlot* plot_;
+  QStackedWidget* plots_;
+  HistogramPlot* histogram_;
+  PercentilePlot* percentiles_;
   Label* worst_title_;
-  Label* caveat_;
+  QToolButton* unpick_;
+  Label* tail_;
   WorstList* worst_;
 };
 

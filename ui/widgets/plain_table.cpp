@@ -12,6 +12,13 @@ namespace {
 constexpr int padding = 8;
 constexpr int row_height = 26;
 
+// Other models use the same role for other things.
+int indent_of(const QModelIndex& index) {
+  return qobject_cast<const TableModel*>(index.model()) == nullptr
+             ? 0
+             : 14 * index.data(TableModel::indent_role).toInt();
+}
+
 // The arrow is part of the title, so that titles stay in line with their numbers.
 class Header : public QHeaderView {
  public:
@@ -39,9 +46,13 @@ void CellDelegate::paint_background(QPainter& painter, const QStyleOptionViewIte
 
 void CellDelegate::paint_text(QPainter& painter, const QStyleOptionViewItem& option, const QModelIndex& index,
                               const QColor& colour) {
-  const QRect room = option.rect.adjusted(padding, 0, -padding, 0);
+  const QRect room = option.rect.adjusted(padding + indent_of(index), 0, -padding, 0);
+  QFont font = option.font;
+  if (qobject_cast<const TableModel*>(index.model()) != nullptr &&
+      index.data(TableModel::alarm_role).toBool())
+    font.setWeight(QFont::DemiBold);
   painter.setPen(colour);
-  painter.setFont(option.font);
+  painter.setFont(font);
   painter.drawText(room, index.data(Qt::TextAlignmentRole).toInt(),
                    option.fontMetrics.elidedText(index.data().toString(), Qt::ElideRight, room.width()));
 }
@@ -66,7 +77,8 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
 }
 
 QSize CellDelegate::sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const {
-  return {option.fontMetrics.horizontalAdvance(index.data().toString()) + 2 * padding + 2, row_height};
+  return {option.fontMetrics.horizontalAdvance(index.data().toString()) + 2 * padding + indent_of(index) + 4,
+          row_height};
 }
 
 PlainTable::PlainTable(const QString& name) {

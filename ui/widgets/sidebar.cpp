@@ -45,7 +45,7 @@ class CounterDelegate : public QStyledItemDelegate {
                       option.fontMetrics.elidedText(index.data().toString(), Qt::ElideRight, name.width()));
 
     const bool checked = index.data(Qt::CheckStateRole).toInt() == Qt::Checked;
-    const QColor colour = colours().nth(index.data(CounterListModel::counter_role).toUInt());
+    const QColor colour = colours().nth(index.data(CounterListModel::colour_role).toUInt());
     painter->setRenderHint(QPainter::Antialiasing);
     painter->setPen(checked ? colour : available ? colours().muted : colours().border);
     painter->setBrush(checked ? QBrush(colour) : QBrush());
@@ -74,7 +74,12 @@ class CounterDelegate : public QStyledItemDelegate {
 }  // namespace
 
 Sidebar::Sidebar(SessionView& view)
-    : view_(view), model_(view), list_(new QListView), footnotes_(new Label("", "small", "muted")) {
+    : view_(view),
+      model_(view),
+      list_(new QListView),
+      add_(make_link("+  Add counter or formula", "accent")),
+      footnotes_(new Label("", "small", "muted")),
+      why_(make_link("What would fix it?", "accent")) {
   setObjectName("sidebar");
   setMinimumWidth(190);
   QLineEdit* filter = make_filter("Filter counters");
@@ -92,21 +97,38 @@ Sidebar::Sidebar(SessionView& view)
   head->addWidget(filter);
   layout->addLayout(head);
   layout->addWidget(list_, 1);
+  const auto add_link = [&](QToolButton* link, const char* name, void (Sidebar::*signal)()) {
+    link->setObjectName(name);
+    QBoxLayout* row = row_in(nullptr, {9, 0, 0, 0});
+    row->addWidget(link, 0, Qt::AlignLeft);
+    layout->addLayout(row);
+    connect(link, &QToolButton::clicked, this, signal);
+  };
+  add_link(add_, "add_link", &Sidebar::add_wanted);
   layout->addWidget(footnotes_);
+  add_link(why_, "why_link", &Sidebar::diagnosis_wanted);
+  why_->setProperty("scale", "small");
+  why_->hide();
 
   connect(filter, &QLineEdit::textChanged, &model_, &CounterListModel::set_filter);
-  connect(&view, &SessionView::readings_changed, this,
-          [this] { footnotes_->setText(model_.footnotes().join("\n\n")); });
+  connect(&view, &SessionView::readings_changed, this, [this] {
+    footnotes_->setText(model_.footnotes().join("\n\n"));
+    why_->setVisible(footnotes_->text().startsWith("Unavailable"));
+  });
   connect(&view, &SessionView::choice_changed, this, &Sidebar::mark_subject);
   connect(&model_, &QAbstractItemModel::modelReset, this, &Sidebar::mark_subject);
   connect(list_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
           [this](const QItemSelection& selected) {
             if (selected.isEmpty()) return;
-            const Counter& counter = view_.outline().counters.at(
-                selected.front().topLeft().data(CounterListModel::counter_role).toUInt());
-            view_.choose({Subject::Kind::counter, index_of(counter.id), counter.name});
+            view_.choose(Subject::of(view_.outline().counter(
+                CounterId{selected.front().topLeft().data(CounterListModel::counter_role).toUInt()})));
           });
   mark_subject();
+}
+
+void Sidebar::hide_links() {
+  add_->hide();
+  why_->setFixedHeight(0);
 }
 
 void Sidebar::mark_subject() {

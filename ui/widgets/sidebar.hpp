@@ -14,13 +14,21 @@ class Sidebar : public QFrame {
  public:
   explicit Sidebar(SessionView& view);
 
+  void hide_links();
+
+ Q_SIGNALS:
+  void add_wanted();
+  void diagnosis_wanted();
+
  private:
   void mark_subject();
 
   SessionView& view_;
   CounterListModel model_;
   QListView* list_;
+  QToolButton* add_;
   Label* footnotes_;
+  QToolButton* why_;
 };
 
 }  // namespace cs::ui

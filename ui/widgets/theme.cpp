@@ -78,6 +78,12 @@ QColor faded(QColor colour, float opacity) {
   return colour;
 }
 
+QColor blend(const QColor& from, const QColor& to, float share) {
+  const auto mix = [share](float a, float b) { return a + (b - a) * share; };
+  return QColor::fromRgbF(mix(from.redF(), to.redF()), mix(from.greenF(), to.greenF()),
+                          mix(from.blueF(), to.blueF()));
+}
+
 QFont small_font() {
   QFont font = QApplication::font();
   font.setPixelSize(11);

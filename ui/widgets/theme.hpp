@@ -54,6 +54,7 @@ class Theme : public QObject {
 inline const Colours& colours() { return Theme::instance().colours(); }
 
 QColor faded(QColor colour, float opacity);
+QColor blend(const QColor& from, const QColor& to, float share);
 QFont small_font();
 QFont strong_font();
 QFont code_font();

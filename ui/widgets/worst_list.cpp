@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "model/units.hpp"
+#include "plots/cause_style.hpp"
 #include "widgets/theme.hpp"
 
 #include <QPainter>
@@ -49,11 +50,16 @@ class WorstDelegate : public QStyledItemDelegate {
     write(take(time_width), Qt::AlignLeft, colours().muted,
           start_ns ? shown(format_time(static_cast<Nanos>(*start_ns), millisecond)) : "folded");
     write(take(58), Qt::AlignRight, colours().text, rows_.display(row, measure));
-    const QRect bar = take(std::clamp(room.width() / 3, 30, 130)).adjusted(0, 7, 0, -7);
+    QRect bar = take(std::clamp(room.width() / 5, 24, 110)).adjusted(0, 7, 0, -7);
+    if (size > 0) bar.setWidth(std::max(qRound(bar.width() * size / std::max(largest, size)), 2));
+    const std::vector<query::Explanation>& calls = view_.distribution().calls;
+    const query::Explanation* call =
+        row < std::ssize(calls) ? &calls[static_cast<std::size_t>(row)] : nullptr;
     if (size > 0)
-      painter->fillRect(bar.left(), bar.top(), std::max(qRound(bar.width() * size / largest), 2),
-                        bar.height(), colours().alarm);
-    write(room, Qt::AlignLeft, colours().muted, describe(row, size));
+      call != nullptr ? paint_breakdown(*painter, bar, *call) : painter->fillRect(bar, colours().accent);
+    const bool has_cause = call != nullptr && !call->brief.empty();
+    write(room, Qt::AlignLeft, has_cause ? colours().text : colours().muted,
+          has_cause ? shown(call->brief) : describe(row, size));
     painter->restore();
   }
 
@@ -82,6 +88,9 @@ WorstList::WorstList(SessionView& view) : view_(view) {
   setUniformItemSizes(true);
   viewport()->setCursor(Qt::PointingHandCursor);
   connect(&view, &SessionView::distribution_changed, this, &WorstList::refresh);
+  connect(&view, &SessionView::inspection_changed, this, [this] {
+    if (!view_.inspection()) clearSelection();
+  });
   connect(this, &QListView::clicked, this, [this](const QModelIndex& index) { go_to(index.row()); });
   connect(selectionModel(), &QItemSelectionModel::selectionChanged, this,
           [this](const QItemSelection& selected) {
@@ -93,15 +102,21 @@ WorstList::WorstList(SessionView& view) : view_(view) {
 void WorstList::refresh() {
   const QScopedValueRollback guard(updating_, true);
   model_.set_table(view_.distribution().worst_rows);
+  // What a screen reader says, and a tooltip shows, is the whole line.
+  setModelColumn(static_cast<int>(
+      model_.table().find_column("explanation").value_or(model_.table().find_column("value").value_or(0))));
 }
 
 void WorstList::step(int by) {
   if (model_.rowCount() == 0) return;
   setCurrentIndex(model_.index(
-      selectedIndexes().isEmpty() ? 0 : std::clamp(currentIndex().row() + by, 0, model_.rowCount() - 1), 0));
+      selectedIndexes().isEmpty() ? 0 : std::clamp(currentIndex().row() + by, 0, model_.rowCount() - 1),
+      modelColumn()));
 }
 
 void WorstList::go_to(int row) {
+  if (const std::vector<query::Explanation>& calls = view_.distribution().calls; row < std::ssize(calls))
+    return view_.open_call(calls[static_cast<std::size_t>(row)].call);
   const auto* start_ns = std::get_if<std::int64_t>(&model_.at(row, "start_ns"));
   const auto* duration_ns = std::get_if<std::int64_t>(&model_.at(row, "duration_ns"));
   if (start_ns != nullptr && duration_ns != nullptr) view_.show_moment({*start_ns, *start_ns + *duration_ns});

@@ -1,14 +1,15 @@
 #include "window/exporter.hpp"
 
 #include "core/text.hpp"
+#include "exchange/excerpt.hpp"
 #include "exchange/table_formats.hpp"
-#include "model/text.hpp"
+#include "exchange/trace_export.hpp"
 
 #include <QClipboard>
 #include <QFileDialog>
 #include <QGuiApplication>
 #include <QMimeData>
-#include <QProgressDialog>
+
 #include <QSaveFile>
 #include <QSettings>
 
@@ -37,13 +38,16 @@ class SafeFile : public std::streambuf {
   QSaveFile file_;
 };
 
-// Passes on the rows that hold the filter in a column that people see.
+// Passes on the rows that hold the filter in a column that people see, and tells how far their times have
+// come.
 class FilteringSink final : public RowSink {
  public:
-  FilteringSink(RowSink& next, std::string filter) : next_(next), filter_(std::move(filter)) {}
+  FilteringSink(RowSink& next, std::string filter, std::function<void(double)> reach)
+      : next_(next), filter_(std::move(filter)), reach_(std::move(reach)) {}
 
   void begin(std::vector<Column> columns) override { next_.begin(columns_ = std::move(columns)); }
   void add(Row row) override {
+    reach_(number_in(row.at(columns_.front().style == Style::time ? 0 : 1)).value_or(0));
     if (row_holds(columns_, row, filter_)) next_.add(std::move(row));
   }
   void finish() override { next_.finish(); }
@@ -51,8 +55,17 @@ class FilteringSink final : public RowSink {
  private:
   RowSink& next_;
   std::string filter_;
+  std::function<void(double)> reach_;
   std::vector<Column> columns_;
 };
+
+template <typename Write>
+void write_csv(const QString& path, Write write) {
+  SafeFile file(path);
+  std::ostream out(&file);
+  write(*exchange::make_csv_sink(out));
+  file.commit();
+}
 
 }  // namespace
 
@@ -62,8 +75,8 @@ void write_png(const QString& path, const QPixmap& picture) {
   file.commit();
 }
 
-Exporter::Exporter(QWidget& window) : window_(window) {
-  connect(&worker_, &Worker::failed, this, &Exporter::failed);
+Exporter::Exporter(QWidget& window) : window_(window), task_(window) {
+  connect(&task_, &LongTask::failed, this, &Exporter::failed);
 }
 
 QString Exporter::ask_for_path(const QString& stem, const QString& extension) const {
@@ -78,40 +91,55 @@ QString Exporter::ask_for_path(const QString& stem, const QString& extension) co
   return dialog.selectedFiles().front();
 }
 
-void Exporter::save_csv(const QString& stem, const std::function<void(RowSink&)>& write) {
-  const QString path = ask_for_path(stem, "csv");
+void Exporter::save(const QString& stem, const QString& extension,
+                    const std::function<query::Notices(const QString&, const LongTask::Progress&)>& write) {
+  const QString path = ask_for_path(stem, extension);
   if (path.isEmpty()) return;
-  // It shows itself only if the export takes a while.
-  auto* progress = new QProgressDialog("Exporting…", "Cancel", 0, 0, &window_);
-  progress->setWindowModality(Qt::WindowModal);
-  progress->setMinimumDuration(400);
-  progress->setValue(0);
-  connect(progress, &QProgressDialog::canceled, this, [this, progress] {
-    worker_.cancel(0);
-    progress->deleteLater();
-  });
-  for (const auto signal : {&Exporter::done, &Exporter::failed})
-    connect(this, signal, progress, &QObject::deleteLater);
-  worker_.submit(0, Worker::Earlier::let_finish, [this, path, write]() -> Worker::Delivery {
-    SafeFile file(path);
-    std::ostream out(&file);
-    write(*exchange::make_csv_sink(out));
-    file.commit();
-    return [this, path] { Q_EMIT done("Saved " + path); };
+  task_.run("Exporting…", [this, path, write](const LongTask::Progress& progress) -> Worker::Delivery {
+    QString message = "Saved " + path;
+    for (const std::string& notice : write(path, progress)) message += "\n" + sentence(notice);
+    return [this, message] { Q_EMIT done(message); };
   });
 }
 
 void Exporter::save_table(const QString& stem, Table table) {
-  save_csv(stem, [table = std::move(table)](RowSink& sink) { table.write_to(sink); });
+  save(stem, "csv", [table = std::move(table)](const QString& path, const LongTask::Progress&) {
+    write_csv(path, [&](RowSink& sink) { table.write_to(sink); });
+    return query::Notices();
+  });
 }
 
-void Exporter::save_events(const QString& stem, const std::filesystem::path& session, TimeRange range,
-                           const std::string& filter) {
-  save_csv(stem, [this, session, range, filter](RowSink& sink) {
+void Exporter::save_listing(const QString& stem, const std::filesystem::path& session,
+                            const std::string& table, const query::Question& question,
+                            const std::string& filter) {
+  save(stem, "csv", [=](const QString& path, const LongTask::Progress& progress) {
     store::Session reader(session);
-    reader.cancel_when([this] { return worker_.cancelled(); });
-    FilteringSink filtered(sink, filter);
-    query::answer(reader, "events", {.range = range}, filtered);
+    reader.cancel_when([&] { return !progress(-1); });
+    const TimeRange range = question.range.within(reader.progress().range());
+    query::Notices notices;
+    write_csv(path, [&](RowSink& sink) {
+      FilteringSink filtered(sink, filter, [&](double time_ns) {
+        progress((time_ns - static_cast<double>(range.from)) / static_cast<double>(range.length()));
+      });
+      notices = query::answer(reader, table, question, filtered);
+    });
+    return notices;
+  });
+}
+
+void Exporter::save_excerpt(const QString& stem, const std::filesystem::path& session, TimeRange range) {
+  save(stem, "cyclescope", [=](const QString& path, const LongTask::Progress& progress) {
+    store::Session reader(session);
+    exchange::write_excerpt(reader, range, to_path(path), store::IfExists::replace, progress);
+    return query::Notices();
+  });
+}
+
+void Exporter::save_trace(const QString& stem, const std::filesystem::path& session, TimeRange range) {
+  save(stem, "json", [=](const QString& path, const LongTask::Progress& progress) {
+    store::Session reader(session);
+    reader.cancel_when([&] { return !progress(-1); });
+    return exchange::export_trace(reader, range, to_path(path));
   });
 }
 

@@ -1,8 +1,9 @@
 // Saves and copies tables and pictures.
 #pragma once
 
-#include "core/worker.hpp"
 #include "query/tables.hpp"
+
+#include "window/long_task.hpp"
 
 #include <QPixmap>
 #include <QWidget>
@@ -19,8 +20,10 @@ class Exporter : public QObject {
   void save_table(const QString& stem, Table table);
   void save_picture(const QString& stem, const QPixmap& picture);
   // Every row that holds `filter`, however many there are, straight from the session.
-  void save_events(const QString& stem, const std::filesystem::path& session, TimeRange range,
-                   const std::string& filter);
+  void save_listing(const QString& stem, const std::filesystem::path& session, const std::string& table,
+                    const query::Question& question, const std::string& filter);
+  void save_excerpt(const QString& stem, const std::filesystem::path& session, TimeRange range);
+  void save_trace(const QString& stem, const std::filesystem::path& session, TimeRange range);
 
   // As CSV, and with tabs for pasting into a spreadsheet.
   void copy_table(const Table& table);
@@ -32,10 +35,12 @@ class Exporter : public QObject {
 
  private:
   [[nodiscard]] QString ask_for_path(const QString& stem, const QString& extension) const;
-  void save_csv(const QString& stem, const std::function<void(RowSink&)>& write);
+  // `write` runs on another thread, and returns what the user should know.
+  void save(const QString& stem, const QString& extension,
+            const std::function<query::Notices(const QString& path, const LongTask::Progress&)>& write);
 
   QWidget& window_;
-  Worker worker_;
+  LongTask task_;
 };
 
 // The file appears whole or not at all. Throws Error.

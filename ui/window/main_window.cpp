@@ -1,8 +1,14 @@
 #include "window/main_window.hpp"
 
 #include "core/text.hpp"
+#include "dialogs/small_dialogs.hpp"
+#include "exchange/import.hpp"
+#include "model/shell_words.hpp"
+#include "pages/compare_page.hpp"
 #include "pages/sessions_page.hpp"
 #include "pages/start_page.hpp"
+#include "store/edits.hpp"
+#include "store/library.hpp"
 #include "widgets/tables_panel.hpp"
 #include "widgets/theme.hpp"
 #include "window/banner.hpp"
@@ -12,7 +18,7 @@
 
 #include <QDragEnterEvent>
 #include <QFileDialog>
-#include <QMessageBox>
+
 #include <QMimeData>
 #include <QScreen>
 #include <QSettings>
@@ -20,19 +26,20 @@
 namespace cs::ui {
 namespace {
 
-constexpr const char* help_text = R"(<h3>cyclescope )" CYCLESCOPE_VERSION R"(</h3>
-<table cellspacing="5">
-<tr><td>Wheel, W, S</td><td>Zoom, at the pointer for the wheel</td></tr>
-<tr><td>Drag, A, D</td><td>Move through time</td></tr>
-<tr><td>Shift+drag, or drag the time axis &nbsp;</td><td>Select a range for the tables and the histogram</td></tr>
-<tr><td>Esc</td><td>Clear the selection</td></tr>
-<tr><td>Double-click, Home</td><td>Show the whole session</td></tr>
-<tr><td>Alt+Left, Alt+Right</td><td>Undo and redo a zoom</td></tr>
-<tr><td>L</td><td>Follow the live edge</td></tr>
-<tr><td>N, Shift+N</td><td>Step through the worst calls</td></tr>
-<tr><td>Ctrl+F</td><td>Filter the table</td></tr>
-<tr><td>Right-click a table's header</td><td>Choose its columns</td></tr>
-</table>)";
+bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b) {
+  std::error_code ignored;
+  return std::filesystem::equivalent(a, b, ignored);
+}
+
+// The newest in the library, other than this one.
+std::filesystem::path session_before(const std::filesystem::path& path) {
+  std::map<std::filesystem::file_time_type, std::filesystem::path> others;
+  std::error_code ignored;
+  for (const std::filesystem::path& other : store::library_sessions()) {
+    if (!is_same_file(other, path)) others[std::filesystem::last_write_time(other, ignored)] = other;
+  }
+  return others.empty() ? std::filesystem::path() : others.rbegin()->second;
+}
 
 std::optional<std::filesystem::path> dropped_file(const QMimeData& data) {
   const QList<QUrl> urls = data.urls();
@@ -48,7 +55,8 @@ MainWindow::MainWindow()
       banner_(new Banner),
       pages_(new QStackedWidget),
       start_(new StartPage),
-      sessions_(new SessionsPage) {
+      sessions_(new SessionsPage),
+      comparison_(new ComparePage) {
   setWindowIcon(QIcon(":/cyclescope.svg"));
   setAcceptDrops(true);
   setCentralWidget(new QWidget);
@@ -58,18 +66,20 @@ MainWindow::MainWindow()
   layout->addWidget(banner_);
   pages_->addWidget(start_);
   pages_->addWidget(sessions_);
+  pages_->addWidget(comparison_);
   if (!restoreGeometry(QSettings().value("layout/window").toByteArray()))
     resize(QSize(1600, 900).boundedTo(screen()->availableSize()));
 
   connect_actions();
+  connect_exports();
+  connect(&importer_, &LongTask::failed, this, &MainWindow::show_problem);
   connect(start_, &StartPage::record_wanted, this, &MainWindow::try_to_record);
   connect(start_, &StartPage::open_wanted, this, &MainWindow::ask_for_session);
   connect(sessions_, &SessionsPage::open_wanted, this, &MainWindow::try_to_open);
   connect(sessions_, &SessionsPage::failed, this, &MainWindow::show_problem);
   connect(sessions_, &SessionsPage::about_to_change, this, [this](const std::filesystem::path& path) {
-    std::error_code ignored;
     if (dashboard_ != nullptr && !dashboard_->view().window().live() &&
-        std::filesystem::equivalent(path, dashboard_->view().path(), ignored))
+        is_same_file(path, dashboard_->view().path()))
       close_session();
   });
   connect(&exporter_, &Exporter::done, banner_, &Banner::show_news);
@@ -98,31 +108,84 @@ void MainWindow::connect_actions() {
   on(actions_.quit, [this] { close(); });
   on(actions_.stop, [this] { live_->recording().stop(); });
   on(actions_.run_demo, [this] { try_to_record(start_->demo_options()); });
-  on(actions_.run_again, [this] {
-    record::Options options = live_->options();
-    options.output.clear();  // The earlier run is kept, to compare with.
-    try_to_record(options);
+  on(actions_.pause, [this](bool pause) { live_->recording().set_paused(pause); });
+  on(actions_.run_again, [this] { run_again(); });
+  on(actions_.compare, [this] { compare(); });
+  on(actions_.set_baseline, [this] {
+    SessionView& view = dashboard_->view();
+    baseline_ = {view.path(), view.window().figures().within(view.window().whole())};
+    banner_->show_offer("This range is 'before'. Select another, or open another session.",
+                        "Compare (Ctrl+K)", [this] { compare(); });
   });
+  on(actions_.diagnosis, [this] { show_diagnosis(this); });
   on(actions_.filter, [this] {
     pages_->currentWidget() == sessions_ ? sessions_->focus_search() : dashboard_->tables().focus_filter();
   });
   on(actions_.light_theme,
      [](bool light) { Theme::instance().choose(light ? Theme::Mode::light : Theme::Mode::dark); });
-  on(actions_.help, [this] { QMessageBox::about(this, "Mouse and keys", help_text); });
+  on(actions_.help, [this] { show_help(this); });
   actions_.light_theme->setChecked(Theme::instance().mode() == Theme::Mode::light);
   offer_recent(*actions_.recent_menu, [this](const std::filesystem::path& path) { try_to_open(path); });
 }
 
+// The dashboard's own tables are for its commands to export.
+void MainWindow::connect_exports() {
+  const auto on = [this](const QAction* action, auto act) {
+    connect(action, &QAction::triggered, this, act);
+  };
+  on(actions_.export_table, [this] {
+    if (comparison_->isVisible()) exporter_.save_table("comparison", comparison_->table());
+  });
+  on(actions_.copy_table, [this] {
+    if (comparison_->isVisible()) exporter_.copy_table(comparison_->table());
+  });
+  on(actions_.export_dashboard_picture, [this] {
+    exporter_.save_picture(
+        comparison_->isVisible() ? "comparison" : from_path(dashboard_->view().path().stem()) + "-dashboard",
+        centralWidget()->grab());
+  });
+  on(actions_.copy_dashboard_picture, [this] { exporter_.copy_picture(centralWidget()->grab()); });
+}
+
+bool MainWindow::shows_own_recording() const {
+  return live_ && dashboard_ != nullptr && is_same_file(dashboard_->view().path(), live_->recording().path());
+}
+
 void MainWindow::open_session(const std::filesystem::path& path) {
   std::error_code ignored;
-  const bool is_ours = live_ && std::filesystem::equivalent(path, live_->recording().path(), ignored);
-  auto* page = new DashboardPage(path, is_ours ? live_.get() : nullptr);
+  std::filesystem::is_regular_file(path, ignored) && !exchange::is_session(path) ? import_session(path)
+                                                                                 : show_session(path);
+}
+
+void MainWindow::import_session(const std::filesystem::path& path) {
+  importer_.run("Importing " + shown(path.filename().string()) + "…",
+                [this, path](const LongTask::Progress& progress) -> Worker::Delivery {
+                  const std::filesystem::path output = store::new_library_path(path.stem().string());
+                  const std::string account =
+                      exchange::import_file({.input = path, .output = output, .progress = progress});
+                  return [this, output, account] {
+                    try_to_open(output);
+                    QStringList lines;
+                    for (const QString& line : QString::fromStdString(account).trimmed().split('\n'))
+                      lines.append(shown(line.toStdString()));
+                    banner_->show_offer(lines.join(' '));
+                  };
+                });
+}
+
+void MainWindow::show_session(const std::filesystem::path& path) {
+  auto* page =
+      new DashboardPage(path, live_ && is_same_file(path, live_->recording().path()) ? live_.get() : nullptr);
   close_session();
   dashboard_ = page;
   pages_->addWidget(page);
   page->restore_layout();
-  connect_commands(*page, actions_, exporter_, *centralWidget());
-  connect(&page->view(), &SessionView::outline_changed, this, &MainWindow::show_state);
+  connect_commands(*page,
+                   {actions_, exporter_,
+                    [this] { return recording() && shows_own_recording() ? &live_->recording() : nullptr; },
+                    [this](const QString& message) { show_problem(message); }});
+  for (const auto signal : {&SessionView::outline_changed, &SessionView::choice_changed})
+    connect(&page->view(), signal, this, &MainWindow::show_state);
   connect(&page->view(), &SessionView::failed, this, &MainWindow::show_problem);
   connect(&page->view().window(), &TimeWindow::changed, this, &MainWindow::show_state);
   remember_recent(page->view().path());
@@ -140,11 +203,65 @@ void MainWindow::close_session() {
 void MainWindow::start_recording(const record::Options& options) {
   live_ = std::make_unique<LiveRecording>(options);
   connect(live_.get(), &LiveRecording::failed, this, &MainWindow::show_problem);
-  connect(live_.get(), &LiveRecording::ended, this, [this] {
-    if (pages_->currentWidget() == sessions_) sessions_->rescan();
-    show_state();
-  });
-  open_session(live_->recording().path());
+  connect(live_.get(), &LiveRecording::ended, this, &MainWindow::note_end_of_recording, Qt::QueuedConnection);
+  actions_.pause->setChecked(false);
+  offers_comparison_ = false;
+  show_session(live_->recording().path());
+}
+
+void MainWindow::note_end_of_recording() {
+  if (const std::optional<record::Options> next = std::exchange(next_recording_, std::nullopt))
+    return try_to_record(*next);
+  if (pages_->currentWidget() == sessions_) sessions_->rescan();
+  if (offers_comparison_ && shows_own_recording())
+    banner_->show_offer("The run has ended.", "Compare it with the one before (Ctrl+K)",
+                        [this] { compare(); });
+  show_state();
+}
+
+void MainWindow::run_again() {
+  const std::filesystem::path earlier = dashboard_->view().path();
+  try {
+    record::Options options = shows_own_recording() ? live_->options() : options_recorded_in(earlier);
+    // A session may come from anyone, so its command is shown before it is run.
+    if (!shows_own_recording() && !confirm(this,
+                                           "Run this in " + shown(options.directory.string()) + "?\n\n" +
+                                               shown(join_words(options.command)),
+                                           "&Run it"))
+      return;
+    options.output.clear();
+    options.budgets.clear();
+    for (const formula::Budget& budget : dashboard_->view().outline().budgets)
+      options.budgets.push_back(budget.text);
+    std::vector<Formula> formulas;
+    for (const Counter& counter : dashboard_->view().outline().counters) {
+      if (counter.kind == CounterKind::formula) formulas.push_back({counter.name, counter.note});
+    }
+    start_recording(options);
+    for (const Formula& formula : formulas) store::save_formula(live_->recording().path(), formula);
+    baseline_ = {earlier};
+    offers_comparison_ = true;
+  } catch (const Error& error) {
+    show_problem(sentence(error.what()));
+  }
+}
+
+void MainWindow::compare() {
+  ComparedSide after{session_before({})};
+  if (dashboard_ != nullptr)
+    after = {dashboard_->view().path(), dashboard_->view().window().selection().value_or(TimeRange())};
+  // A range that was selected only to hold the worst calls still is not one that the user chose.
+  if (dashboard_ != nullptr && dashboard_->view().moment()) after.range = {};
+  ComparedSide before = baseline_.value_or(ComparedSide{session_before(after.path)});
+  if (dashboard_ != nullptr && before.path.empty()) {
+    const Nanos middle_ns =
+        after.range.from > 0 ? after.range.from : dashboard_->view().window().whole().to / 2;
+    before = {after.path, {0, middle_ns}};
+    after.range.from = middle_ns;
+  }
+  comparison_->compare({before, after});
+  banner_->hide();
+  show_page(comparison_);
 }
 
 void MainWindow::try_to_open(const std::filesystem::path& path) {
@@ -155,10 +272,13 @@ void MainWindow::try_to_open(const std::filesystem::path& path) {
   }
 }
 
-void MainWindow::try_to_record(record::Options options) {
+void MainWindow::try_to_record(const record::Options& options) {
   if (recording()) {
     if (!confirm(this, "A recording is running. Stop it, and start the new one?", "&Stop it")) return;
-    live_.reset();
+  }
+  if (recording()) {
+    next_recording_ = options;
+    return live_->recording().stop();
   }
   try {
     start_recording(options);
@@ -171,8 +291,9 @@ void MainWindow::try_to_record(record::Options options) {
 }
 
 void MainWindow::ask_for_session() {
-  const QString path =
-      QFileDialog::getOpenFileName(this, "Open a session", {}, "Sessions (*.cyclescope);;All files (*)");
+  const QString path = QFileDialog::getOpenFileName(
+      this, "Open a session, or import a file", {},
+      "Sessions, traces and logs (*.cyclescope *.json *.gz *.csv *.txt *.log);;All files (*)");
   if (!path.isEmpty()) try_to_open(to_path(path));
 }
 
@@ -186,22 +307,25 @@ void MainWindow::show_page(QWidget* page) {
 }
 
 void MainWindow::show_state() {
-  const TimeWindow* window =
-      dashboard_ != nullptr && pages_->currentWidget() == dashboard_ ? &dashboard_->view().window() : nullptr;
-  const bool live = window != nullptr && window->live();
-  std::map<QAction*, bool> needs{{actions_.follow, live},
-                                 {actions_.reset_statistics, live},
-                                 {actions_.back, window != nullptr && window->can_go_back()},
-                                 {actions_.forward, window != nullptr && window->can_go_forward()},
-                                 {actions_.zoom_to_selection, window != nullptr && window->selection()},
-                                 {actions_.export_menu->menuAction(), window != nullptr},
-                                 {actions_.filter, pages_->currentWidget() != start_},
-                                 {actions_.dashboard, dashboard_ != nullptr && window == nullptr},
-                                 {actions_.stop, recording()},
-                                 {actions_.run_again, live_ && !recording()}};
-  for (QAction* action : actions_.on_dashboard) needs.try_emplace(action, window != nullptr);
-  for (const auto& [action, enabled] : needs) action->setEnabled(enabled);
-  actions_.follow->setChecked(live && window->following());
+  const bool on_dashboard = dashboard_ != nullptr && pages_->currentWidget() == dashboard_;
+  const bool has_table = on_dashboard || pages_->currentWidget() == comparison_;
+  const bool is_own = shows_own_recording();
+  std::map<QAction*, bool> usable = on_dashboard
+                                        ? usable_commands(*dashboard_, actions_, is_own && recording())
+                                        : std::map<QAction*, bool>();
+  for (QAction* action : actions_.on_dashboard) usable.try_emplace(action, on_dashboard);
+  for (QAction* action : {actions_.export_menu->menuAction(), actions_.export_table, actions_.copy_table,
+                          actions_.export_dashboard_picture, actions_.copy_dashboard_picture})
+    usable[action] = has_table;
+  usable.insert({{actions_.filter, on_dashboard || pages_->currentWidget() == sessions_},
+                 {actions_.dashboard, dashboard_ != nullptr && !on_dashboard},
+                 {actions_.compare, pages_->currentWidget() != comparison_},
+                 {actions_.stop, recording()},
+                 {actions_.pause, recording()},
+                 {actions_.run_again, dashboard_ != nullptr && !recording() &&
+                                          (is_own || dashboard_->view().outline().launched)}});
+  for (const auto& [action, enabled] : usable) action->setEnabled(enabled);
+  actions_.pause->setIconText(actions_.pause->isChecked() ? "Resume" : "Pause");
 
   top_bar_->show_session(dashboard_ == nullptr ? nullptr : &dashboard_->view().outline().digest);
   setWindowTitle(dashboard_ == nullptr

@@ -1,6 +1,7 @@
 // Holds the pages, the open session and the running recording, and moves between them.
 #pragma once
 
+#include "core/comparison_view.hpp"
 #include "core/live_recording.hpp"
 #include "window/actions.hpp"
 #include "window/exporter.hpp"
@@ -11,6 +12,7 @@
 namespace cs::ui {
 
 class Banner;
+class ComparePage;
 class DashboardPage;
 class SessionsPage;
 class StartPage;
@@ -23,7 +25,7 @@ class MainWindow : public QMainWindow {
   MainWindow();
   ~MainWindow() override;
 
-  // These two throw Error.
+  // These two throw Error. A file of another tool is imported into the library first, in the background.
   void open_session(const std::filesystem::path& path);
   void start_recording(const record::Options& options);
 
@@ -37,22 +39,34 @@ class MainWindow : public QMainWindow {
 
  private:
   void connect_actions();
+  void connect_exports();
+  void show_session(const std::filesystem::path& path);
+  void import_session(const std::filesystem::path& path);
   void try_to_open(const std::filesystem::path& path);
-  void try_to_record(record::Options options);
+  void try_to_record(const record::Options& options);
+  void run_again();
+  void note_end_of_recording();
+  void compare();
   void ask_for_session();
   void close_session();
   void show_page(QWidget* page);
   void show_state();
+  [[nodiscard]] bool shows_own_recording() const;
   [[nodiscard]] bool recording() const { return live_ && live_->running(); }
 
   Actions actions_;
   Exporter exporter_{*this};
+  LongTask importer_{*this};
   std::unique_ptr<LiveRecording> live_;
+  std::optional<record::Options> next_recording_;  // waits for the running one to stop
+  std::optional<ComparedSide> baseline_;
+  bool offers_comparison_ = false;
   TopBar* top_bar_;
   Banner* banner_;
   QStackedWidget* pages_;
   StartPage* start_;
   SessionsPage* sessions_;
+  ComparePage* comparison_;
   DashboardPage* dashboard_ = nullptr;
 };
 

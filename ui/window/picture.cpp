@@ -2,6 +2,7 @@
 
 #include "model/text.hpp"
 #include "pages/dashboard_page.hpp"
+#include "widgets/sidebar.hpp"
 #include "widgets/tables_panel.hpp"
 #include "window/top_bar.hpp"
 
@@ -21,11 +22,12 @@ std::optional<Part> part_named(const std::string& view) {
 }
 
 Subject subject_named(const Outline& outline, const std::string& name) {
-  for (const Subject::Kind kind : {Subject::Kind::scope, Subject::Kind::event_type, Subject::Kind::counter}) {
+  for (const Subject::Kind kind :
+       {Subject::Kind::scope, Subject::Kind::event_type, Subject::Kind::stall, Subject::Kind::counter}) {
     if (const std::optional<Subject> subject = outline.find(kind, to_valid_utf8(name))) return *subject;
   }
   std::vector<std::string> others;
-  for (const Name& other : *outline.names) others.push_back(other.text);
+  for (const Name& other : outline.definitions->names) others.push_back(other.text);
   for (const Counter& other : outline.counters) others.push_back(other.name);
   throw Error("the session has no scope, event type or counter named '{}'.{}", name, suggest(name, others));
 }
@@ -60,18 +62,25 @@ QPixmap picture_of_session(const std::filesystem::path& path, const PictureReque
   SessionView& view = page->view();
   view.freeze();
   top_bar->hide_buttons();
+  page->sidebar().hide_links();
   top_bar->show_session(&view.outline().digest);
   if (part) page->show_only(*part);
   if (request.name) view.choose(subject_named(view.outline(), *request.name));
   if (const std::optional<Subject>& subject = view.subject();
       subject && subject->kind != Subject::Kind::scope) {
-    page->tables().show_tab(subject->kind == Subject::Kind::counter ? "counters" : "event-types");
+    page->tables().show_tab(subject->kind == Subject::Kind::counter ? "counters"
+                            : subject->kind == Subject::Kind::stall ? "stalls"
+                                                                    : "event-types");
   }
   frame.setAttribute(Qt::WA_DontShowOnScreen);
-  frame.setFixedSize(request.size);
+  // A picture that is too small for the layout is a larger one, scaled down.
+  const QSize least = part ? QSize(520, 320) : QSize(1200, 680);
+  const double scale = std::max(
+      {1.0, 1.0 * least.width() / request.size.width(), 1.0 * least.height() / request.size.height()});
+  frame.setFixedSize(request.size * scale);
   frame.show();
   wait_for_answers(view);
-  return frame.grab();
+  return frame.grab().scaled(request.size, Qt::IgnoreAspectRatio, Qt::SmoothTransformation);
 }
 
 }  // namespace cs::ui

@@ -4,15 +4,6 @@
 #include "model/units.hpp"
 
 namespace cs::ui {
-namespace {
-
-// A program's folder is mostly noise in a heading.
-QString short_title(const QString& command) {
-  const qsizetype slash = command.left(command.indexOf(' ')).lastIndexOf('/');
-  return command.startsWith('/') ? command.mid(slash + 1) : command;
-}
-
-}  // namespace
 
 TopBar::TopBar(const Actions& actions)
     : buttons_(new QWidget),
@@ -36,10 +27,12 @@ TopBar::TopBar(const Actions& actions)
     return button;
   };
   set_tone(add_while_enabled(actions.stop), "alarm");
+  add_while_enabled(actions.pause);
   add_while_enabled(actions.run_again);
   buttons->addWidget(make_button(actions.new_recording));
   buttons->addWidget(make_button(actions.sessions));
   add_while_enabled(actions.dashboard);
+  add_while_enabled(actions.compare);
   actions.export_menu->menuAction()->setIconText("Export ▾");
   add_while_enabled(actions.export_menu->menuAction())->setPopupMode(QToolButton::InstantPopup);
   add_while_enabled(actions.follow);
@@ -61,24 +54,24 @@ void TopBar::show_session(const query::Digest* digest) {
   for (QWidget* part : std::initializer_list<QWidget*>{title_, state_, totals_, lost_})
     part->setVisible(digest != nullptr);
   if (digest == nullptr) return;
-  title_->setText(short_title(shown(digest->title)));
+  title_->setText(short_title(digest->title));
   title_->setToolTip(as_tooltip(shown(digest->title)));
 
   const store::Progress& progress = digest->progress;
   const bool live = progress.state == store::SessionState::recording;
   state_->setText(
-      shown(live ? "● recording " + format_time(progress.end_ns, second)
+      shown(live ? (digest->paused ? "❚❚ paused " : "● recording ") + format_time(progress.end_ns, second)
                  : digest->state() + " after " + format_duration(static_cast<double>(progress.end_ns))));
   const bool failed = !digest->stopped && digest->exit_status.value_or(0) != 0;
-  set_tone(state_, live || digest->crashed()                                      ? "alarm"
-                   : failed || progress.state == store::SessionState::ended_early ? "warning"
-                                                                                  : "muted");
+  set_tone(state_, (live && !digest->paused) || digest->crashed()                         ? "alarm"
+                   : live || failed || progress.state == store::SessionState::ended_early ? "warning"
+                                                                                          : "muted");
 
   totals_->setText(shown(format_count_of(progress.calls, "call") + "  ·  " +
                          format_bytes(static_cast<double>(digest->size_bytes)) + "  ·"));
-  lost_->setText(shown(format_amount(static_cast<double>(digest->lost())) + " lost"));
-  lost_->setEnabled(digest->lost() > 0);
-  set_tone(lost_, digest->lost() > 0 ? "warning" : "");
+  lost_->setText(shown(digest->describe_losses()));
+  lost_->setEnabled(!digest->losses.empty());
+  set_tone(lost_, digest->losses.empty() ? "" : "warning");
 }
 
 }  // namespace cs::ui

@@ -1,0 +1,35 @@
+// Two sessions, or two ranges of one, and what changed between them.
+#pragma once
+
+#include "core/distribution.hpp"
+#include "core/worker.hpp"
+
+namespace cs::ui {
+
+struct ComparedSide {
+  std::filesystem::path path;
+  TimeRange range{};
+};
+
+class ComparisonView : public QObject {
+  Q_OBJECT
+ public:
+  using Sides = std::array<ComparedSide, 2>;  // before and after
+
+  ComparisonView() { connect(&worker_, &Worker::failed, this, &ComparisonView::failed); }
+
+  void compare(const Sides& sides);
+  void choose(const std::string& scope);
+  [[nodiscard]] bool busy() const { return worker_.busy(); }
+
+ Q_SIGNALS:
+  void compared(const cs::Table& table, const cs::query::Notices& notices);
+  void chosen(const std::array<cs::ui::Distribution, 2>& distributions);
+  void failed(const QString& message);
+
+ private:
+  Sides sides_;
+  Worker worker_;
+};
+
+}  // namespace cs::ui

@@ -1,0 +1,95 @@
+#include "core/inspection.hpp"
+
+#include "model/units.hpp"
+#include "query/counter_stats.hpp"
+#include "query/formulas.hpp"
+
+namespace cs::ui {
+namespace {
+
+constexpr std::size_t most_rows_of_a_kind = 200;
+
+void add_row(Table& parts, std::string name, const std::string& unit, const Cell& calls,
+             std::optional<double> value, std::optional<double> typical, bool estimated = false) {
+  const auto whole = [](std::optional<double> number) { return cell(std::optional<Number>(number)); };
+  parts.add({std::move(name), calls, whole(value), whole(typical),
+             value && typical ? whole(*value - *typical) : Cell(), unit, estimated ? "estimated" : "ok",
+             std::int64_t{0}, std::int64_t{0}});
+}
+
+void add_scopes(const store::Session& session, const query::Explanation& explained, Table& parts) {
+  const auto add = [&](NameId name, std::uint32_t depth, std::int64_t calls, Nanos total_ns,
+                       std::optional<Nanos> typical_ns, bool holds_excess) {
+    add_row(parts, session.name(name).text + (holds_excess && explained.where == name ? excess_mark : ""),
+            "ns", calls, total_ns, typical_ns);
+    parts.rows.back()[7] = std::int64_t{depth};
+    parts.rows.back()[8] = std::max<Nanos>(total_ns - typical_ns.value_or(0), 0);
+  };
+  add(explained.call.name, 0, 1, explained.call.outlier.duration_ns, explained.median_ns, false);
+  for (const query::InnerScope& inner : explained.inside) {
+    if (parts.rows.size() < most_rows_of_a_kind || inner.holds_excess)
+      add(inner.name, inner.depth + 1, inner.calls, inner.total_ns, inner.typical_ns, inner.holds_excess);
+  }
+}
+
+void add_counts(store::Session& session, const query::Explanation& explained, Table& parts) {
+  if (explained.counts.empty()) return;
+  std::map<CounterId, SampleSummary> all = query::counted_calls_in(session, {});
+  std::map<CounterId, SampleSummary> own;
+  std::map<CounterId, SampleSummary> typical;
+  for (const Sample& count : explained.counts) {
+    const Counter& counter = session.counter(count.counter);
+    if (!counter.whole || !count.value) continue;
+    const std::optional<double> median = all[counter.id].percentile(Percentile::p50);
+    own[*counter.whole].add(count);
+    typical[*counter.whole].add({counter.id, 0, count.interval_ns, median});
+    add_row(parts, counter.name, counter.unit, "", static_cast<double>(*count.value), median,
+            count.coverage < 1);
+  }
+  const query::Formulas formulas(session);
+  for (const Counter& formula : formulas.counters()) {
+    const query::FormulaValue value = formulas.evaluate(
+        formula, [&](CounterId id) { return own[id]; }, explained.call.outlier.duration_ns);
+    if (value.value)
+      add_row(parts, formula.name, "", "", value.value,
+              formulas
+                  .evaluate(
+                      formula, [&](CounterId id) { return typical[id]; }, explained.median_ns)
+                  .value,
+              value.estimated);
+  }
+}
+
+void add_events(store::Session& session, const query::WorstCall& call, Table& parts) {
+  const std::size_t limit = parts.rows.size() + most_rows_of_a_kind;
+  session.for_each_event(
+      {std::max<Nanos>(call.start_ns(), 0), call.outlier.end_ns + 1}, store::Session::Order::oldest_first,
+      [&](const Event& event) {
+        parts.add({fmt::format("◆ {}: {} ({})", session.name(event.type).text, event.text,
+                               session.thread(event.thread).name),
+                   "", "at " + format_duration(static_cast<double>(event.time_ns - call.start_ns())), "", "",
+                   "", "ok", std::int64_t{0}, std::int64_t{0}});
+        return parts.rows.size() < limit;
+      });
+}
+
+}  // namespace
+
+Inspection inspect(store::Session& session, const query::WorstCall& call) {
+  Inspection result{query::Explainer(session).explain(call),
+                    Table({{"name", Style::text, "Scopes, counters and events"},
+                           {"calls", Style::amount, "Calls"},
+                           {"value", Style::row_unit, "This call"},
+                           {"typical", Style::row_unit, "Typical"},
+                           {"excess", Style::row_unit, "Excess"},
+                           {"unit"},
+                           {"status"},
+                           {"depth"},
+                           {"excess_ns"}})};
+  add_scopes(session, result.explanation, result.parts);
+  add_counts(session, result.explanation, result.parts);
+  if (!call.folded) add_events(session, call, result.parts);
+  return result;
+}
+
+}  // namespace cs::ui

@@ -1,0 +1,12 @@
+// The running processes that a recording could attach to.
+#pragma once
+
+#include "model/table.hpp"
+
+namespace cs::ui {
+
+// Those that link the probe come first, and then the newest. `pid` is text, so that a filter finds it, and
+// `id` is the same as a number.
+Table attachable_processes();
+
+}  // namespace cs::ui

@@ -1,0 +1,18 @@
+// Adds a counter to a recording, or a formula to a session.
+#pragma once
+
+#include "core/session_view.hpp"
+#include "record/recording.hpp"
+
+#include <QWidget>
+
+namespace cs::ui {
+
+enum class Addition : std::uint8_t { counter, formula };
+
+// `recording` is null unless this window is recording the session. A formula that is edited starts as
+// `start`. Throws Error if the session cannot be changed.
+void ask_what_to_add(QWidget* parent, SessionView& view, record::Recording* recording, Addition first,
+                     const Formula& start = {});
+
+}  // namespace cs::ui

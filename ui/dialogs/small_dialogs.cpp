@@ -1,0 +1,115 @@
+#include "dialogs/small_dialogs.hpp"
+
+#include "core/text.hpp"
+#include "counters/diagnosis.hpp"
+#include "model/units.hpp"
+#include "store/edits.hpp"
+#include "widgets/parts.hpp"
+#include "widgets/search_table.hpp"
+#include "widgets/theme.hpp"
+
+#include <QMessageBox>
+#include <QPlainTextEdit>
+#include <QPushButton>
+
+namespace cs::ui {
+namespace {
+
+constexpr const char* help_text = R"(<h3>cyclescope )" CYCLESCOPE_VERSION R"(</h3>
+<table cellspacing="5">
+<tr><td>Wheel, W, S</td><td>Zoom. Close up, each thread shows its calls.</td></tr>
+<tr><td>Drag, A, D</td><td>Move through time</td></tr>
+<tr><td>Shift+drag, or drag the time axis &nbsp;</td><td>Select a range for the tables and the histogram</td></tr>
+<tr><td>Esc</td><td>Clear the selection</td></tr>
+<tr><td>Double-click, Home</td><td>Show the whole session</td></tr>
+<tr><td>Alt+Left, Alt+Right</td><td>Undo and redo a zoom</td></tr>
+<tr><td>L</td><td>Follow the live edge</td></tr>
+<tr><td>N, Shift+N</td><td>Step through the worst calls</td></tr>
+<tr><td>Drag over the histogram</td><td>List the calls of those bars</td></tr>
+<tr><td>H, P, T</td><td>Heat map, percentiles, call tree</td></tr>
+<tr><td>B</td><td>Bookmark the moment under the pointer</td></tr>
+<tr><td>Ctrl+F</td><td>Filter the table</td></tr>
+<tr><td>Right-click a table's header</td><td>Choose its columns</td></tr>
+</table>)";
+
+QPlainTextEdit* make_text(const QString& name, const QString& text) {
+  auto* editor = new QPlainTextEdit(text);
+  editor->setAccessibleName(name);
+  editor->setFont(code_font());
+  editor->setTabChangesFocus(true);
+  return editor;
+}
+
+}  // namespace
+
+void show_diagnosis(QWidget* parent) {
+  QDialog dialog(parent);
+  QPlainTextEdit* findings =
+      make_text("Findings", QString::fromStdString(counters::describe(counters::diagnose())));
+  findings->setReadOnly(true);
+  findings->setLineWrapMode(QPlainTextEdit::NoWrap);
+  lay_out_dialog(
+      dialog, "What works here",
+      {new Label("This is about this machine, as 'cyclescope doctor' is. It changes nothing.", "", "muted"),
+       findings},
+      "OK");
+  dialog.resize(1040, 400);
+  dialog.exec();
+}
+
+void show_help(QWidget* parent) { QMessageBox::about(parent, "Mouse and keys", help_text); }
+
+void edit_budgets(QWidget* parent, SessionView& view) {
+  QStringList lines;
+  for (const formula::Budget& budget : view.outline().budgets)
+    lines.append(QString::fromStdString(budget.text));
+  QDialog dialog(parent);
+  QPlainTextEdit* editor = make_text("Budgets", lines.join('\n'));
+  editor->setPlaceholderText("step.p99<2ms");
+  auto* problem = new Label("", "", "alarm");
+  problem->setWordWrap(true);
+  QPushButton* save = lay_out_dialog(
+      dialog, "Budgets",
+      {new Label("One to a line. They show on the plots, and 'cyclescope check' judges them.", "", "muted"),
+       editor, problem},
+      "&Save");
+  std::vector<std::string> texts;
+  const auto check = [&] {
+    texts.clear();
+    problem->clear();
+    try {
+      for (const QString& line : editor->toPlainText().split('\n')) {
+        if (!line.trimmed().isEmpty()) texts.push_back(formula::parse_budget(line.toStdString()).text);
+      }
+    } catch (const Error& error) {
+      problem->setText(sentence(error.what()));
+    }
+    save->setEnabled(problem->text().isEmpty());
+  };
+  QObject::connect(editor, &QPlainTextEdit::textChanged, &dialog, check);
+  check();
+  dialog.resize(560, 280);
+  if (dialog.exec() != QDialog::Accepted) return;
+  store::set_budgets(view.path(), texts);
+  view.reload();
+}
+
+void edit_bookmark(QWidget* parent, SessionView& view, Nanos time_ns) {
+  QDialog dialog(parent);
+  QLineEdit* note = make_filter("Note");
+  for (const Bookmark& bookmark : view.outline().bookmarks) {
+    if (bookmark.time_ns == time_ns) note->setText(QString::fromStdString(bookmark.note));
+  }
+  lay_out_dialog(
+      dialog, "Bookmark",
+      {new Label(shown("At " + format_time(time_ns, microsecond) + ". It is saved in the session."), "",
+                 "muted"),
+       note},
+      "Save");
+  dialog.resize(440, 0);
+  if (dialog.exec() != QDialog::Accepted) return;
+  store::save_bookmark(view.path(), {time_ns, note->text().toStdString()});
+  view.reload();
+}
+
+}  // namespace cs::ui

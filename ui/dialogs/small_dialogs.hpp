@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/session_view.hpp"
+
+#include <QWidget>
+
+namespace cs::ui {
+
+// What 'cyclescope doctor' says.
+void show_diagnosis(QWidget* parent);
+void show_help(QWidget* parent);
+
+// These two throw Error if the session cannot be changed.
+void edit_budgets(QWidget* parent, SessionView& view);
+void edit_bookmark(QWidget* parent, SessionView& view, Nanos time_ns);
+
+}  // namespace cs::ui

@@ -1,0 +1,135 @@
+#include "pages/compare_page.hpp"
+
+#include "core/text.hpp"
+#include "query/comparison.hpp"
+
+#include <QPushButton>
+#include <QSplitter>
+
+namespace cs::ui {
+namespace {
+
+constexpr const char* method =
+    "Slower and faster mean that a 99% bootstrap interval, over blocks of neighbouring calls, lies beyond "
+    "±5% for the "
+    "median, or ±50% for p99.";
+
+QFrame* in_card(QWidget* content) {
+  QFrame* card = make_card();
+  column_in(card, {4, 0, 4, 4})->addWidget(content);
+  return card;
+}
+
+}  // namespace
+
+ComparePage::ComparePage()
+    : sides_{new SideChooser("Before"), new SideChooser("After")},
+      note_(new Label("", "small", "muted")),
+      scopes_(new CostTable("Changes in scopes", {.bar_column = "impact_ns"}, CostTable::Kind::ranking)),
+      counters_(new CostTable("Changes in counters", {}, CostTable::Kind::ranking)),
+      plots_title_(new Label("", "heading")),
+      histogram_(new HistogramPlot),
+      percentiles_(new PercentilePlot) {
+  scopes_->setObjectName("changes");
+  scopes_->give_way({"after_count", "after_max_ns", "mean_change", "after_p99_ns"}, "");
+  counters_->setObjectName("counter_changes");
+  note_->setObjectName("compare_note");
+  note_->setWordWrap(true);
+  setFocusProxy(scopes_);
+
+  auto* swap = new QPushButton("⇅ Swap");
+  QBoxLayout* choosers = column_in(nullptr, {}, 6);
+  for (SideChooser* side : sides_) {
+    choosers->addWidget(side);
+    connect(side, &SideChooser::changed, this, &ComparePage::refresh);
+  }
+  QBoxLayout* head = row_in(nullptr, {}, 14);
+  head->addWidget(new Label("Compare", "headline"), 0, Qt::AlignTop);
+  head->addLayout(choosers, 1);
+  head->addWidget(swap);
+
+  auto* below = new QWidget;
+  QBoxLayout* row = row_in(below, {}, 8);
+  row->addWidget(make_plots(), 5);
+  row->addWidget(in_card(counters_), 2);
+  auto* parts = new QSplitter(Qt::Vertical);
+  parts->setHandleWidth(8);
+  parts->setChildrenCollapsible(false);
+  parts->addWidget(in_card(scopes_));
+  parts->addWidget(below);
+  parts->setSizes({5200, 4800});
+
+  QBoxLayout* layout = column_in(this, {20, 14, 20, 10}, 10);
+  layout->addLayout(head);
+  layout->addWidget(parts, 1);
+  layout->addWidget(note_);
+
+  connect(swap, &QPushButton::clicked, this, [this] { compare({sides_[1]->side(), sides_[0]->side()}); });
+  connect(scopes_, &CostTable::row_chosen, this,
+          [this](int chosen) { view_.choose(plain_text(scopes_->rows().at(chosen, "name"))); });
+  connect(&view_, &ComparisonView::compared, this, &ComparePage::take_table);
+  connect(&view_, &ComparisonView::failed, this, [this](const QString& message) {
+    take_table({}, {});
+    say(message, "alarm");
+  });
+  connect(&view_, &ComparisonView::chosen, this, [this](const std::array<Distribution, 2>& both) {
+    plots_title_->setText(shown(both[1].subject.value_or(Subject()).name));
+    histogram_->show_shapes({both[1], both[0]});
+    percentiles_->show_shapes({both[1], both[0]});
+  });
+}
+
+QWidget* ComparePage::make_plots() {
+  QFrame* card = make_card();
+  QBoxLayout* head = row_in(nullptr, {14, 8, 14, 0}, 16);
+  head->addWidget(plots_title_, 1);
+  head->addWidget(new Label("□ ┄ before", "small", "warning"));
+  head->addWidget(new Label("■ ─ after", "small", "accent"));
+  QBoxLayout* plots = row_in(nullptr);
+  plots->addWidget(histogram_, 1);
+  plots->addWidget(percentiles_, 1);
+  QBoxLayout* layout = column_in(card, {1, 1, 1, 5});
+  layout->addLayout(head);
+  layout->addLayout(plots, 1);
+  return card;
+}
+
+void ComparePage::compare(const ComparisonView::Sides& sides) {
+  for (std::size_t which = 0; which < sides.size(); ++which) sides_.at(which)->set_side(sides.at(which));
+  refresh();
+}
+
+void ComparePage::refresh() {
+  try {
+    const ComparisonView::Sides sides{sides_[0]->checked_side(), sides_[1]->checked_side()};
+    say("Comparing…", "muted");
+    view_.compare(sides);
+  } catch (const Error& error) {
+    take_table({}, {});
+    say(sentence(error.what()), "alarm");
+  }
+}
+
+void ComparePage::take_table(const Table& table, const query::Notices& notices) {
+  table_ = table;
+  const auto [scopes, counters] = query::split_for_people(table);
+  scopes_->show_table(scopes);
+  counters_->show_table(counters);
+  scopes_->clearSelection();
+  plots_title_->clear();
+  const Shapes none{{.subject = Subject(), .why_empty = "No scopes to compare"}};
+  histogram_->show_shapes(none);
+  percentiles_->show_shapes(none);
+  scopes_->selectRow(0);
+
+  QStringList notes;
+  for (const std::string& notice : notices) notes.append(sentence(notice));
+  say(notes.isEmpty() ? method : notes.join(' '), notes.isEmpty() ? "muted" : "warning");
+}
+
+void ComparePage::say(const QString& words, const char* tone) {
+  note_->setText(words);
+  set_tone(note_, tone);
+}
+
+}  // namespace cs::ui

@@ -1,0 +1,49 @@
+#include "plots/cause_style.hpp"
+
+#include "widgets/theme.hpp"
+
+namespace cs::ui {
+
+using query::Cause;
+
+void fill_with_cause(QPainter& painter, const QRectF& area, Cause cause, float opacity) {
+  const std::array<std::pair<QColor, Qt::BrushStyle>, query::cause_names.size()> looks{
+      {{colours().alarm, Qt::BDiagPattern},
+       {colours().warning, Qt::VerPattern},
+       {colours().nth(1), Qt::Dense7Pattern},
+       {colours().accent, Qt::NoBrush},
+       {faded(colours().muted, 0.5F), Qt::NoBrush}}};
+  const auto& [colour, pattern] = looks.at(index_of(cause));
+  painter.fillRect(area, faded(colour, opacity * colour.alphaF()));
+  if (pattern != Qt::NoBrush && area.width() >= 6)
+    painter.fillRect(area, QBrush(faded(colours().panel, 0.8F), pattern));
+}
+
+void paint_breakdown(QPainter& painter, const QRectF& area, const query::Explanation& call) {
+  const query::Breakdown& parts = call.breakdown;
+  const Nanos duration_ns = call.call.outlier.duration_ns;
+  if (!parts.on_cpu_ns || duration_ns == 0) return fill_with_cause(painter, area, Cause::unknown);
+  const Nanos unsplit_ns = parts.blocked_ns ? 0 : duration_ns - *parts.on_cpu_ns;
+  double left = area.left();
+  for (const auto& [cause, length_ns] :
+       {std::pair{call.cause == Cause::page_faults ? Cause::page_faults : Cause::on_cpu, *parts.on_cpu_ns},
+        {Cause::preempted, parts.preempted_ns.value_or(0)},
+        {Cause::blocked, parts.blocked_ns.value_or(0)},
+        {Cause::unknown, unsplit_ns}}) {
+    const double width = area.width() * static_cast<double>(length_ns) / static_cast<double>(duration_ns);
+    if (length_ns > 0)
+      fill_with_cause(painter, {left, area.top(), std::max(width, 1.0), area.height()}, cause);
+    left += width;
+  }
+}
+
+int paint_key(QPainter& painter, QPoint left_middle, Cause cause, const QString& words) {
+  constexpr int side = 10;
+  const int width = painter.fontMetrics().horizontalAdvance(words);
+  fill_with_cause(painter, QRectF(left_middle.x(), left_middle.y() - 5, side, side), cause);
+  painter.drawText(QRect(left_middle.x() + side + 4, left_middle.y() - 10, width + 2, 20), Qt::AlignVCenter,
+                   words);
+  return side + width + 16;
+}
+
+}  // namespace cs::ui

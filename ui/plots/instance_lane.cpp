@@ -1,0 +1,66 @@
+#include "plots/instance_lane.hpp"
+
+#include "core/text.hpp"
+#include "widgets/theme.hpp"
+
+namespace cs::ui {
+
+const std::vector<InstanceTrack>& InstanceLane::rows() const {
+  static const std::vector<InstanceTrack> none;
+  const auto found = view().timeline().instances.find(id_);
+  return found == view().timeline().instances.end() ? none : found->second;
+}
+
+double InstanceLane::highest() const {
+  double highest = 0;
+  for (const InstanceTrack& row : rows()) {
+    for (const query::ValuePoint& point : row.track.points)
+      highest = std::max(highest, point.mean.value_or(0));
+  }
+  return highest;
+}
+
+void InstanceLane::paint_data(QPainter& painter) const {
+  const QColor colour = colours().nth(view().outline().rank_of(id_));
+  const double ceiling = highest();
+  int top = axes().top();
+  for (const InstanceTrack& row : rows()) {
+    for (const query::ValuePoint& point : row.track.points) {
+      if (point.mean.value_or(0) <= 0) continue;
+      const QRectF cell = band(point.during, top, row_height() - 1);
+      painter.fillRect(QRect(qRound(cell.left()), top,
+                             std::max(qRound(cell.right()) - qRound(cell.left()), 1), row_height() - 1),
+                       faded(colour, static_cast<float>(0.08 + 0.72 * point.mean.value_or(0) / ceiling)));
+    }
+    top += row_height();
+  }
+}
+
+void InstanceLane::paint_heading(QPainter& painter, std::optional<Nanos> /*cursor_ns*/) const {
+  painter.setFont(small_font());
+  painter.setPen(colours().text);
+  QRect room(panel().left() + 8, axes().top(), panel().width() - 16, 14);
+  for (const InstanceTrack& row : rows()) {
+    if (row_height() > room.height()) painter.drawText(room, Qt::AlignVCenter, shown(row.label));
+    room.translate(0, row_height());
+  }
+  room.moveTop(axes().top());
+  painter.drawText(room, Qt::AlignVCenter | Qt::AlignRight,
+                   rows().empty() ? "not split in this range"
+                                  : "strongest " + format_reading(view().outline().counter(id_), highest()));
+}
+
+std::optional<Lane::Hint> InstanceLane::hint_at(QPoint pointer) const {
+  const auto place = static_cast<std::size_t>((pointer.y() - axes().top()) / row_height());
+  if (place >= rows().size()) return std::nullopt;
+  Hint hint{{shown(rows()[place].label)}};
+  for (const query::ValuePoint& point : rows()[place].track.points) {
+    if (x_of(point.during.from) > pointer.x() || x_of(point.during.to) <= pointer.x()) continue;
+    hint.lines.append(point.mean ? format_reading(view().outline().counter(id_), *point.mean, point.estimated)
+                                 : "not counted");
+    break;
+  }
+  return hint;
+}
+
+}  // namespace cs::ui

@@ -1,0 +1,129 @@
+#include "plots/percentile_plot.hpp"
+
+#include "core/text.hpp"
+#include "model/units.hpp"
+#include "widgets/theme.hpp"
+
+namespace cs::ui {
+namespace {
+
+// The axis counts nines: p90 is at 1, and p99.999 at 5.
+constexpr double most_nines = 5;
+
+// Empty beyond what so few values can tell.
+std::optional<double> value_at(const Distribution& distribution, double nines) {
+  const std::int64_t count = distribution.histogram.count();
+  const double above = static_cast<double>(count) * std::pow(10, -nines);
+  if (count == 0 || above < 0.5) return std::nullopt;
+  const std::int64_t rank = std::max<std::int64_t>(count - static_cast<std::int64_t>(above + 1e-9), 1);
+  const Histogram::Bin bin = distribution.histogram.bin_at_rank(rank).value_or(0);
+  const double middle =
+      std::clamp(Histogram::low_edge(bin) / 2 + Histogram::high_edge(bin) / 2, -1e240, 1e240);
+  return rank == count && distribution.folded == 0
+             ? std::clamp(distribution.worst.value_or(middle), -1e240, 1e240)
+             : middle;
+}
+
+QString percentile_name(double nines) {
+  return "p" + without_trailing_zeros(fmt::format("{:.{}f}", 100 - std::pow(10, 2 - nines),
+                                                  std::max(0, static_cast<int>(nines))));
+}
+
+}  // namespace
+
+PercentilePlot::PercentilePlot() : Plot("Percentiles"), axes_(make_axes({58, 10, 26, 22})) {
+  setObjectName("percentiles");
+  setMinimumHeight(84);
+  plotLayout()->addElement(axes_);
+  axes_->axis(QCPAxis::atBottom)->setRange(0, most_nines);
+  axes_->axis(QCPAxis::atBottom)->grid()->setVisible(true);
+  for (QCPGraph*& curve : curves_)
+    curve = addGraph(axes_->axis(QCPAxis::atBottom), axes_->axis(QCPAxis::atLeft));
+  paint_on("main", [this](QPainter& painter) { paint_marks(painter); });
+  connect(&Theme::instance(), &Theme::changed, this, &PercentilePlot::refresh);
+  refresh();
+}
+
+void PercentilePlot::show_shapes(Shapes shapes) {
+  shapes_ = std::move(shapes);
+  refresh();
+}
+
+void PercentilePlot::refresh() {
+  constexpr int steps = 250;
+  const bool logarithmic = shapes_.main.is_timed();
+  std::optional<QCPRange> span;
+  const auto include = [&](double value) {
+    value = logarithmic ? std::max(value * shapes_.scale(), 1.0) : value;
+    span = span.value_or(QCPRange(value, value)).expanded(QCPRange(value, value));
+    return value;
+  };
+  const std::array<const Distribution*, 2> shown{&shapes_.main, shapes_.before ? &*shapes_.before : nullptr};
+  for (std::size_t which = 0; which < shown.size(); ++which) {
+    QCPGraph& curve = *curves_.at(which);
+    curve.data()->clear();
+    curve.setPen(which == 0 ? QPen(colours().accent, 0) : QPen(colours().warning, 0, Qt::DashLine));
+    for (int step = 0; step <= steps && shown.at(which) != nullptr; ++step) {
+      if (const std::optional<double> value = value_at(*shown.at(which), most_nines * step / steps))
+        curve.addData(most_nines * step / steps, include(*value));
+    }
+  }
+
+  QCPAxis& y_axis = *axes_->axis(QCPAxis::atLeft);
+  Ticks x_ticks;
+  Ticks y_ticks;
+  if (span) {
+    for (const formula::Budget& budget : shapes_.budgets) include(budget.limit);
+    const double margin = std::max(span->size() / 10, 0.5);
+    y_axis.setScaleType(logarithmic ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
+    y_axis.setRange(logarithmic ? QCPRange(span->lower / 1.3, span->upper * 1.4)
+                                : QCPRange(span->lower - margin, span->upper + margin));
+    const int most = std::clamp(axes_->height() / 24, 2, 7);
+    for (const double tick :
+         logarithmic ? log_ticks(y_axis.range(), most) : linear_ticks(y_axis.range(), most))
+      y_ticks.emplace_back(tick, without_trailing_zeros(format_in_unit(tick, shapes_.unit())));
+    for (const double nines : {std::log10(2), 1.0, 2.0, 3.0, 4.0, 5.0})
+      x_ticks.emplace_back(nines, percentile_name(nines));
+  }
+  set_ticks(*axes_->axis(QCPAxis::atBottom), x_ticks);
+  set_ticks(y_axis, y_ticks);
+  setBackground(colours().panel);
+  replot(rpQueuedReplot);
+}
+
+void PercentilePlot::paint_marks(QPainter& painter) const {
+  const bool any = !curves_[0]->data()->isEmpty() || !curves_[1]->data()->isEmpty();
+  for (const formula::Budget& budget : any ? shapes_.budgets : std::vector<formula::Budget>())
+    paint_budget(painter, *axes_, QCPAxis::atLeft, budget.limit * shapes_.scale(), shown(budget.text));
+  painter.setFont(any ? small_font() : font());
+  painter.setPen(colours().muted);
+  if (!any)
+    return painter.drawText(rect(), Qt::AlignCenter | Qt::TextWordWrap, shown(shapes_.main.why_empty));
+  if (!value_at(shapes_.main, most_nines - 1))
+    painter.drawText(axes_->rect().adjusted(0, 0, -4, -3), Qt::AlignRight | Qt::AlignBottom,
+                     "too few for the rest");
+}
+
+void PercentilePlot::paintEvent(QPaintEvent* event) {
+  Plot::paintEvent(event);
+  if (!pointer_ || !axes_->rect().contains(*pointer_)) return;
+  const double nines = axes_->axis(QCPAxis::atBottom)->pixelToCoord(pointer_->x());
+  const auto words = [&](const Distribution& distribution) {
+    const std::optional<double> value = value_at(distribution, nines);
+    return value ? shown(format_in_unit(*value * shapes_.scale(), shapes_.unit())) : "too few to tell";
+  };
+  QPainter painter(this);
+  painter.setPen(QPen(colours().muted, 0, Qt::DashLine));
+  painter.drawLine(pointer_->x(), axes_->top(), pointer_->x(), axes_->bottom());
+  paint_hint(painter, *pointer_, rect(),
+             shapes_.before ? QStringList{percentile_name(nines), "before: " + words(*shapes_.before),
+                                          "after: " + words(shapes_.main)}
+                            : QStringList{percentile_name(nines), words(shapes_.main)});
+}
+
+void PercentilePlot::resizeEvent(QResizeEvent* event) {
+  Plot::resizeEvent(event);
+  refresh();
+}
+
+}  // namespace cs::ui

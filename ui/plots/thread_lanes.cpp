@@ -1,0 +1,197 @@
+#include "plots/thread_lanes.hpp"
+
+#include "core/text.hpp"
+#include "model/units.hpp"
+#include "plots/cause_style.hpp"
+#include "widgets/theme.hpp"
+
+namespace cs::ui {
+namespace {
+
+using query::CallBar;
+using query::Cause;
+using query::ThreadLane;
+
+constexpr int title_height = 15;
+constexpr int row_height = 16;
+constexpr int state_height = 6;
+
+int height_of(const ThreadLane& lane) {
+  return title_height + row_height * static_cast<int>(lane.rows.size()) +
+         (lane.states.empty() ? 0 : state_height) + 4;
+}
+
+QString length_of(TimeRange range) { return shown(format_duration(static_cast<double>(range.length()))); }
+
+}  // namespace
+
+Lane::Height ThreadLanes::height() const {
+  int height = 3;
+  for (const ThreadLane& lane : view().call_lanes().lanes) height += height_of(lane);
+  return {height, 0};
+}
+
+TimeRange ThreadLanes::column(const ThreadLane& lane, std::size_t index) const {
+  const TimeRange all = view().call_lanes().range;
+  const auto edge = [&](std::size_t place) {
+    return all.from + std::llround(static_cast<double>(all.length()) * static_cast<double>(place) /
+                                   static_cast<double>(lane.states.size()));
+  };
+  return {edge(index), edge(index + 1)};
+}
+
+void ThreadLanes::paint_bar(QPainter& painter, const CallBar& bar, int top) const {
+  QRectF area = band(bar.during, top, row_height - 1);
+  if (area.width() > 4) area.setWidth(area.width() - 1);
+  // Red is left to the states.
+  const QColor colour = bar.name ? colours().nth(index_of(*bar.name)) : colours().muted;
+  painter.fillRect(area, blend(colours().panel, colour,
+                               area.width() < 4 ? 0.7F
+                               : bar.calls > 1  ? 0.3F
+                                                : 0.45F));
+  const bool is_marked = view().moment() == bar.during && bar.calls == 1;
+  if (is_marked || bar.open) {
+    painter.setPen(QPen(colours().text, 0, bar.open ? Qt::DashLine : Qt::SolidLine));
+    painter.drawRect(area.adjusted(0, 0, -1, -1));
+  }
+  if (area.width() < 26) return;
+  const QString name = bar.name ? shown(view().outline().name(*bar.name).text) : "calls";
+  const QString label = bar.calls > 1 ? shown(format_amount(static_cast<double>(bar.calls))) + " × " + name
+                                      : name + "  " + (bar.open ? "open for " : "") + length_of(bar.during);
+  const int room = static_cast<int>(area.width()) - 6;
+  painter.setPen(colours().text);
+  painter.drawText(area.adjusted(4, 0, 0, 0), Qt::AlignVCenter,
+                   painter.fontMetrics().horizontalAdvance(label) <= room
+                       ? label
+                       : painter.fontMetrics().elidedText(name, Qt::ElideRight, room));
+}
+
+// A thread that is on its CPU has a full strip, and one that is blocked only a thin line.
+void ThreadLanes::paint_states(QPainter& painter, const ThreadLane& lane, int top) const {
+  for (std::size_t index = 0; index < lane.states.size(); ++index) {
+    const query::StateColumn& state = lane.states[index];
+    const QRectF area = band(column(lane, index), top, state_height);
+    const float running = state.known - state.blocked - state.preempted;
+    if (state.blocked > 0)
+      painter.fillRect(area.adjusted(0, 2, 0, -2),
+                       faded(colours().alarm, std::min(state.blocked, 1.0F) * 0.8F));
+    if (running > 1e-4F) painter.fillRect(area, faded(colours().accent, std::min(0.3F + running, 1.0F)));
+    if (state.preempted > 0)
+      painter.fillRect(area, faded(colours().warning, std::min(0.2F + state.preempted, 1.0F)));
+    if (state.faults > 0) painter.fillRect(area.adjusted(0, -1, 0, -2), colours().nth(1));
+  }
+  for (const query::StallBar& stall : lane.stalls) {
+    if (!stall.blocked) fill_with_cause(painter, band(stall.during, top, state_height), Cause::preempted);
+  }
+}
+
+void ThreadLanes::paint_data(QPainter& painter) const {
+  painter.setFont(small_font());
+  int top = axes().top() + 1;
+  for (const ThreadLane& lane : view().call_lanes().lanes) {
+    int y = top + title_height;
+    for (const std::vector<CallBar>& row : lane.rows) {
+      for (const CallBar& bar : row) paint_bar(painter, bar, y);
+      y += row_height;
+    }
+    paint_states(painter, lane, y + 1);
+    painter.setPen(Qt::NoPen);
+    for (const Event& event : lane.events) {
+      const QPointF tip(x_of(event.time_ns), top + title_height);
+      painter.setBrush(colours().nth(index_of(event.type)));
+      painter.drawPolygon(QPolygonF({tip, tip + QPointF(-5, -8), tip + QPointF(5, -8)}));
+    }
+    painter.setBrush(Qt::NoBrush);
+    top += height_of(lane);
+  }
+}
+
+void ThreadLanes::paint_heading(QPainter& painter, std::optional<Nanos> /*cursor_ns*/) const {
+  const query::CallLanes& all = view().call_lanes();
+  painter.setFont(small_font());
+  painter.setPen(colours().muted);
+  painter.drawText(QRect(0, axes().top(), lane_left - 7, title_height + 2), Qt::AlignVCenter | Qt::AlignRight,
+                   "threads");
+  if (all.left_out > 0)
+    painter.drawText(QRect(0, axes().bottom() - 16, lane_left - 7, 16), Qt::AlignVCenter | Qt::AlignRight,
+                     QString("+%1 more").arg(all.left_out));
+  int top = axes().top() + 1;
+  for (const ThreadLane& lane : all.lanes) {
+    painter.drawText(QRect(panel().left() + 8, top, panel().width() - 16, title_height), Qt::AlignVCenter,
+                     title_of(lane.thread));
+    top += height_of(lane);
+  }
+  if (std::all_of(all.lanes.begin(), all.lanes.end(),
+                  [](const ThreadLane& lane) { return lane.states.empty(); }))
+    return;
+  QPoint at(panel().right() - 300, axes().top() + 9);
+  for (const auto& [cause, words] : {std::pair{Cause::on_cpu, "on CPU"},
+                                     {Cause::preempted, "preempted"},
+                                     {Cause::blocked, "blocked"},
+                                     {Cause::page_faults, "faults"}})
+    at.rx() += paint_key(painter, at, cause, words);
+}
+
+std::optional<Lane::Hint> ThreadLanes::hint_for(const std::vector<CallBar>& row, int x) const {
+  for (const CallBar& bar : row) {
+    if (x < x_of(bar.during.from) - 1 || x > x_of(bar.during.to) + 1) continue;
+    const QString name = bar.name ? shown(view().outline().name(*bar.name).text) : "several scopes";
+    if (bar.open) return Hint{{name, "open for " + length_of(bar.during)}};
+    if (bar.calls > 1 || !bar.name) {
+      return Hint{{name, shown(format_count_of(bar.calls, "call")) + " in " + length_of(bar.during)},
+                  "click to zoom in",
+                  [&view = view(), range = bar.during] { view.window().show(range); }};
+    }
+    const query::WorstCall call{*bar.name, {bar.during.length(), bar.during.to, bar.thread}};
+    Hint hint{{name + "  " + length_of(bar.during)}, "click to inspect it", [&view = view(), call] {
+                view.open_call(call, true);
+              }};
+    if (const std::string brief = view().brief_of(call); !brief.empty()) hint.lines.append(shown(brief));
+    return hint;
+  }
+  return std::nullopt;
+}
+
+std::optional<Lane::Hint> ThreadLanes::hint_for_state(const ThreadLane& lane, int x) const {
+  for (const query::StallBar& stall : lane.stalls) {
+    if (x >= x_of(stall.during.from) && x <= x_of(stall.during.to))
+      return Hint{
+          {(stall.blocked ? "blocked " : "preempted ") + length_of(stall.during), title_of(lane.thread)}};
+  }
+  for (std::size_t index = 0; index < lane.states.size(); ++index) {
+    const query::StateColumn& state = lane.states[index];
+    if (x_of(column(lane, index).to) <= x) continue;
+    if (state.known == 0) return std::nullopt;
+    Hint hint{
+        {shown("on CPU for " +
+               format_share(std::clamp(1 - (state.blocked + state.preempted) / state.known, 0.0F, 1.0F)) +
+               " of this moment"),
+         title_of(lane.thread)}};
+    if (state.faults > 0) hint.lines.append(shown(format_count_of(state.faults, "page fault")));
+    return hint;
+  }
+  return std::nullopt;
+}
+
+std::optional<Lane::Hint> ThreadLanes::hint_at(QPoint pointer) const {
+  int y = pointer.y() - axes().top() - 1;
+  for (const ThreadLane& lane : view().call_lanes().lanes) {
+    if (y >= height_of(lane)) {
+      y -= height_of(lane);
+      continue;
+    }
+    if (y >= title_height) {
+      const auto row = static_cast<std::size_t>((y - title_height) / row_height);
+      return row < lane.rows.size() ? hint_for(lane.rows[row], pointer.x())
+                                    : hint_for_state(lane, pointer.x());
+    }
+    for (const Event& event : lane.events) {
+      if (std::abs(x_of(event.time_ns) - pointer.x()) <= 5)
+        return Hint{{shown(view().outline().name(event.type).text), shown(event.text)}};
+    }
+    break;
+  }
+  return std::nullopt;
+}
+
+}  // namespace cs::ui

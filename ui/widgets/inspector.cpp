@@ -1,0 +1,103 @@
+#include "widgets/inspector.hpp"
+
+#include "core/text.hpp"
+#include "model/units.hpp"
+#include "plots/cause_style.hpp"
+#include "widgets/theme.hpp"
+
+namespace cs::ui {
+namespace {
+
+using query::Cause;
+
+std::vector<std::pair<Cause, QString>> keys_of(const query::Breakdown& parts) {
+  std::vector<std::pair<Cause, QString>> keys;
+  for (const auto& [cause, words, time_ns] : {std::tuple{Cause::on_cpu, "on CPU ", parts.on_cpu_ns},
+                                              {Cause::preempted, "preempted ", parts.preempted_ns},
+                                              {Cause::blocked, "blocked ", parts.blocked_ns}}) {
+    keys.emplace_back(cause, words + (time_ns ? shown(format_duration(static_cast<double>(*time_ns))) : "–"));
+  }
+  keys.emplace_back(Cause::page_faults, shown(format_count_of(parts.page_faults.value_or(0), "page fault")));
+  return keys;
+}
+
+class BreakdownBar : public QWidget {
+ public:
+  explicit BreakdownBar(const SessionView& view) : view_(view) { setFixedHeight(32); }
+
+ protected:
+  void paintEvent(QPaintEvent* /*event*/) override {
+    if (!view_.inspection()) return;
+    const query::Explanation& call = view_.inspection()->explanation;
+    QPainter painter(this);
+    paint_breakdown(painter, QRectF(0, 2, width(), 10), call);
+    painter.setFont(small_font());
+    painter.setPen(colours().text);
+    QPoint at(0, 23);
+    for (const auto& [cause, words] : keys_of(call.breakdown))
+      at.rx() += paint_key(painter, at, cause, words);
+  }
+
+ private:
+  const SessionView& view_;
+};
+
+}  // namespace
+
+Inspector::Inspector(SessionView& view)
+    : view_(view),
+      headline_(new Label("", "heading")),
+      facts_(new Label("", "small", "muted")),
+      breakdown_(new BreakdownBar(view)),
+      parts_(new CostTable("Inside the call",
+                           {.bar_column = "excess", .bar_source = "excess_ns", .is_tree = true},
+                           CostTable::Kind::ranking)) {
+  headline_->setObjectName("explanation");
+  headline_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+  facts_->setObjectName("call_facts");
+  facts_->setWordWrap(true);
+  parts_->setObjectName("inside");
+  parts_->setSortingEnabled(false);
+  setFocusProxy(parts_);
+  QBoxLayout* head = column_in(nullptr, {9, 4, 9, 2}, 2);
+  for (QWidget* part : std::initializer_list<QWidget*>{headline_, facts_, breakdown_}) head->addWidget(part);
+  QBoxLayout* layout = column_in(this);
+  layout->addLayout(head);
+  layout->addWidget(parts_, 1);
+  parts_->setMinimumHeight(30);
+  connect(&view, &SessionView::inspection_changed, this, &Inspector::refresh);
+}
+
+void Inspector::refresh() {
+  if (!view_.inspection()) return;
+  const query::Explanation& explained = view_.inspection()->explanation;
+  const query::Breakdown& parts = explained.breakdown;
+  const Outline& outline = view_.outline();
+  headline_->setText(shown(outline.name(explained.call.name).text + " took " + explained.line));
+
+  QStringList facts;
+  if (!explained.call.folded)
+    facts.append("At " + shown(format_time(explained.call.start_ns(), microsecond)) + " on " +
+                 title_of(outline.thread(explained.call.outlier.thread)) + ".");
+  if (parts.migrations > 0)
+    facts.append(
+        shown("It moved between CPUs " + format_count_of(parts.migrations.value_or(0), "time") + "."));
+  if (parts.on_cpu_ns && !parts.blocked_ns)
+    facts.append("It was both blocked and preempted, and its counts cannot tell for how long each.");
+  if (!parts.why_unknown.empty()) facts.append(sentence("the cause is unknown because " + parts.why_unknown));
+  facts_->setText(facts.join(' '));
+
+  QStringList words;
+  for (const auto& [cause, text] : keys_of(parts)) words.append(text);
+  breakdown_->setAccessibleName(words.join(", "));
+  breakdown_->setVisible(parts.on_cpu_ns.has_value());
+  breakdown_->update();
+  parts_->show_table(view_.inspection()->parts);
+  // The way to the excess is in sight without scrolling.
+  for (int row = 0; row < parts_->rows().rowCount(); ++row) {
+    if (parts_->rows().display(row, "name").endsWith(excess_mark))
+      parts_->scrollTo(parts_->rows().index(row, 0));
+  }
+}
+
+}  // namespace cs::ui

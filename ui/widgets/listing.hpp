@@ -1,0 +1,47 @@
+// A table with a scroll bar of its own, for listings too long to hold. It shows one page, and asks for
+// others.
+#pragma once
+
+#include "core/results.hpp"
+#include "widgets/cost_table.hpp"
+
+#include <QScrollBar>
+
+namespace cs::ui {
+
+class Listing : public QWidget {
+  Q_OBJECT
+ public:
+  // Up to here, a listing is an ordinary table, which can be sorted.
+  static constexpr std::int64_t longest_whole = 5000;
+
+  explicit Listing(CostTable* table);
+
+  [[nodiscard]] query::PageWanted wanted() const;
+  void show_page(const query::ListingPage& page);
+  [[nodiscard]] bool is_paged() const { return !bar_->isHidden(); }
+  [[nodiscard]] bool is_at_end() const { return !first_row_; }
+
+ Q_SIGNALS:
+  void wanted_changed();
+
+ protected:
+  bool eventFilter(QObject* watched, QEvent* event) override;
+
+ private:
+  void scroll_to(std::int64_t row);
+  bool take_key(int key);
+  [[nodiscard]] std::int64_t rows_in_sight() const;
+  [[nodiscard]] std::int64_t last_start() const {
+    return std::max<std::int64_t>(all_rows_ - rows_in_sight(), 0);
+  }
+  // A scroll bar counts in 32 bits.
+  [[nodiscard]] std::int64_t rows_in_a_step() const { return all_rows_ / 1'000'000'000 + 1; }
+
+  CostTable* table_;
+  QScrollBar* bar_;
+  std::int64_t all_rows_ = 0;
+  std::optional<std::int64_t> first_row_;
+};
+
+}  // namespace cs::ui

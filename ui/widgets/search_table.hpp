@@ -1,0 +1,39 @@
+// A table to pick one row from, with a search box above it.
+#pragma once
+
+#include "widgets/cost_table.hpp"
+
+#include <QDialog>
+#include <QLineEdit>
+
+namespace cs::ui {
+
+class SearchTable : public QWidget {
+  Q_OBJECT
+ public:
+  SearchTable(const QString& name, const QString& placeholder);
+
+  void show_table(Table table);
+  // Of the selected row. Missing if there is none.
+  [[nodiscard]] const Cell& chosen(std::string_view column) const;
+  [[nodiscard]] QLineEdit& search() const { return *search_; }
+
+ Q_SIGNALS:
+  void choice_changed();
+  void activated();
+
+ protected:
+  bool eventFilter(QObject* watched, QEvent* event) override;
+
+ private:
+  void select_first();
+
+  QLineEdit* search_;
+  CostTable* table_;
+};
+
+// Fills a dialog with `content` above Cancel and a default button, which it returns.
+QPushButton* lay_out_dialog(QDialog& dialog, const QString& title, std::initializer_list<QWidget*> content,
+                            const QString& yes);
+
+}  // namespace cs::ui
