@@ -25,6 +25,10 @@ class Driver {
     QApplication::setOrganizationName("cyclescope");
     QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, box.file("config"));
     ui::Theme::instance().apply(ui::Theme::Mode::dark);
+    start();
+  }
+
+  void start() {
     window = std::make_unique<ui::MainWindow>();
     window->resize(1600, 900);
     window->show();

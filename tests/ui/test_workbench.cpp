@@ -1,0 +1,322 @@
+#include "driver.hpp"
+#include "plots/histogram_plot.hpp"
+#include "plots/thread_lanes.hpp"
+#include "plots/timeline_plot.hpp"
+#include "store/library.hpp"
+#include "support/made_session.hpp"
+#include "widgets/cost_table.hpp"
+
+#include <QAccessible>
+#include <QMenuBar>
+
+using namespace cs;
+using namespace cs::test;
+using namespace cs::ui;
+
+namespace {
+
+constexpr int patience_ms = 30'000;
+
+const TableModel& rows_of(const Driver& user, const QString& table) {
+  return user.find<CostTable>(table)->rows();
+}
+
+Cell figure_of(const Driver& user, const QString& table, const std::string& key, const char* column) {
+  const TableModel& rows = rows_of(user, table);
+  return rows.at(rows.row_with_key(key).value_or(-1), column);
+}
+
+bool has_bar(const query::CallLanes& all, const Outline& outline, std::string_view name, TimeRange within) {
+  for (const query::ThreadLane& lane : all.lanes) {
+    for (const std::vector<query::CallBar>& row : lane.rows) {
+      for (const query::CallBar& bar : row) {
+        if (bar.name && outline.name(*bar.name).text == name && bar.during.within(within) == bar.during)
+          return true;
+      }
+    }
+  }
+  return false;
+}
+
+// Of the controls in sight.
+QStringList without_accessible_names(const QWidget& window) {
+  QStringList nameless;
+  for (QWidget* widget : window.findChildren<QWidget*>()) {
+    const bool is_part = widget->parentWidget()->focusProxy() == widget && widget->objectName().startsWith("qt_");
+    if (!widget->isVisible() || (widget->focusPolicy() & Qt::TabFocus) == 0 || widget->focusProxy() != nullptr ||
+        is_part)
+      continue;
+    if (QAccessible::queryAccessibleInterface(widget)->text(QAccessible::Name).isEmpty())
+      nameless.append(QString(widget->metaObject()->className()) + " " + widget->objectName());
+  }
+  return nameless;
+}
+
+}  // namespace
+
+class TestWorkbench : public QObject {
+  Q_OBJECT
+
+ private Q_SLOTS:
+  void the_demos_worst_call_has_its_cause_with_no_click_and_its_lanes_after_one() {
+    const Driver user;
+    user.window->start_recording({.command = {BUILD_DIR "/bin/cyclescope-demo"}});
+    const auto* list = user.find<QListView>("worst_list");
+    const auto line = [&](int row) { return list->model()->index(row, list->modelColumn()).data().toString(); };
+    // On a busy machine, a preempted call may be worse than the planted one.
+    const QRegularExpression planted("× the median: blocked [0-9.]+ ms in load_weights$");
+    const auto planted_row = [&] {
+      int row = list->model()->rowCount() - 1;
+      while (row >= 0 && !line(row).contains(planted)) --row;
+      return row;
+    };
+    QTRY_VERIFY_WITH_TIMEOUT(planted_row() >= 0, patience_ms);
+    QVERIFY(list->isVisible() && user.text("distribution_title").startsWith("infer"));
+    QVERIFY(!line(0).contains("unknown"));
+
+    const int row = planted_row();
+    const QString explanation = line(row);
+    list->findChild<QScrollBar*>()->setValue(0);
+    user.click_row("worst_list", row);
+    const TimeRange call = user.view().moment().value();
+    QTRY_VERIFY_WITH_TIMEOUT(has_bar(user.view().call_lanes(), user.view().outline(), "load_weights", call),
+                             patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(user.find("explanation")->isVisible(), patience_ms);
+    CHECK_CONTAINS(user.text("explanation"), explanation.section(':', 1));
+    QVERIFY(user.column("inside").contains(QString("load_weights") + excess_mark));
+    QVERIFY(user.column("inside").contains("page-faults"));
+  }
+
+  void n_steps_through_the_worst_calls_and_escape_leaves_them() {
+    const Driver user;
+    make_session(user.box.path());
+    user.open(user.box.path());
+    const Rows worst = user.box.report("worst", {"--name", shown_subject(user)});
+    for (const auto& [keys, place] : {std::pair{QKeySequence("N"), 0}, {QKeySequence("N"), 1},
+                                      {QKeySequence("N"), 2}, {QKeySequence("Shift+N"), 1}}) {
+      user.press(keys);
+      user.settle();
+      QCOMPARE(user.view().moment().value().from, worst[place]["start_ns"].toInteger());
+    }
+    QVERIFY(user.find("explanation")->isVisible());
+    user.press(Qt::Key_Escape);
+    QVERIFY(!user.view().moment() && user.find("scopes")->isVisible());
+  }
+
+  void picked_bars_list_their_calls_and_the_other_views_are_a_key_away() {
+    const Driver user;
+    user.box.record({"--", "known_scopes", "one-slow-call"});
+    user.open(user.box.path());
+    auto* histogram = user.find<HistogramPlot>("histogram");
+    const HistogramPlot::Bar bar = *std::max_element(
+        histogram->bars().begin(), histogram->bars().end(),
+        [](const auto& a, const auto& b) { return a.count < b.count; });
+    QTest::mouseClick(histogram, Qt::LeftButton, {}, histogram->rect_of(bar).center());
+    user.settle();
+    CHECK_CONTAINS(user.text("tail"), QString::number(bar.count));
+    QVERIFY(!user.view().distribution().calls.empty());
+    for (const query::Explanation& listed : user.view().distribution().calls)
+      CHECK_BETWEEN(listed.call.outlier.duration_ns, bar.low * 0.99, bar.high * 1.01);
+
+    for (const auto& [key, part] : {std::pair{Qt::Key_H, "timeline"}, {Qt::Key_P, "histogram"}}) {
+      QWidget* shown = user.find(part)->parentWidget();
+      const QImage before = shown->grab().toImage();
+      user.press(key);
+      QTRY_VERIFY(shown->grab().toImage() != before);
+    }
+    QVERIFY(user.view().shows_heat_map() && user.find("percentiles")->isVisible());
+  }
+
+  void the_scopes_show_as_a_tree_and_for_one_thread() {
+    const Driver user;
+    user.box.record({"--", "known_scopes", "threads", "100"});
+    user.open(user.box.path());
+    QCOMPARE(figure_of(user, "scopes", "outer", "count"), Cell(std::int64_t{400}));
+    const QString tid = QString::number(user.box.report("calls").front()["thread"].toInteger());
+    user.answer_dialog([&] { user.press(QKeySequence("Ctrl+Shift+F")); }, "(" + tid + ")");
+    user.settle();
+    QCOMPARE(figure_of(user, "scopes", "outer", "count"), Cell(std::int64_t{100}));
+    user.press(Qt::Key_T);
+    user.settle();
+    QCOMPARE(user.column("tree").front(), "outer");
+    QCOMPARE(rows_of(user, "tree").at(0, "count"), Cell(std::int64_t{100}));
+    QCOMPARE(rows_of(user, "tree").index(1, 0).data(TableModel::indent_role), 1);
+  }
+
+  void a_long_listing_scrolls_to_any_row() {
+    const Driver user;
+    user.box.record({"--", "known_scopes", "nested", "30000"});
+    user.open(user.box.path());
+    user.click_tab("Calls");
+    auto* bar = user.find<QScrollBar>("calls_bar");
+    QVERIFY(bar->isVisible());
+    bar->setValue(12'345);
+    user.settle();
+    const Rows calls = user.box.report("calls", {"--name", shown_subject(user), "--limit", "12346"});
+    QCOMPARE(rows_of(user, "calls").at(0, "start_ns"), Cell(std::int64_t{calls.back()["start_ns"].toInteger()}));
+  }
+
+  void bookmarks_budgets_and_formulas_are_saved_in_the_session() {
+    const Driver user;
+    make_session(user.box.path());
+    user.open(user.box.path());
+    user.answer_dialog([&] { user.press(Qt::Key_B); }, "it's <b>here</b>");
+    QCOMPARE(user.box.report("bookmarks").texts("note"), QStringList{"it's <b>here</b>"});
+
+    user.in_dialog([&] { user.press(QKeySequence("Ctrl+B")); },
+                   [](QDialog& dialog) {
+                     Driver::type("`scope 1`.max<1");
+                     QVERIFY(!dialog.findChild<QWidget*>("accept")->isEnabled());
+                     Driver::type("ns");
+                     QTest::mouseClick(dialog.findChild<QWidget*>("accept"), Qt::LeftButton);
+                   });
+    QCOMPARE(user.box.run({"cyclescope", "check", Sandbox::session}).status, 1);
+
+    QString mistake;
+    QString preview;
+    user.in_dialog([&] { user.press(Qt::Key_F); },
+                   [&](QDialog& dialog) {
+                     auto* text = dialog.findChild<QLineEdit*>("formula_text");
+                     const auto* result = dialog.findChild<QLabel*>("formula_result");
+                     Driver::type("twice");
+                     text->setText("2 * falts");
+                     mistake = result->text();
+                     text->setText("2 * ");
+                     text->setFocus();
+                     QTest::keyClicks(text, "fau");
+                     QTest::keyClick(QApplication::activePopupWidget(), Qt::Key_Return);
+                     user.settle();
+                     preview = result->text();
+                     QTest::mouseClick(dialog.findChild<QWidget*>("accept"), Qt::LeftButton);
+                   });
+    QCOMPARE(mistake.left(13), "At position 5");
+    CHECK_CONTAINS(mistake, "'faults'");
+    CHECK_CONTAINS(preview, "over the range");
+    const Rows counters = user.box.report("counters");
+    QCOMPARE(counters.integer("twice", "total"), 2 * counters.integer("faults", "total"));
+    user.settle();
+    QVERIFY(user.column("counter_list").contains("twice"));
+  }
+
+  void a_running_program_is_attached_to_paused_given_a_counter_and_left_running() {
+    const Driver user;
+    const auto demo = user.box.start({"cyclescope-demo"});
+    QVERIFY(demo->waitForReadyRead(patience_ms));
+    user.press(QKeySequence("Alt+A"));
+    user.find<QLineEdit>("processes_search")->setText(QString::number(demo->processId()));
+    QTRY_VERIFY_WITH_TIMEOUT(user.column("processes", 1).value(0).contains("instrumented"), patience_ms);
+    user.click("record");
+    QTRY_VERIFY_WITH_TIMEOUT(user.column("scopes").contains("infer"), patience_ms);
+
+    user.click("pause_button");
+    QTRY_VERIFY_WITH_TIMEOUT(user.text("state").contains("paused"), patience_ms);
+    user.click("pause_button");
+    QTRY_VERIFY_WITH_TIMEOUT(user.text("state").contains("recording"), patience_ms);
+    QCOMPARE(user.view().outline().pauses.size(), 1U);
+
+    user.answer_dialog([&] { user.press(Qt::Key_C); }, "threads");
+    QTRY_VERIFY_WITH_TIMEOUT(user.column("counter_list").contains("threads"), patience_ms);
+    user.click("stop_button");
+    QTRY_VERIFY_WITH_TIMEOUT(!user.view().window().live(), patience_ms);
+    QCOMPARE(user.box.run({"kill", "-0", QString::number(demo->processId())}).status, 0);
+    demo->terminate();
+    QCOMPARE(finish(*demo).status, 0);
+  }
+
+  void a_counter_expands_into_its_named_threads() {
+    if (!perf_works(Rights::ours)) QSKIP("perf events are refused here");
+    const Driver user;
+    user.box.record({"-d", "1", "--", "cyclescope-demo"});
+    user.open(user.box.path());
+    user.click_row("counter_list", static_cast<int>(user.column("counter_list").indexOf("CPU (task-clock)")));
+    user.press(Qt::Key_I);
+    user.settle();
+    QStringList labels;
+    for (const InstanceTrack& row : user.view().timeline().instances.begin()->second)
+      labels.append(QString::fromStdString(row.label));
+    CHECK_CONTAINS(labels.join(' '), "frontend");
+  }
+
+  void a_call_that_hangs_is_shown_while_it_lasts() {
+    const Driver user;
+    user.window->start_recording(
+        {.command = {"sh", "-c", "(echo open 1; sleep 60) | " BUILD_DIR "/bin/known_obedient"}});
+    QTRY_COMPARE_WITH_TIMEOUT(user.view().outline().hanging.size(), 1U, patience_ms);
+    QVERIFY(user.view().window().live());
+  }
+
+  void run_again_offers_the_comparison() {
+    const Driver user;
+    user.window->start_recording({.command = {BUILD_DIR "/bin/known_scopes", "nested", "50"}});
+    QTRY_VERIFY_WITH_TIMEOUT(user.find("run_again_button")->isVisible(), patience_ms);
+    user.press(QKeySequence("Ctrl+R"));
+    QTRY_VERIFY_WITH_TIMEOUT(user.find("banner_action")->isVisible(), patience_ms);
+    user.click("banner_action");
+    QTRY_VERIFY_WITH_TIMEOUT(user.column("changes").contains("outer"), patience_ms);
+    QCOMPARE(store::library_sessions().size(), 2U);
+    QTRY_VERIFY(!user.find<HistogramPlot>("histogram")->bars().empty());
+
+    user.find<QLineEdit>("after_from")->setText("soon");
+    QTest::keyClick(user.find("after_from"), Qt::Key_Return);
+    CHECK_CONTAINS(user.text("compare_note"), "'soon'");
+  }
+
+  void a_foreign_file_is_imported_and_a_range_is_exported() {
+    const Driver user;
+    user.box.write("trace.json", R"([{"ph":"X","name":"early","ts":0,"dur":10,"pid":1,"tid":1},
+                                     {"ph":"X","name":"late","ts":900,"dur":20,"pid":1,"tid":1}])");
+    user.window->open_session(user.box.path("trace.json"));
+    QTRY_VERIFY_WITH_TIMEOUT(user.window->dashboard() != nullptr, patience_ms);
+    user.settle();
+    QCOMPARE(user.column("scopes"), (QStringList{"late", "early"}));
+    CHECK_CONTAINS(user.text("banner_text"), "2 calls");
+    QVERIFY(has_bar(user.view().call_lanes(), user.view().outline(), "late", {}));
+
+    user.view().window().select(TimeRange{500 * microsecond, millisecond});
+    user.answer_dialog([&] { user.window->findChild<QAction*>("export_excerpt")->trigger(); }, user.box.file("s"));
+    QTRY_VERIFY_WITH_TIMEOUT(user.text("banner_text").startsWith("Saved"), patience_ms);
+    QCOMPARE(user.box.report("calls").texts("name"), QStringList{"late"});
+  }
+
+  void every_page_fits_1280_by_720_and_names_its_controls() {
+    const Driver user;
+    make_session(store::new_library_path("made"));
+    user.open(store::library_sessions().front());
+    user.window->resize(1280, 720);
+    for (const char* keys : {"Ctrl+N", "Alt+A", "Ctrl+L", "Ctrl+K", "Ctrl+D", "N"}) {
+      user.press(QKeySequence(keys));
+      user.settle();
+      QCOMPARE(user.window->size().expandedTo(user.window->minimumSizeHint()), QSize(1280, 720));
+      QCOMPARE(without_accessible_names(*user.window), QStringList());
+    }
+  }
+
+  void no_two_actions_share_a_key_and_the_layout_is_remembered() {
+    Driver user;
+    QList<QKeySequence> keys;
+    for (const QAction* action : user.window->menuBar()->findChildren<QAction*>()) {
+      for (const QKeySequence& key : action->shortcuts()) {
+        QVERIFY2(!keys.contains(key), qPrintable(key.toString()));
+        keys.append(key);
+      }
+    }
+    QVERIFY(keys.size() > 30);
+
+    make_session(user.box.path());
+    user.open(user.box.path());
+    user.find<QSplitter>("below")->setSizes({500, 900});
+    const int width = user.find<QSplitter>("below")->sizes().front();
+    user.window->close();
+    user.start();
+    user.open(user.box.path());
+    CHECK_BETWEEN(user.find<QSplitter>("below")->sizes().front(), width - 2, width + 2);
+  }
+
+ private:
+  static QString shown_subject(const Driver& user) {
+    return QString::fromStdString(user.view().subject().value().name);
+  }
+};
+
+QTEST_MAIN(TestWorkbench)
+#include "test_workbench.moc"
