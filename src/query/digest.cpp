@@ -64,6 +64,7 @@ Digest digest_of(Session& session) {
       session.losses(),
       !session.gaps(Gap::Kind::pause, {std::max<Nanos>(session.progress().end_ns - 1, 0), end_of_time})
            .empty()};
+  if (digest.title.empty()) digest.title = std::filesystem::path(text(key::imported_from)).filename();
   if (digest.title.empty())
     digest.title = text(key::target) == "machine" ? "The whole machine" : session.path().stem().string();
   return digest;

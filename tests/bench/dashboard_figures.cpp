@@ -115,6 +115,45 @@ void measure_live_dashboard() {
                "at most 300 ms", worst_ms <= 300);
 }
 
+// Of all its threads, and not of its children.
+double cores_used(const QProcess& process, int seconds) {
+  const auto cpu_seconds = [&] {
+    clockid_t clock{};
+    timespec used{};
+    if (clock_getcpuclockid(static_cast<pid_t>(process.processId()), &clock) != 0 ||
+        clock_gettime(clock, &used) != 0)
+      qFatal("the process has gone");
+    return static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) / 1e9;
+  };
+  const double before = cpu_seconds();
+  QThread::sleep(static_cast<unsigned long>(seconds));
+  return (cpu_seconds() - before) / seconds;
+}
+
+void measure_dashboard_cpu() {
+  test::Sandbox box;
+  box.set_variable("XDG_CONFIG_HOME", box.file("config"));
+  const auto cores_of = [&](const QStringList& command, int settling_seconds) {
+    const auto process = box.start(command);
+    QThread::sleep(static_cast<unsigned long>(settling_seconds));
+    const double cores = cores_used(*process, 10);
+    process->terminate();
+    test::finish(*process);
+    return cores;
+  };
+  const double headless = cores_of(test::Sandbox::record_command({"--", "cyclescope-demo"}), 2);
+  // After 30 s the view is full, and slides.
+  const double live =
+      cores_of({"cyclescope-gui", "-f", "-o", test::Sandbox::session, "--", "cyclescope-demo"}, 32);
+  print_figure(
+      "the live dashboard on the demo",
+      fmt::format("{:.1f}% of a core, with its recorder ({:.1f}% by itself)", 100 * live, 100 * headless),
+      "at most 15%", live <= 0.15);
+  const double idle = cores_of({"cyclescope-gui", test::Sandbox::session}, 3);
+  print_figure("a saved session, idle", fmt::format("{:.3f}% of a core", 100 * idle), "nothing", idle < 1e-4);
+}
+
+const Benchmark cpu("dashboard-cpu", measure_dashboard_cpu);
 const Benchmark live("live", measure_live_dashboard);
 
 }  // namespace

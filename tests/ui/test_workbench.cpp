@@ -42,9 +42,10 @@ bool has_bar(const query::CallLanes& all, const Outline& outline, std::string_vi
 QStringList without_accessible_names(const QWidget& window) {
   QStringList nameless;
   for (QWidget* widget : window.findChildren<QWidget*>()) {
-    const bool is_part = widget->parentWidget()->focusProxy() == widget && widget->objectName().startsWith("qt_");
-    if (!widget->isVisible() || (widget->focusPolicy() & Qt::TabFocus) == 0 || widget->focusProxy() != nullptr ||
-        is_part)
+    const bool is_part =
+        widget->parentWidget()->focusProxy() == widget && widget->objectName().startsWith("qt_");
+    if (!widget->isVisible() || (widget->focusPolicy() & Qt::TabFocus) == 0 ||
+        widget->focusProxy() != nullptr || is_part)
       continue;
     if (QAccessible::queryAccessibleInterface(widget)->text(QAccessible::Name).isEmpty())
       nameless.append(QString(widget->metaObject()->className()) + " " + widget->objectName());
@@ -62,27 +63,28 @@ class TestWorkbench : public QObject {
     const Driver user;
     user.window->start_recording({.command = {BUILD_DIR "/bin/cyclescope-demo"}});
     const auto* list = user.find<QListView>("worst_list");
-    const auto line = [&](int row) { return list->model()->index(row, list->modelColumn()).data().toString(); };
+    const auto line = [&](int row) {
+      return list->model()->index(row, list->modelColumn()).data().toString();
+    };
     // On a busy machine, a preempted call may be worse than the planted one.
     const QRegularExpression planted("× the median: blocked [0-9.]+ ms in load_weights$");
     const auto planted_row = [&] {
-      int row = list->model()->rowCount() - 1;
-      while (row >= 0 && !line(row).contains(planted)) --row;
-      return row;
+      for (int row = 0; row < list->model()->rowCount(); ++row) {
+        if (line(row).contains(planted)) return row;
+      }
+      return -1;
     };
     QTRY_VERIFY_WITH_TIMEOUT(planted_row() >= 0, patience_ms);
     QVERIFY(list->isVisible() && user.text("distribution_title").startsWith("infer"));
     QVERIFY(!line(0).contains("unknown"));
 
-    const int row = planted_row();
-    const QString explanation = line(row);
-    list->findChild<QScrollBar*>()->setValue(0);
-    user.click_row("worst_list", row);
+    const QString explanation = line(planted_row());
+    user.click_row("worst_list", planted_row());
     const TimeRange call = user.view().moment().value();
     QTRY_VERIFY_WITH_TIMEOUT(has_bar(user.view().call_lanes(), user.view().outline(), "load_weights", call),
                              patience_ms);
     QTRY_VERIFY_WITH_TIMEOUT(user.find("explanation")->isVisible(), patience_ms);
-    CHECK_CONTAINS(user.text("explanation"), explanation.section(':', 1));
+    CHECK_CONTAINS(user.text("explanation"), explanation.section(':', -1));
     QVERIFY(user.column("inside").contains(QString("load_weights") + excess_mark));
     QVERIFY(user.column("inside").contains("page-faults"));
   }
@@ -92,8 +94,10 @@ class TestWorkbench : public QObject {
     make_session(user.box.path());
     user.open(user.box.path());
     const Rows worst = user.box.report("worst", {"--name", shown_subject(user)});
-    for (const auto& [keys, place] : {std::pair{QKeySequence("N"), 0}, {QKeySequence("N"), 1},
-                                      {QKeySequence("N"), 2}, {QKeySequence("Shift+N"), 1}}) {
+    for (const auto& [keys, place] : {std::pair{QKeySequence("N"), 0},
+                                      {QKeySequence("N"), 1},
+                                      {QKeySequence("N"), 2},
+                                      {QKeySequence("Shift+N"), 1}}) {
       user.press(keys);
       user.settle();
       QCOMPARE(user.view().moment().value().from, worst[place]["start_ns"].toInteger());
@@ -108,9 +112,9 @@ class TestWorkbench : public QObject {
     user.box.record({"--", "known_scopes", "one-slow-call"});
     user.open(user.box.path());
     auto* histogram = user.find<HistogramPlot>("histogram");
-    const HistogramPlot::Bar bar = *std::max_element(
-        histogram->bars().begin(), histogram->bars().end(),
-        [](const auto& a, const auto& b) { return a.count < b.count; });
+    const HistogramPlot::Bar bar =
+        *std::max_element(histogram->bars().begin(), histogram->bars().end(),
+                          [](const auto& a, const auto& b) { return a.count < b.count; });
     QTest::mouseClick(histogram, Qt::LeftButton, {}, histogram->rect_of(bar).center());
     user.settle();
     CHECK_CONTAINS(user.text("tail"), QString::number(bar.count));
@@ -153,7 +157,8 @@ class TestWorkbench : public QObject {
     bar->setValue(12'345);
     user.settle();
     const Rows calls = user.box.report("calls", {"--name", shown_subject(user), "--limit", "12346"});
-    QCOMPARE(rows_of(user, "calls").at(0, "start_ns"), Cell(std::int64_t{calls.back()["start_ns"].toInteger()}));
+    QCOMPARE(rows_of(user, "calls").at(0, "start_ns"),
+             Cell(std::int64_t{calls.back()["start_ns"].toInteger()}));
   }
 
   void bookmarks_budgets_and_formulas_are_saved_in_the_session() {
@@ -273,7 +278,8 @@ class TestWorkbench : public QObject {
     QVERIFY(has_bar(user.view().call_lanes(), user.view().outline(), "late", {}));
 
     user.view().window().select(TimeRange{500 * microsecond, millisecond});
-    user.answer_dialog([&] { user.window->findChild<QAction*>("export_excerpt")->trigger(); }, user.box.file("s"));
+    user.answer_dialog([&] { user.window->findChild<QAction*>("export_excerpt")->trigger(); },
+                       user.box.file("s"));
     QTRY_VERIFY_WITH_TIMEOUT(user.text("banner_text").startsWith("Saved"), patience_ms);
     QCOMPARE(user.box.report("calls").texts("name"), QStringList{"late"});
   }

@@ -122,6 +122,7 @@ Outline read_outline(store::Session& session, const std::shared_ptr<const Defini
   }
   outline.hanging = query::hanging_calls(session);
   outline.launched = session.info(store::info_key::target) == Cell("launched");
+  outline.imported = !is_missing(session.info(store::info_key::imported_from));
   outline.axis = plain_text(session.info(store::info_key::axis));
   return outline;
 }

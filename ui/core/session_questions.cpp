@@ -49,13 +49,21 @@ void SessionView::refresh_timeline(int effort) {
   if (effort == 1) refresh_call_lanes();
 }
 
+bool SessionView::wants_call_lanes() const {
+  constexpr Nanos longest_ns = 1500 * millisecond;
+  constexpr std::int64_t few_calls = 5000;
+  const Nanos length_ns = window_.visible().length();
+  const std::int64_t calls = outline_.digest.progress.calls;
+  // A long call is still worth seeing from the inside, and a trace has little else to show.
+  return !window_.following() &&
+         (length_ns <= longest_ns || (moments_thread_ && moment_ && length_ns <= 3 * moment_->length()) ||
+          (calls > 0 && (calls <= few_calls || outline_.counters.empty())));
+}
+
 void SessionView::refresh_call_lanes(int effort) {
   constexpr std::size_t most_threads = 12;
   const query::View view{window_.visible(), pixels_, effort};
-  // A long call is still worth seeing from the inside.
-  const Nanos longest_ns =
-      std::max(longest_for_call_lanes_ns, moments_thread_ && moment_ ? 3 * moment_->length() : 0);
-  if (window_.following() || view.range.length() > longest_ns) {
+  if (!wants_call_lanes()) {
     plots_.worker.cancel(lanes_slot);
     if (!std::exchange(call_lanes_, {}).lanes.empty()) Q_EMIT timeline_changed();
     return;

@@ -15,9 +15,6 @@ namespace cs::ui {
 class SessionView : public QObject {
   Q_OBJECT
  public:
-  // A view that is no longer than this shows each thread's calls.
-  static constexpr Nanos longest_for_call_lanes_ns = 1500 * millisecond;
-
   // Throws Error if the session does not open.
   explicit SessionView(const std::filesystem::path& path);
   ~SessionView() override;
@@ -109,6 +106,7 @@ class SessionView : public QObject {
   void advance();
 
   void refresh_timeline(int effort = 1);
+  [[nodiscard]] bool wants_call_lanes() const;
   void refresh_call_lanes(int effort = 1);
   void refresh_overview();
   void refresh_figures(Worker::Earlier earlier);

@@ -38,6 +38,8 @@ QString short_title(std::string_view command) {
 }
 
 QString title_of(const Thread& thread) {
+  // Some traces put the id in the name.
+  if (thread.name.starts_with(fmt::format("thread {} ", thread.tid))) return shown(thread.name);
   return shown(fmt::format("{} ({})", thread.name.empty() ? "thread" : thread.name, thread.tid));
 }
 

@@ -40,6 +40,12 @@ DashboardPage::DashboardPage(const std::filesystem::path& path, const LiveRecord
   across_->setStretchFactor(1, 1);
   row_in(this)->addWidget(across_);
   setFocusProxy(lanes_);
+  // A trace may have no counters at all.
+  const auto show_sidebar = [this] {
+    sidebar_->setHidden(view_.outline().imported && view_.outline().counters.empty());
+  };
+  connect(&view_, &SessionView::outline_changed, this, show_sidebar);
+  show_sidebar();
 
   for (const Part part : {Part::timeline, Part::tables, Part::distribution, Part::counters}) {
     QWidget* widget = widget_of(part);
@@ -62,7 +68,9 @@ QWidget* DashboardPage::make_timeline() {
   scroll->setWidget(lanes_);
   scroll->setWidgetResizable(true);
   scroll->setFocusPolicy(Qt::NoFocus);
-  connect(&view_, &SessionView::inspection_changed, scroll, [scroll] { scroll->ensureVisible(0, 0); });
+  connect(
+      lanes_, &TimelinePlot::wants_in_sight, scroll, [scroll](int y) { scroll->ensureVisible(0, y, 0, 90); },
+      Qt::QueuedConnection);
   scroll->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   auto* timeline = new QWidget;
   QBoxLayout* layout = column_in(timeline, {}, 8);
@@ -82,6 +90,7 @@ QPixmap DashboardPage::picture_of(Part part) {
 }
 
 void DashboardPage::show_only(Part part) {
+  disconnect(&view_, &SessionView::outline_changed, this, nullptr);
   sidebar_->hide();
   below_->setVisible(part != Part::timeline);
   for (const Part other : {Part::timeline, Part::tables, Part::distribution})

@@ -31,8 +31,13 @@ DurationLane::DurationLane(Plot& plot, SessionView& view) : Lane(plot, view, 21)
 void DurationLane::refresh() {
   const auto& [points, column_ns, coarse] = view().timeline().durations;
   std::int64_t calls = 0;
-  for (const DurationPoint& point : points) calls += point.count;
-  const bool as_dots = calls < 3 * std::ssize(points);
+  std::int64_t stretches = 0;
+  for (Nanos end_ns = -end_of_time; const DurationPoint& point : points) {
+    calls += point.count;
+    stretches += point.during.from - std::exchange(end_ns, point.during.to) > 3 * column_ns ? 1 : 0;
+  }
+  // A line needs many calls, and few gaps.
+  const bool as_dots = calls < 3 * std::ssize(points) || 4 * stretches > std::ssize(points);
   const bool heat = view().shows_heat_map();
   Nanos lowest_ns = end_of_time;
   Nanos highest_ns = 0;
@@ -78,7 +83,7 @@ void DurationLane::fit_axis(Nanos lowest_ns, Nanos highest_ns) {
   const QCPRange range(nice_at_least(height_of(lowest_ns) / 4), nice_at_least(height_of(highest_ns) * 1.15));
   y_axis().setRange(range);
   Ticks ticks;
-  for (const double tick : log_ticks(range, room_for_ticks()))
+  for (const double tick : log_ticks(range, std::max(room_for_ticks(), 2)))
     ticks.emplace_back(tick, without_trailing_zeros(format_duration(tick)));
   set_ticks(y_axis(), ticks);
 }

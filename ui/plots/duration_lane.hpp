@@ -10,7 +10,9 @@ class DurationLane final : public Lane {
  public:
   DurationLane(Plot& plot, SessionView& view);
 
-  [[nodiscard]] Height height() const override { return {view().call_lanes().lanes.empty() ? 76 : 62, 2.6}; }
+  [[nodiscard]] Height height() const override {
+    return {view().call_lanes().lanes.empty() ? 76 : 70, view().shows_heat_map() ? 5 : 2.6};
+  }
   void refresh() override;
   void paint_data(QPainter& painter) const override;
   void paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const override;

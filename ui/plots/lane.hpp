@@ -36,6 +36,8 @@ class Lane {
   // What a right click on it is about.
   [[nodiscard]] virtual std::optional<Subject> subject() const { return std::nullopt; }
 
+  // Where it draws the call that has been opened, if it does.
+  [[nodiscard]] virtual std::optional<int> y_of_moment() const { return std::nullopt; }
   // Takes in the view's latest data.
   virtual void refresh() {}
   // Below the curves, with each replot.

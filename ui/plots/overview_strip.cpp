@@ -70,6 +70,9 @@ void OverviewStrip::paintEvent(QPaintEvent* /*event*/) {
   painter.drawRect(frame.adjusted(0, 0, -1, -1));
   painter.setRenderHint(QPainter::Antialiasing);
   painter.setPen(QPen(colours().muted, 0));
+  QRegion recorded(area());
+  for (const TimeRange pause : view_.outline().pauses) recorded -= frame_of(pause);
+  painter.setClipRegion(recorded);
   painter.drawPolyline(shape());
 }
 

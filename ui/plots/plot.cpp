@@ -114,7 +114,9 @@ void paint_budget(QPainter& painter, const QCPAxisRect& axes, QCPAxis::AxisType 
   painter.setPen(QPen(colours().text, 0, Qt::DashDotLine));
   if (side == QCPAxis::atLeft) {
     painter.drawLine(axes.left(), at, axes.right(), at);
-    painter.drawText(axes.left() + 8, at + (at - axes.top() < 14 ? 12 : -3), label);
+    const QRect tag(axes.left() + 4, std::max(at - 7, axes.top()), width + 8, 14);
+    painter.fillRect(tag, colours().panel);
+    painter.drawText(tag, Qt::AlignCenter, label);
   } else {
     painter.drawLine(at, axes.top(), at, axes.bottom());
     painter.drawText(at + width + 6 > axes.right() ? at - width - 4 : at + 4, axes.top() + 12, label);

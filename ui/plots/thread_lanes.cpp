@@ -15,6 +15,7 @@ using query::ThreadLane;
 constexpr int title_height = 15;
 constexpr int row_height = 16;
 constexpr int state_height = 6;
+constexpr int key_width = 300;
 
 int height_of(const ThreadLane& lane) {
   return title_height + row_height * static_cast<int>(lane.rows.size()) +
@@ -29,6 +30,20 @@ Lane::Height ThreadLanes::height() const {
   int height = 3;
   for (const ThreadLane& lane : view().call_lanes().lanes) height += height_of(lane);
   return {height, 0};
+}
+
+std::optional<int> ThreadLanes::y_of_moment() const {
+  int top = axes().top();
+  for (const ThreadLane& lane : view().call_lanes().lanes) {
+    for (int y = top + title_height; const std::vector<CallBar>& row : lane.rows) {
+      if (std::any_of(row.begin(), row.end(),
+                      [&](const CallBar& bar) { return bar.during == view().moment(); }))
+        return y;
+      y += row_height;
+    }
+    top += height_of(lane);
+  }
+  return std::nullopt;
 }
 
 TimeRange ThreadLanes::column(const ThreadLane& lane, std::size_t index) const {
@@ -74,7 +89,7 @@ void ThreadLanes::paint_states(QPainter& painter, const ThreadLane& lane, int to
     const float running = state.known - state.blocked - state.preempted;
     if (state.blocked > 0)
       painter.fillRect(area.adjusted(0, 2, 0, -2),
-                       faded(colours().alarm, std::min(state.blocked, 1.0F) * 0.8F));
+                       faded(colours().alarm, std::min(state.blocked, 1.0F) * 0.55F));
     if (running > 1e-4F) painter.fillRect(area, faded(colours().accent, std::min(0.3F + running, 1.0F)));
     if (state.preempted > 0)
       painter.fillRect(area, faded(colours().warning, std::min(0.2F + state.preempted, 1.0F)));
@@ -83,6 +98,28 @@ void ThreadLanes::paint_states(QPainter& painter, const ThreadLane& lane, int to
   for (const query::StallBar& stall : lane.stalls) {
     if (!stall.blocked) fill_with_cause(painter, band(stall.during, top, state_height), Cause::preempted);
   }
+}
+
+// An event's text has the room up to the next event, beside the thread's name and the key.
+void ThreadLanes::paint_events(QPainter& painter, const ThreadLane& lane, int top) const {
+  const int name_end = panel().left() + painter.fontMetrics().horizontalAdvance(title_of(lane.thread)) + 12;
+  const int end = panel().right() - (&lane == view().call_lanes().lanes.data() ? key_width : 0);
+  for (auto event = lane.events.begin(); event != lane.events.end(); ++event) {
+    const QColor colour = colours().nth(index_of(event->type));
+    const QPointF tip(x_of(event->time_ns), top + title_height);
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(colour);
+    painter.drawPolygon(QPolygonF({tip, tip + QPointF(-5, -8), tip + QPointF(5, -8)}));
+    const double limit = event + 1 == lane.events.end() ? end : std::min<double>(x_of(event[1].time_ns), end);
+    const QRectF room(tip.x() + 9, top, limit - tip.x() - 18, title_height);
+    if (room.left() < name_end || room.width() < 60) continue;
+    painter.setPen(colour);
+    painter.drawText(room, Qt::AlignVCenter,
+                     painter.fontMetrics().elidedText(
+                         shown(event->text.empty() ? view().outline().name(event->type).text : event->text),
+                         Qt::ElideRight, static_cast<int>(room.width())));
+  }
+  painter.setBrush(Qt::NoBrush);
 }
 
 void ThreadLanes::paint_data(QPainter& painter) const {
@@ -95,13 +132,7 @@ void ThreadLanes::paint_data(QPainter& painter) const {
       y += row_height;
     }
     paint_states(painter, lane, y + 1);
-    painter.setPen(Qt::NoPen);
-    for (const Event& event : lane.events) {
-      const QPointF tip(x_of(event.time_ns), top + title_height);
-      painter.setBrush(colours().nth(index_of(event.type)));
-      painter.drawPolygon(QPolygonF({tip, tip + QPointF(-5, -8), tip + QPointF(5, -8)}));
-    }
-    painter.setBrush(Qt::NoBrush);
+    paint_events(painter, lane, top);
     top += height_of(lane);
   }
 }
@@ -124,7 +155,7 @@ void ThreadLanes::paint_heading(QPainter& painter, std::optional<Nanos> /*cursor
   if (std::all_of(all.lanes.begin(), all.lanes.end(),
                   [](const ThreadLane& lane) { return lane.states.empty(); }))
     return;
-  QPoint at(panel().right() - 300, axes().top() + 9);
+  QPoint at(panel().right() - key_width, axes().top() + 9);
   for (const auto& [cause, words] : {std::pair{Cause::on_cpu, "on CPU"},
                                      {Cause::preempted, "preempted"},
                                      {Cause::blocked, "blocked"},

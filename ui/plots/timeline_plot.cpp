@@ -65,8 +65,7 @@ void TimelinePlot::arrange_lanes() {
   int row = 0;
   for (const std::unique_ptr<Lane>& lane : lanes_) {
     lane->axes().setSizeConstraintRect(QCPLayoutElement::scrOuterRect);
-    plotLayout()->addElement(row, 0, &lane->axes());
-    plotLayout()->setRowStretchFactor(row++, std::max(lane->height().share, 0.5));
+    plotLayout()->addElement(row++, 0, &lane->axes());
   }
   plotLayout()->addElement(row, 0, spare_room_);
   refresh();
@@ -75,8 +74,9 @@ void TimelinePlot::arrange_lanes() {
 void TimelinePlot::fit_heights() {
   int least_height = ruler_height;
   bool any_stretches = false;
-  for (const std::unique_ptr<Lane>& lane : lanes_) {
+  for (int row = 0; const std::unique_ptr<Lane>& lane : lanes_) {
     const Lane::Height height = lane->height();
+    plotLayout()->setRowStretchFactor(row++, std::max(height.share, 0.5));
     lane->axes().setMinimumSize(1, height.least);
     lane->axes().setMaximumSize(QWIDGETSIZE_MAX, height.share > 0 ? QWIDGETSIZE_MAX : height.least);
     least_height += height.least + lane_spacing;
@@ -90,7 +90,13 @@ void TimelinePlot::fit_heights() {
 void TimelinePlot::refresh() {
   setBackground(colours().window);
   fit_heights();
-  for (const std::unique_ptr<Lane>& lane : lanes_) lane->refresh();
+  for (const std::unique_ptr<Lane>& lane : lanes_) {
+    lane->refresh();
+    if (const std::optional<int> y = revealed_ == view_.moment() ? std::nullopt : lane->y_of_moment()) {
+      revealed_ = view_.moment();
+      Q_EMIT wants_in_sight(*y);
+    }
+  }
   // A view that follows the live edge is drawn on the next frame anyway.
   const TimeWindow& window = view_.window();
   if (!window.following() || window.visible() != drawn_ || drawn_.to > window.whole().to) move_axis();

@@ -22,6 +22,10 @@ class TimelinePlot final : public Plot {
   // With every lane, even those that are scrolled out of view.
   QPixmap picture();
 
+ Q_SIGNALS:
+  // The call that has been opened is drawn at this height.
+  void wants_in_sight(int y);
+
  protected:
   void paintEvent(QPaintEvent* event) override;
   void resizeEvent(QResizeEvent* event) override;
@@ -67,6 +71,7 @@ class TimelinePlot final : public Plot {
   std::optional<Plan> plan_;
   std::vector<std::unique_ptr<Lane>> lanes_;
   TimeRange drawn_;
+  std::optional<TimeRange> revealed_;
 
   std::optional<Drag> drag_;
 };

@@ -71,8 +71,7 @@ void TablesPanel::lay_out() {
   bar_->setExpanding(false);
   filter_->setObjectName("table_filter");
   filter_->setProperty("type", "small");
-  filter_->setMinimumWidth(56);
-  filter_->setMaximumWidth(130);
+  filter_->setFixedWidth(130);
   as_tree_->setObjectName("as_tree");
   as_tree_->setCheckable(true);
   threads_link_->setObjectName("threads");
@@ -82,11 +81,9 @@ void TablesPanel::lay_out() {
   clear_range_->setAccessibleName("Clear the selected range");
   clear_range_->setToolTip("Clear the selected range (Esc)");
 
-  QBoxLayout* head = row_in(nullptr, {2, 0, 8, 0}, 4);
-  head->addWidget(bar_, 1);
-  head->addWidget(filter_);
-  QBoxLayout* foot = row_in(nullptr, {5, 0, 9, 0}, 6);
+  QBoxLayout* foot = row_in(nullptr, {8, 2, 9, 2}, 6);
   for (QToolButton* link : {as_tree_, threads_link_, clear_range_}) link->setProperty("scale", "small");
+  foot->addWidget(filter_);
   foot->addWidget(as_tree_);
   foot->addWidget(threads_link_);
   foot->addWidget(footnote_, 1);
@@ -94,7 +91,7 @@ void TablesPanel::lay_out() {
   foot->addWidget(clear_range_);
   foot->addStrut(20);
   QBoxLayout* layout = column_in(this, {1, 1, 1, 2});
-  layout->addLayout(head);
+  layout->addWidget(bar_);
   layout->addWidget(pages_, 1);
   layout->addLayout(foot);
   pages_->addWidget(empty_);
@@ -174,6 +171,7 @@ void TablesPanel::show_needed_tabs() {
   for (const auto& [name, needed] : {std::pair{"losses", !outline.digest.losses.empty()},
                                      {"bookmarks", !outline.bookmarks.empty()},
                                      {"calls", outline.has(NameKind::scope)},
+                                     {"stalls", !outline.imported},
                                      {"call", view_.inspection().has_value()}}) {
     if (bar_->isTabVisible(place_of(name)) != needed) bar_->setTabVisible(place_of(name), needed);
   }
@@ -192,6 +190,7 @@ void TablesPanel::step_tab(int by) {
 }
 
 void TablesPanel::focus_filter() {
+  if (filter_->isHidden()) show_tab("scopes");
   filter_->setFocus();
   filter_->selectAll();
 }
@@ -214,7 +213,7 @@ void TablesPanel::watch() {
 void TablesPanel::open_current() {
   const QSignalBlocker quiet(filter_);
   filter_->setText(current().filter);
-  filter_->setEnabled(current().view != nullptr && current().name != "calls");
+  filter_->setVisible(current().view != nullptr && current().name != "calls");
   notices_.clear();
   pages_->setCurrentWidget(current().page);
   watch();
