@@ -89,7 +89,7 @@ void measure_live_dashboard() {
     seen = frames.seen;
   }
   const auto lanes = static_cast<int>(plot->lanes().size());
-  const double frame_ms = milliseconds_for([&] { plot->replot(QCustomPlot::rpImmediateRefresh); });
+  const double frame_ms = milliseconds_for([&] { plot->repaint(); });
   user.click("stop_button");
 
   std::vector<double> delays_ms;

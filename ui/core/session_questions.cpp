@@ -149,7 +149,7 @@ void SessionView::refresh_distribution(Earlier earlier) {
         Q_EMIT distribution_changed();
       });
 
-  constexpr int live_tail_ms = 4000;
+  constexpr int live_tail_ms = 6000;
   if (earlier == Earlier::let_finish && window_.live() && tail_.examined > 0 && since_tail_.isValid() &&
       since_tail_.elapsed() < live_tail_ms)
     return;

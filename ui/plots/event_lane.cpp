@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "model/units.hpp"
+#include "widgets/lettering.hpp"
 #include "widgets/theme.hpp"
 
 namespace cs::ui {
@@ -21,10 +22,10 @@ void EventLane::paint_data(QPainter& painter) const {
     const QRectF room(
         QPointF(x_of(point->time_ns) + 5, axes().top()),
         QPointF(point + 1 == points.end() ? axes().right() : x_of(point[1].time_ns) - 4, axes().bottom()));
-    if (room.width() < 20 || painter.fontMetrics().horizontalAdvance(label) > room.width()) continue;
+    if (room.width() < 20 || text_width(painter.font(), label) > room.width()) continue;
     named.insert(point->rarest_type);
     painter.setPen(colours().nth(index_of(point->rarest_type)));
-    painter.drawText(room, Qt::AlignVCenter, label);
+    write_text(painter, room, Qt::AlignLeft, label);
   }
 }
 

@@ -43,7 +43,7 @@ void HistogramPlot::refresh() {
   if (!entries.empty()) logarithmic ? make_log_bars(both) : make_linear_bars(shapes_.main.histogram);
   setBackground(colours().panel);
   fit_axes(logarithmic);
-  replot(rpQueuedReplot);
+  update();
 }
 
 void HistogramPlot::make_log_bars(const Histogram& both) {
@@ -231,11 +231,6 @@ void HistogramPlot::paintEvent(QPaintEvent* event) {
 void HistogramPlot::resizeEvent(QResizeEvent* event) {
   Plot::resizeEvent(event);
   refresh();
-}
-
-void HistogramPlot::mouseMoveEvent(QMouseEvent* event) {
-  Plot::mouseMoveEvent(event);
-  if (pressed_x_) replot(rpQueuedReplot);
 }
 
 void HistogramPlot::mousePressEvent(QMouseEvent* event) {

@@ -1,6 +1,7 @@
 #include "plots/instance_lane.hpp"
 
 #include "core/text.hpp"
+#include "widgets/lettering.hpp"
 #include "widgets/theme.hpp"
 
 namespace cs::ui {
@@ -41,13 +42,13 @@ void InstanceLane::paint_heading(QPainter& painter, std::optional<Nanos> /*curso
   painter.setPen(colours().text);
   QRect room(panel().left() + 8, axes().top(), panel().width() - 16, 14);
   for (const InstanceTrack& row : rows()) {
-    if (row_height() > room.height()) painter.drawText(room, Qt::AlignVCenter, shown(row.label));
+    if (row_height() > room.height()) write_text(painter, room, Qt::AlignLeft, shown(row.label));
     room.translate(0, row_height());
   }
   room.moveTop(axes().top());
-  painter.drawText(room, Qt::AlignVCenter | Qt::AlignRight,
-                   rows().empty() ? "not split in this range"
-                                  : "strongest " + format_reading(view().outline().counter(id_), highest()));
+  write_text(painter, room, Qt::AlignRight,
+             rows().empty() ? "not split in this range"
+                            : "strongest " + format_reading(view().outline().counter(id_), highest()));
 }
 
 std::optional<Lane::Hint> InstanceLane::hint_at(QPoint pointer) const {

@@ -1,6 +1,7 @@
 #include "plots/lane.hpp"
 
 #include "core/text.hpp"
+#include "widgets/lettering.hpp"
 
 #include "widgets/theme.hpp"
 
@@ -20,15 +21,12 @@ void Lane::write_heading(QPainter& painter, const QString& title,
   room.setHeight(19);
   painter.setFont(small_font());
   for (auto figure = figures.rbegin(); figure != figures.rend(); ++figure) {
-    QRect used;
     painter.setPen(figure->second);
-    painter.drawText(room, Qt::AlignVCenter | Qt::AlignRight, figure->first, &used);
-    room.setRight(used.left() - 18);
+    room.setRight(room.right() - write_text(painter, room, Qt::AlignRight, figure->first) - 18);
   }
   painter.setFont(strong_font());
   painter.setPen(colours().text);
-  painter.drawText(room, Qt::AlignVCenter,
-                   painter.fontMetrics().elidedText(title, Qt::ElideMiddle, room.width()));
+  write_text(painter, room, Qt::AlignLeft, title, Qt::ElideMiddle);
 }
 
 void Lane::paint_budgets(QPainter& painter, const Subject& subject) const {
@@ -47,8 +45,7 @@ QRectF Lane::band(TimeRange range, double top, double height) const {
 void Lane::write_side_label(QPainter& painter, const QString& text) const {
   painter.setFont(small_font());
   painter.setPen(colours().muted);
-  painter.drawText(QRect(0, panel().top(), lane_left - 7, panel().height()),
-                   Qt::AlignVCenter | Qt::AlignRight, text);
+  write_text(painter, QRect(0, panel().top(), lane_left - 7, panel().height()), Qt::AlignRight, text);
 }
 
 }  // namespace cs::ui

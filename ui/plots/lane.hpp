@@ -40,9 +40,9 @@ class Lane {
   [[nodiscard]] virtual std::optional<int> y_of_moment() const { return std::nullopt; }
   // Takes in the view's latest data.
   virtual void refresh() {}
-  // Below the curves, with each replot.
+  // Below the curves.
   virtual void paint_data(QPainter& /*painter*/) const {}
-  // On top, whenever the pointer moves.
+  // On top of them.
   virtual void paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const = 0;
   [[nodiscard]] virtual std::optional<Hint> hint_at(QPoint /*pointer*/) const { return std::nullopt; }
 

@@ -88,7 +88,7 @@ void PercentilePlot::refresh() {
   set_ticks(*axes_->axis(QCPAxis::atBottom), x_ticks);
   set_ticks(y_axis, y_ticks);
   setBackground(colours().panel);
-  replot(rpQueuedReplot);
+  update();
 }
 
 void PercentilePlot::paint_marks(QPainter& painter) const {

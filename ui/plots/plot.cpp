@@ -25,7 +25,7 @@ Plot::Plot(const QString& name) {
   plotLayout()->clear();
   setAutoAddPlottableToLegend(false);
   setPlottingHint(QCP::phFastPolylines);
-  layer("overlay")->setMode(QCPLayer::lmLogical);  // A second buffer would be composed into every frame.
+  setAttribute(Qt::WA_OpaquePaintEvent);
 }
 
 void Plot::paint_on(const QString& layer, std::function<void(QPainter&)> paint) {
@@ -51,6 +51,19 @@ QCPAxisRect* Plot::make_axes(QMargins margins) {
     axis->setTickLabelPadding(side == QCPAxis::atLeft ? 7 : 4);
   }
   return axes;
+}
+
+// QCustomPlot would clear a buffer, draw into it, and blend that in, which costs more than the drawing
+// itself.
+void Plot::paintEvent(QPaintEvent* /*event*/) {
+  QCPPainter painter(this);
+  painter.fillRect(rect(), mBackgroundBrush);
+  draw(&painter);
+}
+
+void Plot::resizeEvent(QResizeEvent* /*event*/) {
+  setViewport(rect());
+  updateLayout();
 }
 
 void Plot::mouseMoveEvent(QMouseEvent* event) {

@@ -15,13 +15,15 @@ class Plot : public QCustomPlot {
   [[nodiscard]] QSize minimumSizeHint() const override { return {200, 60}; }
   [[nodiscard]] QSize sizeHint() const override { return minimumSizeHint(); }
 
-  // Draws on a layer with each replot, for as long as the plot lasts.
+  // Draws on a layer with each frame, for as long as the plot lasts.
   void paint_on(const QString& layer, std::function<void(QPainter&)> paint);
 
   // With fixed margins, no frame, and ticks only where `set_ticks` gives them.
   QCPAxisRect* make_axes(QMargins margins);
 
  protected:
+  void paintEvent(QPaintEvent* event) override;
+  void resizeEvent(QResizeEvent* event) override;
   void mouseMoveEvent(QMouseEvent* event) override;
   void leaveEvent(QEvent* event) override;
 

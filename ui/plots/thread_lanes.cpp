@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "model/units.hpp"
 #include "plots/cause_style.hpp"
+#include "widgets/lettering.hpp"
 #include "widgets/theme.hpp"
 
 namespace cs::ui {
@@ -73,12 +74,9 @@ void ThreadLanes::paint_bar(QPainter& painter, const CallBar& bar, int top) cons
   const QString name = bar.name ? shown(view().outline().name(*bar.name).text) : "calls";
   const QString label = bar.calls > 1 ? shown(format_amount(static_cast<double>(bar.calls))) + " × " + name
                                       : name + "  " + (bar.open ? "open for " : "") + length_of(bar.during);
-  const int room = static_cast<int>(area.width()) - 6;
+  const QRectF room = area.adjusted(4, 0, -2, 0);
   painter.setPen(colours().text);
-  painter.drawText(area.adjusted(4, 0, 0, 0), Qt::AlignVCenter,
-                   painter.fontMetrics().horizontalAdvance(label) <= room
-                       ? label
-                       : painter.fontMetrics().elidedText(name, Qt::ElideRight, room));
+  write_text(painter, room, Qt::AlignLeft, text_width(painter.font(), label) <= room.width() ? label : name);
 }
 
 // A thread that is on its CPU has a full strip, and one that is blocked only a thin line.
@@ -102,7 +100,7 @@ void ThreadLanes::paint_states(QPainter& painter, const ThreadLane& lane, int to
 
 // An event's text has the room up to the next event, beside the thread's name and the key.
 void ThreadLanes::paint_events(QPainter& painter, const ThreadLane& lane, int top) const {
-  const int name_end = panel().left() + painter.fontMetrics().horizontalAdvance(title_of(lane.thread)) + 12;
+  const int name_end = panel().left() + text_width(painter.font(), title_of(lane.thread)) + 12;
   const int end = panel().right() - (&lane == view().call_lanes().lanes.data() ? key_width : 0);
   for (auto event = lane.events.begin(); event != lane.events.end(); ++event) {
     const QColor colour = colours().nth(index_of(event->type));
@@ -114,10 +112,8 @@ void ThreadLanes::paint_events(QPainter& painter, const ThreadLane& lane, int to
     const QRectF room(tip.x() + 9, top, limit - tip.x() - 18, title_height);
     if (room.left() < name_end || room.width() < 60) continue;
     painter.setPen(colour);
-    painter.drawText(room, Qt::AlignVCenter,
-                     painter.fontMetrics().elidedText(
-                         shown(event->text.empty() ? view().outline().name(event->type).text : event->text),
-                         Qt::ElideRight, static_cast<int>(room.width())));
+    write_text(painter, room, Qt::AlignLeft,
+               shown(event->text.empty() ? view().outline().name(event->type).text : event->text));
   }
   painter.setBrush(Qt::NoBrush);
 }
@@ -148,8 +144,8 @@ void ThreadLanes::paint_heading(QPainter& painter, std::optional<Nanos> /*cursor
                      QString("+%1 more").arg(all.left_out));
   int top = axes().top() + 1;
   for (const ThreadLane& lane : all.lanes) {
-    painter.drawText(QRect(panel().left() + 8, top, panel().width() - 16, title_height), Qt::AlignVCenter,
-                     title_of(lane.thread));
+    write_text(painter, QRect(panel().left() + 8, top, panel().width() - 16, title_height), Qt::AlignLeft,
+               title_of(lane.thread));
     top += height_of(lane);
   }
   if (std::all_of(all.lanes.begin(), all.lanes.end(),

@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "model/units.hpp"
 #include "plots/plot.hpp"
+#include "widgets/lettering.hpp"
 #include "widgets/theme.hpp"
 
 namespace cs::ui {
@@ -32,12 +33,11 @@ void paint_edges(QPainter& painter, const QRect& marked, const QColor& colour) {
 
 void paint_tag(QPainter& painter, const TimeScale& scale, QPoint at, const QString& text,
                const QColor& colour) {
-  const QString label = painter.fontMetrics().elidedText(text, Qt::ElideRight, 420);
-  QRect tag(at, QSize(painter.fontMetrics().horizontalAdvance(label) + 10, 16));
+  QRect tag(at, QSize(std::min(text_width(painter.font(), text), 420) + 10, 16));
   tag.moveLeft(std::max(std::min(tag.left(), scale.area.right() - tag.width()), scale.area.left()));
   painter.fillRect(tag, colour);
   painter.setPen(colours().panel);
-  painter.drawText(tag, Qt::AlignCenter, label);
+  write_text(painter, tag.adjusted(5, 0, -5, 0), Qt::AlignLeft, text);
 }
 
 void paint_absences(QPainter& painter, const TimeScale& scale, const Outline& outline) {
@@ -74,8 +74,8 @@ void paint_ruler(QPainter& painter, const TimeScale& scale, const SessionView& v
     if (x + 3.5 * static_cast<double>(label.size()) > scale.area.right() ||
         (is_order && x < scale.area.left() + 40))
       continue;
-    painter.drawText(QRectF(std::round(x) - 60, scale.area.top(), 120, scale.area.height()), Qt::AlignCenter,
-                     label);
+    write_text(painter, QRectF(std::round(x) - 80, scale.area.top(), 160, scale.area.height()),
+               Qt::AlignHCenter, label);
   }
 }
 

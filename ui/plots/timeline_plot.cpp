@@ -21,6 +21,7 @@ TimelinePlot::TimelinePlot(SessionView& view)
     : Plot("Timeline"), view_(view), spare_room_(new QCPLayoutElement(this)) {
   setObjectName("timeline");
   setFocusPolicy(Qt::StrongFocus);
+  setBackground(Qt::NoBrush);  // Filling pixels is much of a frame's cost, so each is filled once.
   spare_room_->setMinimumSize(1, ruler_height - lane_spacing);
   plotLayout()->setRowSpacing(lane_spacing);
   paint_on("background", [this](QPainter& painter) { paint_lanes(painter); });
@@ -35,8 +36,8 @@ TimelinePlot::TimelinePlot(SessionView& view)
     arrange_lanes();
     refresh();
   });
-  connect(&view, &SessionView::readings_changed, this, qOverload<>(&QWidget::update));
-  connect(&view, &SessionView::distribution_changed, this, qOverload<>(&QWidget::update));
+  for (const auto signal : {&SessionView::readings_changed, &SessionView::distribution_changed})
+    connect(&view, signal, this, &TimelinePlot::redraw);
   connect(&Theme::instance(), &Theme::changed, this, &TimelinePlot::refresh);
   connect(&view.window(), &TimeWindow::changed, this, &TimelinePlot::move_axis);
   connect(&view.window(), &TimeWindow::advanced, this, [this] {
@@ -88,7 +89,7 @@ void TimelinePlot::fit_heights() {
 }
 
 void TimelinePlot::refresh() {
-  setBackground(colours().window);
+  
   fit_heights();
   for (const std::unique_ptr<Lane>& lane : lanes_) {
     lane->refresh();
@@ -97,7 +98,11 @@ void TimelinePlot::refresh() {
       Q_EMIT wants_in_sight(*y);
     }
   }
-  // A view that follows the live edge is drawn on the next frame anyway.
+  redraw();
+}
+
+// A view that follows the live edge is drawn on the next frame anyway.
+void TimelinePlot::redraw() {
   const TimeWindow& window = view_.window();
   if (!window.following() || window.visible() != drawn_ || drawn_.to > window.whole().to) move_axis();
 }
@@ -106,7 +111,7 @@ void TimelinePlot::move_axis() {
   drawn_ = view_.window().visible();
   const QCPRange range(to_seconds(drawn_.from), to_seconds(drawn_.to));
   for (const std::unique_ptr<Lane>& lane : lanes_) lane->axes().axis(QCPAxis::atBottom)->setRange(range);
-  if (isVisible()) replot(rpQueuedReplot);
+  update();
 }
 
 QRect TimelinePlot::data_area() const {
@@ -132,6 +137,9 @@ std::optional<Subject> TimelinePlot::subject_at(QPoint position) const {
 }
 
 void TimelinePlot::paint_lanes(QPainter& painter) const {
+  QRegion around(rect());
+  for (const std::unique_ptr<Lane>& lane : lanes_) around -= lane->panel();
+  for (const QRect& part : around) painter.fillRect(part, colours().window);
   for (const std::unique_ptr<Lane>& lane : lanes_) {
     painter.setClipRect(lane->panel());
     painter.fillRect(lane->panel(), colours().panel);

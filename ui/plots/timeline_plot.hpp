@@ -56,6 +56,7 @@ class TimelinePlot final : public Plot {
   void arrange_lanes();
   void fit_heights();
   void refresh();
+  void redraw();
   void move_axis();
   void paint_lanes(QPainter& painter) const;
 

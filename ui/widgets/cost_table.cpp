@@ -1,5 +1,7 @@
 #include "widgets/cost_table.hpp"
 
+#include "widgets/lettering.hpp"
+
 #include <QHeaderView>
 #include <QMenu>
 #include <QScopedValueRollback>
@@ -74,9 +76,8 @@ int CostTable::width_for(int column) {
   const Column& about = model_.table().columns[static_cast<std::size_t>(column)];
   const int least = about.name == bar_column_ ? 104 : about.style == Style::duration ? 68 : 0;
   int& width = widths_[about.name];
-  const int title_width = fontMetrics().horizontalAdvance(
-                              model_.headerData(column, Qt::Horizontal, Qt::DisplayRole).toString() + " ▾") +
-                          16;
+  const int title_width =
+      text_width(font(), model_.headerData(column, Qt::Horizontal, Qt::DisplayRole).toString() + " ▾") + 16;
   return width = std::clamp(std::max({sizeHintForColumn(column), title_width, least}), width,
                             kind_ == Kind::ranking ? 340 : 900);
 }

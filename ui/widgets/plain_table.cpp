@@ -1,6 +1,7 @@
 #include "widgets/plain_table.hpp"
 
 #include "core/table_model.hpp"
+#include "widgets/lettering.hpp"
 #include "widgets/theme.hpp"
 
 #include <QHeaderView>
@@ -34,7 +35,7 @@ class Header : public QHeaderView {
 
   [[nodiscard]] QSize sectionSizeFromContents(int section) const override {
     const QString title = model()->headerData(section, Qt::Horizontal).toString();
-    return {fontMetrics().horizontalAdvance(title + " ▾") + 2 * padding, row_height + 2};
+    return {text_width(font(), title + " ▾") + 2 * padding, row_height + 2};
   }
 };
 
@@ -53,8 +54,8 @@ void CellDelegate::paint_text(QPainter& painter, const QStyleOptionViewItem& opt
     font.setWeight(QFont::DemiBold);
   painter.setPen(colour);
   painter.setFont(font);
-  painter.drawText(room, index.data(Qt::TextAlignmentRole).toInt(),
-                   option.fontMetrics.elidedText(index.data().toString(), Qt::ElideRight, room.width()));
+  write_text(painter, room, Qt::Alignment(index.data(Qt::TextAlignmentRole).toInt()),
+             index.data().toString());
 }
 
 void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
@@ -77,8 +78,7 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
 }
 
 QSize CellDelegate::sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const {
-  return {option.fontMetrics.horizontalAdvance(index.data().toString()) + 2 * padding + indent_of(index) + 4,
-          row_height};
+  return {text_width(option.font, index.data().toString()) + 2 * padding + indent_of(index) + 4, row_height};
 }
 
 PlainTable::PlainTable(const QString& name) {

@@ -1,5 +1,6 @@
 #include "widgets/sidebar.hpp"
 
+#include "widgets/lettering.hpp"
 #include "widgets/theme.hpp"
 
 #include <QMouseEvent>
@@ -33,16 +34,14 @@ class CounterDelegate : public QStyledItemDelegate {
       return;
     }
     if (option.state.testFlag(QStyle::State_Selected)) painter->fillRect(option.rect, colours().selection);
-    QRect reading;
-    painter->drawText(room, Qt::AlignVCenter | Qt::AlignRight,
-                      index.data(CounterListModel::reading_role).toString(), &reading);
+    const int reading_width =
+        write_text(*painter, room, Qt::AlignRight, index.data(CounterListModel::reading_role).toString());
 
     const bool available = index.flags().testFlag(Qt::ItemIsUserCheckable);
-    const QRect name(name_start, room.top(), reading.left() - name_start - 6, room.height());
+    const QRect name(name_start, room.top(), room.right() - reading_width - name_start - 6, room.height());
     painter->setFont(option.font);
     painter->setPen(available ? colours().text : colours().muted);
-    painter->drawText(name, Qt::AlignVCenter,
-                      option.fontMetrics.elidedText(index.data().toString(), Qt::ElideRight, name.width()));
+    write_text(*painter, name, Qt::AlignLeft, index.data().toString());
 
     const bool checked = index.data(Qt::CheckStateRole).toInt() == Qt::Checked;
     const QColor colour = colours().nth(index.data(CounterListModel::colour_role).toUInt());

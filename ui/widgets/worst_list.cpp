@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "model/units.hpp"
 #include "plots/cause_style.hpp"
+#include "widgets/lettering.hpp"
 #include "widgets/theme.hpp"
 
 #include <QPainter>
@@ -40,13 +41,13 @@ class WorstDelegate : public QStyledItemDelegate {
     const auto write = [&](const QRect& place, Qt::Alignment alignment, const QColor& colour,
                            const QString& text) {
       painter->setPen(colour);
-      painter->drawText(place, static_cast<int>(alignment | Qt::AlignVCenter),
-                        option.fontMetrics.elidedText(text, Qt::ElideRight, place.width()));
+      write_text(*painter, place, alignment, text);
     };
     painter->setFont(option.font);
-    const int time_width = option.fontMetrics.horizontalAdvance(
-                               shown(format_time(view_.window().whole().to, millisecond)).replace('1', '0')) +
-                           6;
+    const int time_width =
+        text_width(option.font,
+                   shown(format_time(view_.window().whole().to, millisecond)).replace('1', '0')) +
+        6;
     write(take(time_width), Qt::AlignLeft, colours().muted,
           start_ns ? shown(format_time(static_cast<Nanos>(*start_ns), millisecond)) : "folded");
     write(take(58), Qt::AlignRight, colours().text, rows_.display(row, measure));
