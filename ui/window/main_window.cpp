@@ -16,6 +16,7 @@
 #include "window/recent_files.hpp"
 #include "window/top_bar.hpp"
 
+#include <QApplication>
 #include <QDragEnterEvent>
 #include <QFileDialog>
 
@@ -210,6 +211,10 @@ void MainWindow::start_recording(const record::Options& options) {
 }
 
 void MainWindow::note_end_of_recording() {
+  // The next recording would take the page away from under its dialog or menu.
+  if (next_recording_ &&
+      (QApplication::activeModalWidget() != nullptr || QApplication::activePopupWidget() != nullptr))
+    return QTimer::singleShot(100, this, &MainWindow::note_end_of_recording);
   if (const std::optional<record::Options> next = std::exchange(next_recording_, std::nullopt))
     return try_to_record(*next);
   if (pages_->currentWidget() == sessions_) sessions_->rescan();
