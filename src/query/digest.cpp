@@ -37,6 +37,7 @@ std::string Digest::describe_losses() const {
 std::string Digest::state() const {
   if (progress.state == store::SessionState::recording) return paused ? "paused" : "recording";
   if (progress.state == store::SessionState::ended_early) return "ended early";
+  if (imported) return "imported";
   if (stopped) return "stopped";
   if (signal) {
     const bool asked = *signal == SIGINT || *signal == SIGTERM || *signal == SIGKILL || *signal == SIGHUP;
@@ -64,6 +65,8 @@ Digest digest_of(Session& session) {
       session.losses(),
       !session.gaps(Gap::Kind::pause, {std::max<Nanos>(session.progress().end_ns - 1, 0), end_of_time})
            .empty()};
+  digest.imported = !text(key::imported_from).empty();
+  digest.axis = Axis::of(session);
   if (digest.title.empty()) digest.title = std::filesystem::path(text(key::imported_from)).filename();
   if (digest.title.empty())
     digest.title = text(key::target) == "machine" ? "The whole machine" : session.path().stem().string();

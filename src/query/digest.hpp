@@ -1,6 +1,7 @@
 // A session at a glance, for headings and lists.
 #pragma once
 
+#include "query/axis.hpp"
 #include "query/durations.hpp"
 
 namespace cs::query {
@@ -18,12 +19,14 @@ struct Digest {
   std::int64_t size_bytes = 0;
   std::vector<Loss> losses;
   bool paused = false;  // at its end
+  bool imported = false;
+  Axis axis{};
 
   // "0 lost", or "12 lost, 3 late samples".
   [[nodiscard]] std::string describe_losses() const;
   [[nodiscard]] bool crashed() const { return signal && !stopped; }
 
-  // "recording", "ended", "exited with status 3", "crashed (Aborted)" or "ended early".
+  // "recording", "imported", "ended", "exited with status 3", "crashed (Aborted)" or "ended early".
   [[nodiscard]] std::string state() const;
 };
 

@@ -284,6 +284,18 @@ class TestWorkbench : public QObject {
     QCOMPARE(user.box.report("calls").texts("name"), QStringList{"late"});
   }
 
+  void a_file_with_no_times_is_shown_with_no_durations_and_no_rates() {
+    const Driver user;
+    user.box.write("in.csv", "Index,KernelName,gpu-id,SQ_WAVES\n0,scale,0,700\n1,scale,0,900\n");
+    QCOMPARE(user.box.run({"cyclescope", "import", "in.csv", "-o", Sandbox::session}).status, 0);
+    user.open(user.box.path());
+    QCOMPARE(user.view().readings().begin()->second.mean, 800.0);
+    user.click_row("scopes", 0);
+    user.settle();
+    QVERIFY(user.find<HistogramPlot>("histogram")->bars().empty() && user.column("worst_list").empty());
+    QCOMPARE(user.text("state"), "imported, with no times");
+  }
+
   void every_page_fits_1280_by_720_and_names_its_controls() {
     const Driver user;
     make_session(store::new_library_path("made"));

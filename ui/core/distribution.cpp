@@ -77,7 +77,8 @@ void read_samples(store::Session& session, const Subject& subject, TimeRange ran
 }  // namespace
 
 Distribution read_shape(store::Session& session, const Subject& subject, TimeRange range) {
-  Distribution result{.subject = subject, .unit = "ns"};
+  Distribution result{.subject = subject, .unit = "ns", .why_empty = "The imported file has no times"};
+  if (!query::Axis::of(session).is_time()) return result;
   const DurationSummary summary = query::durations_in(session, subject.series(), range);
   take_shape(summary, result);
   result.worst = summary.max();
@@ -98,7 +99,7 @@ Distribution read_distribution(store::Session& session, const Subject& subject, 
   }
   Distribution result = read_shape(session, subject, range);
   result.picked = picked;
-  add_calls(session, subject, range, result);
+  if (query::Axis::of(session).is_time()) add_calls(session, subject, range, result);
   return result;
 }
 

@@ -13,6 +13,23 @@ const Item& at_or_empty(const std::vector<Item>& items, Id id) {
   return index_of(id) < items.size() ? items[index_of(id)] : empty;
 }
 
+// With no times there are no rates, so a count is given for each dispatch or report, like a gauge.
+void undo_rate(store::Session& session, CounterId id, std::span<query::ValuePoint> points) {
+  const query::Axis axis = query::Axis::of(session);
+  if (axis.is_time() || query::is_formula(id) || session.counter(id).kind != CounterKind::count) return;
+  for (query::ValuePoint& point : points) {
+    if (point.mean) *point.mean *= to_seconds(axis.step_ns());
+    point.min *= to_seconds(axis.step_ns());
+    point.max *= to_seconds(axis.step_ns());
+  }
+}
+
+query::Track<query::ValuePoint> read_values(store::Session& session, query::Timelines& timelines, CounterId id, const query::View& view) {
+  query::Track<query::ValuePoint> track = timelines.values(id, view);
+  undo_rate(session, id, track.points);
+  return track;
+}
+
 std::vector<InstanceTrack> read_instances(store::Session& session, query::Timelines& timelines,
                                           CounterId whole, query::View view) {
   constexpr std::size_t most = 64;
@@ -26,7 +43,7 @@ std::vector<InstanceTrack> read_instances(store::Session& session, query::Timeli
   std::sort(busiest.begin(), busiest.end());
   std::map<CounterId, InstanceTrack> in_order;
   for (const auto& [sum, id] : std::span(busiest).first(std::min(busiest.size(), most)))
-    in_order[id] = {session.counter(id).instance, timelines.values(id, view)};
+    in_order[id] = {session.counter(id).instance, read_values(session, timelines, id, view)};
   std::vector<InstanceTrack> tracks;
   tracks.reserve(in_order.size());
   for (auto& [id, track] : in_order) tracks.push_back(std::move(track));
@@ -122,8 +139,9 @@ Outline read_outline(store::Session& session, const std::shared_ptr<const Defini
   }
   outline.hanging = query::hanging_calls(session);
   outline.launched = session.info(store::info_key::target) == Cell("launched");
-  outline.imported = !is_missing(session.info(store::info_key::imported_from));
-  outline.axis = plain_text(session.info(store::info_key::axis));
+  for (Counter& counter : outline.counters) {
+    if (counter.kind == CounterKind::count && !outline.digest.axis.is_time()) counter.kind = CounterKind::gauge;
+  }
   return outline;
 }
 
@@ -144,7 +162,7 @@ TimelineData read_timeline(store::Session& session, query::Timelines& timelines,
   data.events = timelines.events(request.view);
   data.coarse = data.durations.coarse || data.events.coarse;
   for (const CounterId counter : request.counters)
-    data.coarse |= (data.values[counter] = timelines.values(counter, request.view)).coarse;
+    data.coarse |= (data.values[counter] = read_values(session, timelines, counter, request.view)).coarse;
   for (const CounterId counter : request.by_instance)
     data.instances[counter] = read_instances(session, timelines, counter, request.view);
   return data;
@@ -182,8 +200,9 @@ std::map<CounterId, query::ValuePoint> read_counters(store::Session& session, Ti
   std::map<CounterId, query::ValuePoint> readings;
   range = session.thinned().empty() ? range : query::widen(session, range);
   for (const Counter& counter : session.counters()) {
-    if (counter.is_listed())
-      readings[counter.id] = query::point_of(counter, samples_for(session, counter, range, latest), range);
+    if (!counter.is_listed()) continue;
+    query::ValuePoint& reading = readings[counter.id] = query::point_of(counter, samples_for(session, counter, range, latest), range);
+    undo_rate(session, counter.id, {&reading, 1});
   }
   const query::Formulas formulas(session);
   for (const Counter& formula : formulas.counters()) {
@@ -198,7 +217,7 @@ std::map<CounterId, query::ValuePoint> read_counters(store::Session& session, Ti
 
 std::optional<Subject> first_subject(store::Session& session) {
   for (const NameKind kind : {NameKind::scope, NameKind::stall}) {
-    if (const std::optional<NameId> name = query::leading_scope(session, kind))
+    if (const std::optional<NameId> name = query::Axis::of(session).is_time() ? query::leading_scope(session, kind) : std::nullopt)
       return Subject::of(session.name(*name));
   }
   for (const Counter& counter : session.counters()) {

@@ -44,8 +44,6 @@ struct Outline {
   std::vector<TimeRange> thinned;
   std::vector<OpenCalls> hanging;
   bool launched = false;  // its command could be run again
-  bool imported = false;
-  std::string axis;  // what it stands for, if that is not time
 
   [[nodiscard]] std::optional<Subject> find(Subject::Kind kind, std::string_view name) const;
   [[nodiscard]] bool has(NameKind kind) const;

@@ -102,7 +102,7 @@ void edit_bookmark(QWidget* parent, SessionView& view, Nanos time_ns) {
   }
   lay_out_dialog(
       dialog, "Bookmark",
-      {new Label(shown("At " + format_time(time_ns, microsecond) + ". It is saved in the session."), "",
+      {new Label(shown("At " + view.outline().digest.axis.format(time_ns, microsecond) + ". It is saved in the session."), "",
                  "muted"),
        note},
       "Save");

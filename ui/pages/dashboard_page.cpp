@@ -40,13 +40,10 @@ DashboardPage::DashboardPage(const std::filesystem::path& path, const LiveRecord
   across_->setStretchFactor(1, 1);
   row_in(this)->addWidget(across_);
   setFocusProxy(lanes_);
-  // A trace may have no counters at all.
-  const auto show_sidebar = [this] {
-    sidebar_->setHidden(view_.outline().imported && view_.outline().counters.empty());
-  };
-  connect(&view_, &SessionView::outline_changed, this, show_sidebar);
-  show_sidebar();
-
+  if (view_.outline().digest.imported && view_.outline().counters.empty()) {
+    sidebar_->hide();
+    right->layout()->setContentsMargins(10, 9, 10, 10);
+  }
   for (const Part part : {Part::timeline, Part::tables, Part::distribution, Part::counters}) {
     QWidget* widget = widget_of(part);
     widget->setContextMenuPolicy(Qt::CustomContextMenu);
@@ -90,7 +87,7 @@ QPixmap DashboardPage::picture_of(Part part) {
 }
 
 void DashboardPage::show_only(Part part) {
-  disconnect(&view_, &SessionView::outline_changed, this, nullptr);
+  
   sidebar_->hide();
   below_->setVisible(part != Part::timeline);
   for (const Part other : {Part::timeline, Part::tables, Part::distribution})

@@ -72,7 +72,8 @@ void ThreadLanes::paint_bar(QPainter& painter, const CallBar& bar, int top) cons
   }
   if (area.width() < 26) return;
   const QString name = bar.name ? shown(view().outline().name(*bar.name).text) : "calls";
-  const QString label = bar.calls > 1 ? shown(format_amount(static_cast<double>(bar.calls))) + " × " + name
+  const QString label = bar.calls > 1 ? shown(format_amount(static_cast<double>(bar.calls))) + (bar.name ? " × " : " ") + name
+ : !view().outline().digest.axis.is_time() ? name
                                       : name + "  " + (bar.open ? "open for " : "") + length_of(bar.during);
   const QRectF room = area.adjusted(4, 0, -2, 0);
   painter.setPen(colours().text);
@@ -163,6 +164,7 @@ std::optional<Lane::Hint> ThreadLanes::hint_for(const std::vector<CallBar>& row,
   for (const CallBar& bar : row) {
     if (x < x_of(bar.during.from) - 1 || x > x_of(bar.during.to) + 1) continue;
     const QString name = bar.name ? shown(view().outline().name(*bar.name).text) : "several scopes";
+    if (!view().outline().digest.axis.is_time()) return Hint{{name, shown(format_count_of(bar.calls, "call"))}};
     if (bar.open) return Hint{{name, "open for " + length_of(bar.during)}};
     if (bar.calls > 1 || !bar.name) {
       return Hint{{name, shown(format_count_of(bar.calls, "call")) + " in " + length_of(bar.during)},

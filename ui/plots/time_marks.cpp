@@ -60,16 +60,17 @@ void paint_ruler(QPainter& painter, const TimeScale& scale, const SessionView& v
   painter.fillRect(QRect(0, scale.area.top(), scale.area.right() + 4, scale.area.height()), colours().window);
   painter.setFont(small_font());
   painter.setPen(colours().muted);
-  const bool is_order = !view.outline().axis.empty();
+  const query::Axis& axis = view.outline().digest.axis;
+ const bool is_order = !axis.is_time();
   if (is_order)
     painter.drawText(QRect(0, scale.area.top(), scale.area.left() + 60, scale.area.height()),
-                     Qt::AlignVCenter, shown(view.outline().axis));
+                     Qt::AlignVCenter, shown(axis.order));
   const Nanos step_ns = std::max(tick_step(scale.range.length() / std::max(scale.area.width() / 110, 2)),
-                                 is_order ? millisecond : 1);
+                                 is_order ? axis.step_ns() : 1);
   for (Nanos time_ns = (scale.range.from + step_ns - 1) / step_ns * step_ns; time_ns <= scale.range.to;
        time_ns += step_ns) {
     const QString label =
-        is_order ? QString::number(time_ns / millisecond) : shown(format_time(time_ns, step_ns));
+        shown(axis.format(time_ns, step_ns));
     const double x = scale.x_of(time_ns);
     if (x + 3.5 * static_cast<double>(label.size()) > scale.area.right() ||
         (is_order && x < scale.area.left() + 40))

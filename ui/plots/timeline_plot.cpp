@@ -49,7 +49,7 @@ TimelinePlot::TimelinePlot(SessionView& view)
 TimelinePlot::~TimelinePlot() = default;
 
 void TimelinePlot::arrange_lanes() {
-  const Plan plan{view_.timed_subject().has_value(), view_.lanes(), view_.lanes_by_instance(),
+  const Plan plan{view_.timed_subject() && view_.outline().digest.axis.is_time(), view_.lanes(), view_.lanes_by_instance(),
                   !view_.call_lanes().lanes.empty(), view_.outline().has(NameKind::event_type)};
   if (std::exchange(plan_, plan) == plan) return;
   lanes_.clear();
@@ -167,7 +167,7 @@ void TimelinePlot::paint_cursor(QPainter& painter, QPoint pointer) const {
 
   painter.setFont(small_font());
   const QString time = shown(
-      format_time(time_at(pointer.x()), std::max<Nanos>(drawn_.length() / std::max(area.width(), 1), 1)));
+      view_.outline().digest.axis.format(time_at(pointer.x()), std::max<Nanos>(drawn_.length() / std::max(area.width(), 1), 1)));
   QRect tag(0, area.bottom() + 2, painter.fontMetrics().horizontalAdvance(time) + 16, ruler_height - 2);
   tag.moveLeft(std::min(pointer.x() - tag.width() / 2, width() - tag.width()));
   painter.fillRect(tag, colours().selection);
