@@ -1,9 +1,8 @@
 #include "figures.hpp"
-#include "support/sandbox.hpp"
+#include "long_sessions.hpp"
 
 #include <cyclescope/detail/common.hpp>
 
-#include <random>
 #include <set>
 
 namespace cs::bench {
@@ -114,49 +113,20 @@ void measure_throughput() {
                recorded.peak_mb <= 100);
 }
 
-void print_report_times(const Sandbox& box) {
-  const double length_s = box.info("duration_ns").toDouble() / 1e9;
-  const auto time_ms = [&](const char* table, const QStringList& range) {
-    const auto start = std::chrono::steady_clock::now();
-    static_cast<void>(box.report(table, range));
-    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
-  };
-  for (const char* table : {"scopes", "worst"}) {
-    const double whole_ms = median({time_ms(table, {}), time_ms(table, {}), time_ms(table, {})});
-    print_figure(fmt::format("report of {}, whole", table), fmt::format("{:.0f} ms", whole_ms),
-                 "at most 150 ms", whole_ms <= 150);
-    std::mt19937 random(1);
-    std::vector<double> times_ms;
-    for (int range = 0; range < 40; ++range) {
-      const double width_s = length_s * std::pow(0.75, range + 1);
-      const double from_s = std::uniform_real_distribution(0.0, length_s - width_s)(random);
-      times_ms.push_back(time_ms(table, {"--from", QString::number(from_s, 'f', 6), "--to",
-                                         QString::number(from_s + width_s, 'f', 6)}));
-    }
-    const double worst_ms = *std::max_element(times_ms.begin(), times_ms.end());
-    print_figure(fmt::format("report of {}, 40 ranges", table),
-                 fmt::format("{:.0f} ms at worst, {:.0f} ms in the median", worst_ms, median(times_ms)),
-                 "at most 150 ms", worst_ms <= 150);
-  }
-}
+constexpr qint64 billion_calls = 1'000'000'000;
+constexpr qint64 most_bytes_a_call = 3;
 
-// The sandbox takes the session with it when it goes.
 void measure_billion() {
-  constexpr qint64 calls = 1'000'000'000;
-  constexpr std::uintmax_t needed_bytes = 3 * calls;
+  const qint64 calls = scaled(billion_calls);
   const Sandbox box;
-  if (const std::uintmax_t free_bytes = std::filesystem::space(box.path("")).available;
-      free_bytes < needed_bytes) {
-    return print_figure("not run", fmt::format("it needs {} MB in TMPDIR, which has {}",
-                                               needed_bytes / 1'000'000, free_bytes / 1'000'000));
-  }
+  if (!has_room(box, most_bytes_a_call * calls)) return;
   const double short_mb = record_nested(box, reference_calls).peak_mb;
   const Usage recorded = record_nested(box, calls);
   print_kept(box, calls, recorded);
   print_figure("the recorder's peak memory",
                fmt::format("{:.1f} MB, and {:.1f} MB at 50 million", recorded.peak_mb, short_mb),
                "at most 100 MB, and within 10%", recorded.peak_mb <= std::min(100.0, 1.1 * short_mb));
-  print_report_times(box);
+  print_report_times(box, "step");
 }
 
 void measure_latency() {
@@ -233,4 +203,11 @@ const Benchmark billion("billion", measure_billion, Benchmark::Runs::when_named)
 const Benchmark tracy("tracy", measure_tracy, Benchmark::Runs::when_named);
 
 }  // namespace
+
+bool record_billion_calls(const Sandbox& box) {
+  if (!has_room(box, most_bytes_a_call * scaled(billion_calls))) return false;
+  record_nested(box, scaled(billion_calls));
+  return true;
+}
+
 }  // namespace cs::bench
