@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 #include "cli/interruption.hpp"
+#include "cli/status_line.hpp"
 #include "exchange/excerpt.hpp"
 #include "exchange/trace_export.hpp"
 #include "store/schema.hpp"
@@ -32,14 +33,21 @@ int export_session(const Arguments& arguments) {
   store::Session session(arguments.file);
   check_output(arguments);
   if (arguments.range.from > session.progress().end_ns) tell("the range starts after the session");
+  std::vector<std::string> notices;
   run_interruptibly([&](const std::function<bool()>& interrupted) {
     session.cancel_when(interrupted);
-    if (arguments.output.extension() == store::session_extension)
-      return exchange::write_excerpt(session, arguments.range, arguments.output,
-                                     arguments.replace ? store::IfExists::replace : store::IfExists::fail);
-    for (const std::string& notice : exchange::export_trace(session, arguments.range, arguments.output))
-      tell(notice);
+    StatusLine status;
+    const auto progress = [&](double share) {
+      status.show_progress("Exporting", share);
+      return !interrupted();
+    };
+    notices = arguments.output.extension() == store::session_extension
+                  ? exchange::write_excerpt(
+                        session, arguments.range, arguments.output,
+                        arguments.replace ? store::IfExists::replace : store::IfExists::fail, progress)
+                  : exchange::export_trace(session, arguments.range, arguments.output, progress);
   });
+  for (const std::string& notice : notices) tell(notice);
   return 0;
 }
 

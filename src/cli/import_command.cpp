@@ -23,11 +23,8 @@ int import_input(exchange::ImportRequest request) {
   std::string account;
   run_interruptibly([&](const std::function<bool()>& interrupted) {
     StatusLine status;
-    int shown_percent = 0;
     request.progress = [&](double share) {
-      if (const auto percent = static_cast<int>(share * 100);
-          std::exchange(shown_percent, percent) != percent)
-        status.show(fmt::format("Importing: {}%", percent));
+      status.show_progress("Importing", share);
       return !interrupted();
     };
     account = exchange::import_file(request);

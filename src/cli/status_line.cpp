@@ -42,6 +42,11 @@ void StatusLine::show(std::string_view text) {
                            erase_line, text, restore_cursor);
 }
 
+void StatusLine::show_progress(std::string_view work, double share) {
+  if (const auto percent = static_cast<int>(share * 100); std::exchange(percent_, percent) != percent)
+    show(fmt::format("{}: {}%", work, percent));
+}
+
 void StatusLine::clear() {
   if (!std::exchange(shown_, false)) return;
   const int rows = std::exchange(rows_, 0);

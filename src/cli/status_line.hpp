@@ -14,10 +14,13 @@ class StatusLine {
   StatusLine& operator=(const StatusLine&) = delete;
 
   void show(std::string_view text);
+  // As a percentage, whenever that changes.
+  void show_progress(std::string_view work, double share);
   void clear();
 
  private:
   bool shown_ = false;
+  int percent_ = 0;
   int rows_ = 0;  // of the terminal, or 0 if it does not say
 };
 

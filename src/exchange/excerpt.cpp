@@ -14,40 +14,30 @@ class Excerpt {
  public:
   // Needs a snapshot, as `add` does.
   Excerpt(Session& session, TimeRange range) : session_(session), range_(range), origin_ns_(range.from) {
-    std::vector<Call> begun;
-    std::vector<Session::ChunkPlace> places = session.chunks_in({range.from, range.from + 1});
-    for (const Session::ChunkPlace& place : session.chunks_reaching_back_to(range.from)) {
-      if (place.during.from > range.from && place.during.from < range.to) places.push_back(place);
-    }
-    for (const Session::ChunkPlace& place : places) {
-      session.walk(place, [&](const Call& call) {
-        if (call.start_ns < range.from && range.contains(call.end_ns())) begun.push_back(call);
-      });
-    }
-    for (const Call& call : begun) origin_ns_ = std::min(origin_ns_, call.start_ns);
-    copy_definitions();
-    std::sort(begun.begin(), begun.end(), [](const Call& a, const Call& b) {
-      return std::tie(a.start_ns, a.depth) < std::tie(b.start_ns, b.depth);
-    });
-    for (const Call& call : begun) {
-      if (!call.span && !call.moved) begin(call.thread, call.name, call.start_ns, call.depth);
-    }
-    // Those calls need the switches from before the range for their causes.
+    find_begun_calls();
     const TimeRange lead_in{origin_ns_, range.from};
-    if (!session.has_detail(lead_in)) builder.add_gap({Gap::Kind::kernel_records, shifted(lead_in)});
-    session.for_each_schedule(lead_in, std::nullopt,
-                              [&](const store::Schedule& schedule) { add_schedule(schedule, lead_in); });
+    reach_back_to_begun_stalls();
+    copy_definitions();
+    // The calls that began earlier need the switches from before the range for their causes.
+    constexpr std::int64_t most_lead_in_bytes = 1 << 20;
+    if (lead_in.empty()) return;
+    if (!session.has_detail(lead_in) || session.schedule_bytes_in(lead_in) > most_lead_in_bytes) {
+      builder.add_gap({Gap::Kind::kernel_records, shifted(lead_in)});
+    } else {
+      add_schedules(lead_in);
+    }
   }
 
   void add(TimeRange part) {
     for (const Session::ChunkPlace& place : session_.chunks_in(part)) add_calls(place, part);
-    session_.for_each_schedule(part, std::nullopt,
-                               [&](const store::Schedule& schedule) { add_schedule(schedule, part); });
-    session_.for_each_event(part, Session::Order::oldest_first, [&](const Event& event) {
-      builder.add_event(event.time_ns - origin_ns_, event.type, event.thread, event.text);
+    add_schedules(part);
+    session_.for_each_event(part, Session::Order::oldest_first, [&](Event& event) {
+      event.time_ns -= origin_ns_;
+      event.type = known(event.type);
+      builder.add_event(std::move(event));
       return true;
     });
-    for (const CounterId counter : sampled_) {
+    for (const CounterId counter : counters_) {
       session_.for_each_sample(counter, part, Session::Order::oldest_first, [&](Sample sample) {
         sample.time_ns -= origin_ns_;
         builder.add_sample(sample);
@@ -59,6 +49,7 @@ class Excerpt {
   void finish() {
     for (auto& [thread, depths] : open_) leave(thread, 0);
     for (Fold fold : session_.folds(range_)) {
+      fold.name = known(fold.name);
       fold.during = shifted(fold.during);
       builder.add_fold(fold);
     }
@@ -71,8 +62,8 @@ class Excerpt {
         builder.add_bookmark({bookmark.time_ns - origin_ns_, bookmark.note});
     }
     for (OpenCalls calls : session_.open_calls()) {
-      if (!range_.contains(calls.start_ns)) continue;
-      calls.start_ns -= origin_ns_;
+      if (calls.start_ns >= range_.to) continue;
+      calls.start_ns = std::max<Nanos>(calls.start_ns - origin_ns_, 0);
       builder.add_unfinished(calls);
     }
     for (const Loss& loss : session_.losses()) {
@@ -97,6 +88,70 @@ class Excerpt {
                        : 0;
   }
 
+  // The builder makes room for any id that it is given.
+  [[nodiscard]] NameId known(NameId name) const { return session_.name(name).id; }
+
+  void find_begun_calls() {
+    std::vector<Session::ChunkPlace> places = session_.chunks_in({range_.from, range_.from + 1});
+    for (const Session::ChunkPlace& place : session_.chunks_reaching_back_to(range_.from)) {
+      if (place.during.from > range_.from && place.during.from < range_.to) places.push_back(place);
+    }
+    for (const Session::ChunkPlace& place : places) {
+      session_.walk(place, [&](const Call& call) {
+        if (call.start_ns >= range_.from || !range_.contains(call.end_ns())) return;
+        origin_ns_ = std::min(origin_ns_, call.start_ns);
+        if (!call.span && !call.moved) begun_[call.thread].try_emplace(call.depth, call);
+      });
+    }
+  }
+
+  void reach_back_to_begun_stalls() {
+    const auto reach = [&](const store::Schedule& schedule) {
+      for_each_stall(schedule, [&](const store::Schedule::Step& left, const store::Schedule::Step& resumed) {
+        if (range_.contains(resumed.time_ns)) origin_ns_ = std::min(origin_ns_, left.time_ns);
+      });
+    };
+    session_.for_each_schedule({range_.from, range_.from + 1}, std::nullopt, reach);
+    for (const Thread& thread : session_.threads()) {
+      if (!thread.watched) continue;
+      if (const auto next = session_.schedule_near(thread.id, range_.from, Session::Order::oldest_first))
+        reach(*next);
+    }
+  }
+
+  // Opens what was open when the range began, given the thread's first chunk in it. The calls that outlast
+  // the range are opened too, so that the others keep their depths and parents.
+  void open_stack(const Session::ChunkPlace& place) {
+    std::vector<NameId> names = session_.chunk(place.id)->open_names;
+    const auto cut_to = [&](std::uint32_t depth) {
+      names.resize(std::min<std::size_t>(names.size(), depth));
+    };
+    session_.walk(
+        place,
+        [&](const Call& call) {
+          if (call.end_ns() < range_.from) cut_to(call.depth);
+        },
+        store::Ignore(),
+        [&](NameId name, Nanos time_ns, std::uint32_t depth) {
+          if (time_ns >= range_.from || depth > names.size()) return;
+          cut_to(depth);
+          names.push_back(name);
+        });
+    const std::map<std::uint32_t, Call>& begun = begun_[place.thread];
+    Nanos time_ns = origin_ns_;
+    std::uint32_t depth = 0;
+    for (; depth < names.size(); ++depth) {
+      if (const auto call = begun.find(depth); call != begun.end() && call->second.name == names[depth])
+        time_ns = std::max(time_ns, call->second.start_ns);
+      begin(place.thread, names[depth], time_ns, depth);
+    }
+    // A chunk names only its outermost open calls.
+    for (auto call = begun.lower_bound(depth); call != begun.end(); ++call) {
+      time_ns = std::max(time_ns, call->second.start_ns);
+      begin(place.thread, call->second.name, time_ns, call->first);
+    }
+  }
+
   void copy_definitions() {
     for (const auto& [key, value] : session_.info()) builder.set_info(key, value);
     builder.set_info("excerpt_from_ns", origin_ns_);
@@ -105,7 +160,7 @@ class Excerpt {
       builder.add_thread(thread.pid, thread.tid, thread.name, thread.watched);
     for (const Counter& counter : session_.counters()) {
       builder.add_counter(counter);
-      if (!counter.scope) sampled_.push_back(counter.id);
+      counters_.push_back(counter.id);
     }
     for (const auto& [number, formula] : session_.formulas()) builder.add_formula(formula);
     for (const std::string& budget : session_.budgets()) builder.add_budget(budget);
@@ -121,7 +176,7 @@ class Excerpt {
   void begin(ThreadId thread, NameId name, Nanos time_ns, std::uint32_t depth) {
     leave(thread, depth);
     open_[thread].push_back(depth);
-    builder.track(thread).begin(name, time_ns - origin_ns_);
+    builder.track(thread).begin(known(name), time_ns - origin_ns_);
   }
 
   void end(const Call& call) {
@@ -131,7 +186,7 @@ class Excerpt {
     if (!call.span && !call.moved) leave(call.thread, call.depth + 1);
     const store::CallTrack::Frame* frame = track.frames().empty() ? nullptr : &track.frames().back();
     if (call.span || call.moved || frame == nullptr || frame->name != call.name || frame->start != start_ns) {
-      return track.add_loose(call.name, start_ns, end_ns,
+      return track.add_loose(known(call.name), start_ns, end_ns,
                              call.span ? std::nullopt : std::optional(call.self_ns), call.moved);
     }
     open_[call.thread].pop_back();
@@ -140,6 +195,7 @@ class Excerpt {
   }
 
   void add_calls(const Session::ChunkPlace& place, TimeRange part) {
+    if (open_.try_emplace(place.thread).second) open_stack(place);
     std::vector<store::PackedCount> counts;
     const auto flush_counts = [&] {
       if (!counts.empty()) builder.add_counts(place.thread, std::exchange(counts, {}));
@@ -151,7 +207,7 @@ class Excerpt {
           if (part.contains(call.end_ns())) end(call);
         },
         [&](const Sample& count) {
-          if (part.contains(count.time_ns) && index_of(count.counter) < session_.counters().size())
+          if (part.contains(count.time_ns) && index_of(count.counter) < counters_.size())
             counts.emplace_back(count.counter, packed_count(count));
         },
         [&](NameId name, Nanos time_ns, std::uint32_t depth) {
@@ -159,6 +215,11 @@ class Excerpt {
           if (part.contains(time_ns)) begin(place.thread, name, time_ns, depth);
         });
     flush_counts();
+  }
+
+  void add_schedules(TimeRange part) {
+    session_.for_each_schedule(part, std::nullopt,
+                               [&](const store::Schedule& schedule) { add_schedule(schedule, part); });
   }
 
   void add_schedule(const store::Schedule& schedule, TimeRange part) {
@@ -179,39 +240,50 @@ class Excerpt {
   Session& session_;
   TimeRange range_;
   Nanos origin_ns_;
-  std::vector<CounterId> sampled_;
+  std::vector<CounterId> counters_;
+  std::map<ThreadId, std::map<std::uint32_t, Call>> begun_;  // before the range, by depth
   std::map<ThreadId, std::vector<std::uint32_t>>
       open_;  // the depths that the tracks' frames had in the session
 };
 
+void require_detail(Session& session, TimeRange range) {
+  if (!session.has_detail(range))
+    throw Error(
+        "--max-size has dropped detail from this range; choose a later one, or one around a worst call");
+}
+
 }  // namespace
 
-void write_excerpt(Session& session, TimeRange range, const std::filesystem::path& output,
-                   store::IfExists if_exists, const std::function<bool(double)>& progress) {
+std::vector<std::string> write_excerpt(Session& session, TimeRange range, const std::filesystem::path& output,
+                                       store::IfExists if_exists,
+                                       const std::function<bool(double)>& progress) {
   if (std::error_code ignored; std::filesystem::equivalent(session.path(), output, ignored))
     throw Error("the excerpt would replace its own session; give it another name");
   std::optional<Excerpt> excerpt;
+  std::vector<std::string> notices;
   {
     const Session::Snapshot snapshot(session);
     range = range.within(session.progress().range());
     if (range.empty()) throw Error("the range starts after the session has ended");
-    if (!session.has_detail(range))
-      throw Error(
-          "--max-size has dropped detail from this range; choose a later one, or one around a worst call");
-    if (!session.folds(range).empty()) range = query::widen(session, range);
+    if (const TimeRange wide = session.folds(range).empty() ? range : query::widen(session, range);
+        wide != range) {
+      range = wide.within(session.progress().range());
+      notices.push_back(fmt::format(
+          "the range was widened to run from {:.9f} s to {:.9f} s, because calls at its edges were folded",
+          to_seconds(range.from), to_seconds(range.to)));
+    }
+    require_detail(session, range);
     excerpt.emplace(session, range);
   }
   store::SessionWriter writer(output, if_exists);
   for (Nanos from_ns = range.from; from_ns < range.to;) {
     const Session::Snapshot snapshot(session);
-    const Nanos to_ns =
-        std::min(range.to,
-                 store::Bucket::at(
-                     from_ns, session.calls_near({from_ns, from_ns + store::width_of(2)}) > 1'000'000 ? 0 : 2)
-                     .range()
-                     .to);
-    excerpt->add({std::exchange(from_ns, to_ns), to_ns});
+    require_detail(session, {from_ns, range.to});  // A live session may have lost it since.
+    const int level = session.calls_near({from_ns, from_ns + store::width_of(2)}) > 1'000'000 ? 0 : 2;
+    const Nanos to_ns = std::min(range.to, store::Bucket::at(from_ns, level).range().to);
+    excerpt->add({from_ns, to_ns});
     writer.write(excerpt->builder.take_batch(to_ns - 1 - excerpt->origin_ns()));
+    from_ns = session.next_detail_from(to_ns);
     if (progress && !progress(static_cast<double>(to_ns - range.from) / static_cast<double>(range.length())))
       throw Cancelled();
   }
@@ -219,6 +291,7 @@ void write_excerpt(Session& session, TimeRange range, const std::filesystem::pat
   excerpt->finish();
   writer.write(excerpt->builder.take_last_batch(range.to - 1 - excerpt->origin_ns()));
   writer.finish();
+  return notices;
 }
 
 }  // namespace cs::exchange

@@ -6,10 +6,12 @@
 
 namespace cs::exchange {
 
-// It holds the calls, events and samples that ended in the range. Its times run from the start of the
-// earliest of those calls, which the info key `excerpt_from_ns` gives. `progress` gets the share that is
-// done, and cancels by returning false. Throws Error or Cancelled, and then leaves `output` as it was.
-void write_excerpt(store::Session& session, TimeRange range, const std::filesystem::path& output,
-                   store::IfExists if_exists, const std::function<bool(double)>& progress = {});
+// It holds the calls, stalls, events and samples that ended in the range. Its times run from the start of the
+// earliest of those calls and stalls, which the info key `excerpt_from_ns` gives. `progress` gets the share
+// that is done, and cancels by returning false. Returns what the user should know. Throws Error or Cancelled,
+// and then leaves `output` as it was.
+std::vector<std::string> write_excerpt(store::Session& session, TimeRange range,
+                                       const std::filesystem::path& output, store::IfExists if_exists,
+                                       const std::function<bool(double)>& progress = {});
 
 }  // namespace cs::exchange

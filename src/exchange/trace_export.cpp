@@ -27,7 +27,7 @@ class TraceExport {
  public:
   TraceExport(Session& session, std::ostream& out) : session_(session), out_(out) {}
 
-  std::vector<std::string> run(TimeRange range) {
+  std::vector<std::string> run(TimeRange range, const std::function<bool(double)>& progress = {}) {
     text_ = R"({"displayTimeUnit":"ns","traceEvents":[)";
     {
       const Session::Snapshot snapshot(session_);
@@ -40,12 +40,14 @@ class TraceExport {
     // A snapshot for each stretch lets a live session's writer shorten its log.
     for (Nanos from = range.from; from < range.to;) {
       const Session::Snapshot snapshot(session_);
-      const Nanos next_ns = std::min(session_.next_call_from(from).value_or(range.to), range.to);
-      const TimeRange page = range.within({from, next_ns + store::width_of(1)});
+      const TimeRange page = range.within({from, store::Bucket::at(from, 1).range().to});
       session_.for_each_call(page, [this](const Call& call) { write(call); });
       write_events(page);
       write_samples(page);
-      from = page.to;
+      from = session_.next_detail_from(page.to);
+      if (progress &&
+          !progress(static_cast<double>(page.to - range.from) / static_cast<double>(range.length())))
+        throw Cancelled();
     }
     write_checked(out_, text_ += "\n]}\n");
     flush_checked(out_);
@@ -181,10 +183,11 @@ std::vector<std::string> export_trace(Session& session, TimeRange range, std::os
   return TraceExport(session, out).run(range);
 }
 
-std::vector<std::string> export_trace(Session& session, TimeRange range, const std::filesystem::path& path) {
+std::vector<std::string> export_trace(Session& session, TimeRange range, const std::filesystem::path& path,
+                                      const std::function<bool(double)>& progress) {
   const store::TemporaryFile draft(path);
   std::ofstream out(draft.path(), std::ios::binary);
-  std::vector<std::string> notices = export_trace(session, range, out);
+  std::vector<std::string> notices = TraceExport(session, out).run(range, progress);
   out.close();
   if (!out || rename(draft.path().c_str(), path.c_str()) != 0)
     throw Error("cannot create '{}': {}", path.string(), describe_errno(errno));

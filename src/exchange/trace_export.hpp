@@ -15,8 +15,10 @@ inline constexpr std::string_view axis_record = "cyclescope_axis";
 // Writes what ended in the range. Returns what the user should know about what the trace cannot show.
 std::vector<std::string> export_trace(store::Session& session, TimeRange range, std::ostream& out);
 
-// The same into a file, which it replaces only once the new one is whole.
+// The same into a file, which it replaces only once the new one is whole. `progress` gets the share that is
+// done, and cancels by returning false.
 std::vector<std::string> export_trace(store::Session& session, TimeRange range,
-                                      const std::filesystem::path& path);
+                                      const std::filesystem::path& path,
+                                      const std::function<bool(double)>& progress = {});
 
 }  // namespace cs::exchange

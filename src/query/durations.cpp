@@ -76,10 +76,19 @@ void add_to(Fold& sum, const Fold& fold) {
 TimeRange widen(Session& session, TimeRange range) {
   for (TimeRange before{0, 0}; !range.empty() && range != before;) {
     before = range;
-    for (const Fold& fold : session.folds({range.from, range.from + 1}))
-      range.from = std::min(range.from, fold.during.from);
-    for (const Fold& fold : session.folds({range.to - 1, range.to}))
-      range.to = std::max(range.to, fold.during.to);
+    // One sweep follows a whole chain of folds that overlap.
+    if (!session.folds({range.from, range.from + 1}).empty()) {
+      const std::vector<Fold> folds = session.folds({0, range.from + 1});
+      for (auto fold = folds.rbegin(); fold != folds.rend() && fold->during.to > range.from; ++fold)
+        range.from = std::min(range.from, fold->during.from);
+    }
+    if (!session.folds({range.to - 1, range.to}).empty()) {
+      std::vector<Fold> folds = session.folds({range.to - 1, end_of_time});
+      std::sort(folds.begin(), folds.end(),
+                [](const Fold& a, const Fold& b) { return a.during.from < b.during.from; });
+      for (auto fold = folds.begin(); fold != folds.end() && fold->during.from < range.to; ++fold)
+        range.to = std::max(range.to, fold->during.to);
+    }
     for (const auto& [level, during] : session.thinned()) {
       if (during.contains(range.from)) range.from = store::Bucket::at(range.from, level).range().from;
       if (during.contains(range.to - 1)) range.to = store::Bucket::at(range.to - 1, level).range().to;

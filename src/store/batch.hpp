@@ -52,6 +52,7 @@ struct Batch {
   std::vector<OpenCalls> running;  // takes the place of the previous batch's
   std::vector<OpenCalls> unfinished;
   std::vector<Event> events;
+  std::int64_t events_left_out = 0;  // that are in the summaries alone
   std::vector<Sample> samples;
   std::vector<Loss> losses;  // counts to add
 

@@ -211,6 +211,17 @@ std::vector<TimeRange> Session::gaps(Gap::Kind kind, TimeRange overlapping) {
   return ranges;
 }
 
+Nanos Session::next_detail_from(Nanos time_ns) {
+  return std::max(time_ns,
+                  database_->integer("SELECT min(next_ns) FROM (SELECT ?2 AS next_ns"
+                                     " UNION ALL SELECT min(from_ns) FROM chunks WHERE from_ns >= ?1"
+                                     " UNION ALL SELECT min(from_ns) FROM schedules WHERE from_ns >= ?1"
+                                     " UNION ALL SELECT min(time_ns) FROM event_rows WHERE time_ns >= ?1"
+                                     " UNION ALL SELECT (SELECT min(time_ns) FROM sample_rows WHERE counter "
+                                     "= id AND time_ns >= ?1) FROM counters)",
+                                     time_ns, end_of_time));
+}
+
 std::int64_t Session::size_bytes() { return database_->size_bytes(); }
 
 Cover Session::cover(TimeRange range, int first_level) const {

@@ -74,6 +74,8 @@ class Session {
   std::vector<TimeRange> gaps(Gap::Kind kind, TimeRange overlapping = {});
   // Whether every call, event and context switch that was recorded in the range is still there.
   bool has_detail(TimeRange range);
+  // No call, context switch, event or sample lies between `time_ns`, which starts a bucket, and this.
+  Nanos next_detail_from(Nanos time_ns);
   std::int64_t size_bytes();
 
   // The part of a range that the session has, as summaries and ends.

@@ -96,16 +96,20 @@ void SessionBuilder::add_event(Nanos time_ns, NameId type, ThreadId thread, std:
               time_since_last(last_event_of_thread_, thread, time_ns, late),
               first};
   if (late) add_loss("late-events", 1, "events that were held up on their way here, and so have no cost");
+  add_event(std::move(event));
+}
+
+void SessionBuilder::add_event(Event event) {
   for (const auto& [measure, duration_ns] :
        {std::pair{Measure::event_costs, event.cost_ns}, std::pair{Measure::event_steps, event.step_ns}}) {
-    DurationAccumulator& accumulator = summarisers_[{Bucket::at(time_ns), measure}][type];
+    DurationAccumulator& accumulator = summarisers_[{Bucket::at(event.time_ns), measure}][event.type];
     if (duration_ns) {
-      accumulator.add(Outlier{*duration_ns, time_ns, thread});
+      accumulator.add(Outlier{*duration_ns, event.time_ns, event.thread});
     } else {
       accumulator.add_unmeasured();
     }
   }
-  note_time(time_ns);
+  note_time(event.time_ns);
   batch_.events.push_back(std::move(event));
 }
 

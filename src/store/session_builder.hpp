@@ -39,6 +39,8 @@ class SessionBuilder {
 
   // Events come in order of time. This works out their costs and steps.
   void add_event(Nanos time_ns, NameId type, ThreadId thread, std::string_view text);
+  // One whose cost and step are known already.
+  void add_event(Event event);
   // The next event of each type and thread has no cost or step.
   void forget_last_events();
   void add_sample(const Sample& sample);

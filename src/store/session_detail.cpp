@@ -60,7 +60,11 @@ std::shared_ptr<const Chunk> Session::chunk(std::int64_t id) {
     return cached->second;
   }
   Query row = database_->query("SELECT data FROM chunks WHERE id = ?", id);
-  if (!row.next()) fail("a chunk is missing");
+  if (!row.next()) {
+    // It may have been dropped since the snapshot in which it was listed.
+    if (thinned_.empty()) fail("a chunk is missing");
+    return std::make_shared<const Chunk>();
+  }
   recent_chunks_.emplace_front(
       id, std::make_shared<const Chunk>(guard([&] { return decode_chunk(row.blob(0)); })));
   constexpr std::size_t max_recent_chunks = 64;

@@ -28,8 +28,7 @@ SessionWriter::SessionWriter(const std::filesystem::path& path, IfExists if_exis
   const std::filesystem::path& draft = draft_.emplace(path).path();
   {
     Database database(draft, Database::Access::write);
-    database.run_script(
-        "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL");
+    database.run_script("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF");
     Transaction transaction(database, Transaction::Kind::write);
     create_schema(database);
     database.run("INSERT INTO progress VALUES (0, 0, 0, 0, 0, ?, NULL)", writer_signature(draft));
@@ -82,7 +81,7 @@ void SessionWriter::commit(const Batch& batch) {
   std::int64_t calls = 0;
   for (const ScopeTotals& totals : batch.totals) calls += totals.count;
   database.run("UPDATE progress SET end_ns = ?, sealed_ns = ?, calls = calls + ?, events = events + ?",
-               batch.end_ns, batch.sealed_ns, calls, batch.events.size());
+               batch.end_ns, batch.sealed_ns, calls, std::ssize(batch.events) + batch.events_left_out);
   transaction.commit();
 
   // This keeps the WAL short, and the main file useful by itself.
@@ -130,8 +129,8 @@ void SessionWriter::write_definitions(const Batch& batch) {
 void SessionWriter::write_calls(const Batch& batch) {
   Database& database = database_.value();
   for (const ChunkRow& chunk : batch.chunks) {
-    database.run("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)", chunk.thread, chunk.during.from,
-                 chunk.during.to, chunk.earliest_ns, chunk.calls, chunk.data);
+    database.run("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?)", ++last_chunk_id_, chunk.thread,
+                 chunk.during.from, chunk.during.to, chunk.earliest_ns, chunk.calls, chunk.data);
   }
   for (const ScopeTotals& totals : batch.totals) {
     database.run(
@@ -197,7 +196,7 @@ void SessionWriter::write_summary(const SummaryRow& row) {
 void SessionWriter::write_events(const std::vector<Event>& events) {
   Database& database = database_.value();
   for (const Event& event : events) {
-    if (event.first)
+    if (event.first || &event == events.data())
       database.run("UPDATE progress SET first_event_ns = min(?1, coalesce(first_event_ns, ?1))",
                    event.time_ns);
     const auto insert = [&](std::int64_t tie) {

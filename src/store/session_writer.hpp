@@ -55,7 +55,8 @@ class SessionWriter {
   std::optional<TemporaryFile> draft_;
   std::optional<Database> database_;
   std::optional<SizeLimit> limit_;
-  std::int64_t version_ = 0;  // of the batch: readers fetch only the definitions that are new to them
+  std::int64_t version_ = 0;        // of the batch: readers fetch only the definitions that are new to them
+  std::int64_t last_chunk_id_ = 0;  // never used again after thinning, since readers cache chunks by it
   std::vector<KeptOutliers> kept_outliers_;
   std::chrono::steady_clock::time_point last_checkpoint_;
 };

@@ -3,14 +3,34 @@
 #include "store/thinning.hpp"
 
 #include <map>
+#include <set>
 
 namespace cs::store {
 namespace {
 
-// With its indexes, half-filled pages, and the pages that every transaction touches.
-std::int64_t bytes_on_disk(const Batch& batch) {
-  constexpr std::int64_t page_bytes = 4096;
-  return static_cast<std::int64_t>(batch.weight_bytes()) * 3 / 2 + 30 * page_bytes;
+constexpr std::int64_t page_bytes = 4096;
+
+// Shares of the limit. What they leave of each half is for the last batch, which cannot wait.
+constexpr std::int64_t full_file_percent = 45;
+constexpr std::int64_t thinned_file_percent = 40;
+constexpr std::int64_t full_wal_percent = 35;
+constexpr std::int64_t summaries_percent = 15;
+constexpr std::int64_t heaviest_batch_percent = 15;
+constexpr std::int64_t kept_percent = 10;
+constexpr std::int64_t light_batch_percent = 3;
+
+// With its indexes and half-filled pages.
+std::int64_t bytes_in_file(const Batch& batch) {
+  return static_cast<std::int64_t>(batch.weight_bytes()) * 3 / 2;
+}
+
+// Each table takes its new rows on a page of its own, and so does each counter, scope and thread.
+std::int64_t bytes_in_wal(const Batch& batch) {
+  constexpr std::int64_t pages_of_tables = 40;
+  std::set<CounterId> counters;
+  for (const Sample& sample : batch.samples) counters.insert(sample.counter);
+  return bytes_in_file(batch) + page_bytes * (pages_of_tables + 2 * std::ssize(counters) +
+                                              std::ssize(batch.totals) + std::ssize(batch.schedules));
 }
 
 std::int64_t used_bytes(Database& database) {
@@ -34,6 +54,7 @@ void append(Batch& to, const Batch& from) {
                &Batch::threads, &Batch::counters, &Batch::chunks, &Batch::schedules, &Batch::gaps,
                &Batch::thinned, &Batch::summaries, &Batch::totals, &Batch::folds, &Batch::unfinished,
                &Batch::events, &Batch::samples, &Batch::losses>(to, from);
+  to.events_left_out += from.events_left_out;
   to.end_ns = from.end_ns;
   to.sealed_ns = from.sealed_ns;
   to.running = from.running;
@@ -107,8 +128,9 @@ void drop_detail(Batch& batch, Nanos since_ns) {
     since_ns = std::min(since_ns, event.time_ns);
     return !event.first;
   });
+  batch.events_left_out += static_cast<std::int64_t>(events);
   const auto values = std::erase_if(batch.samples, [&](const Sample& sample) {
-    since_ns = std::min(since_ns, sample.time_ns);
+    if (sample.interval_ns == 0) since_ns = std::min(since_ns, sample.time_ns);
     return sample.interval_ns == 0;
   });
   batch.losses.insert(batch.losses.end(),
@@ -135,7 +157,8 @@ void drop_summaries_below(int level, Batch& batch, Nanos since_ns) {
 }  // namespace
 
 void SizeLimit::lighten(Batch& batch) const {
-  const auto most_bytes = static_cast<std::size_t>(std::min<std::int64_t>(bytes_ / 32, 8 << 20));
+  const auto most_bytes =
+      static_cast<std::size_t>(std::min<std::int64_t>(percent(light_batch_percent), 8 << 20));
   drop_detail(batch, written_until_ns_);
   join_totals(batch);
   for (int level = 1; level < level_count && batch.weight_bytes() > most_bytes; ++level)
@@ -143,41 +166,74 @@ void SizeLimit::lighten(Batch& batch) const {
   join_totals(batch);
 }
 
-bool SizeLimit::make_room_in_wal(Database& database, std::int64_t bytes) const {
-  const std::int64_t size = wal_bytes(database);
-  if (size + bytes <= bytes_ / 4) return true;
+bool SizeLimit::empty_wal(Database& database) const {
   // Our own readers let go within moments. One that has already outlasted that is not waited for again.
-  database.wait_for_locks(held_ ? 20 * millisecond : 400 * millisecond);
+  database.wait_for_locks(held_ ? 20 * millisecond : 300 * millisecond);
   database.run("PRAGMA wal_checkpoint(TRUNCATE)");
   database.wait_for_locks(5 * second);
   return wal_bytes(database) == 0;
 }
 
-bool SizeLimit::make_room_in_file(Database& database, std::int64_t bytes) const {
-  Nanos span_ns =
-      written_until_ns_ - database.integer("SELECT to_ns FROM thinned WHERE level = 0 AND from_ns = 0");
-  for (bool last_try = false; used_bytes(database) + bytes > bytes_ / 10 * 6;) {
-    if (last_try) throw Error("--max-size is too small for the names, threads and totals of this program");
-    if (!make_room_in_wal(database, bytes_ / 8)) return false;
-    span_ns = std::max<Nanos>(span_ns - std::max(span_ns / 10, width_of(0) / 2), 0);
-    last_try = span_ns == 0;
-    thin(database, span_ns, bytes_ / 8);
+// Summaries have a share of their own, so that a burst of calls does not cost a day's history.
+void SizeLimit::thin(Database& database, std::int64_t most_bytes) {
+  const Nanos now_ns = written_until_ns_;
+  const auto step_on = [now_ns](Nanos time_ns) {
+    return std::min(time_ns + std::max((now_ns - time_ns) / 16, width_of(0) / 2), now_ns);
+  };
+  Nanos detail_from_ns = std::min(horizon_of(database, 0), now_ns);
+  std::int64_t kept_bytes = percent(kept_percent);
+  Transaction transaction(database, Transaction::Kind::write);
+  while (used_bytes(database) > most_bytes) {
+    const bool has_detail = detail_from_ns < now_ns;
+    const bool coarsens =
+        fine_from_ns_ < now_ns && (summary_bytes_ > percent(summaries_percent) || !has_detail);
+    if (coarsens) {
+      fine_from_ns_ = step_on(fine_from_ns_);
+    } else if (has_detail) {
+      detail_from_ns = step_on(detail_from_ns);
+    } else if (kept_bytes > 0) {
+      kept_bytes = kept_bytes > page_bytes ? kept_bytes / 2 : 0;
+    } else {
+      break;
+    }
+    detail_from_ns = std::max(detail_from_ns, fine_from_ns_);
+    if (!coarsens || detail_from_ns == fine_from_ns_)
+      drop_detail_before(database, detail_from_ns, kept_bytes);
+    if (coarsens) summary_bytes_ -= coarsen(database, now_ns, now_ns - fine_from_ns_);
   }
-  return true;
+  transaction.commit();
+}
+
+bool SizeLimit::make_room(Database& database, const Batch& batch) {
+  const std::int64_t added = bytes_in_file(batch);
+  if (used_bytes(database) + added > percent(full_file_percent)) {
+    if (!empty_wal(database)) return false;
+    thin(database, percent(thinned_file_percent) - added);
+    if (used_bytes(database) + added > percent(full_file_percent))
+      throw Error("--max-size is too small for the names, threads and totals of this program");
+  }
+  return wal_bytes(database) + bytes_in_wal(batch) <= percent(full_wal_percent) || empty_wal(database);
 }
 
 std::optional<Batch> SizeLimit::admit(Database& database, const Batch& batch) {
+  constexpr std::size_t most_held_bytes = 16U << 20U;
   Batch all = held_ ? std::move(*held_) : Batch();
   append(all, batch);
-  if (bytes_on_disk(all) > bytes_ / 4) lighten(all);
-  if (make_room_in_file(database, bytes_on_disk(all)) && make_room_in_wal(database, bytes_on_disk(all))) {
+  if (bytes_in_file(all) > percent(heaviest_batch_percent)) lighten(all);
+  if (make_room(database, all)) {
     held_.reset();
     written_until_ns_ = all.sealed_ns;
+    summary_bytes_ += summary_bytes(all);
     return all;
   }
-  lighten(all);
+  if (all.weight_bytes() > most_held_bytes) lighten(all);
   held_ = std::move(all);
   return std::nullopt;
+}
+
+std::optional<Batch> SizeLimit::take_held() {
+  if (held_ && bytes_in_file(*held_) > percent(light_batch_percent)) lighten(*held_);
+  return std::exchange(held_, std::nullopt);
 }
 
 }  // namespace cs::store

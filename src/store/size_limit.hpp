@@ -1,10 +1,12 @@
 // Keeps a session and its WAL within a size while it is written.
 //
-// The main file gets 60% of it, and is thinned when that is full. The WAL gets the rest. It cannot be emptied
-// while another program reads, so batches then wait in memory, without their detail.
+// Each gets half, since a transaction may rewrite every page of the file. The file is thinned when it is
+// full. The WAL cannot be emptied while another program reads, so batches then wait in memory, and lose their
+// detail once they are many.
 #pragma once
 
 #include "store/batch.hpp"
+#include "store/sqlite.hpp"
 
 namespace cs::store {
 
@@ -18,16 +20,20 @@ class SizeLimit {
   // session cannot be made to fit.
   std::optional<Batch> admit(Database& database, const Batch& batch);
   // At the end, there is room kept for this.
-  std::optional<Batch> take_held() { return std::exchange(held_, std::nullopt); }
+  std::optional<Batch> take_held();
 
  private:
-  bool make_room_in_wal(Database& database, std::int64_t bytes) const;
-  bool make_room_in_file(Database& database, std::int64_t bytes) const;
+  [[nodiscard]] std::int64_t percent(std::int64_t share) const { return bytes_ / 100 * share; }
+  bool empty_wal(Database& database) const;
+  bool make_room(Database& database, const Batch& batch);
+  void thin(Database& database, std::int64_t most_bytes);
   void lighten(Batch& batch) const;
 
   std::int64_t bytes_;
   std::optional<Batch> held_;
   Nanos written_until_ns_ = 0;
+  Nanos fine_from_ns_ = 0;  // where `coarsen` was last told to keep the finest summaries from
+  std::int64_t summary_bytes_ = 0;
 };
 
 }  // namespace cs::store

@@ -7,9 +7,8 @@
 namespace cs::store {
 namespace {
 
-Nanos horizon_of(Database& database, int level) {
-  return database.integer("SELECT to_ns FROM thinned WHERE level = ? AND from_ns = 0", level);
-}
+constexpr std::int64_t bytes_of_a_sample = 28;
+constexpr std::int64_t bytes_around_a_summary = 16;
 
 bool has_detail(Database& database, TimeRange range) {
   return database.integer("SELECT count(*) FROM thinned WHERE from_ns < ? AND to_ns > ?", range.to,
@@ -71,22 +70,13 @@ void drop_detail_in(Database& database, TimeRange range) {
                                                  from, to)));
 }
 
-void drop_detail(Database& database, Nanos horizon_ns, std::int64_t kept_bytes) {
-  const std::vector<TimeRange> kept = choose_kept(database, horizon_ns, kept_bytes);
-  database.run("DELETE FROM kept");
-  Nanos from_ns = 0;
-  for (const TimeRange range : kept) {
-    drop_detail_in(database, {from_ns, range.from});
-    database.run("INSERT INTO kept VALUES (?, ?)", range.from, range.to);
-    from_ns = range.to;
-  }
-  drop_detail_in(database, {from_ns, horizon_ns});
-}
-
-void drop_samples(Database& database, Nanos horizon_ns, bool plotted_values) {
-  add_loss(database, thinned_samples(database.run("DELETE FROM sample_rows WHERE counter IN (SELECT id FROM "
-                                                  "counters WHERE (origin = 'value') = ?) AND time_ns < ?",
-                                                  plotted_values, horizon_ns)));
+std::int64_t drop_samples(Database& database, Nanos horizon_ns, bool plotted_values) {
+  const std::int64_t count = database.run(
+      "DELETE FROM sample_rows WHERE counter IN (SELECT id FROM counters WHERE (origin = 'value') = ?)"
+      " AND time_ns < ?",
+      plotted_values, horizon_ns);
+  add_loss(database, thinned_samples(count));
+  return count;
 }
 
 // The folds of one bucket get the same ends, so that a range that takes in one need not widen for another.
@@ -103,24 +93,50 @@ void join_folds(Database& database, int level, Nanos horizon_ns) {
 
 }  // namespace
 
-void thin(Database& database, Nanos span_ns, std::int64_t kept_bytes) {
-  Transaction transaction(database, Transaction::Kind::write);
-  const Nanos sealed_ns = database.integer("SELECT sealed_ns FROM progress");
-  for (int level = 0; level < level_count; ++level) {
-    const Bucket first_whole = Bucket::at(std::max<Nanos>(sealed_ns - (span_ns << level), 0), level);
+Nanos horizon_of(Database& database, int level) {
+  return database.integer("SELECT to_ns FROM thinned WHERE level = ? AND from_ns = 0", level);
+}
+
+void drop_detail_before(Database& database, Nanos horizon_ns, std::int64_t kept_bytes) {
+  horizon_ns = Bucket::at(horizon_ns).range().from;
+  if (horizon_ns == 0) return;
+  const std::vector<TimeRange> kept = choose_kept(database, horizon_ns, kept_bytes);
+  database.run("DELETE FROM kept");
+  Nanos from_ns = 0;
+  for (const TimeRange range : kept) {
+    drop_detail_in(database, {from_ns, range.from});
+    database.run("INSERT INTO kept VALUES (?, ?)", range.from, range.to);
+    from_ns = range.to;
+  }
+  drop_detail_in(database, {from_ns, horizon_ns});
+  drop_samples(database, horizon_ns, true);
+  join_folds(database, 0, horizon_ns);
+  add_thinned(database, {0, {0, horizon_ns}});
+}
+
+std::int64_t coarsen(Database& database, Nanos now_ns, Nanos span_ns) {
+  std::int64_t freed = 0;
+  for (int level = 1; level < level_count && span_ns < now_ns; ++level, span_ns *= fan_out) {
+    const Bucket first_whole = Bucket::at(now_ns - span_ns, level);
     const Nanos horizon_ns = first_whole.range().from;
-    if (horizon_ns <= horizon_of(database, level)) continue;
-    if (level == 0) {
-      drop_detail(database, horizon_ns, kept_bytes);
-    } else {
-      database.run("DELETE FROM summaries WHERE key >= ? AND key < ?", summary_key({level - 1, 0}, {}),
-                   summary_key(first_whole.child(0), {}));
-    }
-    if (level == 0 || level == first_polled_level) drop_samples(database, horizon_ns, level == 0);
+    if (horizon_ns == 0) break;
+    const std::int64_t first_key = summary_key({level - 1, 0}, {});
+    const std::int64_t end_key = summary_key(first_whole.child(0), {});
+    freed += database.integer("SELECT total(length(data) + ?) FROM summaries WHERE key >= ? AND key < ?",
+                              bytes_around_a_summary, first_key, end_key);
+    database.run("DELETE FROM summaries WHERE key >= ? AND key < ?", first_key, end_key);
+    if (level == first_polled_level) freed += bytes_of_a_sample * drop_samples(database, horizon_ns, false);
     join_folds(database, level, horizon_ns);
     add_thinned(database, {level, {0, horizon_ns}});
   }
-  transaction.commit();
+  return freed;
+}
+
+std::int64_t summary_bytes(const Batch& batch) {
+  std::int64_t bytes = 0;
+  for (const SummaryRow& row : batch.summaries) bytes += bytes_around_a_summary + std::ssize(row.data);
+  for (const Sample& sample : batch.samples) bytes += sample.interval_ns > 0 ? bytes_of_a_sample : 0;
+  return bytes;
 }
 
 Loss thinned_calls(std::int64_t count) {

@@ -1,14 +1,26 @@
-// Makes room in a session, by dropping its oldest detail and making its old summaries coarser.
+// Makes room in a session, by dropping its oldest detail and making its old summaries coarser. These run
+// within a write transaction.
 #pragma once
 
-#include "store/buckets.hpp"
+#include "store/batch.hpp"
 #include "store/sqlite.hpp"
 
 namespace cs::store {
 
-// Keeps the detail of the last `span_ns`, and each level of summaries for twice as long as the level below.
-// The slowest calls, with all that happened around them, stay for as long as they fit in `kept_bytes`.
-void thin(Database& database, Nanos span_ns, std::int64_t kept_bytes);
+// The time before which there are no summaries below `level`, and no detail.
+Nanos horizon_of(Database& database, int level);
+
+// Drops calls, context switches, events and plotted values. The slowest calls, with all that happened around
+// them, stay for as long as they fit in `kept_bytes`.
+void drop_detail_before(Database& database, Nanos horizon_ns, std::int64_t kept_bytes);
+
+// Keeps the finest summaries for `span_ns` before `now_ns`, and each level for four times as long as the
+// level below, so that all have as many buckets. The detail must have gone from before that span. Returns
+// what it takes off `summary_bytes`.
+std::int64_t coarsen(Database& database, Nanos now_ns, Nanos span_ns);
+
+// Roughly, how much of the file the batch takes that only `coarsen` frees.
+std::int64_t summary_bytes(const Batch& batch);
 
 // What is counted as lost, whether it was dropped from the file or on its way there.
 Loss thinned_calls(std::int64_t count);

@@ -46,6 +46,15 @@ void work(long calls) {
   }
 }
 
+// Their lengths differ, so they do not compress to nothing.
+void jitter(long calls) {
+  static std::minstd_rand random;
+  for (long i = 0; i < calls; ++i) {
+    CYCLESCOPE("jitter");
+    for (auto left = random() % 2000; left > 0; --left) asm volatile("");
+  }
+}
+
 // The last call is the slowest.
 void flood(long calls) {
   CYCLESCOPE("around");
@@ -155,6 +164,7 @@ int main(int argc, char** argv) {
   const Modes modes{{"work", work},
                     {"threads", [](long calls) { in_threads(3, [calls] { work(calls); }); }},
                     {"flood", flood},
+                    {"jitter", jitter},
                     {"open", open_calls},
                     {"close", close_calls},
                     {"close-elsewhere", [](long count) { in_threads(1, [count] { close_calls(count); }); }},

@@ -92,10 +92,13 @@ class Maker {
 MadeSession make_session(const std::filesystem::path& path, const MadeSession::Recipe& recipe) {
   store::SessionWriter writer(path, store::IfExists::replace);
   writer.publish();
+  if (recipe.max_size_bytes) writer.limit_size(*recipe.max_size_bytes);
   Maker maker(recipe);
   for (int step = 1; step <= recipe.steps; ++step) {
     maker.step();
-    if (step % 250 == 0) writer.write(maker.builder.take_batch(maker.now()));
+    if (step % 250 != 0) continue;
+    writer.write(maker.builder.take_batch(maker.now()));
+    if (recipe.after_batch) recipe.after_batch(step);
   }
   maker.end_all();
   writer.write(recipe.finished ? maker.builder.take_last_batch(maker.now())

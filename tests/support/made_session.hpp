@@ -4,6 +4,7 @@
 #include "model/records.hpp"
 
 #include <filesystem>
+#include <functional>
 #include <vector>
 
 namespace cs::test {
@@ -14,6 +15,8 @@ struct MadeSession {
     int steps = 4000;
     Nanos longest_pause_ns = 20 * millisecond;
     bool finished = true;  // if not, its last buckets have no summaries
+    std::optional<std::int64_t> max_size_bytes;
+    std::function<void(int step)> after_batch;
   };
 
   static constexpr std::uint32_t scope_count = 4;  // with the ids from 0, named "scope 0" and so on

@@ -1,0 +1,123 @@
+#include "support/full_session.hpp"
+
+#include "store/schema.hpp"
+#include "store/session_builder.hpp"
+#include "store/session_writer.hpp"
+#include "store/thinning.hpp"
+
+namespace cs::test {
+namespace {
+
+using Mark = store::Schedule::Mark;
+constexpr Nanos period_ns = 100 * millisecond;
+
+class Player {
+ public:
+  void add_frame(int index) {
+    const Nanos start_ns = index * period_ns + millisecond;
+    const Nanos blocked_ns = index == 10 || index == 80 ? 28 * millisecond : 0;
+    const Nanos decoded_ns = start_ns + 2 * millisecond + blocked_ns;
+    store::CallTrack& track = builder.track(main_);
+    if (index == 0) track.begin(play_, 0);
+    track.begin(frame_, start_ns);
+    track.begin(decode_, start_ns);
+    track.end(decoded_ns);
+    builder.add_counts(main_, std::array{store::PackedCount{decode_faults_, 3U << 8U | 255U}});
+    track.end(decoded_ns + millisecond);
+    builder.add_event(decoded_ns, shown_, main_, fmt::format("frame {} ✓", index));
+    builder.add_sample({queue_, decoded_ns, 0, index % 4});
+
+    schedule_.steps = {{start_ns, Mark::running, 1}, {start_ns + 1, Mark::fault, 1}};
+    if (blocked_ns > 0) {
+      schedule_.steps.push_back({start_ns + millisecond, Mark::blocked, 1});
+      schedule_.steps.push_back({start_ns + millisecond + blocked_ns, Mark::running, 1});
+    }
+    schedule_.steps.push_back({start_ns + 90 * millisecond, Mark::preempted, 1});
+    builder.add_schedule(schedule_);
+    schedule_.start_next();
+  }
+
+  void add_samples(int index) {
+    const Nanos time_ns = (index + 1) * period_ns;
+    builder.add_sample({faults_, time_ns, period_ns, 5, 1, true});
+    builder.add_sample({main_faults_, time_ns, period_ns, 5});
+    builder.add_sample({memory_, time_ns, period_ns, 1000 + index});
+    builder.add_sample(index == 50 ? Sample{cycles_, time_ns, period_ns, std::nullopt, 0}
+                                   : Sample{cycles_, time_ns, period_ns, 200, 0.5});
+  }
+
+  void add_the_rest() {
+    store::CallTrack& track = builder.track(worker_);
+    constexpr Nanos start_ns = 6 * second;
+    track.begin(walk_, start_ns);
+    track.begin(walk_, start_ns + 100);
+    track.end(start_ns + 400);
+    track.end(start_ns + 1000);
+    track.add_loose(request_, start_ns - second, start_ns + second / 2, std::nullopt, true);
+    builder.add_fold({flood_, {7 * second, 7 * second + period_ns}, 1000, 50'000, 50'000, 20, 900});
+    builder.add_gap({Gap::Kind::pause, {9 * second + 20 * millisecond, 9 * second + 70 * millisecond}});
+    builder.add_gap({Gap::Kind::kernel_records, {9 * second + period_ns, 9 * second + 2 * period_ns}});
+    builder.add_loss("kernel-records", 7, "records that the kernel's ring had no room for");
+    builder.add_bookmark({8 * second, "the second stall"});
+    builder.add_formula({"faults_per_cycle", "page-faults / cycles"});
+    builder.add_budget("frame.max<20ms");
+    builder.set_info(store::info_key::command, "./player film.mkv");
+    builder.set_info(store::info_key::start_time, "2026-01-01T00:00:00Z");
+    builder.set_info(store::info_key::clock_hz, second);
+    builder.set_info(store::info_key::interval_ns, period_ns);
+    builder.set_info(store::info_key::exit_status, 0);
+    builder.set_info(store::info_key::notes, "It stalls twice.");
+  }
+
+  store::SessionBuilder builder;
+
+ private:
+  NameId scope(const char* name) { return builder.name(NameKind::scope, name, "player.cpp", 12); }
+  NameId stall(const char* name) { return builder.add_name({{}, NameKind::stall, name, "", 0, watched_}); }
+
+  ThreadId main_ = builder.add_thread(100, 100, "player");
+  ThreadId worker_ = builder.add_thread(100, 101, "worker");
+  ThreadId watched_ = builder.add_thread(100, 100, "player", true);
+  NameId play_ = scope("play");
+  NameId frame_ = scope("frame");
+  NameId decode_ = scope("decode");
+  NameId walk_ = scope("walk");
+  NameId request_ = scope("request");
+  NameId flood_ = scope("flood");
+  NameId shown_ = builder.name(NameKind::event_type, "shown");
+  store::Schedule schedule_{watched_, stall("preempted: player (100)"), stall("blocked: player (100)")};
+  CounterId faults_ = builder.add_counter({.name = "page-faults"});
+  CounterId main_faults_ =
+      builder.add_counter({.name = "page-faults", .whole = faults_, .instance = "player-100"});
+  CounterId decode_faults_ = builder.add_counter({.name = "page-faults", .scope = decode_});
+  CounterId memory_ = builder.add_counter({.name = "rss", .kind = CounterKind::gauge, .unit = "bytes"});
+  CounterId cycles_ = builder.add_counter({.name = "cycles", .origin = CounterOrigin::hardware});
+  CounterId queue_ =
+      builder.add_counter({.name = "queue", .kind = CounterKind::gauge, .origin = CounterOrigin::value});
+};
+
+}  // namespace
+
+void make_full_session(const std::filesystem::path& path) {
+  constexpr int frames = 100;
+  store::SessionWriter writer(path, store::IfExists::replace);
+  Player player;
+  for (int index = 0; index < frames; ++index) {
+    player.add_frame(index);
+    player.add_samples(index);
+    writer.write(player.builder.take_batch((index + 1) * period_ns));
+  }
+  player.add_the_rest();
+  writer.write(player.builder.take_last_batch(frames * period_ns));
+  writer.finish();
+}
+
+void thin_full_session(const std::filesystem::path& path) {
+  const std::unique_ptr<store::Database> database = store::open_to_change(path);
+  store::Transaction transaction(*database, store::Transaction::Kind::write);
+  store::drop_detail_before(*database, 4 * second, 500);
+  store::coarsen(*database, 4 * second, second / 4);
+  transaction.commit();
+}
+
+}  // namespace cs::test

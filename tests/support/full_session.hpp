@@ -1,0 +1,16 @@
+// A small session with every kind of content, whose figures can be worked out by hand.
+//
+// It is 10 s long. 'frame' starts 1 ms into each tenth of a second, and lasts 1 ms longer than the 'decode'
+// inside it. That takes 2 ms and 3 page faults, except in frames 10 and 80, where it also blocks for 28 ms.
+#pragma once
+
+#include <filesystem>
+
+namespace cs::test {
+
+void make_full_session(const std::filesystem::path& path);
+
+// As --max-size would: drops the detail of its first 4 s but for frame 10, and coarsens most of them.
+void thin_full_session(const std::filesystem::path& path);
+
+}  // namespace cs::test
