@@ -55,6 +55,7 @@ std::string format_share(double share) {
 std::string format_in_unit(double value, std::string_view unit) {
   if (unit == "ns") return format_duration(value);
   if (unit == "bytes") return format_bytes(value);
+  if (unit == "KB") return format_bytes(1024 * value);  // as rocprof counts them
   if (unit.empty()) return format_amount(value);
   return fmt::format("{}{}{}", format_amount(value), unit == "%" ? "" : " ", unit);
 }

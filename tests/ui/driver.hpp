@@ -10,6 +10,7 @@
 #include <QApplication>
 #include <QDialog>
 #include <QLabel>
+#include <QListView>
 #include <QLoggingCategory>
 #include <QSettings>
 #include <QTabBar>
@@ -70,9 +71,13 @@ class Driver {
   static void type(const QString& text) { QTest::keyClicks(QApplication::focusWidget(), text); }
 
   void click_row(const QString& list, int row) const {
-    const auto* rows = find<QAbstractItemView>(list);
+    auto* rows = find<QAbstractItemView>(list);
+    QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
+    const int column =
+        qobject_cast<QListView*>(rows) != nullptr ? qobject_cast<QListView*>(rows)->modelColumn() : 0;
+    rows->scrollTo(rows->model()->index(row, column));
     QTest::mouseClick(rows->viewport(), Qt::LeftButton, {},
-                      {60, rows->visualRect(rows->model()->index(row, 0)).center().y()});
+                      {60, rows->visualRect(rows->model()->index(row, column)).center().y()});
   }
 
   void click_tab(const QString& title) const {

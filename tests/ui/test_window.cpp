@@ -53,7 +53,9 @@ class TestWindow : public QObject {
   void the_demo_runs_live_holds_the_selection_and_stops_whole() {
     const Driver user;
     user.click("demo");
-    QTRY_VERIFY_WITH_TIMEOUT(user.column("scopes").contains("softmax"), 30'000);
+    QTRY_VERIFY_WITH_TIMEOUT(user.view().outline().find(Subject::Kind::scope, "softmax") &&
+                                 user.column("scopes").contains("softmax"),
+                             30'000);
     QVERIFY(user.view().window().following());
     user.click_row("scopes", static_cast<int>(user.column("scopes").indexOf("softmax")));
     const QStringList counts = user.column("scopes", 1);

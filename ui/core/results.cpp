@@ -24,7 +24,8 @@ void undo_rate(store::Session& session, CounterId id, std::span<query::ValuePoin
   }
 }
 
-query::Track<query::ValuePoint> read_values(store::Session& session, query::Timelines& timelines, CounterId id, const query::View& view) {
+query::Track<query::ValuePoint> read_values(store::Session& session, query::Timelines& timelines,
+                                            CounterId id, const query::View& view) {
   query::Track<query::ValuePoint> track = timelines.values(id, view);
   undo_rate(session, id, track.points);
   return track;
@@ -32,7 +33,6 @@ query::Track<query::ValuePoint> read_values(store::Session& session, query::Time
 
 std::vector<InstanceTrack> read_instances(store::Session& session, query::Timelines& timelines,
                                           CounterId whole, query::View view) {
-  constexpr std::size_t most = 64;
   view.columns /= 3;
   const TimeRange around{std::max<Nanos>(view.range.from - second, 0), view.range.to + second};
   std::vector<std::pair<Number, CounterId>> busiest;
@@ -42,7 +42,7 @@ std::vector<InstanceTrack> read_instances(store::Session& session, query::Timeli
   }
   std::sort(busiest.begin(), busiest.end());
   std::map<CounterId, InstanceTrack> in_order;
-  for (const auto& [sum, id] : std::span(busiest).first(std::min(busiest.size(), most)))
+  for (const auto& [sum, id] : std::span(busiest).first(std::min(busiest.size(), InstanceTrack::most)))
     in_order[id] = {session.counter(id).instance, read_values(session, timelines, id, view)};
   std::vector<InstanceTrack> tracks;
   tracks.reserve(in_order.size());
@@ -140,7 +140,8 @@ Outline read_outline(store::Session& session, const std::shared_ptr<const Defini
   outline.hanging = query::hanging_calls(session);
   outline.launched = session.info(store::info_key::target) == Cell("launched");
   for (Counter& counter : outline.counters) {
-    if (counter.kind == CounterKind::count && !outline.digest.axis.is_time()) counter.kind = CounterKind::gauge;
+    if (counter.kind == CounterKind::count && !outline.digest.axis.is_time())
+      counter.kind = CounterKind::gauge;
   }
   return outline;
 }
@@ -201,7 +202,8 @@ std::map<CounterId, query::ValuePoint> read_counters(store::Session& session, Ti
   range = session.thinned().empty() ? range : query::widen(session, range);
   for (const Counter& counter : session.counters()) {
     if (!counter.is_listed()) continue;
-    query::ValuePoint& reading = readings[counter.id] = query::point_of(counter, samples_for(session, counter, range, latest), range);
+    query::ValuePoint& reading = readings[counter.id] =
+        query::point_of(counter, samples_for(session, counter, range, latest), range);
     undo_rate(session, counter.id, {&reading, 1});
   }
   const query::Formulas formulas(session);
@@ -217,7 +219,8 @@ std::map<CounterId, query::ValuePoint> read_counters(store::Session& session, Ti
 
 std::optional<Subject> first_subject(store::Session& session) {
   for (const NameKind kind : {NameKind::scope, NameKind::stall}) {
-    if (const std::optional<NameId> name = query::Axis::of(session).is_time() ? query::leading_scope(session, kind) : std::nullopt)
+    if (const std::optional<NameId> name =
+            query::Axis::of(session).is_time() ? query::leading_scope(session, kind) : std::nullopt)
       return Subject::of(session.name(*name));
   }
   for (const Counter& counter : session.counters()) {

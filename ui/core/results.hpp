@@ -65,6 +65,7 @@ struct TimelineRequest {
 };
 
 struct InstanceTrack {
+  static constexpr std::size_t most = 64;
   std::string label;
   query::Track<query::ValuePoint> track;
 };

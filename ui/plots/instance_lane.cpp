@@ -48,7 +48,10 @@ void InstanceLane::paint_heading(QPainter& painter, std::optional<Nanos> /*curso
   room.moveTop(axes().top());
   write_text(painter, room, Qt::AlignRight,
              rows().empty() ? "not split in this range"
-                            : "strongest " + format_reading(view().outline().counter(id_), highest()));
+                            : (rows().size() == InstanceTrack::most
+                                   ? QString("the %1 busiest; ").arg(InstanceTrack::most)
+                                   : "") +
+                                  "strongest " + format_reading(view().outline().counter(id_), highest()));
 }
 
 std::optional<Lane::Hint> InstanceLane::hint_at(QPoint pointer) const {

@@ -44,12 +44,14 @@ class WorstDelegate : public QStyledItemDelegate {
       write_text(*painter, place, alignment, text);
     };
     painter->setFont(option.font);
+    const Nanos resolution_ns = view_.window().whole().to < second ? microsecond : millisecond;
     const int time_width =
         text_width(option.font,
-                   shown(format_time(view_.window().whole().to, millisecond)).replace('1', '0')) +
+                   shown(format_time(view_.window().whole().to, resolution_ns)).replace('1', '0')) +
         6;
     write(take(time_width), Qt::AlignLeft, colours().muted,
-          start_ns ? shown(view_.outline().digest.axis.format(static_cast<Nanos>(*start_ns), millisecond)) : "folded");
+          start_ns ? shown(view_.outline().digest.axis.format(static_cast<Nanos>(*start_ns), resolution_ns))
+                   : "folded");
     write(take(58), Qt::AlignRight, colours().text, rows_.display(row, measure));
     QRect bar = take(std::clamp(room.width() / 5, 24, 110)).adjusted(0, 7, 0, -7);
     if (size > 0) bar.setWidth(std::max(qRound(bar.width() * size / std::max(largest, size)), 2));
