@@ -75,7 +75,10 @@ class Cursor : public sqlite3_vtab_cursor {
 
   void find_chunks() {
     if (left_.from >= wanted_.starts.to) {
-      chunks_ = session_.chunks_reaching_back_to(wanted_.starts.to);
+      const Nanos edge_ns = wanted_.starts.to;
+      chunks_ = session_.chunks_in({edge_ns, edge_ns});  // those that lie across it
+      for (const Session::ChunkPlace& later : session_.chunks_reaching_back_to(edge_ns))
+        chunks_.push_back(later);
       page_ = std::exchange(left_, {0, 0});
     } else {
       left_.from = std::min(session_.next_call_from(left_.from).value_or(left_.to), wanted_.starts.to);

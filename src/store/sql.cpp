@@ -54,15 +54,21 @@ void run_sql(Session& session, const std::string& sql, RowSink& sink) {
   const int count = sqlite3_column_count(statement.get());
   std::vector<Column> columns;
   const Query values(*database, statement.get(), false);
-  int code = sqlite3_step(statement.get());
+  const auto has_row = [&] {
+    const int code = sqlite3_step(statement.get());
+    if (code != SQLITE_ROW && code != SQLITE_DONE)
+      throw Error("the query failed: {}", sqlite3_errmsg(database->handle()));
+    return code == SQLITE_ROW;
+  };
+  bool more = has_row();
   for (int column = 0; column < count; ++column) {
     const std::string name = to_valid_utf8(sqlite3_column_name(statement.get(), column));
     columns.push_back(
         {name, sqlite3_column_type(statement.get(), column) == SQLITE_TEXT ? Style::text : Style::exact,
          name});
   }
-  if (code == SQLITE_ROW || code == SQLITE_DONE) sink.begin(std::move(columns));
-  for (; code == SQLITE_ROW; code = sqlite3_step(statement.get())) {
+  sink.begin(std::move(columns));
+  for (; more; more = has_row()) {
     Row row;
     for (int column = 0; column < count; ++column) {
       const bool is_blob = sqlite3_column_type(statement.get(), column) == SQLITE_BLOB;
@@ -71,7 +77,6 @@ void run_sql(Session& session, const std::string& sql, RowSink& sink) {
     }
     sink.add(std::move(row));
   }
-  if (code != SQLITE_DONE) throw Error("the query failed: {}", sqlite3_errmsg(database->handle()));
   sink.finish();
 }
 
