@@ -13,19 +13,23 @@ using Mark = Schedule::Mark;
 constexpr Nanos longest_fault_ns = 20 * microsecond;
 constexpr Nanos longest_huge_fault_ns = millisecond;
 
-// A thread is on a CPU when a call begins and when it ends, so only the steps in between matter.
+// A thread is on a CPU when a call begins and when it ends. The probe's clock and the kernel's agree only to
+// a few microseconds, so a stall that seems to cross the call's start belongs to it if most of it lies
+// inside.
 class Tally {
  public:
   explicit Tally(const Call& call) : call_(call), state_{call.start_ns, Mark::running}, previous_(state_) {}
 
-  void add(const Schedule::Step& step) {
-    if (step.time_ns < call_.start_ns || step.time_ns >= call_.end_ns()) return;
-    end_fault(step);
-    faults_ += step.is_fault() ? 1 : 0;
-    if (step.is_fault()) return;
-    migrations_ += state_.is_stall() && step.mark == Mark::running && step.cpu != state_.cpu ? 1 : 0;
-    waits_ += step.mark == Mark::blocked ? 1 : 0;
-    enter(step);
+  void add(const Schedule& schedule) {
+    if (!entered_ && schedule.state.time_ns < call_.start_ns) before_ = schedule.state;
+    for (const Schedule::Step& step : schedule.steps) {
+      if (step.time_ns >= call_.end_ns()) return settle_start(step);
+      if (step.time_ns >= call_.start_ns) {
+        add(step);
+      } else if (!step.is_fault()) {
+        before_ = step;
+      }
+    }
   }
 
   Breakdown finish() {
@@ -42,6 +46,22 @@ class Tally {
   }
 
  private:
+  void settle_start(const Schedule::Step& first) {
+    if (std::exchange(entered_, true) || !before_.is_stall() || first.mark != Mark::running) return;
+    const Nanos inside_ns = std::min(first.time_ns, call_.end_ns()) - call_.start_ns;
+    if (2 * inside_ns <= first.time_ns - before_.time_ns) return;
+    state_ = {call_.start_ns, before_.mark, before_.cpu};
+    waits_ += before_.mark == Mark::blocked ? 1 : 0;
+  }
+  void add(const Schedule::Step& step) {
+    settle_start(step);
+    end_fault(step);
+    faults_ += step.is_fault() ? 1 : 0;
+    if (step.is_fault()) return;
+    migrations_ += state_.is_stall() && step.mark == Mark::running && step.cpu != state_.cpu ? 1 : 0;
+    waits_ += step.mark == Mark::blocked ? 1 : 0;
+    enter(step);
+  }
   void end_fault(const Schedule::Step& next) {
     if (previous_.is_fault())
       in_faults_ns_ += std::min(next.time_ns - previous_.time_ns,
@@ -57,6 +77,8 @@ class Tally {
   const Call& call_;
   Schedule::Step state_;
   Schedule::Step previous_;
+  Schedule::Step before_;
+  bool entered_ = false;
   Nanos preempted_ns_ = 0;
   Nanos blocked_ns_ = 0;
   Nanos in_faults_ns_ = 0;
@@ -98,9 +120,8 @@ Breakdown Breakdowns::from_records(const Call& call) {
   Tally tally(call);
   // Threads that had the same id lived at other times.
   for (auto [entry, end] = watched_.equal_range({thread.pid, thread.tid}); entry != end; ++entry) {
-    session_.for_each_schedule({call.start_ns, call.end_ns()}, entry->second, [&](const Schedule& schedule) {
-      for (const Schedule::Step& step : schedule.steps) tally.add(step);
-    });
+    session_.for_each_schedule({call.start_ns, call.end_ns()}, entry->second,
+                               [&](const Schedule& schedule) { tally.add(schedule); });
   }
   return tally.finish();
 }

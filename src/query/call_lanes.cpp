@@ -193,12 +193,23 @@ class Lanes {
     }
   }
 
+  // It reads only so many in each column, so that a crowded start does not hide the rest.
   void add_events() {
-    std::int64_t left = 20'000L * view_.effort;
-    session_.for_each_event(view_.range, Session::Order::oldest_first, [&](Event& event) {
-      if (LaneBuilder* lane = builder_of(event.thread)) lane->add(std::move(event));
-      return --left > 0;
-    });
+    const std::int64_t most = std::max(20'000L * view_.effort / view_.columns, 1L);
+    const Nanos column_ns = std::max<Nanos>(view_.range.length() / view_.columns, 1);
+    for (TimeRange left = view_.range; !left.empty();) {
+      Nanos column_end_ns = 0;
+      std::int64_t seen = 0;
+      session_.for_each_event(std::exchange(left, {0, 0}), Session::Order::oldest_first, [&](Event& event) {
+        if (event.time_ns >= column_end_ns) {
+          column_end_ns = event.time_ns + column_ns;
+          seen = 0;
+        }
+        if (LaneBuilder* lane = builder_of(event.thread)) lane->add(std::move(event));
+        if (++seen == most) left = {column_end_ns, view_.range.to};
+        return seen < most;
+      });
+    }
   }
 
   std::vector<ThreadLane> finish() {

@@ -40,7 +40,10 @@ std::unique_ptr<KernelRecords> open_records(const Options& options, const counte
     return std::make_unique<KernelRecords>(
         target, options.causes ? KernelRecords::Keep::records : KernelRecords::Keep::counts_only);
   } catch (const counters::Unavailable& reason) {
-    if (options.causes) why_no_causes = reason.what();
+    if (options.causes)
+      why_no_causes = fmt::format(
+          "{}. 'cyclescope doctor' gives the fix; until then, only CYCLESCOPE_COUNTED scopes get a cause",
+          reason.what());
     return nullptr;
   }
 }
@@ -140,7 +143,7 @@ void Collector::drain() {
   if (!records_) return;
   for (const counters::KernelRecord& record : records_->take()) {
     if (schedules_) schedules_->add(record);
-    if (record.kind == counters::KernelRecord::Kind::lost)
+    if (record.kind == counters::KernelRecord::Kind::lost && !paused_at_ns_)
       builder_.add_loss("kernel-records", record.count,
                         "context switches and page faults that the kernel's ring had no room for; calls at "
                         "those times have no cause");
