@@ -1,0 +1,57 @@
+// Prints the nanoseconds that one context switch or one page fault takes: bench_kernel_work switches|faults.
+#include "../programs/modes.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+
+namespace {
+
+void print_median_ns(long each_batch, const std::function<void()>& batch) {
+  using Clock = std::chrono::steady_clock;
+  std::vector<double> costs_ns(101);
+  for (double& cost_ns : costs_ns) {
+    const Clock::time_point start = Clock::now();
+    batch();
+    cost_ns = std::chrono::duration<double, std::nano>(Clock::now() - start).count() /
+              static_cast<double>(each_batch);
+  }
+  std::sort(costs_ns.begin(), costs_ns.end());
+  std::printf("%f\n", costs_ns[costs_ns.size() / 2]);
+}
+
+// Two threads on one CPU pass a byte back and forth.
+void switches(long /*number*/) {
+  cpu_set_t one_cpu{};
+  CPU_SET(static_cast<std::size_t>(sched_getcpu()), &one_cpu);
+  std::array<int, 2> there{};
+  std::array<int, 2> back{};
+  if (sched_setaffinity(0, sizeof one_cpu, &one_cpu) != 0 || pipe(there.data()) != 0 ||
+      pipe(back.data()) != 0)
+    std::abort();
+  std::thread echo([&] {
+    for (char byte = 0; read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1;) {
+    }
+  });
+  constexpr long trips = 250;
+  print_median_ns(2 * trips, [&] {
+    char byte = 0;
+    for (long trip = 0; trip < trips; ++trip) {
+      if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1) std::abort();
+    }
+  });
+  close(there[1]);
+  echo.join();
+}
+
+void faults(long /*number*/) {
+  constexpr long pages = 1000;
+  print_median_ns(pages, [] { known::FreshPages(pages).touch(pages); });
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return known::run({{"switches", switches}, {"faults", faults}}, argc, argv);
+}

@@ -1,0 +1,240 @@
+// Why real calls were slow, and what is running or paused while a recording lasts.
+#include "query/call_lanes.hpp"
+#include "query/digest.hpp"
+#include "support/sandbox.hpp"
+
+#include <csignal>
+
+using namespace cs;
+using namespace cs::test;
+
+#define NEEDS_PERF_WITHOUT_ROOT() \
+  if (!perf_works(Rights::no_root)) QSKIP("this machine refuses perf events without root")
+
+class TestCauses : public QObject {
+  Q_OBJECT
+
+  // Rows of the worst table for the steps that went as the program planned, with its own `cpu_clock_ns`.
+  Rows record_planted(const QStringList& options, Rights rights, bool counted = false) const {
+    const QStringList lines =
+        box_.record(options + QStringList{"--", "known_stalls", QTest::currentDataTag(), counted ? "1" : "0"},
+                    rights)
+            .out.split('\n', Qt::SkipEmptyParts);
+    const Rows calls = box_.report("calls", {"--name", "step"});
+    const Rows worst = box_.report("worst", {"--name", "step", "--limit", "5000"});
+    Rows planted;
+    for (const QString& line : lines) {
+      for (QJsonObject row : worst) {
+        if (row["start_ns"] != calls.at(line.section(' ', 0, 0).toInt())["start_ns"]) continue;
+        row["cpu_clock_ns"] = line.section(' ', 1, 1).toLongLong();
+        planted.append(row);
+      }
+    }
+    return planted;
+  }
+
+  static void add_planted_stalls() {
+    QTest::addColumn<QString>("cause");
+    QTest::newRow("sleep") << "blocked";
+    QTest::newRow("lock") << "blocked";
+    QTest::newRow("faults") << "page-faults";
+    QTest::newRow("compute") << "on-cpu";
+    QTest::newRow("rival") << "preempted";
+  }
+
+  static void check_explained(const Rows& planted) {
+    QFETCH(QString, cause);
+    QCOMPARE(planted.texts("cause"), QStringList(5, cause));
+    QCOMPARE(planted.texts("where"), QStringList(5, QTest::currentDataTag()));
+    std::vector<double> errors;
+    for (const QJsonObject& call : planted) {
+      const auto ns = [&](const char* column) { return call[column].toInteger(-1); };
+      CHECK_CONTAINS(call["explanation"].toString(), "× the median: ");
+      QCOMPARE(ns("on_cpu_ns") + ns("preempted_ns") + ns("blocked_ns"), ns("duration_ns"));
+      if (cause == "page-faults") CHECK_BETWEEN(ns("page_faults"), 500, 550);
+      errors.push_back(static_cast<double>(std::abs(ns("on_cpu_ns") - ns("cpu_clock_ns"))) /
+                       std::max(200e3, 0.05 * static_cast<double>(ns("cpu_clock_ns"))));
+    }
+    // Nothing says which calls a hypervisor stole time from, so the best of them has to agree.
+    CHECK_BETWEEN(*std::min_element(errors.begin(), errors.end()), 0, 1);
+  }
+
+  static void check_unknown(const Rows& planted, const QString& reason) {
+    QCOMPARE(planted.texts("cause"), QStringList(5, "unknown"));
+    QCOMPARE(planted.texts("where"), QStringList(5, QTest::currentDataTag()));
+    for (const char* column : {"on_cpu_ns", "preempted_ns", "blocked_ns", "page_faults"})
+      QVERIFY2(planted.front()[column].isNull(), column);
+    CHECK_CONTAINS(planted.front()["why_unknown"].toString(), reason);
+  }
+
+  // Asks a session that is being recorded, which may not exist yet.
+  template <typename Ask>
+  bool live(Ask ask) const {
+    if (!std::filesystem::exists(box_.path())) return false;
+    store::Session session(box_.path());
+    const store::Session::Snapshot snapshot(session);
+    return ask(session);
+  }
+
+  Sandbox box_;
+
+ private Q_SLOTS:
+  void init() { std::filesystem::remove(box_.path()); }
+
+  void a_planted_stall_gets_its_cause_and_its_scope_without_root_data() { add_planted_stalls(); }
+  void a_planted_stall_gets_its_cause_and_its_scope_without_root() {
+    NEEDS_PERF_WITHOUT_ROOT();
+    check_explained(record_planted({}, Rights::no_root));
+  }
+
+  void a_counted_scope_gets_its_cause_with_perf_events_refused_data() { add_planted_stalls(); }
+  void a_counted_scope_gets_its_cause_with_perf_events_refused() {
+    check_explained(record_planted({}, Rights::no_perf, true));
+  }
+
+  void a_plain_scope_says_where_and_what_to_do_with_perf_events_refused_data() { add_planted_stalls(); }
+  void a_plain_scope_says_where_and_what_to_do_with_perf_events_refused() {
+    check_unknown(record_planted({}, Rights::no_perf), "context switches were not recorded: ");
+    const QString told = box_.run({"cyclescope", "report", Sandbox::session, "--table", "worst"}).err;
+    CHECK_CONTAINS(told, "'cyclescope doctor' gives the fix");
+    CHECK_CONTAINS(told, "CYCLESCOPE_COUNTED");
+  }
+
+  void no_causes_leaves_only_where_data() {
+    QTest::addColumn<bool>("counted");
+    QTest::newRow("sleep") << false;
+    QTest::newRow("compute") << true;
+  }
+  void no_causes_leaves_only_where() {
+    QFETCH(bool, counted);
+    check_unknown(record_planted({"--no-causes"}, Rights::no_root, counted), "--no-causes");
+    QVERIFY(box_.report("stalls").isEmpty());
+  }
+
+  void the_causes_table_sums_up_the_calls_above_p99() {
+    NEEDS_PERF_WITHOUT_ROOT();
+    box_.record({"--", "known_stalls", "sleep"}, Rights::no_root);
+    const Rows causes = box_.report("causes", {"--name", "step"});
+    const qsizetype blocked = causes.texts("cause").indexOf("blocked");
+    QVERIFY(blocked >= 0);
+    qint64 calls = 0;
+    for (const QJsonObject& row : causes) calls += row["count"].toInteger();
+    QCOMPARE(calls, causes[blocked]["above_p99"].toInteger());
+    QCOMPARE(causes[blocked]["share"].toDouble(), causes[blocked]["count"].toDouble() / double(calls));
+  }
+
+  void a_program_with_no_scopes_has_its_stalls() {
+    NEEDS_PERF_WITHOUT_ROOT();
+    box_.record({"--", "sleep", "0.2"}, Rights::no_root);
+    const Rows stalls = box_.report("stalls");
+    const QJsonObject row = stalls.value(stalls.texts("state").indexOf("blocked"));
+    QCOMPARE(row["name"].toString(), QString("blocked: sleep (%1)").arg(row["thread"].toInteger()));
+    CHECK_BETWEEN(row["max_ns"].toInteger(), 150 * millisecond, box_.info("duration_ns").toInteger());
+
+    const QJsonObject worst = box_.report("worst", {"--name", row["name"].toString()}).value(0);
+    QCOMPARE(worst["cause"], "blocked");
+    QCOMPARE(worst["blocked_ns"], row["max_ns"]);
+    QVERIFY(box_.report("worst").contains(worst));
+    qint64 count = 0;
+    for (const QJsonObject& bin : box_.report("histogram", {"--name", row["name"].toString()}))
+      count += bin["count"].toInteger();
+    QCOMPARE(count, row["count"].toInteger());
+    QVERIFY(box_.report("scopes").isEmpty());
+  }
+
+  void a_span_may_end_on_another_thread_or_out_of_order() {
+    NEEDS_PERF_WITHOUT_ROOT();
+    box_.record({"--", "known_stalls", "spans"}, Rights::no_root);
+    const Rows worst = box_.report("worst");
+    QCOMPARE(worst.size(), 4);
+    const QJsonObject moved = worst.named("handed over");
+    const QJsonObject kept = worst.named("kept");
+    CHECK_BETWEEN(moved["duration_ns"].toInteger(), 19 * millisecond, end_of_time);
+    QVERIFY(moved["thread"] != kept["thread"]);
+    QCOMPARE(moved["cause"], "unknown");
+    CHECK_CONTAINS(moved["why_unknown"].toString(), "another thread");
+    CHECK_BETWEEN(kept["blocked_ns"].toInteger(), 150 * millisecond, kept["duration_ns"].toInteger());
+    QCOMPARE(box_.report("scopes").integer("handed over", "unfinished"), 0);
+  }
+
+  void a_call_that_hangs_is_shown_while_it_lasts() {
+    const auto recorder =
+        box_.start(Sandbox::record_command({"--", "known_stalls", "hang"}), Rights::no_root);
+    const auto read_hangs = [](store::Session& session) {
+      const std::vector<OpenCalls> calls = query::hanging_calls(session);
+      return calls.size() == 1 && session.name(calls[0].name).text == "read";
+    };
+    QTRY_VERIFY_WITH_TIMEOUT(live(read_hangs), 60'000);
+    CHECK_BETWEEN(box_.report("scopes").integer("read", "running_ns"), 300 * millisecond, end_of_time);
+    QVERIFY(live([](store::Session& session) {
+      const Nanos end_ns = session.progress().end_ns;
+      const query::CallLanes lanes = query::call_lanes(session, {{end_ns - millisecond, end_ns}, 100}, 1, {});
+      const auto& rows = lanes.lanes.at(0).rows;
+      return rows.size() == 3 && rows[2].size() == 1 && rows[2][0].open &&
+             session.name(rows[2][0].name.value()).text == "read";
+    }));
+
+    QCOMPARE(finish(*recorder).status, 0);
+    QVERIFY(live([](store::Session& session) { return query::hanging_calls(session).empty(); }));
+    QCOMPARE(box_.report("scopes").integer("read", "count"), 301);
+  }
+
+  void a_pause_is_a_gap_that_holds_nothing_data() { add_a_row_for_each_of_the_rights(); }
+  void a_pause_is_a_gap_that_holds_nothing() {
+    QFETCH(Rights, rights);
+    const auto recorder = box_.start(
+        Sandbox::record_command({"-I", "10", "-e", "page-faults", "--", "known_stalls", "rounds"}), rights);
+    const auto is_paused = [](store::Session& session) { return query::digest_of(session).paused; };
+    const auto is_recording = [&](store::Session& session) {
+      return session.progress().calls > 0 && !is_paused(session);
+    };
+    await_line(*recorder, "ready");
+    for (const int signal : {SIGUSR1, SIGUSR2, 0}) {
+      recorder->write("\n");
+      await_line(*recorder, "ready");
+      if (signal == 0) break;
+      send_signal(*recorder, signal);
+      QTRY_VERIFY_WITH_TIMEOUT(signal == SIGUSR1 ? live(is_paused) : live(is_recording), 60'000);
+    }
+    QCOMPARE(finish(*recorder).status, 0);
+
+    const Rows scopes = box_.report("scopes");
+    QCOMPARE(scopes.integer("round 0", "count"), 100);
+    QVERIFY(scopes.named("round 1").isEmpty());
+    QCOMPARE(scopes.integer("round 2", "count"), 100);
+    // What was open across the pause has no true duration, and is counted as such.
+    QVERIFY(scopes.named("all rounds").isEmpty() && scopes.named("long span").isEmpty());
+    QCOMPARE(box_.report("losses").integer("paused-calls", "count"), 2);
+    const Rows events = box_.report("events");
+    QCOMPARE(events.texts("text"), QStringList({"0", "2"}));
+    QVERIFY(events[1]["cost_ns"].isNull() && events[1]["step_ns"].isNull());
+    if (perf_works(rights)) {
+      for (const QJsonObject& nap : box_.report("worst", {"--name", "nap"}))
+        CHECK_BETWEEN(nap["blocked_ns"].toInteger() + nap["preempted_ns"].toInteger(), millisecond,
+                      end_of_time);
+    }
+
+    store::Session session(box_.path());
+    const store::Session::Snapshot snapshot(session);
+    const std::vector<TimeRange> pauses = session.gaps(Gap::Kind::pause);
+    QCOMPARE(pauses.size(), 1U);
+    QCOMPARE(box_.info("paused_ns").toInteger(), pauses[0].length());
+    for (const QJsonObject& sample : box_.report("samples")) {
+      const Nanos end_ns = sample["time_ns"].toInteger();
+      const TimeRange paused =
+          TimeRange{end_ns - sample["interval_ns"].toInteger(), end_ns}.within(pauses[0]);
+      QVERIFY(paused.length() < pauses[0].length());
+    }
+    const query::CallLanes lanes =
+        query::call_lanes(session, {{pauses[0].from + 1, pauses[0].to - 1}, 10}, 4, {});
+    for (const query::ThreadLane& lane : lanes.lanes) {
+      QVERIFY(lane.rows.empty() && lane.stalls.empty());
+      for (const query::StateColumn& column : lane.states) QCOMPARE(column.known, 0.0F);
+    }
+    SKIP_UNDER_SANITIZERS("they take page faults of their own");
+    CHECK_BETWEEN(box_.report("counters").integer("page-faults", "total"), 1000, 29'999);
+  }
+};
+
+QTEST_GUILESS_MAIN(TestCauses)
+#include "test_causes.moc"
