@@ -89,7 +89,7 @@ class Player {
   CounterId faults_ = builder.add_counter({.name = "page-faults"});
   CounterId main_faults_ =
       builder.add_counter({.name = "page-faults", .whole = faults_, .instance = "player-100"});
-  CounterId decode_faults_ = builder.add_counter({.name = "page-faults", .scope = decode_});
+  CounterId decode_faults_ = builder.add_counter({.name = "page-faults", .whole = faults_, .scope = decode_});
   CounterId memory_ = builder.add_counter({.name = "rss", .kind = CounterKind::gauge, .unit = "bytes"});
   CounterId cycles_ = builder.add_counter({.name = "cycles", .origin = CounterOrigin::hardware});
   CounterId queue_ =
