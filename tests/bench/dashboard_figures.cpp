@@ -1,6 +1,13 @@
+#include "counters/proc_file.hpp"
 #include "figures.hpp"
+#include "long_sessions.hpp"
 #include "plots/timeline_plot.hpp"
 #include "ui/driver.hpp"
+
+#include <malloc.h>
+
+#include <fstream>
+#include <random>
 
 namespace cs::bench {
 namespace {
@@ -153,6 +160,73 @@ void measure_dashboard_cpu() {
   print_figure("a saved session, idle", fmt::format("{:.3f}% of a core", 100 * idle), "nothing", idle < 1e-4);
 }
 
+template <typename Done>
+double milliseconds_until(Clock::time_point start, Done done) {
+  while (!done()) QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents);
+  QCoreApplication::processEvents();
+  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+std::string spread_of(std::vector<double> times_ms) {
+  std::sort(times_ms.begin(), times_ms.end());
+  return fmt::format("{:.0f} ms at worst, {:.0f} at p95, {:.0f} in the median, of {}", times_ms.back(),
+                     times_ms.at(times_ms.size() * 95 / 100), median(times_ms), times_ms.size());
+}
+
+// Dives from the whole session to a few microseconds at random places, and pans at each depth.
+void explore(const std::filesystem::path& session) {
+  malloc_trim(0);
+  std::ofstream("/proc/self/clear_refs") << "5";  // Forgets the peak so far.
+  const test::Driver user;
+  const Clock::time_point opened = Clock::now();
+  user.window->open_session(session);
+  ui::SessionView& view = user.view();
+  const double first_ms = milliseconds_until(opened, [&] {
+    return view.timeline_is_current() && !view.distribution().calls.empty() && !user.column("scopes").empty();
+  });
+  print_figure("the first full view", fmt::format("{:.0f} ms", first_ms), "at most 500 ms", first_ms <= 500);
+
+  std::mt19937 random(1);
+  std::vector<double> timeline_ms;
+  std::vector<double> tables_ms;
+  const auto move = [&](const std::function<void()>& act) {
+    bool has_figures = false;
+    const QObject listener;
+    QObject::connect(&view, &ui::SessionView::distribution_changed, &listener, [&] { has_figures = true; });
+    const Clock::time_point start = Clock::now();
+    act();
+    timeline_ms.push_back(milliseconds_until(start, [&] { return view.timeline_is_current(); }));
+    tables_ms.push_back(milliseconds_until(start, [&] { return has_figures || !view.busy(); }));
+  };
+  ui::TimeWindow& window = view.window();
+  for (int dive = 0; dive < 4; ++dive) {
+    const Nanos place_ns = std::uniform_int_distribution<Nanos>(0, window.whole().to)(random);
+    for (Nanos length_ns = window.whole().to / 2; length_ns > 2 * microsecond; length_ns /= 2) {
+      move([&] { window.show({place_ns - length_ns / 2, place_ns + length_ns / 2}); });
+      move([&] { window.pan(dive % 2 == 0 ? length_ns / 3 : -length_ns); });
+    }
+    move([&] { window.show_all(); });
+  }
+  print_figure("a pan or zoom, on the screen", spread_of(timeline_ms), "at most 50 ms",
+               *std::max_element(timeline_ms.begin(), timeline_ms.end()) <= 50);
+  print_figure("its table and worst calls", spread_of(tables_ms));
+  const QString status = QString::fromStdString(counters::read_file("/proc/self/status"));
+  const double peak_mb = status.section("VmHWM:", 1).simplified().section(' ', 0, 0).toDouble() * 1024 / 1e6;
+  print_figure("peak memory", fmt::format("{:.0f} MB", peak_mb), "under 300 MB", peak_mb < 300);
+}
+
+template <bool (*Write)(const test::Sandbox&)>
+void measure_long_session() {
+  start_qt();
+  const test::Sandbox box;
+  if (const QString given = qEnvironmentVariable("CYCLESCOPE_BENCH_SESSION"); !given.isEmpty())
+    return explore(given.toStdString());
+  if (Write(box)) explore(box.path());
+}
+
+const Benchmark billion("dashboard-billion", measure_long_session<record_billion_calls>,
+                        Benchmark::Runs::when_named);
+const Benchmark day("dashboard-day", measure_long_session<write_day>, Benchmark::Runs::when_named);
 const Benchmark cpu("dashboard-cpu", measure_dashboard_cpu);
 const Benchmark live("live", measure_live_dashboard);
 

@@ -148,7 +148,7 @@ Outline read_outline(store::Session& session, const std::shared_ptr<const Defini
 
 TimelineData read_timeline(store::Session& session, query::Timelines& timelines,
                            const TimelineRequest& request) {
-  TimelineData data;
+  TimelineData data{request.view.range};
   if (request.timed) {
     data.durations = timelines.durations(request.timed->series(), request.view);
     std::int64_t calls = 0;

@@ -71,6 +71,7 @@ struct InstanceTrack {
 };
 
 struct TimelineData {
+  TimeRange range{0, 0};
   query::Track<query::DurationPoint> durations;
   query::Track<query::DurationPoint> percentiles;  // with columns wide enough for a p99 to mean something
   std::map<CounterId, query::Track<query::ValuePoint>> values;

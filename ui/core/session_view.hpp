@@ -31,6 +31,11 @@ class SessionView : public QObject {
   [[nodiscard]] const query::Tail& tail() const { return tail_; }
   [[nodiscard]] const std::optional<Inspection>& inspection() const { return inspection_; }
   [[nodiscard]] const std::map<CounterId, query::ValuePoint>& readings() const { return readings_; }
+  // Whether the timeline's data is for what is in view, although finer data may follow.
+  [[nodiscard]] bool timeline_is_current() const {
+    return timeline_.range == window_.visible() &&
+           (!wants_call_lanes() || call_lanes_.range == window_.visible());
+  }
   // Whether any answer is still on its way.
   [[nodiscard]] bool busy() const { return plots_.worker.busy() || figures_.worker.busy(); }
 
