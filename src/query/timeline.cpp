@@ -9,9 +9,9 @@ namespace {
 
 using store::width_of;
 
-// What can be read in about 20 ms.
-constexpr std::int64_t usual_calls = 1'200'000;
-constexpr std::int64_t usual_rows = 12'000;
+// What can be read in about 10 ms.
+constexpr std::int64_t usual_calls = 400'000;
+constexpr std::int64_t usual_rows = 8'000;
 
 Nanos column_for(const View& view) {
   return static_cast<Nanos>(std::bit_ceil(

@@ -13,7 +13,7 @@ namespace {
 using Earlier = Worker::Earlier;
 
 // How much more is read for a view that has come to rest.
-constexpr int refining_effort = 30;
+constexpr int refining_effort = 60;
 
 std::string describe_formula(store::Session& session, const Formula& formula, TimeRange range) {
   const query::Formulas formulas(session, {&formula, 1});
