@@ -210,11 +210,12 @@ Tail Explainer::tail(NameId scope, TimeRange range, std::int64_t most_calls) {
   const DurationSummary all = durations_in(session_, series, range);
   const Bins above{all.histogram.bin_at_rank(rank_of(Percentile::p99, all.count)).value_or(0) + 1};
   Tail tail{above.count_in(all.histogram)};
-  // Each that is examined may cost the decoding of a bucket.
+  // Each that is examined may cost the decoding of a bucket, and finding it costs as much as so many calls.
+  constexpr double least_calls = 20'000;
   const Nanos end_ns = std::max<Nanos>(session_.progress().end_ns, 1);
   const double calls_per_ns = static_cast<double>(session_.progress().calls) / static_cast<double>(end_ns);
   const double affordable =
-      static_cast<double>(most_calls) / std::max(calls_per_ns * store::width_of(0), 1.0);
+      static_cast<double>(most_calls) / std::max(calls_per_ns * store::width_of(0), least_calls);
   const bool all_are_affordable =
       static_cast<double>(range.within({0, end_ns}).length()) / store::width_of(0) < affordable;
   const auto most =
