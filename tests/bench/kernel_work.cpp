@@ -1,4 +1,4 @@
-// Prints the nanoseconds that one context switch or one page fault takes: bench_kernel_work switches|faults.
+// Prints the CPU time of one context switch or page fault, in ns: bench_kernel_work switches|faults.
 #include "../programs/modes.hpp"
 
 #include <sched.h>
@@ -8,14 +8,18 @@
 
 namespace {
 
+double cpu_ns() {
+  timespec used{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+  return static_cast<double>(used.tv_sec) * 1e9 + static_cast<double>(used.tv_nsec);
+}
+
 void print_median_ns(long each_batch, const std::function<void()>& batch) {
-  using Clock = std::chrono::steady_clock;
-  std::vector<double> costs_ns(101);
+  std::vector<double> costs_ns(51);
   for (double& cost_ns : costs_ns) {
-    const Clock::time_point start = Clock::now();
+    const double start_ns = cpu_ns();
     batch();
-    cost_ns = std::chrono::duration<double, std::nano>(Clock::now() - start).count() /
-              static_cast<double>(each_batch);
+    cost_ns = (cpu_ns() - start_ns) / static_cast<double>(each_batch);
   }
   std::sort(costs_ns.begin(), costs_ns.end());
   std::printf("%f\n", costs_ns[costs_ns.size() / 2]);

@@ -112,11 +112,11 @@ class TestReport : public QObject {
   }
 
   void every_command_has_help_with_examples() {
-    for (const QStringList& command : {QStringList{"cyclescope"},
-                                       {"cyclescope", "record"},
-                                       {"cyclescope", "report"},
-                                       {"cyclescope", "list"},
-                                       {"cyclescope-gui"}}) {
+    QList<QStringList> commands{{"cyclescope"}};
+    for (const char* name : {"record", "report", "compare", "check", "query", "import", "export", "list"})
+      commands.append({"cyclescope", name});
+    if (QFile::exists(BUILD_DIR "/bin/cyclescope-gui")) commands.append(QStringList{"cyclescope-gui"});
+    for (const QStringList& command : commands) {
       const Result result = box_.run(command + QStringList{"--help"});
       QCOMPARE(result.status, 0);
       CHECK_CONTAINS(result.out, "Examples:\n  " + command.front());
