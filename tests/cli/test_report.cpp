@@ -114,7 +114,7 @@ class TestReport : public QObject {
   void every_command_has_help_with_examples() {
     QList<QStringList> commands{{"cyclescope"}};
     for (const char* name : {"record", "report", "compare", "check", "query", "import", "export", "list"})
-      commands.append({"cyclescope", name});
+      commands.append(QStringList{"cyclescope", name});
     if (QFile::exists(BUILD_DIR "/bin/cyclescope-gui")) commands.append(QStringList{"cyclescope-gui"});
     for (const QStringList& command : commands) {
       const Result result = box_.run(command + QStringList{"--help"});

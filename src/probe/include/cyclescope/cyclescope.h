@@ -40,9 +40,9 @@ cyclescope_scope cyclescope_begin_string(const char* name, const char* file, uin
 
 #ifndef CYCLESCOPE_DISABLE
 
-#define CYCLESCOPE_WHEN_RECORDING_(call) \
-  do {                                   \
-    if (cyclescope_is_recording()) call; \
+#define CYCLESCOPE_WHEN_RECORDING_(call)   \
+  do {                                     \
+    if (cyclescope_is_recording()) (call); \
   } while (0)
 
 #define CYCLESCOPE_BEGIN(variable, name)                                             \
