@@ -246,17 +246,18 @@ class TestCalls : public QObject {
     }));
   }
 
-  void sql_finds_what_was_running_at_a_moment_data() { add_sessions(); }
-  void sql_finds_what_was_running_at_a_moment() {
+  void sql_finds_what_ran_throughout_a_range_data() { add_sessions(); }
+  void sql_finds_what_ran_throughout_a_range() {
     Made made(box_.path());
     QVERIFY(holds([&] {
-      const Nanos time_ns = made.any_time();
+      const Nanos from_ns = made.any_time();
+      const Nanos to_ns = from_ns + any_in(0, 100);
       Table answer;
       store::run_sql(made.session,
-                     fmt::format("SELECT 1 FROM calls WHERE start_ns < {0} AND end_ns > {0}", time_ns + 1),
+                     fmt::format("SELECT 1 FROM calls WHERE start_ns < {} AND end_ns > {}", from_ns, to_ns),
                      answer);
       const auto was_running = [&](const Call& call) {
-        return call.start_ns <= time_ns && call.end_ns() > time_ns + 1;
+        return call.start_ns < from_ns && call.end_ns() > to_ns;
       };
       RC_ASSERT(answer.rows.size() == made.calls_that(was_running).size());
     }));
