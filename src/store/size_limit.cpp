@@ -185,8 +185,10 @@ void SizeLimit::thin(Database& database, std::int64_t most_bytes) {
   Transaction transaction(database, Transaction::Kind::write);
   while (used_bytes(database) > most_bytes) {
     const bool has_detail = detail_from_ns < now_ns;
-    const bool coarsens =
-        fine_from_ns_ < now_ns && (summary_bytes_ > percent(summaries_percent) || !has_detail);
+    // The newest samples cannot go yet, so history is not given up to the last bucket on their account.
+    const bool over_their_share =
+        summary_bytes_ > percent(summaries_percent) && now_ns - fine_from_ns_ > 2 * width_of(1);
+    const bool coarsens = has_detail ? over_their_share : fine_from_ns_ < now_ns;
     if (coarsens) {
       fine_from_ns_ = step_on(fine_from_ns_);
     } else if (has_detail) {
