@@ -121,7 +121,7 @@ class TestExcerpt : public QObject {
     make_session(box.path(), {.steps = 100'000});
     CHECK_SUCCEEDS(cut(box, "50", "51"));
     QCOMPARE(files_in(box), (QStringList{"cut.cyclescope", Sandbox::session}));
-    CHECK_BETWEEN(fs::file_size(box.path("cut.cyclescope")), 1, fs::file_size(box.path()) / 8);
+    CHECK_BETWEEN(8 * fs::file_size(box.path("cut.cyclescope")), 1, fs::file_size(box.path()));
     QCOMPARE(fs::status(box.path("cut.cyclescope")).permissions(), fs::perms{0600});
     CHECK_REFUSED(cut(box, "1", "2"), "already exists");
   }

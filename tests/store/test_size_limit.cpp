@@ -17,6 +17,7 @@ using store::Session;
 namespace {
 
 constexpr std::int64_t limit_bytes = store::smallest_size_limit;
+constexpr std::int64_t surely_used_bytes = limit_bytes / 4;
 
 // Notes the most that a session and its WAL take together.
 class SizeWatch {
@@ -71,7 +72,7 @@ struct Flight {
     QCOMPARE(box.report("events").size() + loss("thinned-events"), events);
     QCOMPARE(Session(box.path()).calls_near({}) + loss("thinned-calls") + loss("folded-calls"),
              box.info("calls").toInteger());
-    CHECK_BETWEEN(size.most_bytes.load(), limit_bytes / 4, limit_bytes);
+    CHECK_BETWEEN(size.most_bytes.load(), surely_used_bytes, limit_bytes);
   }
 
   Sandbox box;
@@ -181,7 +182,7 @@ class TestSizeLimit : public QObject {
     {
       const SizeWatch size(box.path());
       make_session(box.path(), recipe);
-      CHECK_BETWEEN(size.most_bytes.load(), limit_bytes / 4, limit_bytes);
+      CHECK_BETWEEN(size.most_bytes.load(), surely_used_bytes, limit_bytes);
     }
 
     Session whole(box.path("whole"));
@@ -190,7 +191,8 @@ class TestSizeLimit : public QObject {
       return query::widen(thinned, {time_ns, time_ns + 1}).length();
     };
     QCOMPARE(width_at(end_ns), 1);
-    CHECK_BETWEEN(width_at(0), store::width_of(1), end_ns / 3);
+    const Nanos widest_ns = end_ns / 3;
+    CHECK_BETWEEN(width_at(0), store::width_of(1), widest_ns);
     std::mt19937_64 random(1);
     for (int round = 0; round < 40; ++round) {
       const auto from_ns = static_cast<Nanos>(random() % static_cast<std::uint64_t>(end_ns));
