@@ -5,6 +5,7 @@
 #include "widgets/theme.hpp"
 #include "window/main_window.hpp"
 #include "window/picture.hpp"
+#include "store/library.hpp"
 
 #include <sys/signalfd.h>
 #include <CLI/CLI.hpp>
@@ -106,7 +107,7 @@ int write_picture(const Arguments& arguments, char* name) {
   const Application application(name);
   const std::filesystem::path session = arguments.file.value_or("");
   const std::filesystem::path png = arguments.png.value_or("");
-  if (std::error_code ignored; std::filesystem::equivalent(session, png, ignored))
+  if (store::is_same_file(session, png))
     throw Error("the picture would replace the session; give --png another name");
   write_png(from_path(png), picture_of_session(session, arguments.picture));
   return 0;

@@ -1,7 +1,7 @@
 #include "cli/command.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
-#include "query/digest.hpp"
+
 #include "query/gate.hpp"
 
 #include <iostream>
@@ -54,7 +54,7 @@ int check(Arguments& arguments) {
     throw Error("there is nothing to check: give --budget or --baseline");
 
   query::Notices notices;
-  Table results = query::check_budgets(session, arguments.question, arguments.budgets);
+  Table results = query::check_budgets(session, arguments.question, arguments.budgets, notices);
   if (arguments.baseline) {
     store::Session baseline(*arguments.baseline);
     for (Row& row : query::check_against(session, arguments.question,
@@ -67,11 +67,6 @@ int check(Arguments& arguments) {
   arguments.format == exchange::Format::text ? print_lines(results, failures)
                                              : exchange::write_table(results, arguments.format, std::cout);
 
-  const query::Digest digest = query::digest_of(session);
-  if (digest.progress.state != store::SessionState::finished || digest.crashed())
-    tell("the session is not of a whole run: " + digest.state());
-  if (query::folded_in(session, std::nullopt, arguments.question.range) > 0)
-    tell("a full ring folded some calls, and the percentiles leave them out");
   for (const std::string& notice : notices) tell(notice);
   return failures == 0 ? 0 : check_failed;
 }

@@ -34,8 +34,8 @@ void add_range_options(CLI::App& parser, TimeRange& range, const std::string& pr
   add(start + "to", range.to, "End of " + which);
 }
 
-void add_formula_option(CLI::App& parser, std::vector<Formula>& formulas) {
-  parser.add_option("-m,--formula")
+CLI::Option* add_formula_option(CLI::App& parser, std::vector<Formula>& formulas) {
+  return parser.add_option("-m,--formula")
       ->description("A formula to work out, or a preset's name")
       ->type_name("NAME=FORMULA")
       ->take_all()
@@ -50,11 +50,7 @@ void add_definition_options(CLI::App& parser, std::filesystem::path& definitions
   parser.add_option("--gpu", gpu, "The architecture to take from it, such as gfx90a")
       ->type_name("NAME")
       ->needs(file);
-  parser.add_option("-m,--formula")
-      ->description("A constant such as SE_NUM=8, a formula, or a preset's name")
-      ->type_name("NAME=FORMULA")
-      ->take_all()
-      ->each([&formulas](const std::string& text) { formulas.push_back(formula::formula_or_preset(text)); });
+  add_formula_option(parser, formulas)->description("A constant such as SE_NUM=8, a formula, or a preset's name");
 }
 
 }  // namespace cs::cli

@@ -40,6 +40,6 @@ void add_definition_options(CLI::App& parser, std::filesystem::path& definitions
                             std::vector<Formula>& formulas);
 // --from and --to, or with a prefix, --PREFIX-from and --PREFIX-to.
 void add_range_options(CLI::App& parser, TimeRange& range, const std::string& prefix = {});
-void add_formula_option(CLI::App& parser, std::vector<Formula>& formulas);
+CLI::Option* add_formula_option(CLI::App& parser, std::vector<Formula>& formulas);
 
 }  // namespace cs::cli

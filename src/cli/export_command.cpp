@@ -4,6 +4,7 @@
 #include "exchange/excerpt.hpp"
 #include "exchange/trace_export.hpp"
 #include "store/schema.hpp"
+#include "store/library.hpp"
 
 namespace cs::cli {
 namespace {
@@ -23,7 +24,7 @@ void check_output(const Arguments& arguments) {
   std::error_code ignored;
   if (arguments.output.extension() != ".json" && arguments.output.extension() != store::session_extension)
     throw Error("-o takes a name that ends in .json or .cyclescope, not '{}'", arguments.output.string());
-  if (std::filesystem::equivalent(arguments.file, arguments.output, ignored))
+  if (store::is_same_file(arguments.file, arguments.output))
     throw Error("'{}' is the session itself; choose another name", arguments.output.string());
   if (!arguments.replace && std::filesystem::exists(arguments.output, ignored))
     throw Error("'{}' already exists; use -f to replace it", arguments.output.string());

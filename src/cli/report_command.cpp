@@ -4,6 +4,7 @@
 #include "query/digest.hpp"
 #include "query/tables.hpp"
 #include "store/schema.hpp"
+#include "query/caveats.hpp"
 
 #include <charconv>
 
@@ -32,20 +33,12 @@ std::size_t parse_limit(const std::string& text) {
   return limit;
 }
 
-// What would make a reader trust the table more than they should.
+
 void tell_caveats(store::Session& session, const Arguments& arguments) {
   const store::Session::Snapshot snapshot(session);
   const query::Digest digest = query::digest_of(session);
   if (arguments.table == "info" || arguments.table == "losses") return;
-  if (const Cell axis = session.info(store::info_key::axis); !is_missing(axis))
-    tell(fmt::format("the imported file had no timestamps, so times only show {}", plain_text(axis)));
-  if (digest.progress.state == store::SessionState::ended_early)
-    tell("the recording ended early, so its last moments are missing");
-  if (!digest.losses.empty()) {
-    std::vector<std::string> parts;
-    for (const Loss& loss : digest.losses) parts.push_back(fmt::format("{} {}", loss.count, loss.kind));
-    tell(fmt::format("the session has losses ({}); --table losses explains them", fmt::join(parts, ", ")));
-  }
+  for (const std::string& caveat : query::caveats_of(session)) tell(caveat);
   if (arguments.question.range.from > digest.progress.end_ns) {
     tell(fmt::format("the range starts after the session, which is {} long",
                      format_duration(static_cast<double>(digest.progress.end_ns))));

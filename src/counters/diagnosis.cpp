@@ -82,10 +82,10 @@ Finding try_records(const Target& self) {
   try {
     const KernelRecords records(self, KernelRecords::Keep::records);
     return {"Context-switch records", true, "they tell blocked from preempted"};
+  } catch (const RingRefused& reason) {
+    return {"Context-switch records", false, reason.what(), "sudo sysctl kernel.perf_event_mlock_kb=2048"};
   } catch (const Unavailable& reason) {
-    const bool is_memory = std::string_view(reason.what()).find("locked memory") != std::string_view::npos;
-    return {"Context-switch records", false, reason.what(),
-            is_memory ? "sudo sysctl kernel.perf_event_mlock_kb=2048" : fix_for_denial(2)};
+    return {"Context-switch records", false, reason.what(), fix_for_denial(2)};
   }
 }
 

@@ -17,9 +17,7 @@ namespace {
 namespace perf = cyclescope::perf;
 using Kind = KernelRecord::Kind;
 
-struct RingRefused : Unavailable {
-  using Unavailable::Unavailable;
-};
+
 
 std::size_t page_bytes() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
@@ -224,8 +222,8 @@ void KernelRecords::open_rings(const Target& target, std::size_t ring_bytes) {
     const std::size_t ring = rings_.size();
     for (const auto& [tid, task] : target.threads()) {
       int fd = perf::open_event(attributes, tid, cpu, -1);
-      if (fd < 0 && sees_kernel_ && (errno == EACCES || errno == EPERM)) {
-        sees_kernel_ = false;
+      if (fd < 0 && !attributes.exclude_kernel && (errno == EACCES || errno == EPERM)) {
+        
         attributes.exclude_kernel = attributes.exclude_hv = 1;
         fd = perf::open_event(attributes, tid, cpu, -1);
       }
@@ -255,8 +253,7 @@ void KernelRecords::collect() {
     bool migrated = false;
     if (record.kind == Kind::exited) {
       last_cpu_.erase(record.tid);
-    } else if (record.kind == Kind::switched_in || record.kind == Kind::blocked ||
-               record.kind == Kind::preempted) {
+    } else if (record.kind == Kind::switched_in) {  // A thread's last switch out comes after its exit.
       migrated = std::exchange(last_cpu_.try_emplace(record.tid, record.cpu).first->second, record.cpu) !=
                  record.cpu;
     }

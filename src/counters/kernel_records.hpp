@@ -34,6 +34,11 @@ struct KernelRecord {
   std::array<char, 16> name{};
 };
 
+// There is no locked memory left.
+struct RingRefused : Unavailable {
+  using Unavailable::Unavailable;
+};
+
 // Any thread may use it.
 class KernelRecords {
  public:
@@ -53,7 +58,7 @@ class KernelRecords {
   std::unique_ptr<Source> count_switches();
   std::unique_ptr<Source> count_migrations();
 
-  [[nodiscard]] bool sees_faults_in_kernel() const { return sees_kernel_; }
+  
 
  private:
   class Ring;
@@ -63,7 +68,7 @@ class KernelRecords {
   void collect();
 
   Keep keep_;
-  bool sees_kernel_ = true;
+  
   std::mutex mutex_;
   std::vector<Ring> rings_;
   std::vector<FileDescriptor> events_;

@@ -2,6 +2,8 @@
 
 #include "query/durations.hpp"
 #include "store/session_builder.hpp"
+#include "store/library.hpp"
+#include "model/losses.hpp"
 
 #include <cmath>
 
@@ -67,7 +69,7 @@ class Excerpt {
       builder.add_unfinished(calls);
     }
     for (const Loss& loss : session_.losses()) {
-      if (loss.kind != "folded-calls")
+      if (loss.kind != losses::folded_calls)
         builder.add_loss(loss.kind, loss.count,
                          "in the whole session that this was cut from: " + loss.detail);
     }
@@ -257,7 +259,7 @@ void require_detail(Session& session, TimeRange range) {
 std::vector<std::string> write_excerpt(Session& session, TimeRange range, const std::filesystem::path& output,
                                        store::IfExists if_exists,
                                        const std::function<bool(double)>& progress) {
-  if (std::error_code ignored; std::filesystem::equivalent(session.path(), output, ignored))
+  if (store::is_same_file(session.path(), output))
     throw Error("the excerpt would replace its own session; give it another name");
   std::optional<Excerpt> excerpt;
   std::vector<std::string> notices;

@@ -5,6 +5,7 @@
 #include "exchange/rocprof_columns.hpp"
 #include "model/text.hpp"
 #include "store/schema.hpp"
+#include "store/library.hpp"
 
 #include <sqlite3.h>
 
@@ -106,7 +107,7 @@ bool is_session(const std::filesystem::path& path) {
 
 std::string import_file(const ImportRequest& request) {
   if (is_session(request.input)) throw Error("'{}' is already a session", request.input.string());
-  if (std::error_code ignored; std::filesystem::equivalent(request.input, request.output, ignored))
+  if (store::is_same_file(request.input, request.output))
     throw Error("'{}' is the file to import; choose another name for the session", request.output.string());
   if (request.definitions.empty() && !request.gpu.empty()) throw Error("--gpu needs --definitions FILE");
   const GpuDefinitions definitions =

@@ -3,6 +3,7 @@
 #include "exchange/table_formats.hpp"
 #include "store/schema.hpp"
 #include "store/session_file.hpp"
+#include "query/durations.hpp"
 
 #include <fstream>
 #include <set>
@@ -32,6 +33,11 @@ class TraceExport {
     {
       const Session::Snapshot snapshot(session_);
       range = range.within(session_.progress().range());
+      if (!session_.folds(range).empty() && query::widen(session_, range) != range) {
+        range = query::widen(session_, range).within(session_.progress().range());
+        notices_.emplace_back("the range was widened, because calls at its edges were folded");
+      }
+      if (!session_.has_detail(range)) notices_.emplace_back("--max-size has dropped detail from this range, and what it dropped is left out");
       write_metadata();
       write_folds(range);
       write_unfinished(range);
@@ -116,7 +122,8 @@ class TraceExport {
   // As async begins, since a 'B' with no 'E' would take in every later call of its thread.
   void write_unfinished(TimeRange range) {
     for (const OpenCalls& calls : session_.open_calls()) {
-      if (calls.start_ns < range.to) write_async('b', calls.name, calls.thread, calls.start_ns, ++spans_);
+      constexpr std::int64_t deepest = 1 << 16;
+      for (std::int64_t call = 0; calls.start_ns < range.to && call < std::min(calls.count, deepest); ++call) write_async('b', calls.name, calls.thread, calls.start_ns, ++spans_);
     }
   }
 

@@ -97,6 +97,19 @@ class DurationAccumulator {
   std::vector<Histogram::Bin> bins_;
 };
 
+// Of those that are there.
+constexpr std::optional<Nanos> lesser(std::optional<Nanos> a, std::optional<Nanos> b) { return a && b ? std::min(a, b) : std::max(a, b); }
+
+// Merges folds, or the totals of scopes.
+template <typename Totals>
+void add_totals(Totals& sum, const Totals& more) {
+  sum.count += more.count;
+  sum.total_ns += more.total_ns;
+  sum.self_ns += more.self_ns;
+  sum.min_ns = lesser(sum.min_ns, more.min_ns);
+  sum.max_ns = std::max(sum.max_ns, more.max_ns);
+}
+
 // Of the samples of a counter.
 struct SampleSummary {
   std::int64_t count = 0;    // samples with a value

@@ -68,7 +68,8 @@ class ThreadEvents {
       // The number of events, the two times, and the values.
       std::array<std::uint64_t, 3 + capacity> words;
       const std::size_t bytes = (3 + group.size) * sizeof words[0];
-      if (read_inline(group.fd, words.data(), bytes) != static_cast<long>(bytes) || words[0] != group.size) {
+      // A group that is mostly read directly has its descriptor checked only here.
+      if ((group.may_read_directly && !is_ours(group)) || read_inline(group.fd, words.data(), bytes) != static_cast<long>(bytes) || words[0] != group.size) {
         good &= ~group.places;
         continue;
       }
@@ -123,6 +124,7 @@ class ThreadEvents {
   bool open_part(std::uint32_t place, perf_event_attr attributes, std::uint32_t pmu) noexcept;
   void close_part(const Part& part) const noexcept;
   void find_groups() noexcept;
+  [[nodiscard]] bool is_ours(const Group& group) const noexcept;
   bool read_directly(const Group& group, Reading* readings) const noexcept;
   std::uint32_t read_usage(Reading* readings) noexcept;
 

@@ -32,6 +32,7 @@ struct ThreadLane {
   std::vector<StateColumn> states;         // none if the kernel's records are not there
   std::vector<StallBar> stalls;            // those that are wide enough to point at
   std::vector<Event> events;
+  std::int64_t deeper = 0;  // calls that have no row
 };
 
 struct CallLanes {

@@ -1,6 +1,8 @@
 #include "query/comparison.hpp"
 
 #include "query/noise.hpp"
+#include "query/axis.hpp"
+#include "query/caveats.hpp"
 
 #include <cmath>
 
@@ -12,6 +14,7 @@ constexpr std::array<const char*, 4> verdict_words{"too few calls", "within nois
 struct Scope {
   ScopeStats stats;
   std::vector<Block> blocks;
+  bool timed = true;
 };
 
 struct Figures {
@@ -23,16 +26,18 @@ Figures read(Side side, const char* label, Notices& notices) {
   Figures figures;
   const Session::Snapshot snapshot(side.session);
   const TimeRange range = widen(side.session, side.range);
+  for (std::string& caveat : caveats_of(side.session, fmt::format("{}: ", label))) notices.push_back(std::move(caveat));
   if (range != side.range)
     notices.push_back(
         fmt::format("the range {} was widened, because there is no detail at its edges", label));
   if (folded_in(side.session, std::nullopt, range) > 0)
     notices.push_back(
         fmt::format("a full ring folded calls {}; the percentiles and verdicts leave them out", label));
+  const bool timed = Axis::of(side.session).is_time();
   const std::map<NameId, ScopeStats> stats = scope_stats(side.session, range);
   std::map<NameId, std::vector<Block>> blocks = blocks_of(side.session, range, stats);
   for (const auto& [name, scope] : stats) {
-    if (scope.count() > 0) figures.scopes[side.session.name(name).text] = {scope, std::move(blocks[name])};
+    if (scope.count() > 0) figures.scopes[side.session.name(name).text] = {scope, std::move(blocks[name]), timed};
   }
   figures.counters = answer(side.session, "counters", {.range = range});
   return figures;
@@ -86,11 +91,18 @@ Row scope_row(const std::string& name, const Scope& before, const Scope& after) 
                                 : "gone",
       in_both ? Cell(verdict_words.at(index_of(judge_tail(before.blocks, after.blocks).verdict))) : Cell(),
       static_cast<std::int64_t>(impact_ns(before.stats, after.stats))};
+  constexpr std::ptrdiff_t verdict_place = 3;
+  const std::ptrdiff_t first_figure_place = std::ssize(row);
   const auto add = [&](auto figure) {
     row.insert(row.end(), {figure(before.stats), figure(after.stats),
                            change(figure(before.stats), figure(after.stats))});
   };
   add([](const ScopeStats& stats) { return Cell(stats.count()); });
+  if (!before.timed || !after.timed) {
+    std::fill(row.begin() + (in_both ? verdict_place : verdict_place + 1), row.begin() + first_figure_place, Cell());
+    row.resize(columns().size());
+    return row;
+  }
   add([](const ScopeStats& stats) { return cell(stats.mean_ns()); });
   add([](const ScopeStats& stats) { return cell(stats.detailed.percentile(Percentile::p50)); });
   add([](const ScopeStats& stats) { return cell(stats.detailed.percentile(Percentile::p99)); });
@@ -112,7 +124,7 @@ void add_counter_rows(const Table& before, const Table& after, Table& table) {
       row.resize(table.columns.size());
       if (side->at(place, "status") == Cell("estimated"))
         row[table.find_column("verdict").value()] = "estimated";
-      const auto values = row.end() - 3;
+      const auto values = row.begin() + static_cast<std::ptrdiff_t>(table.find_column("before_value").value());
       values[side == &before ? 0 : 1] = value;
       values[2] = change(values[0], values[1]);
     }

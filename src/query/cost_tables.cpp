@@ -102,7 +102,7 @@ void write_scopes(TableJob& job) {
       question.threads.any() ? scope_stats_of_threads(job.session, question.range, question.threads)
                              : scope_stats(job.session, question.range);
   const std::optional<double> hz = number_in(job.session.info(store::info_key::clock_hz));
-  const bool timed = is_missing(job.session.info(store::info_key::axis));
+  
   const CountedColumns counted(job.session, question.formulas, question.range, question.threads);
   std::vector<Column> columns = scope_columns();
   counted.add_columns(columns);
@@ -110,8 +110,6 @@ void write_scopes(TableJob& job) {
   job.sink.begin(std::move(columns));
   for (const auto& [name, scope] : by_cost(job.session, stats, only, time_in)) {
     Row row = scope_row(*name, *scope, hz);
-    // From total_ns to max_clock_cycles: an axis that is only an order measures nothing.
-    if (!timed) std::fill(row.begin() + 2, row.begin() + 15, Cell());
     counted.add_cells(name->id, *scope, row);
     // Younger calls come and go between two commits.
     row.emplace_back();
@@ -169,7 +167,7 @@ void write_stalls(TableJob& job) {
     if (job.question.threads.any() && !(thread && job.question.threads.passes(job.session.thread(*thread))))
       continue;
     const DurationSummary& all = stalls->detailed;
-    job.add({name->text, name->text.substr(0, name->text.find(':')), all.count, all.total_ns,
+    job.add({name->text, store::state_of(store::stall_named(*name)), all.count, all.total_ns,
              cell(all.mean()), cell(all.min()), cell(all.percentile(Percentile::p50)),
              cell(all.percentile(Percentile::p90)), cell(all.percentile(Percentile::p99)),
              cell(all.percentile(Percentile::p999)), cell(all.max()), stalls->unfinished,

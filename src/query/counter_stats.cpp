@@ -82,7 +82,7 @@ std::map<CounterId, SampleSummary> counted_calls_in(Session& session, TimeRange 
   for (const Counter& counter : session.counters()) {
     if (!counter.scope) continue;
     // An import keeps these as rows, and a recording keeps them with the calls.
-    all[counter.id] = samples_in(session, counter.id, range);
+    all[counter.id] = threads.any() ? SampleSummary() : samples_in(session, counter.id, range);
   }
   if (all.empty()) return all;
   for (const TimeRange end : cover.ends)

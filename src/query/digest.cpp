@@ -4,6 +4,7 @@
 
 #include "query/timeline.hpp"
 #include "store/schema.hpp"
+#include "model/losses.hpp"
 
 #include <cmath>
 #include <csignal>
@@ -20,15 +21,12 @@ std::optional<std::int64_t> integer_in(const Cell& cell) {
 }  // namespace
 
 std::string Digest::describe_losses() const {
-  std::int64_t lost = 0;
-  std::int64_t late = 0;
-  std::int64_t thinned = 0;
+  std::array<std::int64_t, 3> counts{};
   for (const Loss& loss : losses) {
-    std::int64_t& count = loss.kind == "missed-samples"       ? late
-                          : loss.kind.starts_with("thinned-") ? thinned
-                                                              : lost;
+    std::int64_t& count = counts.at(index_of(losses::severity_of(loss.kind)));
     count = std::min(count + loss.count, end_of_time);
   }
+  const auto [lost, late, thinned] = counts;
   return format_amount(static_cast<double>(lost)) + " lost" +
          (thinned == 0 ? "" : ", " + format_amount(static_cast<double>(thinned)) + " thinned") +
          (late == 0 ? "" : ", " + format_count_of(late, "late sample"));

@@ -5,10 +5,6 @@
 namespace cs::query {
 namespace {
 
-std::optional<Nanos> lower(std::optional<Nanos> a, std::optional<Nanos> b) {
-  return a && b ? std::min(a, b) : std::max(a, b);
-}
-
 std::optional<Nanos> duration_of(const Event& event, Measure measure) {
   return measure == Measure::event_costs ? event.cost_ns : event.step_ns;
 }
@@ -61,17 +57,9 @@ std::optional<double> ScopeStats::mean_ns() const {
   return static_cast<double>(total_ns()) / static_cast<double>(count());
 }
 
-std::optional<Nanos> ScopeStats::min_ns() const { return lower(detailed.min(), folded.min_ns); }
+std::optional<Nanos> ScopeStats::min_ns() const { return lesser(detailed.min(), folded.min_ns); }
 
 std::optional<Nanos> ScopeStats::max_ns() const { return std::max(detailed.max(), folded.max_ns); }
-
-void add_to(Fold& sum, const Fold& fold) {
-  sum.count += fold.count;
-  sum.total_ns += fold.total_ns;
-  sum.self_ns += fold.self_ns;
-  sum.min_ns = lower(sum.min_ns, fold.min_ns);
-  sum.max_ns = std::max(sum.max_ns, fold.max_ns);
-}
 
 TimeRange widen(Session& session, TimeRange range) {
   for (TimeRange before{0, 0}; !range.empty() && range != before;) {
@@ -120,7 +108,7 @@ std::map<NameId, ScopeStats> scope_stats(Session& session, TimeRange range, Name
   summarise_all(session, store::measure_of(kind), range,
                 [&](NameId name, const DurationSummary& part) { stats[name].detailed.merge(part); });
   for (const Fold& fold : kind == NameKind::scope ? session.folds(range) : std::vector<Fold>())
-    add_to(stats[fold.name].folded, fold);
+    add_totals(stats[fold.name].folded, fold);
   add_open_calls(session, kind, range, {}, stats);
   return stats;
 }

@@ -1,6 +1,7 @@
 #include "query/formulas.hpp"
 
 #include "store/schema.hpp"
+#include "query/axis.hpp"
 
 namespace cs::query {
 namespace {
@@ -23,15 +24,31 @@ formula::FormulaSet make_set(const Session& session, const std::vector<Counter>&
   return {formulas, names};
 }
 
-std::optional<double> as_double(std::optional<Number> value) {
-  return value ? std::optional(static_cast<double>(*value)) : std::nullopt;
+std::optional<double> scaled_up(std::optional<Number> value, double share) {
+  return value ? std::optional(static_cast<double>(*value) / share) : std::nullopt;
+}
+
+Nanos span_of(const SampleSummary& samples) { return samples.interval_ns + samples.missing_ns; }
+
+// A thread becomes an instance of a counter when it first counts, so each counter has its own order. X[n] has to be
+// one thread for all of them, so they are numbered as they first appeared in any.
+std::vector<std::size_t> places_of(const Session& session, std::span<const CounterId> instances, bool are_threads) {
+  std::map<std::string_view, std::size_t> order;
+  for (const Counter& counter : session.counters()) {
+    if (are_threads && counter.whole && !counter.scope && counter.origin != CounterOrigin::machine)
+      order.try_emplace(counter.instance, order.size());
+  }
+  std::vector<std::size_t> places;
+  for (const CounterId id : instances) places.push_back(order.try_emplace(session.counter(id).instance, order.size()).first->second);
+  return places;
 }
 
 }  // namespace
 
 Formulas::Formulas(Session& session, std::span<const Formula> more)
     : session_(session), stored_(listed_counters(session)), set_(make_set(session, stored_, more)) {
-  timed_ = is_missing(session.info(store::info_key::axis));
+  timed_ = Axis::of(session).is_time();
+  const bool recorded = is_missing(session.info(store::info_key::imported_from));
   for (const Formula& extra : more) {
     if (const auto& problem = set_.problem(set_.find(extra.name).value()))
       throw formula::FormulaError(*problem);
@@ -51,7 +68,11 @@ Formulas::Formulas(Session& session, std::span<const Formula> more)
     for (const Counter& input : stored_) {
       const auto need = set_.needs(place).find(input.name);
       if (need == set_.needs(place).end()) continue;
-      inputs.push_back({&input, need->second ? instances_of(session, input.id) : std::vector<CounterId>()});
+      Input& added = inputs.emplace_back(Input{&input});
+      if (need->second) {
+        added.instances = instances_of(session, input.id);
+        added.places = places_of(session, added.instances, recorded && input.origin != CounterOrigin::machine);
+      }
       if (counter.problem.empty() && !input.problem.empty()) counter.problem = input.problem;
     }
     // A plotted value has no intervals of its own.
@@ -79,17 +100,27 @@ FormulaValue Formulas::evaluate(const Counter& formula, const Lookup& lookup,
                                 std::optional<Nanos> duration_ns) const {
   FormulaValue result;
   std::map<std::string, formula::Operand> operands;
-  for (const auto& [counter, instances] : inputs_[place_of(formula)]) {
-    const SampleSummary samples = lookup(counter->id);
-    formula::Operand& operand = operands[counter->name] = {as_double(figure_of(*counter, samples))};
-    for (const InstanceFigure& instance : instance_figures(session_, *counter, samples, instances, lookup)) {
-      operand.instances.push_back({instance.present, as_double(instance.value)});
+  const std::vector<Input>& inputs = inputs_[place_of(formula)];
+  std::vector<SampleSummary> summaries;
+  Nanos longest_ns = 0;
+  for (const Input& input : inputs) {
+    const SampleSummary& samples = summaries.emplace_back(lookup(input.counter->id));
+    if (input.counter->kind == CounterKind::count) longest_ns = std::max(longest_ns, span_of(samples));
+  }
+  for (auto samples = summaries.begin(); const auto& [counter, instances, places] : inputs) {
+    // A counter that was added later, or removed, counted for less time than the others, so it is scaled up.
+    const bool is_short = counter->kind == CounterKind::count && samples->count > 0 && span_of(*samples) > 0 && span_of(*samples) < longest_ns - longest_ns / 100;
+    const double share = is_short ? static_cast<double>(span_of(*samples)) / static_cast<double>(longest_ns) : 1;
+    formula::Operand& operand = operands[counter->name] = {scaled_up(figure_of(*counter, *samples), share)};
+    for (std::size_t index = 0; const InstanceFigure& instance : instance_figures(session_, *counter, *samples, instances, lookup)) {
+      const std::size_t place = index < places.size() ? places[index++] : operand.instances.size();
+      if (operand.instances.size() <= place) operand.instances.resize(place + 1, {false, std::nullopt});
+      operand.instances[place] = {instance.present, scaled_up(instance.value, share)};
     }
-    if (!duration_ns && samples.interval_ns + samples.missing_ns > 0)
-      duration_ns = samples.interval_ns + samples.missing_ns;
-    result.estimated |= is_estimate(*counter, samples);
-    if (const std::optional<double> coverage = samples.coverage())
-      result.coverage = std::min(result.coverage.value_or(1), *coverage);
+    if (!duration_ns && span_of(*samples) > 0) duration_ns = is_short ? longest_ns : span_of(*samples);
+    result.estimated |= is_short || is_estimate(*counter, *samples);
+    if (const std::optional<double> coverage = samples++->coverage())
+      result.coverage = std::min(result.coverage.value_or(1), *coverage * share);
   }
   result.value =
       set_.evaluate(place_of(formula), operands,

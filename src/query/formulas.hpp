@@ -48,7 +48,8 @@ class Formulas {
  private:
   struct Input {
     const Counter* counter;
-    std::vector<CounterId> instances;
+    std::vector<CounterId> instances{};
+    std::vector<std::size_t> places{};  // the n of each one's X[n]
   };
 
   [[nodiscard]] std::size_t place_of(const Counter& formula) const {

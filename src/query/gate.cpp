@@ -3,6 +3,7 @@
 #include "model/text.hpp"
 #include "model/units.hpp"
 #include "query/causes.hpp"
+#include "query/caveats.hpp"
 
 #include <fmt/ranges.h>
 
@@ -20,25 +21,30 @@ std::string column_of(const std::string& figure) {
   return is_statistic(figure) && figure != "count" ? figure + "_ns" : figure;
 }
 
-std::optional<std::size_t> row_named(const Table& table, const std::string& name) {
-  for (std::size_t row = 0; row < table.rows.size(); ++row) {
-    if (table.at(row, "name") == Cell(name)) return row;
+// A table with a row for each name.
+struct NamedRows {
+  NamedRows(Session& session, std::string_view name, const Question& question, Notices& notices) {
+    for (std::string& notice : answer(session, name, question, table)) {
+      if (std::find(notices.begin(), notices.end(), notice) == notices.end()) notices.push_back(std::move(notice));
+    }
+    for (std::size_t row = 0; row < table.rows.size(); ++row) rows.emplace(names.emplace_back(plain_text(table.at(row, "name"))), row);
   }
-  return std::nullopt;
-}
 
-std::vector<std::string> names_in(const Table& table) {
+  [[nodiscard]] std::optional<std::size_t> find(const std::string& name) const {
+    return rows.contains(name) ? std::optional(rows.at(name)) : std::nullopt;
+  }
+
+  Table table;
   std::vector<std::string> names;
-  for (std::size_t row = 0; row < table.rows.size(); ++row)
-    names.push_back(plain_text(table.at(row, "name")));
-  return names;
-}
+  std::map<std::string, std::size_t> rows;
+};
 
 struct Finding {
   std::optional<std::string> scope;
   std::string figure;
   std::optional<double> value;
   bool is_time = false;
+  bool estimated = false;
 
   [[nodiscard]] std::string format(double number) const {
     return is_time ? format_duration(number) : format_amount(number);
@@ -51,36 +57,44 @@ class Gate {
       : session_(session),
         snapshot_(session),
         range_(widen(session, question.range)),
-        scopes_(answer(session, "scopes", question)),
-        counters_(answer(session, "counters", question)) {}
+        scopes_(session, "scopes", question, notices_),
+        counters_(session, "counters", question, notices_) {}
 
-  [[nodiscard]] const Table& scopes() const { return scopes_; }
+  [[nodiscard]] const NamedRows& scopes() const { return scopes_; }
+
+  void add_caveats(std::string_view label, Notices& notices) const {
+    Notices all = caveats_of(session_);
+    all.insert(all.end(), notices_.begin(), notices_.end());
+    if (session_.progress().state == store::SessionState::recording) all.emplace_back("the session is not of a whole run: it is still being recorded");
+    if (folded_in(session_, std::nullopt, range_) > 0) all.emplace_back("a full ring folded some calls, and the percentiles leave them out");
+    for (const std::string& caveat : all) notices.push_back(fmt::format("{}{}", label, caveat));
+  }
 
   [[nodiscard]] Finding of_scope(const std::string& scope, const std::string& figure) const {
-    const std::optional<std::size_t> row = row_named(scopes_, scope);
+    const std::optional<std::size_t> row = scopes_.find(scope);
     if (!row)
       throw Error("it names no recorded scope: there is no '{}'.{}", scope,
-                  suggest_if_near(scope, names_in(scopes_)));
-    const std::optional<std::size_t> column = scopes_.find_column(column_of(figure));
-    if (!column || scopes_.columns[*column].style == Style::text)
+                  suggest_if_near(scope, scopes_.names));
+    const std::optional<std::size_t> column = scopes_.table.find_column(column_of(figure));
+    if (!column || scopes_.table.columns[*column].style == Style::text)
       throw Error("'{}' is neither a formula nor one of {}", figure, fmt::join(formula::statistics, ", "));
-    return {scope, figure, number_in(scopes_.rows[*row][*column]),
-            scopes_.columns[*column].style == Style::duration};
+    return {scope, figure, number_in(scopes_.table.rows[*row][*column]),
+            scopes_.table.columns[*column].style == Style::duration, !is_statistic(figure) && number_in(scopes_.table.at(*row, "coverage")).value_or(1) < 1};
   }
 
   [[nodiscard]] Finding find(const Budget& budget) const {
     if (budget.scope) return of_scope(*budget.scope, budget.figure);
-    if (const std::optional<std::size_t> row = row_named(counters_, budget.figure)) {
+    if (const std::optional<std::size_t> row = counters_.find(budget.figure)) {
       return {std::nullopt, budget.figure,
-              number_in(counters_.at(*row, counters_.at(*row, "kind") == Cell("gauge") ? "max" : "total")),
-              counters_.at(*row, "unit") == Cell("ns")};
+              number_in(counters_.table.at(*row, counters_.table.at(*row, "kind") == Cell("gauge") ? "max" : "total")),
+              counters_.table.at(*row, "unit") == Cell("ns"), counters_.table.at(*row, "status") == Cell("estimated")};
     }
     const std::size_t dot = budget.figure.rfind('.');
     if (dot != std::string::npos)
       return of_scope(budget.figure.substr(0, dot), budget.figure.substr(dot + 1));
-    if (row_named(scopes_, budget.figure)) throw Error("it needs a statistic, as in '{}.p99'", budget.figure);
+    if (scopes_.find(budget.figure)) throw Error("it needs a statistic, as in '{}.p99'", budget.figure);
     throw Error("it names no recorded scope, counter or formula.{}",
-                suggest_if_near(budget.figure, names_in(counters_)));
+                suggest_if_near(budget.figure, counters_.names));
   }
 
   void add(const Finding& finding, bool passed, double limit, const std::string& limit_words) {
@@ -95,7 +109,7 @@ class Gate {
                                   : "is " + finding.format(*finding.value);
     results.add({passed ? "pass" : "fail", cell(finding.scope), finding.figure,
                  cell(std::optional<Number>(finding.value)), cell(std::optional<Number>(limit)),
-                 fmt::format("{} {}; {}", label, value, limit_words), cell_unless_empty(worst)});
+                 fmt::format("{} {}{}; {}", label, value, finding.estimated ? ", as an estimate" : "", limit_words), cell_unless_empty(worst)});
   }
 
   Table results{{{"result", Style::text, "Result"},
@@ -124,14 +138,16 @@ class Gate {
   Session& session_;
   Session::Snapshot snapshot_;
   TimeRange range_;
-  Table scopes_;
-  Table counters_;
+  Notices notices_;
+  NamedRows scopes_;
+  NamedRows counters_;
 };
 
 }  // namespace
 
-Table check_budgets(Session& session, const Question& question, std::span<const std::string> budgets) {
+Table check_budgets(Session& session, const Question& question, std::span<const std::string> budgets, Notices& notices) {
   Gate gate(session, question);
+  gate.add_caveats("", notices);
   for (const std::string& text : budgets) {
     const Budget budget = formula::parse_budget(text);
     try {
@@ -154,10 +170,11 @@ Table check_budgets(Session& session, const Question& question, std::span<const 
 Table check_against(Session& session, const Question& question, const Baseline& baseline, Notices& notices) {
   Gate gate(session, question);
   const Gate earlier(baseline.session, question);
-  for (const std::string& scope : names_in(earlier.scopes())) {
+  earlier.add_caveats("the baseline: ", notices);
+  for (const std::string& scope : earlier.scopes().names) {
     const Finding before = earlier.of_scope(scope, baseline.statistic);
     if (!before.value) continue;
-    if (!row_named(gate.scopes(), scope)) {
+    if (!gate.scopes().find(scope)) {
       notices.push_back(fmt::format("the baseline's scope '{}' is gone", scope));
       continue;
     }
@@ -171,8 +188,8 @@ Table check_against(Session& session, const Question& question, const Baseline& 
     throw Error(
         "the session and the baseline have no scope in common that has a {}, so nothing can be checked",
         baseline.statistic);
-  for (const std::string& scope : names_in(gate.scopes())) {
-    if (!row_named(earlier.scopes(), scope))
+  for (const std::string& scope : gate.scopes().names) {
+    if (!earlier.scopes().find(scope))
       notices.push_back(fmt::format("the scope '{}' is not in the baseline", scope));
   }
   return gate.results;

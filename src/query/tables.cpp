@@ -3,6 +3,7 @@
 #include "model/text.hpp"
 #include "model/units.hpp"
 #include "query/table_writers.hpp"
+#include "query/axis.hpp"
 
 namespace cs::query {
 namespace {
@@ -33,6 +34,26 @@ constexpr std::array<TableKind, 15> kinds{{
 }};
 
 constexpr std::array<const char*, 3> kind_words{"scope", "event type", "stall"};
+
+// An axis that is only an order measures nothing. A table that is all about durations gets no rows.
+class WithoutDurations final : public RowSink {
+ public:
+  WithoutDurations(RowSink& next, bool has_rows) : next_(next), has_rows_(has_rows) {}
+
+  void begin(std::vector<Column> columns) override { next_.begin(columns_ = std::move(columns)); }
+  void add(Row row) override {
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      if (columns_.at(column).style == Style::duration && columns_[column].name.ends_with("_ns")) row[column] = {};
+    }
+    if (has_rows_) next_.add(std::move(row));
+  }
+  void finish() override { next_.finish(); }
+
+ private:
+  RowSink& next_;
+  bool has_rows_;
+  std::vector<Column> columns_;
+};
 
 // What else the session has by that name, or by one like it.
 std::string hint_for(const Session& session, const std::string& text, std::span<const std::string> others) {
@@ -113,7 +134,7 @@ std::vector<std::string> table_names() {
   return names;
 }
 
-Notices answer(Session& session, std::string_view table, const Question& question, RowSink& sink) {
+Notices answer(Session& session, std::string_view table, const Question& question, RowSink& rows) {
   const auto* kind =
       std::find_if(kinds.begin(), kinds.end(), [&](const TableKind& other) { return other.name == table; });
   if (kind == kinds.end())
@@ -130,6 +151,12 @@ Notices answer(Session& session, std::string_view table, const Question& questio
     static_cast<void>(
         Formulas(session, question.formulas));  // A mistake is an error even in a table that has no formulas.
   }
+  const bool is_timed = [&] {
+    const Session::Snapshot snapshot(session);
+    return Axis::of(session).is_time();
+  }();
+  WithoutDurations untimed(rows, kind->write != write_histogram && kind->write != write_worst && kind->write != write_causes);
+  RowSink& sink = is_timed ? rows : untimed;
   Table whole;
   TableJob job{session, question, kind->streams ? sink : whole, {}};
   if (kind->streams) {

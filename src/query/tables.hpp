@@ -22,7 +22,7 @@ using Notices = std::vector<std::string>;
 std::vector<std::string> table_names();
 
 // Takes its own snapshots. Throws Error for a table or a name that does not exist.
-Notices answer(Session& session, std::string_view table, const Question& question, RowSink& sink);
+Notices answer(Session& session, std::string_view table, const Question& question, RowSink& rows);
 Table answer(Session& session, std::string_view table, const Question& question = {});
 
 }  // namespace cs::query

@@ -1,5 +1,7 @@
 #include "record/counter_log.hpp"
 
+#include "model/losses.hpp"
+
 namespace cs::record {
 
 using counters::Instance;
@@ -19,7 +21,7 @@ void CounterLog::add(const SamplerNews& news) {
   for (const auto& [tid, task] : news.threads) name_thread(tid, task.name);
   for (const SamplerNews::Entry& entry : news.entries) add(entry);
   builder_.add_loss(
-      "missed-samples", news.missed_deadlines,
+      losses::missed_samples, news.missed_deadlines,
       "deadlines that the sampler woke too late for; the next sample covers their time, so totals are whole");
   builder_.add_loss("dropped-samples", news.dropped_entries,
                     "samples that were thrown away because the disk did not keep up");

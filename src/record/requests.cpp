@@ -5,23 +5,45 @@
 
 namespace cs::record {
 
+namespace {
+
+// If not, it is a formula, a plotted value or a mistake.
+bool names_a_counter(const std::string& name) {
+  try {
+    const std::vector<counters::Request> requests = counters::parse_requests(std::vector{name});
+    return requests.size() == 1 && requests.front().name == name;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+std::vector<std::string> lists_in(const Options& options) {
+  const auto kind = options.all_cpus ? counters::TargetKind::machine : counters::TargetKind::running;
+  return options.counters.empty() ? counters::default_counters(kind) : options.counters;
+}
+
+}  // namespace
+
 std::vector<std::string> counters_named_in(const Formula& formula) {
   std::vector<std::string> names;
   for (const formula::Reference& reference : formula::parse(formula).references) {
-    try {
-      const std::vector<counters::Request> requests = counters::parse_requests(std::vector{reference.name});
-      if (requests.size() == 1 && requests.front().name == reference.name) names.push_back(reference.name);
-    } catch (const Error&) {
-      // It is a formula, a plotted value or a mistake, which the formula's own check tells apart.
-    }
+    if (names_a_counter(reference.name)) names.push_back(reference.name);
   }
   return names;
 }
 
+void add_counters_like(std::span<const Counter> earlier, Options& options) {
+  options.counters = lists_in(options);
+  std::set<std::string> known;
+  for (const counters::Request& request : counters::parse_requests(options.counters)) known.insert(request.name);
+  for (const Counter& counter : earlier) {
+    if (counter.origin < CounterOrigin::formula && !known.contains(counter.name) && names_a_counter(counter.name))
+      options.counters.push_back(counter.name);
+  }
+}
+
 std::vector<counters::Request> requests_in(const Options& options) {
-  const auto kind = options.all_cpus ? counters::TargetKind::machine : counters::TargetKind::running;
-  std::vector<std::string> lists =
-      options.counters.empty() ? counters::default_counters(kind) : options.counters;
+  std::vector<std::string> lists = lists_in(options);
   std::set<std::string> formula_names;
   for (const Formula& formula : options.formulas) formula_names.insert(formula.name);
   std::vector<std::string> known =

@@ -38,15 +38,15 @@ void ScheduleLog::name_stalls(Watched& watched) {
   const std::string label = thread.name.empty() ? "thread" : thread.name;
   if (!watched.has_own_names && shared_names_.size() < max_threads_told_apart) shared_names_.insert(label);
 
-  for (const auto& [id, state] : {std::pair{&watched.schedule.preempted_name, "preempted"},
-                                  std::pair{&watched.schedule.blocked_name, "blocked"}}) {
+  for (const auto& [id, state] : {std::pair{&watched.schedule.preempted_name, Mark::preempted},
+                                  std::pair{&watched.schedule.blocked_name, Mark::blocked}}) {
     if (!watched.has_own_names) {
       *id = builder_.name(
           NameKind::stall,
-          fmt::format("{}: {}", state, shared_names_.contains(label) ? label + " (others)" : other_threads));
+          store::stall_name(state, shared_names_.contains(label) ? label + " (others)" : other_threads));
       continue;
     }
-    const Name name{*id, NameKind::stall, fmt::format("{}: {} ({})", state, label, thread.tid), "",
+    const Name name{*id, NameKind::stall, store::stall_name(state, fmt::format("{} ({})", label, thread.tid)), "",
                     0,   thread.id};
     is_new ? void(*id = builder_.add_name(name)) : builder_.update_name(name);
   }

@@ -4,6 +4,8 @@
 #include "model/shell_words.hpp"
 #include "model/text.hpp"
 #include "store/schema.hpp"
+#include "record/timebase.hpp"
+#include "store/session.hpp"
 
 #include <fmt/chrono.h>
 #include <sys/utsname.h>
@@ -15,6 +17,11 @@ namespace cs::record {
 namespace {
 
 namespace key = store::info_key;
+
+constexpr const char* stop_after_key = "stop_after_ns";
+constexpr const char* max_size_key = "max_size_bytes";
+constexpr const char* causes_key = "causes";
+constexpr const char* per_thread_key = "per_thread";
 
 Cell cpu_model() {
   std::ifstream file("/proc/cpuinfo");
@@ -46,6 +53,26 @@ std::vector<std::string> command_of(pid_t pid) {
   return words;
 }
 
+Options options_recorded_in(const std::filesystem::path& path) {
+  store::Session session(path);
+  const store::Session::Snapshot snapshot(session);
+  const auto integer = [&](const char* name) {
+    const Cell value = session.info(name);
+    const auto* number = std::get_if<std::int64_t>(&value);
+    return number == nullptr ? std::nullopt : std::optional(*number);
+  };
+  Options options;
+  options.command = split_words(plain_text(session.info(key::command)));
+  options.directory = plain_text(session.info(key::directory));
+  if (const Cell counters = session.info(key::counters); !is_missing(counters)) options.counters = {plain_text(counters)};
+  options.interval_ns = integer(key::interval_ns).value_or(options.interval_ns);
+  options.duration_ns = integer(stop_after_key);
+  options.max_size_bytes = integer(max_size_key);
+  options.causes = is_missing(session.info(causes_key));
+  options.hardware_by_thread = !is_missing(session.info(per_thread_key));
+  return options;
+}
+
 std::string label_for(const Options& options) {
   if (options.all_cpus) return "machine";
   return std::filesystem::path(options.pid ? command_of(*options.pid).front() : options.command.front())
@@ -71,6 +98,11 @@ void describe_start(store::SessionBuilder& builder, const Options& options, pid_
   builder.set_info(key::start_time, fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))));
   builder.set_info(key::interval_ns, options.interval_ns);
   builder.set_info(key::counters, cell_unless_empty(fmt::to_string(fmt::join(options.counters, ","))));
+
+  if (options.duration_ns) builder.set_info(stop_after_key, *options.duration_ns);
+  if (options.max_size_bytes) builder.set_info(max_size_key, *options.max_size_bytes);
+  if (!options.causes) builder.set_info(causes_key, "off");
+  if (options.hardware_by_thread) builder.set_info(per_thread_key, "on");
 
   utsname system{};
   uname(&system);

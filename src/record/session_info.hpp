@@ -2,13 +2,18 @@
 #pragma once
 
 #include "record/options.hpp"
-#include "record/timebase.hpp"
+
 #include "store/session_builder.hpp"
 
 namespace cs::record {
 
+class Timebase;
+
 // The words of a running process's command line, or its name if it has none.
 std::vector<std::string> command_of(pid_t pid);
+
+// What a saved session was recorded with, as far as it says: it holds no environment. Throws Error.
+Options options_recorded_in(const std::filesystem::path& path);
 
 // A word for the session's file name.
 std::string label_for(const Options& options);

@@ -14,4 +14,10 @@ std::filesystem::path new_library_path(std::string_view label);
 
 std::vector<std::filesystem::path> library_sessions();
 
+// Whether both exist, and are one file.
+inline bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b) {
+  std::error_code ignored;
+  return std::filesystem::equivalent(a, b, ignored);
+}
+
 }  // namespace cs::store

@@ -1,6 +1,7 @@
 #include "store/session_builder.hpp"
 
 #include "model/text.hpp"
+#include "model/losses.hpp"
 
 namespace cs::store {
 namespace {
@@ -163,7 +164,7 @@ void SessionBuilder::add_fold(const Fold& fold) {
       {fold.name, fold.count, fold.count, fold.total_ns, fold.self_ns, 0, fold.min_ns, fold.max_ns, {}});
   note_time(fold.during.to - 1);
   add_loss(
-      "folded-calls", fold.count,
+      losses::folded_calls, fold.count,
       "calls that came while the ring was full; they are in the counts, totals, minima and worst cases, but "
       "not in percentiles or lists");
 }
@@ -217,8 +218,8 @@ void SessionBuilder::collect_calls() {
   }
   collector_.summarisers.clear();
   collector_.clock = next_clock_;
-  add_loss("clock-steps", std::exchange(collector_.clock_steps_back, 0),
-           "times that the clock went backwards; it was taken to stand still until it had caught up");
+  add_loss(losses::clock_steps, std::exchange(collector_.clock_steps_back, 0),
+           losses::clock_steps_detail);
   for (const auto& [key, calls] : std::exchange(unfinished_, {})) batch_.unfinished.push_back(calls);
 }
 

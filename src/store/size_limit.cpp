@@ -72,15 +72,7 @@ void join_by(std::vector<Item>& items, Key key, Join join) {
   items = std::move(joined);
 }
 
-template <typename Totals>
-void add_totals(Totals& sum, const Totals& more) {
-  sum.count += more.count;
-  sum.total_ns += more.total_ns;
-  sum.self_ns += more.self_ns;
-  sum.min_ns =
-      sum.min_ns && more.min_ns ? std::min(sum.min_ns, more.min_ns) : std::max(sum.min_ns, more.min_ns);
-  sum.max_ns = std::max(sum.max_ns, more.max_ns);
-}
+
 
 void join_totals(Batch& batch) {
   join_by(

@@ -71,10 +71,6 @@ bool Query::is_null(int column) const { return sqlite3_column_type(statement_, c
 
 std::int64_t Query::integer(int column) const { return sqlite3_column_int64(statement_, column); }
 
-std::optional<std::int64_t> Query::optional_integer(int column) const {
-  return is_null(column) ? std::nullopt : std::optional(integer(column));
-}
-
 std::optional<Number> Query::number(int column) const {
   const Cell value = cell(column);
   if (const auto* whole = std::get_if<std::int64_t>(&value)) return static_cast<Number>(*whole);

@@ -2,10 +2,7 @@
 
 #include "core/text.hpp"
 #include "model/error.hpp"
-#include "model/shell_words.hpp"
 #include "model/units.hpp"
-#include "store/schema.hpp"
-#include "store/session.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -31,19 +28,6 @@ record::Options writing_to(record::Options options, const FileDescriptor& file) 
 }
 
 }  // namespace
-
-record::Options options_recorded_in(const std::filesystem::path& path) {
-  namespace key = store::info_key;
-  store::Session session(path);
-  const store::Session::Snapshot snapshot(session);
-  record::Options options;
-  options.command = split_words(plain_text(session.info(key::command)));
-  options.directory = plain_text(session.info(key::directory));
-  if (const Cell counters = session.info(key::counters); !is_missing(counters))
-    options.counters = {plain_text(counters)};
-  options.interval_ns = std::llround(number_in(session.info(key::interval_ns)).value_or(100.0 * millisecond));
-  return options;
-}
 
 LiveRecording::LiveRecording(const record::Options& options)
     : options_(options), output_file_(open_output_file()), recording_(writing_to(options, output_file_)) {

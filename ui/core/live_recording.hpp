@@ -9,9 +9,6 @@
 
 namespace cs::ui {
 
-// What a saved session was recorded with, as far as it says: it holds no environment. Throws Error.
-record::Options options_recorded_in(const std::filesystem::path& path);
-
 class LiveRecording : public QObject {
   Q_OBJECT
 

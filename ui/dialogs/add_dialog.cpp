@@ -3,6 +3,7 @@
 #include "dialogs/counter_picker.hpp"
 #include "dialogs/formula_editor.hpp"
 #include "store/edits.hpp"
+#include "widgets/parts.hpp"
 
 #include <QPushButton>
 #include <QStackedWidget>

@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "counters/catalogue.hpp"
 #include "counters/request.hpp"
+#include "widgets/parts.hpp"
 
 #include <QPushButton>
 

@@ -5,7 +5,7 @@
 #include "model/units.hpp"
 #include "store/edits.hpp"
 #include "widgets/parts.hpp"
-#include "widgets/search_table.hpp"
+
 #include "widgets/theme.hpp"
 
 #include <QMessageBox>

@@ -124,7 +124,7 @@ void ComparePage::take_table(const Table& table, const query::Notices& notices) 
 
   QStringList notes;
   for (const std::string& notice : notices) notes.append(sentence(notice));
-  say(notes.isEmpty() ? method : notes.join(' '), notes.isEmpty() ? "muted" : "warning");
+  say((notes + QStringList{method}).join(' '), notes.isEmpty() ? "muted" : "warning");
 }
 
 void ComparePage::say(const QString& words, const char* tone) {

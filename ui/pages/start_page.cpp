@@ -1,6 +1,6 @@
 #include "pages/start_page.hpp"
 
-#include "core/processes.hpp"
+#include "record/processes.hpp"
 #include "core/text.hpp"
 #include "counters/request.hpp"
 #include "dialogs/counter_picker.hpp"
@@ -105,7 +105,7 @@ void StartPage::show_target() {
   if (!targets_->hasFocus()) setFocus();
   if (target != process) return;
   worker_.submit(0, Worker::Earlier::cancel, [this]() -> Worker::Delivery {
-    return [this, table = attachable_processes()] { processes_->show_table(table); };
+    return [this, table = record::attachable_processes()] { processes_->show_table(table); };
   });
 }
 

@@ -23,6 +23,10 @@ int height_of(const ThreadLane& lane) {
          (lane.states.empty() ? 0 : state_height) + 4;
 }
 
+QString heading_of(const ThreadLane& lane) {
+  return title_of(lane.thread) + (lane.deeper == 0 ? "" : shown("  ·  " + format_count_of(lane.deeper, "deeper call") + " not drawn"));
+}
+
 QString length_of(TimeRange range) { return shown(format_duration(static_cast<double>(range.length()))); }
 
 }  // namespace
@@ -101,7 +105,7 @@ void ThreadLanes::paint_states(QPainter& painter, const ThreadLane& lane, int to
 
 // An event's text has the room up to the next event, beside the thread's name and the key.
 void ThreadLanes::paint_events(QPainter& painter, const ThreadLane& lane, int top) const {
-  const int name_end = panel().left() + text_width(painter.font(), title_of(lane.thread)) + 12;
+  const int name_end = panel().left() + text_width(painter.font(), heading_of(lane)) + 12;
   const int end = panel().right() - (&lane == view().call_lanes().lanes.data() ? key_width : 0);
   for (auto event = lane.events.begin(); event != lane.events.end(); ++event) {
     const QColor colour = colours().nth(index_of(event->type));
@@ -145,8 +149,7 @@ void ThreadLanes::paint_heading(QPainter& painter, std::optional<Nanos> /*cursor
                      QString("+%1 more").arg(all.left_out));
   int top = axes().top() + 1;
   for (const ThreadLane& lane : all.lanes) {
-    write_text(painter, QRect(panel().left() + 8, top, panel().width() - 16, title_height), Qt::AlignLeft,
-               title_of(lane.thread));
+    write_text(painter, QRect(panel().left() + 8, top, panel().width() - 16, title_height), Qt::AlignLeft, heading_of(lane));
     top += height_of(lane);
   }
   if (std::all_of(all.lanes.begin(), all.lanes.end(),

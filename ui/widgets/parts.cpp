@@ -82,6 +82,26 @@ QBoxLayout* column_in(QWidget* parent, QMargins margins, int spacing) {
   return box_in(QBoxLayout::TopToBottom, parent, margins, spacing);
 }
 
+QPushButton* lay_out_dialog(QDialog& dialog, const QString& title, std::initializer_list<QWidget*> content,
+                            const QString& yes) {
+  dialog.setWindowTitle(title);
+  auto* accept = new QPushButton(yes);
+  auto* cancel = new QPushButton("Cancel");
+  accept->setObjectName("accept");
+  accept->setDefault(true);
+  set_tone(accept, "primary");
+  QObject::connect(accept, &QPushButton::clicked, &dialog, &QDialog::accept);
+  QObject::connect(cancel, &QPushButton::clicked, &dialog, &QDialog::reject);
+  QBoxLayout* layout = column_in(&dialog, {16, 16, 16, 14}, 8);
+  for (QWidget* part : content) layout->addWidget(part);
+  QBoxLayout* buttons = row_in(nullptr, {0, 4, 0, 0}, 8);
+  buttons->addStretch();
+  buttons->addWidget(cancel);
+  buttons->addWidget(accept);
+  layout->addLayout(buttons);
+  return accept;
+}
+
 bool confirm(QWidget* parent, const QString& question, const QString& yes) {
   QMessageBox box(QMessageBox::NoIcon, "cyclescope", "", QMessageBox::Cancel, parent);
   box.setTextFormat(Qt::PlainText);

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <QBoxLayout>
+#include <QDialog>
 #include <QLabel>
+#include <QPushButton>
 #include <QLineEdit>
 #include <QToolButton>
 
@@ -28,6 +30,10 @@ QLineEdit* make_filter(const QString& placeholder);
 
 QBoxLayout* row_in(QWidget* parent, QMargins margins = {}, int spacing = 0);
 QBoxLayout* column_in(QWidget* parent, QMargins margins = {}, int spacing = 0);
+
+// Fills a dialog with `content` above Cancel and a default button, which it returns.
+QPushButton* lay_out_dialog(QDialog& dialog, const QString& title, std::initializer_list<QWidget*> content,
+                            const QString& yes);
 
 // A question whose default answer is no.
 bool confirm(QWidget* parent, const QString& question, const QString& yes);

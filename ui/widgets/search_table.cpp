@@ -4,7 +4,6 @@
 
 #include <QCoreApplication>
 #include <QKeyEvent>
-#include <QPushButton>
 
 namespace cs::ui {
 
@@ -44,26 +43,6 @@ bool SearchTable::eventFilter(QObject* /*watched*/, QEvent* event) {
   const int key = event->type() == QEvent::KeyPress ? static_cast<QKeyEvent*>(event)->key() : 0;
   return (key == Qt::Key_Up || key == Qt::Key_Down || key == Qt::Key_PageUp || key == Qt::Key_PageDown) &&
          QCoreApplication::sendEvent(table_, event);
-}
-
-QPushButton* lay_out_dialog(QDialog& dialog, const QString& title, std::initializer_list<QWidget*> content,
-                            const QString& yes) {
-  dialog.setWindowTitle(title);
-  auto* accept = new QPushButton(yes);
-  auto* cancel = new QPushButton("Cancel");
-  accept->setObjectName("accept");
-  accept->setDefault(true);
-  set_tone(accept, "primary");
-  QObject::connect(accept, &QPushButton::clicked, &dialog, &QDialog::accept);
-  QObject::connect(cancel, &QPushButton::clicked, &dialog, &QDialog::reject);
-  QBoxLayout* layout = column_in(&dialog, {16, 16, 16, 14}, 8);
-  for (QWidget* part : content) layout->addWidget(part);
-  QBoxLayout* buttons = row_in(nullptr, {0, 4, 0, 0}, 8);
-  buttons->addStretch();
-  buttons->addWidget(cancel);
-  buttons->addWidget(accept);
-  layout->addLayout(buttons);
-  return accept;
 }
 
 }  // namespace cs::ui

@@ -3,7 +3,6 @@
 
 #include "widgets/cost_table.hpp"
 
-#include <QDialog>
 #include <QLineEdit>
 
 namespace cs::ui {
@@ -31,9 +30,5 @@ class SearchTable : public QWidget {
   QLineEdit* search_;
   CostTable* table_;
 };
-
-// Fills a dialog with `content` above Cancel and a default button, which it returns.
-QPushButton* lay_out_dialog(QDialog& dialog, const QString& title, std::initializer_list<QWidget*> content,
-                            const QString& yes);
 
 }  // namespace cs::ui

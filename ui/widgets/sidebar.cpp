@@ -112,7 +112,8 @@ Sidebar::Sidebar(SessionView& view)
   connect(filter, &QLineEdit::textChanged, &model_, &CounterListModel::set_filter);
   connect(&view, &SessionView::readings_changed, this, [this] {
     footnotes_->setText(model_.footnotes().join("\n\n"));
-    why_->setVisible(footnotes_->text().startsWith("Unavailable"));
+    const Outline& outline = view_.outline();
+    why_->setVisible(!outline.digest.imported && std::any_of(outline.counters.begin(), outline.counters.end(), [](const Counter& counter) { return !counter.problem.empty(); }));
   });
   connect(&view, &SessionView::choice_changed, this, &Sidebar::mark_subject);
   connect(&model_, &QAbstractItemModel::modelReset, this, &Sidebar::mark_subject);

@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "widgets/search_table.hpp"
+#include "widgets/parts.hpp"
 
 namespace cs::ui {
 

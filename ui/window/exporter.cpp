@@ -130,8 +130,7 @@ void Exporter::save_listing(const QString& stem, const std::filesystem::path& se
 void Exporter::save_excerpt(const QString& stem, const std::filesystem::path& session, TimeRange range) {
   save(stem, "cyclescope", [=](const QString& path, const LongTask::Progress& progress) {
     store::Session reader(session);
-    exchange::write_excerpt(reader, range, to_path(path), store::IfExists::replace, progress);
-    return query::Notices();
+    return exchange::write_excerpt(reader, range, to_path(path), store::IfExists::replace, progress);
   });
 }
 
@@ -139,7 +138,7 @@ void Exporter::save_trace(const QString& stem, const std::filesystem::path& sess
   save(stem, "json", [=](const QString& path, const LongTask::Progress& progress) {
     store::Session reader(session);
     reader.cancel_when([&] { return !progress(-1); });
-    return exchange::export_trace(reader, range, to_path(path));
+    return exchange::export_trace(reader, range, to_path(path), progress);
   });
 }
 

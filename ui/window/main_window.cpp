@@ -3,11 +3,11 @@
 #include "core/text.hpp"
 #include "dialogs/small_dialogs.hpp"
 #include "exchange/import.hpp"
-#include "model/shell_words.hpp"
+
 #include "pages/compare_page.hpp"
 #include "pages/sessions_page.hpp"
 #include "pages/start_page.hpp"
-#include "store/edits.hpp"
+
 #include "store/library.hpp"
 #include "widgets/tables_panel.hpp"
 #include "widgets/theme.hpp"
@@ -16,7 +16,7 @@
 #include "window/recent_files.hpp"
 #include "window/top_bar.hpp"
 
-#include <QApplication>
+
 #include <QDragEnterEvent>
 #include <QFileDialog>
 
@@ -27,10 +27,7 @@
 namespace cs::ui {
 namespace {
 
-bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b) {
-  std::error_code ignored;
-  return std::filesystem::equivalent(a, b, ignored);
-}
+using store::is_same_file;
 
 // The newest in the library, other than this one.
 std::filesystem::path session_before(const std::filesystem::path& path) {
@@ -73,8 +70,9 @@ MainWindow::MainWindow()
 
   connect_actions();
   connect_exports();
+  connect_recorder();
   connect(&importer_, &LongTask::failed, this, &MainWindow::show_problem);
-  connect(start_, &StartPage::record_wanted, this, &MainWindow::try_to_record);
+  
   connect(start_, &StartPage::open_wanted, this, &MainWindow::ask_for_session);
   connect(sessions_, &SessionsPage::open_wanted, this, &MainWindow::try_to_open);
   connect(sessions_, &SessionsPage::failed, this, &MainWindow::show_problem);
@@ -94,7 +92,7 @@ MainWindow::MainWindow()
 
 // The session's reader goes last, so that it can fold the finished recording into one file.
 MainWindow::~MainWindow() {
-  live_.reset();
+  recorder_.close();
   delete dashboard_;
 }
 
@@ -107,9 +105,9 @@ void MainWindow::connect_actions() {
   on(actions_.sessions, [this] { show_page(sessions_); });
   on(actions_.dashboard, [this] { show_page(dashboard_); });
   on(actions_.quit, [this] { close(); });
-  on(actions_.stop, [this] { live_->recording().stop(); });
-  on(actions_.run_demo, [this] { try_to_record(start_->demo_options()); });
-  on(actions_.pause, [this](bool pause) { live_->recording().set_paused(pause); });
+  on(actions_.stop, [this] { recorder_.recording().stop(); });
+  on(actions_.run_demo, [this] { recorder_.try_to_start(start_->demo_options()); });
+  on(actions_.pause, [this](bool pause) { recorder_.recording().set_paused(pause); });
   on(actions_.run_again, [this] { run_again(); });
   on(actions_.compare, [this] { compare(); });
   on(actions_.set_baseline, [this] {
@@ -149,7 +147,7 @@ void MainWindow::connect_exports() {
 }
 
 bool MainWindow::shows_own_recording() const {
-  return live_ && dashboard_ != nullptr && is_same_file(dashboard_->view().path(), live_->recording().path());
+  return dashboard_ != nullptr && recorder_.of(dashboard_->view().path()) != nullptr;
 }
 
 void MainWindow::open_session(const std::filesystem::path& path) {
@@ -176,14 +174,14 @@ void MainWindow::import_session(const std::filesystem::path& path) {
 
 void MainWindow::show_session(const std::filesystem::path& path) {
   auto* page =
-      new DashboardPage(path, live_ && is_same_file(path, live_->recording().path()) ? live_.get() : nullptr);
+      new DashboardPage(path, recorder_.of(path));
   close_session();
   dashboard_ = page;
   pages_->addWidget(page);
   page->restore_layout();
   connect_commands(*page,
                    {actions_, exporter_,
-                    [this] { return recording() && shows_own_recording() ? &live_->recording() : nullptr; },
+                    [this] { return recorder_.running() && shows_own_recording() ? &recorder_.recording() : nullptr; },
                     [this](const QString& message) { show_problem(message); }});
   for (const auto signal : {&SessionView::outline_changed, &SessionView::choice_changed})
     connect(&page->view(), signal, this, &MainWindow::show_state);
@@ -201,49 +199,33 @@ void MainWindow::close_session() {
   show_state();
 }
 
-void MainWindow::start_recording(const record::Options& options) {
-  live_ = std::make_unique<LiveRecording>(options);
-  connect(live_.get(), &LiveRecording::failed, this, &MainWindow::show_problem);
-  connect(live_.get(), &LiveRecording::ended, this, &MainWindow::note_end_of_recording, Qt::QueuedConnection);
-  actions_.pause->setChecked(false);
-  offers_comparison_ = false;
-  show_session(live_->recording().path());
+void MainWindow::connect_recorder() {
+  connect(start_, &StartPage::record_wanted, &recorder_, &Recorder::try_to_start);
+  connect(&recorder_, &Recorder::started, this, [this](const std::filesystem::path& path) {
+    actions_.pause->setChecked(false);
+    offers_comparison_ = false;
+    start_->show_problem({});
+    try_to_open(path);
+  });
+  connect(&recorder_, &Recorder::refused, this, [this](const QString& message) {
+    pages_->currentWidget() == start_ ? start_->show_problem(message) : show_problem(message);
+    show_state();
+  });
+  connect(&recorder_, &Recorder::failed, this, &MainWindow::show_problem);
+  connect(&recorder_, &Recorder::ended, this, &MainWindow::note_end_of_recording);
 }
 
 void MainWindow::note_end_of_recording() {
-  // The next recording would take the page away from under its dialog or menu.
-  if (next_recording_ &&
-      (QApplication::activeModalWidget() != nullptr || QApplication::activePopupWidget() != nullptr))
-    return QTimer::singleShot(100, this, &MainWindow::note_end_of_recording);
-  if (const std::optional<record::Options> next = std::exchange(next_recording_, std::nullopt))
-    return try_to_record(*next);
   if (pages_->currentWidget() == sessions_) sessions_->rescan();
   if (offers_comparison_ && shows_own_recording())
-    banner_->show_offer("The run has ended.", "Compare it with the one before (Ctrl+K)",
-                        [this] { compare(); });
+    banner_->show_offer("The run has ended.", "Compare it with the one before (Ctrl+K)", [this] { compare(); });
   show_state();
 }
 
 void MainWindow::run_again() {
   const std::filesystem::path earlier = dashboard_->view().path();
   try {
-    record::Options options = shows_own_recording() ? live_->options() : options_recorded_in(earlier);
-    // A session may come from anyone, so its command is shown before it is run.
-    if (!shows_own_recording() && !confirm(this,
-                                           "Run this in " + shown(options.directory.string()) + "?\n\n" +
-                                               shown(join_words(options.command)),
-                                           "&Run it"))
-      return;
-    options.output.clear();
-    options.budgets.clear();
-    for (const formula::Budget& budget : dashboard_->view().outline().budgets)
-      options.budgets.push_back(budget.text);
-    std::vector<Formula> formulas;
-    for (const Counter& counter : dashboard_->view().outline().counters) {
-      if (counter.kind == CounterKind::formula) formulas.push_back({counter.name, counter.note});
-    }
-    start_recording(options);
-    for (const Formula& formula : formulas) store::save_formula(live_->recording().path(), formula);
+    if (!recorder_.repeat(earlier, dashboard_->view().outline())) return;
     baseline_ = {earlier};
     offers_comparison_ = true;
   } catch (const Error& error) {
@@ -277,24 +259,6 @@ void MainWindow::try_to_open(const std::filesystem::path& path) {
   }
 }
 
-void MainWindow::try_to_record(const record::Options& options) {
-  if (recording()) {
-    if (!confirm(this, "A recording is running. Stop it, and start the new one?", "&Stop it")) return;
-  }
-  if (recording()) {
-    next_recording_ = options;
-    return live_->recording().stop();
-  }
-  try {
-    start_recording(options);
-    start_->show_problem({});
-  } catch (const Error& error) {
-    pages_->currentWidget() == start_ ? start_->show_problem(sentence(error.what()))
-                                      : show_problem(sentence(error.what()));
-    show_state();
-  }
-}
-
 void MainWindow::ask_for_session() {
   const QString path = QFileDialog::getOpenFileName(
       this, "Open a session, or import a file", {},
@@ -316,7 +280,7 @@ void MainWindow::show_state() {
   const bool has_table = on_dashboard || pages_->currentWidget() == comparison_;
   const bool is_own = shows_own_recording();
   std::map<QAction*, bool> usable = on_dashboard
-                                        ? usable_commands(*dashboard_, actions_, is_own && recording())
+                                        ? usable_commands(*dashboard_, actions_, is_own && recorder_.running())
                                         : std::map<QAction*, bool>();
   for (QAction* action : actions_.on_dashboard) usable.try_emplace(action, on_dashboard);
   for (QAction* action : {actions_.export_menu->menuAction(), actions_.export_table, actions_.copy_table,
@@ -325,9 +289,9 @@ void MainWindow::show_state() {
   usable.insert({{actions_.filter, on_dashboard || pages_->currentWidget() == sessions_},
                  {actions_.dashboard, dashboard_ != nullptr && !on_dashboard},
                  {actions_.compare, pages_->currentWidget() != comparison_},
-                 {actions_.stop, recording()},
-                 {actions_.pause, recording()},
-                 {actions_.run_again, dashboard_ != nullptr && !recording() &&
+                 {actions_.stop, recorder_.running()},
+                 {actions_.pause, recorder_.running()},
+                 {actions_.run_again, dashboard_ != nullptr && !recorder_.running() &&
                                           (is_own || dashboard_->view().outline().launched)}});
   for (const auto& [action, enabled] : usable) action->setEnabled(enabled);
   actions_.pause->setIconText(actions_.pause->isChecked() ? "Resume" : "Pause");

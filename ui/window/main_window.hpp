@@ -1,10 +1,11 @@
-// Holds the pages, the open session and the running recording, and moves between them.
+// Holds the pages and the open session, and moves between them.
 #pragma once
 
 #include "core/comparison_view.hpp"
-#include "core/live_recording.hpp"
+
 #include "window/actions.hpp"
 #include "window/exporter.hpp"
+#include "window/recorder.hpp"
 
 #include <QMainWindow>
 #include <QStackedWidget>
@@ -27,7 +28,7 @@ class MainWindow : public QMainWindow {
 
   // These two throw Error. A file of another tool is imported into the library first, in the background.
   void open_session(const std::filesystem::path& path);
-  void start_recording(const record::Options& options);
+  void start_recording(const record::Options& options) { recorder_.start(options); }
 
   void show_problem(const QString& message);
   [[nodiscard]] DashboardPage* dashboard() const { return dashboard_; }
@@ -40,10 +41,11 @@ class MainWindow : public QMainWindow {
  private:
   void connect_actions();
   void connect_exports();
+  void connect_recorder();
   void show_session(const std::filesystem::path& path);
   void import_session(const std::filesystem::path& path);
   void try_to_open(const std::filesystem::path& path);
-  void try_to_record(const record::Options& options);
+  
   void run_again();
   void note_end_of_recording();
   void compare();
@@ -52,13 +54,12 @@ class MainWindow : public QMainWindow {
   void show_page(QWidget* page);
   void show_state();
   [[nodiscard]] bool shows_own_recording() const;
-  [[nodiscard]] bool recording() const { return live_ && live_->running(); }
+  
 
   Actions actions_;
   Exporter exporter_{*this};
   LongTask importer_{*this};
-  std::unique_ptr<LiveRecording> live_;
-  std::optional<record::Options> next_recording_;  // waits for the running one to stop
+  Recorder recorder_{*this};
   std::optional<ComparedSide> baseline_;
   bool offers_comparison_ = false;
   TopBar* top_bar_;

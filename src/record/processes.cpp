@@ -1,7 +1,4 @@
-// The probe's layout has a member named like one of Qt's keywords.
-#undef slots
-
-#include "core/processes.hpp"
+#include "record/processes.hpp"
 
 #include "counters/proc_file.hpp"
 #include "model/shell_words.hpp"
@@ -10,7 +7,7 @@
 
 #include <unistd.h>
 
-namespace cs::ui {
+namespace cs::record {
 
 Table attachable_processes() {
   Table table({{"pid", Style::exact, "Process"},
@@ -23,13 +20,14 @@ Table attachable_processes() {
     const bool has_command = !counters::ProcFile(fmt::format("/proc/{}/cmdline", pid)).read().empty();
     if (pid == getpid() || !has_command || access(fmt::format("/proc/{}/fd", pid).c_str(), R_OK) != 0)
       continue;
-    const std::vector<std::string> words = record::command_of(pid);
-    const bool is_recorder =
-        std::filesystem::path(words.front()).filename().string().starts_with("cyclescope") &&
-        !words.front().ends_with("demo");
+    const std::vector<std::string> words = command_of(pid);
+    // A recorder holds the arena of the program that it records.
+    std::error_code ignored;
+    const std::string program = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), ignored).filename();
+    const bool is_recorder = program == "cyclescope" || program == "cyclescope-gui";
     const std::optional<std::uint64_t> threads =
         counters::stat_field(counters::read_file(fmt::format("/proc/{}/stat", pid)), 20);
-    table.add({std::to_string(pid), !is_recorder && record::find_arena(pid) ? "● instrumented" : "",
+    table.add({std::to_string(pid), !is_recorder && find_arena(pid) ? "● instrumented" : "",
                cell(std::optional<Number>(threads)), join_words(words), std::int64_t{pid}});
   }
   std::reverse(table.rows.begin(), table.rows.end());
@@ -38,4 +36,4 @@ Table attachable_processes() {
   return table;
 }
 
-}  // namespace cs::ui
+}  // namespace cs::record

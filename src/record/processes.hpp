@@ -3,10 +3,10 @@
 
 #include "model/table.hpp"
 
-namespace cs::ui {
+namespace cs::record {
 
 // Those that link the probe come first, and then the newest. `pid` is text, so that a filter finds it, and
 // `id` is the same as a number.
 Table attachable_processes();
 
-}  // namespace cs::ui
+}  // namespace cs::record
