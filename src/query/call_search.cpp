@@ -14,8 +14,8 @@ void collect(Session& session, TimeRange range, std::optional<ThreadId> thread, 
   for (const Session::ChunkPlace& place : session.chunks_in(range)) {
     std::optional<std::size_t>& last = last_of[place.thread];
     if (place.thread != thread.value_or(place.thread) || (!goes_on() && !last)) continue;
-    session.walk(
-        place,
+    session.walk_until(
+        place, range.to,
         [&](const Call& call) {
           last.reset();
           if (!range.contains(call.end_ns()) || !goes_on() || !wants(call)) return;

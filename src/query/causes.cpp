@@ -47,6 +47,22 @@ Breakdown median_of(std::vector<Breakdown> all) {
   return result;
 }
 
+// Several calls add up to about this each, also where they are of two kinds and the median is one of those.
+Nanos mean_below_p99(const DurationSummary& all) {
+  const std::int64_t wanted = rank_of(Percentile::p99, all.count);
+  double sum_ns = 0;
+  std::int64_t count = 0;
+  for (const Histogram::Entry& entry : all.histogram.entries()) {
+    const std::int64_t taken = std::min(entry.count, wanted - count);
+    sum_ns +=
+        static_cast<double>(taken) * (Histogram::low_edge(entry.bin) + Histogram::high_edge(entry.bin)) / 2;
+    if ((count += taken) == wanted) break;
+  }
+  return count == 0 ? 0
+                    : std::llround(std::min(sum_ns / static_cast<double>(count),
+                                            static_cast<double>(all.max().value_or(0))));
+}
+
 struct InnerTotals {
   std::int64_t calls = 0;
   Nanos total_ns = 0;
@@ -66,7 +82,7 @@ std::optional<CallPaths<InnerTotals>> calls_inside(Session& session, const Call&
   std::vector<Call> calls;
   for (auto place = chunks.rbegin(); place != chunks.rend(); ++place) {
     calls.clear();
-    session.walk(*place, [&](const Call& call) {
+    session.walk_until(*place, outer.end_ns() + 1, [&](const Call& call) {
       const bool is_deeper = outer.span ? call.depth >= outer.depth : call.depth > outer.depth;
       if (is_deeper && !call.span && !call.moved && call.start_ns >= outer.start_ns &&
           call.end_ns() <= outer.end_ns())
@@ -93,7 +109,7 @@ Explainer::Usual& Explainer::usual(NameId name) {
   if (added) {
     const DurationSummary all =
         durations_in(session_, Series::of(store::measure_of(session_.name(name).kind), name), {});
-    entry->second = {all.count, all.percentile(Percentile::p50)};
+    entry->second = {all.count, all.percentile(Percentile::p50), mean_below_p99(all)};
   }
   return entry->second;
 }
@@ -141,8 +157,9 @@ void Explainer::look_inside(const Call& call, Explanation& result) {
                     // A scope that most calls never enter is all excess, however usual its own length.
                     const std::int64_t usual_calls = std::min<std::int64_t>(
                         totals.calls, std::llround(static_cast<double>(inner.calls) / outer_calls));
-                    result.inside.push_back({name, depth, totals.calls, totals.total_ns,
-                                             usual_calls * inner.median_ns.value_or(0)});
+                    result.inside.push_back(
+                        {name, depth, totals.calls, totals.total_ns,
+                         usual_calls * (usual_calls > 1 ? inner.mean_ns : inner.median_ns.value_or(0))});
                     path.resize(depth);
                     path.push_back(result.inside.size() - 1);
                     const Nanos own_ns = totals.total_ns - (has_excess ? result.inside.back().typical_ns : 0);
@@ -157,7 +174,7 @@ void Explainer::look_inside(const Call& call, Explanation& result) {
 }
 
 void Explainer::explain_stall(Explanation& result) {
-  const bool blocked = session_.name(result.call.name).text.starts_with(cause_names[0]);
+  const bool blocked = store::stall_named(session_.name(result.call.name)) == store::Schedule::Mark::blocked;
   const Nanos duration_ns = result.call.outlier.duration_ns;
   result.cause = blocked ? Cause::blocked : Cause::preempted;
   result.breakdown = {0, blocked ? 0 : duration_ns, blocked ? duration_ns : 0, 0};

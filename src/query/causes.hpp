@@ -15,7 +15,7 @@ struct InnerScope {
   std::uint32_t depth = 0;  // 0 for children
   std::int64_t calls = 0;
   Nanos total_ns = 0;
-  Nanos typical_ns = 0;  // its median, times as many calls as are usual
+  Nanos typical_ns = 0;  // of as many calls as are usual
   bool holds_excess = false;
 };
 
@@ -53,7 +53,8 @@ class Explainer {
   struct Usual {
     std::int64_t calls = 0;
     std::optional<Nanos> median_ns;
-    std::optional<Breakdown> breakdown;
+    Nanos mean_ns = 0;  // without the slowest 1%
+    std::optional<Breakdown> breakdown{};
   };
 
   Usual& usual(NameId name);

@@ -43,12 +43,12 @@ struct Ignore {
   void operator()(const auto&... /*anything*/) const {}
 };
 
-// Calls `visit(const Call&)` for each call, in the order in which they ended, and then `visit_count(const
-// Sample&)` with each of its counts. `visit_begin(NameId, Nanos, depth)` comes as each begins. Throws
-// Malformed.
+// Calls `visit(const Call&)` for each call that ended before `until_ns`, in the order in which they ended,
+// and then `visit_count(const Sample&)` with each of its counts. `visit_begin(NameId, Nanos, depth)` comes as
+// each begins. Throws Malformed.
 template <typename Visit, typename VisitCount = Ignore, typename VisitBegin = Ignore>
-void for_each_call(const Chunk& chunk, Visit&& visit, VisitCount&& visit_count = {},
-                   VisitBegin&& visit_begin = {}) {
+void for_each_call_until(const Chunk& chunk, Nanos until_ns, Visit&& visit, VisitCount&& visit_count = {},
+                         VisitBegin&& visit_begin = {}) {
   struct Frame {
     Nanos start_ns;
     Nanos in_children_ns;
@@ -63,6 +63,7 @@ void for_each_call(const Chunk& chunk, Visit&& visit, VisitCount&& visit_count =
   for (std::size_t i = 0; i < chunk.steps.size(); ++i) {
     fixed_offset += chunk.tick_deltas[i] * chunk.fixed_ns_per_tick;
     const Nanos now_ns = chunk.origin_ns + static_cast<Nanos>(fixed_offset >> ClockLine::fraction_bits);
+    if (now_ns >= until_ns) return;
     const auto step = static_cast<Step>(chunk.steps[i]);
     if (step >= Step::begin) {
       frames.push_back({now_ns, 0, NameId{index_of(step) - index_of(Step::begin)}});
@@ -109,6 +110,11 @@ void for_each_call(const Chunk& chunk, Visit&& visit, VisitCount&& visit_count =
     call.depth = depth;
     if (step != Step::drop) visit(call);
   }
+}
+
+template <typename... Visit>
+void for_each_call(const Chunk& chunk, Visit&&... visit) {
+  for_each_call_until(chunk, std::numeric_limits<Nanos>::max(), visit...);
 }
 
 }  // namespace cs::store

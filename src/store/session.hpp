@@ -100,15 +100,19 @@ class Session {
   std::shared_ptr<const Chunk> chunk(std::int64_t id);
   // Takes the visitors of store::for_each_call.
   template <typename... Visit>
-  void walk(const ChunkPlace& place, Visit&&... visit) {
+  void walk_until(const ChunkPlace& place, Nanos until_ns, Visit&&... visit) {
     const std::shared_ptr<const Chunk> decoded = chunk(place.id);
-    guard([&] { store::for_each_call(*decoded, visit...); });
+    guard([&] { for_each_call_until(*decoded, until_ns, visit...); });
+  }
+  template <typename... Visit>
+  void walk(const ChunkPlace& place, Visit&&... visit) {
+    walk_until(place, std::numeric_limits<Nanos>::max(), visit...);
   }
   // The calls that ended in the range, in order within each thread.
   template <typename Visit>
   void for_each_call(TimeRange range, Visit&& visit) {
     for (const ChunkPlace& place : chunks_in(range)) {
-      walk(place, [&](const Call& call) {
+      walk_until(place, range.to, [&](const Call& call) {
         if (range.contains(call.end_ns())) visit(call);
       });
     }
@@ -117,7 +121,7 @@ class Session {
   template <typename Visit>
   void for_each_count(TimeRange range, Visit&& visit) {
     for (const ChunkPlace& place : chunks_in(range)) {
-      walk(place, Ignore(), [&](const Sample& sample) {
+      walk_until(place, range.to, Ignore(), [&](const Sample& sample) {
         if (range.contains(sample.time_ns)) visit(place.thread, sample);
       });
     }

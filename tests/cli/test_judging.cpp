@@ -176,6 +176,28 @@ class TestJudging : public QObject {
     QCOMPARE(run({"check", "new", "--max-regression", "5"}).status, 2);
   }
 
+  void the_losses_of_either_side_are_told() {
+    Script script;
+    script.repeat(10, "step", microsecond);
+    script.builder.add_loss("events", 3, "events that had no room");
+    script.save(box_.path("lossy"));
+    CHECK_CONTAINS(run({"check", "new", "--baseline", "lossy"}).err,
+                   "the baseline: the session has losses (3 events)");
+    CHECK_CONTAINS(run({"compare", "old", "lossy"}).err, "after: the session has losses (3 events)");
+  }
+
+  void an_inner_scope_of_two_kinds_is_not_blamed_for_its_median() {
+    Script script;
+    for (int call = 0; call < 200; ++call) {
+      script.call("step", call == 0 ? 50 * microsecond : 0, [&] {
+        script.call("gemm", microsecond);
+        script.call("gemm", 100 * microsecond);
+      });
+    }
+    script.save(box_.path("uneven"));
+    QCOMPARE(rows_of({"report", "uneven", "--table", "worst", "--limit", "1"}).front()["where"], "step");
+  }
+
   void a_missing_session_is_bad_input() {
     for (const QStringList& arguments : QList<QStringList>{{"compare", "old", "absent"},
                                                            {"check", "old", "--baseline", "absent"},

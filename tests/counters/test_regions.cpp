@@ -58,6 +58,15 @@ class TestRegions : public QObject {
     }
   }
 
+  void a_thread_filter_leaves_only_that_threads_counts() {
+    const Sandbox box;
+    box.record({"-d", "1", "--", "cyclescope-demo"});
+    const QStringList one_thread{
+        "--thread", QString::number(box.report("calls", {"--limit", "1"}).front()["thread"].toInteger())};
+    const Rows rows = box.report("scopes", one_thread);
+    CHECK_BETWEEN(rows.integer("infer", "counted"), 1, rows.integer("infer", "count"));
+  }
+
   void sleeps_are_context_switches_and_not_cpu_time_data() { add_a_row_for_each_of_the_rights(); }
   void sleeps_are_context_switches_and_not_cpu_time() {
     QFETCH(Rights, rights);

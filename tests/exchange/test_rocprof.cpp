@@ -119,6 +119,13 @@ class TestRocprof : public QObject {
     QCOMPARE(columns_of(box.report("samples"), "value"), "4; -; 6");
     CHECK_CONTAINS(box.run({"cyclescope", "report", Sandbox::session, "--table", "calls"}).err,
                    "dispatch order");
+    QVERIFY(box.report("worst").empty());
+    QVERIFY(box.report("calls").front()["duration_ns"].isNull() &&
+            box.report("tree").front()["p50_ns"].isNull());
+    const Rows changes = parse_rows(
+        box.run({"cyclescope", "compare", Sandbox::session, Sandbox::session, "--format", "json"}).out);
+    QCOMPARE(columns_of(changes, "verdict impact_ns count_change after_p50_ns").section(';', 0, 0),
+             "-|-|0|-");
   }
 
   void what_is_ambiguous_or_damaged_is_refused_with_its_line() {

@@ -1,8 +1,10 @@
 // The formula language, and formulas on real sessions.
 #include "formula/formula_set.hpp"
 #include "formula/presets.hpp"
+#include "support/imports.hpp"
 #include "support/property.hpp"
 #include "support/sandbox.hpp"
+#include "support/scripted_session.hpp"
 
 using namespace cs;
 using namespace cs::test;
@@ -157,6 +159,52 @@ class TestFormulas : public QObject {
       gaps += costs[i]["value"].isNull() ? 1 : 0;
     }
     QVERIFY(gaps > 0);
+  }
+
+  void a_counter_that_ran_for_less_time_is_scaled_and_marked() {
+    const Sandbox box;
+    Script script;
+    const CounterId always = script.builder.add_counter({.name = "always"});
+    const CounterId late = script.builder.add_counter({.name = "late"});
+    for (script.now_ns = second; script.now_ns <= 4 * second; script.now_ns += second) {
+      script.builder.add_sample({always, script.now_ns, second, 10});
+      if (script.now_ns == 4 * second) script.builder.add_sample({late, script.now_ns, second, 30});
+    }
+    script.save(box.path());
+    const QStringList ratio{"-m", "ratio = late / always", "--name", "ratio"};
+    QCOMPARE(columns_of(box.report("counters", ratio), "total coverage status"), "3|0.25|estimated");
+    QCOMPARE(columns_of(box.report("counters", ratio + QStringList{"--from", "3.5"}), "total status"),
+             "3|ok");
+    CHECK_CONTAINS(
+        box.run({"cyclescope", "check", Sandbox::session, "-m", ratio[1], "--budget", "ratio<4"}).out,
+        "as an estimate");
+  }
+
+  void an_index_is_the_same_thread_for_every_counter() {
+    const Sandbox box;
+    Script script;
+    const CounterId time = script.builder.add_counter({.name = "time"});
+    const CounterId faults = script.builder.add_counter({.name = "faults"});
+    for (const auto& [whole, thread, value] :
+         {std::tuple{time, "a-1", 10}, {time, "b-2", 20}, {faults, "b-2", 200}, {faults, "a-1", 50}}) {
+      Counter part = script.builder.counters()[index_of(whole)];
+      part.whole = whole;
+      part.instance = thread;
+      script.builder.add_sample({script.builder.add_counter(part), second, second, value});
+    }
+    script.builder.add_sample({time, second, second, 30, 1, true});
+    script.builder.add_sample({faults, script.now_ns = second, second, 250, 1, true});
+    script.save(box.path());
+    QCOMPARE(box.report("counters", {"-m", "x = faults[0] / time[0]"}).integer("x", "total"), 5);
+  }
+
+  void no_formula_can_take_the_name_of_a_column_of_the_scopes() {
+    const Sandbox box;
+    Script script;
+    script.call("step", 1);
+    script.save(box.path());
+    for (const QString& column : box.report("scopes").front().keys())
+      QVERIFY2(formula::is_column_name(column.toStdString()), qPrintable(column));
   }
 
   void a_wrong_formula_stops_a_recording_before_it_starts() {

@@ -2,6 +2,7 @@
 #include "plots/histogram_plot.hpp"
 #include "plots/thread_lanes.hpp"
 #include "plots/timeline_plot.hpp"
+#include "record/session_info.hpp"
 #include "store/library.hpp"
 #include "support/made_session.hpp"
 #include "widgets/cost_table.hpp"
@@ -264,6 +265,50 @@ class TestWorkbench : public QObject {
     user.find<QLineEdit>("after_from")->setText("soon");
     QTest::keyClick(user.find("after_from"), Qt::Key_Return);
     CHECK_CONTAINS(user.text("compare_note"), "'soon'");
+  }
+
+  void a_saved_session_runs_again_only_when_confirmed_and_with_its_options() {
+    const Driver user;
+    user.box.record({"--max-size", "5M", "--no-causes", "-e", "threads", "-m", "twice = 2 * page-faults",
+                     "--", "touch", "ran"});
+    QFile::remove(user.box.file("ran"));
+    user.open(user.box.path());
+    const auto answer = [&](Qt::Key key) {
+      user.in_dialog([&] { user.press(QKeySequence("Ctrl+R")); },
+                     [key](QDialog& dialog) {
+                       QTest::keyClick(&dialog, key);
+                       QTest::qWait(300);
+                     });
+    };
+    answer(Qt::Key_Return);
+    QVERIFY(!QFile::exists(user.box.file("ran")));
+    answer(Qt::Key_R);
+    QTRY_VERIFY_WITH_TIMEOUT(user.find("banner_action")->isVisible(), patience_ms);
+    QVERIFY(QFile::exists(user.box.file("ran")));
+    const record::Options again = record::options_recorded_in(user.view().path());
+    QVERIFY(again.max_size_bytes == 5'000'000 && !again.causes);
+    QCOMPARE(again.counters, std::vector<std::string>{"threads,page-faults"});
+  }
+
+  void the_flight_recorder_keeps_its_limit_with_the_dashboard_open() {
+    constexpr std::int64_t limit_bytes = 2'000'000;
+    const Driver user;
+    user.window->start_recording({.output = user.box.path(),
+                                  .command = {BUILD_DIR "/bin/cyclescope-demo"},
+                                  .max_size_bytes = limit_bytes});
+    const auto bytes = [&] {
+      return QFileInfo(user.box.file(Sandbox::session)).size() +
+             QFileInfo(user.box.file("s.cyclescope-wal")).size();
+    };
+    std::int64_t most_bytes = 0;
+    const auto has_thinned = [&] {
+      most_bytes = std::max<std::int64_t>(most_bytes, bytes());
+      return !user.view().outline().thinned.empty() && user.view().outline().thinned.back().to > 3 * second;
+    };
+    QTRY_VERIFY_WITH_TIMEOUT(has_thinned(), 4 * patience_ms);
+    CHECK_BETWEEN(most_bytes, limit_bytes / 4, limit_bytes);
+    CHECK_CONTAINS(user.find<QToolButton>("lost")->text(), "thinned");
+    QVERIFY(!user.find("banner")->isVisible());
   }
 
   void a_foreign_file_is_imported_and_a_range_is_exported() {
