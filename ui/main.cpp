@@ -2,10 +2,10 @@
 #include "model/text.hpp"
 #include "record/arguments.hpp"
 #include "record/child.hpp"
+#include "store/library.hpp"
 #include "widgets/theme.hpp"
 #include "window/main_window.hpp"
 #include "window/picture.hpp"
-#include "store/library.hpp"
 
 #include <sys/signalfd.h>
 #include <CLI/CLI.hpp>

@@ -50,7 +50,8 @@ void add_definition_options(CLI::App& parser, std::filesystem::path& definitions
   parser.add_option("--gpu", gpu, "The architecture to take from it, such as gfx90a")
       ->type_name("NAME")
       ->needs(file);
-  add_formula_option(parser, formulas)->description("A constant such as SE_NUM=8, a formula, or a preset's name");
+  add_formula_option(parser, formulas)
+      ->description("A constant such as SE_NUM=8, a formula, or a preset's name");
 }
 
 }  // namespace cs::cli

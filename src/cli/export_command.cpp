@@ -3,8 +3,8 @@
 #include "cli/status_line.hpp"
 #include "exchange/excerpt.hpp"
 #include "exchange/trace_export.hpp"
-#include "store/schema.hpp"
 #include "store/library.hpp"
+#include "store/schema.hpp"
 
 namespace cs::cli {
 namespace {

@@ -1,10 +1,10 @@
 #include "cli/command.hpp"
 
 #include "model/units.hpp"
+#include "query/caveats.hpp"
 #include "query/digest.hpp"
 #include "query/tables.hpp"
 #include "store/schema.hpp"
-#include "query/caveats.hpp"
 
 #include <charconv>
 
@@ -32,7 +32,6 @@ std::size_t parse_limit(const std::string& text) {
     throw Error("--limit takes a number of rows, not '{}'", text);
   return limit;
 }
-
 
 void tell_caveats(store::Session& session, const Arguments& arguments) {
   const store::Session::Snapshot snapshot(session);

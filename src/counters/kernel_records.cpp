@@ -17,8 +17,6 @@ namespace {
 namespace perf = cyclescope::perf;
 using Kind = KernelRecord::Kind;
 
-
-
 std::size_t page_bytes() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
 template <typename T>
@@ -223,7 +221,6 @@ void KernelRecords::open_rings(const Target& target, std::size_t ring_bytes) {
     for (const auto& [tid, task] : target.threads()) {
       int fd = perf::open_event(attributes, tid, cpu, -1);
       if (fd < 0 && !attributes.exclude_kernel && (errno == EACCES || errno == EPERM)) {
-        
         attributes.exclude_kernel = attributes.exclude_hv = 1;
         fd = perf::open_event(attributes, tid, cpu, -1);
       }

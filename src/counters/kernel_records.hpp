@@ -58,8 +58,6 @@ class KernelRecords {
   std::unique_ptr<Source> count_switches();
   std::unique_ptr<Source> count_migrations();
 
-  
-
  private:
   class Ring;
   class Tally;
@@ -68,7 +66,7 @@ class KernelRecords {
   void collect();
 
   Keep keep_;
-  
+
   std::mutex mutex_;
   std::vector<Ring> rings_;
   std::vector<FileDescriptor> events_;

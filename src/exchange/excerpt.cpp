@@ -1,9 +1,9 @@
 #include "exchange/excerpt.hpp"
 
-#include "query/durations.hpp"
-#include "store/session_builder.hpp"
-#include "store/library.hpp"
 #include "model/losses.hpp"
+#include "query/durations.hpp"
+#include "store/library.hpp"
+#include "store/session_builder.hpp"
 
 #include <cmath>
 

@@ -4,8 +4,8 @@
 #include "exchange/importers.hpp"
 #include "exchange/rocprof_columns.hpp"
 #include "model/text.hpp"
-#include "store/schema.hpp"
 #include "store/library.hpp"
+#include "store/schema.hpp"
 
 #include <sqlite3.h>
 

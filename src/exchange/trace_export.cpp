@@ -1,9 +1,9 @@
 #include "exchange/trace_export.hpp"
 
 #include "exchange/table_formats.hpp"
+#include "query/durations.hpp"
 #include "store/schema.hpp"
 #include "store/session_file.hpp"
-#include "query/durations.hpp"
 
 #include <fstream>
 #include <set>
@@ -37,7 +37,9 @@ class TraceExport {
         range = query::widen(session_, range).within(session_.progress().range());
         notices_.emplace_back("the range was widened, because calls at its edges were folded");
       }
-      if (!session_.has_detail(range)) notices_.emplace_back("--max-size has dropped detail from this range, and what it dropped is left out");
+      if (!session_.has_detail(range))
+        notices_.emplace_back(
+            "--max-size has dropped detail from this range, and what it dropped is left out");
       write_metadata();
       write_folds(range);
       write_unfinished(range);
@@ -123,7 +125,8 @@ class TraceExport {
   void write_unfinished(TimeRange range) {
     for (const OpenCalls& calls : session_.open_calls()) {
       constexpr std::int64_t deepest = 1 << 16;
-      for (std::int64_t call = 0; calls.start_ns < range.to && call < std::min(calls.count, deepest); ++call) write_async('b', calls.name, calls.thread, calls.start_ns, ++spans_);
+      for (std::int64_t call = 0; calls.start_ns < range.to && call < std::min(calls.count, deepest); ++call)
+        write_async('b', calls.name, calls.thread, calls.start_ns, ++spans_);
     }
   }
 

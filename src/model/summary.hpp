@@ -98,7 +98,9 @@ class DurationAccumulator {
 };
 
 // Of those that are there.
-constexpr std::optional<Nanos> lesser(std::optional<Nanos> a, std::optional<Nanos> b) { return a && b ? std::min(a, b) : std::max(a, b); }
+constexpr std::optional<Nanos> lesser(std::optional<Nanos> a, std::optional<Nanos> b) {
+  return a && b ? std::min(a, b) : std::max(a, b);
+}
 
 // Merges folds, or the totals of scopes.
 template <typename Totals>

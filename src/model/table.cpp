@@ -85,7 +85,8 @@ std::string Table::display(const Row& row, std::size_t column) const {
     case Style::change:
       return *number == 0   ? "0%"
              : *number >= 9 ? fmt::format("{}×", format_amount(std::round(*number + 1)))
-                            : fmt::format("{:+.{}f}%", std::abs(*number) < 0.0005 ? 0 : *number * 100, std::abs(*number) < 0.1 ? 1 : 0);
+                            : fmt::format("{:+.{}f}%", std::abs(*number) < 0.0005 ? 0 : *number * 100,
+                                          std::abs(*number) < 0.1 ? 1 : 0);
     case Style::row_unit: {
       const std::optional<std::size_t> unit = find_column("unit");
       return format_in_unit(*number, unit ? plain_text(row[*unit]) : "");

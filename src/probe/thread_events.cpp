@@ -69,13 +69,15 @@ bool ThreadEvents::is_from_parent() const noexcept {
 bool ThreadEvents::is_ours(const Group& group) const noexcept {
   const int error = errno;
   std::uint64_t id = 0;
-  const bool ours = parts_[group.leader].id == 0 || (ioctl(group.fd, PERF_EVENT_IOC_ID, &id) == 0 && id == parts_[group.leader].id);
+  const bool ours = parts_[group.leader].id == 0 ||
+                    (ioctl(group.fd, PERF_EVENT_IOC_ID, &id) == 0 && id == parts_[group.leader].id);
   errno = error;
   return ours;
 }
 
 bool ThreadEvents::has_lost_a_descriptor() const noexcept {
-  return std::any_of(groups_.begin(), groups_.begin() + group_count_, [this](const Group& group) { return !group.may_read_directly && !is_ours(group); });
+  return std::any_of(groups_.begin(), groups_.begin() + group_count_,
+                     [this](const Group& group) { return !group.may_read_directly && !is_ours(group); });
 }
 
 std::uint32_t ThreadEvents::take_place() noexcept {
@@ -124,7 +126,8 @@ void ThreadEvents::find_groups() noexcept {
       if (part.leader != leader) continue;
       group.place_of[group.size++] = static_cast<std::uint8_t>(part.place);
       group.places |= 1U << part.place;
-      group.may_read_directly &= part.pmu != software_pmu && part.page != nullptr && part.page->cap_user_rdpmc != 0;
+      group.may_read_directly &=
+          part.pmu != software_pmu && part.page != nullptr && part.page->cap_user_rdpmc != 0;
     }
     event_places_ |= group.places;
   }

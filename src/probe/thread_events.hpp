@@ -69,7 +69,8 @@ class ThreadEvents {
       std::array<std::uint64_t, 3 + capacity> words;
       const std::size_t bytes = (3 + group.size) * sizeof words[0];
       // A group that is mostly read directly has its descriptor checked only here.
-      if ((group.may_read_directly && !is_ours(group)) || read_inline(group.fd, words.data(), bytes) != static_cast<long>(bytes) || words[0] != group.size) {
+      if ((group.may_read_directly && !is_ours(group)) ||
+          read_inline(group.fd, words.data(), bytes) != static_cast<long>(bytes) || words[0] != group.size) {
         good &= ~group.places;
         continue;
       }

@@ -9,7 +9,6 @@ using store::Schedule;
 using ThreadKey =
     std::pair<std::int64_t, std::int64_t>;  // a thread has one id for its calls, and another for its records
 
-constexpr std::size_t max_depths = 48;
 constexpr std::size_t max_span_rows = 4;
 
 ThreadKey key_of(const Thread& thread) { return {thread.tid, thread.pid}; }
@@ -23,7 +22,7 @@ class LaneBuilder {
     const CallBar bar{{call.start_ns, call.end_ns()}, call.name, call.thread, 1, open};
     if (bar.during.to < view_.range.from || bar.during.from >= view_.range.to) return;
     if (!call.span && !call.moved) {
-      if (call.depth >= max_depths) return void(++lane_.deeper);
+      if (call.depth >= ThreadLane::max_depths) return void(++lane_.deeper);
       if (lane_.rows.size() <= call.depth) lane_.rows.resize(call.depth + 1);
       return add(lane_.rows[call.depth], bar);
     }

@@ -27,6 +27,7 @@ struct StallBar {
 };
 
 struct ThreadLane {
+  static constexpr std::size_t max_depths = 48;
   Thread thread;
   std::vector<std::vector<CallBar>> rows;  // by depth, and then rows of spans; each in order of time
   std::vector<StateColumn> states;         // none if the kernel's records are not there

@@ -1,8 +1,8 @@
 #include "query/comparison.hpp"
 
-#include "query/noise.hpp"
 #include "query/axis.hpp"
 #include "query/caveats.hpp"
+#include "query/noise.hpp"
 
 #include <cmath>
 
@@ -26,7 +26,8 @@ Figures read(Side side, const char* label, Notices& notices) {
   Figures figures;
   const Session::Snapshot snapshot(side.session);
   const TimeRange range = widen(side.session, side.range);
-  for (std::string& caveat : caveats_of(side.session, fmt::format("{}: ", label))) notices.push_back(std::move(caveat));
+  for (std::string& caveat : caveats_of(side.session, fmt::format("{}: ", label)))
+    notices.push_back(std::move(caveat));
   if (range != side.range)
     notices.push_back(
         fmt::format("the range {} was widened, because there is no detail at its edges", label));
@@ -37,7 +38,8 @@ Figures read(Side side, const char* label, Notices& notices) {
   const std::map<NameId, ScopeStats> stats = scope_stats(side.session, range);
   std::map<NameId, std::vector<Block>> blocks = blocks_of(side.session, range, stats);
   for (const auto& [name, scope] : stats) {
-    if (scope.count() > 0) figures.scopes[side.session.name(name).text] = {scope, std::move(blocks[name]), timed};
+    if (scope.count() > 0)
+      figures.scopes[side.session.name(name).text] = {scope, std::move(blocks[name]), timed};
   }
   figures.counters = answer(side.session, "counters", {.range = range});
   return figures;
@@ -99,7 +101,8 @@ Row scope_row(const std::string& name, const Scope& before, const Scope& after) 
   };
   add([](const ScopeStats& stats) { return Cell(stats.count()); });
   if (!before.timed || !after.timed) {
-    std::fill(row.begin() + (in_both ? verdict_place : verdict_place + 1), row.begin() + first_figure_place, Cell());
+    std::fill(row.begin() + (in_both ? verdict_place : verdict_place + 1), row.begin() + first_figure_place,
+              Cell());
     row.resize(columns().size());
     return row;
   }
@@ -124,7 +127,8 @@ void add_counter_rows(const Table& before, const Table& after, Table& table) {
       row.resize(table.columns.size());
       if (side->at(place, "status") == Cell("estimated"))
         row[table.find_column("verdict").value()] = "estimated";
-      const auto values = row.begin() + static_cast<std::ptrdiff_t>(table.find_column("before_value").value());
+      const auto values =
+          row.begin() + static_cast<std::ptrdiff_t>(table.find_column("before_value").value());
       values[side == &before ? 0 : 1] = value;
       values[2] = change(values[0], values[1]);
     }

@@ -102,7 +102,7 @@ void write_scopes(TableJob& job) {
       question.threads.any() ? scope_stats_of_threads(job.session, question.range, question.threads)
                              : scope_stats(job.session, question.range);
   const std::optional<double> hz = number_in(job.session.info(store::info_key::clock_hz));
-  
+
   const CountedColumns counted(job.session, question.formulas, question.range, question.threads);
   std::vector<Column> columns = scope_columns();
   counted.add_columns(columns);

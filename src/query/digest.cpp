@@ -2,9 +2,9 @@
 
 #include "model/units.hpp"
 
+#include "model/losses.hpp"
 #include "query/timeline.hpp"
 #include "store/schema.hpp"
-#include "model/losses.hpp"
 
 #include <cmath>
 #include <csignal>

@@ -68,6 +68,4 @@ DurationSummary durations_in(Session& session, Series series, TimeRange range);
 void for_each_duration(Session& session, Measure measure, std::optional<NameId> only, TimeRange range,
                        const std::function<void(NameId, const Outlier&)>& visit);
 
-
-
 }  // namespace cs::query

@@ -1,7 +1,7 @@
 #include "query/formulas.hpp"
 
-#include "store/schema.hpp"
 #include "query/axis.hpp"
+#include "store/schema.hpp"
 
 namespace cs::query {
 namespace {
@@ -30,16 +30,18 @@ std::optional<double> scaled_up(std::optional<Number> value, double share) {
 
 Nanos span_of(const SampleSummary& samples) { return samples.interval_ns + samples.missing_ns; }
 
-// A thread becomes an instance of a counter when it first counts, so each counter has its own order. X[n] has to be
-// one thread for all of them, so they are numbered as they first appeared in any.
-std::vector<std::size_t> places_of(const Session& session, std::span<const CounterId> instances, bool are_threads) {
+// A thread becomes an instance of a counter when it first counts, so each counter has its own order. X[n] has
+// to be one thread for all of them, so they are numbered as they first appeared in any.
+std::vector<std::size_t> places_of(const Session& session, std::span<const CounterId> instances,
+                                   bool are_threads) {
   std::map<std::string_view, std::size_t> order;
   for (const Counter& counter : session.counters()) {
     if (are_threads && counter.whole && !counter.scope && counter.origin != CounterOrigin::machine)
       order.try_emplace(counter.instance, order.size());
   }
   std::vector<std::size_t> places;
-  for (const CounterId id : instances) places.push_back(order.try_emplace(session.counter(id).instance, order.size()).first->second);
+  for (const CounterId id : instances)
+    places.push_back(order.try_emplace(session.counter(id).instance, order.size()).first->second);
   return places;
 }
 
@@ -71,7 +73,8 @@ Formulas::Formulas(Session& session, std::span<const Formula> more)
       Input& added = inputs.emplace_back(Input{&input});
       if (need->second) {
         added.instances = instances_of(session, input.id);
-        added.places = places_of(session, added.instances, recorded && input.origin != CounterOrigin::machine);
+        added.places =
+            places_of(session, added.instances, recorded && input.origin != CounterOrigin::machine);
       }
       if (counter.problem.empty() && !input.problem.empty()) counter.problem = input.problem;
     }
@@ -109,10 +112,13 @@ FormulaValue Formulas::evaluate(const Counter& formula, const Lookup& lookup,
   }
   for (auto samples = summaries.begin(); const auto& [counter, instances, places] : inputs) {
     // A counter that was added later, or removed, counted for less time than the others, so it is scaled up.
-    const bool is_short = counter->kind == CounterKind::count && samples->count > 0 && span_of(*samples) > 0 && span_of(*samples) < longest_ns - longest_ns / 100;
-    const double share = is_short ? static_cast<double>(span_of(*samples)) / static_cast<double>(longest_ns) : 1;
+    const bool is_short = counter->kind == CounterKind::count && samples->count > 0 &&
+                          span_of(*samples) > 0 && span_of(*samples) < longest_ns - longest_ns / 100;
+    const double share =
+        is_short ? static_cast<double>(span_of(*samples)) / static_cast<double>(longest_ns) : 1;
     formula::Operand& operand = operands[counter->name] = {scaled_up(figure_of(*counter, *samples), share)};
-    for (std::size_t index = 0; const InstanceFigure& instance : instance_figures(session_, *counter, *samples, instances, lookup)) {
+    for (std::size_t index = 0;
+         const InstanceFigure& instance : instance_figures(session_, *counter, *samples, instances, lookup)) {
       const std::size_t place = index < places.size() ? places[index++] : operand.instances.size();
       if (operand.instances.size() <= place) operand.instances.resize(place + 1, {false, std::nullopt});
       operand.instances[place] = {instance.present, scaled_up(instance.value, share)};

@@ -25,9 +25,11 @@ std::string column_of(const std::string& figure) {
 struct NamedRows {
   NamedRows(Session& session, std::string_view name, const Question& question, Notices& notices) {
     for (std::string& notice : answer(session, name, question, table)) {
-      if (std::find(notices.begin(), notices.end(), notice) == notices.end()) notices.push_back(std::move(notice));
+      if (std::find(notices.begin(), notices.end(), notice) == notices.end())
+        notices.push_back(std::move(notice));
     }
-    for (std::size_t row = 0; row < table.rows.size(); ++row) rows.emplace(names.emplace_back(plain_text(table.at(row, "name"))), row);
+    for (std::size_t row = 0; row < table.rows.size(); ++row)
+      rows.emplace(names.emplace_back(plain_text(table.at(row, "name"))), row);
   }
 
   [[nodiscard]] std::optional<std::size_t> find(const std::string& name) const {
@@ -65,8 +67,10 @@ class Gate {
   void add_caveats(std::string_view label, Notices& notices) const {
     Notices all = caveats_of(session_);
     all.insert(all.end(), notices_.begin(), notices_.end());
-    if (session_.progress().state == store::SessionState::recording) all.emplace_back("the session is not of a whole run: it is still being recorded");
-    if (folded_in(session_, std::nullopt, range_) > 0) all.emplace_back("a full ring folded some calls, and the percentiles leave them out");
+    if (session_.progress().state == store::SessionState::recording)
+      all.emplace_back("the session is not of a whole run: it is still being recorded");
+    if (folded_in(session_, std::nullopt, range_) > 0)
+      all.emplace_back("a full ring folded some calls, and the percentiles leave them out");
     for (const std::string& caveat : all) notices.push_back(fmt::format("{}{}", label, caveat));
   }
 
@@ -79,15 +83,18 @@ class Gate {
     if (!column || scopes_.table.columns[*column].style == Style::text)
       throw Error("'{}' is neither a formula nor one of {}", figure, fmt::join(formula::statistics, ", "));
     return {scope, figure, number_in(scopes_.table.rows[*row][*column]),
-            scopes_.table.columns[*column].style == Style::duration, !is_statistic(figure) && number_in(scopes_.table.at(*row, "coverage")).value_or(1) < 1};
+            scopes_.table.columns[*column].style == Style::duration,
+            !is_statistic(figure) && number_in(scopes_.table.at(*row, "coverage")).value_or(1) < 1};
   }
 
   [[nodiscard]] Finding find(const Budget& budget) const {
     if (budget.scope) return of_scope(*budget.scope, budget.figure);
     if (const std::optional<std::size_t> row = counters_.find(budget.figure)) {
       return {std::nullopt, budget.figure,
-              number_in(counters_.table.at(*row, counters_.table.at(*row, "kind") == Cell("gauge") ? "max" : "total")),
-              counters_.table.at(*row, "unit") == Cell("ns"), counters_.table.at(*row, "status") == Cell("estimated")};
+              number_in(counters_.table.at(
+                  *row, counters_.table.at(*row, "kind") == Cell("gauge") ? "max" : "total")),
+              counters_.table.at(*row, "unit") == Cell("ns"),
+              counters_.table.at(*row, "status") == Cell("estimated")};
     }
     const std::size_t dot = budget.figure.rfind('.');
     if (dot != std::string::npos)
@@ -107,9 +114,11 @@ class Gate {
                               : looks_equal
                                   ? fmt::format("is {}{}", *finding.value, finding.is_time ? " ns" : "")
                                   : "is " + finding.format(*finding.value);
-    results.add({passed ? "pass" : "fail", cell(finding.scope), finding.figure,
-                 cell(std::optional<Number>(finding.value)), cell(std::optional<Number>(limit)),
-                 fmt::format("{} {}{}; {}", label, value, finding.estimated ? ", as an estimate" : "", limit_words), cell_unless_empty(worst)});
+    results.add(
+        {passed ? "pass" : "fail", cell(finding.scope), finding.figure,
+         cell(std::optional<Number>(finding.value)), cell(std::optional<Number>(limit)),
+         fmt::format("{} {}{}; {}", label, value, finding.estimated ? ", as an estimate" : "", limit_words),
+         cell_unless_empty(worst)});
   }
 
   Table results{{{"result", Style::text, "Result"},
@@ -145,7 +154,8 @@ class Gate {
 
 }  // namespace
 
-Table check_budgets(Session& session, const Question& question, std::span<const std::string> budgets, Notices& notices) {
+Table check_budgets(Session& session, const Question& question, std::span<const std::string> budgets,
+                    Notices& notices) {
   Gate gate(session, question);
   gate.add_caveats("", notices);
   for (const std::string& text : budgets) {

@@ -14,7 +14,8 @@ struct Baseline {
 
 // The tables that these make have a row for each thing that was judged, with a `result` of pass or fail and a
 // `message`. They take their own snapshots, and throw Error for what cannot be judged.
-Table check_budgets(Session& session, const Question& question, std::span<const std::string> budgets, Notices& notices);
+Table check_budgets(Session& session, const Question& question, std::span<const std::string> budgets,
+                    Notices& notices);
 Table check_against(Session& session, const Question& question, const Baseline& baseline, Notices& notices);
 
 }  // namespace cs::query

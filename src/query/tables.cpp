@@ -2,8 +2,8 @@
 
 #include "model/text.hpp"
 #include "model/units.hpp"
-#include "query/table_writers.hpp"
 #include "query/axis.hpp"
+#include "query/table_writers.hpp"
 
 namespace cs::query {
 namespace {
@@ -43,7 +43,8 @@ class WithoutDurations final : public RowSink {
   void begin(std::vector<Column> columns) override { next_.begin(columns_ = std::move(columns)); }
   void add(Row row) override {
     for (std::size_t column = 0; column < row.size(); ++column) {
-      if (columns_.at(column).style == Style::duration && columns_[column].name.ends_with("_ns")) row[column] = {};
+      if (columns_.at(column).style == Style::duration && columns_[column].name.ends_with("_ns"))
+        row[column] = {};
     }
     if (has_rows_) next_.add(std::move(row));
   }
@@ -155,7 +156,8 @@ Notices answer(Session& session, std::string_view table, const Question& questio
     const Session::Snapshot snapshot(session);
     return Axis::of(session).is_time();
   }();
-  WithoutDurations untimed(rows, kind->write != write_histogram && kind->write != write_worst && kind->write != write_causes);
+  WithoutDurations untimed(
+      rows, kind->write != write_histogram && kind->write != write_worst && kind->write != write_causes);
   RowSink& sink = is_timed ? rows : untimed;
   Table whole;
   TableJob job{session, question, kind->streams ? sink : whole, {}};

@@ -19,8 +19,7 @@ constexpr std::array<LossText, static_cast<std::size_t>(layout::Loss::kinds)> lo
     {"names",
      "names that the probe's table had no room for; they are counted together as '(too many names)'"},
     {"threads", "threads beyond the 4096 that can have a ring at once; their calls are folded"},
-    {losses::clock_steps,
-     losses::clock_steps_detail},
+    {losses::clock_steps, losses::clock_steps_detail},
     {"counts",
      "counted calls with no counts: the ring was full, the counters changed or were closed, or the call "
      "moved to another "

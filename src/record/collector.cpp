@@ -1,8 +1,8 @@
 #include "record/collector.hpp"
 
+#include "model/losses.hpp"
 #include "record/session_info.hpp"
 #include "store/schema.hpp"
-#include "model/losses.hpp"
 
 #include <sys/stat.h>
 
@@ -209,7 +209,8 @@ void Collector::attach_to_new_probes() {
 
 void Collector::store(store::Batch batch) {
   for (const store::ScopeTotals& scope : batch.totals) totals_.calls += scope.count;
-  for (const Loss& loss : batch.losses) totals_.losses += losses::severity_of(loss.kind) == losses::Severity::lost ? loss.count : 0;
+  for (const Loss& loss : batch.losses)
+    totals_.losses += losses::severity_of(loss.kind) == losses::Severity::lost ? loss.count : 0;
   totals_.size_bytes = store_->size_bytes();
   store_->add(std::move(batch));
 }

@@ -23,7 +23,8 @@ Table attachable_processes() {
     const std::vector<std::string> words = command_of(pid);
     // A recorder holds the arena of the program that it records.
     std::error_code ignored;
-    const std::string program = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), ignored).filename();
+    const std::string program =
+        std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), ignored).filename();
     const bool is_recorder = program == "cyclescope" || program == "cyclescope-gui";
     const std::optional<std::uint64_t> threads =
         counters::stat_field(counters::read_file(fmt::format("/proc/{}/stat", pid)), 20);

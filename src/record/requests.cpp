@@ -35,9 +35,11 @@ std::vector<std::string> counters_named_in(const Formula& formula) {
 void add_counters_like(std::span<const Counter> earlier, Options& options) {
   options.counters = lists_in(options);
   std::set<std::string> known;
-  for (const counters::Request& request : counters::parse_requests(options.counters)) known.insert(request.name);
+  for (const counters::Request& request : counters::parse_requests(options.counters))
+    known.insert(request.name);
   for (const Counter& counter : earlier) {
-    if (counter.origin < CounterOrigin::formula && !known.contains(counter.name) && names_a_counter(counter.name))
+    if (counter.origin < CounterOrigin::formula && !known.contains(counter.name) &&
+        names_a_counter(counter.name))
       options.counters.push_back(counter.name);
   }
 }

@@ -46,8 +46,9 @@ void ScheduleLog::name_stalls(Watched& watched) {
           store::stall_name(state, shared_names_.contains(label) ? label + " (others)" : other_threads));
       continue;
     }
-    const Name name{*id, NameKind::stall, store::stall_name(state, fmt::format("{} ({})", label, thread.tid)), "",
-                    0,   thread.id};
+    const Name name{
+        *id, NameKind::stall, store::stall_name(state, fmt::format("{} ({})", label, thread.tid)), "",
+        0,   thread.id};
     is_new ? void(*id = builder_.add_name(name)) : builder_.update_name(name);
   }
 }

@@ -3,8 +3,8 @@
 #include "counters/proc_file.hpp"
 #include "model/shell_words.hpp"
 #include "model/text.hpp"
-#include "store/schema.hpp"
 #include "record/timebase.hpp"
+#include "store/schema.hpp"
 #include "store/session.hpp"
 
 #include <fmt/chrono.h>
@@ -64,7 +64,8 @@ Options options_recorded_in(const std::filesystem::path& path) {
   Options options;
   options.command = split_words(plain_text(session.info(key::command)));
   options.directory = plain_text(session.info(key::directory));
-  if (const Cell counters = session.info(key::counters); !is_missing(counters)) options.counters = {plain_text(counters)};
+  if (const Cell counters = session.info(key::counters); !is_missing(counters))
+    options.counters = {plain_text(counters)};
   options.interval_ns = integer(key::interval_ns).value_or(options.interval_ns);
   options.duration_ns = integer(stop_after_key);
   options.max_size_bytes = integer(max_size_key);

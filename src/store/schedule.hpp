@@ -44,10 +44,15 @@ struct Schedule {
 };
 
 // A stall's name starts with its state, which is part of the format: "blocked: worker (4242)".
-constexpr const char* state_of(Schedule::Mark stall) { return stall == Schedule::Mark::blocked ? "blocked" : "preempted"; }
-inline std::string stall_name(Schedule::Mark stall, const std::string& thread) { return state_of(stall) + (": " + thread); }
+constexpr const char* state_of(Schedule::Mark stall) {
+  return stall == Schedule::Mark::blocked ? "blocked" : "preempted";
+}
+inline std::string stall_name(Schedule::Mark stall, const std::string& thread) {
+  return state_of(stall) + (": " + thread);
+}
 inline Schedule::Mark stall_named(const Name& name) {
-  return name.text.starts_with(state_of(Schedule::Mark::blocked)) ? Schedule::Mark::blocked : Schedule::Mark::preempted;
+  return name.text.starts_with(state_of(Schedule::Mark::blocked)) ? Schedule::Mark::blocked
+                                                                  : Schedule::Mark::preempted;
 }
 
 // Calls `visit(const Step& left, const Step& resumed)` for each stall that ends in the schedule.

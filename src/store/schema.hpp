@@ -44,7 +44,7 @@ inline constexpr const char* clock_hz = "clock_hz";
 inline constexpr const char* interval_ns = "interval_ns";
 inline constexpr const char* notes = "notes";
 inline constexpr const char* imported_from = "imported_from";
-inline constexpr const char* axis = "axis";  // set only if the axis is an order, and not time
+inline constexpr const char* axis = "axis";            // set only if the axis is an order, and not time
 inline constexpr const char* no_causes = "no_causes";  // why the kernel's records were not kept
 }  // namespace info_key
 

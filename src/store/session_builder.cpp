@@ -1,7 +1,7 @@
 #include "store/session_builder.hpp"
 
-#include "model/text.hpp"
 #include "model/losses.hpp"
+#include "model/text.hpp"
 
 namespace cs::store {
 namespace {
@@ -218,8 +218,7 @@ void SessionBuilder::collect_calls() {
   }
   collector_.summarisers.clear();
   collector_.clock = next_clock_;
-  add_loss(losses::clock_steps, std::exchange(collector_.clock_steps_back, 0),
-           losses::clock_steps_detail);
+  add_loss(losses::clock_steps, std::exchange(collector_.clock_steps_back, 0), losses::clock_steps_detail);
   for (const auto& [key, calls] : std::exchange(unfinished_, {})) batch_.unfinished.push_back(calls);
 }
 

@@ -72,8 +72,6 @@ void join_by(std::vector<Item>& items, Key key, Join join) {
   items = std::move(joined);
 }
 
-
-
 void join_totals(Batch& batch) {
   join_by(
       batch.totals, [](const ScopeTotals& totals) { return totals.name; },

@@ -44,7 +44,7 @@ class Query {
   [[nodiscard]] Cell cell(int column) const;
   [[nodiscard]] bool is_null(int column) const;
   [[nodiscard]] std::int64_t integer(int column) const;
-  
+
   [[nodiscard]] std::optional<Number> number(int column) const;
   [[nodiscard]] std::string text(int column) const;
   // Valid until the next row.

@@ -21,7 +21,9 @@ class TestSamples : public QObject {
     }
   };
 
-  static QString sample(const QString& name) { return qEnvironmentVariable("CYCLESCOPE_SAMPLES") + "/" + name; }
+  static QString sample(const QString& name) {
+    return qEnvironmentVariable("CYCLESCOPE_SAMPLES") + "/" + name;
+  }
 
   static QList<QStringList> rows_of(const QString& name, char separator) {
     QFile file(sample(name));
@@ -64,7 +66,8 @@ class TestSamples : public QObject {
 
  private Q_SLOTS:
   void initTestCase() {
-    if (!QFile::exists(sample("EXPECTED.tsv"))) QSKIP("other people's files are not kept in the repository; CYCLESCOPE_SAMPLES names a folder of them");
+    if (!QFile::exists(sample("EXPECTED.tsv")))
+      QSKIP("other people's files are not kept in the repository; CYCLESCOPE_SAMPLES names a folder of them");
   }
 
   void each_fact_is_reproduced_data() {

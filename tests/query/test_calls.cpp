@@ -174,7 +174,8 @@ class TestCalls : public QObject {
       const View view{made.any_range(), any_in(2, 2000)};
       std::map<std::int64_t, std::map<std::uint32_t, std::vector<Call>>> expected;
       for (const Call& call : made.calls) {
-        if (call.depth < 16 && call.end_ns() >= view.range.from && call.start_ns < view.range.to)
+        if (call.depth < ThreadLane::max_depths && call.end_ns() >= view.range.from &&
+            call.start_ns < view.range.to)
           expected[100 + index_of(call.thread)][call.depth].push_back(call);
       }
       for (const ThreadLane& lane : call_lanes(made.session, view, 8, {}).lanes) {

@@ -10,10 +10,12 @@ namespace {
 constexpr std::size_t most_rows_of_a_kind = 200;
 
 void add_row(Table& parts, std::string name, const std::string& unit, const Cell& calls,
-             std::optional<double> value, std::optional<double> typical, bool estimated = false, std::int64_t depth = 0, Nanos excess_ns = 0) {
+             std::optional<double> value, std::optional<double> typical, bool estimated = false,
+             std::int64_t depth = 0, Nanos excess_ns = 0) {
   const auto whole = [](std::optional<double> number) { return cell(std::optional<Number>(number)); };
   parts.add({std::move(name), calls, whole(value), whole(typical),
-             value && typical ? whole(*value - *typical) : Cell(), unit, estimated ? "estimated" : "ok", depth, excess_ns});
+             value && typical ? whole(*value - *typical) : Cell(), unit, estimated ? "estimated" : "ok",
+             depth, excess_ns});
 }
 
 void add_note(Table& parts, std::string name, std::string value = {}) {
@@ -24,14 +26,16 @@ void add_scopes(const store::Session& session, const query::Explanation& explain
   const auto add = [&](NameId name, std::uint32_t depth, std::int64_t calls, Nanos total_ns,
                        std::optional<Nanos> typical_ns, bool holds_excess) {
     add_row(parts, session.name(name).text + (holds_excess && explained.where == name ? excess_mark : ""),
-            "ns", calls, total_ns, typical_ns, false, depth, std::max<Nanos>(total_ns - typical_ns.value_or(0), 0));
+            "ns", calls, total_ns, typical_ns, false, depth,
+            std::max<Nanos>(total_ns - typical_ns.value_or(0), 0));
   };
   add(explained.call.name, 0, 1, explained.call.outlier.duration_ns, explained.median_ns, false);
   for (const query::InnerScope& inner : explained.inside) {
     if (parts.rows.size() < most_rows_of_a_kind || inner.holds_excess)
       add(inner.name, inner.depth + 1, inner.calls, inner.total_ns, inner.typical_ns, inner.holds_excess);
   }
-  if (parts.rows.size() <= explained.inside.size()) add_note(parts, fmt::format("… and {} more scopes", explained.inside.size() + 1 - parts.rows.size()));
+  if (parts.rows.size() <= explained.inside.size())
+    add_note(parts, fmt::format("… and {} more scopes", explained.inside.size() + 1 - parts.rows.size()));
 }
 
 void add_counts(store::Session& session, const query::Explanation& explained, Table& parts) {
@@ -64,17 +68,19 @@ void add_counts(store::Session& session, const query::Explanation& explained, Ta
 
 void add_events(store::Session& session, const query::WorstCall& call, Table& parts) {
   const std::size_t limit = parts.rows.size() + most_rows_of_a_kind;
-  session.for_each_event(
-      {std::max<Nanos>(call.start_ns(), 0), call.outlier.end_ns + 1}, store::Session::Order::oldest_first,
-      [&](const Event& event) {
-        if (parts.rows.size() == limit) {
-          add_note(parts, "… and more events, which the log has");
-          return false;
-        }
-        add_note(parts, fmt::format("◆ {}: {} ({})", session.name(event.type).text, event.text, session.thread(event.thread).name),
-                 "at " + format_duration(static_cast<double>(event.time_ns - call.start_ns())));
-        return true;
-      });
+  session.for_each_event({std::max<Nanos>(call.start_ns(), 0), call.outlier.end_ns + 1},
+                         store::Session::Order::oldest_first, [&](const Event& event) {
+                           if (parts.rows.size() == limit) {
+                             add_note(parts, "… and more events, which the log has");
+                             return false;
+                           }
+                           add_note(
+                               parts,
+                               fmt::format("◆ {}: {} ({})", session.name(event.type).text, event.text,
+                                           session.thread(event.thread).name),
+                               "at " + format_duration(static_cast<double>(event.time_ns - call.start_ns())));
+                           return true;
+                         });
 }
 
 }  // namespace

@@ -46,7 +46,9 @@ QString text_of(const Entry& entry, int field) {
   switch (field) {
     case LibraryModel::command: return short_title(digest.title);
     case LibraryModel::date: return start_of(digest).toString("yyyy-MM-dd HH:mm");
-    case LibraryModel::length: return digest.axis.is_time() ? shown(format_duration(static_cast<double>(digest.progress.end_ns))) : "–";
+    case LibraryModel::length:
+      return digest.axis.is_time() ? shown(format_duration(static_cast<double>(digest.progress.end_ns)))
+                                   : "–";
     case LibraryModel::calls: return shown(format_amount(static_cast<double>(digest.progress.calls)));
     case LibraryModel::size: return shown(format_bytes(static_cast<double>(digest.size_bytes)));
     case LibraryModel::state: return shown(digest.state());

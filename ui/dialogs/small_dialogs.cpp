@@ -100,12 +100,12 @@ void edit_bookmark(QWidget* parent, SessionView& view, Nanos time_ns) {
   for (const Bookmark& bookmark : view.outline().bookmarks) {
     if (bookmark.time_ns == time_ns) note->setText(QString::fromStdString(bookmark.note));
   }
-  lay_out_dialog(
-      dialog, "Bookmark",
-      {new Label(shown("At " + view.outline().digest.axis.format(time_ns, microsecond) + ". It is saved in the session."), "",
-                 "muted"),
-       note},
-      "Save");
+  lay_out_dialog(dialog, "Bookmark",
+                 {new Label(shown("At " + view.outline().digest.axis.format(time_ns, microsecond) +
+                                  ". It is saved in the session."),
+                            "", "muted"),
+                  note},
+                 "Save");
   dialog.resize(440, 0);
   if (dialog.exec() != QDialog::Accepted) return;
   store::save_bookmark(view.path(), {time_ns, note->text().toStdString()});

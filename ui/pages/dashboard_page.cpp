@@ -87,7 +87,6 @@ QPixmap DashboardPage::picture_of(Part part) {
 }
 
 void DashboardPage::show_only(Part part) {
-  
   sidebar_->hide();
   below_->setVisible(part != Part::timeline);
   for (const Part other : {Part::timeline, Part::tables, Part::distribution})

@@ -1,12 +1,12 @@
 #include "pages/start_page.hpp"
 
-#include "record/processes.hpp"
 #include "core/text.hpp"
 #include "counters/request.hpp"
 #include "dialogs/counter_picker.hpp"
 #include "dialogs/small_dialogs.hpp"
 #include "model/error.hpp"
 #include "model/shell_words.hpp"
+#include "record/processes.hpp"
 #include "ui_start_form.h"
 
 #include <fmt/ranges.h>

@@ -24,7 +24,9 @@ int height_of(const ThreadLane& lane) {
 }
 
 QString heading_of(const ThreadLane& lane) {
-  return title_of(lane.thread) + (lane.deeper == 0 ? "" : shown("  ·  " + format_count_of(lane.deeper, "deeper call") + " not drawn"));
+  return title_of(lane.thread) +
+         (lane.deeper == 0 ? ""
+                           : shown("  ·  " + format_count_of(lane.deeper, "deeper call") + " not drawn"));
 }
 
 QString length_of(TimeRange range) { return shown(format_duration(static_cast<double>(range.length()))); }
@@ -76,9 +78,11 @@ void ThreadLanes::paint_bar(QPainter& painter, const CallBar& bar, int top) cons
   }
   if (area.width() < 26) return;
   const QString name = bar.name ? shown(view().outline().name(*bar.name).text) : "calls";
-  const QString label = bar.calls > 1 ? shown(format_amount(static_cast<double>(bar.calls))) + (bar.name ? " × " : " ") + name
- : !view().outline().digest.axis.is_time() ? name
-                                      : name + "  " + (bar.open ? "open for " : "") + length_of(bar.during);
+  const QString label =
+      bar.calls > 1 ? shown(format_amount(static_cast<double>(bar.calls))) + (bar.name ? " × " : " ") + name
+      : !view().outline().digest.axis.is_time()
+          ? name
+          : name + "  " + (bar.open ? "open for " : "") + length_of(bar.during);
   const QRectF room = area.adjusted(4, 0, -2, 0);
   painter.setPen(colours().text);
   write_text(painter, room, Qt::AlignLeft, text_width(painter.font(), label) <= room.width() ? label : name);
@@ -149,7 +153,8 @@ void ThreadLanes::paint_heading(QPainter& painter, std::optional<Nanos> /*cursor
                      QString("+%1 more").arg(all.left_out));
   int top = axes().top() + 1;
   for (const ThreadLane& lane : all.lanes) {
-    write_text(painter, QRect(panel().left() + 8, top, panel().width() - 16, title_height), Qt::AlignLeft, heading_of(lane));
+    write_text(painter, QRect(panel().left() + 8, top, panel().width() - 16, title_height), Qt::AlignLeft,
+               heading_of(lane));
     top += height_of(lane);
   }
   if (std::all_of(all.lanes.begin(), all.lanes.end(),
@@ -167,7 +172,8 @@ std::optional<Lane::Hint> ThreadLanes::hint_for(const std::vector<CallBar>& row,
   for (const CallBar& bar : row) {
     if (x < x_of(bar.during.from) - 1 || x > x_of(bar.during.to) + 1) continue;
     const QString name = bar.name ? shown(view().outline().name(*bar.name).text) : "several scopes";
-    if (!view().outline().digest.axis.is_time()) return Hint{{name, shown(format_count_of(bar.calls, "call"))}};
+    if (!view().outline().digest.axis.is_time())
+      return Hint{{name, shown(format_count_of(bar.calls, "call"))}};
     if (bar.open) return Hint{{name, "open for " + length_of(bar.during)}};
     if (bar.calls > 1 || !bar.name) {
       return Hint{{name, shown(format_count_of(bar.calls, "call")) + " in " + length_of(bar.during)},

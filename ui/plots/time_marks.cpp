@@ -61,7 +61,7 @@ void paint_ruler(QPainter& painter, const TimeScale& scale, const SessionView& v
   painter.setFont(small_font());
   painter.setPen(colours().muted);
   const query::Axis& axis = view.outline().digest.axis;
- const bool is_order = !axis.is_time();
+  const bool is_order = !axis.is_time();
   if (is_order)
     painter.drawText(QRect(0, scale.area.top(), scale.area.left() + 60, scale.area.height()),
                      Qt::AlignVCenter, shown(axis.order));
@@ -69,8 +69,7 @@ void paint_ruler(QPainter& painter, const TimeScale& scale, const SessionView& v
                                  is_order ? axis.step_ns() : 1);
   for (Nanos time_ns = (scale.range.from + step_ns - 1) / step_ns * step_ns; time_ns <= scale.range.to;
        time_ns += step_ns) {
-    const QString label =
-        shown(axis.format(time_ns, step_ns));
+    const QString label = shown(axis.format(time_ns, step_ns));
     const double x = scale.x_of(time_ns);
     if (x + 3.5 * static_cast<double>(label.size()) > scale.area.right() ||
         (is_order && x < scale.area.left() + 40))

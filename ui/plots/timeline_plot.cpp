@@ -49,8 +49,9 @@ TimelinePlot::TimelinePlot(SessionView& view)
 TimelinePlot::~TimelinePlot() = default;
 
 void TimelinePlot::arrange_lanes() {
-  const Plan plan{view_.timed_subject() && view_.outline().digest.axis.is_time(), view_.lanes(), view_.lanes_by_instance(),
-                  !view_.call_lanes().lanes.empty(), view_.outline().has(NameKind::event_type)};
+  const Plan plan{view_.timed_subject() && view_.outline().digest.axis.is_time(), view_.lanes(),
+                  view_.lanes_by_instance(), !view_.call_lanes().lanes.empty(),
+                  view_.outline().has(NameKind::event_type)};
   if (std::exchange(plan_, plan) == plan) return;
   lanes_.clear();
   if (spare_room_->layout() != nullptr) plotLayout()->take(spare_room_);
@@ -89,7 +90,6 @@ void TimelinePlot::fit_heights() {
 }
 
 void TimelinePlot::refresh() {
-  
   fit_heights();
   for (const std::unique_ptr<Lane>& lane : lanes_) {
     lane->refresh();
@@ -166,8 +166,8 @@ void TimelinePlot::paint_cursor(QPainter& painter, QPoint pointer) const {
   painter.drawLine(pointer.x(), area.top(), pointer.x(), area.bottom());
 
   painter.setFont(small_font());
-  const QString time = shown(
-      view_.outline().digest.axis.format(time_at(pointer.x()), std::max<Nanos>(drawn_.length() / std::max(area.width(), 1), 1)));
+  const QString time = shown(view_.outline().digest.axis.format(
+      time_at(pointer.x()), std::max<Nanos>(drawn_.length() / std::max(area.width(), 1), 1)));
   QRect tag(0, area.bottom() + 2, painter.fontMetrics().horizontalAdvance(time) + 16, ruler_height - 2);
   tag.moveLeft(std::min(pointer.x() - tag.width() / 2, width() - tag.width()));
   painter.fillRect(tag, colours().selection);

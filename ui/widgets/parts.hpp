@@ -4,8 +4,8 @@
 #include <QBoxLayout>
 #include <QDialog>
 #include <QLabel>
-#include <QPushButton>
 #include <QLineEdit>
+#include <QPushButton>
 #include <QToolButton>
 
 namespace cs::ui {

@@ -113,7 +113,9 @@ Sidebar::Sidebar(SessionView& view)
   connect(&view, &SessionView::readings_changed, this, [this] {
     footnotes_->setText(model_.footnotes().join("\n\n"));
     const Outline& outline = view_.outline();
-    why_->setVisible(!outline.digest.imported && std::any_of(outline.counters.begin(), outline.counters.end(), [](const Counter& counter) { return !counter.problem.empty(); }));
+    why_->setVisible(!outline.digest.imported &&
+                     std::any_of(outline.counters.begin(), outline.counters.end(),
+                                 [](const Counter& counter) { return !counter.problem.empty(); }));
   });
   connect(&view, &SessionView::choice_changed, this, &Sidebar::mark_subject);
   connect(&model_, &QAbstractItemModel::modelReset, this, &Sidebar::mark_subject);

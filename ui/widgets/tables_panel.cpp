@@ -135,7 +135,8 @@ void TablesPanel::add_tabs(const LiveRecording* live) {
                            add("Stalls", "stalls", costs, Kind::ranking, Subject::Kind::stall)}) {
     table->give_way({"p999_ns", "mean_ns", "self_ns", "p99_ns"}, "max_ns");
     if (view_.window().live()) table->hide_by_default({"unfinished"});
-    if (!view_.outline().digest.axis.is_time()) table->hide_by_default({"total_ns", "self_ns", "mean_ns", "p50_ns", "p99_ns", "p999_ns", "max_ns"});
+    if (!view_.outline().digest.axis.is_time())
+      table->hide_by_default({"total_ns", "self_ns", "mean_ns", "p50_ns", "p99_ns", "p999_ns", "max_ns"});
   }
   add("Event types", "event-types", {{}, "total_step_ns", "", "max_cost_ns", "p50_cost_ns"}, Kind::ranking,
       Subject::Kind::event_type)
@@ -173,9 +174,15 @@ void TablesPanel::show_needed_tabs() {
   const bool recorded = !outline.digest.imported;
   const bool has_scopes = outline.has(NameKind::scope);
   const bool has_events = outline.has(NameKind::event_type);
-  for (const auto& [name, needed] : {std::pair{"stalls", recorded}, {"event-types", recorded || has_events}, {"events", recorded || has_events},
-   {"counters", recorded || !outline.counters.empty()}, {"calls", has_scopes && outline.digest.axis.is_time()}, {"scopes", recorded || has_scopes},
-   {"losses", !outline.digest.losses.empty()}, {"bookmarks", !outline.bookmarks.empty()}, {"call", view_.inspection().has_value()}}) {
+  for (const auto& [name, needed] : {std::pair{"stalls", recorded},
+                                     {"event-types", recorded || has_events},
+                                     {"events", recorded || has_events},
+                                     {"counters", recorded || !outline.counters.empty()},
+                                     {"calls", has_scopes && outline.digest.axis.is_time()},
+                                     {"scopes", recorded || has_scopes},
+                                     {"losses", !outline.digest.losses.empty()},
+                                     {"bookmarks", !outline.bookmarks.empty()},
+                                     {"call", view_.inspection().has_value()}}) {
     if (bar_->isTabVisible(place_of(name)) != needed) bar_->setTabVisible(place_of(name), needed);
   }
 }
@@ -296,7 +303,10 @@ void TablesPanel::show_footer() {
   const bool pinned = window.selection() || (window.following() && window.statistics_start_ns());
   const query::Axis& axis = view_.outline().digest.axis;
   const TimeRange range = window.figures().within(window.whole());
-  range_->setText(!follows_range ? "" : axis.is_time() || range == window.whole() ? window.describe_figures() : shown(axis.format(range.from, 1) + " to " + axis.format(range.to, 1)));
+  range_->setText(!follows_range ? ""
+                  : axis.is_time() || range == window.whole()
+                      ? window.describe_figures()
+                      : shown(axis.format(range.from, 1) + " to " + axis.format(range.to, 1)));
   set_tone(range_, pinned ? "warning" : "muted");
   clear_range_->setVisible(follows_range && pinned);
 

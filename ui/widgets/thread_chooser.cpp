@@ -1,8 +1,8 @@
 #include "widgets/thread_chooser.hpp"
 
 #include "core/text.hpp"
-#include "widgets/search_table.hpp"
 #include "widgets/parts.hpp"
+#include "widgets/search_table.hpp"
 
 namespace cs::ui {
 

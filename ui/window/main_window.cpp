@@ -16,7 +16,6 @@
 #include "window/recent_files.hpp"
 #include "window/top_bar.hpp"
 
-
 #include <QDragEnterEvent>
 #include <QFileDialog>
 
@@ -72,7 +71,7 @@ MainWindow::MainWindow()
   connect_exports();
   connect_recorder();
   connect(&importer_, &LongTask::failed, this, &MainWindow::show_problem);
-  
+
   connect(start_, &StartPage::open_wanted, this, &MainWindow::ask_for_session);
   connect(sessions_, &SessionsPage::open_wanted, this, &MainWindow::try_to_open);
   connect(sessions_, &SessionsPage::failed, this, &MainWindow::show_problem);
@@ -173,16 +172,16 @@ void MainWindow::import_session(const std::filesystem::path& path) {
 }
 
 void MainWindow::show_session(const std::filesystem::path& path) {
-  auto* page =
-      new DashboardPage(path, recorder_.of(path));
+  auto* page = new DashboardPage(path, recorder_.of(path));
   close_session();
   dashboard_ = page;
   pages_->addWidget(page);
   page->restore_layout();
-  connect_commands(*page,
-                   {actions_, exporter_,
-                    [this] { return recorder_.running() && shows_own_recording() ? &recorder_.recording() : nullptr; },
-                    [this](const QString& message) { show_problem(message); }});
+  connect_commands(
+      *page,
+      {actions_, exporter_,
+       [this] { return recorder_.running() && shows_own_recording() ? &recorder_.recording() : nullptr; },
+       [this](const QString& message) { show_problem(message); }});
   for (const auto signal : {&SessionView::outline_changed, &SessionView::choice_changed})
     connect(&page->view(), signal, this, &MainWindow::show_state);
   connect(&page->view(), &SessionView::failed, this, &MainWindow::show_problem);
@@ -218,7 +217,8 @@ void MainWindow::connect_recorder() {
 void MainWindow::note_end_of_recording() {
   if (pages_->currentWidget() == sessions_) sessions_->rescan();
   if (offers_comparison_ && shows_own_recording())
-    banner_->show_offer("The run has ended.", "Compare it with the one before (Ctrl+K)", [this] { compare(); });
+    banner_->show_offer("The run has ended.", "Compare it with the one before (Ctrl+K)",
+                        [this] { compare(); });
   show_state();
 }
 
@@ -279,9 +279,9 @@ void MainWindow::show_state() {
   const bool on_dashboard = dashboard_ != nullptr && pages_->currentWidget() == dashboard_;
   const bool has_table = on_dashboard || pages_->currentWidget() == comparison_;
   const bool is_own = shows_own_recording();
-  std::map<QAction*, bool> usable = on_dashboard
-                                        ? usable_commands(*dashboard_, actions_, is_own && recorder_.running())
-                                        : std::map<QAction*, bool>();
+  std::map<QAction*, bool> usable =
+      on_dashboard ? usable_commands(*dashboard_, actions_, is_own && recorder_.running())
+                   : std::map<QAction*, bool>();
   for (QAction* action : actions_.on_dashboard) usable.try_emplace(action, on_dashboard);
   for (QAction* action : {actions_.export_menu->menuAction(), actions_.export_table, actions_.copy_table,
                           actions_.export_dashboard_picture, actions_.copy_dashboard_picture})

@@ -45,7 +45,7 @@ class MainWindow : public QMainWindow {
   void show_session(const std::filesystem::path& path);
   void import_session(const std::filesystem::path& path);
   void try_to_open(const std::filesystem::path& path);
-  
+
   void run_again();
   void note_end_of_recording();
   void compare();
@@ -54,7 +54,6 @@ class MainWindow : public QMainWindow {
   void show_page(QWidget* page);
   void show_state();
   [[nodiscard]] bool shows_own_recording() const;
-  
 
   Actions actions_;
   Exporter exporter_{*this};

@@ -21,7 +21,8 @@ void Recorder::start(const record::Options& options) {
 }
 
 void Recorder::try_to_start(const record::Options& options) {
-  if (running() && !confirm(&window_, "A recording is running. Stop it, and start the new one?", "&Stop it")) return;
+  if (running() && !confirm(&window_, "A recording is running. Stop it, and start the new one?", "&Stop it"))
+    return;
   if (running()) {
     next_ = options;
     return live_->recording().stop();
@@ -37,7 +38,8 @@ void Recorder::note_end() {
   // The next recording would take the page away from under its dialog or menu.
   if (next_ && (QApplication::activeModalWidget() != nullptr || QApplication::activePopupWidget() != nullptr))
     return QTimer::singleShot(100, this, &Recorder::note_end);
-  if (const std::optional<record::Options> next = std::exchange(next_, std::nullopt)) return try_to_start(*next);
+  if (const std::optional<record::Options> next = std::exchange(next_, std::nullopt))
+    return try_to_start(*next);
   Q_EMIT ended();
 }
 
@@ -45,8 +47,10 @@ bool Recorder::repeat(const std::filesystem::path& session, const Outline& outli
   const LiveRecording* own = of(session);
   record::Options options = own != nullptr ? own->options() : record::options_recorded_in(session);
   // A session may come from anyone, so its command is shown before it is run.
-  if (own == nullptr &&
-      !confirm(&window_, "Run this in " + shown(options.directory.string()) + "?\n\n" + shown(join_words(options.command)), "&Run it"))
+  if (own == nullptr && !confirm(&window_,
+                                 "Run this in " + shown(options.directory.string()) + "?\n\n" +
+                                     shown(join_words(options.command)),
+                                 "&Run it"))
     return false;
   options.output.clear();
   options.budgets.clear();
