@@ -80,21 +80,23 @@ std::optional<CallPaths<InnerTotals>> calls_inside(Session& session, const Call&
   CallPaths<InnerTotals> paths;
   std::vector<std::pair<std::size_t, Call>> open;
   std::vector<Call> calls;
-  for (auto place = chunks.rbegin(); place != chunks.rend(); ++place) {
+  std::reverse(chunks.begin(), chunks.end());
+  for (const Session::ChunkPlace& place : chunks) {
     calls.clear();
-    session.walk_until(*place, outer.end_ns() + 1, [&](const Call& call) {
+    session.walk_until(place, outer.end_ns() + 1, [&](const Call& call) {
       const bool is_deeper = outer.span ? call.depth >= outer.depth : call.depth > outer.depth;
       if (is_deeper && !call.span && !call.moved && call.start_ns >= outer.start_ns &&
           call.end_ns() <= outer.end_ns())
         calls.push_back(call);
     });
-    for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
+    std::reverse(calls.begin(), calls.end());
+    for (const Call& call : calls) {
       while (!open.empty() &&
-             (open.back().second.depth >= call->depth || open.back().second.start_ns > call->start_ns))
+             (open.back().second.depth >= call.depth || open.back().second.start_ns > call.start_ns))
         open.pop_back();
-      const std::size_t node = paths.child(open.empty() ? paths.root : open.back().first, call->name);
-      paths[node] = {paths[node].calls + 1, paths[node].total_ns + call->duration_ns, call->start_ns};
-      open.emplace_back(node, *call);
+      const std::size_t node = paths.child(open.empty() ? paths.root : open.back().first, call.name);
+      paths[node] = {paths[node].calls + 1, paths[node].total_ns + call.duration_ns, call.start_ns};
+      open.emplace_back(node, call);
     }
   }
   return paths;

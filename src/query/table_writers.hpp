@@ -22,7 +22,7 @@ struct TableJob {
   void note_folded(std::optional<NameId> only, std::string_view consequence);
   void note_thinning();
   // Empty if the question names nothing. They throw Error if it names nothing of these kinds.
-  [[nodiscard]] std::optional<Name> named(std::initializer_list<NameKind> kinds) const;
+  [[nodiscard]] std::optional<Name> named(std::initializer_list<NameKind> wanted) const;
   [[nodiscard]] std::optional<CounterId> named_counter(const Formulas& formulas) const;
 
   [[nodiscard]] Cell tid_of(ThreadId thread) const { return session.thread(thread).tid; }

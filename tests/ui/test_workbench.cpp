@@ -306,7 +306,7 @@ class TestWorkbench : public QObject {
       return !user.view().outline().thinned.empty() && user.view().outline().thinned.back().to > 3 * second;
     };
     QTRY_VERIFY_WITH_TIMEOUT(has_thinned(), 4 * patience_ms);
-    CHECK_BETWEEN(most_bytes, limit_bytes / 4, limit_bytes);
+    CHECK_BETWEEN(most_bytes, limit_bytes / 4.0, limit_bytes);
     CHECK_CONTAINS(user.find<QToolButton>("lost")->text(), "thinned");
     QVERIFY(!user.find("banner")->isVisible());
   }

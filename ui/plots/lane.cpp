@@ -16,13 +16,14 @@ Lane::~Lane() { delete axes_; }  // It takes itself out of the plot's layout.
 QRect Lane::panel() const { return axes_->outerRect().adjusted(lane_left, 0, -lane_right, 0); }
 
 void Lane::write_heading(QPainter& painter, const QString& title,
-                         const std::vector<std::pair<QString, QColor>>& figures) const {
+                         std::vector<std::pair<QString, QColor>> figures) const {
   QRect room = panel().adjusted(8, 1, -8, 0);
   room.setHeight(19);
   painter.setFont(small_font());
-  for (auto figure = figures.rbegin(); figure != figures.rend(); ++figure) {
-    painter.setPen(figure->second);
-    room.setRight(room.right() - write_text(painter, room, Qt::AlignRight, figure->first) - 18);
+  std::reverse(figures.begin(), figures.end());
+  for (const auto& [words, colour] : figures) {
+    painter.setPen(colour);
+    room.setRight(room.right() - write_text(painter, room, Qt::AlignRight, words) - 18);
   }
   painter.setFont(strong_font());
   painter.setPen(colours().text);

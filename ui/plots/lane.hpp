@@ -59,7 +59,7 @@ class Lane {
 
   // The title at the left, and the figures at the right.
   void write_heading(QPainter& painter, const QString& title,
-                     const std::vector<std::pair<QString, QColor>>& figures) const;
+                     std::vector<std::pair<QString, QColor>> figures) const;
   // A dashed line across the lane for each of the subject's budgets.
   void paint_budgets(QPainter& painter, const Subject& subject) const;
   // Kept near the lane, however far off the range is.
