@@ -263,10 +263,14 @@ constexpr std::array<std::string_view, 4> io_keys{"rchar", "wchar", "read_bytes"
 
 template <std::size_t key>
 OpenCounter io(const Target& target) {
-  return count(target, {.process_file = "io", .of_process = [](std::string_view text, pid_t) {
-                          const Count bytes = number_at(value_of(text, io_keys[key]), 0);
-                          return bytes ? MaybeTally({0, *bytes}) : std::nullopt;
-                        }});
+  OpenCounter opened = count(target, {.process_file = "io", .of_process = [](std::string_view text, pid_t) {
+                                        const Count bytes = number_at(value_of(text, io_keys[key]), 0);
+                                        return bytes ? MaybeTally({0, *bytes}) : std::nullopt;
+                                      }});
+  if (key == 0)
+    opened.note +=
+        std::string(opened.note.empty() ? "" : "; ") + "takes in the reads that counted scopes make";
+  return opened;
 }
 
 OpenCounter context_switches(const Target& target) {

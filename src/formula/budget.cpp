@@ -23,7 +23,10 @@ void read_limit(std::string_view text, Budget& budget) {
   const std::string_view unit = trim(text.substr(static_cast<std::size_t>(end - text.data())));
   budget.is_time = !unit.empty();
   if (budget.is_time && !units.contains(unit))
-    throw Error("the budget '{}' has the unit '{}'; times take ns, us, µs, ms or s", budget.text, unit);
+    throw Error(
+        "the budget '{}' has the unit '{}'; times take ns, us, µs, ms or s, and bytes and other amounts take "
+        "none, as in 100e6",
+        budget.text, unit);
   budget.limit = static_cast<double>(number * static_cast<long double>(budget.is_time ? units.at(unit) : 1));
 }
 
@@ -39,7 +42,10 @@ Budget parse_budget(std::string_view text) {
   text = budget.text;
   // A name may hold < and >, as a template's does, and a limit cannot.
   const std::size_t relation = text.find_last_of("<>");
-  const std::string_view left = trim(text.substr(0, relation));
+  // Tables head the column "p99.9".
+  std::string spelt(trim(text.substr(0, relation)));
+  if (spelt.ends_with(".p99.9")) spelt.erase(spelt.size() - 2, 1);
+  const std::string_view left = spelt;
   if (relation == std::string_view::npos || left.empty())
     throw Error("a budget is written like 'step.p99<2ms', with <, <=, > or >=, not '{}'", text);
   budget.is_upper = text[relation] == '<';

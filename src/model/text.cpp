@@ -86,7 +86,10 @@ const std::string* nearest_to(std::string_view wrong, std::span<const std::strin
   const std::string* nearest = nullptr;
   std::size_t least = SIZE_MAX;
   for (const std::string& candidate : candidates) {
-    if (const std::size_t distance = edit_distance(wrong, candidate);
+    // A name that holds the whole word, as "cpu_core/cycles/" does, is about as near as a slip of two
+    // letters.
+    const bool holds_it = wrong.size() > 3 && candidate.find(wrong) != std::string::npos;
+    if (const std::size_t distance = std::min(edit_distance(wrong, candidate), holds_it ? 2 : SIZE_MAX);
         distance < least && !candidate.empty()) {
       nearest = &candidate;
       least = distance;

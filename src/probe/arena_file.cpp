@@ -11,9 +11,12 @@
 namespace cyclescope::layout {
 namespace {
 
-void fault_in(void* start, std::size_t bytes) {
-  constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, from Linux 5.14
-  if (madvise(start, bytes, populate_write) == 0) return;
+void fault_in(Region region) {
+  const auto [start, bytes] = region;
+  constexpr int populate_read = 22;  // MADV_POPULATE_READ and _WRITE, from Linux 5.14
+  constexpr int populate_write = 23;
+  // Reading maps many pages at a time.
+  if (madvise(start, bytes, reads_map_for_writes ? populate_read : populate_write) == 0) return;
   constexpr std::size_t words_per_page = 4096 / sizeof(std::uint32_t);
   auto* words = static_cast<std::uint32_t*>(start);
   for (std::size_t word = 0; word < bytes / sizeof *words; word += words_per_page) {
@@ -56,11 +59,15 @@ int create_arena_file() noexcept {
   return move_out_of_the_way(fd);
 }
 
-void fault_in(Arena& arena) noexcept {
+std::array<Region, 2> usual_regions(Arena& arena) noexcept {
   constexpr std::size_t usual_names = 4096;
   constexpr std::size_t usual_name_bytes = 128;
-  fault_in(&arena, offsetof(Arena, folds) + usual_names * sizeof(Fold));
-  fault_in(arena.name_text.data(), usual_names * usual_name_bytes);
+  return {{{&arena, offsetof(Arena, folds) + usual_names * sizeof(Fold)},
+           {arena.name_text.data(), usual_names * usual_name_bytes}}};
+}
+
+void fault_in(Arena& arena) noexcept {
+  for (const Region region : usual_regions(arena)) fault_in(region);
 }
 
 }  // namespace cyclescope::layout

@@ -14,8 +14,22 @@ int create_arena_file() noexcept;
 // Moves a descriptor away from the low numbers that programs and shells take for granted. It closes on exec.
 int move_out_of_the_way(int fd) noexcept;
 
-// Faults in every page that recording touches, short of thousands of names, so that no timed call pays for
-// one.
+// Whether a shared page that has been read can then be written with no fault.
+#if defined(__x86_64__)
+inline constexpr bool reads_map_for_writes = true;
+#else
+inline constexpr bool reads_map_for_writes = false;
+#endif
+
+struct Region {
+  void* start;
+  std::size_t bytes;
+};
+
+// Every page that recording touches, short of thousands of names.
+std::array<Region, 2> usual_regions(Arena& arena) noexcept;
+
+// Faults those in, so that no timed call pays for one.
 void fault_in(Arena& arena) noexcept;
 
 }  // namespace cyclescope::layout

@@ -103,6 +103,7 @@ struct Header {
   detail::Clock clock;
   std::atomic<std::uint32_t> plan;      // 0, or a number that is new for each plan; it picks one of `plans`
   std::atomic<std::uint32_t> recorder;  // 0, or a robust futex that a recorder holds, even during a pause
+  std::atomic<std::int32_t> faulted_in_pid;  // a process that the recorder has spared that work
 
   // A queue of free blocks: the recorder adds at the tail, and probes take from the head.
   alignas(64) std::atomic<std::uint32_t> free_head;

@@ -215,7 +215,7 @@ Arena* recording_arena() noexcept {
   std::atomic<std::uint32_t>& faulted_in_for = connection_of(*arena).faulted_in_for;
   if (faulted_in_for.load(std::memory_order_relaxed) != gate) {
     const KeepErrno keep_errno;
-    layout::fault_in(*arena);
+    if (arena->header.faulted_in_pid.load(std::memory_order_relaxed) != getpid()) layout::fault_in(*arena);
     faulted_in_for.store(gate, std::memory_order_relaxed);
   }
   return arena;

@@ -1,7 +1,6 @@
 #include "query/causes.hpp"
 
 #include "model/units.hpp"
-#include "query/call_paths.hpp"
 
 #include <fmt/ranges.h>
 
@@ -47,27 +46,20 @@ Breakdown median_of(std::vector<Breakdown> all) {
   return result;
 }
 
-// Several calls add up to about this each, also where they are of two kinds and the median is one of those.
-Nanos mean_below_p99(const DurationSummary& all) {
-  const std::int64_t wanted = rank_of(Percentile::p99, all.count);
-  double sum_ns = 0;
-  std::int64_t count = 0;
-  for (const Histogram::Entry& entry : all.histogram.entries()) {
-    const std::int64_t taken = std::min(entry.count, wanted - count);
-    sum_ns +=
-        static_cast<double>(taken) * (Histogram::low_edge(entry.bin) + Histogram::high_edge(entry.bin)) / 2;
-    if ((count += taken) == wanted) break;
-  }
-  return count == 0 ? 0
-                    : std::llround(std::min(sum_ns / static_cast<double>(count),
-                                            static_cast<double>(all.max().value_or(0))));
-}
-
 struct InnerTotals {
   std::int64_t calls = 0;
   Nanos total_ns = 0;
   Nanos first_ns = 0;
 };
+
+bool ran_first(const InnerTotals& a, const InnerTotals& b) { return a.first_ns < b.first_ns; }
+
+// Of so many typical calls, those that `totals_ns` lacks never entered the scope.
+Nanos median_among(std::size_t calls, std::vector<Nanos> totals_ns) {
+  totals_ns.resize(calls);
+  std::sort(totals_ns.begin(), totals_ns.end());
+  return totals_ns[calls / 2];
+}
 
 // Read backwards, a call comes before its children, so its path is known when they come.
 std::optional<CallPaths<InnerTotals>> calls_inside(Session& session, const Call& outer) {
@@ -111,9 +103,24 @@ Explainer::Usual& Explainer::usual(NameId name) {
   if (added) {
     const DurationSummary all =
         durations_in(session_, Series::of(store::measure_of(session_.name(name).kind), name), {});
-    entry->second = {all.count, all.percentile(Percentile::p50), mean_below_p99(all)};
+    entry->second = {all.percentile(Percentile::p50)};
   }
   return entry->second;
+}
+
+const std::vector<FoundCall>& Explainer::typical_calls(NameId name) {
+  Usual& scope = usual(name);
+  if (scope.calls) return *scope.calls;
+  const Histogram::Bin middle = Histogram::bin_of(static_cast<double>(scope.median_ns.value_or(0)));
+  // The end of a session is past any warming up, and is the last to lose its detail.
+  const Nanos end_ns = session_.progress().end_ns;
+  for (const Nanos from_ns : {end_ns - std::min(end_ns / 4, second), Nanos{0}}) {
+    if (scope.calls && !scope.calls->empty()) break;
+    scope.calls =
+        pick_calls(session_, Series::of(Measure::calls, name),
+                   {store::Bucket::at(from_ns).range().from, end_of_time}, {middle - 3, middle + 3}, {9});
+  }
+  return *scope.calls;
 }
 
 // A call that is no longer than the median has no excess, so all of it is explained.
@@ -121,20 +128,32 @@ Breakdown Explainer::typical_for(const Call& call) {
   Usual& scope = usual(call.name);
   if (call.duration_ns <= scope.median_ns.value_or(end_of_time)) return {};
   if (!scope.breakdown) {
-    const Histogram::Bin middle = Histogram::bin_of(static_cast<double>(scope.median_ns.value_or(0)));
     std::vector<Breakdown> near_median;
-    // The end of a session is past any warming up, and is the last to lose its detail.
-    const Nanos end_ns = session_.progress().end_ns;
-    for (const Nanos from_ns : {end_ns - std::min(end_ns / 4, second), Nanos{0}}) {
-      if (!near_median.empty()) break;
-      for (const FoundCall& found :
-           pick_calls(session_, Series::of(Measure::calls, call.name),
-                      {store::Bucket::at(from_ns).range().from, end_of_time}, {middle - 3, middle + 3}, {9}))
-        near_median.push_back(breakdowns_.of(found));
-    }
+    for (const FoundCall& found : typical_calls(call.name)) near_median.push_back(breakdowns_.of(found));
     scope.breakdown = median_of(std::move(near_median));
   }
   return *scope.breakdown;
+}
+
+// A scope's own median would mislead where it takes another time under each of its parents.
+CallPaths<std::vector<Nanos>>& Explainer::typical_paths(NameId name) {
+  Usual& scope = usual(name);
+  if (scope.paths) return *scope.paths;
+  CallPaths<std::vector<Nanos>>& all = scope.paths.emplace();
+  std::int64_t calls = 0;
+  for (const FoundCall& found : typical_calls(name)) {
+    std::optional<CallPaths<InnerTotals>> inside =
+        calls < most_inner_calls / 20 ? calls_inside(session_, found.call) : std::nullopt;
+    if (!inside) continue;
+    all[all.root].push_back(found.call.duration_ns);
+    std::vector<std::size_t> nodes{all.root};
+    inside->for_each(ran_first, [&](NameId inner, std::uint32_t depth, const InnerTotals& totals) {
+      nodes.resize(depth + 1);
+      all[nodes.emplace_back(all.child(nodes.back(), inner))].push_back(totals.total_ns);
+      calls += totals.calls;
+    });
+  }
+  return all;
 }
 
 void Explainer::look_inside(const Call& call, Explanation& result) {
@@ -147,31 +166,30 @@ void Explainer::look_inside(const Call& call, Explanation& result) {
   if (!paths) return;
   const bool has_excess = call.duration_ns > result.median_ns.value_or(end_of_time);
   const Nanos excess_ns = call.duration_ns - (has_excess ? result.median_ns.value_or(0) : 0);
-  const auto outer_calls = static_cast<double>(std::max<std::int64_t>(usual(call.name).calls, 1));
+  CallPaths<std::vector<Nanos>>& typical = typical_paths(call.name);
+  const std::size_t examples = typical[typical.root].size();
+  std::vector<std::size_t> nodes{typical.root};
 
   result.where = call.name;
   std::vector<std::size_t> path;  // places in `inside`
   Nanos most_ns = 0;
   std::vector<std::size_t> holders;
-  paths->for_each([](const InnerTotals& a, const InnerTotals& b) { return a.first_ns < b.first_ns; },
-                  [&](NameId name, std::uint32_t depth, const InnerTotals& totals) {
-                    const Usual& inner = usual(name);
-                    // A scope that most calls never enter is all excess, however usual its own length.
-                    const std::int64_t usual_calls = std::min<std::int64_t>(
-                        totals.calls, std::llround(static_cast<double>(inner.calls) / outer_calls));
-                    result.inside.push_back(
-                        {name, depth, totals.calls, totals.total_ns,
-                         usual_calls * (usual_calls > 1 ? inner.mean_ns : inner.median_ns.value_or(0))});
-                    path.resize(depth);
-                    path.push_back(result.inside.size() - 1);
-                    const Nanos own_ns = totals.total_ns - (has_excess ? result.inside.back().typical_ns : 0);
-                    const bool is_within_holder = path.size() > holders.size() &&
-                                                  std::equal(holders.begin(), holders.end(), path.begin());
-                    if (2 * own_ns <= excess_ns || (!is_within_holder && own_ns <= most_ns)) return;
-                    holders = path;
-                    most_ns = own_ns;
-                    result.where = name;
-                  });
+  paths->for_each(ran_first, [&](NameId name, std::uint32_t depth, const InnerTotals& totals) {
+    nodes.resize(depth + 1);
+    const std::size_t node = nodes.emplace_back(typical.child(nodes.back(), name));
+    result.inside.push_back({name, depth, totals.calls, totals.total_ns,
+                             examples > 0 ? median_among(examples, typical[node])
+                                          : totals.calls * usual(name).median_ns.value_or(0)});
+    path.resize(depth);
+    path.push_back(result.inside.size() - 1);
+    const Nanos own_ns = totals.total_ns - (has_excess ? result.inside.back().typical_ns : 0);
+    const bool is_within_holder =
+        path.size() > holders.size() && std::equal(holders.begin(), holders.end(), path.begin());
+    if (2 * own_ns <= excess_ns || (!is_within_holder && own_ns <= most_ns)) return;
+    holders = path;
+    most_ns = own_ns;
+    result.where = name;
+  });
   for (const std::size_t place : holders) result.inside[place].holds_excess = true;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/breakdown.hpp"
+#include "query/call_paths.hpp"
 
 namespace cs::query {
 
@@ -15,7 +16,7 @@ struct InnerScope {
   std::uint32_t depth = 0;  // 0 for children
   std::int64_t calls = 0;
   Nanos total_ns = 0;
-  Nanos typical_ns = 0;  // of as many calls as are usual
+  Nanos typical_ns = 0;  // in a typical call of the outer scope
   bool holds_excess = false;
 };
 
@@ -51,13 +52,15 @@ class Explainer {
 
  private:
   struct Usual {
-    std::int64_t calls = 0;
     std::optional<Nanos> median_ns;
-    Nanos mean_ns = 0;  // without the slowest 1%
+    std::optional<std::vector<FoundCall>> calls{};  // a few next to the median
     std::optional<Breakdown> breakdown{};
+    std::optional<CallPaths<std::vector<Nanos>>> paths{};  // the time at each, in those calls that entered it
   };
 
   Usual& usual(NameId name);
+  const std::vector<FoundCall>& typical_calls(NameId name);
+  CallPaths<std::vector<Nanos>>& typical_paths(NameId name);
   Breakdown typical_for(const Call& call);
   void look_inside(const Call& call, Explanation& result);
   void explain_stall(Explanation& result);

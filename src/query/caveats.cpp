@@ -26,4 +26,25 @@ Notices caveats_of(Session& session, std::string_view label) {
   return notices;
 }
 
+std::map<std::string, Hang> hung_scopes(Session& session, TimeRange range) {
+  std::map<std::string, Hang> hung;
+  if (session.open_calls().empty()) return hung;
+  for (const auto& [name, stats] : scope_stats(session, range)) {
+    if (stats.open_ns > stats.max_ns().value_or(0))
+      hung[session.name(name).text] = {stats.open_ns, stats.count() > 0};
+  }
+  return hung;
+}
+
+void tell_hung_scopes(Session& session, TimeRange range, Notices& notices) {
+  constexpr Nanos shortest_ns = 100 * millisecond;
+  constexpr std::size_t most = 5;
+  for (std::size_t told = 0; const auto& [name, hang] : hung_scopes(session, range)) {
+    if (hang.has_finished_calls && hang.age_ns >= shortest_ns && ++told <= most)
+      notices.push_back(fmt::format(
+          "a call of '{}' never ended, and is not among the figures: it began {} before the session's end",
+          name, format_duration(static_cast<double>(hang.age_ns))));
+  }
+}
+
 }  // namespace cs::query

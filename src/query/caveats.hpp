@@ -8,4 +8,16 @@ namespace cs::query {
 // Needs a snapshot. Each starts with `label`, where several sessions have to be told apart.
 Notices caveats_of(Session& session, std::string_view label = {});
 
+struct Hang {
+  Nanos age_ns = 0;
+  bool has_finished_calls = false;
+};
+
+// The age, at the session's end, of each scope's oldest call that never ended, if that beats all of its
+// finished ones.
+std::map<std::string, Hang> hung_scopes(Session& session, TimeRange range);
+// In words, if there are any. A scope with no finished call may be one around the whole program, and is left
+// out.
+void tell_hung_scopes(Session& session, TimeRange range, Notices& notices);
+
 }  // namespace cs::query

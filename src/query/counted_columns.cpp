@@ -27,7 +27,9 @@ void CountedColumns::add_columns(std::vector<Column>& columns) const {
   for (const std::vector<Counter>* group : {&counters_, &formulas_.counters()}) {
     for (const Counter& counter : *group) {
       const std::string name = counter.name + (formula::is_column_name(counter.name) ? " (counter)" : "");
-      columns.push_back({name, counter.unit == "ns" ? Style::duration : Style::amount, name, true});
+      columns.push_back(
+          {name, counter.unit == "ns" ? Style::duration : Style::amount,
+           counter.unit.empty() || counter.unit == "ns" ? name : name + " (" + counter.unit + ")", true});
     }
   }
   const bool any_estimate = std::any_of(by_scope_.begin(), by_scope_.end(), [](const auto& scope) {

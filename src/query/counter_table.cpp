@@ -47,7 +47,6 @@ Row counter_row(Session& session, const Counter& counter, TimeRange range) {
           cell_unless_empty(counter.note)};
 }
 
-// Its mean is its value over the range too, since a mean of ratios misleads.
 Row formula_row(const Formulas& formulas, const Counter& formula, TimeRange range) {
   const FormulaValue value = formulas.over(formula, range);
   const std::optional<std::vector<Sample>> intervals = formulas.all_intervals(formula, range);
@@ -58,7 +57,7 @@ Row formula_row(const Formulas& formulas, const Counter& formula, TimeRange rang
           {},
           intervals ? Cell(samples.count) : Cell(),
           cell(value.value),
-          cell(value.value),
+          cell(formulas.mean_over(formula, range)),
           if_any(samples, samples.min),
           if_any(samples, samples.max),
           cell(value.coverage),

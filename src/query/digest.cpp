@@ -27,7 +27,7 @@ std::string Digest::describe_losses() const {
     count = std::min(count + loss.count, end_of_time);
   }
   const auto [lost, late, thinned] = counts;
-  return format_amount(static_cast<double>(lost)) + " lost" +
+  return format_amount(static_cast<double>(lost)) + (imported ? " skipped" : " lost") +
          (thinned == 0 ? "" : ", " + format_amount(static_cast<double>(thinned)) + " thinned") +
          (late == 0 ? "" : ", " + format_count_of(late, "late sample"));
 }

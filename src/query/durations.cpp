@@ -99,6 +99,7 @@ void add_open_calls(Session& session, NameKind kind, TimeRange range, const Thre
       continue;
     ScopeStats& scope = stats[calls.name];
     scope.unfinished += calls.count;
+    if (range.to > progress.end_ns) scope.open_ns = std::max(scope.open_ns, progress.end_ns - calls.start_ns);
     if (calls.running) scope.running_ns = std::max(scope.running_ns, progress.end_ns - calls.start_ns);
   }
 }

@@ -20,6 +20,8 @@ struct ScopeStats {
   Nanos running_ns =
       0;  // the age of its oldest call that is open at the end of a live session, or at a crash
 
+  Nanos open_ns = 0;  // the same, for any call that never ended, if the range reaches the end
+
   [[nodiscard]] std::int64_t count() const { return detailed.count + folded.count; }
   [[nodiscard]] Nanos total_ns() const { return detailed.total_ns + folded.total_ns; }
   [[nodiscard]] Nanos self_ns() const { return detailed.self_ns + folded.self_ns; }

@@ -6,10 +6,34 @@
 namespace cs::query {
 namespace {
 
-std::vector<Counter> listed_counters(const Session& session) {
+// "cpu_core/cpu-cycles/u" and "cycles:u" are both "cycles".
+std::string generic_name_of(std::string_view name) {
+  static const std::map<std::string_view, std::string_view> aliases{{"cpu-cycles", "cycles"},
+                                                                    {"branch-instructions", "branches"},
+                                                                    {"faults", "page-faults"},
+                                                                    {"cs", "context-switches"},
+                                                                    {"migrations", "cpu-migrations"}};
+  if (const std::size_t slash = name.find('/'); slash != std::string_view::npos)
+    name.remove_prefix(slash + 1);
+  name = name.substr(0, name.find_first_of("/:"));
+  return std::string(aliases.contains(name) ? aliases.at(name) : name);
+}
+
+// With each under its generic name too, where that can only mean the one.
+std::vector<Counter> named_counters(const Session& session, std::span<const Formula> more) {
   std::vector<Counter> counters;
-  std::copy_if(session.counters().begin(), session.counters().end(), std::back_inserter(counters),
-               [](const Counter& counter) { return counter.is_listed(); });
+  std::map<std::string, int> meanings;
+  for (const Counter& counter : session.counters()) {
+    if (counter.is_listed()) ++meanings[generic_name_of(counters.emplace_back(counter).name)];
+  }
+  for (const auto& [number, formula] : session.formulas()) meanings.erase(formula.name);
+  for (const Formula& formula : more) meanings.erase(formula.name);
+  for (Counter counter : std::vector(counters)) {
+    const std::string generic = generic_name_of(counter.name);
+    if (counter.origin != CounterOrigin::value && meanings[generic] == 1 &&
+        std::exchange(counter.name, generic) != generic)
+      counters.push_back(std::move(counter));
+  }
   return counters;
 }
 
@@ -48,7 +72,7 @@ std::vector<std::size_t> places_of(const Session& session, std::span<const Count
 }  // namespace
 
 Formulas::Formulas(Session& session, std::span<const Formula> more)
-    : session_(session), stored_(listed_counters(session)), set_(make_set(session, stored_, more)) {
+    : session_(session), stored_(named_counters(session, more)), set_(make_set(session, stored_, more)) {
   timed_ = Axis::of(session).is_time();
   const bool recorded = is_missing(session.info(store::info_key::imported_from));
   for (const Formula& extra : more) {
@@ -143,6 +167,22 @@ FormulaValue Formulas::over(const Counter& formula, TimeRange range) const {
       has_intervals
           ? std::nullopt
           : std::optional(std::max<Nanos>(range.within({0, session_.progress().end_ns}).length(), 0)));
+}
+
+std::optional<double> Formulas::mean_over(const Counter& formula, TimeRange range) const {
+  const std::vector<Input>& inputs = inputs_[place_of(formula)];
+  if (inputs.empty() || inputs.front().counter->origin == CounterOrigin::value)
+    return over(formula, range).value;
+  const SampleSummary first = samples_in(session_, inputs.front().counter->id, range);
+  const std::int64_t intervals = std::max<std::int64_t>(first.count + first.missing, 1);
+  const auto lookup = [&](CounterId id) {
+    SampleSummary samples = samples_in(session_, id, range);
+    if (session_.counter(id).kind != CounterKind::count) return samples;
+    samples.sum = total_of(session_.counter(id), samples).value_or(0) / static_cast<Number>(intervals);
+    samples.interval_ns += std::exchange(samples.missing_ns, 0);
+    return samples;
+  };
+  return evaluate(formula, lookup, span_of(first) / intervals).value;
 }
 
 std::string Formulas::status(const Counter& formula, const FormulaValue& value, TimeRange range) const {

@@ -36,6 +36,8 @@ class Formulas {
   [[nodiscard]] FormulaValue evaluate(const Counter& formula, const Lookup& lookup,
                                       std::optional<Nanos> duration_ns = std::nullopt) const;
   [[nodiscard]] FormulaValue over(const Counter& formula, TimeRange range) const;
+  // Its value for the range's mean interval. A ratio has the same as over the range.
+  [[nodiscard]] std::optional<double> mean_over(const Counter& formula, TimeRange range) const;
   [[nodiscard]] std::string status(const Counter& formula, const FormulaValue& value, TimeRange range) const;
 
   // Its value in each of the first `limit` intervals that end in the range.

@@ -47,6 +47,7 @@ struct Finding {
   std::optional<double> value;
   bool is_time = false;
   bool estimated = false;
+  bool never_ended = false;
 
   [[nodiscard]] std::string format(double number) const {
     return is_time ? format_duration(number) : format_amount(number);
@@ -67,6 +68,7 @@ class Gate {
   void add_caveats(std::string_view label, Notices& notices) const {
     Notices all = caveats_of(session_);
     all.insert(all.end(), notices_.begin(), notices_.end());
+    tell_hung_scopes(session_, range_, all);
     if (session_.progress().state == store::SessionState::recording)
       all.emplace_back("the session is not of a whole run: it is still being recorded");
     if (folded_in(session_, std::nullopt, range_) > 0)
@@ -76,12 +78,15 @@ class Gate {
 
   [[nodiscard]] Finding of_scope(const std::string& scope, const std::string& figure) const {
     const std::optional<std::size_t> row = scopes_.find(scope);
+    if (!row && is_recorded(scope)) throw Error("'{}' has no calls in the range", scope);
     if (!row)
       throw Error("it names no recorded scope: there is no '{}'.{}", scope,
                   suggest_if_near(scope, scopes_.names));
     const std::optional<std::size_t> column = scopes_.table.find_column(column_of(figure));
     if (!column || scopes_.table.columns[*column].style == Style::text)
       throw Error("'{}' is neither a formula nor one of {}", figure, fmt::join(formula::statistics, ", "));
+    if (const auto hang = hung_.find(scope); figure == "max" && hang != hung_.end())
+      return {scope, figure, static_cast<double>(hang->second.age_ns), true, false, true};
     return {scope, figure, number_in(scopes_.table.rows[*row][*column]),
             scopes_.table.columns[*column].style == Style::duration,
             !is_statistic(figure) && number_in(scopes_.table.at(*row, "coverage")).value_or(1) < 1};
@@ -105,7 +110,8 @@ class Gate {
   }
 
   void add(const Finding& finding, bool passed, double limit, const std::string& limit_words) {
-    const std::string worst = passed || !finding.scope ? "" : worst_call_of(*finding.scope);
+    const std::string worst =
+        passed || !finding.scope || finding.never_ended ? "" : worst_call_of(*finding.scope);
     const std::string label = (finding.scope ? *finding.scope + "." : "") + finding.figure;
     // Three digits may not tell a figure from its limit.
     const bool looks_equal =
@@ -114,11 +120,14 @@ class Gate {
                               : looks_equal
                                   ? fmt::format("is {}{}", *finding.value, finding.is_time ? " ns" : "")
                                   : "is " + finding.format(*finding.value);
-    results.add(
-        {passed ? "pass" : "fail", cell(finding.scope), finding.figure,
-         cell(std::optional<Number>(finding.value)), cell(std::optional<Number>(limit)),
-         fmt::format("{} {}{}; {}", label, value, finding.estimated ? ", as an estimate" : "", limit_words),
-         cell_unless_empty(worst)});
+    results.add({passed ? "pass" : "fail", cell(finding.scope), finding.figure,
+                 cell(std::optional<Number>(finding.value)), cell(std::optional<Number>(limit)),
+                 fmt::format("{} {}{}; {}", label, value,
+                             finding.estimated     ? ", as an estimate"
+                             : finding.never_ended ? ", for a call that never ended"
+                                                   : "",
+                             limit_words),
+                 cell_unless_empty(worst)});
   }
 
   Table results{{{"result", Style::text, "Result"},
@@ -130,6 +139,11 @@ class Gate {
                  {"worst", Style::text}}};
 
  private:
+  [[nodiscard]] bool is_recorded(const std::string& scope) const {
+    return std::any_of(session_.names().begin(), session_.names().end(),
+                       [&](const Name& name) { return name.kind == NameKind::scope && name.text == scope; });
+  }
+
   std::string worst_call_of(const std::string& scope) {
     for (const Name& name : session_.names()) {
       if (name.kind != NameKind::scope || name.text != scope) continue;
@@ -150,6 +164,7 @@ class Gate {
   Notices notices_;
   NamedRows scopes_;
   NamedRows counters_;
+  std::map<std::string, Hang> hung_ = hung_scopes(session_, range_);
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "query/tail_tables.hpp"
 
+#include "query/caveats.hpp"
 #include "query/table_writers.hpp"
 
 #include <cmath>
@@ -101,6 +102,7 @@ void write_worst(TableJob& job) {
   job.note_folded(id, "only the worst of each fold is listed, with no start or thread");
   job.note_thinning();
 
+  tell_hung_scopes(job.session, job.question.range, job.notices);
   Explainer explainer(job.session);
   std::vector<Explanation> calls;
   std::set<std::string> reasons;

@@ -20,12 +20,14 @@ void CountedCalls::set_counters(const std::vector<Wanted>& wanted) {
     columns.push_back(column);
   };
   if (with_usage_) {
-    add({std::nullopt, usage_counter::cpu}, {{}, Usage::cpu_ns});
+    add({std::nullopt, usage_counter::cpu, true}, {{}, Usage::cpu_ns});
     add({std::nullopt, usage_counter::faults}, {{}, Usage::faults});
     add({std::nullopt, usage_counter::waits}, {{}, Usage::waits});
     add({std::nullopt, usage_counter::preemptions}, {{}, Usage::preemptions});
   }
-  for (const auto& [counter, event] : wanted) add({counter}, {event, Usage::none});
+  for (const auto& [counter, event] : wanted)
+    add({counter, "", event.is(PERF_COUNT_SW_TASK_CLOCK) || event.is(PERF_COUNT_SW_CPU_CLOCK)},
+        {event, Usage::none});
   plan_.size = static_cast<std::uint32_t>(columns.size());
 }
 
@@ -52,8 +54,14 @@ void CountedCalls::add(ThreadId thread, NameId scope, std::span<const std::uint6
   const auto plan = words.empty() ? columns_.end() : columns_.find(static_cast<std::uint32_t>(words[0]));
   if (plan == columns_.end() || plan->second.size() != words.size() - 1) throw Garbage();
   counts_.clear();
-  for (const Column& column : plan->second)
-    counts_.emplace_back(counter_for(scope, column), words[1 + counts_.size()]);
+  // Counters are read outside the call's timing, so CPU time takes in some of that reading. It cannot exceed
+  // the call.
+  const auto most_cpu = static_cast<std::uint64_t>(builder_.track(thread).last_duration_ns()) << 8U;
+  for (const Column& column : plan->second) {
+    const std::uint64_t packed = words[1 + counts_.size()];
+    counts_.emplace_back(counter_for(scope, column),
+                         column.is_cpu_time ? std::min(packed, most_cpu | (packed & 0xffU)) : packed);
+  }
   builder_.add_counts(thread, counts_);
 }
 

@@ -28,6 +28,7 @@ class CountedCalls {
   struct Column {
     std::optional<CounterId> whole;
     const char* usage_name = "";
+    bool is_cpu_time = false;
   };
 
   CounterId counter_for(NameId scope, const Column& column);

@@ -7,7 +7,9 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 
+#include <fstream>
 #include <random>
 
 namespace cs::record {
@@ -18,6 +20,32 @@ bool lock(const FileDescriptor& fd) {
   struct flock whole {};
   whole.l_type = F_WRLCK;
   return fcntl(fd.get(), F_OFD_SETLK, &whole) == 0;
+}
+
+// Reading a process's memory maps the pages for it, on our time. That takes the right to trace it.
+bool fault_in_for(pid_t pid, ino_t inode, layout::Arena& ours) {
+  if (!layout::reads_map_for_writes) return false;
+  const std::string wanted = fmt::format(" {} ", inode);
+  std::ifstream maps(fmt::format("/proc/{}/maps", pid));
+  std::vector<char> bytes(256U << 10U);
+  bool any = false;
+  for (std::string line; std::getline(maps, line);) {
+    if (line.find(layout::memfd_name) == std::string::npos || line.find(wanted) == std::string::npos)
+      continue;
+    const std::uintptr_t theirs = std::strtoull(line.c_str(), nullptr, 16);
+    for (const auto [start, size] : layout::usual_regions(ours)) {
+      const std::uintptr_t first =
+          theirs + reinterpret_cast<std::uintptr_t>(start) - reinterpret_cast<std::uintptr_t>(&ours);
+      for (std::size_t done = 0; done < size; done += bytes.size()) {
+        const iovec to{bytes.data(), std::min(bytes.size(), size - done)};
+        const iovec from{reinterpret_cast<void*>(first + done),
+                         to.iov_len};  // NOLINT(performance-no-int-to-ptr): not ours
+        if (process_vm_readv(pid, &to, 1, &from, 1, 0) != static_cast<ssize_t>(to.iov_len)) return false;
+      }
+    }
+    any = true;
+  }
+  return any;
 }
 
 }  // namespace
@@ -56,7 +84,9 @@ std::unique_ptr<SharedArena> SharedArena::attach(const std::filesystem::path& pa
                 gate_and_version[1], layout::version);
   }
   if (!lock(locked)) throw Error("process {} is already being recorded; stop that recording first", pid);
-  return std::make_unique<SharedArena>(FileDescriptor(), std::move(locked));
+  auto arena = std::make_unique<SharedArena>(FileDescriptor(), std::move(locked));
+  arena->memory_->header.faulted_in_pid = fault_in_for(pid, status.st_ino, *arena->memory_) ? pid : 0;
+  return arena;
 }
 
 SharedArena::SharedArena(FileDescriptor shared, FileDescriptor locked)
@@ -85,6 +115,7 @@ SharedArena::SharedArena(FileDescriptor shared, FileDescriptor locked)
 
 SharedArena::~SharedArena() {
   shut_gate();
+  memory_->header.faulted_in_pid = 0;
   lifeline_.reset();
   madvise(memory_->pool.data(), sizeof memory_->pool, MADV_REMOVE);
   munmap(memory_, sizeof(layout::Arena));

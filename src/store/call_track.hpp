@@ -117,6 +117,7 @@ class CallTrack {
 
   void close_chunk();
 
+  [[nodiscard]] Nanos last_duration_ns() const { return last_duration_ns_; }
   [[nodiscard]] std::span<const Frame> frames() const { return frames_; }
   [[nodiscard]] ThreadId thread() const { return thread_; }
 
@@ -177,6 +178,7 @@ class CallTrack {
 
   [[gnu::always_inline]] void count(const Call& call) {
     ++calls_;
+    last_duration_ns_ = call.duration_ns;
     (*summariser_)[call.name].add(call);
   }
 
@@ -207,6 +209,7 @@ class CallTrack {
   std::int64_t calls_ = 0;
   std::int64_t closes_since_full_ = 0;
   Nanos earliest_ns_ = 0;
+  Nanos last_duration_ns_ = 0;
   Ticks last_ticks_ = std::numeric_limits<Ticks>::min();
   Ticks chunk_limit_ticks_ = std::numeric_limits<Ticks>::min();
   std::uint64_t fixed_offset_ = 0;

@@ -198,6 +198,35 @@ class TestJudging : public QObject {
     QCOMPARE(rows_of({"report", "uneven", "--table", "worst", "--limit", "1"}).front()["where"], "step");
   }
 
+  void a_scope_with_two_parents_is_judged_by_its_time_under_this_one() {
+    Script script;
+    for (int call = 0; call < 500; ++call)
+      script.call("decode", 0, [&] { script.call("mm", 10 * microsecond); });
+    for (int call = 0; call < 20; ++call) {
+      script.call("prefill", 0, [&] {
+        script.call("mm", 3 * millisecond);
+        script.call("io", call == 7 ? 2500 * microsecond : microsecond);
+      });
+    }
+    script.save(box_.path("shared"));
+    QCOMPARE(rows_of({"report", "shared", "--table", "worst", "--limit", "1"}).front()["where"], "io");
+  }
+
+  void a_call_that_never_ended_breaks_a_budget_on_the_worst() {
+    Script script;
+    script.repeat(100, "step", microsecond);
+    script.builder.add_unfinished(
+        {script.builder.name(NameKind::scope, "step"), script.thread, script.now_ns});
+    script.now_ns += 2 * second;
+    script.save(box_.path("hung"));
+    const Result result = run({"check", "hung", "--budget", "step.max<500ms", "--budget", "step.p99.9<1ms"});
+    QCOMPARE(result.status, 1);
+    CHECK_CONTAINS(result.out, "FAIL  step.max is 2.00 s, for a call that never ended");
+    CHECK_CONTAINS(result.out, "ok    step.p999");
+    CHECK_CONTAINS(run({"report", "hung", "--table", "worst"}).err, "a call of 'step' never ended");
+    CHECK_CONTAINS(run({"check", "hung", "--budget", "step.max<1s", "--from", "100"}).err, "in the range");
+  }
+
   void a_missing_session_is_bad_input() {
     for (const QStringList& arguments : QList<QStringList>{{"compare", "old", "absent"},
                                                            {"check", "old", "--baseline", "absent"},

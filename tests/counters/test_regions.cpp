@@ -64,6 +64,7 @@ class TestRegions : public QObject {
     const QStringList one_thread{
         "--thread", QString::number(box.report("calls", {"--limit", "1"}).front()["thread"].toInteger())};
     const Rows rows = box.report("scopes", one_thread);
+    CHECK_BETWEEN(rows.integer("infer", "task-clock"), 1, rows.integer("infer", "total_ns"));
     CHECK_BETWEEN(rows.integer("infer", "counted"), 1, rows.integer("infer", "count"));
   }
 

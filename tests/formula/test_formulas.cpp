@@ -175,9 +175,21 @@ class TestFormulas : public QObject {
     QCOMPARE(columns_of(box.report("counters", ratio), "total coverage status"), "3|0.25|estimated");
     QCOMPARE(columns_of(box.report("counters", ratio + QStringList{"--from", "3.5"}), "total status"),
              "3|ok");
+    QCOMPARE(columns_of(box.report("counters", {"-m", "x = 2 * always", "--name", "x"}), "total mean max"),
+             "80|20|20");
     CHECK_CONTAINS(
         box.run({"cyclescope", "check", Sandbox::session, "-m", ratio[1], "--budget", "ratio<4"}).out,
         "as an estimate");
+  }
+
+  void a_counter_answers_to_its_generic_name_unless_two_could() {
+    const Sandbox box;
+    CHECK_SUCCEEDS(import_text(box,
+                               "200,,cpu-cycles:u,1,100.00,,\n500,,instructions,1,100.00,,\n"
+                               "1,,cpu_core/branches/,1,100.00,,\n1,,cpu_atom/branches/,1,100.00,,\n"));
+    QCOMPARE(box.report("counters", {"-m", "ipc"}).named("ipc")["total"], 2.5);
+    CHECK_REFUSED(box.run({"cyclescope", "report", Sandbox::session, "-m", "x = branches"}),
+                  "cpu_core/branches/");
   }
 
   void an_index_is_the_same_thread_for_every_counter() {

@@ -138,6 +138,7 @@ Outline read_outline(store::Session& session, const std::shared_ptr<const Defini
     if (part.level == 0) outline.thinned.push_back(part.during);
   }
   outline.hanging = query::hanging_calls(session);
+  outline.whole_machine = session.info(store::info_key::target) == Cell("machine");
   outline.launched = session.info(store::info_key::target) == Cell("launched");
   for (Counter& counter : outline.counters) {
     if (counter.kind == CounterKind::count && !outline.digest.axis.is_time())

@@ -43,6 +43,7 @@ struct Outline {
   std::vector<TimeRange> pauses;
   std::vector<TimeRange> thinned;
   std::vector<OpenCalls> hanging;
+  bool whole_machine = false;
   bool launched = false;  // its command could be run again
 
   [[nodiscard]] std::optional<Subject> find(Subject::Kind kind, std::string_view name) const;

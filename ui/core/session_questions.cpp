@@ -79,6 +79,10 @@ void SessionView::refresh_call_lanes(int effort) {
           [this, view](query::CallLanes lanes) {
             if (view.effort > 1 && view.range != window_.visible()) return;
             call_lanes_ = std::move(lanes);
+            // Traces give a GPU a low number in place of a process id, and people read from the host down.
+            if (outline_.digest.imported)
+              std::stable_sort(call_lanes_.lanes.begin(), call_lanes_.lanes.end(),
+                               [](const auto& a, const auto& b) { return a.thread.pid > b.thread.pid; });
             Q_EMIT timeline_changed();
             if (call_lanes_.coarse && view.effort == 1 && view.range == window_.visible())
               refresh_call_lanes(refining_effort);

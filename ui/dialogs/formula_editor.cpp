@@ -66,6 +66,13 @@ FormulaEditor::FormulaEditor(SessionView& view, bool may_add_counters, const For
   layout->addWidget(presets_, 1);
   add_presets();
 
+  // People type the whole definition, as for -m.
+  connect(name_, &QLineEdit::textEdited, this, [this](const QString& typed) {
+    if (!typed.contains('=')) return;
+    name_->setText(typed.section('=', 0, 0).trimmed());
+    text_->setText(typed.section('=', 1).trimmed());
+    text_->setFocus();
+  });
   for (const QLineEdit* field : {name_, text_})
     connect(field, &QLineEdit::textChanged, this, &FormulaEditor::check);
   connect(text_, &QLineEdit::textEdited, this, &FormulaEditor::offer_completions);

@@ -77,14 +77,21 @@ void edit_budgets(QWidget* parent, SessionView& view) {
   const auto check = [&] {
     texts.clear();
     problem->clear();
+    save->setEnabled(true);
     try {
       for (const QString& line : editor->toPlainText().split('\n')) {
-        if (!line.trimmed().isEmpty()) texts.push_back(formula::parse_budget(line.toStdString()).text);
+        if (line.trimmed().isEmpty()) continue;
+        const formula::Budget budget = formula::parse_budget(line.toStdString());
+        texts.push_back(budget.text);
+        // A program that still runs may yet reach it.
+        if (budget.scope && !view.outline().find(Subject::Kind::scope, *budget.scope))
+          problem->setText(shown("This session has no scope named '" + *budget.scope + "'."));
       }
     } catch (const Error& error) {
       problem->setText(sentence(error.what()));
+      save->setEnabled(false);
     }
-    save->setEnabled(problem->text().isEmpty());
+    set_tone(problem, save->isEnabled() ? "warning" : "alarm");
   };
   QObject::connect(editor, &QPlainTextEdit::textChanged, &dialog, check);
   check();

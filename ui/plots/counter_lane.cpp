@@ -32,11 +32,18 @@ void CounterLane::refresh() {
   const auto near_view = [&](Nanos time_ns) {
     return std::clamp(time_ns, visible.from - 8 * visible.length(), visible.to + 8 * visible.length());
   };
+  const auto has_pause = [this](TimeRange between) {
+    const std::vector<TimeRange>& pauses = view().outline().pauses;
+    return std::any_of(pauses.begin(), pauses.end(),
+                       [&](TimeRange pause) { return !pause.within(between).empty(); });
+  };
   bool estimated = false;
   const ValuePoint* previous = nullptr;
   for (const ValuePoint& point : track().points) {
-    const bool after_a_pause = previous != nullptr && counter().origin != CounterOrigin::value &&
-                               point.during.from > previous->during.to + track().column_ns;
+    const bool after_a_pause =
+        previous != nullptr && (counter().origin == CounterOrigin::value
+                                    ? has_pause({previous->during.to, point.during.from})
+                                    : point.during.from > previous->during.to + track().column_ns);
     if (!point.mean || after_a_pause) line_.add_gap();
     const ValuePoint* before = std::exchange(previous, &point);
     if (!point.mean) continue;
@@ -86,7 +93,6 @@ void CounterLane::fit_axis() {
 }
 
 void CounterLane::paint_data(QPainter& painter) const {
-  paint_budgets(painter, Subject::of(counter()));
   const QColor colour = faded(colours().nth(view().outline().rank_of(id_)), 0.45F);
   for (const ValuePoint& point : track().points) {
     if (!point.mean || point.min == point.max) continue;
@@ -106,6 +112,11 @@ const ValuePoint* CounterLane::point_at(Nanos time_ns) const {
 }
 
 void CounterLane::paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const {
+  paint_budgets(painter, Subject::of(counter()));
+  // Close up on one call, the mean of the range that the tables are for would mislead.
+  const std::optional<TimeRange>& moment = view().moment();
+  const bool at_moment = !cursor_ns && moment && view().window().visible().contains(moment->from);
+  if (at_moment) cursor_ns = moment->from + moment->length() / 2;
   const auto reading = view().readings().find(id_);
   const ValuePoint* point = cursor_ns                            ? point_at(*cursor_ns)
                             : reading == view().readings().end() ? nullptr
@@ -120,6 +131,10 @@ void CounterLane::paint_heading(QPainter& painter, std::optional<Nanos> cursor_n
     if (cursor_ns && point->max > point->min)
       figures.emplace_back("up to " + format_reading(counter(), point->max), colours().muted);
     const bool is_mean = !cursor_ns && !view().window().following();
+    if (at_moment && counter().kind == CounterKind::count)
+      figures.emplace_back(
+          shown("in the " + format_duration(static_cast<double>(point->during.length())) + " around it"),
+          colours().muted);
     figures.emplace_back((!is_mean                      ? ""
                           : view().window().selection() ? "mean of the selection "
                                                         : "mean ") +

@@ -116,7 +116,7 @@ void DurationLane::paint_heat(QPainter& painter) const {
 
 void DurationLane::paint_data(QPainter& painter) const {
   if (view().shows_heat_map()) paint_heat(painter);
-  paint_budgets(painter, view().timed_subject().value_or(Subject()));
+
   const std::vector<DurationPoint>& points = view().timeline().durations.points;
   for (const DurationPoint& point : points) {
     if (point.folded)
@@ -146,6 +146,7 @@ const DurationPoint* DurationLane::point_near(double x) const {
 void DurationLane::paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const {
   const std::optional<Subject>& subject = view().timed_subject();
   if (!subject) return;
+  paint_budgets(painter, *subject);
   const Distribution& all = view().distribution();
   std::array<std::optional<double>, 3> figures;
   if (const DurationPoint* point = cursor_ns ? point_near(x_of(*cursor_ns)) : nullptr) {
@@ -163,7 +164,7 @@ void DurationLane::paint_heading(QPainter& painter, std::optional<Nanos> cursor_
       {any ? labelled("p99 ", figures[1]) : "p99", heat ? colours().muted : colours().warning},
       {any ? labelled("worst ", figures[2]) : "worst", heat ? colours().muted : colours().alarm}};
   if (any && !cursor_ns && view().window().selection())
-    words.insert(words.begin(), {"in the selection:", colours().muted});
+    words.insert(words.begin(), {view().window().describe_figures() + ":", colours().muted});
   write_heading(painter,
                 shown(subject->name) +
                     (subject->kind == Subject::Kind::event_type ? "  ·  cost" : "  ·  duration") +

@@ -128,7 +128,7 @@ void paint_budget(QPainter& painter, const QCPAxisRect& axes, QCPAxis::AxisType 
   if (side == QCPAxis::atLeft) {
     painter.drawLine(axes.left(), at, axes.right(), at);
     const QRect tag(axes.left() + 4, std::max(at - 7, axes.top()), width + 8, 14);
-    painter.fillRect(tag, colours().panel);
+    painter.fillRect(tag, colours().selection);
     painter.drawText(tag, Qt::AlignCenter, label);
   } else {
     painter.drawLine(at, axes.top(), at, axes.bottom());

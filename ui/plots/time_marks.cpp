@@ -47,9 +47,9 @@ void paint_absences(QPainter& painter, const TimeScale& scale, const Outline& ou
       if (range.within(scale.range).empty()) continue;
       const QRect marked = band(scale, range);
       painter.fillRect(marked, QBrush(faded(colours().muted, 0.22F), Qt::BDiagPattern));
-      painter.setPen(colours().muted);
-      if (painter.fontMetrics().horizontalAdvance(words) + 8 < marked.width())
-        painter.drawText(marked.adjusted(0, 24, 0, 0), Qt::AlignHCenter, words);
+      if (const int width = text_width(painter.font(), words) + 10; width < marked.width())
+        paint_tag(painter, scale, {marked.center().x() - width / 2, marked.top() + 2}, words,
+                  colours().muted);
     }
   }
 }

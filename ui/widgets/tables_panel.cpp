@@ -170,8 +170,8 @@ bool TablesPanel::knows_threads() const {
 
 void TablesPanel::show_needed_tabs() {
   const Outline& outline = view_.outline();
-  // An empty tab says how a program can fill it, which is no use for a file of another tool.
-  const bool recorded = !outline.digest.imported;
+  // An empty tab says how a program can fill it, which is no use for a machine or a file of another tool.
+  const bool recorded = !outline.digest.imported && !outline.whole_machine;
   const bool has_scopes = outline.has(NameKind::scope);
   const bool has_events = outline.has(NameKind::event_type);
   for (const auto& [name, needed] : {std::pair{"stalls", recorded},

@@ -53,7 +53,7 @@ class WorstDelegate : public QStyledItemDelegate {
           start_ns ? shown(view_.outline().digest.axis.format(static_cast<Nanos>(*start_ns), resolution_ns))
                    : "folded");
     write(take(58), Qt::AlignRight, colours().text, rows_.display(row, measure));
-    QRect bar = take(std::clamp(room.width() / 5, 24, 110)).adjusted(0, 7, 0, -7);
+    QRect bar = take(std::clamp(room.width() / 4 - 28, 20, 110)).adjusted(0, 7, 0, -7);
     if (size > 0) bar.setWidth(std::max(qRound(bar.width() * size / std::max(largest, size)), 2));
     const std::vector<query::Explanation>& calls = view_.distribution().calls;
     const query::Explanation* call =
@@ -62,11 +62,19 @@ class WorstDelegate : public QStyledItemDelegate {
       call != nullptr ? paint_breakdown(*painter, bar, *call) : painter->fillRect(bar, colours().accent);
     const bool has_cause = call != nullptr && !call->brief.empty();
     write(room, Qt::AlignLeft, has_cause ? colours().text : colours().muted,
-          has_cause ? shown(call->brief) : describe(row, size));
+          has_cause ? cause_to_fit(*call, option.font, room.width()) : describe(row, size));
     painter->restore();
   }
 
  private:
+  // The scope matters more than the amount, which the bar shows too.
+  [[nodiscard]] QString cause_to_fit(const query::Explanation& call, const QFont& font, int width) const {
+    if (!call.where || text_width(font, shown(call.brief)) <= width) return shown(call.brief);
+    constexpr std::array<const char*, query::cause_names.size()> words{"blocked in ", "preempted in ",
+                                                                       "faults in ", "on CPU in ", "in "};
+    return words.at(index_of(call.cause)) + shown(view_.outline().name(*call.where).text);
+  }
+
   [[nodiscard]] QString describe(int row, double size) const {
     QStringList parts;
     if (const double median = view_.distribution().p50.value_or(0); median > 0 && size > 0) {

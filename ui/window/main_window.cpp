@@ -65,7 +65,7 @@ MainWindow::MainWindow()
   pages_->addWidget(sessions_);
   pages_->addWidget(comparison_);
   if (!restoreGeometry(QSettings().value("layout/window").toByteArray()))
-    resize(QSize(1600, 900).boundedTo(screen()->availableSize()));
+    resize(QSize(1600, 900).boundedTo(screen()->availableSize() - QSize(8, 48)));  // Room for the frame.
 
   connect_actions();
   connect_exports();
