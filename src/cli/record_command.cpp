@@ -89,7 +89,7 @@ int watch(record::Recording& recording, Signals& signals) {
   StatusLine line;
   bool told_failure = false;
   for (int tick = 1;; ++tick) {
-    const bool ended = recording.wait(50 * millisecond);
+    const bool ended = recording.wait(100 * millisecond);
     signals.handle(recording);
     const record::Status status = recording.status();
     if (ended || !status.failure.empty()) line.clear();
@@ -98,7 +98,7 @@ int watch(record::Recording& recording, Signals& signals) {
                        status.failure, ended ? "" : ", and the command runs on"));
     }
     if (!ended) {
-      if (tick % 5 == 0 && !told_failure) line.show(describe(status));
+      if (tick % 3 == 0 && !told_failure) line.show(describe(status));
       continue;
     }
     if (told_failure) return own_failure;

@@ -5,6 +5,7 @@
 
 #include <cyclescope/detail/common.hpp>
 
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
@@ -181,7 +182,8 @@ class KernelRecords::Tally final : public Source {
   ThreadSplit split_;
 };
 
-KernelRecords::KernelRecords(const Target& target, Keep keep) : keep_(keep) {
+KernelRecords::KernelRecords(const Target& target, Keep keep)
+    : keep_(keep), filling_(epoll_create1(EPOLL_CLOEXEC)) {
   constexpr std::size_t largest_ring = 512 << 10;
   constexpr std::size_t all_rings = 16 << 20;
   for (std::size_t bytes =
@@ -212,8 +214,8 @@ void KernelRecords::open_rings(const Target& target, std::size_t ring_bytes) {
   attributes.comm = with_faults;
   attributes.use_clockid = 1;
   attributes.clockid = CLOCK_MONOTONIC_RAW;
-  attributes.watermark = 1;  // Nobody waits on the rings, so the target should not pay to wake anyone.
-  attributes.wakeup_watermark = static_cast<std::uint32_t>(ring_bytes);
+  attributes.watermark = 1;
+  attributes.wakeup_watermark = static_cast<std::uint32_t>(ring_bytes / 4);
   attributes.disabled = attributes.enable_on_exec = target.kind() == TargetKind::before_exec;
 
   for (const int cpu : online_cpus()) {
@@ -229,6 +231,10 @@ void KernelRecords::open_rings(const Target& target, std::size_t ring_bytes) {
       events_.emplace_back(fd);
       if (ring == rings_.size()) {
         rings_.emplace_back(fd, cpu, ring_bytes);
+        // On edges only, since an event whose thread has gone is ready for ever.
+        epoll_event filling{EPOLLIN | EPOLLET, {}};
+        if (epoll_ctl(filling_.get(), EPOLL_CTL_ADD, fd, &filling) != 0)
+          throw Unavailable("the kernel's records cannot be waited for: {}", describe_errno(errno));
       } else if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings_[ring].fd()) != 0) {
         throw Unavailable("threads cannot share a ring for the kernel's records: {}", describe_errno(errno));
       }
@@ -269,6 +275,11 @@ std::vector<KernelRecord> KernelRecords::take() {
   const std::lock_guard lock(mutex_);
   collect();
   return std::exchange(kept_, {});
+}
+
+void KernelRecords::note_waking() const {
+  std::array<epoll_event, 64> ready{};
+  epoll_wait(filling_.get(), ready.data(), ready.size(), 0);
 }
 
 std::unique_ptr<Source> KernelRecords::count_switches() {

@@ -50,9 +50,11 @@ class KernelRecords {
   KernelRecords(const KernelRecords&) = delete;
   KernelRecords& operator=(const KernelRecords&) = delete;
 
-  // Empties the kernel's rings, which must happen every few tens of milliseconds. The records are in order of
-  // time.
+  // Empties the kernel's rings. The records are in order of time.
   std::vector<KernelRecord> take();
+  // It turns readable each time that a quarter of a ring has been written, and stays so until `note_waking`.
+  [[nodiscard]] int filling_fd() const { return filling_.get(); }
+  void note_waking() const;
 
   // Sources that count these records. They do not outlive this.
   std::unique_ptr<Source> count_switches();
@@ -66,6 +68,7 @@ class KernelRecords {
   void collect();
 
   Keep keep_;
+  FileDescriptor filling_;
 
   std::mutex mutex_;
   std::vector<Ring> rings_;

@@ -104,10 +104,15 @@ Nanos Collector::now_ns() const {
   return static_cast<Nanos>(cyclescope::detail::monotonic_ns()) - timebase_.origin_ns();
 }
 
+bool Collector::has_probes() const {
+  return totals_.calls > 0 ||
+         std::any_of(arenas_.begin(), arenas_.end(), [](const ArenaReader& arena) { return arena.in_use(); });
+}
+
+// Waking is most of the cost of recording counters alone. A program mostly starts its probe early, if it has
+// one.
 Nanos Collector::patience_ns() const {
-  const bool busy =
-      std::any_of(arenas_.begin(), arenas_.end(), [](const ArenaReader& arena) { return arena.in_use(); });
-  return busy ? 10 * millisecond : 20 * millisecond;
+  return has_probes() || totals_.elapsed_ns < 200 * millisecond ? 10 * millisecond : batch_every_ns;
 }
 
 void Collector::set_paused(bool paused) {
@@ -156,7 +161,8 @@ void Collector::collect() {
   drain();
   marks_.flush_until(started_ns - marks_wait_ns);
   if (started_ns < next_batch_ns_) return;
-  next_batch_ns_ = std::max(next_batch_ns_ + batch_every_ns, started_ns + batch_every_ns / 2);
+  const Nanos every_ns = has_probes() || started_ns < second ? batch_every_ns : 2 * batch_every_ns;
+  next_batch_ns_ = std::max(next_batch_ns_ + every_ns, started_ns + every_ns / 2);
 
   read_sampler();
   if (started_ns >= next_survey_ns_) {

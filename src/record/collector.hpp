@@ -26,6 +26,8 @@ class Collector {
 
   // How long the rings can be left alone.
   [[nodiscard]] Nanos patience_ns() const;
+  // Null if the kernel's records are not read. It says when they cannot wait that long.
+  [[nodiscard]] const counters::KernelRecords* records() const { return records_.get(); }
   [[nodiscard]] Nanos now_ns() const;
   [[nodiscard]] const Totals& totals() const { return totals_; }
   [[nodiscard]] const std::set<pid_t>& processes() const { return processes_; }
@@ -36,6 +38,7 @@ class Collector {
 
  private:
   Timebase open_counters_and_start_clock(std::span<const counters::Request> requests);
+  [[nodiscard]] bool has_probes() const;
   void drain();
   void note_pause(Nanos until_ns);
   void read_sampler();

@@ -72,7 +72,10 @@ class Recording::Run {
     eventfd_write(wake_.get(), 1);
   }
 
-  void set_paused(bool paused) { pause_wanted_ = paused; }
+  void set_paused(bool paused) {
+    pause_wanted_ = paused;
+    eventfd_write(wake_.get(), 1);
+  }
 
   void send_to_command(int signal) const { subject_->send_to_command(signal); }
 
@@ -100,11 +103,17 @@ class Recording::Run {
     const char* reason = nullptr;
     while ((reason = reason_to_end()) == nullptr && (collector_ || !options.command.empty())) {
       const auto [child, attached] = subject_->exit_fds();
-      std::array<pollfd, 3> fds{{{wake_.get(), POLLIN, 0}, {child, POLLIN, 0}, {attached, POLLIN, 0}}};
+      const counters::KernelRecords* records = collector_ ? collector_->records() : nullptr;
+      std::array<pollfd, 4> fds{{{wake_.get(), POLLIN, 0},
+                                 {records != nullptr ? records->filling_fd() : -1, POLLIN, 0},
+                                 {child, POLLIN, 0},
+                                 {attached, POLLIN, 0}}};
       const timespec timeout{
           0,
           std::clamp<Nanos>(time_left_ns(), 0, collector_ ? collector_->patience_ns() : 100 * millisecond)};
       ppoll(fds.data(), fds.size(), &timeout, nullptr);
+      if (eventfd_t wakings = 0; fds[0].revents != 0) eventfd_read(wake_.get(), &wakings);
+      if (records != nullptr && fds[1].revents != 0) records->note_waking();
       use_collector([this](Collector& collector) {
         collector.set_paused(pause_wanted_);
         collector.collect();

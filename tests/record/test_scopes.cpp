@@ -156,8 +156,8 @@ class TestScopes : public QObject {
     CHECK_BETWEEN(scopes.integer("flood", "max_ns"), 199'800'000, scopes.integer("around", "max_ns"));
     QCOMPARE(scopes.integer("around", "count") * 10 + scopes.integer("around", "unfinished"), 10);
     const qint64 in_children = scopes.integer("around", "total_ns") - scopes.integer("around", "self_ns");
-    CHECK_BETWEEN(scopes.integer("flood", "total_ns"), in_children - in_children / 200.0,
-                  in_children + in_children / 200.0);
+    const qint64 slack = in_children / 200;
+    CHECK_BETWEEN(scopes.integer("flood", "total_ns"), in_children - slack, in_children + slack);
 
     const QString middle =
         QString::number(box.report("calls", {"--limit", "1"}).front()["start_ns"].toDouble() / 1e9 + 0.15);

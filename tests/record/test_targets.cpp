@@ -1,5 +1,8 @@
 // Attaching, the whole machine, instances, and changing the counters while they are read.
 #include "counters/counter_set.hpp"
+#include "counters/proc_file.hpp"
+#include "faults/obedient.hpp"
+#include "probe/arena_file.hpp"
 #include "record/recording.hpp"
 #include "support/property.hpp"
 #include "support/sandbox.hpp"
@@ -44,6 +47,26 @@ class TestTargets : public QObject {
   Q_OBJECT
 
  private Q_SLOTS:
+  void attaching_spares_the_program_the_faults_of_its_rings() {
+    SKIP_UNDER_SANITIZERS("their shadow memory takes page faults of its own");
+    if (!cyclescope::layout::reads_map_for_writes || geteuid() != 0)
+      QSKIP("it takes x86-64, and the right to trace");
+    const Sandbox box;
+    const auto program = box.start({"known_obedient"});
+    tell(*program, {"work 1"});
+    const auto faults = [&] {
+      return counters::stat_field(counters::read_file("/proc/" + id_of(*program).toStdString() + "/stat"), 10)
+          .value();
+    };
+    const auto recorder = attach(box, *program, Rights::ours);
+    const std::uint64_t before = faults();
+    tell(*program, {"work 500000"});
+    CHECK_BETWEEN(faults() - before, 0, 50);
+    QCOMPARE(finish(*recorder).status, 0);
+    QCOMPARE(box.report("scopes").integer("work", "count"), 500'000);
+    finish(*program);
+  }
+
   void attaching_counts_the_threads_that_exist_and_can_be_repeated_data() {
     add_a_row_for_each_of_the_rights();
   }

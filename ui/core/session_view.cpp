@@ -10,7 +10,7 @@ using store::SessionState;
 
 constexpr int frame_ms = 32;
 constexpr int poll_ms = 50;
-constexpr int figures_ms = 650;  // Faster than this, numbers cannot be read.
+constexpr int figures_ms = 850;  // Faster than this, numbers cannot be read.
 
 bool is_shown_at_first(const Counter& counter, std::size_t lanes, bool added_later) {
   constexpr std::size_t most = 7;

@@ -24,7 +24,7 @@ Plot::Plot(const QString& name) {
   setAccessibleName(name);
   plotLayout()->clear();
   setAutoAddPlottableToLegend(false);
-  setPlottingHint(QCP::phFastPolylines);
+
   setAttribute(Qt::WA_OpaquePaintEvent);
 }
 

@@ -54,6 +54,10 @@ void TopBar::show_session(const query::Digest* digest) {
   for (QWidget* part : std::initializer_list<QWidget*>{title_, state_, totals_, lost_})
     part->setVisible(digest != nullptr);
   if (digest == nullptr) return;
+  // Laying the bar out again for every batch would cost more than it tells.
+  const std::pair what{digest->start_time + digest->title + digest->state(),
+                       digest->progress.end_ns / (500 * millisecond)};
+  if (std::exchange(shown_, what) == what && digest->progress.state == store::SessionState::recording) return;
   title_->setText(short_title(digest->title));
   title_->setToolTip(as_tooltip(shown(digest->title)));
 

@@ -21,6 +21,7 @@ class TopBar : public QFrame {
   void losses_wanted();
 
  private:
+  std::pair<std::string, Nanos> shown_;
   QWidget* buttons_;
   Label* title_;
   Label* state_;
