@@ -35,15 +35,18 @@ std::string describe_formula(store::Session& session, const Formula& formula, Ti
 
 void SessionView::refresh_timeline(int effort) {
   plots_.worker.cancel(refine_slot);
-  const TimelineRequest request{
-      {window_.visible(), pixels_ * 2 / 3, effort}, timed_subject_, lanes_, by_instance_};
+  // A view that follows the live edge has nearly all of its columns already.
+  const TimelineRequest request{{window_.visible(), pixels_ * 2 / 3, window_.following() ? 3 : effort},
+                                timed_subject_,
+                                lanes_,
+                                by_instance_};
   plots_.ask(
       effort == 1 ? timeline_slot : refine_slot, Earlier::let_finish,
       [request](SessionReader& reader) { return read_timeline(reader.session, reader.timelines, request); },
-      [this, view = request.view](TimelineData data) {
+      [this, effort, view = request.view](TimelineData data) {
         timeline_ = std::move(data);
         Q_EMIT timeline_changed();
-        if (timeline_.coarse && view.effort == 1 && !window_.following() && view.range == window_.visible())
+        if (timeline_.coarse && effort == 1 && !window_.following() && view.range == window_.visible())
           refresh_timeline(refining_effort);
       });
   if (effort == 1) refresh_call_lanes();

@@ -14,6 +14,7 @@ namespace {
 
 constexpr int ruler_height = 20;
 constexpr int lane_spacing = 4;
+constexpr int widest_slide = 6;
 
 }  // namespace
 
@@ -40,9 +41,7 @@ TimelinePlot::TimelinePlot(SessionView& view)
     connect(&view, signal, this, &TimelinePlot::redraw);
   connect(&Theme::instance(), &Theme::changed, this, &TimelinePlot::refresh);
   connect(&view.window(), &TimeWindow::changed, this, &TimelinePlot::move_axis);
-  connect(&view.window(), &TimeWindow::advanced, this, [this] {
-    if (view_.window().visible() != drawn_) move_axis();
-  });
+  connect(&view.window(), &TimeWindow::advanced, this, &TimelinePlot::advance);
   arrange_lanes();
 }
 
@@ -103,11 +102,43 @@ void TimelinePlot::refresh() {
 
 // A view that follows the live edge is drawn on the next frame anyway.
 void TimelinePlot::redraw() {
-  const TimeWindow& window = view_.window();
-  if (!window.following() || window.visible() != drawn_ || drawn_.to > window.whole().to) move_axis();
+  stale_ = true;
+  if (!view_.window().following()) move_axis();
+}
+
+void TimelinePlot::advance() {
+  if (!stale_ && view_.window().visible() == drawn_) return;
+  stale_ || !can_slide() ? move_axis() : slide();
+}
+
+// Only if nothing is drawn that stands still over the data, or that moves over the headings.
+bool TimelinePlot::can_slide() const {
+  const Outline& outline = view_.outline();
+  const TimeRange visible = view_.window().visible();
+  return visible.length() == drawn_.length() && x_of(drawn_.from) > lane_left - widest_slide &&
+         visible.from > drawn_.from && !pointer_ && !view_.moment() && view_.lanes_by_instance().empty() &&
+         outline.bookmarks.empty() && outline.budgets.empty() && outline.pauses.empty() &&
+         outline.thinned.empty() && outline.hanging.empty() &&
+         data_area().bottom() + ruler_height + 1 == height();
+}
+
+// Between two batches there is nothing new to draw, so the pixels move along, and the edge gets empty lanes.
+void TimelinePlot::slide() {
+  const QRect area = data_area();
+  const int pixels = qRound(area.left() - x_of(drawn_.from));
+  if (pixels == 0) return;
+  const Nanos by_ns = pixels * drawn_.length() / area.width();
+  drawn_ = {drawn_.from + by_ns, drawn_.to + by_ns};
+  for (const std::unique_ptr<Lane>& lane : lanes_) {
+    lane->axes().axis(QCPAxis::atBottom)->setRange(to_seconds(drawn_.from), to_seconds(drawn_.to));
+    scroll(-pixels, 0, lane->axes().rect());
+  }
+  slid_ = true;
+  update(0, area.bottom() + 1, width(), ruler_height);
 }
 
 void TimelinePlot::move_axis() {
+  stale_ = false;
   drawn_ = view_.window().visible();
   const QCPRange range(to_seconds(drawn_.from), to_seconds(drawn_.to));
   for (const std::unique_ptr<Lane>& lane : lanes_) lane->axes().axis(QCPAxis::atBottom)->setRange(range);
@@ -152,10 +183,16 @@ void TimelinePlot::paint_lanes(QPainter& painter) const {
 }
 
 void TimelinePlot::paintEvent(QPaintEvent* event) {
-  Plot::paintEvent(event);
-  QPainter painter(this);
   const QRect area = data_area();
-  for (const std::unique_ptr<Lane>& lane : lanes_) lane->paint_heading(painter, time_at_pointer());
+  const QRect above_ruler = (event->region() & area.adjusted(-lane_left, 0, lane_right, 0)).boundingRect();
+  const bool has_slid = std::exchange(slid_, false) && above_ruler.width() <= 2 * widest_slide;
+  if (!has_slid) Plot::paintEvent(event);
+  QPainter painter(this);
+  for (const std::unique_ptr<Lane>& lane : lanes_) {
+    has_slid ? painter.fillRect(lane->axes().rect(), colours().panel)
+             : lane->paint_heading(painter, time_at_pointer());
+  }
+
   paint_ruler(painter, {{area.left(), area.bottom() + 1, area.width(), ruler_height}, drawn_}, view_);
   if (time_at_pointer()) paint_cursor(painter, *pointer_);
 }

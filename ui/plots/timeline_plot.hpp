@@ -57,6 +57,9 @@ class TimelinePlot final : public Plot {
   void fit_heights();
   void refresh();
   void redraw();
+  void advance();
+  [[nodiscard]] bool can_slide() const;
+  void slide();
   void move_axis();
   void paint_lanes(QPainter& painter) const;
 
@@ -72,6 +75,8 @@ class TimelinePlot final : public Plot {
   std::optional<Plan> plan_;
   std::vector<std::unique_ptr<Lane>> lanes_;
   TimeRange drawn_;
+  bool stale_ = false;  // there is news that the next frame has to draw
+  bool slid_ = false;
   std::optional<TimeRange> revealed_;
 
   std::optional<Drag> drag_;
