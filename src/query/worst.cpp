@@ -19,6 +19,7 @@ class Search {
       calls_.erase(std::prev(calls_.end()));
     }
     calls_.insert(call);
+    if (calls_.size() == limit_) floor_ns_ = calls_.rbegin()->outlier.duration_ns;
   }
 
   // Only calls that come after `listed` are new.
@@ -33,8 +34,25 @@ class Search {
     if (could_matter(rest)) rests_.insert(rest);
   }
 
+  // Adds the calls of the range that `is_new`.
+  template <typename IsNew>
+  void read(std::optional<NameId> only, TimeRange range, IsNew is_new) {
+    const auto offer = [&](NameId name, const Outlier& outlier) {
+      if (outlier.duration_ns >= floor_ns_ && name == only.value_or(name) && is_new(WorstCall{name, outlier}))
+        add_call({name, outlier});
+    };
+    if (measure_ != Measure::calls) return for_each_duration(session_, measure_, only, range, offer);
+    session_.for_each_call(range, [&](const Call& call) {
+      offer(call.name, {call.duration_ns, call.end_ns(), call.thread});
+    });
+  }
+
   std::vector<WorstCall> run() {
     while (!rests_.empty() && could_matter(*rests_.begin())) open(rests_.extract(rests_.begin()).value());
+    // Nested scopes are slow at the same moments, so each bucket is decoded once for all of them.
+    std::multimap<Outlier, const std::vector<Rest>*, decltype(&slower)> in_order(slower);
+    for (const auto& [bucket, rests] : to_decode_) in_order.emplace(rests.front().outlier, &rests);
+    for (const auto& [outlier, rests] : in_order) decode(*rests);
     return {calls_.begin(), calls_.end()};
   }
 
@@ -63,10 +81,7 @@ class Search {
     // What is left of a thinned bucket's detail is around its slowest calls.
     if (rest.bucket.level == 0 ||
         std::any_of(session_.thinned().begin(), session_.thinned().end(), has_lost_its_parts)) {
-      for_each_duration(session_, measure_, rest.name, rest.bucket.range(),
-                        [&](NameId name, const Outlier& outlier) {
-                          if (slower(rest.outlier, outlier)) add_call({name, outlier});
-                        });
+      to_decode_[{rest.bucket.level, rest.bucket.range().from}].push_back(rest);
       return;
     }
     for (int child = 0; child < store::fan_out; ++child) {
@@ -76,11 +91,25 @@ class Search {
     }
   }
 
+  void decode(std::vector<Rest> rests) {
+    std::erase_if(rests, [this](const Rest& rest) { return !could_matter(rest); });
+    if (rests.empty()) return;
+    std::map<NameId, Outlier> listed;
+    for (const Rest& rest : rests) listed.emplace(rest.name, rest.outlier);
+    read(rests.size() == 1 ? std::optional(rests.front().name) : std::nullopt, rests.front().bucket.range(),
+         [&](const WorstCall& call) {
+           const auto last = listed.find(call.name);
+           return last != listed.end() && slower(last->second, call.outlier);
+         });
+  }
+
   Session& session_;
   Measure measure_;
   std::size_t limit_;
+  Nanos floor_ns_ = 0;
   std::multiset<WorstCall, SlowestFirst> calls_;
   std::multiset<Rest, SlowestFirst> rests_;
+  std::map<std::pair<int, Nanos>, std::vector<Rest>> to_decode_;
 };
 
 }  // namespace
@@ -100,11 +129,7 @@ std::vector<WorstCall> worst_calls(Session& session, Measure measure, std::optio
       session.for_each_summary(bucket, measure, add);
     }
   }
-  for (const TimeRange end : cover.ends) {
-    for_each_duration(session, measure, only, end, [&](NameId name, const Outlier& outlier) {
-      search.add_call({name, outlier});
-    });
-  }
+  for (const TimeRange end : cover.ends) search.read(only, end, [](const WorstCall&) { return true; });
   for (const Fold& fold : measure == Measure::calls ? session.folds(range) : std::vector<Fold>()) {
     if (fold.max_ns && (!only || fold.name == *only))
       search.add_call({fold.name, {*fold.max_ns, fold.during.to - 1, {}}, true});

@@ -51,6 +51,9 @@ class Session {
   // Long reads ask this now and then, and throw Cancelled if it says true.
   void cancel_when(std::function<bool()> cancelled) { cancelled_ = std::move(cancelled); }
 
+  // For a reader with several views of one range, which all decode the chunks at its ends.
+  void keep_more_chunks() { max_recent_chunks_ = 48; }
+
   // As of the latest snapshot.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] const Progress& progress() const { return progress_; }
@@ -179,7 +182,8 @@ class Session {
   std::map<std::int64_t, Formula> formulas_;
   std::vector<Thinned> thinned_;
 
-  // The views of one range all decode the chunks at its ends. Newest first.
+  // Newest first. Fresh memory costs more than decoding, so few are kept for a reader that asks once.
+  std::size_t max_recent_chunks_ = 6;
   std::list<std::pair<std::int64_t, std::shared_ptr<const Chunk>>> recent_chunks_;
 };
 

@@ -67,8 +67,8 @@ std::shared_ptr<const Chunk> Session::chunk(std::int64_t id) {
   }
   recent_chunks_.emplace_front(
       id, std::make_shared<const Chunk>(guard([&] { return decode_chunk(row.blob(0)); })));
-  constexpr std::size_t max_recent_chunks = 64;
-  if (recent_chunks_.size() > max_recent_chunks) recent_chunks_.pop_back();
+
+  if (recent_chunks_.size() > max_recent_chunks_) recent_chunks_.pop_back();
   return recent_chunks_.front().second;
 }
 

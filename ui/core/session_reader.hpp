@@ -9,6 +9,7 @@ namespace cs::ui {
 struct SessionReader {
   // Throws Error if the session does not open.
   explicit SessionReader(const std::filesystem::path& path) : session(path) {
+    session.keep_more_chunks();
     session.cancel_when([this] { return worker.cancelled(); });
   }
 
