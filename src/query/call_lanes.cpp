@@ -154,7 +154,7 @@ class Lanes {
 
   // Returns false if there were too many to tell apart.
   bool add_calls() {
-    constexpr std::int64_t usual_calls = 400'000;
+    constexpr std::int64_t usual_calls = 250'000;
     std::erase_if(chunks_,
                   [this](const Session::ChunkPlace& place) { return builder_of(place.thread) == nullptr; });
     std::int64_t calls = 0;

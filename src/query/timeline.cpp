@@ -9,13 +9,31 @@ namespace {
 
 using store::width_of;
 
-// What can be read in about 10 ms.
-constexpr std::int64_t usual_calls = 400'000;
+// What can be read in a few milliseconds.
+constexpr std::int64_t usual_calls = 250'000;
 constexpr std::int64_t usual_rows = 8'000;
 
 Nanos column_for(const View& view) {
   return static_cast<Nanos>(std::bit_ceil(
       static_cast<std::uint64_t>(std::max<Nanos>(view.range.length() / std::max(view.columns, 1), 1))));
+}
+
+// In a long session each column's summary lies in a page of its own. So a first look at many new columns gets
+// wider ones, of one bucket each.
+template <typename Cache>
+Nanos affordable_column(const Cache& cache, Series series, const View& view) {
+  constexpr std::int64_t most_new_columns = 160;
+  const Nanos wanted_ns = column_for(view);
+  if (view.effort > 1 || view.range.length() < 300 * second) return wanted_ns;
+  std::int64_t new_columns = view.range.length() / wanted_ns;
+  if (const auto known = cache.find({series, wanted_ns}); known != cache.end())
+    new_columns -=
+        std::distance(known->second.lower_bound(view.range.from), known->second.lower_bound(view.range.to));
+  if (new_columns <= most_new_columns) return wanted_ns;
+  int level = 0;
+  while (level + 1 < store::level_count && view.range.length() / width_of(level) > 3 * most_new_columns / 2)
+    ++level;
+  return std::max(wanted_ns, width_of(level));
 }
 
 // Consecutive columns that have to be worked out.
@@ -276,16 +294,16 @@ void Timelines::add_columns(std::map<Nanos, std::optional<Point>>& known, TimeRa
 }
 
 Track<DurationPoint> Timelines::durations(Series series, const View& view) {
-  const Nanos wanted_ns = column_for(view);
+  const Nanos wanted_ns = affordable_column(durations_, series, view);
   const bool coarse =
-      wanted_ns < width_of(0) && view.range.length() > width_of(0) &&
+      wanted_ns < width_of(0) && (view.effort == 1 || view.range.length() > width_of(0)) &&
       (series.measure == Measure::calls ? session_.calls_near(view.range) > usual_calls * view.effort
        : series.measure == Measure::stalls
            ? session_.schedule_bytes_in(view.range) > usual_calls * view.effort
            : events_in(session_, view.range) > usual_rows * view.effort);
   auto result = track(durations_, series, view.range, coarse ? width_of(0) : wanted_ns,
                       [&](Run<DurationPoint>& run) { fill_durations(session_, series, run); });
-  result.coarse = coarse;
+  result.coarse = coarse || wanted_ns > column_for(view);
   return result;
 }
 
@@ -299,7 +317,7 @@ Track<ValuePoint> Timelines::values(CounterId id, const View& view) {
   if (inputs.empty()) return {{point_of(formulas->over(*counter, view.range), session_.progress().range())}};
 
   const int level = store::first_level_of(session_.counter(inputs.front()));
-  const Nanos wanted_ns = column_for(view);
+  const Nanos wanted_ns = affordable_column(values_, Series::of(Measure::samples, id), view);
   bool coarse = false;
   if (wanted_ns < width_of(level) && view.range.length() > width_of(level)) {
     std::int64_t rows = 0;
@@ -313,7 +331,7 @@ Track<ValuePoint> Timelines::values(CounterId id, const View& view) {
         formulas ? fill_formula(session_, *formulas, *counter, run) : fill_values(session_, *counter, run);
       },
       level);
-  result.coarse = coarse;
+  result.coarse = coarse || wanted_ns > column_for(view);
 
   const auto add_nearest = [&](TimeRange range, Session::Order order) {
     std::vector<Sample> nearest;
@@ -335,13 +353,13 @@ Track<ValuePoint> Timelines::values(CounterId id, const View& view) {
 }
 
 Track<EventPoint> Timelines::events(const View& view) {
-  const Nanos wanted_ns = column_for(view);
+  constexpr Series all{Measure::event_costs, Series::id_limit};
+  const Nanos wanted_ns = affordable_column(events_, all, view);
   const bool coarse = wanted_ns < width_of(0) && view.range.length() > width_of(0) &&
                       events_in(session_, view.range) > usual_rows * view.effort;
-  auto result =
-      track(events_, {Measure::event_costs, Series::id_limit}, view.range, coarse ? width_of(0) : wanted_ns,
-            [&](Run<EventPoint>& run) { fill_events(session_, run); });
-  result.coarse = coarse;
+  auto result = track(events_, all, view.range, coarse ? width_of(0) : wanted_ns,
+                      [&](Run<EventPoint>& run) { fill_events(session_, run); });
+  result.coarse = coarse || wanted_ns > column_for(view);
   return result;
 }
 

@@ -162,7 +162,7 @@ TimelineData read_timeline(store::Session& session, query::Timelines& timelines,
     data.percentiles = timelines.durations(request.timed->series(), wider);
   }
   data.events = timelines.events(request.view);
-  data.coarse = data.durations.coarse || data.events.coarse;
+  data.coarse = data.durations.coarse || data.percentiles.coarse || data.events.coarse;
   for (const CounterId counter : request.counters)
     data.coarse |= (data.values[counter] = read_values(session, timelines, counter, request.view)).coarse;
   for (const CounterId counter : request.by_instance)

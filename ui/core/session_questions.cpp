@@ -13,7 +13,7 @@ namespace {
 using Earlier = Worker::Earlier;
 
 // How much more is read for a view that has come to rest.
-constexpr int refining_effort = 60;
+constexpr int refining_effort = 90;
 
 std::string describe_formula(store::Session& session, const Formula& formula, TimeRange range) {
   const query::Formulas formulas(session, {&formula, 1});
@@ -36,7 +36,7 @@ std::string describe_formula(store::Session& session, const Formula& formula, Ti
 void SessionView::refresh_timeline(int effort) {
   plots_.worker.cancel(refine_slot);
   // A view that follows the live edge has nearly all of its columns already.
-  const TimelineRequest request{{window_.visible(), pixels_ * 2 / 3, window_.following() ? 3 : effort},
+  const TimelineRequest request{{window_.visible(), pixels_ * 2 / 3, window_.following() ? 4 : effort},
                                 timed_subject_,
                                 lanes_,
                                 by_instance_};
@@ -93,7 +93,7 @@ void SessionView::refresh_call_lanes(int effort) {
 }
 
 void SessionView::refresh_overview() {
-  TimelineRequest request{{window_.whole(), pixels_ / 3}, timed_subject_, {}};
+  TimelineRequest request{{window_.whole(), pixels_ / 3, 2}, timed_subject_, {}};
   if (!timed_subject_ && subject_) request.counters.insert(CounterId{subject_->id});
   plots_.ask(
       overview_slot, Earlier::let_finish,
