@@ -39,8 +39,11 @@ void close_counters(void* /*value*/ = nullptr) {
   std::free(counters);
 }
 
-// After a dlclose, the key's destructor would be a jump into nothing.
+// After a dlclose, the key's destructor would be a jump into nothing. Only this thread's counters can be
+// closed here.
 __attribute__((destructor)) void forget_key() {
+  if (const Counters* counters = cyclescope_this_threads_counters; counters != nullptr && !counters->busy)
+    close_counters();
   if (has_key) pthread_key_delete(key);
   has_key = false;
 }

@@ -29,6 +29,7 @@ class TestRegions : public QObject {
 
   void c_counts_the_same_data() { add_a_row_for_each_of_the_rights(); }
   void c_counts_the_same() {
+    SKIP_UNDER_SANITIZERS("their shadow memory takes page faults of its own");
     QFETCH(Rights, rights);
     const Sandbox box;
     QCOMPARE(box.record({"--", "known_counted_in_c"}, rights).out, "1000 700\n");
@@ -39,6 +40,7 @@ class TestRegions : public QObject {
     add_a_row_for_each_of_the_rights();
   }
   void counted_scopes_give_a_column_for_each_counter_and_formula() {
+    SKIP_UNDER_SANITIZERS("their shadow memory takes page faults of its own");
     QFETCH(Rights, rights);
     for (const int rounds : {1, 20}) {
       const Sandbox box;

@@ -42,6 +42,7 @@ class TestCounters : public QObject {
 
   void memory_and_faults_follow_the_pages_touched_data() { add_a_row_for_each_of_the_rights(); }
   void memory_and_faults_follow_the_pages_touched() {
+    SKIP_UNDER_SANITIZERS("their shadow memory takes page faults of its own");
     QFETCH(Rights, rights);
     const Sandbox box;
     box.record({"-I", "20", "--", "known_plain", "pages-in-threads", "20000"}, rights);

@@ -68,6 +68,7 @@ class TestScopes : public QObject {
   }
 
   void a_threads_first_scopes_take_no_page_fault_inside_a_timed_scope() {
+    SKIP_UNDER_SANITIZERS("their shadow memory takes page faults of its own");
     const Sandbox box;
     QCOMPARE(box.record({"--", "known_scopes", "faults-inside-scopes", "100000"}).out, "0\n");
     QCOMPARE(box.report("scopes").integer("odd", "count"), 50'000);

@@ -133,6 +133,7 @@ class TestTargets : public QObject {
   }
 
   void a_low_descriptor_limit_is_raised_or_else_named() {
+    SKIP_UNDER_SANITIZERS("UBSan needs descriptors of its own to check a virtual call");
     if (!perf_works(Rights::ours)) QSKIP("this machine refuses perf events");
     const Sandbox box;
     const auto program = box.start({"known_counted", "workers"});
