@@ -83,12 +83,16 @@ class TestCauses : public QObject {
 
   void a_planted_stall_gets_its_cause_and_its_scope_without_root_data() { add_planted_stalls(); }
   void a_planted_stall_gets_its_cause_and_its_scope_without_root() {
+    if (QTest::currentDataTag() == std::string_view("compute"))
+      SKIP_UNDER_TSAN("its record of the computing takes page faults");
     NEEDS_PERF_WITHOUT_ROOT();
     check_explained(record_planted({}, Rights::no_root));
   }
 
   void a_counted_scope_gets_its_cause_with_perf_events_refused_data() { add_planted_stalls(); }
   void a_counted_scope_gets_its_cause_with_perf_events_refused() {
+    if (QTest::currentDataTag() == std::string_view("compute"))
+      SKIP_UNDER_TSAN("its record of the computing takes page faults");
     check_explained(record_planted({}, Rights::no_perf, true));
   }
 
