@@ -38,8 +38,8 @@ bool fault_in_for(pid_t pid, ino_t inode, layout::Arena& ours) {
           theirs + reinterpret_cast<std::uintptr_t>(start) - reinterpret_cast<std::uintptr_t>(&ours);
       for (std::size_t done = 0; done < size; done += bytes.size()) {
         const iovec to{bytes.data(), std::min(bytes.size(), size - done)};
-        const iovec from{reinterpret_cast<void*>(first + done),
-                         to.iov_len};  // NOLINT(performance-no-int-to-ptr): not ours
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in the other process
+        const iovec from{reinterpret_cast<void*>(first + done), to.iov_len};
         if (process_vm_readv(pid, &to, 1, &from, 1, 0) != static_cast<ssize_t>(to.iov_len)) return false;
       }
     }
