@@ -36,10 +36,10 @@ std::map<std::string, Hang> hung_scopes(Session& session, TimeRange range) {
   return hung;
 }
 
-void tell_hung_scopes(Session& session, TimeRange range, Notices& notices) {
+void tell_hung_scopes(const std::map<std::string, Hang>& hung, Notices& notices) {
   constexpr Nanos shortest_ns = 100 * millisecond;
   constexpr std::size_t most = 5;
-  for (std::size_t told = 0; const auto& [name, hang] : hung_scopes(session, range)) {
+  for (std::size_t told = 0; const auto& [name, hang] : hung) {
     if (hang.has_finished_calls && hang.age_ns >= shortest_ns && ++told <= most)
       notices.push_back(fmt::format(
           "a call of '{}' never ended, and is not among the figures: it began {} before the session's end",

@@ -18,6 +18,6 @@ struct Hang {
 std::map<std::string, Hang> hung_scopes(Session& session, TimeRange range);
 // In words, if there are any. A scope with no finished call may be one around the whole program, and is left
 // out.
-void tell_hung_scopes(Session& session, TimeRange range, Notices& notices);
+void tell_hung_scopes(const std::map<std::string, Hang>& hung, Notices& notices);
 
 }  // namespace cs::query

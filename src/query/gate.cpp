@@ -68,7 +68,7 @@ class Gate {
   void add_caveats(std::string_view label, Notices& notices) const {
     Notices all = caveats_of(session_);
     all.insert(all.end(), notices_.begin(), notices_.end());
-    tell_hung_scopes(session_, range_, all);
+    tell_hung_scopes(hung_, all);
     if (session_.progress().state == store::SessionState::recording)
       all.emplace_back("the session is not of a whole run: it is still being recorded");
     if (folded_in(session_, std::nullopt, range_) > 0)

@@ -102,7 +102,7 @@ void write_worst(TableJob& job) {
   job.note_folded(id, "only the worst of each fold is listed, with no start or thread");
   job.note_thinning();
 
-  tell_hung_scopes(job.session, job.question.range, job.notices);
+  tell_hung_scopes(hung_scopes(job.session, job.question.range), job.notices);
   Explainer explainer(job.session);
   std::vector<Explanation> calls;
   std::set<std::string> reasons;
