@@ -124,6 +124,26 @@ class TestModels : public QObject {
     QCOMPARE(delivered, QStringList{"latest"});
   }
 
+  void slots_take_turns_in_their_order() {
+    QSemaphore started;
+    QSemaphore go_on;
+    QList<int> delivered;
+    Worker worker;
+    const auto submit = [&](int slot) {
+      worker.submit(slot, Worker::Earlier::let_finish, [&, slot]() -> Worker::Delivery {
+        started.release();
+        go_on.acquire();
+        return [&delivered, slot] { delivered.append(slot); };
+      });
+    };
+    submit(1);
+    started.acquire();
+    for (const int slot : {1, 3, 0, 2}) submit(slot);
+    go_on.release(5);
+    QTRY_VERIFY(!worker.busy());
+    QCOMPARE(delivered, (QList{1, 2, 3, 0, 1}));
+  }
+
   void zooming_holds_its_point_still_and_can_be_undone() {
     TimeWindow window;
     window.set_end(100 * second - 1, false);

@@ -88,12 +88,13 @@ class SessionView : public QObject {
   void failed(const QString& message);
 
  private:
+  // They take turns in this order. Refining is slow, so it follows every part of the first look.
   enum Slot : std::uint8_t {
     outline_slot,
     timeline_slot,
-    refine_slot,
-    overview_slot,
     lanes_slot,
+    overview_slot,
+    refine_slot,
     table_slot,
     distribution_slot,
     readings_slot,
