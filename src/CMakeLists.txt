@@ -15,11 +15,16 @@ function(cyclescope_library folder)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(cs_${folder} STATIC ${sources})
   target_link_libraries(cs_${folder} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATELY})
+  if(NOT folder STREQUAL "model")
+    target_precompile_headers(cs_${folder} REUSE_FROM cs_model)
+  endif()
 endfunction()
 
 cyclescope_library(model USES fmt::fmt)
 target_include_directories(cs_model PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(cs_model PUBLIC CYCLESCOPE_VERSION="${PROJECT_VERSION}")
+target_precompile_headers(cs_model PRIVATE <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <mutex>
+  <optional> <set> <span> <variant> <vector> <fmt/format.h>)
 
 # The presets are compiled in, so that the programs work from anywhere.
 set(presets_file ${PROJECT_SOURCE_DIR}/resources/presets.txt)
