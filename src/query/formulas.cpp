@@ -8,11 +8,14 @@ namespace {
 
 // "cpu_core/cpu-cycles/u" and "cycles:u" are both "cycles".
 std::string generic_name_of(std::string_view name) {
-  static const std::map<std::string_view, std::string_view> aliases{{"cpu-cycles", "cycles"},
-                                                                    {"branch-instructions", "branches"},
-                                                                    {"faults", "page-faults"},
-                                                                    {"cs", "context-switches"},
-                                                                    {"migrations", "cpu-migrations"}};
+  static const std::map<std::string_view, std::string_view> aliases{
+      {"cpu-cycles", "cycles"},
+      {"branch-instructions", "branches"},
+      {"faults", "page-faults"},
+      {"cs", "context-switches"},
+      {"migrations", "cpu-migrations"},
+      {"idle-cycles-frontend", "stalled-cycles-frontend"},
+      {"idle-cycles-backend", "stalled-cycles-backend"}};
   if (const std::size_t slash = name.find('/'); slash != std::string_view::npos)
     name.remove_prefix(slash + 1);
   name = name.substr(0, name.find_first_of("/:"));

@@ -1,6 +1,7 @@
 // The formula language, and formulas on real sessions.
 #include "formula/formula_set.hpp"
 #include "formula/presets.hpp"
+#include "probe/event_names.hpp"
 #include "support/imports.hpp"
 #include "support/property.hpp"
 #include "support/sandbox.hpp"
@@ -190,6 +191,16 @@ class TestFormulas : public QObject {
     QCOMPARE(box.report("counters", {"-m", "ipc"}).named("ipc")["total"], 2.5);
     CHECK_REFUSED(box.run({"cyclescope", "report", Sandbox::session, "-m", "x = branches"}),
                   "cpu_core/branches/");
+  }
+
+  void every_alias_that_can_be_recorded_answers_to_its_generic_name() {
+    for (const cyclescope::perf::GenericEvent& event : cyclescope::perf::generic_events) {
+      if (event.alias.empty()) continue;
+      const Sandbox box;
+      CHECK_SUCCEEDS(import_text(box, fmt::format("7,,{},1,100.00,,\n", event.alias).c_str()));
+      const QString formula = QString::fromStdString(fmt::format("x = {}", event.name));
+      QCOMPARE(box.report("counters", {"-m", formula}).named("x")["total"], 7);
+    }
   }
 
   void an_index_is_the_same_thread_for_every_counter() {
