@@ -1,13 +1,17 @@
 #include "cli/command.hpp"
 #include "cli/record_summary.hpp"
 #include "cli/status_line.hpp"
+#include "model/file_descriptor.hpp"
 #include "model/units.hpp"
 #include "record/child.hpp"
 #include "record/recording.hpp"
 
+#include <poll.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <thread>
 
 namespace cs::cli {
 namespace {
@@ -51,9 +55,17 @@ class Signals {
     sigset_t blocked = taken_;
     for (const int signal : {SIGPIPE, SIGXFSZ, SIGTTOU}) sigaddset(&blocked, signal);
     pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+    pending_ = FileDescriptor(signalfd(-1, &taken_, SFD_CLOEXEC));
   }
 
+  // It can be read while there is a signal to handle.
+  [[nodiscard]] int fd() const { return pending_.get(); }
+
   void handle(record::Recording& recording) {
+    // timeout(1) signals a process and then its group. Given a moment, the kernel merges the two into one.
+    if (pollfd pending{fd(), POLLIN, 0}; poll(&pending, 1, 0) == 0) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+
     const timespec no_wait{};
     siginfo_t info{};
     while (sigtimedwait(&taken_, &info, &no_wait) > 0) {
@@ -80,6 +92,7 @@ class Signals {
 
  private:
   sigset_t taken_{};
+  FileDescriptor pending_;
   bool interrupt_ignored_ = false;
   bool received_ = false;
   std::chrono::steady_clock::time_point last_interrupt_;
@@ -88,17 +101,20 @@ class Signals {
 int watch(record::Recording& recording, Signals& signals) {
   StatusLine line;
   bool told_failure = false;
-  for (int tick = 1;; ++tick) {
-    const bool ended = recording.wait(100 * millisecond);
-    signals.handle(recording);
+  // Each waking costs as much as a sample, so they are frequent only where there is a line to redraw.
+  const Nanos patience_ns = isatty(STDERR_FILENO) != 0 ? 300 * millisecond : 5 * second;
+  while (true) {
+    recording.wait(signals.fd(), patience_ns);
     const record::Status status = recording.status();
+    const bool ended = status.ended;
+    signals.handle(recording);
     if (ended || !status.failure.empty()) line.clear();
     if (!status.failure.empty() && !std::exchange(told_failure, true)) {
       tell(fmt::format("recording has stopped: {}. What was written before that can be opened{}",
                        status.failure, ended ? "" : ", and the command runs on"));
     }
     if (!ended) {
-      if (tick % 3 == 0 && !told_failure) line.show(describe(status));
+      if (!told_failure) line.show(describe(status));
       continue;
     }
     if (told_failure) return own_failure;

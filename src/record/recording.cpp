@@ -62,9 +62,10 @@ class Recording::Run {
     return status_;
   }
 
-  bool wait(Nanos patience_ns) const {
-    std::unique_lock lock(mutex_);
-    return ended_.wait_for(lock, std::chrono::nanoseconds(patience_ns), [this] { return status_.ended; });
+  void wait(int fd, Nanos patience_ns) const {
+    std::array<pollfd, 2> fds{{{news_.get(), POLLIN, 0}, {fd, POLLIN, 0}}};
+    poll(fds.data(), fds.size(), static_cast<int>(patience_ns / millisecond));
+    if (eventfd_t count = 0; fds[0].revents != 0) eventfd_read(news_.get(), &count);
   }
 
   void stop() {
@@ -134,7 +135,7 @@ class Recording::Run {
     if (const std::optional<Exit> exit = subject_->command_exit()) status_.exit_status = exit->status;
     status_.stopped = stopped;
     status_.ended = true;
-    ended_.notify_all();
+    eventfd_write(news_.get(), 1);
   }
 
   enum class Then : std::uint8_t { go_on, close };
@@ -155,6 +156,7 @@ class Recording::Run {
     if (failure.empty() && then == Then::go_on) return;
     collector_.reset();
     writer_.reset();
+    if (!failure.empty()) eventfd_write(news_.get(), 1);
   }
 
   std::unique_ptr<Subject> subject_;
@@ -164,10 +166,10 @@ class Recording::Run {
   std::chrono::steady_clock::time_point started_;
 
   FileDescriptor wake_{eventfd(0, EFD_CLOEXEC)};
+  FileDescriptor news_{eventfd(0, EFD_CLOEXEC)};  // of a failure, or of the end
   std::atomic<bool> stop_wanted_ = false;
   std::atomic<bool> pause_wanted_ = false;
   mutable std::mutex mutex_;
-  mutable std::condition_variable ended_;
   Status status_;
   std::thread thread_;
 };
@@ -180,7 +182,7 @@ const Options& Recording::options() const { return run_->options; }
 
 Status Recording::status() const { return run_->status(); }
 
-bool Recording::wait(Nanos patience_ns) const { return run_->wait(patience_ns); }
+void Recording::wait(int fd, Nanos patience_ns) const { run_->wait(fd, patience_ns); }
 
 void Recording::stop() { run_->stop(); }
 void Recording::set_paused(bool paused) { run_->set_paused(paused); }
