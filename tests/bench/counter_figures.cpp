@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <ctime>
+#include <functional>
 #include <thread>
 
 namespace cs::bench {
@@ -12,6 +13,7 @@ using namespace test;
 
 constexpr const char* events = "task-clock,page-faults,minor-faults,major-faults";
 constexpr double watched_s = 5;
+constexpr int turns = 5;
 
 // The share of a core that a sampling tool uses, with all its threads and without its command, once it has
 // started. The command ends with its input.
@@ -50,20 +52,44 @@ Sampling judge(std::vector<double> times_ms, double interval_ms, double cpu_shar
           cpu_share * times_ms.back() * 1e3 / count};
 }
 
-void measure_interval(int interval_ms) {
+Sampling sample_with_perf(int interval_ms) {
   const Sandbox box;
-  const QString interval = QString::number(interval_ms);
+  const double share =
+      cpu_share_of(box, {"perf", "stat", "-x,", "-o", "perf.csv", "-I", QString::number(interval_ms)});
   std::vector<double> times_ms;
-  const double perfs_share = cpu_share_of(box, {"perf", "stat", "-x,", "-o", "perf.csv", "-I", interval});
   for (const QByteArray& line : box.read("perf.csv").split('\n')) {
     if (line.contains(",task-clock")) times_ms.push_back(line.split(',').front().toDouble() * 1e3);
   }
-  const Sampling perf = judge(std::exchange(times_ms, {}), interval_ms, perfs_share);
+  return judge(times_ms, interval_ms, share);
+}
 
-  const double our_share = cpu_share_of(box, Sandbox::record_command({"-I", interval}));
+Sampling sample_with_record(int interval_ms) {
+  const Sandbox box;
+  const double share = cpu_share_of(box, Sandbox::record_command({"-I", QString::number(interval_ms)}));
+  std::vector<double> times_ms;
   for (const QJsonObject& sample : box.report("samples", {"--name", "major-faults"}))
     times_ms.push_back(sample["time_ns"].toDouble() / 1e6);
-  const Sampling ours = judge(times_ms, interval_ms, our_share);
+  return judge(times_ms, interval_ms, share);
+}
+
+Sampling median_of(const std::vector<Sampling>& runs) {
+  const auto of = [&](double Sampling::*figure) {
+    std::vector<double> values(runs.size());
+    std::transform(runs.begin(), runs.end(), values.begin(), std::mem_fn(figure));
+    return median(values);
+  };
+  return {of(&Sampling::taken), of(&Sampling::late_ms), of(&Sampling::cpu_us)};
+}
+
+void measure_interval(int interval_ms) {
+  std::vector<Sampling> perf_runs;
+  std::vector<Sampling> our_runs;
+  for (int turn = 0; turn < turns; ++turn) {
+    perf_runs.push_back(sample_with_perf(interval_ms));
+    our_runs.push_back(sample_with_record(interval_ms));
+  }
+  const Sampling perf = median_of(perf_runs);
+  const Sampling ours = median_of(our_runs);
 
   print_figure(fmt::format("samples taken at -I {}", interval_ms),
                fmt::format("{:.1f}%; perf stat {:.1f}%", 100 * ours.taken, 100 * perf.taken), "at least 99%",
