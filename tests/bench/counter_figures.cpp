@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <ctime>
-#include <functional>
 #include <thread>
 
 namespace cs::bench {
@@ -73,12 +72,7 @@ Sampling sample_with_record(int interval_ms) {
 }
 
 Sampling median_of(const std::vector<Sampling>& runs) {
-  const auto of = [&](double Sampling::*figure) {
-    std::vector<double> values(runs.size());
-    std::transform(runs.begin(), runs.end(), values.begin(), std::mem_fn(figure));
-    return median(values);
-  };
-  return {of(&Sampling::taken), of(&Sampling::late_ms), of(&Sampling::cpu_us)};
+  return {median(runs, &Sampling::taken), median(runs, &Sampling::late_ms), median(runs, &Sampling::cpu_us)};
 }
 
 void measure_interval(int interval_ms) {

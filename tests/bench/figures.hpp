@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,14 @@ void print_figure(std::string_view figure, std::string_view measured, std::strin
 inline double median(std::vector<double> values) {
   std::sort(values.begin(), values.end());
   return values.at(values.size() / 2);
+}
+
+template <typename Run, typename Figure>
+double median(const std::vector<Run>& runs, Figure figure) {
+  std::vector<double> values;
+  values.reserve(runs.size());
+  for (const Run& run : runs) values.push_back(std::invoke(figure, run));
+  return median(values);
 }
 
 // A constant of this type, in any file, adds a benchmark.

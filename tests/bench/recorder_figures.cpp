@@ -141,10 +141,7 @@ void measure_latency() {
   }
   for (int word = 0; const char* percentile : {"p50", "p99", "p99.9"}) {
     const auto median_of = [word](const std::vector<Result>& runs) {
-      std::vector<double> values(runs.size());
-      std::transform(runs.begin(), runs.end(), values.begin(),
-                     [word](const Result& run) { return number_in(run, word); });
-      return median(values);
+      return median(runs, [word](const Result& run) { return number_in(run, word); });
     };
     const double ratio = (median_of(recorded) - probes_ns) / median_of(alone);
     print_figure(fmt::format("a loop's own {}", percentile),
