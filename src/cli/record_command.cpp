@@ -106,14 +106,13 @@ int watch(record::Recording& recording, Signals& signals) {
   while (true) {
     recording.wait(signals.fd(), patience_ns);
     const record::Status status = recording.status();
-    const bool ended = status.ended;
     signals.handle(recording);
-    if (ended || !status.failure.empty()) line.clear();
+    if (status.ended || !status.failure.empty()) line.clear();
     if (!status.failure.empty() && !std::exchange(told_failure, true)) {
       tell(fmt::format("recording has stopped: {}. What was written before that can be opened{}",
-                       status.failure, ended ? "" : ", and the command runs on"));
+                       status.failure, status.ended ? "" : ", and the command runs on"));
     }
-    if (!ended) {
+    if (!status.ended) {
       if (!told_failure) line.show(describe(status));
       continue;
     }
