@@ -121,7 +121,7 @@ class TestRecorder : public QObject {
     SKIP_UNDER_SANITIZERS("a hundred million calls take too long");
     const Sandbox box;
     const auto recorder = record_obedient(box);
-    send_signal(*recorder, SIGSTOP);
+    freeze(*recorder);
     tell(*recorder, {"flood 10000000"});
     QTest::qSleep(2000);
     send_signal(*recorder, SIGCONT);
@@ -235,7 +235,7 @@ class TestRecorder : public QObject {
     Sandbox box;
     box.set_variable("CYCLESCOPE_CLOCK", "monotonic");
     const auto recorder = record_obedient(box);
-    send_signal(*recorder, SIGSTOP);
+    freeze(*recorder);
     tell(*recorder, {"work 2200000", "open 1", "shift-clock 3600000", "close 1"});
     send_signal(*recorder, SIGCONT);
     QCOMPARE(finish(*recorder).status, 0);

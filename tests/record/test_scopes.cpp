@@ -144,7 +144,7 @@ class TestScopes : public QObject {
     const Sandbox box;
     const auto recorder = box.start(Sandbox::record_command({"--", "known_scopes", "flood", "4000000"}));
     await_line(*recorder, "ready");
-    send_signal(*recorder, SIGSTOP);
+    freeze(*recorder);
     recorder->write("\n");
     await_line(*recorder, "done");
     send_signal(*recorder, SIGCONT);

@@ -141,6 +141,15 @@ void send_signal(const QProcess& process, int signal) {
   if (process.processId() > 0) kill(static_cast<pid_t>(process.processId()), signal);
 }
 
+void freeze(const QProcess& process) {
+  send_signal(process, SIGSTOP);
+  siginfo_t change{};
+  while (waitid(P_PID, static_cast<id_t>(process.processId()), &change, WSTOPPED | WEXITED | WNOWAIT) != 0 &&
+         errno == EINTR) {
+  }
+  if (change.si_code != CLD_STOPPED) qFatal("%s did not stop", qPrintable(process.program()));
+}
+
 Result Sandbox::run(const QStringList& command, Rights rights) const {
   return finish(*start(command, rights));
 }

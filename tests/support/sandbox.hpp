@@ -73,6 +73,8 @@ Result finish(QProcess& process);
 // Ends the test if the process does not print this line soon.
 void await_line(QProcess& process, const QByteArray& line);
 void send_signal(const QProcess& process, int signal);
+// Returns once every thread has stopped. SIGCONT lets it go on.
+void freeze(const QProcess& process);
 
 // Whether a process with these rights can open a perf event on itself.
 bool perf_works(Rights rights);
