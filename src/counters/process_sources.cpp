@@ -218,7 +218,7 @@ OpenCounter count(const Target& target, const CountRecipe& recipe) {
 
 Count resident_bytes(std::string_view statm) {
   const Count pages = number_at(statm, 1);
-  return pages ? Count(*pages * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE))) : std::nullopt;
+  return pages ? Count(*pages * page_bytes()) : std::nullopt;
 }
 
 Count live_threads(std::string_view stat) {

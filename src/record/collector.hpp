@@ -40,6 +40,7 @@ class Collector {
   Timebase open_counters_and_start_clock(std::span<const counters::Request> requests);
   [[nodiscard]] bool has_probes() const;
   void drain();
+  void count_lost(const counters::KernelRecord& record);
   void note_pause(Nanos until_ns);
   void read_sampler();
   void attach_to_new_probes();
@@ -65,6 +66,7 @@ class Collector {
   std::set<ino_t> refused_arenas_;
   std::exception_ptr failure_;
   std::optional<Nanos> paused_at_ns_;
+  std::map<int, bool> lost_in_a_pause_;  // of each CPU's latest loss of kernel records
   Totals totals_;
   Nanos next_batch_ns_ = 0;
   Nanos next_survey_ns_ = 0;

@@ -54,7 +54,7 @@ void ScheduleLog::name_stalls(Watched& watched) {
 }
 
 void ScheduleLog::add_step(Watched& watched, store::Schedule::Step step) {
-  if (paused_) return;
+  if (paused_ || (step.time_ns < lost_.to && step.mark != Mark::exited)) return;
   if (step.is_stall() && !watched.has_names) name_stalls(watched);
   watched.latest_ns = step.time_ns = std::max(step.time_ns, watched.latest_ns);
   if (!step.is_fault()) watched.latest = step;
@@ -63,6 +63,7 @@ void ScheduleLog::add_step(Watched& watched, store::Schedule::Step step) {
 
 void ScheduleLog::add(const KernelRecord& record) {
   if (record.kind == Kind::lost) return note_loss(record);
+  if (record.kind == Kind::lost_count) return;
   const auto parent = threads_.find(record.parent_tid);
   // A thread's last switch comes after its exit.
   if (record.tid <= 0 ||
@@ -92,7 +93,8 @@ void ScheduleLog::add(const KernelRecord& record) {
       threads_.erase(record.tid);
       return;
     case Kind::started:
-    case Kind::lost: return;
+    case Kind::lost:
+    case Kind::lost_count: return;
   }
 }
 
@@ -109,11 +111,11 @@ void ScheduleLog::forget_states(Nanos time_ns) {
 }
 
 void ScheduleLog::note_loss(const KernelRecord& record) {
-  if (paused_) return;
   const TimeRange during{time_of(record.since_ns), time_of(record.clock_ns) + 1};
   const bool goes_on =
       !lost_.empty() && during.from >= lost_.from && during.from <= lost_.to + 10 * millisecond;
   lost_ = {goes_on ? lost_.from : during.from, std::max(during.to, lost_.to)};
+  if (paused_) return;
   builder_.add_gap({Gap::Kind::kernel_records, lost_});
   forget_states(during.from);
 }

@@ -47,7 +47,7 @@ class ScheduleLog {
   std::unordered_map<pid_t, Watched> threads_;
   std::size_t told_apart_ = 0;
   std::set<std::string> shared_names_;
-  TimeRange lost_{0, 0};
+  TimeRange lost_{0, 0};  // the latest loss; steps from its time that come after it are left out
   bool paused_ = false;
 };
 

@@ -125,10 +125,14 @@ void compute(long counted) {
   Stepper("compute", counted != 0).plant([] {}, [] { spin_for(2ms); }, &Account::only_ran);
 }
 
-void rival(long counted) {
+void stay_on(int cpu) {
   cpu_set_t one_cpu{};
-  CPU_SET(static_cast<std::size_t>(sched_getcpu()), &one_cpu);
+  CPU_SET(static_cast<std::size_t>(cpu), &one_cpu);
   sched_setaffinity(0, sizeof one_cpu, &one_cpu);
+}
+
+void rival(long counted) {
+  stay_on(sched_getcpu());
   constexpr int rivals = 4;
   sem_t go{};
   sem_init(&go, 0, 0);
@@ -192,6 +196,31 @@ void rounds(long /*number*/) {
   }
 }
 
+// At the first line it takes more faults than the kernel's ring holds, and leaves that CPU if there is
+// another. At the second it comes back in the middle of a call, which is when the kernel tells of the loss.
+void flood(long /*number*/) {
+  cpu_set_t others{};
+  sched_getaffinity(0, sizeof others, &others);
+  const int flooded = sched_getcpu();
+  CPU_CLR(static_cast<std::size_t>(flooded), &others);
+  {
+    CYCLESCOPE("start");
+    stay_on(flooded);
+  }
+  say("ready");
+  wait_for_line();
+  {
+    CYCLESCOPE("flood");
+    for (int left = 30; left > 0; --left) FreshPages(1000).touch(1000);
+  }
+  sched_setaffinity(0, sizeof others, &others);
+  say("ready");
+  wait_for_line();
+  CYCLESCOPE("nap");
+  stay_on(flooded);
+  std::this_thread::sleep_for(5ms);
+}
+
 }  // namespace
 }  // namespace known
 
@@ -204,6 +233,7 @@ int main(int argc, char** argv) {
               {"rival", rival},
               {"spans", spans},
               {"hang", hang},
-              {"rounds", rounds}},
+              {"rounds", rounds},
+              {"flood", flood}},
              argc, argv);
 }

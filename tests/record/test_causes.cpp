@@ -76,6 +76,16 @@ class TestCauses : public QObject {
     return ask(session);
   }
 
+  static bool is_paused(store::Session& session) { return query::digest_of(session).paused; }
+  static bool is_recording(store::Session& session) {
+    return session.progress().calls > 0 && !is_paused(session);
+  }
+
+  static void check_slept(const QJsonObject& nap) {
+    QCOMPARE(nap["why_unknown"].toString(), "");
+    CHECK_BETWEEN(nap["blocked_ns"].toInteger() + nap["preempted_ns"].toInteger(), millisecond, end_of_time);
+  }
+
   Sandbox box_;
 
  private Q_SLOTS:
@@ -183,15 +193,51 @@ class TestCauses : public QObject {
     QCOMPARE(box_.report("scopes").integer("read", "count"), 301);
   }
 
+  void a_full_kernel_ring_costs_only_the_calls_of_that_time_data() {
+    QTest::addColumn<bool>("in_a_pause");
+    QTest::newRow("while recording") << false;
+    QTest::newRow("in a pause") << true;
+  }
+  void a_full_kernel_ring_costs_only_the_calls_of_that_time() {
+    QFETCH(bool, in_a_pause);
+    NEEDS_PERF_WITHOUT_ROOT();
+    const auto recorder =
+        box_.start(Sandbox::record_command({"--", "known_stalls", "flood"}), Rights::no_root);
+    await_line(*recorder, "ready");
+    QTRY_VERIFY_WITH_TIMEOUT(live(is_recording), 60'000);
+    if (in_a_pause) {
+      send_signal(*recorder, SIGUSR1);
+      QTRY_VERIFY_WITH_TIMEOUT(live(is_paused), 60'000);
+    }
+    freeze(*recorder);
+    recorder->write("\n");
+    await_line(*recorder, "ready");
+    send_signal(*recorder, SIGCONT);
+    const auto has_gap = [](store::Session& session) {
+      return !session.gaps(Gap::Kind::kernel_records).empty();
+    };
+    if (in_a_pause) send_signal(*recorder, SIGUSR2);
+    QTRY_VERIFY_WITH_TIMEOUT(in_a_pause ? live(is_recording) : live(has_gap), 60'000);
+    QCOMPARE(finish(*recorder).status, 0);
+
+    const Rows worst = box_.report("worst", {"--limit", "1000"});
+    check_slept(worst.named("nap"));
+    const QJsonObject loss = box_.report("losses").named("kernel-records");
+    if (in_a_pause) {
+      QCOMPARE(loss, QJsonObject());
+      QVERIFY(!live(has_gap));
+      return;
+    }
+    CHECK_CONTAINS(worst.named("flood")["why_unknown"].toString(), "the kernel's ring was full");
+    // The largest ring holds 16,384 of the 30,000 faults.
+    CHECK_BETWEEN(loss["count"].toInteger(), 30'000 - 16'384, end_of_time);
+  }
+
   void a_pause_is_a_gap_that_holds_nothing_data() { add_a_row_for_each_of_the_rights(); }
   void a_pause_is_a_gap_that_holds_nothing() {
     QFETCH(Rights, rights);
     const auto recorder = box_.start(
         Sandbox::record_command({"-I", "10", "-e", "page-faults", "--", "known_stalls", "rounds"}), rights);
-    const auto is_paused = [](store::Session& session) { return query::digest_of(session).paused; };
-    const auto is_recording = [&](store::Session& session) {
-      return session.progress().calls > 0 && !is_paused(session);
-    };
     await_line(*recorder, "ready");
     for (const int signal : {SIGUSR1, SIGUSR2, 0}) {
       recorder->write("\n");
@@ -213,9 +259,7 @@ class TestCauses : public QObject {
     QCOMPARE(events.texts("text"), QStringList({"0", "2"}));
     QVERIFY(events[1]["cost_ns"].isNull() && events[1]["step_ns"].isNull());
     if (perf_works(rights)) {
-      for (const QJsonObject& nap : box_.report("worst", {"--name", "nap"}))
-        CHECK_BETWEEN(nap["blocked_ns"].toInteger() + nap["preempted_ns"].toInteger(), millisecond,
-                      end_of_time);
+      for (const QJsonObject& nap : box_.report("worst", {"--name", "nap"})) check_slept(nap);
     }
 
     store::Session session(box_.path());

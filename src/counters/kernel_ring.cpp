@@ -1,0 +1,146 @@
+#include "counters/kernel_ring.hpp"
+
+#include "counters/proc_file.hpp"
+
+#include <cyclescope/detail/common.hpp>
+
+#include <sys/mman.h>
+
+#include <span>
+
+namespace cs::counters {
+namespace {
+
+using Kind = KernelRecord::Kind;
+
+// More than any record takes, with the notice of a loss that the kernel may put before it.
+constexpr std::size_t largest_record = 128;
+
+template <typename T>
+T field_at(std::span<const char> bytes, std::size_t offset) {
+  T value{};
+  if (offset + sizeof value <= bytes.size()) std::memcpy(&value, bytes.data() + offset, sizeof value);
+  return value;
+}
+
+// A sample is the pid, the tid, the time and the address. Every other record ends with the first three.
+std::optional<KernelRecord> parse(const perf_event_header& header, std::span<const char> body, int cpu) {
+  constexpr std::size_t trailer_bytes = 16;
+  if (body.size() < trailer_bytes) return std::nullopt;
+  const std::span<const char> trailer = body.last(trailer_bytes);
+  KernelRecord record{Kind::page_fault, cpu, field_at<pid_t>(trailer, 0), field_at<pid_t>(trailer, 4),
+                      field_at<Nanos>(trailer, 8)};
+  switch (header.type) {
+    case PERF_RECORD_SAMPLE:
+      return KernelRecord{.kind = Kind::page_fault,
+                          .cpu = cpu,
+                          .pid = field_at<pid_t>(body, 0),
+                          .tid = field_at<pid_t>(body, 4),
+                          .clock_ns = field_at<Nanos>(body, 8),
+                          .address = field_at<std::uint64_t>(body, 16)};
+    case PERF_RECORD_SWITCH:
+      record.kind = (header.misc & PERF_RECORD_MISC_SWITCH_OUT) == 0           ? Kind::switched_in
+                    : (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0 ? Kind::preempted
+                                                                               : Kind::blocked;
+      break;
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+      record.kind = header.type == PERF_RECORD_FORK ? Kind::started : Kind::exited;
+      record.pid = field_at<pid_t>(body, 0);
+      record.tid = field_at<pid_t>(body, 8);
+      record.parent_tid = field_at<pid_t>(body, 12);
+      break;
+    case PERF_RECORD_COMM:
+      record.kind = Kind::renamed;
+      record.pid = field_at<pid_t>(body, 0);
+      record.tid = field_at<pid_t>(body, 4);
+      record.name = field_at<decltype(record.name)>(body, 8);
+      record.name.back() = '\0';
+      break;
+    case PERF_RECORD_LOST:
+      record.kind = Kind::lost;
+      record.count = field_at<std::int64_t>(body, 8);
+      break;
+    default: return std::nullopt;
+  }
+  return record;
+}
+
+}  // namespace
+
+void KernelRing::ask_for_fields(perf_event_attr& attributes) {
+  attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
+  attributes.sample_id_all = attributes.use_clockid = 1;
+  attributes.clockid = CLOCK_MONOTONIC_RAW;
+}
+
+KernelRing::KernelRing(int fd, int cpu, std::size_t data_bytes)
+    : fd_(fd), cpu_(cpu), data_bytes_(data_bytes), page_(nullptr, Unmap{page_bytes() + data_bytes}) {
+  void* memory = mmap(nullptr, page_bytes() + data_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+  if (memory == MAP_FAILED)
+    throw RingRefused(
+        "there is no locked memory left for the kernel's records; raise the limit with ulimit -l");
+  page_.reset(static_cast<perf_event_mmap_page*>(memory));
+}
+
+void KernelRing::Unmap::operator()(perf_event_mmap_page* page) const { munmap(page, bytes); }
+
+void KernelRing::read_until(Nanos clock_ns, std::vector<KernelRecord>& records) {
+  const std::uint64_t head = __atomic_load_n(&page_->data_head, __ATOMIC_ACQUIRE);
+  std::uint64_t tail = page_->data_tail;
+  std::array<char, largest_record> body{};
+  while (tail < head) {
+    perf_event_header header{};
+    copy_out(tail, &header, sizeof header);
+    const std::size_t size = std::max<std::size_t>(header.size, sizeof header) - sizeof header;
+    if (size <= body.size()) {
+      copy_out(tail + sizeof header, body.data(), size);
+      const std::optional<KernelRecord> record = parse(header, {body.data(), size}, cpu_);
+      if (record && record->clock_ns > clock_ns) break;
+      if (record) keep(*record, tail, records);
+    }
+    tail += sizeof header + size;
+  }
+  if (!give_back(tail)) return;
+  // The kernel tells of a loss with the ring's next record, which may come much later, or never.
+  const auto now_ns = static_cast<Nanos>(cyclescope::detail::monotonic_ns());
+  records.push_back({.cpu = cpu_, .clock_ns = now_ns, .count = 1, .since_ns = latest_ns_});
+  ++told_count_;
+}
+
+// Returns whether the ring was full. It may fill at any time until the kernel sees the new tail.
+bool KernelRing::give_back(std::uint64_t tail) {
+  const std::uint64_t limit = page_->data_tail + data_bytes_;
+  // A kernel that has written past the limit has put its own notice of any loss in the ring.
+  const auto is_at_limit = [&] {
+    const std::uint64_t head = __atomic_load_n(&page_->data_head, __ATOMIC_SEQ_CST);
+    return head <= limit && limit - head < largest_record;
+  };
+  const bool was_at_limit = is_at_limit();
+  __atomic_store_n(&page_->data_tail, tail, __ATOMIC_SEQ_CST);
+  if (!was_at_limit && !is_at_limit()) return false;
+  told_until_ = limit;
+  return true;
+}
+
+void KernelRing::keep(KernelRecord record, std::uint64_t position, std::vector<KernelRecord>& records) {
+  record.since_ns = record.clock_ns;
+  if (record.kind == Kind::lost && position <= told_until_) {
+    record.kind = Kind::lost_count;
+    record.count = std::max<std::int64_t>(record.count - std::exchange(told_count_, 0), 0);
+  } else if (record.kind == Kind::lost) {
+    record.since_ns = latest_ns_;
+  }
+  latest_ns_ = record.clock_ns;
+  records.push_back(record);
+}
+
+void KernelRing::copy_out(std::uint64_t position, void* to, std::size_t size) const {
+  const char* data = reinterpret_cast<const char*>(page_.get()) + page_->data_offset;
+  const std::size_t start = position & (data_bytes_ - 1);
+  const std::size_t before_wrap = std::min(size, data_bytes_ - start);
+  std::memcpy(to, data + start, before_wrap);
+  std::memcpy(static_cast<char*>(to) + before_wrap, data, size - before_wrap);
+}
+
+}  // namespace cs::counters
