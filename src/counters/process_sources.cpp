@@ -20,11 +20,11 @@ class FileSet {
     ProcFile file;
     pid_t pid;
     Count last;
+    bool is_newcomer = false;  // all that it has counted is ours, and it has not been read yet
   };
 
   FileSet(Of of, const char* name) : of_(of), name_(name) {}
 
-  // A new entry starts from 0 if all that it has counted is ours, and otherwise from its first reading.
   std::map<pid_t, Entry>& entries(const Target& target) {
     const bool first = version_ == 0;
     if (std::exchange(version_, target.version()) == target.version()) return entries_;
@@ -33,8 +33,7 @@ class FileSet {
       if (entries_.contains(tid) || (of_ == Of::processes && tid != task.pid)) continue;
       const std::string path = of_ == Of::threads ? fmt::format("/proc/{}/task/{}/{}", task.pid, tid, name_)
                                                   : fmt::format("/proc/{}/{}", tid, name_);
-      entries_.emplace(
-          tid, Entry{ProcFile(path), task.pid, task.born_watched && !first ? Count(0) : std::nullopt});
+      entries_.emplace(tid, Entry{ProcFile(path), task.pid, std::nullopt, task.born_watched && !first});
     }
     return entries_;
   }
@@ -136,11 +135,12 @@ class ProcessCount final : public Source {
     for (auto& [tid, entry] : threads_.entries(target)) {
       const Count now = recipe_.of_thread(entry.file.read());
       if (!now) continue;
-      const auto change =
-          static_cast<Number>(*now - std::min(*now, std::exchange(entry.last, now).value_or(*now)));
+      const bool is_newcomer = std::exchange(entry.is_newcomer, false);
+      const std::uint64_t before = std::exchange(entry.last, now).value_or(is_newcomer ? 0 : *now);
+      const auto change = static_cast<Number>(*now - std::min(*now, before));
       sum += change;
-      if (change > 0 && target.threads().size() > 1 && ++told_apart <= max_thread_instances)
-        split_.add(tid, {change});
+      if (change == 0 || target.threads().size() == 1 || ++told_apart > max_thread_instances) continue;
+      is_newcomer ? split_.add_newcomer(tid, change) : split_.add(tid, {change});
     }
     return sum;
   }

@@ -10,7 +10,22 @@ void ThreadSplit::add(pid_t tid, const Amount& amount) {
   in_threads_ += amount.value.value_or(0);
 }
 
+// Newcomers never add to the whole. If they have far more than it leaves, they were in earlier wholes too,
+// and nothing says what each has counted since.
+void ThreadSplit::place_newcomers(Number unexplained) {
+  const auto newcomers = std::exchange(newcomers_, {});
+  Number sum = 0;
+  for (const auto& [tid, count] : newcomers) sum += count;
+  if (sum - unexplained > unexplained / 8) return;
+  for (const auto& [tid, count] : newcomers) {
+    const Number share = std::min(count, unexplained);
+    add(tid, {share});
+    unexplained -= share;
+  }
+}
+
 Reading ThreadSplit::finish(const Amount& whole) {
+  place_newcomers(whole.value.value_or(0) - in_threads_ - ahead_);
   Reading reading = std::exchange(reading_, {});
   const Number in_threads = std::exchange(in_threads_, 0);
   if (!whole.value) return {whole, {}};

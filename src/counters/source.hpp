@@ -62,12 +62,17 @@ inline constexpr std::size_t max_thread_instances = 64;
 class ThreadSplit {
  public:
   void add(pid_t tid, const Amount& amount);
+  // All that a thread has counted since it began. Earlier wholes may have taken in some of it.
+  void add_newcomer(pid_t tid, Number count) { newcomers_.emplace_back(tid, count); }
 
   // The whole becomes the sum of the parts, which may be a moment ahead. The next reading makes up for that.
   Reading finish(const Amount& whole);
 
  private:
+  void place_newcomers(Number unexplained);
+
   Reading reading_;
+  std::vector<std::pair<pid_t, Number>> newcomers_;
   Number in_threads_ = 0;
   Number ahead_ = 0;
 };

@@ -114,6 +114,18 @@ void short_threads(long count) {
   for (long i = 0; i < count; ++i) in_threads(1, [] { FreshPages(100).touch(100); });
 }
 
+// For each line of input, starts a thread that touches 5,000 pages and stays.
+void newcomers(long /*unused*/) {
+  say("ready");
+  while (wait_for_line()) {
+    std::thread([] {
+      FreshPages(5000).touch(5000);
+      say("worked");
+      pause();
+    }).detach();
+  }
+}
+
 // For each line of input in turn: starts a child that works, ends it, and then works itself.
 void with_child(long waits) {
   if (waits == 0) std::signal(SIGCHLD, SIG_IGN);
@@ -148,6 +160,7 @@ int main(int argc, char** argv) {
               {"scopes", scopes},
               {"workers", workers},
               {"short-threads", short_threads},
+              {"newcomers", newcomers},
               {"with-child", with_child}},
              argc, argv);
 }

@@ -41,6 +41,14 @@ bool samples_come(const Sandbox& box, const QString& counter, qint64 least) {
   return QTest::qWaitFor([&] { return box.report("counters").integer(counter, "samples") >= least; }, 60'000);
 }
 
+// What stands in for the counter where perf is refused.
+std::unique_ptr<counters::Source> from_proc(std::string_view name, const counters::Target& target) {
+  const auto all = counters::process_counters();
+  return std::find_if(all.begin(), all.end(), [&](const auto& counter) { return counter.name == name; })
+      ->open(target)
+      .source;
+}
+
 }  // namespace
 
 class TestTargets : public QObject {
@@ -192,17 +200,14 @@ class TestTargets : public QObject {
     const auto program = box.start({"known_counted", "with-child", waits ? "1" : "0"});
     await_line(*program, "ready");
     counters::Target target(counters::TargetKind::running, static_cast<pid_t>(program->processId()));
-    std::map<std::string_view, std::unique_ptr<counters::Source>> sources;
-    for (const counters::ProcCounter& counter : counters::process_counters()) {
-      if (counter.name == "page-faults" || counter.name == "task-clock")
-        sources[counter.name] = counter.open(target).source;
-    }
+    const auto faults = from_proc("page-faults", target);
+    const auto cpu = from_proc("task-clock", target);
     // -1 if it is missing.
     const auto after = [&](const char* answer) {
       step(*program, answer);
       target.refresh();
-      return std::pair(sources["page-faults"]->read(target).whole.value.value_or(-1),
-                       sources["task-clock"]->read(target).whole.value.value_or(-1));
+      return std::pair(faults->read(target).whole.value.value_or(-1),
+                       cpu->read(target).whole.value.value_or(-1));
     };
     const auto [faults_of_child, cpu_of_child] = after("child worked");
     CHECK_BETWEEN(faults_of_child, 5000, 5600);
@@ -213,6 +218,30 @@ class TestTargets : public QObject {
     const auto [faults_of_parent, cpu_of_parent] = after("parent worked");
     CHECK_BETWEEN(faults_of_parent, 500, 600);
     QVERIFY(cpu_of_parent > 0);
+    finish(*program);
+  }
+
+  void a_thread_that_is_found_late_is_counted_once() {
+    SKIP_UNDER_SANITIZERS("they take page faults of their own for each thread");
+    const Sandbox box;
+    const auto program = box.start({"known_counted", "newcomers"});
+    await_line(*program, "ready");
+    counters::Target target(counters::TargetKind::running, static_cast<pid_t>(program->processId()));
+    const auto faults = from_proc("page-faults", target);
+
+    step(*program, "worked");
+    CHECK_BETWEEN(faults->read(target).whole.value.value_or(-1), 5000, 5100);
+    target.refresh();
+    CHECK_BETWEEN(faults->read(target).whole.value.value_or(-1), 0, 100);
+
+    // One that is found before a reading has its count under its own name.
+    step(*program, "worked");
+    target.refresh();
+    const counters::Reading reading = faults->read(target);
+    CHECK_BETWEEN(reading.whole.value.value_or(-1), 5000, 5100);
+    QVERIFY(std::any_of(reading.parts.begin(), reading.parts.end(), [](const auto& part) {
+      return part.first.kind == counters::Instance::Kind::thread && part.second.value >= 5000;
+    }));
     finish(*program);
   }
 
