@@ -127,12 +127,13 @@ class TestPerfStat : public QObject {
       box.set_variable("LC_ALL", locale);
       for (const char* layout : {"-B", "-x,", "-j"}) {
         const Result perf =
-            box.run({"perf", "stat", "-o", "log", layout, "-e", "task-clock,duration_time", "sleep", "0.02"});
+            box.run({"perf", "stat", "-o", "log", layout, "-e", "task-clock,duration_time", "sleep", "0.2"});
         if (perf.status != 0) QSKIP(qPrintable("this perf lacks the layout: " + perf.err.left(200)));
         CHECK_SUCCEEDS(import_path(box, "log"));
         const Rows counters = box.report("counters");
         QVERIFY2(box.report("losses").empty() && counters.size() >= 2, box.read("log"));
-        CHECK_BETWEEN(counters[1]["total"].toDouble(), 2e7, 1e10);
+        // A misread mark is a factor of 1,000. perf's clock may start well after the sleep has.
+        CHECK_BETWEEN(counters[1]["total"].toDouble(), 1e7, 1e10);
         CHECK_BETWEEN(counters[0]["total"].toDouble(), 1e5, counters[1]["total"].toDouble());
       }
     }
