@@ -68,13 +68,13 @@ KernelRecords::KernelRecords(const Target& target, Keep keep)
   constexpr std::size_t largest_ring = 512 << 10;
   constexpr std::size_t all_rings = 16 << 20;
   for (std::size_t bytes =
-           std::clamp(std::bit_floor(all_rings / online_cpus().size()), page_bytes(), largest_ring);
+           std::clamp(std::bit_floor(all_rings / online_cpus().size()), perf::page_bytes(), largest_ring);
        ; bytes /= 2) {
     try {
       open_rings(target, bytes);
       return;
     } catch (const RingRefused&) {
-      if (bytes <= page_bytes()) throw;
+      if (bytes <= perf::page_bytes()) throw;
       rings_.clear();
       events_.clear();
     }
@@ -149,7 +149,7 @@ Nanos KernelRecords::collect() {
   for (const KernelRecord& record : kept_) {
     lost.since_ns = std::min(lost.since_ns, record.since_ns);
     lost.clock_ns = std::max(lost.clock_ns, record.clock_ns);
-    lost.count += record.kind == Kind::lost || record.kind == Kind::lost_count ? record.count : 1;
+    lost.count += record.counts_lost() ? record.count : 1;
   }
   kept_ = {lost};
   return now_ns;

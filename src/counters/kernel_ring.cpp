@@ -1,6 +1,6 @@
 #include "counters/kernel_ring.hpp"
 
-#include "counters/proc_file.hpp"
+#include "probe/perf_event.hpp"
 
 #include <cyclescope/detail/common.hpp>
 
@@ -11,6 +11,7 @@
 namespace cs::counters {
 namespace {
 
+using cyclescope::perf::page_bytes;
 using Kind = KernelRecord::Kind;
 
 // More than any record takes, with the notice of a loss that the kernel may put before it.

@@ -32,6 +32,8 @@ struct KernelRecord {
   std::uint64_t address = 0;  // of a page fault
   pid_t parent_tid = 0;       // of a thread that started
   std::array<char, 16> name{};
+
+  [[nodiscard]] bool counts_lost() const { return kind == Kind::lost || kind == Kind::lost_count; }
 };
 
 // There is no locked memory left.

@@ -95,6 +95,4 @@ std::vector<int> online_cpus() {
   return cpus;
 }
 
-std::size_t page_bytes() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
-
 }  // namespace cs::counters

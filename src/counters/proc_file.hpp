@@ -45,6 +45,4 @@ bool is_being_reaped(std::string_view stat);
 std::vector<int> parse_cpu_list(std::string_view list);
 std::vector<int> online_cpus();
 
-std::size_t page_bytes();
-
 }  // namespace cs::counters

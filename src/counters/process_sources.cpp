@@ -1,5 +1,6 @@
 #include "counters/proc_file.hpp"
 #include "counters/proc_sources.hpp"
+#include "probe/perf_event.hpp"
 
 #include <ctime>
 
@@ -218,7 +219,7 @@ OpenCounter count(const Target& target, const CountRecipe& recipe) {
 
 Count resident_bytes(std::string_view statm) {
   const Count pages = number_at(statm, 1);
-  return pages ? Count(*pages * page_bytes()) : std::nullopt;
+  return pages ? Count(*pages * cyclescope::perf::page_bytes()) : std::nullopt;
 }
 
 Count live_threads(std::string_view stat) {

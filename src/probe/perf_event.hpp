@@ -5,6 +5,7 @@
 
 #include <linux/perf_event.h>
 #include <sys/types.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstddef>
@@ -69,5 +70,8 @@ Reason explain_refusal(int error, const perf_event_attr& attributes, pid_t tid) 
 
 // Reads a short file without its last newline. Empty if it cannot be read.
 std::string_view read_short_file(const char* path, char* buffer, std::size_t size) noexcept;
+
+// Events are mapped in whole pages.
+inline std::size_t page_bytes() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
 }  // namespace cyclescope::perf

@@ -31,8 +31,6 @@ bool may_take_descriptor() {
   return getrlimit(RLIMIT_NOFILE, &limit) == 0 && open_descriptors.load() < limit.rlim_cur / 4;
 }
 
-std::size_t page_bytes() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
-
 Usage substitute_for(const Event& event) {
   if (event.is(PERF_COUNT_SW_TASK_CLOCK) || event.is(PERF_COUNT_SW_CPU_CLOCK)) return Usage::cpu_ns;
   if (event.is(PERF_COUNT_SW_CONTEXT_SWITCHES)) return Usage::switches;

@@ -149,16 +149,14 @@ void Collector::drain() {
   if (!records_) return;
   for (const counters::KernelRecord& record : records_->take()) {
     if (schedules_) schedules_->add(record);
-    count_lost(record);
+    if (record.counts_lost()) count_lost(record);
   }
 }
 
 // What is lost in a pause was not wanted. The kernel's count may come on the other side of a pause's edge.
 void Collector::count_lost(const counters::KernelRecord& record) {
-  using Kind = counters::KernelRecord::Kind;
-  if (record.kind != Kind::lost && record.kind != Kind::lost_count) return;
   bool& in_a_pause = lost_in_a_pause_[record.cpu];
-  if (record.kind == Kind::lost) in_a_pause = paused_at_ns_.has_value();
+  if (record.kind == counters::KernelRecord::Kind::lost) in_a_pause = paused_at_ns_.has_value();
   if (in_a_pause) return;
   builder_.add_loss(
       "kernel-records", record.count,

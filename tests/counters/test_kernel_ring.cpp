@@ -1,6 +1,5 @@
 // What a real ring tells of its losses. It holds this thread's own page faults.
 #include "counters/kernel_ring.hpp"
-#include "counters/proc_file.hpp"
 #include "model/file_descriptor.hpp"
 #include "probe/perf_event.hpp"
 #include "support/sandbox.hpp"
@@ -12,7 +11,7 @@
 using namespace cs;
 using namespace cs::test;
 using counters::KernelRecord;
-using counters::page_bytes;
+using cyclescope::perf::page_bytes;
 
 class TestKernelRing : public QObject {
   Q_OBJECT
@@ -80,13 +79,12 @@ class TestKernelRing : public QObject {
     QCOMPARE(loss.since_ns, first[first.size() - 2].clock_ns);
 
     take_faults(1);
-    const Records second = read();
-    QVERIFY(only(KernelRecord::Kind::lost, second).empty());
-    QCOMPARE(second.front().kind, KernelRecord::Kind::lost_count);
-    QVERIFY(loss.clock_ns <= second.back().clock_ns);
+    const Records later = read();
+    QVERIFY(only(KernelRecord::Kind::lost, later).empty());
+    QCOMPARE(later.front().kind, KernelRecord::Kind::lost_count);
+    QVERIFY(loss.clock_ns <= later.back().clock_ns);
     SKIP_UNDER_SANITIZERS("they take page faults of their own");
-    CHECK_BETWEEN(std::ssize(first) - 1 + loss.count + second.front().count, capacity + 1000,
-                  capacity + 1005);
+    CHECK_BETWEEN(std::ssize(first) - 1 + loss.count + later.front().count, capacity + 1000, capacity + 1005);
   }
 
   void a_ring_that_fills_while_it_is_read_tells_of_the_loss() {
