@@ -77,6 +77,7 @@ endif()
 
 add_subdirectory(faults)
 add_subdirectory(fuzz)
+add_subdirectory(releases)
 # A sanitizer adds instructions and time of its own.
 if(NOT CYCLESCOPE_SANITIZED)
   add_subdirectory(pmu)

@@ -1,0 +1,26 @@
+# The first release's test programs, each built twice: known_release1_NAME with that release's probe, and
+# known_rebuilt1_NAME with today's.
+find_package(Threads REQUIRED)
+set(archive ${CMAKE_CURRENT_SOURCE_DIR}/release-1.tar.gz)
+set(release ${CMAKE_CURRENT_BINARY_DIR}/release-1)
+file(ARCHIVE_EXTRACT INPUT ${archive} DESTINATION ${release})
+
+file(GLOB probe_sources ${release}/probe/*.cpp)
+add_library(release1_probe STATIC ${probe_sources})
+target_include_directories(release1_probe PUBLIC ${release}/probe/include)
+target_compile_options(release1_probe PRIVATE -O2 -fno-exceptions -fno-rtti)
+target_link_libraries(release1_probe PUBLIC Threads::Threads)
+set_target_properties(release1_probe PROPERTIES CXX_STANDARD 17 POSITION_INDEPENDENT_CODE ON)
+
+function(release_program target source probe)
+  add_executable(${target} ${release}/programs/${source})
+  target_link_libraries(${target} PRIVATE ${probe})
+  target_compile_options(${target} PRIVATE -O0)
+  set_target_properties(${target} PROPERTIES C_STANDARD 99 CXX_STANDARD 17)
+  add_dependencies(test_releases_probe ${target})
+endfunction()
+foreach(source scopes.cpp obedient.cpp counted.cpp in_c.c)
+  get_filename_component(name ${source} NAME_WE)
+  release_program(known_release1_${name} ${source} release1_probe)
+  release_program(known_rebuilt1_${name} ${source} cyclescope::probe)
+endforeach()
