@@ -11,20 +11,21 @@ pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 # One library for each folder. Its links say what that folder may use.
 function(cyclescope_library folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;PRIVATELY")
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(cs_${folder} STATIC ${sources})
   target_link_libraries(cs_${folder} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATELY})
-  if(NOT folder STREQUAL "model")
-    target_precompile_headers(cs_${folder} REUSE_FROM cs_model)
+  if(NOT folder STREQUAL "base")
+    target_precompile_headers(cs_${folder} REUSE_FROM cs_base)
   endif()
 endfunction()
 
-cyclescope_library(model USES fmt::fmt)
-target_include_directories(cs_model PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(cs_model PUBLIC CYCLESCOPE_VERSION="${PROJECT_VERSION}")
-target_precompile_headers(cs_model PRIVATE <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <mutex>
+cyclescope_library(base USES fmt::fmt)
+target_include_directories(cs_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(cs_base PUBLIC CYCLESCOPE_VERSION="${PROJECT_VERSION}")
+target_precompile_headers(cs_base PRIVATE <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <mutex>
   <optional> <set> <span> <variant> <vector> <fmt/format.h>)
+cyclescope_library(model USES cs_base)
 
 # The presets are compiled in, so that the programs work from anywhere.
 set(presets_file ${PROJECT_SOURCE_DIR}/resources/presets.txt)
@@ -35,14 +36,17 @@ cyclescope_library(formula USES cs_model)
 target_include_directories(cs_formula PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 cyclescope_library(store USES cs_model PRIVATELY SQLite::SQLite3 PkgConfig::zstd ZLIB::ZLIB)
-cyclescope_library(counters USES cs_model cyclescope::probe)
+cyclescope_library(kernel USES cs_base cyclescope::probe)
+cyclescope_library(counters USES cs_model cs_kernel)
 cyclescope_library(record USES cs_counters cs_formula cs_store Threads::Threads PRIVATELY CLI11::CLI11)
 cyclescope_library(query USES cs_store cs_formula)
+cyclescope_library(export USES cs_query)
+target_include_directories(cs_export SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
 # The target's name has a namespace from yaml-cpp 0.8 on.
-cyclescope_library(exchange USES cs_query PRIVATELY SQLite::SQLite3 ZLIB::ZLIB
+cyclescope_library(import USES cs_export PRIVATELY SQLite::SQLite3 ZLIB::ZLIB
   $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
-target_include_directories(cs_exchange SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
-cyclescope_library(cli USES cs_record cs_exchange CLI11::CLI11)
+target_include_directories(cs_import SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
+cyclescope_library(cli USES cs_record cs_import CLI11::CLI11)
 
 find_library(PFM_LIBRARY pfm)
 find_path(PFM_INCLUDE_DIR perfmon/pfmlib.h)

@@ -10,7 +10,7 @@ set(CMAKE_AUTORCC ON)
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp core/*.hpp)
 add_library(cs_ui_core STATIC ${core_sources})
 target_include_directories(cs_ui_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(cs_ui_core PUBLIC cs_record cs_exchange Qt6::Core)
+target_link_libraries(cs_ui_core PUBLIC cs_record cs_import Qt6::Core)
 target_precompile_headers(cs_ui_core PRIVATE <QAbstractItemModel> <QTimer> <filesystem> <fmt/format.h>)
 
 file(GLOB sources CONFIGURE_DEPENDS plots/* widgets/* dialogs/* pages/* window/*)

@@ -1,5 +1,5 @@
+#include "base/text.hpp"
 #include "core/text.hpp"
-#include "model/text.hpp"
 #include "record/arguments.hpp"
 #include "record/child.hpp"
 #include "store/library.hpp"

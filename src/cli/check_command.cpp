@@ -1,8 +1,8 @@
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "cli/command.hpp"
-#include "model/text.hpp"
-#include "model/units.hpp"
 
-#include "query/gate.hpp"
+#include "query/checks.hpp"
 
 #include <iostream>
 
@@ -25,7 +25,7 @@ struct Arguments {
   std::string percent = "10";
   std::string statistic = "p50";
   query::Question question;
-  exchange::Format format = exchange::Format::text;
+  exporting::Format format = exporting::Format::text;
 };
 
 void print_lines(const Table& results, std::int64_t failures) {
@@ -36,10 +36,10 @@ void print_lines(const Table& results, std::int64_t failures) {
     if (!is_missing(results.at(row, "worst")))
       text += "      " + escape_controls(plain_text(results.at(row, "worst"))) + "\n";
   }
-  exchange::write_checked(
+  exporting::write_checked(
       std::cout,
       text + fmt::format("{} of {} passed\n", std::ssize(results.rows) - failures, results.rows.size()));
-  exchange::flush_checked(std::cout);
+  exporting::flush_checked(std::cout);
 }
 
 int check(Arguments& arguments) {
@@ -64,8 +64,8 @@ int check(Arguments& arguments) {
   }
   const std::int64_t failures = std::count_if(results.rows.begin(), results.rows.end(),
                                               [](const Row& row) { return row.front() != Cell("pass"); });
-  arguments.format == exchange::Format::text ? print_lines(results, failures)
-                                             : exchange::write_table(results, arguments.format, std::cout);
+  arguments.format == exporting::Format::text ? print_lines(results, failures)
+                                              : exporting::write_table(results, arguments.format, std::cout);
 
   for (const std::string& notice : notices) tell(notice);
   return failures == 0 ? 0 : check_failed;

@@ -1,17 +1,17 @@
 #include "cli/command.hpp"
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "formula/presets.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
 
 namespace cs::cli {
 
 void tell(std::string_view message) { std::cerr << "cyclescope: " + escape_controls(message) + "\n"; }
 
-void add_format_option(CLI::App& parser, exchange::Format& format) {
+void add_format_option(CLI::App& parser, exporting::Format& format) {
   parser
       .add_option_function<std::string>(
-          "--format", [&format](const std::string& name) { format = exchange::parse_format(name); },
+          "--format", [&format](const std::string& name) { format = exporting::parse_format(name); },
           "text (the default), csv or json")
       ->type_name("FORMAT");
 }

@@ -1,8 +1,8 @@
 // What every command of the command line has, and uses.
 #pragma once
 
-#include "exchange/table_formats.hpp"
-#include "model/time.hpp"
+#include "base/time.hpp"
+#include "export/table_formats.hpp"
 #include "record/arguments.hpp"
 
 #include <CLI/CLI.hpp>
@@ -33,7 +33,7 @@ Command define_doctor(CLI::App& app);
 // Writes "cyclescope: " and the message to stderr, with control characters escaped.
 void tell(std::string_view message);
 
-void add_format_option(CLI::App& parser, exchange::Format& format);
+void add_format_option(CLI::App& parser, exporting::Format& format);
 
 // --definitions, --gpu and -m
 void add_definition_options(CLI::App& parser, std::filesystem::path& definitions, std::string& gpu,

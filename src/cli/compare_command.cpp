@@ -16,7 +16,7 @@ Examples:
 struct Arguments {
   std::array<std::string, 2> files;
   std::array<TimeRange, 2> ranges;
-  exchange::Format format = exchange::Format::text;
+  exporting::Format format = exporting::Format::text;
 };
 
 int compare(const Arguments& arguments) {
@@ -24,14 +24,14 @@ int compare(const Arguments& arguments) {
   store::Session after(arguments.files[1]);
   query::Notices notices;
   const Table table = query::compare({before, arguments.ranges[0]}, {after, arguments.ranges[1]}, notices);
-  if (arguments.format == exchange::Format::text) {
+  if (arguments.format == exporting::Format::text) {
     const char* separator = "";
     for (const Table& part : query::split_for_people(table)) {
       if (!part.rows.empty())
-        exchange::write_table(part, arguments.format, std::cout << std::exchange(separator, "\n"));
+        exporting::write_table(part, arguments.format, std::cout << std::exchange(separator, "\n"));
     }
   } else {
-    exchange::write_table(table, arguments.format, std::cout);
+    exporting::write_table(table, arguments.format, std::cout);
   }
   if (table.rows.empty()) tell("neither range has any call or sample");
   for (const std::string& notice : notices) tell(notice);

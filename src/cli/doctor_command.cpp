@@ -8,8 +8,8 @@ Command define_doctor(CLI::App& app) {
       app.add_subcommand("doctor", "Say what works on this machine, and what would fix the rest")
           ->footer("It changes nothing.\n\nExamples:\n  cyclescope doctor");
   return {parser, [] {
-            exchange::write_checked(std::cout, counters::describe(counters::diagnose()));
-            exchange::flush_checked(std::cout);
+            exporting::write_checked(std::cout, counters::describe(counters::diagnose()));
+            exporting::flush_checked(std::cout);
             return 0;
           }};
 }

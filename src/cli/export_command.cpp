@@ -1,8 +1,8 @@
 #include "cli/command.hpp"
 #include "cli/interruption.hpp"
 #include "cli/status_line.hpp"
-#include "exchange/excerpt.hpp"
-#include "exchange/trace_export.hpp"
+#include "export/excerpt.hpp"
+#include "export/trace_export.hpp"
 #include "store/library.hpp"
 #include "store/schema.hpp"
 
@@ -43,10 +43,10 @@ int export_session(const Arguments& arguments) {
       return !interrupted();
     };
     notices = arguments.output.extension() == store::session_extension
-                  ? exchange::write_excerpt(
+                  ? exporting::write_excerpt(
                         session, arguments.range, arguments.output,
                         arguments.replace ? store::IfExists::replace : store::IfExists::fail, progress)
-                  : exchange::export_trace(session, arguments.range, arguments.output, progress);
+                  : exporting::export_trace(session, arguments.range, arguments.output, progress);
   });
   for (const std::string& notice : notices) tell(notice);
   return 0;

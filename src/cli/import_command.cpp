@@ -1,10 +1,10 @@
+#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/interruption.hpp"
 #include "cli/status_line.hpp"
-#include "exchange/import.hpp"
-#include "model/text.hpp"
+#include "import/import.hpp"
 
-#include "model/error.hpp"
+#include "base/error.hpp"
 
 namespace cs::cli {
 namespace {
@@ -17,7 +17,7 @@ Examples:
   perf stat -I 100 -x, ./server 2>&1 | cyclescope import - -o perf.cyclescope
   cyclescope import results.csv -o gpu.cyclescope --definitions metrics.xml --gpu gfx90a -m SE_NUM=8)";
 
-int import_input(exchange::ImportRequest request) {
+int import_input(importing::ImportRequest request) {
   if (request.input == "-") request.input = "/dev/stdin";
   if (request.output.empty()) throw Error("-o takes a file's name");
   std::string account;
@@ -27,7 +27,7 @@ int import_input(exchange::ImportRequest request) {
       status.show_progress("Importing", share);
       return !interrupted();
     };
-    account = exchange::import_file(request);
+    account = importing::import_file(request);
   });
   for (const std::string_view line : split(trim(account), '\n')) tell(line);
   return 0;
@@ -36,7 +36,7 @@ int import_input(exchange::ImportRequest request) {
 }  // namespace
 
 Command define_import(CLI::App& app) {
-  const auto request = std::make_shared<exchange::ImportRequest>();
+  const auto request = std::make_shared<importing::ImportRequest>();
   CLI::App* parser =
       app.add_subcommand("import", "Make a session from another tool's file")->footer(examples);
   parser->add_option("INPUT", request->input, "The file, or - for standard input")->required()->type_name("");

@@ -1,7 +1,7 @@
 #include "cli/interruption.hpp"
 
+#include "base/error.hpp"
 #include "cli/command.hpp"
-#include "model/error.hpp"
 
 #include <csignal>
 

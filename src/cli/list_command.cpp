@@ -1,6 +1,6 @@
 #include "cli/command.hpp"
 #include "counters/catalogue.hpp"
-#include "exchange/gpu_definitions.hpp"
+#include "import/rocprof/gpu_definitions.hpp"
 
 #include <fmt/format.h>
 
@@ -18,16 +18,16 @@ struct Arguments {
   std::filesystem::path definitions;
   std::string gpu;
   std::vector<Formula> formulas;
-  exchange::Format format = exchange::Format::text;
+  exporting::Format format = exporting::Format::text;
 };
 
 void add_gpu_counters(Table& table, const Arguments& arguments) {
-  const exchange::GpuDefinitions definitions =
-      exchange::read_gpu_definitions(arguments.definitions, arguments.gpu);
+  const importing::GpuDefinitions definitions =
+      importing::read_gpu_definitions(arguments.definitions, arguments.gpu);
   for (const std::string& notice : definitions.notices) tell(notice);
   std::map<std::string, std::string> problems;
-  for (const exchange::GpuMetric& metric :
-       exchange::gpu_metrics(definitions, exchange::hardware_counters(definitions), arguments.formulas)) {
+  for (const importing::GpuMetric& metric :
+       importing::gpu_metrics(definitions, importing::hardware_counters(definitions), arguments.formulas)) {
     problems[metric.formula.name] = metric.constants.empty()
                                         ? metric.problem
                                         : fmt::format("needs {}, from -m", fmt::join(metric.constants, ", "));
@@ -60,7 +60,7 @@ int list(const Arguments& arguments) {
   for (Column& column : table.columns) {
     if (column.name == "device" || column.name == "event" || column.name == "unit") column.title.clear();
   }
-  exchange::write_table(table, arguments.format, std::cout);
+  exporting::write_table(table, arguments.format, std::cout);
   return 0;
 }
 

@@ -1,6 +1,6 @@
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
 
 namespace cs::cli {
 namespace {

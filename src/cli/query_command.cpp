@@ -17,13 +17,13 @@ Examples:
 struct Arguments {
   std::string file;
   std::string sql;
-  exchange::Format format = exchange::Format::text;
+  exporting::Format format = exporting::Format::text;
 };
 
 int run_query(const Arguments& arguments) {
   std::ios::sync_with_stdio(false);
   store::Session session(arguments.file);
-  store::run_sql(session, arguments.sql, *exchange::make_sink(arguments.format, std::cout));
+  store::run_sql(session, arguments.sql, *exporting::make_sink(arguments.format, std::cout));
   const store::Session::Snapshot snapshot(session);
   if (!session.folds({}).empty() || !session.thinned().empty())
     tell("some calls were folded or thinned, and are not in 'calls'; 'losses' counts them");

@@ -1,8 +1,8 @@
+#include "base/file_descriptor.hpp"
+#include "base/units.hpp"
 #include "cli/command.hpp"
 #include "cli/record_summary.hpp"
 #include "cli/status_line.hpp"
-#include "model/file_descriptor.hpp"
-#include "model/units.hpp"
 #include "record/child.hpp"
 #include "record/recording.hpp"
 

@@ -1,9 +1,9 @@
 #include "cli/record_summary.hpp"
 
-#include "exchange/table_formats.hpp"
-#include "model/shell_words.hpp"
-#include "model/text.hpp"
-#include "model/units.hpp"
+#include "base/shell_words.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "export/table_formats.hpp"
 #include "query/digest.hpp"
 #include "query/tables.hpp"
 
@@ -28,7 +28,7 @@ void print_counters(store::Session& session, std::ostream& out) {
   for (Column& column : counters.columns) {
     if (column.name.starts_with("instance")) column.title.clear();
   }
-  if (!counters.rows.empty()) exchange::write_table(counters, exchange::Format::text, out << '\n');
+  if (!counters.rows.empty()) exporting::write_table(counters, exporting::Format::text, out << '\n');
   for (const auto& [reason, names] : missing)
     out << escape_controls(fmt::format("{}: {}", fmt::join(names, ", "), reason)) << '\n';
 }
@@ -45,7 +45,7 @@ void print_summary(const std::filesystem::path& path, std::ostream& out) {
   Table scopes = query::answer(session, "scopes");
   const std::size_t more = scopes.rows.size() - std::min(scopes.rows.size(), max_scopes);
   scopes.rows.resize(scopes.rows.size() - more);
-  if (!scopes.rows.empty()) exchange::write_table(scopes, exchange::Format::text, text << '\n');
+  if (!scopes.rows.empty()) exporting::write_table(scopes, exporting::Format::text, text << '\n');
   if (more > 0) text << "and " << format_count_of(static_cast<std::int64_t>(more), "more scope") << '\n';
   if (const Table worst =
           scopes.rows.empty()
@@ -60,7 +60,7 @@ void print_summary(const std::filesystem::path& path, std::ostream& out) {
   }
   print_counters(session, text);
   if (!digest.losses.empty())
-    exchange::write_table(query::answer(session, "losses"), exchange::Format::text, text << '\n');
+    exporting::write_table(query::answer(session, "losses"), exporting::Format::text, text << '\n');
 
   text << fmt::format("\ncyclescope: {} after {}: {}, {}, {}, {}\ncyclescope: wrote {}\n", digest.state(),
                       format_duration(static_cast<double>(digest.progress.end_ns)),

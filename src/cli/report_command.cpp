@@ -1,6 +1,6 @@
 #include "cli/command.hpp"
 
-#include "model/units.hpp"
+#include "base/units.hpp"
 #include "query/caveats.hpp"
 #include "query/digest.hpp"
 #include "query/tables.hpp"
@@ -22,7 +22,7 @@ struct Arguments {
   std::string file;
   std::string table = "scopes";
   query::Question question;
-  exchange::Format format = exchange::Format::text;
+  exporting::Format format = exporting::Format::text;
 };
 
 std::size_t parse_limit(const std::string& text) {
@@ -50,10 +50,10 @@ void tell_caveats(store::Session& session, const Arguments& arguments) {
 
 int report(Arguments& arguments) {
   std::ios::sync_with_stdio(false);
-  arguments.question.for_people = arguments.format == exchange::Format::text;
+  arguments.question.for_people = arguments.format == exporting::Format::text;
   store::Session session(arguments.file);
   for (const std::string& notice : query::answer(session, arguments.table, arguments.question,
-                                                 *exchange::make_sink(arguments.format, std::cout)))
+                                                 *exporting::make_sink(arguments.format, std::cout)))
     tell(notice);
   tell_caveats(session, arguments);
   return 0;

@@ -1,10 +1,10 @@
 #include "counters/catalogue.hpp"
 
+#include "base/text.hpp"
 #include "counters/counter_set.hpp"
 #include "counters/libpfm.hpp"
-#include "counters/proc_file.hpp"
-#include "model/text.hpp"
-#include "probe/event_names.hpp"
+#include "kernel/proc_file.hpp"
+#include "probe/core/event_names.hpp"
 
 #include <fnmatch.h>
 
@@ -32,7 +32,7 @@ void add_sysfs_events(std::vector<Entry>& entries) {
   for (const fs::path& file : files) {
     const std::string pmu = file.parent_path().parent_path().filename();
     entries.push_back({fmt::format("{}/{}/", pmu, file.filename().string()),
-                       "The kernel's name for " + read_file(file), pmu});
+                       "The kernel's name for " + kernel::read_file(file), pmu});
   }
 }
 
@@ -70,13 +70,13 @@ std::vector<Entry> all_entries() {
   return entries;
 }
 
-Row try_entry(const Entry& entry, const Target& self, const Target& machine) {
+Row try_entry(const Entry& entry, const kernel::Target& self, const kernel::Target& machine) {
   Counter counter;
   Cell event_id;
   try {
     const std::vector<Request> requests = parse_requests(std::vector{entry.name});
     const std::optional<perf::Event>& event = requests.front().event;
-    const auto try_on = [&](const Target& target) {
+    const auto try_on = [&](const kernel::Target& target) {
       CounterSet set(target, {});
       set.add(requests);
       return set.members().front().counter;
@@ -132,8 +132,8 @@ Table catalogue(std::string_view pattern) {
                {"works", Style::text, ""},
                {"status", Style::text, "Status"},
                {"note", Style::text, ""}});
-  const Target self(TargetKind::running, getpid());
-  const Target machine(TargetKind::machine, 0);
+  const kernel::Target self(kernel::TargetKind::running, getpid());
+  const kernel::Target machine(kernel::TargetKind::machine, 0);
   for (const Entry& entry : all_entries()) {
     if (matches_pattern(pattern, entry.name, entry.block, entry.description))
       table.add(try_entry(entry, self, machine));

@@ -1,6 +1,7 @@
 #include "counters/counter_set.hpp"
 
-#include "probe/event_names.hpp"
+#include "counters/switch_meter.hpp"
+#include "probe/core/event_names.hpp"
 
 namespace cs::counters {
 namespace {
@@ -11,10 +12,11 @@ bool is_clock(const perf::Event& event) {
   return event.is(PERF_COUNT_SW_TASK_CLOCK) || event.is(PERF_COUNT_SW_CPU_CLOCK);
 }
 
-const ProcCounter* find_substitute(const perf::Event& event, TargetKind kind) {
+const ProcCounter* find_substitute(const perf::Event& event, kernel::TargetKind kind) {
   for (const perf::GenericEvent& generic : perf::generic_events) {
     if (generic.type != event.encodings[0].type || generic.config != event.encodings[0].config[0]) continue;
-    for (const ProcCounter& counter : kind == TargetKind::machine ? machine_counters() : process_counters()) {
+    for (const ProcCounter& counter :
+         kind == kernel::TargetKind::machine ? machine_counters() : process_counters()) {
       if (counter.name == generic.name) return &counter;
     }
   }
@@ -24,21 +26,21 @@ const ProcCounter* find_substitute(const perf::Event& event, TargetKind kind) {
 }  // namespace
 
 void CounterSet::add(std::span<const Request> requests) {
-  const PerfSource* leader = nullptr;
+  const PerfMeter* leader = nullptr;
   for (const Request& request : requests) {
     auto member = std::find_if(members_.begin(), members_.end(),
                                [&](const Member& other) { return other.counter.name == request.name; });
     if (member == members_.end()) member = members_.emplace(members_.end());
     if (!request.follows_leader) leader = nullptr;
-    if (member->source) continue;
+    if (member->meter) continue;
     member->counter = describe(request, target_.kind());
     member->counter.id = CounterId{static_cast<std::uint32_t>(member - members_.begin())};
     try {
       open(request, *member, leader);
-    } catch (const Unavailable& reason) {
+    } catch (const kernel::Unavailable& reason) {
       member->counter.problem = reason.what();
     }
-    if (leader == nullptr) leader = dynamic_cast<const PerfSource*>(member->source.get());
+    if (leader == nullptr) leader = dynamic_cast<const PerfMeter*>(member->meter.get());
   }
 }
 
@@ -48,46 +50,47 @@ void CounterSet::remove(std::string_view name) {
   }
 }
 
-void CounterSet::open(const Request& request, Member& member, const PerfSource* leader) const {
+void CounterSet::open(const Request& request, Member& member, const PerfMeter* leader) const {
   OpenCounter opened;
   if (request.event) {
     perf::Event event = *request.event;
     try {
       opened = open_event(event, leader);
       member.event = event;
-    } catch (const Unavailable& refusal) {
+    } catch (const kernel::Unavailable& refusal) {
       opened = open_substitute(*request.event, refusal);
       member.event = request.event;
     }
   } else {
     opened = request.from_proc->open(target_);
   }
-  member.source = std::move(opened.source);
+  member.meter = std::move(opened.meter);
   member.counter.note =
       request.note + (request.note.empty() || opened.note.empty() ? "" : "; ") + opened.note;
 }
 
-OpenCounter CounterSet::open_event(perf::Event& event, const PerfSource* leader) const {
+OpenCounter CounterSet::open_event(perf::Event& event, const PerfMeter* leader) const {
   const auto open_with = [&](Levels levels) {
     event.levels = levels;
-    return std::make_unique<PerfSource>(
-        event, target_, PerfSource::Options{event.is_software() || options_.hardware_by_thread, leader});
+    return std::make_unique<PerfMeter>(
+        event, target_, PerfMeter::Options{event.is_software() || options_.hardware_by_thread, leader});
   };
   if (event.happens_only_in_kernel()) return {open_with(Levels::both), ""};
   if (event.levels != Levels::unsaid) return {open_with(event.levels), ""};
   try {
     return {open_with(Levels::both), ""};
-  } catch (const Unavailable&) {
-    if (target_.kind() == TargetKind::machine) throw;
+  } catch (const kernel::Unavailable&) {
+    if (target_.kind() == kernel::TargetKind::machine) throw;
     return {open_with(Levels::user), is_clock(event) ? "" : "it counts user space only"};
   }
 }
 
-OpenCounter CounterSet::open_substitute(const perf::Event& event, const Unavailable& refusal) const {
+OpenCounter CounterSet::open_substitute(const perf::Event& event, const kernel::Unavailable& refusal) const {
   if (options_.records != nullptr &&
       (event.is(PERF_COUNT_SW_CONTEXT_SWITCHES) || event.is(PERF_COUNT_SW_CPU_MIGRATIONS))) {
-    return {event.is(PERF_COUNT_SW_CPU_MIGRATIONS) ? options_.records->count_migrations()
-                                                   : options_.records->count_switches(),
+    return {std::make_unique<SwitchMeter>(*options_.records, event.is(PERF_COUNT_SW_CPU_MIGRATIONS)
+                                                                 ? SwitchMeter::Of::migrations
+                                                                 : SwitchMeter::Of::switches),
             "counted from the kernel's context-switch records"};
   }
   // /proc does not tell user space from the kernel.
@@ -99,7 +102,7 @@ OpenCounter CounterSet::open_substitute(const perf::Event& event, const Unavaila
     OpenCounter opened = substitute->open(target_);
     opened.note = opened.note.empty() ? "read from /proc" : "read from /proc: " + opened.note;
     return opened;
-  } catch (const Unavailable&) {
+  } catch (const kernel::Unavailable&) {
     throw refusal;
   }
 }

@@ -1,9 +1,9 @@
-// The counters of one target, each from the best source that this machine allows.
+// The counters of one target, each from the best meter that this machine allows.
 #pragma once
 
-#include "counters/kernel_records.hpp"
-#include "counters/perf_source.hpp"
+#include "counters/perf_meter.hpp"
 #include "counters/request.hpp"
+#include "kernel/perf_records.hpp"
 
 namespace cs::counters {
 
@@ -11,16 +11,16 @@ class CounterSet {
  public:
   struct Member {
     Counter counter;                   // its id is its place in this set
-    std::unique_ptr<Source> source;    // null if it is unavailable, or has been removed
+    std::unique_ptr<Meter> meter;      // null if it is unavailable, or has been removed
     std::optional<perf::Event> event;  // what a thread should open to count the same for itself
   };
 
   struct Options {
-    KernelRecords* records = nullptr;  // outlives the set
-    bool hardware_by_thread = false;   // takes twice the PMU's registers
+    kernel::PerfRecords* records = nullptr;  // outlives the set
+    bool hardware_by_thread = false;         // takes twice the PMU's registers
   };
 
-  CounterSet(const Target& target, Options options) : target_(target), options_(options) {}
+  CounterSet(const kernel::Target& target, Options options) : target_(target), options_(options) {}
 
   // A counter that cannot be had becomes a member that says why. One that was removed gets its place back.
   void add(std::span<const Request> requests);
@@ -29,11 +29,12 @@ class CounterSet {
   [[nodiscard]] const std::vector<Member>& members() const { return members_; }
 
  private:
-  void open(const Request& request, Member& member, const PerfSource* leader) const;
-  OpenCounter open_event(perf::Event& event, const PerfSource* leader) const;
-  [[nodiscard]] OpenCounter open_substitute(const perf::Event& event, const Unavailable& refusal) const;
+  void open(const Request& request, Member& member, const PerfMeter* leader) const;
+  OpenCounter open_event(perf::Event& event, const PerfMeter* leader) const;
+  [[nodiscard]] OpenCounter open_substitute(const perf::Event& event,
+                                            const kernel::Unavailable& refusal) const;
 
-  const Target& target_;
+  const kernel::Target& target_;
   Options options_;
   std::vector<Member> members_;
 };

@@ -1,11 +1,11 @@
 #include "counters/diagnosis.hpp"
 
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "counters/counter_set.hpp"
-#include "counters/proc_file.hpp"
-#include "model/text.hpp"
-#include "model/units.hpp"
-#include "probe/arena_file.hpp"
-#include "probe/event_names.hpp"
+#include "kernel/proc_file.hpp"
+#include "probe/core/arena_file.hpp"
+#include "probe/core/event_names.hpp"
 
 #include <filesystem>
 
@@ -18,7 +18,7 @@ bool is_confined() {
   std::error_code ignored;
   return std::filesystem::exists("/.dockerenv", ignored) ||
          std::filesystem::exists("/run/.containerenv", ignored) ||
-         number_at(value_of(read_file("/proc/self/status"), "Seccomp"), 0) > 0U;
+         kernel::number_at(kernel::value_of(kernel::read_file("/proc/self/status"), "Seccomp"), 0) > 0U;
 }
 
 std::string fix_for_denial(int level_needed) {
@@ -35,7 +35,7 @@ Finding try_event(const char* topic, const char* name, Levels levels, pid_t tid,
   perf::Reason reason{};
   perf::parse_event(name, event, reason);
   const perf_event_attr attributes = perf::attributes_for(event.encodings[0], levels);
-  if (FileDescriptor(perf::open_event(attributes, tid, tid < 0 ? online_cpus().front() : -1, -1)))
+  if (FileDescriptor(perf::open_event(attributes, tid, tid < 0 ? kernel::online_cpus().front() : -1, -1)))
     return {topic, true, if_it_works};
   const int error = errno;
   const std::string detail = perf::explain_refusal(error, attributes, tid).data();
@@ -69,8 +69,9 @@ Finding try_clock() {
                    : "A virtual machine needs its host to offer it, as QEMU does with -cpu host,+invtsc."};
   }
 #if defined(__x86_64__)
-  const std::string sources = read_file("/sys/devices/system/clocksource/clocksource0/available_clocksource");
-  if (!sources.empty() && sources.find("tsc") == std::string::npos) {
+  const std::string clocks =
+      kernel::read_file("/sys/devices/system/clocksource/clocksource0/available_clocksource");
+  if (!clocks.empty() && clocks.find("tsc") == std::string::npos) {
     return {"Cycle clock", false, "the kernel does not trust the TSC, which may differ between CPUs",
             "export CYCLESCOPE_CLOCK=monotonic"};
   }
@@ -78,13 +79,13 @@ Finding try_clock() {
   return {"Cycle clock", true, "it runs at a constant rate"};
 }
 
-Finding try_records(const Target& self) {
+Finding try_records(const kernel::Target& self) {
   try {
-    const KernelRecords records(self, KernelRecords::Keep::records);
+    const kernel::PerfRecords records(self, kernel::PerfRecords::Keep::records);
     return {"Context-switch records", true, "they tell blocked from preempted"};
-  } catch (const RingRefused& reason) {
+  } catch (const kernel::RingRefused& reason) {
     return {"Context-switch records", false, reason.what(), "sudo sysctl kernel.perf_event_mlock_kb=2048"};
-  } catch (const Unavailable& reason) {
+  } catch (const kernel::Unavailable& reason) {
     return {"Context-switch records", false, reason.what(), fix_for_denial(2)};
   }
 }
@@ -92,10 +93,11 @@ Finding try_records(const Target& self) {
 Finding check_locked_memory() {
   rlimit limit{};
   getrlimit(RLIMIT_MEMLOCK, &limit);
-  const std::uint64_t kilobytes = number_at(read_file("/proc/sys/kernel/perf_event_mlock_kb"), 0).value_or(0);
+  const std::uint64_t kilobytes =
+      kernel::number_at(kernel::read_file("/proc/sys/kernel/perf_event_mlock_kb"), 0).value_or(0);
   constexpr std::uint64_t wanted_kilobytes = 516;
   const bool enough =
-      geteuid() == 0 || kilobytes + limit.rlim_cur / 1024 / online_cpus().size() >= wanted_kilobytes;
+      geteuid() == 0 || kilobytes + limit.rlim_cur / 1024 / kernel::online_cpus().size() >= wanted_kilobytes;
   return {"Locked memory", enough,
           fmt::format("{} KiB for each CPU, and {} more{}", kilobytes,
                       limit.rlim_cur == RLIM_INFINITY ? "any amount"
@@ -107,20 +109,20 @@ Finding check_locked_memory() {
 Finding check_descriptors() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
-  const std::uint64_t threads = limit.rlim_max / (online_cpus().size() + 12);
+  const std::uint64_t threads = limit.rlim_max / (kernel::online_cpus().size() + 12);
   const bool enough = threads >= 256;
   return {"File descriptors", enough,
           fmt::format("{}, which is enough to attach to about {} threads", limit.rlim_max, threads),
           enough ? "" : "sudo prlimit --pid $$ --nofile=:524288"};
 }
 
-Finding try_proc(const Target& self) {
+Finding try_proc(const kernel::Target& self) {
   std::vector<std::string_view> missing;
   for (const std::span<const ProcCounter> table : {process_counters(), machine_counters()}) {
     for (const ProcCounter& counter : table) {
       try {
         counter.open(self);
-      } catch (const Unavailable&) {
+      } catch (const kernel::Unavailable&) {
         missing.push_back(counter.name);
       }
     }
@@ -135,7 +137,7 @@ Finding try_proc(const Target& self) {
 }  // namespace
 
 std::vector<Finding> diagnose() {
-  const Target self(TargetKind::running, getpid());
+  const kernel::Target self(kernel::TargetKind::running, getpid());
   const std::optional<int> paranoid = perf::paranoid_level();
   return {{"This process", true,
            fmt::format("{}, {}, with kernel.perf_event_paranoid {}", geteuid() == 0 ? "root" : "not root",

@@ -2,7 +2,7 @@
 
 #ifdef CYCLESCOPE_HAS_LIBPFM
 
-#include "probe/event_names.hpp"
+#include "probe/core/event_names.hpp"
 
 #include <perfmon/pfmlib.h>
 

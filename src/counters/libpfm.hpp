@@ -1,7 +1,7 @@
 // The names that libpfm4 has for this CPU's events. A build without the library has none.
 #pragma once
 
-#include "probe/perf_event.hpp"
+#include "probe/core/perf_event.hpp"
 
 #include <string>
 #include <vector>

@@ -1,9 +1,9 @@
 #include "counters/request.hpp"
 
+#include "base/text.hpp"
 #include "counters/catalogue.hpp"
 #include "counters/libpfm.hpp"
-#include "model/text.hpp"
-#include "probe/event_names.hpp"
+#include "probe/core/event_names.hpp"
 
 namespace cs::counters {
 namespace {
@@ -50,10 +50,10 @@ std::string step_of(std::string_view text) {
   const std::string path = parts.size() == 3 ? fmt::format("{}/{}/events/{}", perf::pmu_folder, parts[0],
                                                            split(parts[1], ',').front())
                                              : "";
-  const std::string scale = path.empty() ? "" : read_file(path + ".scale");
+  const std::string scale = path.empty() ? "" : kernel::read_file(path + ".scale");
   return scale.empty()
              ? ""
-             : std::string(trim(fmt::format("one count is {} {}", scale, read_file(path + ".unit"))));
+             : std::string(trim(fmt::format("one count is {} {}", scale, kernel::read_file(path + ".unit"))));
 }
 
 Request parse_one(std::string_view text) {
@@ -124,8 +124,8 @@ std::vector<Request> parse_requests(std::span<const std::string> lists) {
   return requests;
 }
 
-std::vector<std::string> default_counters(TargetKind kind) {
-  const bool machine = kind == TargetKind::machine;
+std::vector<std::string> default_counters(kernel::TargetKind kind) {
+  const bool machine = kind == kernel::TargetKind::machine;
   return {machine ? "machine-cpu" : "task-clock",
           "page-faults",
           "context-switches",
@@ -137,7 +137,7 @@ std::vector<std::string> default_counters(TargetKind kind) {
           "branch-misses"};
 }
 
-Counter describe(const Request& request, TargetKind kind) {
+Counter describe(const Request& request, kernel::TargetKind kind) {
   if (!request.event) {
     const ProcCounter& counter = *request.from_proc;
     return {.name = request.name,
@@ -147,9 +147,9 @@ Counter describe(const Request& request, TargetKind kind) {
   }
   const perf::Event& event = *request.event;
   return {.name = request.name,
-          .origin = !event.is_software()          ? CounterOrigin::hardware
-                    : kind == TargetKind::machine ? CounterOrigin::machine
-                                                  : CounterOrigin::process,
+          .origin = !event.is_software()                  ? CounterOrigin::hardware
+                    : kind == kernel::TargetKind::machine ? CounterOrigin::machine
+                                                          : CounterOrigin::process,
           .unit = event.is(PERF_COUNT_SW_TASK_CLOCK) || event.is(PERF_COUNT_SW_CPU_CLOCK) ? "ns" : ""};
 }
 

@@ -1,8 +1,8 @@
 // The counters that a user asks for, as -e lists them.
 #pragma once
 
-#include "counters/proc_sources.hpp"
-#include "probe/perf_event.hpp"
+#include "counters/proc_meters.hpp"
+#include "probe/core/perf_event.hpp"
 
 namespace cs::counters {
 
@@ -17,9 +17,9 @@ struct Request {
 // Each list is names and {groups} between commas. A name that comes twice is taken once. Throws Error.
 std::vector<Request> parse_requests(std::span<const std::string> lists);
 
-std::vector<std::string> default_counters(TargetKind kind);
+std::vector<std::string> default_counters(kernel::TargetKind kind);
 
 // What a counter is, whether or not it can be had.
-Counter describe(const Request& request, TargetKind kind);
+Counter describe(const Request& request, kernel::TargetKind kind);
 
 }  // namespace cs::counters

@@ -1,7 +1,7 @@
 // A parsed formula. docs/counters.md describes the language.
 #pragma once
 
-#include "model/error.hpp"
+#include "base/error.hpp"
 #include "model/records.hpp"
 
 #include <functional>

@@ -1,6 +1,6 @@
 #include "formula/formula_set.hpp"
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace cs::formula {
 

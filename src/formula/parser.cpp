@@ -1,5 +1,5 @@
+#include "base/text.hpp"
 #include "formula/expression.hpp"
-#include "model/text.hpp"
 
 #include <charconv>
 #include <map>

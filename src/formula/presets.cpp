@@ -1,7 +1,7 @@
 #include "formula/presets.hpp"
 
+#include "base/text.hpp"
 #include "formula/expression.hpp"
-#include "model/text.hpp"
 
 #include <fstream>
 #include <sstream>

@@ -1,7 +1,7 @@
 // What a session holds.
 #pragma once
 
-#include "model/time.hpp"
+#include "base/time.hpp"
 
 #include <cstdint>
 #include <optional>

@@ -1,7 +1,7 @@
 #include "model/table.hpp"
 
-#include "model/text.hpp"
-#include "model/units.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 
 #include <fmt/format.h>
 

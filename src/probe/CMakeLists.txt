@@ -1,8 +1,7 @@
 find_package(Threads REQUIRED)
 
-add_library(cyclescope_probe STATIC 
-  arena_file.cpp counted_scopes.cpp counters.cpp event_names.cpp events.cpp names.cpp perf_event.cpp process.cpp
-  ring.cpp scopes.cpp thread_events.cpp)
+file(GLOB sources CONFIGURE_DEPENDS core/*.cpp)
+add_library(cyclescope_probe STATIC ${sources})
 add_library(cyclescope::probe ALIAS cyclescope_probe)
 set_target_properties(cyclescope_probe PROPERTIES
   EXPORT_NAME probe

@@ -1,7 +1,7 @@
 // What a session's times stand for. A file with no timestamps is laid out in order, and measures no time.
 #pragma once
 
-#include "model/units.hpp"
+#include "base/units.hpp"
 #include "store/schema.hpp"
 #include "store/session.hpp"
 

@@ -6,7 +6,7 @@ namespace cs::query {
 namespace {
 
 using store::Schedule;
-using Mark = Schedule::Mark;
+using Kind = Schedule::Kind;
 
 // The kernel says when a fault began, and not how long it took. It lasted until the thread's next fault or
 // switch at most, and is taken to last no longer than this.
@@ -18,22 +18,22 @@ constexpr Nanos longest_huge_fault_ns = millisecond;
 // inside.
 class Tally {
  public:
-  explicit Tally(const Call& call) : call_(call), state_{call.start_ns, Mark::running}, previous_(state_) {}
+  explicit Tally(const Call& call) : call_(call), state_{call.start_ns, Kind::running}, previous_(state_) {}
 
   void add(const Schedule& schedule) {
     if (!entered_ && schedule.state.time_ns < call_.start_ns) before_ = schedule.state;
-    for (const Schedule::Step& step : schedule.steps) {
-      if (step.time_ns >= call_.end_ns()) return settle_start(step);
-      if (step.time_ns >= call_.start_ns) {
-        add(step);
-      } else if (!step.is_fault()) {
-        before_ = step;
+    for (const Schedule::Entry& entry : schedule.entries) {
+      if (entry.time_ns >= call_.end_ns()) return settle_start(entry);
+      if (entry.time_ns >= call_.start_ns) {
+        add(entry);
+      } else if (!entry.is_fault()) {
+        before_ = entry;
       }
     }
   }
 
   Breakdown finish() {
-    const Schedule::Step end{call_.end_ns(), Mark::running};
+    const Schedule::Entry end{call_.end_ns(), Kind::running};
     end_fault(end);
     enter(end);
     return {call_.duration_ns - preempted_ns_ - blocked_ns_,
@@ -46,38 +46,38 @@ class Tally {
   }
 
  private:
-  void settle_start(const Schedule::Step& first) {
-    if (std::exchange(entered_, true) || !before_.is_stall() || first.mark != Mark::running) return;
+  void settle_start(const Schedule::Entry& first) {
+    if (std::exchange(entered_, true) || !before_.is_stall() || first.kind != Kind::running) return;
     const Nanos inside_ns = std::min(first.time_ns, call_.end_ns()) - call_.start_ns;
     if (2 * inside_ns <= first.time_ns - before_.time_ns) return;
-    state_ = {call_.start_ns, before_.mark, before_.cpu};
-    waits_ += before_.mark == Mark::blocked ? 1 : 0;
+    state_ = {call_.start_ns, before_.kind, before_.cpu};
+    waits_ += before_.kind == Kind::blocked ? 1 : 0;
   }
-  void add(const Schedule::Step& step) {
-    settle_start(step);
-    end_fault(step);
-    faults_ += step.is_fault() ? 1 : 0;
-    if (step.is_fault()) return;
-    migrations_ += state_.is_stall() && step.mark == Mark::running && step.cpu != state_.cpu ? 1 : 0;
-    waits_ += step.mark == Mark::blocked ? 1 : 0;
-    enter(step);
+  void add(const Schedule::Entry& entry) {
+    settle_start(entry);
+    end_fault(entry);
+    faults_ += entry.is_fault() ? 1 : 0;
+    if (entry.is_fault()) return;
+    migrations_ += state_.is_stall() && entry.kind == Kind::running && entry.cpu != state_.cpu ? 1 : 0;
+    waits_ += entry.kind == Kind::blocked ? 1 : 0;
+    enter(entry);
   }
-  void end_fault(const Schedule::Step& next) {
+  void end_fault(const Schedule::Entry& next) {
     if (previous_.is_fault())
       in_faults_ns_ += std::min(next.time_ns - previous_.time_ns,
-                                previous_.mark == Mark::fault ? longest_fault_ns : longest_huge_fault_ns);
+                                previous_.kind == Kind::fault ? longest_fault_ns : longest_huge_fault_ns);
     previous_ = next;
   }
-  void enter(const Schedule::Step& next) {
+  void enter(const Schedule::Entry& next) {
     if (state_.is_stall())
-      (state_.mark == Mark::blocked ? blocked_ns_ : preempted_ns_) += next.time_ns - state_.time_ns;
+      (state_.kind == Kind::blocked ? blocked_ns_ : preempted_ns_) += next.time_ns - state_.time_ns;
     state_ = next;
   }
 
   const Call& call_;
-  Schedule::Step state_;
-  Schedule::Step previous_;
-  Schedule::Step before_;
+  Schedule::Entry state_;
+  Schedule::Entry previous_;
+  Schedule::Entry before_;
   bool entered_ = false;
   Nanos preempted_ns_ = 0;
   Nanos blocked_ns_ = 0;

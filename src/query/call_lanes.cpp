@@ -40,11 +40,11 @@ class LaneBuilder {
   void add(const Schedule& schedule) {
     lane_.states.resize(static_cast<std::size_t>(view_.columns));
     if (!state_) state_ = schedule.state;
-    for (const Schedule::Step& step : schedule.steps) {
-      if (!step.is_fault()) {
-        enter(step);
-      } else if (view_.range.contains(step.time_ns)) {
-        ++lane_.states[std::min(static_cast<std::size_t>(column_at(step.time_ns)), lane_.states.size() - 1)]
+    for (const Schedule::Entry& entry : schedule.entries) {
+      if (!entry.is_fault()) {
+        enter(entry);
+      } else if (view_.range.contains(entry.time_ns)) {
+        ++lane_.states[std::min(static_cast<std::size_t>(column_at(entry.time_ns)), lane_.states.size() - 1)]
               .faults;
       }
     }
@@ -87,13 +87,13 @@ class LaneBuilder {
             last.calls + bar.calls};
   }
 
-  void enter(const Schedule::Step& next) {
-    const Schedule::Step left = std::exchange(state_, next).value_or(next);
+  void enter(const Schedule::Entry& next) {
+    const Schedule::Entry left = std::exchange(state_, next).value_or(next);
     const TimeRange whole{left.time_ns, next.time_ns};
     const TimeRange seen = whole.within(view_.range);
-    if (seen.empty() || (left.mark != Schedule::Mark::running && !left.is_stall())) return;
+    if (seen.empty() || (left.kind != Schedule::Kind::running && !left.is_stall())) return;
     if (left.is_stall() && !is_narrow(seen))
-      lane_.stalls.push_back({whole, left.mark == Schedule::Mark::blocked});
+      lane_.stalls.push_back({whole, left.kind == Schedule::Kind::blocked});
     const double from = column_at(seen.from);
     const double to = column_at(seen.to);
     for (auto column = static_cast<std::size_t>(from);
@@ -102,7 +102,7 @@ class LaneBuilder {
                                             std::max(from, static_cast<double>(column)));
       StateColumn& state = lane_.states[column];
       state.known += share;
-      if (left.is_stall()) (left.mark == Schedule::Mark::blocked ? state.blocked : state.preempted) += share;
+      if (left.is_stall()) (left.kind == Schedule::Kind::blocked ? state.blocked : state.preempted) += share;
     }
   }
 
@@ -110,7 +110,7 @@ class LaneBuilder {
   View view_;
   double column_ns_;
   std::vector<std::vector<CallBar>> spans_;
-  std::optional<Schedule::Step> state_;
+  std::optional<Schedule::Entry> state_;
 };
 
 class Lanes {
@@ -124,10 +124,10 @@ class Lanes {
   // Threads with calls come before those with only switches. Returns how many there are in all.
   std::size_t choose(std::size_t most, std::optional<ThreadId> wanted) {
     std::map<ThreadKey, std::pair<std::pair<std::int64_t, std::int64_t>, ThreadId>> activity;
-    const auto note = [&](ThreadId thread, std::int64_t calls, std::int64_t steps) {
+    const auto note = [&](ThreadId thread, std::int64_t calls, std::int64_t entries) {
       auto& weight =
           activity.try_emplace(key_of(session_.thread(thread)), std::pair{0, 0}, thread).first->second.first;
-      weight = {weight.first + calls, weight.second + steps};
+      weight = {weight.first + calls, weight.second + entries};
     };
     if (wanted) note(*wanted, end_of_time, 0);
     for (const Session::ChunkPlace& place : chunks_) note(place.thread, 1 + place.calls, 0);
@@ -136,7 +136,7 @@ class Lanes {
         note(calls.thread, 1, 0);
     }
     session_.for_each_schedule(view_.range, std::nullopt, [&](const Schedule& schedule) {
-      note(schedule.thread, 0, std::ssize(schedule.steps));
+      note(schedule.thread, 0, std::ssize(schedule.entries));
     });
     // Zoomed in between two switches, a program with no scopes would have no lanes.
     for (const Thread& thread : session_.threads()) {

@@ -1,5 +1,5 @@
 // The tables with a row for each scope or event type.
-#include "model/units.hpp"
+#include "base/units.hpp"
 #include "query/breakdown.hpp"
 #include "query/call_tree.hpp"
 #include "query/counted_columns.hpp"

@@ -1,6 +1,6 @@
 #include "query/digest.hpp"
 
-#include "model/units.hpp"
+#include "base/units.hpp"
 
 #include "model/losses.hpp"
 #include "query/timeline.hpp"

@@ -150,11 +150,12 @@ void for_each_duration(Session& session, Measure measure, std::optional<NameId> 
   if (measure == Measure::stalls) {
     const std::optional<ThreadId> thread = only ? session.name(*only).thread : std::nullopt;
     session.for_each_schedule(range, thread, [&](const store::Schedule& schedule) {
-      for_each_stall(schedule, [&](const store::Schedule::Step& left, const store::Schedule::Step& resumed) {
-        const NameId name = schedule.name_of(left.mark);
-        if (range.contains(resumed.time_ns) && name == only.value_or(name))
-          visit(name, {resumed.time_ns - left.time_ns, resumed.time_ns, schedule.thread});
-      });
+      for_each_stall(schedule,
+                     [&](const store::Schedule::Entry& left, const store::Schedule::Entry& resumed) {
+                       const NameId name = schedule.name_of(left.kind);
+                       if (range.contains(resumed.time_ns) && name == only.value_or(name))
+                         visit(name, {resumed.time_ns - left.time_ns, resumed.time_ns, schedule.thread});
+                     });
     });
     return;
   }

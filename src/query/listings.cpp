@@ -1,6 +1,6 @@
 #include "query/listings.hpp"
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace cs::query {
 namespace {

@@ -1,5 +1,5 @@
 // The tables with a row for each call, event or sample.
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "query/listings.hpp"
 #include "query/table_writers.hpp"
 

@@ -1,7 +1,7 @@
 #include "query/tables.hpp"
 
-#include "model/text.hpp"
-#include "model/units.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "query/axis.hpp"
 #include "query/table_writers.hpp"
 

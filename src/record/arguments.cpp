@@ -1,9 +1,9 @@
 #include "record/arguments.hpp"
 
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "formula/presets.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
-#include "model/units.hpp"
 
 #include <CLI/CLI.hpp>
 

@@ -1,8 +1,8 @@
 // A launched command.
 #pragma once
 
-#include "model/error.hpp"
-#include "model/file_descriptor.hpp"
+#include "base/error.hpp"
+#include "base/file_descriptor.hpp"
 #include "record/options.hpp"
 
 #include <sys/resource.h>

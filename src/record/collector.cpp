@@ -11,21 +11,21 @@
 namespace cs::record {
 namespace {
 
-using counters::KernelRecords;
-using counters::TargetKind;
+using kernel::PerfRecords;
+using kernel::TargetKind;
 
 constexpr Nanos batch_every_ns = 100 * millisecond;
 
 // A thread may be preempted between reading the clock and publishing its event.
-constexpr Nanos marks_wait_ns = 50 * millisecond;
+constexpr Nanos events_wait_ns = 50 * millisecond;
 
 TargetKind kind_of(const Options& options) {
   return options.all_cpus ? TargetKind::machine : options.pid ? TargetKind::running : TargetKind::before_exec;
 }
 
 // Where perf's own counters of switches work, the records are needed only for causes.
-std::unique_ptr<KernelRecords> open_records(const Options& options, const counters::Target& target,
-                                            std::string& why_no_causes) {
+std::unique_ptr<PerfRecords> open_records(const Options& options, const kernel::Target& target,
+                                          std::string& why_no_causes) {
   namespace perf = cyclescope::perf;
   if (target.kind() == TargetKind::machine) {
     why_no_causes = "they are not recorded for the whole machine";
@@ -38,9 +38,9 @@ std::unique_ptr<KernelRecords> open_records(const Options& options, const counte
     if (FileDescriptor(perf::open_event(switches, 0, -1, -1))) return nullptr;
   }
   try {
-    return std::make_unique<KernelRecords>(
-        target, options.causes ? KernelRecords::Keep::records : KernelRecords::Keep::counts_only);
-  } catch (const counters::Unavailable& reason) {
+    return std::make_unique<PerfRecords>(
+        target, options.causes ? PerfRecords::Keep::records : PerfRecords::Keep::counts_only);
+  } catch (const kernel::Unavailable& reason) {
     if (options.causes)
       why_no_causes = fmt::format(
           "{}. 'cyclescope doctor' gives the fix; until then, only CYCLESCOPE_COUNTED scopes get a cause",
@@ -51,11 +51,11 @@ std::unique_ptr<KernelRecords> open_records(const Options& options, const counte
 
 }  // namespace
 
-Collector::Collector(const Options& options, std::span<const counters::Request> requests, Subject& subject,
+Collector::Collector(const Options& options, std::span<const counters::Request> requests, Program& program,
                      std::unique_ptr<SharedArena> arena, store::SessionWriter& writer)
     : attached_(options.pid.has_value()),
       counts_command_(options.records_command()),
-      target_(kind_of(options), subject.pid()),
+      target_(kind_of(options), program.pid()),
       records_(open_records(options, target_, why_no_causes_)),
       set_(target_, {records_.get(), options.hardware_by_thread}),
       timebase_(open_counters_and_start_clock(requests)),
@@ -73,12 +73,12 @@ Collector::Collector(const Options& options, std::span<const counters::Request> 
   } else {
     builder_.set_info(store::info_key::no_causes, why_no_causes_);
   }
-  describe_start(builder_, options, subject.pid(), timebase_);
+  describe_start(builder_, options, program.pid(), timebase_);
   if (options.max_size_bytes) writer.limit_size(*options.max_size_bytes);
   writer.write(builder_.take_batch(0));
 
-  if (arena) arenas_.emplace_back(std::move(arena), timebase_, builder_, marks_, counted_);
-  subject.start();
+  if (arena) arenas_.emplace_back(std::move(arena), timebase_, builder_, events_, counted_);
+  program.start();
   if (counts_command_) target_.note_exec();
   sampler_ = std::make_unique<Sampler>(target_, set_, options.interval_ns, timebase_.origin_ns());
   // From here on, a failure must leave the command running.
@@ -123,7 +123,7 @@ void Collector::set_paused(bool paused) {
     for (ArenaReader& arena : arenas_) arena.pause();
     paused_at_ns_ = now_ns();
     if (schedules_) schedules_->pause(*paused_at_ns_);
-    marks_.flush_until(end_of_time);
+    events_.flush_until(end_of_time);
     builder_.forget_last_events();
     return;
   }
@@ -147,16 +147,16 @@ void Collector::drain() {
   }
   for (ArenaReader& arena : arenas_) arena.drain();
   if (!records_) return;
-  for (const counters::KernelRecord& record : records_->take()) {
+  for (const kernel::PerfRecord& record : records_->take()) {
     if (schedules_) schedules_->add(record);
     if (record.counts_lost()) count_lost(record);
   }
 }
 
 // What is lost in a pause was not wanted. The kernel's count may come on the other side of a pause's edge.
-void Collector::count_lost(const counters::KernelRecord& record) {
+void Collector::count_lost(const kernel::PerfRecord& record) {
   bool& in_a_pause = lost_in_a_pause_[record.cpu];
-  if (record.kind == counters::KernelRecord::Kind::lost) in_a_pause = paused_at_ns_.has_value();
+  if (record.kind == kernel::PerfRecord::Kind::lost) in_a_pause = paused_at_ns_.has_value();
   if (in_a_pause) return;
   builder_.add_loss(
       "kernel-records", record.count,
@@ -167,7 +167,7 @@ void Collector::count_lost(const counters::KernelRecord& record) {
 void Collector::collect() {
   const Nanos started_ns = totals_.elapsed_ns = now_ns();
   drain();
-  marks_.flush_until(started_ns - marks_wait_ns);
+  events_.flush_until(started_ns - events_wait_ns);
   if (started_ns < next_batch_ns_) return;
   const Nanos every_ns = has_probes() || started_ns < second ? batch_every_ns : 2 * batch_every_ns;
   next_batch_ns_ = std::max(next_batch_ns_ + every_ns, started_ns + every_ns / 2);
@@ -207,7 +207,7 @@ void Collector::attach_to_new_probes() {
     constexpr std::size_t max_arenas = 8;
     try {
       if (arenas_.size() == max_arenas) throw Error("a recording attaches to at most {} probes", max_arenas);
-      arenas_.emplace_back(SharedArena::attach(*path, pid), timebase_, builder_, marks_, counted_);
+      arenas_.emplace_back(SharedArena::attach(*path, pid), timebase_, builder_, events_, counted_);
     } catch (const Error& error) {
       if (refused_arenas_.insert(file.st_ino).second)
         builder_.add_loss("probes", 1,
@@ -233,7 +233,7 @@ void Collector::finish(const std::optional<Exit>& exit, const char* ended_by) {
   sampler_->finish(exit && counts_command_ ? std::optional(exit->usage) : std::nullopt);
   drain();
   for (ArenaReader& arena : arenas_) arena.finish();
-  marks_.flush_until(end_of_time);
+  events_.flush_until(end_of_time);
   read_sampler();
   if (schedules_) schedules_->finish();
   const Nanos end_ns = now_ns();

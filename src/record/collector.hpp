@@ -1,11 +1,11 @@
 // Gathers all that a target gives, from its probes, its counters and the kernel, into a session.
 #pragma once
 
-#include "record/arena_reader.hpp"
+#include "record/arena/arena_reader.hpp"
 #include "record/counter_log.hpp"
+#include "record/program.hpp"
 #include "record/schedule_log.hpp"
 #include "record/store_thread.hpp"
-#include "record/subject.hpp"
 #include "record/totals.hpp"
 
 #include <list>
@@ -14,8 +14,8 @@ namespace cs::record {
 
 class Collector {
  public:
-  // Opens the counters, and then starts the subject. `arena` is null if there is no probe to read yet.
-  Collector(const Options& options, std::span<const counters::Request> requests, Subject& subject,
+  // Opens the counters, and then starts the program. `arena` is null if there is no probe to read yet.
+  Collector(const Options& options, std::span<const counters::Request> requests, Program& program,
             std::unique_ptr<SharedArena> arena, store::SessionWriter& writer);
 
   // These two throw Error if the session cannot be written.
@@ -27,7 +27,7 @@ class Collector {
   // How long the rings can be left alone.
   [[nodiscard]] Nanos patience_ns() const;
   // Null if the kernel's records are not read. It says when they cannot wait that long.
-  [[nodiscard]] const counters::KernelRecords* records() const { return records_.get(); }
+  [[nodiscard]] const kernel::PerfRecords* records() const { return records_.get(); }
   [[nodiscard]] Nanos now_ns() const;
   [[nodiscard]] const Totals& totals() const { return totals_; }
   [[nodiscard]] const std::set<pid_t>& processes() const { return processes_; }
@@ -40,7 +40,7 @@ class Collector {
   Timebase open_counters_and_start_clock(std::span<const counters::Request> requests);
   [[nodiscard]] bool has_probes() const;
   void drain();
-  void count_lost(const counters::KernelRecord& record);
+  void count_lost(const kernel::PerfRecord& record);
   void note_pause(Nanos until_ns);
   void read_sampler();
   void attach_to_new_probes();
@@ -48,13 +48,13 @@ class Collector {
 
   bool attached_;
   bool counts_command_;
-  counters::Target target_;
+  kernel::Target target_;
   std::string why_no_causes_;
-  std::unique_ptr<counters::KernelRecords> records_;
+  std::unique_ptr<kernel::PerfRecords> records_;
   counters::CounterSet set_;
   Timebase timebase_;
   store::SessionBuilder builder_{timebase_.line()};
-  MarkQueue marks_{builder_};
+  EventSorter events_{builder_};
   CountedCalls counted_;
   CounterLog counter_log_{builder_, counted_};
   std::optional<ScheduleLog> schedules_;

@@ -1,7 +1,7 @@
 // Puts the sampler's readings into the session, with a counter for each instance.
 #pragma once
 
-#include "record/counted_calls.hpp"
+#include "record/arena/counted_calls.hpp"
 #include "record/sampler.hpp"
 #include "store/session_builder.hpp"
 

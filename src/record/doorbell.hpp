@@ -1,7 +1,7 @@
 // A timed wait for one thread that wakes often.
 #pragma once
 
-#include "model/time.hpp"
+#include "base/time.hpp"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>

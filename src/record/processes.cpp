@@ -1,9 +1,9 @@
 #include "record/processes.hpp"
 
-#include "counters/proc_file.hpp"
-#include "model/shell_words.hpp"
+#include "base/shell_words.hpp"
+#include "kernel/proc_file.hpp"
+#include "record/arena/shared_arena.hpp"
 #include "record/session_info.hpp"
-#include "record/shared_arena.hpp"
 
 #include <unistd.h>
 
@@ -15,9 +15,9 @@ Table attachable_processes() {
                {"threads", Style::exact, "Threads"},
                {"command", Style::text, "Command"},
                {"id", Style::text}});
-  for (const pid_t pid : counters::numbered_entries("/proc")) {
+  for (const pid_t pid : kernel::numbered_entries("/proc")) {
     // The kernel's own threads, and zombies, have no command line.
-    const bool has_command = !counters::ProcFile(fmt::format("/proc/{}/cmdline", pid)).read().empty();
+    const bool has_command = !kernel::ProcFile(fmt::format("/proc/{}/cmdline", pid)).read().empty();
     if (pid == getpid() || !has_command || access(fmt::format("/proc/{}/fd", pid).c_str(), R_OK) != 0)
       continue;
     const std::vector<std::string> words = command_of(pid);
@@ -27,7 +27,7 @@ Table attachable_processes() {
         std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), ignored).filename();
     const bool is_recorder = program == "cyclescope" || program == "cyclescope-gui";
     const std::optional<std::uint64_t> threads =
-        counters::stat_field(counters::read_file(fmt::format("/proc/{}/stat", pid)), 20);
+        kernel::stat_field(kernel::read_file(fmt::format("/proc/{}/stat", pid)), 20);
     table.add({std::to_string(pid), !is_recorder && find_arena(pid) ? "● instrumented" : "",
                cell(std::optional<Number>(threads)), join_words(words), std::int64_t{pid}});
   }

@@ -38,14 +38,14 @@ class Recording::Run {
     std::unique_ptr<SharedArena> arena = options.records_command() ? SharedArena::create() : nullptr;
     Options launch = options;
     if (arena) launch.environment.push_back(arena->locator_setting());
-    subject_ = std::make_unique<Subject>(launch, arena ? arena->inherited_fd() : -1);
+    program_ = std::make_unique<Program>(launch, arena ? arena->inherited_fd() : -1);
     if (const auto path = options.pid ? find_arena(*options.pid) : std::nullopt)
-      arena = SharedArena::attach(*path, subject_->pid());
+      arena = SharedArena::attach(*path, program_->pid());
 
     if (options.output.empty()) options.output = store::new_library_path(label_for(options));
     writer_ = std::make_unique<store::SessionWriter>(
         options.output, options.replace ? store::IfExists::replace : store::IfExists::fail);
-    collector_ = std::make_unique<Collector>(options, requests, *subject_, std::move(arena), *writer_);
+    collector_ = std::make_unique<Collector>(options, requests, *program_, std::move(arena), *writer_);
     started_ = std::chrono::steady_clock::now() - std::chrono::nanoseconds(collector_->now_ns());
     thread_ = start_thread("cs-drain", [this] { run(); });
   }
@@ -78,7 +78,7 @@ class Recording::Run {
     eventfd_write(wake_.get(), 1);
   }
 
-  void send_to_command(int signal) const { subject_->send_to_command(signal); }
+  void send_to_command(int signal) const { program_->send_to_command(signal); }
 
   void change_counters(Change change) {
     const std::lock_guard lock(mutex_);
@@ -95,7 +95,7 @@ class Recording::Run {
 
   // Why the recording should end now, if it should.
   const char* reason_to_end() {
-    if (subject_->command_exit() || subject_->attached_has_ended()) return "exit";
+    if (program_->command_exit() || program_->attached_has_ended()) return "exit";
     if (stop_wanted_) return "stop";
     return time_left_ns() <= 0 ? "duration" : nullptr;
   }
@@ -103,8 +103,8 @@ class Recording::Run {
   void run() {
     const char* reason = nullptr;
     while ((reason = reason_to_end()) == nullptr && (collector_ || !options.command.empty())) {
-      const auto [child, attached] = subject_->exit_fds();
-      const counters::KernelRecords* records = collector_ ? collector_->records() : nullptr;
+      const auto [child, attached] = program_->exit_fds();
+      const kernel::PerfRecords* records = collector_ ? collector_->records() : nullptr;
       std::array<pollfd, 4> fds{{{wake_.get(), POLLIN, 0},
                                  {records != nullptr ? records->filling_fd() : -1, POLLIN, 0},
                                  {child, POLLIN, 0},
@@ -114,25 +114,25 @@ class Recording::Run {
           std::clamp<Nanos>(time_left_ns(), 0, collector_ ? collector_->patience_ns() : 100 * millisecond)};
       ppoll(fds.data(), fds.size(), &timeout, nullptr);
       if (eventfd_t wakings = 0; fds[0].revents != 0) eventfd_read(wake_.get(), &wakings);
-      if (records != nullptr && fds[1].revents != 0) records->note_waking();
+      if (records != nullptr && fds[1].revents != 0) records->reset_filling_fd();
       use_collector([this](Collector& collector) {
         collector.set_paused(pause_wanted_);
         collector.collect();
       });
     }
 
-    const bool stopped = !subject_->command_exit();
-    const auto finish = [&](Collector& collector) { collector.finish(subject_->command_exit(), reason); };
+    const bool stopped = !program_->command_exit();
+    const auto finish = [&](Collector& collector) { collector.finish(program_->command_exit(), reason); };
     // A recorded command's last moments are part of the session. Those of one that only keeps time are not.
     if (!options.records_command()) use_collector(finish, Then::close);
-    while (stopped && !subject_->terminate(processes_)) {
+    while (stopped && !program_->terminate(processes_)) {
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
       use_collector([](Collector& collector) { collector.collect(); });
     }
     use_collector(finish, Then::close);
 
     const std::lock_guard lock(mutex_);
-    if (const std::optional<Exit> exit = subject_->command_exit()) status_.exit_status = exit->status;
+    if (const std::optional<Exit> exit = program_->command_exit()) status_.exit_status = exit->status;
     status_.stopped = stopped;
     status_.ended = true;
     eventfd_write(news_.get(), 1);
@@ -159,7 +159,7 @@ class Recording::Run {
     if (!failure.empty()) eventfd_write(news_.get(), 1);
   }
 
-  std::unique_ptr<Subject> subject_;
+  std::unique_ptr<Program> program_;
   std::unique_ptr<store::SessionWriter> writer_;
   std::unique_ptr<Collector> collector_;
   std::set<pid_t> processes_;

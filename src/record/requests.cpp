@@ -18,7 +18,7 @@ bool names_a_counter(const std::string& name) {
 }
 
 std::vector<std::string> lists_in(const Options& options) {
-  const auto kind = options.all_cpus ? counters::TargetKind::machine : counters::TargetKind::running;
+  const auto kind = options.all_cpus ? kernel::TargetKind::machine : kernel::TargetKind::running;
   return options.counters.empty() ? counters::default_counters(kind) : options.counters;
 }
 

@@ -13,10 +13,10 @@ constexpr Nanos refresh_every_ns = 100 * millisecond;
 
 }  // namespace
 
-Sampler::Sampler(counters::Target& target, counters::CounterSet& set, Nanos interval_ns, Nanos origin_ns)
+Sampler::Sampler(kernel::Target& target, counters::CounterSet& set, Nanos interval_ns, Nanos origin_ns)
     : target_(target), set_(set), interval_ns_(interval_ns), origin_ns_(origin_ns) {
   for (const counters::CounterSet::Member& member : set.members())
-    last_read_ns_.push_back(member.source ? std::optional<Nanos>(0) : std::nullopt);
+    last_read_ns_.push_back(member.meter ? std::optional<Nanos>(0) : std::nullopt);
   thread_ = start_thread("cs-sampler", [this] { run(); });
 }
 
@@ -63,7 +63,7 @@ void Sampler::refresh() {
   next_refresh_ns_ = now_ns() + refresh_every_ns * 19 / 20;
   if (std::exchange(announced_version_, target_.version()) == target_.version()) return;
   for (const counters::CounterSet::Member& member : set_.members()) {
-    if (member.source) member.source->follow(target_);
+    if (member.meter) member.meter->follow(target_);
   }
   const std::lock_guard lock(mutex_);
   for (const auto& [tid, task] : target_.threads()) news_.threads.insert_or_assign(tid, task);
@@ -77,10 +77,10 @@ void Sampler::sample() {
   }
   entries_.clear();
   for (const counters::CounterSet::Member& member : set_.members()) {
-    if (!member.source) continue;
+    if (!member.meter) continue;
     const Nanos since_ns =
         std::exchange(last_read_ns_[index_of(member.counter.id)], time_ns).value_or(time_ns);
-    counters::Reading reading = member.source->read(target_);
+    counters::Reading reading = member.meter->read(target_);
     // A process that has ended has no memory to be missing.
     if (paused_ || (member.counter.kind == CounterKind::gauge && !reading.whole.value)) continue;
     entries_.push_back({member.counter.id, time_ns, time_ns - since_ns, std::move(reading)});
@@ -101,7 +101,7 @@ void Sampler::announce_counters() {
   last_read_ns_.resize(set_.members().size());
   for (const counters::CounterSet::Member& member : set_.members()) {
     std::optional<Nanos>& last = last_read_ns_[index_of(member.counter.id)];
-    last = member.source ? std::optional(last.value_or(now_ns())) : std::nullopt;
+    last = member.meter ? std::optional(last.value_or(now_ns())) : std::nullopt;
     news_.counters.push_back({member.counter, member.event});
   }
 }

@@ -25,7 +25,7 @@ struct SamplerNews {
 
   std::vector<Definition> counters;  // all of them, if any has changed
   std::vector<Entry> entries;
-  std::map<pid_t, counters::Task> threads;  // all of them, if any has changed
+  std::map<pid_t, kernel::Task> threads;  // all of them, if any has changed
   std::int64_t missed_deadlines = 0;
   std::int64_t dropped_entries = 0;
 };
@@ -34,7 +34,7 @@ class Sampler {
  public:
   // From now until `finish`, only the sampler uses `target` and `set`. `origin_ns` is CLOCK_MONOTONIC_RAW at
   // the session's start.
-  Sampler(counters::Target& target, counters::CounterSet& set, Nanos interval_ns, Nanos origin_ns);
+  Sampler(kernel::Target& target, counters::CounterSet& set, Nanos interval_ns, Nanos origin_ns);
   ~Sampler();
   Sampler(const Sampler&) = delete;
   Sampler& operator=(const Sampler&) = delete;
@@ -57,7 +57,7 @@ class Sampler {
   void stop_thread();
   [[nodiscard]] Nanos now_ns() const;
 
-  counters::Target& target_;
+  kernel::Target& target_;
   counters::CounterSet& set_;
   Nanos interval_ns_;
   Nanos origin_ns_;

@@ -3,9 +3,9 @@
 namespace cs::record {
 namespace {
 
-using counters::KernelRecord;
-using Kind = KernelRecord::Kind;
-using Mark = store::Schedule::Mark;
+using kernel::PerfRecord;
+using Kind = PerfRecord::Kind;
+using Entry = store::Schedule::Kind;
 
 // The kernel does not say how large a page it mapped. Touching memory in order faults once in each huge page.
 bool seems_huge(std::uint64_t address, std::uint64_t previous) {
@@ -16,7 +16,7 @@ bool seems_huge(std::uint64_t address, std::uint64_t previous) {
 }  // namespace
 
 ScheduleLog::ScheduleLog(store::SessionBuilder& builder, Nanos origin_ns,
-                         const std::map<pid_t, counters::Task>& threads)
+                         const std::map<pid_t, kernel::Task>& threads)
     : builder_(builder), origin_ns_(origin_ns) {
   for (const auto& [tid, task] : threads) watch(task.pid, tid, task.name);
 }
@@ -38,8 +38,8 @@ void ScheduleLog::name_stalls(Watched& watched) {
   const std::string label = thread.name.empty() ? "thread" : thread.name;
   if (!watched.has_own_names && shared_names_.size() < max_threads_told_apart) shared_names_.insert(label);
 
-  for (const auto& [id, state] : {std::pair{&watched.schedule.preempted_name, Mark::preempted},
-                                  std::pair{&watched.schedule.blocked_name, Mark::blocked}}) {
+  for (const auto& [id, state] : {std::pair{&watched.schedule.preempted_name, Entry::preempted},
+                                  std::pair{&watched.schedule.blocked_name, Entry::blocked}}) {
     if (!watched.has_own_names) {
       *id = builder_.name(
           NameKind::stall,
@@ -53,15 +53,15 @@ void ScheduleLog::name_stalls(Watched& watched) {
   }
 }
 
-void ScheduleLog::add_step(Watched& watched, store::Schedule::Step step) {
-  if (paused_ || (step.time_ns < lost_.to && step.mark != Mark::exited)) return;
+void ScheduleLog::add_step(Watched& watched, store::Schedule::Entry step) {
+  if (paused_ || (step.time_ns < lost_.to && step.kind != Entry::exited)) return;
   if (step.is_stall() && !watched.has_names) name_stalls(watched);
   watched.latest_ns = step.time_ns = std::max(step.time_ns, watched.latest_ns);
   if (!step.is_fault()) watched.latest = step;
-  watched.schedule.steps.push_back(step);
+  watched.schedule.entries.push_back(step);
 }
 
-void ScheduleLog::add(const KernelRecord& record) {
+void ScheduleLog::add(const PerfRecord& record) {
   if (record.kind == Kind::lost) return note_loss(record);
   if (record.kind == Kind::lost_count) return;
   const auto parent = threads_.find(record.parent_tid);
@@ -71,27 +71,28 @@ void ScheduleLog::add(const KernelRecord& record) {
     return;
   Watched& watched =
       watch(record.pid, record.tid, parent == threads_.end() ? "" : parent->second.thread.name);
-  const auto add = [&](Mark mark) {
-    add_step(watched, {time_of(record.clock_ns), mark, static_cast<std::uint16_t>(record.cpu)});
+  const auto add = [&](Entry kind) {
+    add_step(watched, {time_of(record.clock_ns), kind, static_cast<std::uint16_t>(record.cpu)});
   };
   switch (record.kind) {
-    case Kind::switched_in: return add(Mark::running);
-    case Kind::preempted: return add(Mark::preempted);
-    case Kind::blocked: return add(Mark::blocked);
+    case Kind::switched_in: return add(Entry::running);
+    case Kind::preempted: return add(Entry::preempted);
+    case Kind::blocked: return add(Entry::blocked);
     case Kind::page_fault:
       return add(seems_huge(record.address, std::exchange(watched.fault_address, record.address))
-                     ? Mark::huge_fault
-                     : Mark::fault);
+                     ? Entry::huge_fault
+                     : Entry::fault);
     case Kind::renamed:
       watched.thread.name = record.name.data();
       builder_.update_thread(watched.thread);
       if (watched.has_names) name_stalls(watched);
       return;
     case Kind::exited:
-      add(Mark::exited);
+      add(Entry::exited);
       builder_.add_schedule(watched.schedule);
       threads_.erase(record.tid);
       return;
+    case Kind::sample:
     case Kind::started:
     case Kind::lost:
     case Kind::lost_count: return;
@@ -102,15 +103,15 @@ void ScheduleLog::add(const KernelRecord& record) {
 // lost.
 void ScheduleLog::forget_states(Nanos time_ns) {
   for (auto& [tid, watched] : threads_) {
-    std::vector<store::Schedule::Step>& steps = watched.schedule.steps;
+    std::vector<store::Schedule::Entry>& steps = watched.schedule.entries;
     while (!steps.empty() && steps.back().time_ns > time_ns) steps.pop_back();
     const Nanos after_ns = steps.empty() ? watched.schedule.state.time_ns : steps.back().time_ns;
-    steps.push_back(watched.latest = {std::max(time_ns, after_ns), Mark::unknown});
+    steps.push_back(watched.latest = {std::max(time_ns, after_ns), Entry::unknown});
     watched.latest_ns = std::max(watched.latest_ns, watched.latest.time_ns);
   }
 }
 
-void ScheduleLog::note_loss(const KernelRecord& record) {
+void ScheduleLog::note_loss(const PerfRecord& record) {
   const TimeRange during{time_of(record.since_ns), time_of(record.clock_ns) + 1};
   const bool goes_on =
       !lost_.empty() && during.from >= lost_.from && during.from <= lost_.to + 10 * millisecond;
@@ -137,7 +138,7 @@ void ScheduleLog::finish() {
   for (const auto& [tid, watched] : threads_) {
     if (watched.latest.is_stall())
       builder_.add_unfinished(
-          {watched.schedule.name_of(watched.latest.mark), watched.thread.id, watched.latest.time_ns});
+          {watched.schedule.name_of(watched.latest.kind), watched.thread.id, watched.latest.time_ns});
   }
 }
 

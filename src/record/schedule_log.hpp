@@ -1,7 +1,7 @@
 // Puts the kernel's context switches and page faults into the session, thread by thread.
 #pragma once
 
-#include "counters/kernel_records.hpp"
+#include "kernel/perf_records.hpp"
 #include "store/session_builder.hpp"
 
 namespace cs::record {
@@ -12,10 +12,9 @@ class ScheduleLog {
   static constexpr std::size_t max_threads_told_apart = 256;
 
   // `origin_ns` is CLOCK_MONOTONIC_RAW at the session's start.
-  ScheduleLog(store::SessionBuilder& builder, Nanos origin_ns,
-              const std::map<pid_t, counters::Task>& threads);
+  ScheduleLog(store::SessionBuilder& builder, Nanos origin_ns, const std::map<pid_t, kernel::Task>& threads);
 
-  void add(const counters::KernelRecord& record);
+  void add(const kernel::PerfRecord& record);
   // Until `resume`, it follows only which threads there are.
   void pause(Nanos now_ns);
   void resume() { paused_ = false; }
@@ -28,7 +27,7 @@ class ScheduleLog {
   struct Watched {
     Thread thread;
     store::Schedule schedule;
-    store::Schedule::Step latest;  // that was not a fault
+    store::Schedule::Entry latest;  // that was not a fault
     Nanos latest_ns = 0;
     std::uint64_t fault_address = 0;
     bool has_names = false;
@@ -36,10 +35,10 @@ class ScheduleLog {
   };
 
   Watched& watch(pid_t pid, pid_t tid, const std::string& name);
-  void add_step(Watched& watched, store::Schedule::Step step);
+  void add_step(Watched& watched, store::Schedule::Entry step);
   void name_stalls(Watched& watched);
   void forget_states(Nanos time_ns);
-  void note_loss(const counters::KernelRecord& record);
+  void note_loss(const kernel::PerfRecord& record);
   [[nodiscard]] Nanos time_of(Nanos clock_ns) const { return std::max<Nanos>(clock_ns - origin_ns_, 0); }
 
   store::SessionBuilder& builder_;

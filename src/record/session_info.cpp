@@ -1,8 +1,8 @@
 #include "record/session_info.hpp"
 
-#include "counters/proc_file.hpp"
-#include "model/shell_words.hpp"
-#include "model/text.hpp"
+#include "base/shell_words.hpp"
+#include "base/text.hpp"
+#include "kernel/proc_file.hpp"
 #include "record/timebase.hpp"
 #include "store/schema.hpp"
 #include "store/session.hpp"
@@ -27,7 +27,7 @@ Cell cpu_model() {
   std::ifstream file("/proc/cpuinfo");
   for (std::string line; std::getline(file, line) && !line.empty();) {
     for (const char* name : {"model name", "CPU part"}) {
-      if (const std::string_view value = counters::value_of(line, name); !value.empty())
+      if (const std::string_view value = kernel::value_of(line, name); !value.empty())
         return std::string(value);
     }
   }
@@ -49,7 +49,7 @@ std::vector<std::string> command_of(pid_t pid) {
   std::vector<std::string> words;
   std::ifstream file(fmt::format("/proc/{}/cmdline", pid));
   for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
-  if (words.empty()) words.push_back(counters::read_file(fmt::format("/proc/{}/comm", pid)));
+  if (words.empty()) words.push_back(kernel::read_file(fmt::format("/proc/{}/comm", pid)));
   return words;
 }
 
@@ -108,7 +108,7 @@ void describe_start(store::SessionBuilder& builder, const Options& options, pid_
   utsname system{};
   uname(&system);
   builder.set_info("cpu", cpu_model());
-  builder.set_info("cpus", std::ssize(counters::online_cpus()));
+  builder.set_info("cpus", std::ssize(kernel::online_cpus()));
   builder.set_info("architecture", std::string(static_cast<const char*>(system.machine)));
   builder.set_info("kernel", std::string(static_cast<const char*>(system.release)));
   builder.set_info(key::clock, clock_name(timebase.clock()));

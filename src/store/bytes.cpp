@@ -11,18 +11,18 @@ std::uint32_t checksum_of(ByteView bytes) {
 
 }  // namespace
 
-Bytes seal(Bytes bytes) {
+Bytes with_checksum(Bytes bytes) {
   const std::uint32_t checksum = checksum_of(bytes);
   for (unsigned shift = 0; shift < 32; shift += 8)
     bytes.push_back(static_cast<std::uint8_t>(checksum >> shift));
   return bytes;
 }
 
-ByteView unseal(ByteView sealed) {
+ByteView verified(ByteView blob) {
   std::uint32_t checksum = 0;
-  if (sealed.size() >= sizeof checksum) {
-    const ByteView bytes = sealed.first(sealed.size() - sizeof checksum);
-    std::memcpy(&checksum, sealed.data() + bytes.size(), sizeof checksum);
+  if (blob.size() >= sizeof checksum) {
+    const ByteView bytes = blob.first(blob.size() - sizeof checksum);
+    std::memcpy(&checksum, blob.data() + bytes.size(), sizeof checksum);
     if (checksum == checksum_of(bytes)) return bytes;
   }
   throw Malformed("a checksum does not match");

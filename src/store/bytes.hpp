@@ -1,7 +1,7 @@
 // The numbers inside blobs: LEB128 integers, zigzag for signed ones, and little-endian doubles.
 #pragma once
 
-#include "model/error.hpp"
+#include "base/error.hpp"
 #include "store/sqlite.hpp"
 
 #include <bit>
@@ -18,8 +18,8 @@ struct Malformed : Error {
 };
 
 // SQLite does not notice a changed byte inside a value, so every blob ends in a CRC-32.
-Bytes seal(Bytes bytes);
-ByteView unseal(ByteView sealed);
+Bytes with_checksum(Bytes bytes);
+ByteView verified(ByteView blob);
 
 class ByteWriter {
  public:

@@ -20,7 +20,7 @@ Ticks CallTrack::prepare_for(Ticks time) {
     ++collector_.clock_steps_back;
     time = last_ticks_;
   }
-  if (time >= chunk_limit_ticks_ || chunk_.steps.size() == Chunk::max_steps) {
+  if (time >= chunk_limit_ticks_ || chunk_.ops.size() == Chunk::max_ops) {
     close_chunk();
     open_chunk(time);
   }
@@ -52,13 +52,13 @@ void CallTrack::open_chunk(Ticks time) {
 
 void CallTrack::close_chunk() {
   chunk_limit_ticks_ = std::numeric_limits<Ticks>::min();
-  const bool was_full = chunk_.steps.size() == Chunk::max_steps;
-  if (!chunk_.steps.empty()) hand_over_chunk();
+  const bool was_full = chunk_.ops.size() == Chunk::max_ops;
+  if (!chunk_.ops.empty()) hand_over_chunk();
   // A busy thread keeps its buffers, but hundreds of threads must not each keep their largest.
   constexpr std::int64_t patience = 4;
   closes_since_full_ = was_full ? 0 : closes_since_full_ + 1;
   if (closes_since_full_ < patience) return;
-  chunk_.steps.shrink_to_fit();
+  chunk_.ops.shrink_to_fit();
   chunk_.tick_deltas.shrink_to_fit();
 }
 
@@ -66,17 +66,17 @@ void CallTrack::hand_over_chunk() {
   chunk_.details = details_.take();
   collector_.chunks.push_back(
       {thread_, {chunk_.origin_ns, last_ns() + 1}, earliest_ns_, std::exchange(calls_, 0), encode(chunk_)});
-  chunk_.steps.clear();
+  chunk_.ops.clear();
   chunk_.tick_deltas.clear();
 }
 
-void CallTrack::spell_out(Step step, const Call& call) {
-  chunk_.steps.push_back(index_of(step));
+void CallTrack::spell_out(Op op, const Call& call) {
+  chunk_.ops.push_back(index_of(op));
   details_.natural(index_of(call.name));
   details_.count(call.duration_ns);
   details_.count(call.self_ns);
   if (call.moved) {
-    details_.natural(index_of(call.span ? Loose::moved_span : Loose::moved_scope));
+    details_.natural(index_of(call.span ? Unnested::moved_span : Unnested::moved_scope));
   } else {
     details_.natural(call.recursive || call.span ? 1 : 0);
   }
@@ -88,19 +88,19 @@ void CallTrack::exit_at(Nanos now_ns, std::optional<Nanos> self_ns) {
   Call call = pop(now_ns);
   call.self_ns = std::clamp<Nanos>(self_ns.value_or(call.self_ns), 0, call.duration_ns);
   inherited_frames_ = std::min(inherited_frames_, frames_.size());
-  spell_out(Step::exit, call);
+  spell_out(Op::exit, call);
 }
 
 void CallTrack::drop() {
   advance(last_ticks_);
-  chunk_.steps.push_back(index_of(Step::drop));
+  chunk_.ops.push_back(index_of(Op::drop));
   pop_frame();
   inherited_frames_ = std::min(inherited_frames_, frames_.size());
 }
 
 Nanos CallTrack::add_counts(std::span<const PackedCount> counts) {
   const Nanos now_ns = advance(std::max(last_ticks_, collector_.clock.origin - (Ticks{1} << 50)));
-  chunk_.steps.push_back(index_of(Step::counts));
+  chunk_.ops.push_back(index_of(Op::counts));
   details_.natural(counts.size());
   for (const auto& [counter, packed] : counts) {
     details_.natural(index_of(counter));
@@ -109,13 +109,13 @@ Nanos CallTrack::add_counts(std::span<const PackedCount> counts) {
   return now_ns;
 }
 
-void CallTrack::add_loose(NameId name, Ticks start, Ticks end, std::optional<Ticks> self, bool moved) {
+void CallTrack::add_unnested(NameId name, Ticks start, Ticks end, std::optional<Ticks> self, bool moved) {
   const ClockLine& clock = collector_.clock;
   const Nanos now_ns = advance(end);
   const Nanos duration_ns = std::clamp<Nanos>(clock.ns_in(end - start), 0, now_ns);
   const Nanos self_ns = self ? std::clamp<Nanos>(clock.ns_in(*self), 0, duration_ns) : duration_ns;
-  spell_out(Step::loose, {name, thread_, now_ns - duration_ns, duration_ns, self_ns,
-                          static_cast<std::uint32_t>(frames_.size()), false, !self, moved});
+  spell_out(Op::unnested, {name, thread_, now_ns - duration_ns, duration_ns, self_ns,
+                           static_cast<std::uint32_t>(frames_.size()), false, !self, moved});
 }
 
 }  // namespace cs::store

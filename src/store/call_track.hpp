@@ -44,7 +44,7 @@ class CallTrack {
   // `stated` is what the call's frame remembers, where that is not a time that can be believed.
   void begin(NameId name, Ticks time, Ticks stated) {
     const Nanos now_ns = advance(time);
-    chunk_.steps.push_back(index_of(Step::begin) + index_of(name));
+    chunk_.ops.push_back(index_of(Op::begin) + index_of(name));
     push(name, stated, now_ns);
   }
 
@@ -54,7 +54,7 @@ class CallTrack {
     if (frames_.size() <= inherited_frames_) [[unlikely]] {
       return exit_at(now_ns, std::nullopt);
     }
-    chunk_.steps.push_back(index_of(end_at(now_ns)));
+    chunk_.ops.push_back(index_of(end_at(now_ns)));
   }
 
   struct Boundary {
@@ -69,9 +69,9 @@ class CallTrack {
   template <typename Read>
   [[gnu::flatten]] std::size_t add_plain(std::size_t count, Ticks latest, Read read) {
     constexpr std::size_t most = 512;
-    std::array<std::uint32_t, most> steps;
+    std::array<std::uint32_t, most> ops;
     std::array<std::uint32_t, most> deltas;
-    count = std::min({count, most, Chunk::max_steps - chunk_.steps.size()});
+    count = std::min({count, most, Chunk::max_ops - chunk_.ops.size()});
     // Copies stay in registers.
     const Ticks limit = std::min(chunk_limit_ticks_, latest);
     const Nanos origin_ns = chunk_.origin_ns;
@@ -85,10 +85,10 @@ class CallTrack {
       const std::uint64_t next_offset = offset + delta * rate;
       const Nanos now_ns = origin_ns + static_cast<Nanos>(next_offset >> ClockLine::fraction_bits);
       if (next.begins) {
-        steps[taken] = index_of(Step::begin) + index_of(next.name);
+        ops[taken] = index_of(Op::begin) + index_of(next.name);
         push(next.name, next.time, now_ns);
       } else if (frames_.size() > inherited_frames_ && frames_.back().name == next.name) {
-        steps[taken] = index_of(end_at(now_ns));
+        ops[taken] = index_of(end_at(now_ns));
       } else {
         break;
       }
@@ -98,7 +98,7 @@ class CallTrack {
     }
     last_ticks_ = last;
     fixed_offset_ = offset;
-    chunk_.steps.insert(chunk_.steps.end(), steps.data(), steps.data() + taken);
+    chunk_.ops.insert(chunk_.ops.end(), ops.data(), ops.data() + taken);
     chunk_.tick_deltas.insert(chunk_.tick_deltas.end(), deltas.data(), deltas.data() + taken);
     return taken;
   }
@@ -110,7 +110,7 @@ class CallTrack {
   void drop();
 
   // Adds a call that is not on the stack. With no `self`, it is a span.
-  void add_loose(NameId name, Ticks start, Ticks end, std::optional<Ticks> self, bool moved = false);
+  void add_unnested(NameId name, Ticks start, Ticks end, std::optional<Ticks> self, bool moved = false);
 
   // What the call that has just ended counted. Returns the time that it ended.
   Nanos add_counts(std::span<const PackedCount> counts);
@@ -125,9 +125,9 @@ class CallTrack {
   // Frames deeper than this are counted by name, so that finding recursion stays quick at any depth.
   static constexpr std::size_t scanned_frames = 16;
 
-  // Starts a step at `time`, in a new chunk if need be, and returns that time.
+  // Starts an op at `time`, in a new chunk if need be, and returns that time.
   [[gnu::always_inline]] Nanos advance(Ticks time) {
-    if (time < last_ticks_ || time >= chunk_limit_ticks_ || chunk_.steps.size() == Chunk::max_steps)
+    if (time < last_ticks_ || time >= chunk_limit_ticks_ || chunk_.ops.size() == Chunk::max_ops)
         [[unlikely]] {
       time = prepare_for(time);
     }
@@ -182,10 +182,10 @@ class CallTrack {
     (*summariser_)[call.name].add(call);
   }
 
-  [[gnu::always_inline]] Step end_at(Nanos now_ns) {
+  [[gnu::always_inline]] Op end_at(Nanos now_ns) {
     const Call call = pop(now_ns);
     count(call);
-    return call.recursive ? Step::end_recursive : Step::end;
+    return call.recursive ? Op::end_recursive : Op::end;
   }
 
   // Returns whether a call of this name is open already.
@@ -195,7 +195,7 @@ class CallTrack {
   void open_chunk(Ticks time);
   void hand_over_chunk();
   void exit_at(Nanos now_ns, std::optional<Nanos> self_ns);
-  void spell_out(Step step, const Call& call);
+  void spell_out(Op op, const Call& call);
 
   ThreadId thread_;
   CallCollector& collector_;

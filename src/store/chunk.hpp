@@ -10,20 +10,20 @@
 namespace cs::store {
 
 // A chunk stands alone: a call that began before it, or that does not nest, is spelled out in `details`.
-enum class Step : std::uint32_t {
+enum class Op : std::uint32_t {
   end,            // ends the innermost call, which began in this chunk
   end_recursive,  // the same, for a call inside another of its scope
   exit,           // ends the innermost call; details: name, duration, self, recursive
   drop,           // forgets the innermost call
-  loose,          // a call that is not on the stack; details: name, duration, self, Loose
+  unnested,       // a call that is not on the stack; details: name, duration, self, Unnested
   counts,     // of the call that has just ended; details: how many, and a counter and a packed count for each
   begin = 8,  // plus the name's id
 };
 
-enum class Loose : std::uint8_t { scope, span, moved_span, moved_scope };
+enum class Unnested : std::uint8_t { scope, span, moved_span, moved_scope };
 
 struct Chunk {
-  static constexpr std::size_t max_steps = 1U << 16U;
+  static constexpr std::size_t max_ops = 1U << 16U;
   static constexpr std::size_t max_open_names = 64;
 
   ThreadId thread{};
@@ -32,8 +32,8 @@ struct Chunk {
   std::uint64_t fixed_ns_per_tick = ClockLine::one;
   std::uint32_t depth = 0;         // calls that are open when it starts
   std::vector<NameId> open_names;  // the outermost of them
-  std::vector<std::uint32_t> steps;
-  std::vector<std::uint32_t> tick_deltas;  // from the step before
+  std::vector<std::uint32_t> ops;
+  std::vector<std::uint32_t> tick_deltas;  // from the op before
   Bytes details;
 
   bool operator==(const Chunk&) const = default;
@@ -60,17 +60,17 @@ void for_each_call_until(const Chunk& chunk, Nanos until_ns, Visit&& visit, Visi
   std::uint32_t depth = chunk.depth;
   std::uint64_t fixed_offset = chunk.origin_fraction;
 
-  for (std::size_t i = 0; i < chunk.steps.size(); ++i) {
+  for (std::size_t i = 0; i < chunk.ops.size(); ++i) {
     fixed_offset += chunk.tick_deltas[i] * chunk.fixed_ns_per_tick;
     const Nanos now_ns = chunk.origin_ns + static_cast<Nanos>(fixed_offset >> ClockLine::fraction_bits);
     if (now_ns >= until_ns) return;
-    const auto step = static_cast<Step>(chunk.steps[i]);
-    if (step >= Step::begin) {
-      frames.push_back({now_ns, 0, NameId{index_of(step) - index_of(Step::begin)}});
+    const auto op = static_cast<Op>(chunk.ops[i]);
+    if (op >= Op::begin) {
+      frames.push_back({now_ns, 0, NameId{index_of(op) - index_of(Op::begin)}});
       visit_begin(frames.back().name, now_ns, depth++);
       continue;
     }
-    if (step == Step::counts) {
+    if (op == Op::counts) {
       for (std::size_t left = details.length(); left > 0; --left) {
         const CounterId counter{details.word()};
         visit_count(sample_of_call(counter, now_ns, details.natural()));
@@ -78,37 +78,37 @@ void for_each_call_until(const Chunk& chunk, Nanos until_ns, Visit&& visit, Visi
       continue;
     }
     Call call{.thread = chunk.thread};
-    if (step <= Step::end_recursive && !frames.empty()) {
+    if (op <= Op::end_recursive && !frames.empty()) {
       call.name = frames.back().name;
       call.start_ns = frames.back().start_ns;
       call.duration_ns = now_ns - call.start_ns;
       call.self_ns = call.duration_ns - frames.back().in_children_ns;
-      call.recursive = step == Step::end_recursive;
-    } else if (step == Step::loose || (step == Step::exit && depth > 0)) {
+      call.recursive = op == Op::end_recursive;
+    } else if (op == Op::unnested || (op == Op::exit && depth > 0)) {
       call.name = NameId{details.word()};
       call.duration_ns = details.count();
       call.self_ns = details.count();
-      if (step == Step::loose) {
-        const auto kind = static_cast<Loose>(details.natural_up_to(index_of(Loose::moved_scope)));
-        call.span = kind == Loose::span || kind == Loose::moved_span;
-        call.moved = kind >= Loose::moved_span;
+      if (op == Op::unnested) {
+        const auto kind = static_cast<Unnested>(details.natural_up_to(index_of(Unnested::moved_scope)));
+        call.span = kind == Unnested::span || kind == Unnested::moved_span;
+        call.moved = kind >= Unnested::moved_span;
       } else {
         call.recursive = details.natural() != 0;
       }
       call.start_ns = now_ns - call.duration_ns;
       if (call.start_ns < 0 || call.self_ns > call.duration_ns ||
-          (step == Step::exit && !frames.empty() && call.start_ns != frames.back().start_ns))
+          (op == Op::exit && !frames.empty() && call.start_ns != frames.back().start_ns))
         throw Malformed("a call's times do not fit together");
-    } else if (step != Step::drop || depth == 0) {
+    } else if (op != Op::drop || depth == 0) {
       throw Malformed("a chunk's calls do not nest");
     }
-    if (step != Step::loose) {
+    if (op != Op::unnested) {
       --depth;
       if (!frames.empty()) frames.pop_back();
       if (!frames.empty()) frames.back().in_children_ns += call.duration_ns;
     }
     call.depth = depth;
-    if (step != Step::drop) visit(call);
+    if (op != Op::drop) visit(call);
   }
 }
 

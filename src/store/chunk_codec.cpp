@@ -7,7 +7,7 @@
 namespace cs::store {
 namespace {
 
-constexpr std::size_t max_detail_bytes = Chunk::max_steps * 96;  // calls with 16 counts each take the most
+constexpr std::size_t max_detail_bytes = Chunk::max_ops * 96;  // calls with 16 counts each take the most
 constexpr std::uint64_t max_depth = 1U << 30U;
 
 void compress(ByteView plain, ByteWriter& out) {
@@ -92,16 +92,16 @@ Bytes encode(const Chunk& chunk) {
   out.natural(chunk.depth);
   out.natural(chunk.open_names.size());
   for (const NameId name : chunk.open_names) out.natural(index_of(name));
-  out.natural(chunk.steps.size());
-  write_planes(chunk.steps, out);
+  out.natural(chunk.ops.size());
+  write_planes(chunk.ops, out);
   write_planes(chunk.tick_deltas, out);
   out.natural(chunk.details.size());
   compress(chunk.details, out);
-  return seal(out.take());
+  return with_checksum(out.take());
 }
 
 Chunk decode_chunk(ByteView bytes) {
-  ByteReader in(unseal(bytes));
+  ByteReader in(verified(bytes));
   Chunk chunk;
   chunk.thread = ThreadId{in.word()};
   chunk.origin_ns = in.count();
@@ -110,13 +110,13 @@ Chunk decode_chunk(ByteView bytes) {
   chunk.depth = static_cast<std::uint32_t>(in.natural_up_to(max_depth));
   chunk.open_names.resize(in.natural_up_to(Chunk::max_open_names));
   for (NameId& name : chunk.open_names) name = NameId{in.word()};
-  const std::size_t steps = in.natural_up_to(Chunk::max_steps);
-  chunk.steps = read_planes(in, steps);
-  chunk.tick_deltas = read_planes(in, steps);
+  const std::size_t ops = in.natural_up_to(Chunk::max_ops);
+  chunk.ops = read_planes(in, ops);
+  chunk.tick_deltas = read_planes(in, ops);
   chunk.details.resize(in.natural_up_to(max_detail_bytes));
   decompress(in, chunk.details);
   std::uint64_t ticks = 0;
-  for_each_index(steps, [&](std::size_t index) { ticks += chunk.tick_deltas[index]; });
+  for_each_index(ops, [&](std::size_t index) { ticks += chunk.tick_deltas[index]; });
   // Beyond this, time would wrap around, and durations would be negative.
   if ((Int128{ticks} * chunk.fixed_ns_per_tick + chunk.origin_fraction) >> 64U != 0)
     throw Malformed("a chunk lasts too long");

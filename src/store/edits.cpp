@@ -1,6 +1,6 @@
 #include "store/edits.hpp"
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "store/schema.hpp"
 #include "store/session_file.hpp"
 

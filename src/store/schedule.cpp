@@ -3,36 +3,36 @@
 namespace cs::store {
 namespace {
 
-using Mark = Schedule::Mark;
-using Step = Schedule::Step;
+using Kind = Schedule::Kind;
+using Entry = Schedule::Entry;
 
-// A step is one number: the time since the step before, whether the CPU follows, and three bits of mark.
+// An entry is one number: the time since the entry before, whether the CPU follows, and three bits of kind.
 constexpr unsigned new_cpu = 8;
 constexpr unsigned time_shift = 4;
 
-void write(const Step& step, const Step& previous, ByteWriter& out) {
-  out.natural(static_cast<std::uint64_t>(step.time_ns - previous.time_ns) << time_shift |
-              (step.cpu == previous.cpu ? 0 : new_cpu) | index_of(step.mark));
-  if (step.cpu != previous.cpu) out.natural(step.cpu);
+void write(const Entry& entry, const Entry& previous, ByteWriter& out) {
+  out.natural(static_cast<std::uint64_t>(entry.time_ns - previous.time_ns) << time_shift |
+              (entry.cpu == previous.cpu ? 0 : new_cpu) | index_of(entry.kind));
+  if (entry.cpu != previous.cpu) out.natural(entry.cpu);
 }
 
-Step read_step(ByteReader& in, const Step& previous) {
+Entry read_entry(ByteReader& in, const Entry& previous) {
   const std::uint64_t word = in.natural();
-  const Step step{
-      previous.time_ns + static_cast<Nanos>(word >> time_shift), static_cast<Mark>(word % new_cpu),
+  const Entry entry{
+      previous.time_ns + static_cast<Nanos>(word >> time_shift), static_cast<Kind>(word % new_cpu),
       (word & new_cpu) == 0 ? previous.cpu : static_cast<std::uint16_t>(in.natural_up_to(UINT16_MAX))};
-  if (step.mark > Mark::huge_fault || step.time_ns >= end_of_time)
+  if (entry.kind > Kind::huge_fault || entry.time_ns >= end_of_time)
     throw Malformed("a context switch is out of range");
-  return step;
+  return entry;
 }
 
 }  // namespace
 
 void Schedule::start_next() {
-  for (const Step& step : steps) {
-    if (!step.is_fault()) state = step;
+  for (const Entry& entry : entries) {
+    if (!entry.is_fault()) state = entry;
   }
-  steps = {};
+  entries = {};
 }
 
 Bytes encode(const Schedule& schedule) {
@@ -41,18 +41,18 @@ Bytes encode(const Schedule& schedule) {
        {index_of(schedule.thread), index_of(schedule.preempted_name), index_of(schedule.blocked_name)})
     out.natural(id);
   write(schedule.state, {}, out);
-  out.natural(schedule.steps.size());
-  const Step* previous = &schedule.state;
-  for (const Step& step : schedule.steps) write(step, *std::exchange(previous, &step), out);
-  return seal(out.take());
+  out.natural(schedule.entries.size());
+  const Entry* previous = &schedule.state;
+  for (const Entry& entry : schedule.entries) write(entry, *std::exchange(previous, &entry), out);
+  return with_checksum(out.take());
 }
 
 Schedule decode_schedule(ByteView bytes) {
-  ByteReader in(unseal(bytes));
-  Schedule schedule{ThreadId{in.word()}, NameId{in.word()}, NameId{in.word()}, read_step(in, {})};
-  schedule.steps.resize(in.natural_up_to(Schedule::max_steps));
-  Step previous = schedule.state;
-  for (Step& step : schedule.steps) previous = step = read_step(in, previous);
+  ByteReader in(verified(bytes));
+  Schedule schedule{ThreadId{in.word()}, NameId{in.word()}, NameId{in.word()}, read_entry(in, {})};
+  schedule.entries.resize(in.natural_up_to(Schedule::max_entries));
+  Entry previous = schedule.state;
+  for (Entry& entry : schedule.entries) previous = entry = read_entry(in, previous);
   return schedule;
 }
 

@@ -9,7 +9,7 @@
 namespace cs::store {
 
 struct Schedule {
-  enum class Mark : std::uint8_t {
+  enum class Kind : std::uint8_t {
     unknown,  // from here on, as after lost records
     running,
     preempted,
@@ -18,51 +18,51 @@ struct Schedule {
     fault,
     huge_fault,  // one that seems to be for a huge page
   };
-  struct Step {
+  struct Entry {
     Nanos time_ns = 0;
-    Mark mark = Mark::unknown;
+    Kind kind = Kind::unknown;
     std::uint16_t cpu = 0;
 
-    [[nodiscard]] bool is_fault() const { return mark >= Mark::fault; }
-    [[nodiscard]] bool is_stall() const { return mark == Mark::preempted || mark == Mark::blocked; }
-    bool operator==(const Step&) const = default;
+    [[nodiscard]] bool is_fault() const { return kind >= Kind::fault; }
+    [[nodiscard]] bool is_stall() const { return kind == Kind::preempted || kind == Kind::blocked; }
+    bool operator==(const Entry&) const = default;
   };
-  static constexpr std::size_t max_steps = 1U << 14U;
+  static constexpr std::size_t max_entries = 1U << 14U;
 
   ThreadId thread{};
   NameId preempted_name{};
   NameId blocked_name{};
-  Step state;  // the latest step before these that was not a fault, so that a schedule stands alone
-  std::vector<Step> steps;
+  Entry state;  // the latest entry before these that was not a fault, so that a schedule stands alone
+  std::vector<Entry> entries;
 
-  // Makes it ready for the steps that follow.
+  // Makes it ready for the entries that follow.
   void start_next();
-  [[nodiscard]] NameId name_of(Mark stall) const {
-    return stall == Mark::blocked ? blocked_name : preempted_name;
+  [[nodiscard]] NameId name_of(Kind stall) const {
+    return stall == Kind::blocked ? blocked_name : preempted_name;
   }
   bool operator==(const Schedule&) const = default;
 };
 
 // A stall's name starts with its state, which is part of the format: "blocked: worker (4242)".
-constexpr const char* state_of(Schedule::Mark stall) {
-  return stall == Schedule::Mark::blocked ? "blocked" : "preempted";
+constexpr const char* state_of(Schedule::Kind stall) {
+  return stall == Schedule::Kind::blocked ? "blocked" : "preempted";
 }
-inline std::string stall_name(Schedule::Mark stall, const std::string& thread) {
+inline std::string stall_name(Schedule::Kind stall, const std::string& thread) {
   return state_of(stall) + (": " + thread);
 }
-inline Schedule::Mark stall_named(const Name& name) {
-  return name.text.starts_with(state_of(Schedule::Mark::blocked)) ? Schedule::Mark::blocked
-                                                                  : Schedule::Mark::preempted;
+inline Schedule::Kind stall_named(const Name& name) {
+  return name.text.starts_with(state_of(Schedule::Kind::blocked)) ? Schedule::Kind::blocked
+                                                                  : Schedule::Kind::preempted;
 }
 
-// Calls `visit(const Step& left, const Step& resumed)` for each stall that ends in the schedule.
+// Calls `visit(const Entry& left, const Entry& resumed)` for each stall that ends in the schedule.
 template <typename Visit>
 void for_each_stall(const Schedule& schedule, Visit&& visit) {
-  Schedule::Step state = schedule.state;
-  for (const Schedule::Step& step : schedule.steps) {
-    if (step.is_fault()) continue;
-    if (state.is_stall() && step.mark == Schedule::Mark::running) visit(state, step);
-    state = step;
+  Schedule::Entry state = schedule.state;
+  for (const Schedule::Entry& entry : schedule.entries) {
+    if (entry.is_fault()) continue;
+    if (state.is_stall() && entry.kind == Schedule::Kind::running) visit(state, entry);
+    state = entry;
   }
 }
 

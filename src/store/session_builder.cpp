@@ -1,7 +1,7 @@
 #include "store/session_builder.hpp"
 
+#include "base/text.hpp"
 #include "model/losses.hpp"
-#include "model/text.hpp"
 
 namespace cs::store {
 namespace {
@@ -121,22 +121,22 @@ void SessionBuilder::forget_last_events() {
 
 void SessionBuilder::add_schedule(const Schedule& schedule) {
   Schedule part{schedule.thread, schedule.preempted_name, schedule.blocked_name, schedule.state};
-  for (const Schedule::Step& step : schedule.steps) {
-    if (!part.steps.empty() && (part.steps.size() == Schedule::max_steps ||
-                                Bucket::at(step.time_ns) != Bucket::at(part.steps.front().time_ns))) {
+  for (const Schedule::Entry& entry : schedule.entries) {
+    if (!part.entries.empty() && (part.entries.size() == Schedule::max_entries ||
+                                  Bucket::at(entry.time_ns) != Bucket::at(part.entries.front().time_ns))) {
       add_schedule_row(part);
       part.start_next();
     }
-    part.steps.push_back(step);
+    part.entries.push_back(entry);
   }
-  if (!part.steps.empty()) add_schedule_row(part);
+  if (!part.entries.empty()) add_schedule_row(part);
 }
 
 void SessionBuilder::add_schedule_row(const Schedule& schedule) {
-  const TimeRange during{schedule.steps.front().time_ns, schedule.steps.back().time_ns + 1};
+  const TimeRange during{schedule.entries.front().time_ns, schedule.entries.back().time_ns + 1};
   Summariser& summariser = summarisers_[{Bucket::at(during.from), Measure::stalls}];
-  for_each_stall(schedule, [&](const Schedule::Step& left, const Schedule::Step& resumed) {
-    summariser[schedule.name_of(left.mark)].add(
+  for_each_stall(schedule, [&](const Schedule::Entry& left, const Schedule::Entry& resumed) {
+    summariser[schedule.name_of(left.kind)].add(
         Outlier{resumed.time_ns - left.time_ns, resumed.time_ns, schedule.thread});
   });
   note_time(during.to - 1);

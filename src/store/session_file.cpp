@@ -1,7 +1,7 @@
 #include "store/session_file.hpp"
 
-#include "model/file_descriptor.hpp"
-#include "model/text.hpp"
+#include "base/file_descriptor.hpp"
+#include "base/text.hpp"
 #include "store/schema.hpp"
 
 #include <fcntl.h>

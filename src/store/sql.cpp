@@ -1,6 +1,6 @@
 #include "store/sql.hpp"
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "store/calls_module.hpp"
 #include "store/schema.hpp"
 #include "store/session_file.hpp"

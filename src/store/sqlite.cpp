@@ -1,6 +1,6 @@
 #include "store/sqlite.hpp"
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 #include <sqlite3.h>
 

@@ -1,7 +1,7 @@
 // A thin owner for SQLite's handles. Failures throw DatabaseError.
 #pragma once
 
-#include "model/error.hpp"
+#include "base/error.hpp"
 #include "model/table.hpp"
 
 #include <filesystem>

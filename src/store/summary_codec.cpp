@@ -59,12 +59,12 @@ Bytes encode(const DurationSummary& summary) {
     }
     write(summary.histogram, out);
   }
-  return seal(out.take());
+  return with_checksum(out.take());
 }
 
 template <>
 DurationSummary decode_summary(ByteView bytes) {
-  ByteReader in(unseal(bytes));
+  ByteReader in(verified(bytes));
   DurationSummary summary;
   summary.unmeasured = in.count();
   summary.count = in.count();
@@ -97,12 +97,12 @@ Bytes encode(const SampleSummary& summary) {
   out.real(summary.min_per_second);
   out.real(summary.max_per_second);
   write(summary.histogram, out);
-  return seal(out.take());
+  return with_checksum(out.take());
 }
 
 template <>
 SampleSummary decode_summary(ByteView bytes) {
-  ByteReader in(unseal(bytes));
+  ByteReader in(verified(bytes));
   SampleSummary summary;
   for (std::int64_t* value :
        {&summary.count, &summary.missing, &summary.interval_ns, &summary.missing_ns, &summary.uncovered_ns}) {

@@ -1,5 +1,5 @@
-#include "counters/proc_file.hpp"
 #include "figures.hpp"
+#include "kernel/proc_file.hpp"
 #include "long_sessions.hpp"
 #include "plots/timeline_plot.hpp"
 #include "ui/driver.hpp"
@@ -210,7 +210,7 @@ void explore(const std::filesystem::path& session) {
   print_figure("a pan or zoom, on the screen", spread_of(timeline_ms), "at most 50 ms",
                *std::max_element(timeline_ms.begin(), timeline_ms.end()) <= 50);
   print_figure("its table and worst calls", spread_of(tables_ms));
-  const QString status = QString::fromStdString(counters::read_file("/proc/self/status"));
+  const QString status = QString::fromStdString(kernel::read_file("/proc/self/status"));
   const double peak_mb = status.section("VmHWM:", 1).simplified().section(' ', 0, 0).toDouble() * 1024 / 1e6;
   print_figure("peak memory", fmt::format("{:.0f} MB", peak_mb), "under 300 MB", peak_mb < 300);
 }

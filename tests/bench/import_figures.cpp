@@ -1,5 +1,5 @@
-#include "exchange/input.hpp"
 #include "figures.hpp"
+#include "import/input.hpp"
 #include "support/sandbox.hpp"
 
 #include <spawn.h>
@@ -66,7 +66,7 @@ Cost import_trace(double bytes) {
   };
   Cost cost;
   Clock::time_point start = Clock::now();
-  for (exchange::Input input(box.path("t.json")); input.next_line();) {
+  for (importing::Input input(box.path("t.json")); input.next_line();) {
   }
   cost.reading_seconds = seconds_since(start);
 

@@ -33,7 +33,7 @@ class Day {
   void add_interval(std::int64_t index) {
     const auto first = static_cast<std::uint32_t>(index % kinds) * scopes_of_a_kind;
     Nanos now_ns = index * interval_ns + 1;
-    schedule_.steps.push_back({now_ns, store::Schedule::Mark::running});
+    schedule_.entries.push_back({now_ns, store::Schedule::Kind::running});
     store::CallTrack& track = builder.track(thread_);
     track.begin(NameId{first}, now_ns);
     for (std::uint32_t scope = first + 1; scope < first + scopes_of_a_kind; ++scope) {
@@ -42,7 +42,7 @@ class Day {
     }
     track.end(++now_ns);
     if (first == 0) builder.add_event(now_ns, event_type_, thread_, fmt::format("request {}", index));
-    schedule_.steps.push_back({now_ns + 1, store::Schedule::Mark::blocked});
+    schedule_.entries.push_back({now_ns + 1, store::Schedule::Kind::blocked});
     builder.add_schedule(schedule_);
     schedule_.start_next();
     for (std::uint32_t counter = 0; counter < counters; ++counter)

@@ -19,7 +19,7 @@ class TestJudging : public QObject {
 
   // "step" has 999 calls of `step_ns`, and one that is blocked for 5 ms in "load".
   void write(const QString& name, Nanos step_ns, const char* only_here) const {
-    using Mark = store::Schedule::Mark;
+    using Mark = store::Schedule::Kind;
     Script script;
     script.repeat(999, "step", step_ns);
     script.call("step", 0, [&] {

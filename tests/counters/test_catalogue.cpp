@@ -1,7 +1,7 @@
 // The names of counters, and what 'list' and 'doctor' say about them.
 #include "counters/libpfm.hpp"
 #include "counters/request.hpp"
-#include "probe/event_names.hpp"
+#include "probe/core/event_names.hpp"
 #include "support/property.hpp"
 #include "support/sandbox.hpp"
 

@@ -1,5 +1,5 @@
 // Counters around code, through cyclescope::Counters and through counted scopes.
-#include "probe/thread_events.hpp"
+#include "probe/core/thread_events.hpp"
 #include "support/sandbox.hpp"
 
 #include <cyclescope/counters.hpp>

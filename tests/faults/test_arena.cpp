@@ -1,7 +1,7 @@
 // An ArenaReader on a real program, with the test choosing when it reads.
 #include "faults/obedient.hpp"
 #include "query/durations.hpp"
-#include "record/arena_reader.hpp"
+#include "record/arena/arena_reader.hpp"
 #include "store/session_writer.hpp"
 
 #include <csignal>

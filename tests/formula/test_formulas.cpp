@@ -1,7 +1,7 @@
 // The formula language, and formulas on real sessions.
 #include "formula/formula_set.hpp"
 #include "formula/presets.hpp"
-#include "probe/event_names.hpp"
+#include "probe/core/event_names.hpp"
 #include "support/imports.hpp"
 #include "support/property.hpp"
 #include "support/sandbox.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "model/error.hpp"
-#include "model/file_descriptor.hpp"
+#include "base/error.hpp"
+#include "base/file_descriptor.hpp"
 
 #include <sys/mman.h>
 

@@ -8,7 +8,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using namespace cs::store;
   Chunk chunk;
   try {
-    chunk = decode_chunk(seal(Bytes(data, data + size)));
+    chunk = decode_chunk(with_checksum(Bytes(data, data + size)));
     for_each_call(chunk, [&](const Call& call) {
       if (call.start_ns < 0 || call.self_ns < 0 || call.self_ns > call.duration_ns ||
           call.end_ns() < chunk.origin_ns)

@@ -1,6 +1,6 @@
 // What -e and cyclescope::Counters take: any text gives events, or a reason.
 #include "counters/request.hpp"
-#include "probe/event_names.hpp"
+#include "probe/core/event_names.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   namespace perf = cyclescope::perf;

@@ -1,6 +1,6 @@
 // Each line is a formula's definition. Whatever they are, each gives a finite value, none, or a FormulaError.
+#include "base/text.hpp"
 #include "formula/formula_set.hpp"
-#include "model/text.hpp"
 
 #include <cmath>
 

@@ -1,10 +1,10 @@
 // metrics.xml and counter_defs.yaml: any bytes give definitions, or a reason.
 #include "bytes_file.hpp"
-#include "exchange/gpu_definitions.hpp"
 #include "formula/expression.hpp"
+#include "import/rocprof/gpu_definitions.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  using namespace cs::exchange;
+  using namespace cs::importing;
   // A path with a slash could include any file of this machine.
   const std::string_view text(reinterpret_cast<const char*>(data), size);
   for (std::size_t at = 0; (at = text.find("#include", at)) != std::string_view::npos; ++at) {

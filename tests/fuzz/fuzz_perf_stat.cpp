@@ -1,11 +1,11 @@
 // A line in any of perf stat's layouts: any text gives a sound count, or none.
-#include "exchange/perf_reading.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "import/perf/perf_reading.hpp"
 
 #include <cmath>
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  using namespace cs::exchange;
+  using namespace cs::importing;
   PerfCsvParser csv;
   for (const std::string_view line : cs::split({reinterpret_cast<const char*>(data), size}, '\n')) {
     for (const std::optional<PerfReading>& reading :

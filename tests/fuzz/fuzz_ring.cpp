@@ -1,7 +1,7 @@
 // The input is the words of a ring. Whatever they are, the reader throws Garbage or makes chunks that can be
 // read.
-#include "probe/names.hpp"
-#include "record/ring_reader.hpp"
+#include "probe/core/names.hpp"
+#include "record/arena/ring_reader.hpp"
 #include "store/chunk_codec.hpp"
 
 #include <cstdlib>
@@ -73,9 +73,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   }
 
   store::SessionBuilder builder(timebase.line());
-  MarkQueue marks(builder);
+  EventSorter events(builder);
   CountedCalls counted(builder, true);
-  RingContext context{arena(), timebase, builder, marks, counted};
+  RingContext context{arena(), timebase, builder, events, counted};
   RingReader ring(context, slot, 0);
   try {
     ring.drain();
@@ -83,8 +83,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     // What came before it must still be whole.
   }
   ring.finish();
-  context.strays.report_unfinished();
-  marks.flush_until(end_of_time);
+  context.unnested.report_unfinished();
+  events.flush_until(end_of_time);
   check(builder.take_last_batch(0), timebase.line().ns_at(timebase.ticks_now()) + 2 * millisecond);
   return 0;
 }

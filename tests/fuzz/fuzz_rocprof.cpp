@@ -1,15 +1,15 @@
 // The headers, cells and numbers of rocprof's CSV: any text gives sound ones, or none.
-#include "exchange/csv_fields.hpp"
-#include "exchange/numbers.hpp"
-#include "exchange/rocprof_columns.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "import/csv_fields.hpp"
+#include "import/numbers.hpp"
+#include "import/rocprof/rocprof_columns.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 namespace {
 
-using namespace cs::exchange;
+using namespace cs::importing;
 
 void check_number(const std::string& text) {
   const std::optional<char> mark = decimal_mark_shown_by(text);

@@ -1,11 +1,11 @@
 // Trace Event JSON, in any encoding, gzipped or not: any bytes give events, or a reason.
 #include "bytes_file.hpp"
-#include "exchange/json_objects.hpp"
-#include "exchange/numbers.hpp"
-#include "exchange/trace_reader.hpp"
+#include "import/json_objects.hpp"
+#include "import/numbers.hpp"
+#include "import/trace/trace_reader.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  using namespace cs::exchange;
+  using namespace cs::importing;
   cs::test::read_as_file(data, size, [](const std::filesystem::path& path) {
     Input input(path);
     read_trace(input, [](const TraceEvent& event) {

@@ -1,7 +1,7 @@
-#include "model/shell_words.hpp"
+#include "base/shell_words.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "model/summary.hpp"
-#include "model/text.hpp"
-#include "model/units.hpp"
 #include "support/property.hpp"
 #include "support/sandbox.hpp"
 

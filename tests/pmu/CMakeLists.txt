@@ -23,7 +23,8 @@ endif()
 
 # The probe and the recorder's reader, linked statically, with fmt's headers and without libpfm4.
 set(src ${PROJECT_SOURCE_DIR}/src)
-file(GLOB sources CONFIGURE_DEPENDS checks.cpp ${src}/probe/*.cpp ${src}/counters/*.cpp ${src}/model/text.cpp)
+file(GLOB sources CONFIGURE_DEPENDS checks.cpp ${src}/probe/core/*.cpp ${src}/kernel/*.cpp ${src}/counters/*.cpp
+  ${src}/base/text.cpp)
 list(FILTER sources EXCLUDE REGEX "/diagnosis\\.cpp$")
 find_path(CYCLESCOPE_FMT_HEADERS fmt/format.h REQUIRED)
 foreach(source ${sources})

@@ -12,6 +12,7 @@
 namespace {
 
 using namespace cs::counters;
+using namespace cs::kernel;
 using cyclescope::Counters;
 
 int failures = 0;
@@ -133,7 +134,7 @@ std::vector<Request> twelve_requests() {
 std::vector<Amount> read_all(const CounterSet& set, const Target& target) {
   std::vector<Amount> amounts;
   for (const CounterSet::Member& member : set.members())
-    amounts.push_back(member.source ? member.source->read(target).whole : Amount{std::nullopt, 0});
+    amounts.push_back(member.meter ? member.meter->read(target).whole : Amount{std::nullopt, 0});
   return amounts;
 }
 

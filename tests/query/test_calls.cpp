@@ -13,7 +13,7 @@ using namespace cs;
 using namespace cs::query;
 using namespace cs::test;
 using store::Schedule;
-using Mark = Schedule::Mark;
+using Kind = Schedule::Kind;
 
 class TestCalls : public QObject {
   Q_OBJECT
@@ -202,7 +202,7 @@ class TestCalls : public QObject {
 
   void a_lane_marks_events_that_come_after_a_crowd() {
     Script script;
-    const NameId type = script.builder.name(NameKind::event_type, "mark");
+    const NameId type = script.builder.name(NameKind::event_type, "kind");
     script.call("step", 1, [&] {
       for (int i = 0; i < 21'000; ++i)
         script.builder.add_event(++script.now_ns, type, script.thread, "early");
@@ -269,11 +269,11 @@ class TestCalls : public QObject {
       Nanos time_ns = any_in<Nanos>(0, end_of_time / 2);
       const auto any_step = [&] {
         time_ns += any_in<Nanos>(0, Nanos{1} << any_in(1, 45));
-        return Schedule::Step{time_ns, static_cast<Mark>(any_in(0, 7)),
-                              static_cast<std::uint16_t>(any_in(0, any_in(0, 2) == 0 ? 2 : 65536))};
+        return Schedule::Entry{time_ns, static_cast<Kind>(any_in(0, 7)),
+                               static_cast<std::uint16_t>(any_in(0, any_in(0, 2) == 0 ? 2 : 65536))};
       };
       Schedule schedule{ThreadId{any_in(0U, 99'999U)}, any_scope(), any_scope(), any_step()};
-      for (int left = any_in(0, 50); left > 0; --left) schedule.steps.push_back(any_step());
+      for (int left = any_in(0, 50); left > 0; --left) schedule.entries.push_back(any_step());
       store::Bytes bytes = store::encode(schedule);
       RC_ASSERT(store::decode_schedule(bytes) == schedule);
       bytes.resize(any_in<std::size_t>(0, bytes.size()));
@@ -284,29 +284,29 @@ class TestCalls : public QObject {
   void a_breakdown_and_a_lane_add_up_the_stalls_inside_a_call() {
     QVERIFY(holds([&] {
       Script script;
-      std::vector<Schedule::Step> steps{{0, Mark::running}};
-      std::map<Mark, Nanos> totals;
+      std::vector<Schedule::Entry> steps{{0, Kind::running}};
+      std::map<Kind, Nanos> totals;
       std::int64_t migrations = 0;
       const Nanos start_ns = script.call("step", 1, [&] {
         for (int left = any_in(0, 30); left > 0; --left) {
-          const Mark mark =
-              std::array{Mark::blocked, Mark::preempted, Mark::fault}.at(any_in<std::size_t>(0, 3));
-          const Nanos length_ns = mark == Mark::fault ? 1 : any_in<Nanos>(1, Nanos{1} << any_in(1, 30));
-          steps.push_back({script.now_ns += any_in<Nanos>(1, 50 * millisecond), mark, steps.back().cpu});
-          totals[mark] += length_ns;
-          if (mark == Mark::fault) continue;
+          const Kind kind =
+              std::array{Kind::blocked, Kind::preempted, Kind::fault}.at(any_in<std::size_t>(0, 3));
+          const Nanos length_ns = kind == Kind::fault ? 1 : any_in<Nanos>(1, Nanos{1} << any_in(1, 30));
+          steps.push_back({script.now_ns += any_in<Nanos>(1, 50 * millisecond), kind, steps.back().cpu});
+          totals[kind] += length_ns;
+          if (kind == Kind::fault) continue;
           const auto cpu = static_cast<std::uint16_t>(any_in(0, 2));
           migrations += cpu != steps.back().cpu ? 1 : 0;
-          steps.push_back({script.now_ns += length_ns, Mark::running, cpu});
+          steps.push_back({script.now_ns += length_ns, Kind::running, cpu});
         }
       });
       const TimeRange during{start_ns, script.now_ns};
-      steps.push_back({script.now_ns += 10, Mark::blocked});
+      steps.push_back({script.now_ns += 10, Kind::blocked});
       script.watch(steps);
       const Breakdown parts = explain(script).breakdown;
-      RC_ASSERT(parts.blocked_ns == totals[Mark::blocked] && parts.preempted_ns == totals[Mark::preempted]);
-      RC_ASSERT(parts.on_cpu_ns == during.length() - totals[Mark::blocked] - totals[Mark::preempted]);
-      RC_ASSERT(parts.page_faults == totals[Mark::fault] && parts.migrations == migrations);
+      RC_ASSERT(parts.blocked_ns == totals[Kind::blocked] && parts.preempted_ns == totals[Kind::preempted]);
+      RC_ASSERT(parts.on_cpu_ns == during.length() - totals[Kind::blocked] - totals[Kind::preempted]);
+      RC_ASSERT(parts.page_faults == totals[Kind::fault] && parts.migrations == migrations);
 
       Session session(box_.path());
       const Session::Snapshot snapshot(session);
@@ -318,7 +318,7 @@ class TestCalls : public QObject {
         RC_ASSERT(std::abs(column.known - 1) < 1e-3);
         blocked += static_cast<double>(column.blocked) / columns;
       }
-      RC_ASSERT(std::abs(blocked - to_seconds(totals[Mark::blocked]) / to_seconds(during.length())) < 1e-3);
+      RC_ASSERT(std::abs(blocked - to_seconds(totals[Kind::blocked]) / to_seconds(during.length())) < 1e-3);
     }));
   }
 
@@ -338,17 +338,17 @@ class TestCalls : public QObject {
     script.now_ns = millisecond;
     const Nanos start_ns = script.call("step", millisecond);
     script.watch(
-        {{0, Mark::running}, {start_ns + from_ns, Mark::blocked}, {start_ns + to_ns, Mark::running}});
+        {{0, Kind::running}, {start_ns + from_ns, Kind::blocked}, {start_ns + to_ns, Kind::running}});
     QCOMPARE(explain(script).breakdown.blocked_ns.value_or(-1), blocked_ns);
   }
 
   void the_cause_is_that_of_the_excess_and_not_of_the_whole() {
     Script script;
-    std::vector<Schedule::Step> steps{{0, Mark::running}};
+    std::vector<Schedule::Entry> steps{{0, Kind::running}};
     for (int i = 0; i < 21; ++i) {
       script.call("step", 0, [&] {
         const Nanos read_ns = script.call("read", 10 * millisecond);
-        steps.insert(steps.end(), {{read_ns + 10, Mark::blocked}, {script.now_ns - 10, Mark::running}});
+        steps.insert(steps.end(), {{read_ns + 10, Kind::blocked}, {script.now_ns - 10, Kind::running}});
         script.call("decode", 0, [&] { script.call("inflate", (i == 7 ? 4 : 1) * millisecond); });
       });
     }
@@ -383,7 +383,7 @@ class TestCalls : public QObject {
   void a_call_with_lost_records_has_no_cause() {
     Script script;
     const Nanos start_ns = script.call("step", millisecond);
-    script.watch({{0, Mark::running}});
+    script.watch({{0, Kind::running}});
     script.builder.add_gap({Gap::Kind::kernel_records, {start_ns + 10, start_ns + 20}});
     const Explanation explained = explain(script);
     QVERIFY(explained.cause == Cause::unknown && !explained.breakdown.on_cpu_ns);
@@ -392,11 +392,11 @@ class TestCalls : public QObject {
 
   void the_tail_counts_the_causes_above_p99() {
     Script script;
-    std::vector<Schedule::Step> steps{{0, Mark::running}};
-    for (const Mark mark : {Mark::blocked, Mark::running, Mark::blocked, Mark::preempted, Mark::blocked}) {
+    std::vector<Schedule::Entry> steps{{0, Kind::running}};
+    for (const Kind kind : {Kind::blocked, Kind::running, Kind::blocked, Kind::preempted, Kind::blocked}) {
       script.repeat(200, "step", 100 * microsecond);
       const Nanos start_ns = script.call("step", 5 * millisecond);
-      steps.insert(steps.end(), {{start_ns + 10, mark}, {script.now_ns - 10, Mark::running}});
+      steps.insert(steps.end(), {{start_ns + 10, kind}, {script.now_ns - 10, Kind::running}});
     }
     script.watch(steps);
     script.save(box_.path());

@@ -1,8 +1,8 @@
 // Attaching, the whole machine, instances, and changing the counters while they are read.
 #include "counters/counter_set.hpp"
-#include "counters/proc_file.hpp"
 #include "faults/obedient.hpp"
-#include "probe/arena_file.hpp"
+#include "kernel/proc_file.hpp"
+#include "probe/core/arena_file.hpp"
 #include "record/recording.hpp"
 #include "support/property.hpp"
 #include "support/sandbox.hpp"
@@ -42,11 +42,11 @@ bool samples_come(const Sandbox& box, const QString& counter, qint64 least) {
 }
 
 // What stands in for the counter where perf is refused.
-std::unique_ptr<counters::Source> from_proc(std::string_view name, const counters::Target& target) {
+std::unique_ptr<counters::Meter> from_proc(std::string_view name, const kernel::Target& target) {
   const auto all = counters::process_counters();
   return std::find_if(all.begin(), all.end(), [&](const auto& counter) { return counter.name == name; })
       ->open(target)
-      .source;
+      .meter;
 }
 
 }  // namespace
@@ -63,7 +63,7 @@ class TestTargets : public QObject {
     const auto program = box.start({"known_obedient"});
     tell(*program, {"work 1"});
     const auto faults = [&] {
-      return counters::stat_field(counters::read_file("/proc/" + id_of(*program).toStdString() + "/stat"), 10)
+      return kernel::stat_field(kernel::read_file("/proc/" + id_of(*program).toStdString() + "/stat"), 10)
           .value();
     };
     const auto recorder = attach(box, *program, Rights::ours);
@@ -199,7 +199,7 @@ class TestTargets : public QObject {
     const Sandbox box;
     const auto program = box.start({"known_counted", "with-child", waits ? "1" : "0"});
     await_line(*program, "ready");
-    counters::Target target(counters::TargetKind::running, static_cast<pid_t>(program->processId()));
+    kernel::Target target(kernel::TargetKind::running, static_cast<pid_t>(program->processId()));
     const auto faults = from_proc("page-faults", target);
     const auto cpu = from_proc("task-clock", target);
     // -1 if it is missing.
@@ -226,7 +226,7 @@ class TestTargets : public QObject {
     const Sandbox box;
     const auto program = box.start({"known_counted", "newcomers"});
     await_line(*program, "ready");
-    counters::Target target(counters::TargetKind::running, static_cast<pid_t>(program->processId()));
+    kernel::Target target(kernel::TargetKind::running, static_cast<pid_t>(program->processId()));
     const auto faults = from_proc("page-faults", target);
 
     step(*program, "worked");
@@ -255,8 +255,8 @@ class TestTargets : public QObject {
     QCOMPARE(result.status, 0);
     const pid_t child = result.out.toInt();
     QVERIFY(child > 0);
-    const std::string stat = counters::read_file(fmt::format("/proc/{}/stat", child));
-    QVERIFY2(stat.empty() || counters::is_zombie(stat), stat.c_str());
+    const std::string stat = kernel::read_file(fmt::format("/proc/{}/stat", child));
+    QVERIFY2(stat.empty() || kernel::is_zombie(stat), stat.c_str());
   }
 
   void counters_are_added_and_removed_during_a_recording() {

@@ -9,7 +9,7 @@ using namespace cs::test;
 
 namespace {
 
-// Random steps of every kind, on a clock of any rate.
+// Random ops of every kind, on a clock of any rate.
 CallCollector any_calls() {
   CallCollector collector;
   collector.clock = {any_in<Ticks>(0, 1000), 0,
@@ -17,13 +17,13 @@ CallCollector any_calls() {
   CallTrack track(ThreadId{3}, collector);
   Ticks now = 1000;
   const Ticks longest = Ticks{1} << any_in(1, 34);
-  for (int step = any_in(2, 400); step > 0; --step) {
+  for (int op = any_in(2, 400); op > 0; --op) {
     now += any_in<Ticks>(0, longest);
     const NameId name{any_in(0U, 300U)};
     switch (track.frames().empty() ? 0 : any_in(0, 9)) {
       case 4: track.exit(now, any_in<Ticks>(0, longest)); break;
       case 5: track.drop(); break;
-      case 6: track.add_loose(name, now - any_in<Ticks>(0, longest), now, std::nullopt); break;
+      case 6: track.add_unnested(name, now - any_in<Ticks>(0, longest), now, std::nullopt); break;
       case 7:
       case 8: track.end(now); break;
       default: track.begin(name, now);

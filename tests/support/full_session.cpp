@@ -8,7 +8,7 @@
 namespace cs::test {
 namespace {
 
-using Mark = store::Schedule::Mark;
+using Kind = store::Schedule::Kind;
 constexpr Nanos period_ns = 100 * millisecond;
 
 class Player {
@@ -27,12 +27,12 @@ class Player {
     builder.add_event(decoded_ns, shown_, main_, fmt::format("frame {} ✓", index));
     builder.add_sample({queue_, decoded_ns, 0, index % 4});
 
-    schedule_.steps = {{start_ns, Mark::running, 1}, {start_ns + 1, Mark::fault, 1}};
+    schedule_.entries = {{start_ns, Kind::running, 1}, {start_ns + 1, Kind::fault, 1}};
     if (blocked_ns > 0) {
-      schedule_.steps.push_back({start_ns + millisecond, Mark::blocked, 1});
-      schedule_.steps.push_back({start_ns + millisecond + blocked_ns, Mark::running, 1});
+      schedule_.entries.push_back({start_ns + millisecond, Kind::blocked, 1});
+      schedule_.entries.push_back({start_ns + millisecond + blocked_ns, Kind::running, 1});
     }
-    schedule_.steps.push_back({start_ns + 90 * millisecond, Mark::preempted, 1});
+    schedule_.entries.push_back({start_ns + 90 * millisecond, Kind::preempted, 1});
     builder.add_schedule(schedule_);
     schedule_.start_next();
   }
@@ -53,7 +53,7 @@ class Player {
     track.begin(walk_, start_ns + 100);
     track.end(start_ns + 400);
     track.end(start_ns + 1000);
-    track.add_loose(request_, start_ns - second, start_ns + second / 2, std::nullopt, true);
+    track.add_unnested(request_, start_ns - second, start_ns + second / 2, std::nullopt, true);
     builder.add_fold({flood_, {7 * second, 7 * second + period_ns}, 1000, 50'000, 50'000, 20, 900});
     builder.add_gap({Gap::Kind::pause, {9 * second + 20 * millisecond, 9 * second + 70 * millisecond}});
     builder.add_gap({Gap::Kind::kernel_records, {9 * second + period_ns, 9 * second + 2 * period_ns}});

@@ -1,6 +1,6 @@
 #include "support/sandbox.hpp"
 
-#include "probe/perf_event.hpp"
+#include "probe/core/perf_event.hpp"
 
 #include <grp.h>
 #include <linux/filter.h>

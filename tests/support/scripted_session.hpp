@@ -27,12 +27,12 @@ class Script {
   }
 
   // The kernel's records of the thread.
-  void watch(std::vector<store::Schedule::Step> steps) {
+  void watch(std::vector<store::Schedule::Entry> entries) {
     builder.add_schedule({builder.add_thread(tid, tid, "main", true),
                           builder.name(NameKind::stall, "preempted: main"),
                           builder.name(NameKind::stall, "blocked: main"),
                           {},
-                          std::move(steps)});
+                          std::move(entries)});
   }
 
   void save(const std::filesystem::path& path) {

@@ -1,7 +1,7 @@
 #include "core/counter_list_model.hpp"
 
+#include "base/units.hpp"
 #include "core/text.hpp"
-#include "model/units.hpp"
 
 namespace cs::ui {
 namespace {

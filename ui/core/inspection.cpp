@@ -1,6 +1,6 @@
 #include "core/inspection.hpp"
 
-#include "model/units.hpp"
+#include "base/units.hpp"
 #include "query/counter_stats.hpp"
 #include "query/formulas.hpp"
 

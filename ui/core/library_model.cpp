@@ -1,7 +1,7 @@
 #include "core/library_model.hpp"
 
+#include "base/units.hpp"
 #include "core/text.hpp"
-#include "model/units.hpp"
 #include "store/edits.hpp"
 #include "store/library.hpp"
 #include "store/schema.hpp"

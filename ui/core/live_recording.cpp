@@ -1,8 +1,8 @@
 #include "core/live_recording.hpp"
 
+#include "base/error.hpp"
+#include "base/units.hpp"
 #include "core/text.hpp"
-#include "model/error.hpp"
-#include "model/units.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>

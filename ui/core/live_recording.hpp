@@ -1,7 +1,7 @@
 // A recording that the dashboard started, and what its command prints.
 #pragma once
 
-#include "model/file_descriptor.hpp"
+#include "base/file_descriptor.hpp"
 #include "record/recording.hpp"
 
 #include <QStringDecoder>

@@ -1,8 +1,8 @@
 // What a SessionView asks its readers, and where it puts their answers.
 
+#include "base/units.hpp"
 #include "core/session_view.hpp"
 #include "core/text.hpp"
-#include "model/units.hpp"
 #include "query/formulas.hpp"
 
 #include <QPointer>

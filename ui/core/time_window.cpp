@@ -1,7 +1,7 @@
 #include "core/time_window.hpp"
 
+#include "base/units.hpp"
 #include "core/text.hpp"
-#include "model/units.hpp"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 // Which part of a session is in view, and which part the figures are for.
 #pragma once
 
-#include "model/time.hpp"
+#include "base/time.hpp"
 
 #include <QObject>
 

@@ -1,7 +1,7 @@
 #include "core/worker.hpp"
 
+#include "base/error.hpp"
 #include "core/text.hpp"
-#include "model/error.hpp"
 #include "record/own_thread.hpp"
 
 namespace cs::ui {

@@ -1,8 +1,8 @@
 #include "dialogs/small_dialogs.hpp"
 
+#include "base/units.hpp"
 #include "core/text.hpp"
 #include "counters/diagnosis.hpp"
-#include "model/units.hpp"
 #include "store/edits.hpp"
 #include "widgets/parts.hpp"
 

@@ -1,7 +1,7 @@
 #include "pages/sessions_page.hpp"
 
+#include "base/units.hpp"
 #include "core/text.hpp"
-#include "model/units.hpp"
 #include "store/library.hpp"
 #include "widgets/theme.hpp"
 

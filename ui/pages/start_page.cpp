@@ -1,11 +1,11 @@
 #include "pages/start_page.hpp"
 
+#include "base/error.hpp"
+#include "base/shell_words.hpp"
 #include "core/text.hpp"
 #include "counters/request.hpp"
 #include "dialogs/counter_picker.hpp"
 #include "dialogs/small_dialogs.hpp"
-#include "model/error.hpp"
-#include "model/shell_words.hpp"
 #include "record/processes.hpp"
 #include "ui_start_form.h"
 
@@ -119,7 +119,7 @@ void StartPage::choose_counter() {
   const std::string counter = ask_for_counter(this);
   if (counter.empty()) return;
   const auto kind =
-      targets_->currentIndex() == machine ? counters::TargetKind::machine : counters::TargetKind::running;
+      targets_->currentIndex() == machine ? kernel::TargetKind::machine : kernel::TargetKind::running;
   const QString so_far = form_->counters->text().trimmed();
   form_->counters->setText(
       (so_far.isEmpty() ? shown(fmt::to_string(fmt::join(counters::default_counters(kind), ","))) : so_far) +

@@ -1,7 +1,7 @@
 #include "plots/counter_lane.hpp"
 
+#include "base/units.hpp"
 #include "core/text.hpp"
-#include "model/units.hpp"
 #include "widgets/theme.hpp"
 
 namespace cs::ui {

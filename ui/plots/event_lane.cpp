@@ -1,7 +1,7 @@
 #include "plots/event_lane.hpp"
 
+#include "base/units.hpp"
 #include "core/text.hpp"
-#include "model/units.hpp"
 #include "widgets/lettering.hpp"
 #include "widgets/theme.hpp"
 

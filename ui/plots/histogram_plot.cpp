@@ -1,7 +1,7 @@
 #include "plots/histogram_plot.hpp"
 
+#include "base/units.hpp"
 #include "core/text.hpp"
-#include "model/units.hpp"
 #include "widgets/theme.hpp"
 
 namespace cs::ui {

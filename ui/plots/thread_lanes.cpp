@@ -1,7 +1,7 @@
 #include "plots/thread_lanes.hpp"
 
+#include "base/units.hpp"
 #include "core/text.hpp"
-#include "model/units.hpp"
 #include "plots/cause_style.hpp"
 #include "widgets/lettering.hpp"
 #include "widgets/theme.hpp"

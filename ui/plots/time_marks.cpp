@@ -1,7 +1,7 @@
 #include "plots/time_marks.hpp"
 
+#include "base/units.hpp"
 #include "core/text.hpp"
-#include "model/units.hpp"
 #include "plots/plot.hpp"
 #include "widgets/lettering.hpp"
 #include "widgets/theme.hpp"

@@ -1,7 +1,7 @@
 #include "plots/timeline_plot.hpp"
 
+#include "base/units.hpp"
 #include "core/text.hpp"
-#include "model/units.hpp"
 #include "plots/counter_lane.hpp"
 #include "plots/duration_lane.hpp"
 #include "plots/event_lane.hpp"

@@ -1,7 +1,7 @@
 #include "widgets/distribution_panel.hpp"
 
+#include "base/units.hpp"
 #include "core/text.hpp"
-#include "model/units.hpp"
 
 namespace cs::ui {
 

@@ -1,7 +1,7 @@
 #include "widgets/inspector.hpp"
 
+#include "base/units.hpp"
 #include "core/text.hpp"
-#include "model/units.hpp"
 #include "plots/cause_style.hpp"
 #include "widgets/theme.hpp"
 

@@ -1,7 +1,7 @@
 #include "widgets/tables_panel.hpp"
 
+#include "base/units.hpp"
 #include "core/text.hpp"
-#include "model/units.hpp"
 #include "widgets/empty_reasons.hpp"
 #include "widgets/inspector.hpp"
 #include "widgets/output_view.hpp"

@@ -1,7 +1,7 @@
 #include "widgets/worst_list.hpp"
 
+#include "base/units.hpp"
 #include "core/text.hpp"
-#include "model/units.hpp"
 #include "plots/cause_style.hpp"
 #include "widgets/lettering.hpp"
 #include "widgets/theme.hpp"

@@ -1,9 +1,9 @@
 #include "window/exporter.hpp"
 
 #include "core/text.hpp"
-#include "exchange/excerpt.hpp"
-#include "exchange/table_formats.hpp"
-#include "exchange/trace_export.hpp"
+#include "export/excerpt.hpp"
+#include "export/table_formats.hpp"
+#include "export/trace_export.hpp"
 
 #include <QClipboard>
 #include <QFileDialog>
@@ -63,7 +63,7 @@ template <typename Write>
 void write_csv(const QString& path, Write write) {
   SafeFile file(path);
   std::ostream out(&file);
-  write(*exchange::make_csv_sink(out));
+  write(*exporting::make_csv_sink(out));
   file.commit();
 }
 
@@ -130,7 +130,7 @@ void Exporter::save_listing(const QString& stem, const std::filesystem::path& se
 void Exporter::save_excerpt(const QString& stem, const std::filesystem::path& session, TimeRange range) {
   save(stem, "cyclescope", [=](const QString& path, const LongTask::Progress& progress) {
     store::Session reader(session);
-    return exchange::write_excerpt(reader, range, to_path(path), store::IfExists::replace, progress);
+    return exporting::write_excerpt(reader, range, to_path(path), store::IfExists::replace, progress);
   });
 }
 
@@ -138,7 +138,7 @@ void Exporter::save_trace(const QString& stem, const std::filesystem::path& sess
   save(stem, "json", [=](const QString& path, const LongTask::Progress& progress) {
     store::Session reader(session);
     reader.cancel_when([&] { return !progress(-1); });
-    return exchange::export_trace(reader, range, to_path(path), progress);
+    return exporting::export_trace(reader, range, to_path(path), progress);
   });
 }
 
@@ -156,8 +156,8 @@ void Exporter::save_picture(const QString& stem, const QPixmap& picture) {
 void Exporter::copy_table(const Table& table) {
   std::ostringstream csv;
   std::ostringstream tabbed;
-  table.write_to(*exchange::make_csv_sink(csv));
-  table.write_to(*exchange::make_csv_sink(tabbed, '\t'));
+  table.write_to(*exporting::make_csv_sink(csv));
+  table.write_to(*exporting::make_csv_sink(tabbed, '\t'));
   auto* data = new QMimeData;
   data->setData("text/csv", QByteArray::fromStdString(csv.str()));
   data->setText(QString::fromStdString(tabbed.str()));

@@ -2,7 +2,7 @@
 
 #include "core/text.hpp"
 #include "dialogs/small_dialogs.hpp"
-#include "exchange/import.hpp"
+#include "import/import.hpp"
 
 #include "pages/compare_page.hpp"
 #include "pages/sessions_page.hpp"
@@ -151,8 +151,8 @@ bool MainWindow::shows_own_recording() const {
 
 void MainWindow::open_session(const std::filesystem::path& path) {
   std::error_code ignored;
-  std::filesystem::is_regular_file(path, ignored) && !exchange::is_session(path) ? import_session(path)
-                                                                                 : show_session(path);
+  std::filesystem::is_regular_file(path, ignored) && !importing::is_session(path) ? import_session(path)
+                                                                                  : show_session(path);
 }
 
 void MainWindow::import_session(const std::filesystem::path& path) {
@@ -160,7 +160,7 @@ void MainWindow::import_session(const std::filesystem::path& path) {
                 [this, path](const LongTask::Progress& progress) -> Worker::Delivery {
                   const std::filesystem::path output = store::new_library_path(path.stem().string());
                   const std::string account =
-                      exchange::import_file({.input = path, .output = output, .progress = progress});
+                      importing::import_file({.input = path, .output = output, .progress = progress});
                   return [this, output, account] {
                     try_to_open(output);
                     QStringList lines;

@@ -1,6 +1,6 @@
 #include "window/picture.hpp"
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "pages/dashboard_page.hpp"
 #include "widgets/sidebar.hpp"
 #include "widgets/tables_panel.hpp"

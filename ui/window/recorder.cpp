@@ -2,7 +2,7 @@
 
 #include "core/text.hpp"
 
-#include "model/shell_words.hpp"
+#include "base/shell_words.hpp"
 #include "record/requests.hpp"
 #include "record/session_info.hpp"
 #include "store/edits.hpp"

@@ -1,7 +1,7 @@
 #include "window/top_bar.hpp"
 
+#include "base/units.hpp"
 #include "core/text.hpp"
-#include "model/units.hpp"
 
 namespace cs::ui {
 

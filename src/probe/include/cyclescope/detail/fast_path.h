@@ -43,7 +43,7 @@ typedef struct cyclescope_site {
 
 /* One call in progress. */
 typedef struct cyclescope_scope {
-  uint64_t mark; /* the writer's mark while this is the innermost call; 0 when nothing records */
+  uint64_t nesting; /* the writer's nesting while this is the innermost call; 0 when nothing records */
   uint64_t start;
   uint64_t covered; /* the writer's `covered` on entry */
   uint32_t name;
@@ -55,7 +55,7 @@ typedef struct cyclescope_writer {
    * keeps a scope in a signal handler off the half-written record. */
   uint32_t state;
   uint32_t position; /* the next word of the pool to write */
-  uint64_t mark;     /* goes up on entry and down on exit, so it tells a call that ends out of order */
+  uint64_t nesting;  /* goes up on entry and down on exit, so it tells a call that ends out of order */
   uint64_t covered;  /* ticks spent in finished calls, nested ones counted once */
 } cyclescope_writer;
 
@@ -84,7 +84,7 @@ void cyclescope_counted_begin(cyclescope_counted_scope* scope, cyclescope_site* 
 void cyclescope_counted_end(cyclescope_counted_scope* scope);
 cyclescope_scope cyclescope_begin_slowly(cyclescope_site* site);
 cyclescope_scope cyclescope_begin_named(const char* name, size_t size, const char* file, uint32_t line);
-void cyclescope_end_slowly(uint64_t mark, uint64_t start, uint64_t covered, uint32_t name);
+void cyclescope_end_slowly(uint64_t nesting, uint64_t start, uint64_t covered, uint32_t name);
 
 CYCLESCOPE_INLINE_ uint64_t cyclescope_read_cycle_clock(void) {
 #if defined(__x86_64__)
@@ -144,7 +144,7 @@ CYCLESCOPE_INLINE_ cyclescope_scope cyclescope_begin(cyclescope_site* site) {
     scope.name = __atomic_load_n(&site->id, __ATOMIC_ACQUIRE);
     if (CYCLESCOPE_LIKELY_(writer->state == open && scope.name != 0 &&
                            cyclescope_take_writer(writer, open, &position))) {
-      scope.mark = ++writer->mark;
+      scope.nesting = ++writer->nesting;
       scope.covered = writer->covered;
       scope.start = cyclescope_read_cycle_clock();
       cyclescope_publish(gate, writer, open, position,
@@ -157,33 +157,33 @@ CYCLESCOPE_INLINE_ cyclescope_scope cyclescope_begin(cyclescope_site* site) {
 }
 
 CYCLESCOPE_INLINE_ void cyclescope_end(cyclescope_scope* scope) {
-  if (scope->mark != 0) {
+  if (scope->nesting != 0) {
     uint32_t* gate = __atomic_load_n(&cyclescope_gate, __ATOMIC_ACQUIRE);
     const uint32_t open = __atomic_load_n(gate, __ATOMIC_RELAXED);
     cyclescope_writer* writer = cyclescope_thread_writer;
     uint32_t position = 0;
-    if (CYCLESCOPE_LIKELY_(writer->state == open && writer->mark == scope->mark &&
+    if (CYCLESCOPE_LIKELY_(writer->state == open && writer->nesting == scope->nesting &&
                            cyclescope_take_writer(writer, open, &position))) {
       const uint64_t end = cyclescope_read_cycle_clock();
-      writer->mark = scope->mark - 1;
+      writer->nesting = scope->nesting - 1;
       writer->covered = scope->covered + (end - scope->start);
       cyclescope_publish(gate, writer, open, position,
                          cyclescope_boundary(CYCLESCOPE_RECORD_END_, scope->name, end));
     } else {
-      cyclescope_end_slowly(scope->mark, scope->start, scope->covered, scope->name);
+      cyclescope_end_slowly(scope->nesting, scope->start, scope->covered, scope->name);
     }
-    scope->mark = 0;
+    scope->nesting = 0;
   }
 }
 
 /* After a recording, the library is called once more in each thread, to close its counters. */
 CYCLESCOPE_INLINE_ void cyclescope_begin_counted(cyclescope_counted_scope* scope, cyclescope_site* site) {
-  scope->scope.mark = 0;
+  scope->scope.nesting = 0;
   if (cyclescope_is_recording() || cyclescope_this_threads_counters) cyclescope_counted_begin(scope, site);
 }
 
 CYCLESCOPE_INLINE_ void cyclescope_end_counted(cyclescope_counted_scope* scope) {
-  if (scope->scope.mark != 0) cyclescope_counted_end(scope);
+  if (scope->scope.nesting != 0) cyclescope_counted_end(scope);
 }
 
 #ifdef __cplusplus

@@ -1,0 +1,112 @@
+#include "import/imported_session.hpp"
+
+#include "base/text.hpp"
+#include "store/schema.hpp"
+
+namespace cs::importing {
+namespace {
+
+std::string exactly(std::int64_t count, std::string_view singular) {
+  return fmt::format("{} {}{}", count, singular, count == 1 ? "" : "s");
+}
+
+}  // namespace
+
+ImportedSession::ImportedSession(const ImportRequest& request)
+    : request_(request),
+      writer_(request.output, request.replace ? store::IfExists::replace : store::IfExists::fail) {}
+
+CounterId ImportedSession::add_counter(const Counter& counter) {
+  if (counter.is_listed()) ++listed_counters_;
+  if (listed_counters_ > max_listed_counters || builder_.counters().size() == max_counters) {
+    throw Error("'{}' has more than {} counters, or {} with their instances, which is the limit",
+                request_.input.string(), max_listed_counters, max_counters);
+  }
+  return builder_.add_counter(counter);
+}
+
+CounterId ImportedSession::add_instance(CounterId whole, std::string instance) {
+  Counter counter = builder_.counters().at(index_of(whole));
+  counter.whole = whole;
+  counter.instance = std::move(instance);
+  return add_counter(counter);
+}
+
+void ImportedSession::skip(const Skip& reason, std::int64_t line) {
+  const auto known = std::find_if(skipped_.begin(), skipped_.end(),
+                                  [&](const Skipped& other) { return other.reason.kind == reason.kind; });
+  if (known == skipped_.end()) {
+    skipped_.push_back({reason, 1, line});
+  } else {
+    ++known->count;
+  }
+}
+
+void ImportedSession::note(const std::string& text) {
+  if (std::find(notes_.begin(), notes_.end(), text) == notes_.end()) notes_.push_back(text);
+}
+
+void ImportedSession::set_axis(const std::string& order) { builder_.set_info(store::info_key::axis, order); }
+
+void ImportedSession::report_progress(double share) const {
+  if (request_.progress && !request_.progress(share)) throw Cancelled();
+}
+
+// Each bucket that waits holds a table as long as the list of names.
+bool ImportedSession::batch_is_due(Nanos now_ns, std::size_t items) {
+  constexpr std::size_t most_items = 1U << 17U;
+  constexpr std::size_t most_buckets = 16;
+  if (const store::Bucket bucket = store::Bucket::at(now_ns); std::exchange(bucket_, bucket) != bucket)
+    ++waiting_buckets_;
+  return (waiting_items_ += items) > most_items || waiting_buckets_ > most_buckets;
+}
+
+void ImportedSession::write(const store::Batch& batch) {
+  writer_.write(batch);
+  waiting_items_ = waiting_buckets_ = 0;
+  for (const Name& name : batch.names) scopes_ += name.kind == NameKind::scope ? 1 : 0;
+  for (const store::ScopeTotals& totals : batch.totals) calls_ += totals.count;
+  for (const Sample& sample : batch.samples)
+    samples_ += builder_.counters()[index_of(sample.counter)].is_listed() ? 1 : 0;
+  events_ += std::ssize(batch.events);
+}
+
+std::string ImportedSession::taken() const {
+  std::vector<std::string> parts;
+  if (scopes_ > 0) parts.push_back(exactly(calls_, "call") + " of " + exactly(scopes_, "scope"));
+  if (events_ > 0) parts.push_back(exactly(events_, "event"));
+  if (samples_ > 0) {
+    parts.push_back(exactly(samples_, "sample") + " of " +
+                    exactly(static_cast<std::int64_t>(listed_counters_), "counter"));
+  }
+  return parts.empty() ? "nothing" : fmt::to_string(fmt::join(parts, ", "));
+}
+
+std::string ImportedSession::finish(std::string_view format) {
+  std::vector<std::string> lines;
+  for (const auto& [reason, count, first_line] : skipped_) {
+    const std::string detail = first_line == 0 ? std::string(reason.detail)
+                                               : fmt::format("{} ({}line {})", reason.detail,
+                                                             count > 1 ? "first on " : "", first_line);
+    builder_.add_loss(reason.kind, count, detail);
+    lines.push_back(fmt::format("Skipped {} {}: {}.", count, reason.kind, detail));
+  }
+  if (lines.empty()) lines.emplace_back("Skipped nothing.");
+  lines.insert(lines.end(), notes_.begin(), notes_.end());
+
+  std::error_code ignored;
+  builder_.set_info(store::info_key::imported_from,
+                    std::filesystem::absolute(request_.input, ignored).string());
+  builder_.set_info("imported_format", std::string(format));
+  if (!notes_.empty()) builder_.set_info("import_notes", fmt::to_string(fmt::join(notes_, " ")));
+  builder_.set_info("imported_with", "cyclescope " CYCLESCOPE_VERSION);
+  write(builder_.take_last_batch(0));
+  report_progress(1);
+  writer_.finish();
+
+  std::string account = fmt::format("Took {} from {}.\n", taken(), format);
+  for (const std::string& line : lines) account += escape_controls(line) + '\n';
+  return account;
+}
+
+}  // namespace cs::importing

@@ -1,0 +1,119 @@
+#include "import/perf/perf_reading.hpp"
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "import/csv_fields.hpp"
+#include "import/numbers.hpp"
+
+#include <algorithm>
+
+namespace cs::importing {
+namespace {
+
+constexpr std::string_view digits = "0123456789";
+
+bool is_among(std::string_view word, std::string_view words) {
+  const std::vector<std::string_view> all = split(words, ' ');
+  return std::find(all.begin(), all.end(), word) != all.end();
+}
+
+// Without modifiers such as ":u", and without a cgroup.
+std::string base_of(std::string_view event) { return lower_case(event.substr(0, event.find_first_of(": "))); }
+
+std::string with_point(std::string_view text) {
+  std::string plain(trim(text));
+  std::replace(plain.begin(), plain.end(), ',', '.');
+  return plain;
+}
+
+// perf writes no decimals, two or six, so a last group of three or four digits is not a fraction.
+char likely_decimal_mark(std::string_view text) {
+  const std::size_t last = text.find_last_of(".,");
+  if (last == std::string_view::npos) return '.';
+  const std::string_view tail = text.substr(last + 1);
+  const char other = text[last] == '.' ? ',' : '.';
+  const bool groups = is_all_digits(tail) && (tail.size() == 3 || tail.size() == 4);
+  return groups && to_plain(text, other) ? other : text[last];
+}
+
+}  // namespace
+
+std::size_t timestamp_length(std::string_view text) {
+  constexpr std::size_t decimals = 9;
+  const std::size_t mark = text.find_first_not_of(digits);
+  if (mark == 0 || mark == std::string_view::npos || text[mark] != '.') return 0;
+  const std::size_t end = std::min(text.find_first_not_of(digits, mark + 1), text.size());
+  return end == mark + 1 + decimals ? end : 0;
+}
+
+std::optional<Nanos> parse_seconds(std::string_view text) {
+  const std::optional<Nanos> time_ns = parse_scaled(with_point(text), 9);
+  return time_ns && *time_ns >= 0 && *time_ns < end_of_time / 2 ? time_ns : std::nullopt;
+}
+
+std::optional<double> parse_percent(std::string_view text) {
+  const std::optional<Nanos> millionths = parse_scaled(with_point(text), 4);
+  // perf reads the two times one after the other, so the share may come out a little over the whole.
+  if (!millionths || *millionths < 0 || *millionths > 1'100'000) return std::nullopt;
+  return std::min(static_cast<double>(*millionths) / 1e6, 1.0);
+}
+
+PerfInstance instance_kind(std::string_view word) {
+  const std::string lower = lower_case(word);
+  const std::size_t id = lower.find_last_not_of(digits);
+  if (id == std::string::npos || id + 1 == lower.size()) return PerfInstance::none;
+  if (lower.substr(0, id + 1) == "cpu") return PerfInstance::single;
+  const bool thread = id > 0 && lower[id] == '-';
+  if (!thread && (lower[0] == 's' || lower[0] == 'n') && is_digit(lower[1])) return PerfInstance::group;
+  return thread ? PerfInstance::single : PerfInstance::none;
+}
+
+bool is_software_event(std::string_view name) {
+  return is_among(
+      base_of(name),
+      "task-clock cpu-clock task-clock-msecs cpu-clock-msecs page-faults faults minor-faults "
+      "major-faults context-switches cs cpu-migrations migrations alignment-faults emulation-faults "
+      "cgroup-switches duration_time user_time system_time");
+}
+
+bool is_familiar_event(std::string_view name) {
+  const std::string base = base_of(name);
+  const auto has = [&](std::string_view part) { return base.find(part) != std::string::npos; };
+  return is_software_event(name) || is_among(base, "cycles instructions branches slots") ||
+         (std::count(base.begin(), base.end(), '/') == 2 && (base.starts_with("cpu") || has("="))) ||
+         has("-cycles") || has("-misses") || has("-loads") || has("-stores") || has("cache-references") ||
+         has("branch-instructions") || base.starts_with("topdown-");
+}
+
+bool could_be_event(std::string_view name) {
+  const std::string lower = lower_case(name);
+  return !lower.empty() && lower.find_first_of("abcdefghijklmnopqrstuvwxyz") != std::string::npos &&
+         std::string_view("#(<[").find(lower.front()) == std::string_view::npos;
+}
+
+bool is_familiar_unit(std::string_view word) {
+  return is_among(lower_case(word), "msec ns usec joules mib mb bytes");
+}
+
+bool set_value(PerfReading& reading, std::string_view text, std::string_view unit,
+               std::optional<char> decimal_mark) {
+  const std::string lower = lower_case(text);
+  const bool is_clock =
+      base_of(reading.event).starts_with("task-clock") || base_of(reading.event).starts_with("cpu-clock");
+  unit = trim(unit);
+  bool in_milliseconds = lower_case(unit) == "msec";
+  reading.unit = (is_clock && unit.empty()) || in_milliseconds ? "ns" : to_valid_utf8(unit);
+  reading.unsupported = lower == "<not supported>";
+  if (reading.unsupported || lower == "<not counted>") return true;
+
+  std::optional<std::string> plain = decimal_mark ? to_plain(text, *decimal_mark) : std::nullopt;
+  if (!plain) plain = to_plain(text, likely_decimal_mark(text));
+  if (!plain) return false;
+  // With no unit, an old perf gives a clock in milliseconds with a fraction, and a new one in nanoseconds.
+  in_milliseconds |= is_clock && unit.empty() && plain->find('.') != std::string::npos &&
+                     plain->find_first_of("eE") == std::string::npos;
+  reading.value = in_milliseconds ? std::optional<Number>(parse_scaled(*plain, 6)) : parse_plain(*plain);
+  return reading.value.has_value();
+}
+
+}  // namespace cs::importing

@@ -1,0 +1,54 @@
+// Lays perf's intervals and reports end to end on one axis, as samples.
+#pragma once
+
+#include "import/imported_session.hpp"
+#include "import/perf/perf_reading.hpp"
+
+#include <map>
+
+namespace cs::importing {
+
+class PerfSeries {
+ public:
+  explicit PerfSeries(ImportedSession& session) : session_(session) {}
+
+  void add(PerfReading reading);
+  // Null if there is none that can still be changed.
+  PerfReading* last() { return waiting_.empty() ? nullptr : &waiting_.back(); }
+  void set_elapsed(Nanos elapsed_ns) { elapsed_ns_ = elapsed_ns; }
+
+  // Whether the reading is of an event that the intervals or reports before it did not have.
+  [[nodiscard]] bool is_stranger(const PerfReading& reading) const;
+
+  void end_report();
+  // Says that perf was started again.
+  void end_run();
+
+  // Returns whether there was any reading.
+  bool finish();
+
+ private:
+  struct Series {
+    CounterId id{};
+    std::map<std::string, CounterId> instances{};
+    bool has_value = false;
+    bool unsupported = false;
+    bool missed_turns = false;
+  };
+
+  void end_interval();
+  [[nodiscard]] bool is_summary() const;
+  void write(std::span<const PerfReading> readings, Nanos interval_ns);
+  void write_counter(Series& series, std::span<const PerfReading* const> parts, Nanos interval_ns);
+  Series& series_for(const PerfReading& reading, int copy);
+
+  ImportedSession& session_;
+  std::vector<PerfReading> waiting_;
+  std::optional<Nanos> elapsed_ns_;
+  std::map<std::pair<std::string, int>, Series> series_;  // by event, and which of its copies
+  Nanos now_ns_ = 0;
+  std::optional<Nanos> run_ns_;  // the last time of a run of intervals that has not ended
+  std::int64_t reports_ = 0;
+};
+
+}  // namespace cs::importing

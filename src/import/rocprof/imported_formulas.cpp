@@ -1,0 +1,80 @@
+#include "import/rocprof/imported_formulas.hpp"
+
+#include "formula/formula_set.hpp"
+
+#include <set>
+
+namespace cs::importing {
+namespace {
+
+// Returns the names of the listed ones.
+std::vector<std::string> describe_counters(store::SessionBuilder& builder,
+                                           const GpuDefinitions& definitions) {
+  std::vector<std::string> names;
+  for (Counter counter : builder.counters()) {
+    if (!counter.is_listed()) continue;
+    names.push_back(counter.name);
+    const auto defined = definitions.counters.find(counter.name);
+    if (defined == definitions.counters.end()) continue;
+    counter.note = defined->second.description;
+    builder.update_counter(counter);
+  }
+  return names;
+}
+
+// One that only lacks constants is kept too, since a report can be given them.
+std::vector<Formula> choose_metrics(ImportedSession& session, const GpuDefinitions& definitions,
+                                    std::span<const std::string> counters, std::span<const Formula> given) {
+  const std::vector<GpuMetric> metrics = gpu_metrics(definitions, counters, given);
+  std::set<std::string> wanted;
+  std::set<std::string> constants;
+  std::size_t ready = 0;
+  std::size_t waiting = 0;
+  std::size_t left_out = 0;
+  for (const GpuMetric& metric : metrics) {
+    if (!metric.problem.empty()) ++left_out;
+    if (!metric.uses_counters) continue;
+    ++(metric.constants.empty() ? ready : waiting);
+    wanted.insert(metric.formula.name);
+    wanted.insert(metric.formulas.begin(), metric.formulas.end());
+    constants.insert(metric.constants.begin(), metric.constants.end());
+  }
+  for (const Formula& formula : given) {
+    for (const formula::Reference& reference : formula::parse(formula).references)
+      wanted.insert(reference.name);
+  }
+  session.note(
+      fmt::format("Derived metrics of {}: {} are worked out, and {} need counters that the file lacks.",
+                  definitions.gpu, ready, left_out));
+  if (waiting > 0) {
+    session.note(fmt::format("{} more need constants, which -m NAME=VALUE gives to import or report: {}.",
+                             waiting, fmt::join(constants, ", ")));
+  }
+  std::vector<Formula> formulas;
+  for (const GpuMetric& metric : metrics) {
+    if (wanted.contains(metric.formula.name)) formulas.push_back(metric.formula);
+  }
+  return formulas;
+}
+
+}  // namespace
+
+void add_formulas(ImportedSession& session, const GpuDefinitions& definitions,
+                  std::span<const Formula> given) {
+  const std::vector<std::string> counters = describe_counters(session.builder(), definitions);
+  std::vector<Formula> formulas;
+  if (!definitions.gpu.empty()) {
+    session.builder().set_info("gpu", definitions.gpu);
+    for (const std::string& notice : definitions.notices) session.note(notice + ".");
+    formulas = choose_metrics(session, definitions, counters, given);
+  }
+  formulas.insert(formulas.end(), given.begin(), given.end());
+  const formula::FormulaSet set(formulas, counters);
+  for (const Formula& formula : given) {
+    if (const auto& problem = set.problem(set.find(formula.name).value()))
+      throw formula::FormulaError(*problem);
+  }
+  for (const Formula& formula : formulas) session.builder().add_formula(formula);
+}
+
+}  // namespace cs::importing

@@ -1,0 +1,193 @@
+// What each row of rocprof's CSV becomes: a call of its kernel, and a sample of each counter.
+#include "import/importers.hpp"
+#include "import/numbers.hpp"
+#include "import/rocprof/gpu_counters.hpp"
+#include "import/rocprof/rocprof_rows.hpp"
+
+#include <set>
+
+namespace cs::importing {
+namespace {
+
+using Role = RocprofColumns::Role;
+using Row = RocprofRows::Row;
+
+constexpr Skip bad_times{"untimed-dispatches",
+                         "rows whose start or end is absent, or that end before they start"};
+constexpr Skip text_column{"other-columns", "columns that hold text, or that repeat another's name"};
+
+constexpr Nanos untimed_dispatch_ns = millisecond;
+
+struct Dispatch {
+  Nanos start_ns = 0;
+  Nanos end_ns = 0;
+  std::int64_t id = 0;
+  ThreadId thread{};
+  NameId kernel{};
+
+  auto operator<=>(const Dispatch&) const = default;
+};
+
+// A row of a file that has one for each counter. Those of a dispatch need not be together.
+struct CounterRow {
+  Dispatch dispatch;
+  GpuCounters::Reading reading;
+
+  bool operator<(const CounterRow& other) const { return dispatch < other.dispatch; }
+};
+
+class RocprofImport {
+ public:
+  RocprofImport(Input& input, ImportedSession& session)
+      : input_(input),
+        session_(session),
+        rows_(input, session),
+        columns_(rows_.columns()),
+        sorter_(session),
+        counters_(session, sorter_),
+        counter_rows_(session.path()) {}
+
+  void run() {
+    // A run that only counts may have the columns for times, with 0 in them.
+    timed_ = columns_[Role::start] &&
+             std::any_of(rows_.ahead().begin(), rows_.ahead().end(),
+                         [&](const Row& row) { return rows_.integer(row, Role::end).value_or(0) != 0; });
+    if (!timed_) {
+      session_.set_axis("dispatch order");
+      session_.note("The file has no timestamps, so the axis is dispatch order, at one a millisecond.");
+    }
+    const bool row_for_each_counter = columns_[Role::counter_name] && columns_[Role::counter_value];
+    if (!row_for_each_counter) choose_counter_columns();
+    while (const std::optional<Row> row = rows_.next()) {
+      const std::optional<Dispatch> dispatch = dispatch_of(*row);
+      if (!dispatch) {
+        session_.skip(bad_times, row->line);
+      } else if (row_for_each_counter) {
+        add_counter_row(*dispatch, *row);
+      } else {
+        add_whole_row(*dispatch, *row);
+      }
+    }
+    gather_counter_rows();
+    if (sorter_.empty())
+      throw Error("'{}' has rocprof's header, but no row with a kernel's name and sound times",
+                  input_.name());
+    sorter_.write(ImportedSession::reading_share);
+  }
+
+ private:
+  void choose_counter_columns() {
+    std::set<std::pair<std::string, std::optional<std::uint32_t>>> seen;
+    std::set<std::string> by_instance;
+    for (const RocprofColumns::Other& other : columns_.others) {
+      if (other.instance) by_instance.insert(other.name);
+    }
+    for (const RocprofColumns::Other& other : columns_.others) {
+      const bool is_text = std::all_of(rows_.ahead().begin(), rows_.ahead().end(),
+                                       [&](const Row& row) { return rows_.holds_text(row, other.column); });
+      if (is_text || !seen.insert({other.name, other.instance}).second ||
+          (!other.instance && by_instance.contains(other.name))) {
+        session_.skip(text_column);
+        session_.note(fmt::format("The column '{}' is left out.", columns_.titles[other.column]));
+      } else {
+        counter_columns_.push_back(
+            {other.column, {counters_.find(other.name), other.instance, std::nullopt}});
+      }
+    }
+  }
+
+  // Each queue of each GPU is a thread, with the id of the first one that dispatched to it.
+  ThreadId thread_of(const Row& row) {
+    const std::string_view gpu = rows_.text(row, Role::gpu);
+    const std::string_view queue = rows_.text(row, Role::queue);
+    std::string name;
+    if (columns_[Role::kernel]) {
+      name = gpu.empty() ? "GPU" : (is_digit(gpu.front()) ? "GPU " : "") + std::string(gpu);
+      if (!queue.empty()) (name += " queue ") += queue;
+    }
+    const std::int64_t pid = rows_.integer(row, Role::pid).value_or(0);
+    const std::int64_t tid = rows_.integer(row, Role::tid).value_or(0);
+    const auto [entry, added] = threads_.try_emplace({pid, name.empty() ? tid : 0, name});
+    if (added) entry->second = session_.builder().add_thread(pid, tid, name);
+    return entry->second;
+  }
+
+  std::optional<Dispatch> dispatch_of(const Row& row) {
+    Dispatch dispatch{.id = rows_.integer(row, Role::dispatch).value_or(0)};
+    if (timed_) {
+      dispatch.start_ns = rows_.integer(row, Role::start).value_or(-1);
+      dispatch.end_ns = rows_.integer(row, Role::end).value_or(-1);
+      if (dispatch.start_ns < 0 || dispatch.end_ns <= 0 || dispatch.end_ns < dispatch.start_ns ||
+          dispatch.end_ns - dispatch.start_ns > longest_import_ns)
+        return std::nullopt;
+    }
+    dispatch.thread = thread_of(row);
+    dispatch.kernel = session_.builder().name(
+        NameKind::scope, rows_.text(row, columns_[Role::kernel] ? Role::kernel : Role::function));
+    if (index_of(dispatch.kernel) == max_imported_names || threads_.size() > max_imported_threads)
+      input_.fail(row.line, fmt::format("there are more than {} kernels or queues, which is the limit",
+                                        max_imported_names));
+    return dispatch;
+  }
+
+  void add_whole_row(const Dispatch& dispatch, const Row& row) {
+    for (const auto& [column, reading] : counter_columns_)
+      readings_.push_back({reading.counter, reading.instance, rows_.number(row, column)});
+    add(dispatch);
+  }
+
+  void add_counter_row(const Dispatch& dispatch, const Row& row) {
+    if (!timed_ && !columns_[Role::dispatch])
+      input_.fail(row.line, "there is neither a Dispatch_Id nor a time");
+    const RocprofColumns::Other counter = split_instance(rows_.text(row, Role::counter_name));
+    if (counter.name.empty()) input_.fail(row.line, "the counter has no name");
+    counter_rows_.add({dispatch,
+                       {counters_.find(counter.name), counter.instance,
+                        rows_.number(row, columns_[Role::counter_value].value())}});
+  }
+
+  void gather_counter_rows() {
+    std::optional<Dispatch> current;
+    counter_rows_.drain([&](const CounterRow& row) {
+      if (current && *current != row.dispatch) {
+        add(*current);
+        session_.report_progress(ImportedSession::reading_share);
+      }
+      if (readings_.size() == ImportedSession::max_counters)
+        throw Error("one dispatch has more than {} counts, which is the limit", readings_.size());
+      current = row.dispatch;
+      readings_.push_back(row.reading);
+    });
+    if (current) add(*current);
+  }
+
+  // With the readings that have been gathered for it.
+  void add(const Dispatch& dispatch) {
+    const TimeRange during =
+        timed_ ? TimeRange{dispatch.start_ns, dispatch.end_ns}
+               : TimeRange{dispatches_ * untimed_dispatch_ns, (dispatches_ + 1) * untimed_dispatch_ns};
+    sorter_.add({dispatch.kernel, dispatch.thread, during.from, during.length(),
+                 columns_[Role::kernel] ? Nesting::flat : Nesting::nests, dispatches_++});
+    counters_.add(dispatch.kernel, during, readings_);
+    readings_.clear();
+  }
+
+  Input& input_;
+  ImportedSession& session_;
+  RocprofRows rows_;
+  const RocprofColumns& columns_;
+  TimeSorter sorter_;
+  GpuCounters counters_;
+  ExternalSort<CounterRow> counter_rows_;
+  bool timed_ = false;
+  std::vector<std::pair<std::size_t, GpuCounters::Reading>> counter_columns_;
+  std::vector<GpuCounters::Reading> readings_;
+  std::map<std::tuple<std::int64_t, std::int64_t, std::string>, ThreadId> threads_;
+  std::int64_t dispatches_ = 0;
+};
+
+}  // namespace
+
+void import_rocprof(Input& input, ImportedSession& session) { RocprofImport(input, session).run(); }
+
+}  // namespace cs::importing

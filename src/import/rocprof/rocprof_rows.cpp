@@ -1,0 +1,168 @@
+#include "import/rocprof/rocprof_rows.hpp"
+
+#include "base/text.hpp"
+#include "import/csv_fields.hpp"
+#include "import/numbers.hpp"
+
+#include <set>
+
+namespace cs::importing {
+namespace {
+
+using Role = RocprofColumns::Role;
+
+constexpr Skip other_line{"other-lines", "lines that are not dispatches, such as a title or a row of totals"};
+
+bool means_missing(std::string_view text) {
+  static const std::set<std::string> words{"",     "-",   "na",   "n/a",  "#n/a", "nan",
+                                           "-nan", "inf", "-inf", "null", "none"};
+  return (text.empty() || !is_digit(text.front())) && words.contains(lower_case(text));
+}
+
+std::optional<Number> parse_with(std::string_view text, char decimal_mark) {
+  const std::optional<std::string> plain = to_plain(text, decimal_mark);
+  return plain ? parse_plain(*plain) : std::nullopt;
+}
+
+}  // namespace
+
+RocprofRows::RocprofRows(Input& input, ImportedSession& session) : input_(input), session_(session) {
+  read_header();
+  if (columns_.only_totals) refuse_totals();
+  constexpr std::size_t fields_ahead = 50'000;
+  while (ahead_.size() * columns_.titles.size() < fields_ahead) {
+    std::optional<Row> row = read_row();
+    if (!row) break;
+    ahead_.push_back(std::move(*row));
+  }
+  learn_decimal_mark();
+}
+
+void RocprofRows::read_header() {
+  while (const std::optional<Line> line = input_.next_line()) {
+    if (std::optional<RocprofColumns> columns = parse_rocprof_header(line->text)) {
+      columns_ = std::move(*columns);
+      return;
+    }
+    if (!is_blank_row(line->text) && !line->text.starts_with("sep=")) session_.skip(other_line, line->number);
+  }
+  throw Error("'{}' has no header of rocprof's", input_.name());
+}
+
+void RocprofRows::refuse_totals() const {
+  std::string name = input_.name();
+  std::string other = "the CSV file that rocprof wrote beside it, results.csv or NAME_kernel_trace.csv,";
+  if (const std::size_t first = name.rfind(".stats.csv"); first != std::string::npos) {
+    other = "'" + name.erase(first, std::string_view(".stats").size()) + "'";
+  } else if (const std::size_t third = name.rfind("_stats.csv");
+             third != std::string::npos && !name.ends_with("domain_stats.csv") &&
+             name.find('.', name.rfind('/') + 1) > third) {
+    other = "'" + name.replace(third, std::string_view("_stats").size(), "_trace") + "'";
+  }
+  throw Error("'{}' is a stats file of rocprof's, which has totals but no calls; import {} in its place",
+              input_.name(), other);
+}
+
+void RocprofRows::learn_decimal_mark() {
+  std::vector<std::size_t> numeric;
+  for (const RocprofColumns::Other& other : columns_.others) numeric.push_back(other.column);
+  for (const Role role : {Role::counter_value, Role::start}) {
+    if (const std::optional<std::size_t> column = columns_[role]) numeric.push_back(*column);
+  }
+  for (const Row& row : ahead_) {
+    for (const std::size_t column : numeric) {
+      if ((decimal_mark_ = decimal_mark_shown_by(row.fields[column]))) return;
+    }
+  }
+}
+
+std::optional<RocprofRows::Row> RocprofRows::read_row() {
+  const std::size_t width = columns_.titles.size();
+  while (const std::optional<Line> line = input_.next_line()) {
+    if (is_blank_row(line->text)) continue;
+    Row row{{}, line->number};
+    const bool closed = split_fields(line->text, columns_.separator, row.fields);
+    if (row.fields == columns_.titles) continue;
+    const std::size_t written = row.fields.size();
+    // Empty cells at the end still have their separators.
+    const std::string_view tail =
+        line->text.substr(line->text.find_last_not_of(columns_.separator + " \"") + 1);
+    const auto cells =
+        written + static_cast<std::size_t>(std::count(tail.begin(), tail.end(), columns_.separator[0]));
+    row.fields.resize(std::max(width, written));
+    const std::string_view dispatch = text(row, Role::dispatch);
+    if ((!closed || cells < width) && !line->ended) {
+      session_.skip(cut_off_end, row.line);
+    } else if (!closed) {
+      input_.fail(row.line, "a quote is not closed");
+    } else if (parse_rocprof_header(dispatch.empty() || !is_digit(dispatch.front()) ? line->text : "")) {
+      input_.fail(row.line, "a second header starts here, with other columns; import each part by itself");
+    } else if (written == 1 || (text(row, Role::kernel).empty() && text(row, Role::function).empty()) ||
+               (!dispatch.empty() && !is_digit(dispatch.front()))) {
+      session_.skip(other_line, row.line);
+    } else if (written > width || cells < width) {
+      input_.fail(row.line, fmt::format("the row has {} cells, and the header {}",
+                                        written > width ? written : cells, width));
+    } else {
+      return row;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<RocprofRows::Row> RocprofRows::next() {
+  if (ahead_.empty()) return read_row();
+  Row row = std::move(ahead_.front());
+  ahead_.pop_front();
+  return row;
+}
+
+std::string_view RocprofRows::text(const Row& row, Role role) const {
+  const std::optional<std::size_t> column = columns_[role];
+  return column ? row.fields[*column] : std::string_view();
+}
+
+bool RocprofRows::holds_text(const Row& row, std::size_t column) const {
+  const std::string& text = row.fields[column];
+  return !means_missing(text) && !parse_with(text, '.') && !parse_with(text, ',');
+}
+
+void RocprofRows::fail(const Row& row, std::size_t column, std::string_view problem) const {
+  input_.fail(row.line, fmt::format("{} is '{}', {}", columns_.titles[column],
+                                    row.fields[column].substr(0, 60), problem));
+}
+
+std::optional<Number> RocprofRows::number(const Row& row, std::size_t column) const {
+  const std::string& text = row.fields[column];
+  if (means_missing(text)) return std::nullopt;
+  // Where commas part the cells, a point is a decimal point.
+  const bool plain_point = columns_.separator == "," && text.find(',') == std::string::npos;
+  if (!decimal_mark_ && !plain_point && has_ambiguous_mark(text))
+    fail(row, column, "whose mark may group thousands or start decimals; save the file with no grouping");
+  const char mark = decimal_mark_ ? *decimal_mark_ : decimal_mark_shown_by(text).value_or('.');
+  const std::optional<Number> value = parse_with(text, mark);
+  if (!value) {
+    fail(row, column,
+         holds_text(row, column)
+             ? "which is not a number"
+             : fmt::format("but the file's other numbers have '{}' as their decimal mark", mark));
+  }
+  return value;
+}
+
+std::optional<std::int64_t> RocprofRows::integer(const Row& row, Role role) const {
+  const std::string_view written = text(row, role);
+  if (means_missing(written)) return std::nullopt;
+  const std::size_t column = columns_[role].value();
+  std::optional<std::string> plain = to_plain(
+      written, has_ambiguous_mark(written) ? (written.find('.') == std::string_view::npos ? '.' : ',')
+                                           : decimal_mark_shown_by(written).value_or('.'));
+  const std::optional<std::int64_t> value = plain ? parse_scaled(*plain, 0) : std::nullopt;
+  if (!value) fail(row, column, "which is not a whole number up to 2^62");
+  // A spreadsheet shows a long number as 2.0014E+15, and saves it so.
+  if (const std::size_t exponent = plain->find_first_of("eE"); exponent < std::to_string(*value).size())
+    fail(row, column, "which has lost its last digits; import the file that rocprof wrote");
+  return value;
+}
+
+}  // namespace cs::importing

@@ -1,0 +1,49 @@
+// The rows of a CSV file of rocprof's, as it wrote them or as a spreadsheet saved them.
+#pragma once
+
+#include "import/imported_session.hpp"
+#include "import/input.hpp"
+#include "import/rocprof/rocprof_columns.hpp"
+
+#include <deque>
+
+namespace cs::importing {
+
+class RocprofRows {
+ public:
+  struct Row {
+    std::vector<std::string> fields;  // as many as there are titles
+    std::int64_t line = 0;
+  };
+
+  // Reads the header, and some rows ahead. Throws Error if the file is only a summary.
+  RocprofRows(Input& input, ImportedSession& session);
+
+  [[nodiscard]] const RocprofColumns& columns() const { return columns_; }
+  // The first rows, until `next` takes them.
+  [[nodiscard]] const std::deque<Row>& ahead() const { return ahead_; }
+  std::optional<Row> next();
+
+  // Empty if the file has no such column.
+  [[nodiscard]] std::string_view text(const Row& row, RocprofColumns::Role role) const;
+  // Empty if the cell says that there is no value. Throws Error if it is not a number, or could be two.
+  [[nodiscard]] std::optional<Number> number(const Row& row, std::size_t column) const;
+  [[nodiscard]] bool holds_text(const Row& row, std::size_t column) const;
+  // The same for a time or an id, which must have all of its digits.
+  [[nodiscard]] std::optional<std::int64_t> integer(const Row& row, RocprofColumns::Role role) const;
+
+ private:
+  void read_header();
+  [[noreturn]] void refuse_totals() const;
+  std::optional<Row> read_row();
+  void learn_decimal_mark();
+  [[noreturn]] void fail(const Row& row, std::size_t column, std::string_view problem) const;
+
+  Input& input_;
+  ImportedSession& session_;
+  RocprofColumns columns_;
+  std::deque<Row> ahead_;
+  std::optional<char> decimal_mark_;
+};
+
+}  // namespace cs::importing

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "base/file_descriptor.hpp"
+
+#include <filesystem>
+#include <span>
+#include <vector>
+
+namespace cs::importing {
+
+// Bytes to read back later. Beyond a megabyte they go to a file with no name, which nothing can leave behind.
+class SpillFile {
+ public:
+  // The file is beside `neighbour`, since /tmp may be memory.
+  explicit SpillFile(std::filesystem::path neighbour) : neighbour_(std::move(neighbour)) {}
+
+  // Returns their offset.
+  std::size_t append(std::span<const std::byte> bytes);
+  // Reads from within what one call appended.
+  void read(std::size_t offset, std::span<std::byte> bytes) const;
+
+ private:
+  void write(std::span<const std::byte> bytes);
+
+  std::filesystem::path neighbour_;
+  FileDescriptor file_;
+  std::size_t written_ = 0;
+  std::vector<std::byte> waiting_;
+};
+
+}  // namespace cs::importing

@@ -1,0 +1,86 @@
+// Takes calls, events and samples in any order and on any clock, and writes them in order of time, from 0.
+#pragma once
+
+#include "import/external_sort.hpp"
+#include "import/imported_session.hpp"
+
+#include <limits>
+
+namespace cs::importing {
+
+// A file's times lie within this of 0, and its durations are no longer than `longest_import_ns`.
+inline constexpr Nanos latest_timestamp_ns = Nanos{1} << 62;
+inline constexpr Nanos longest_import_ns = end_of_time / 2;
+
+enum class Nesting : std::uint8_t {
+  nests,  // inside the call that covers it on its thread
+  flat,   // never inside another: one that overlaps another is a span
+  span,
+};
+
+struct TimedCall {
+  NameId name{};
+  ThreadId thread{};
+  Nanos start_ns = 0;
+  std::optional<Nanos> duration_ns;  // empty if it never ended
+  Nesting nesting = Nesting::nests;
+  std::int64_t rank = 0;  // of calls with the same start and end, the lowest is the outermost
+};
+
+class TimeSorter {
+ public:
+  static constexpr std::size_t max_text_bytes = 4096;
+
+  explicit TimeSorter(ImportedSession& session)
+      : session_(session), items_(session.path()), texts_(session.path()) {}
+
+  void add(const TimedCall& call);
+  void add(const Sample& sample);
+  void add(const Fold& fold);
+  void add_event(Nanos time_ns, NameId type, ThreadId thread, std::string_view text);
+
+  [[nodiscard]] bool empty() const { return items_.size() == 0 && folds_.empty(); }
+
+  // Reports progress from `first_share` on.
+  void write(double first_share);
+
+ private:
+  enum class Kind : std::uint8_t { call, event, whole_sample, real_sample, missing_sample };
+
+  struct Item {
+    Nanos time_ns = 0;
+    Nanos length_ns = 0;
+    std::int64_t payload = 0;  // a call's rank, the place of an event's text, or a sample's value
+    std::uint32_t id = 0;
+    ThreadId thread{};
+    float coverage = 1;
+    Kind kind = Kind::call;
+    Nesting nesting = Nesting::nests;
+    bool split = false;
+
+    bool operator<(const Item& other) const {
+      if (time_ns != other.time_ns) return time_ns < other.time_ns;
+      if (length_ns != other.length_ns) return length_ns > other.length_ns;
+      return (kind == Kind::call ? payload : 0) < (other.kind == Kind::call ? other.payload : 0);
+    }
+  };
+
+  void cover(Nanos from_ns, Nanos to_ns);
+  void add_to_total(NameId name, Nanos duration_ns);
+  Nanos choose_origin();
+  void write_event(const Item& item, Nanos time_ns);
+  void write_sample(const Item& item, Nanos time_ns);
+
+  ImportedSession& session_;
+  ExternalSort<Item> items_;
+  SpillFile texts_;
+  std::vector<Fold> folds_;
+  std::vector<Nanos> totals_ns_;  // by name
+
+  // These leave out what starts at 0, which some producers write for a time that they do not know.
+  Nanos earliest_ns_ = std::numeric_limits<Nanos>::max();
+  Nanos latest_ns_ = std::numeric_limits<Nanos>::min();
+  std::optional<Nanos> latest_from_zero_ns_;
+};
+
+}  // namespace cs::importing

@@ -1,0 +1,235 @@
+// What each event of Trace Event JSON becomes.
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "export/trace_export.hpp"
+#include "import/importers.hpp"
+#include "import/json_objects.hpp"
+#include "import/numbers.hpp"
+#include "import/trace/trace_pairs.hpp"
+#include "import/trace/trace_reader.hpp"
+#include "import/trace/trace_threads.hpp"
+
+namespace cs::importing {
+namespace {
+
+using Field = TraceEvent::Field;
+
+constexpr Skip flow{"flow-events", "arrows from one call to another, which a session does not hold"};
+constexpr Skip other_phase{"other-events",
+                           "objects, stack samples, memory dumps and events of unknown kinds"};
+constexpr Skip no_time{"untimed-events", "events that have no 'ts'"};
+constexpr Skip no_duration{"no-duration", "complete (X) events whose 'dur' is absent or negative"};
+constexpr Skip no_value{"non-numbers", "counters' values that are not finite numbers"};
+
+class TraceImport {
+ public:
+  TraceImport(Input& input, ImportedSession& session)
+      : input_(input),
+        session_(session),
+        sorter_(session),
+        pairs_(session, sorter_),
+        threads_(session.builder()) {}
+
+  void run() {
+    const TraceEnding ending = read_trace(input_, [this](const TraceEvent& event) { add(event); });
+    if (ending == TraceEnding::within_event) skip(cut_off_end);
+    if (ending == TraceEnding::unclosed)
+      session_.note("The trace has no closing bracket, so it may be cut off.");
+    threads_.write_names();
+    const double share = pairs_.match();
+    if (sorter_.empty()) throw Error("'{}' has no calls, instants or counters to import", input_.name());
+    sorter_.write(share);
+  }
+
+ private:
+  struct Plotted {
+    CounterId id{};
+    std::uint64_t source = 0;
+  };
+
+  void skip(const Skip& reason) { session_.skip(reason, input_.line_number()); }
+  [[noreturn]] void fail(std::string_view problem) { input_.fail(input_.line_number(), problem); }
+
+  Nanos microseconds(std::string_view text, std::string_view key, Nanos limit_ns) {
+    const std::optional<Nanos> time_ns = parse_scaled(text, 3);
+    if (!time_ns || std::abs(*time_ns) > limit_ns) {
+      fail(fmt::format("'{}' is '{}', which is not a number of microseconds up to {}", key,
+                       text.substr(0, 40), limit_ns / microsecond));
+    }
+    return *time_ns;
+  }
+
+  NameId name_of(NameKind kind, std::string_view text) {
+    TextMap<NameId>& known = kind == NameKind::scope ? scopes_ : event_types_;
+    if (const auto found = known.find(text); found != known.end()) return found->second;
+    constexpr std::size_t max_name_bytes = 256U << 20U;
+    if (scopes_.size() + event_types_.size() == max_imported_names ||
+        (name_bytes_ += text.size()) > max_name_bytes)
+      fail(fmt::format("the trace has more than {} names, or 256 MiB of them, which is the limit",
+                       max_imported_names));
+    return known[std::string(text)] = session_.builder().name(kind, text.empty() ? "(no name)" : text);
+  }
+
+  ThreadId thread_of(const TraceEvent& event) { return threads_.find(event[Field::pid], event[Field::tid]); }
+
+  void add(const TraceEvent& event) {
+    ++rank_;
+    if (threads_.size() > max_imported_threads)
+      fail(fmt::format("the trace has more than {} threads, which is the limit", max_imported_threads));
+    const std::string_view written = event[Field::ph];
+    // Some producers end the array with an empty object, to follow the last comma.
+    if (written.empty() && event[Field::name].empty() && event[Field::ts].empty()) return;
+    const char phase = written.size() == 1 ? written.front() : '?';
+    const auto is_one_of = [phase](std::string_view phases) {
+      return std::find(phases.begin(), phases.end(), phase) != phases.end();
+    };
+    if (phase == 'M') return add_metadata(event);
+    if (!is_one_of("XBECbeSFiInRTp")) return skip(is_one_of("stf") ? flow : other_phase);
+    if (event[Field::ts].empty()) return skip(no_time);
+    const Nanos time_ns = microseconds(event[Field::ts], "ts", latest_timestamp_ns);
+    if (phase == 'X') return add_complete(event, time_ns);
+    if (phase == 'C') return add_values(event, time_ns);
+    if (is_one_of("BEbeSF")) return add_boundary(event, time_ns, is_one_of("BbS"), !is_one_of("BE"));
+    add_instant(event, time_ns);
+  }
+
+  void add_complete(const TraceEvent& event, Nanos start_ns) {
+    if (event[Field::dur].empty() ||
+        (event[Field::dur].starts_with('-') && parse_scaled(event[Field::dur], 3) != 0))
+      return skip(no_duration);
+    const TimeRange during{start_ns, start_ns + microseconds(event[Field::dur], "dur", longest_import_ns)};
+    const ThreadId thread = thread_of(event);
+    // When two calls have the same times, only the producer's habit says which is the parent.
+    if (thread == previous_thread_ && during != previous_ && !during.empty() && !previous_.empty()) {
+      if (during.within(previous_) == during) ++parents_first_;
+      if (during.within(previous_) == previous_) --parents_first_;
+    }
+    previous_ = during;
+    previous_thread_ = thread;
+    sorter_.add({name_of(NameKind::scope, event[Field::name]), thread, start_ns, during.length(),
+                 Nesting::nests, parents_first_ < 0 ? -rank_ : rank_});
+  }
+
+  static std::uint64_t hash_of(std::initializer_list<std::string_view> texts) {
+    std::uint64_t hash = 0;
+    for (const std::string_view text : texts) hash = hash * 0x9E3779B97F4A7C15 + TextHash()(text);
+    return hash;
+  }
+
+  void add_boundary(const TraceEvent& event, Nanos time_ns, bool begins, bool async) {
+    const ThreadId thread = thread_of(event);
+    const std::string_view name = event[Field::name];
+    const std::string_view local_id = event[Field::local_id];
+    const std::uint64_t stack = async ? hash_of({event[Field::cat], event[Field::scope], event[Field::id],
+                                                 local_id, local_id.empty() ? "" : event[Field::pid]})
+                                      : index_of(thread);
+    pairs_.add({time_ns, stack, rank_, name.empty() ? 0 : hash_of({name}),
+                begins ? name_of(NameKind::scope, name) : NameId{}, thread, begins, async});
+  }
+
+  static JsonMembers arguments_of(const TraceEvent& event) {
+    return members_of(event[Field::args]).value_or(JsonMembers());
+  }
+
+  void add_instant(const TraceEvent& event, Nanos time_ns) {
+    const std::string text = event[Field::cat] == exporting::own_category
+                                 ? std::string(member(arguments_of(event), "text"))
+                                 : without_spaces(event[Field::args]);
+    sorter_.add_event(time_ns, name_of(NameKind::event_type, event[Field::name]), thread_of(event),
+                      text == "{}" && event[Field::cat] != exporting::own_category ? "" : text);
+  }
+
+  CounterId counter_of(const TraceEvent& event, const Counter& counter) {
+    const std::uint64_t source = hash_of({event[Field::pid], event[Field::id]});
+    const auto [entry, added] = counters_.try_emplace(counter.name, Plotted{{}, source});
+    if (added) entry->second.id = session_.add_counter(counter);
+    if (entry->second.source != source)
+      session_.note("Counters of one name from several processes or ids are merged into one series.");
+    return entry->second.id;
+  }
+
+  void add_values(const TraceEvent& event, Nanos time_ns) {
+    const JsonMembers values = arguments_of(event);
+    if (event[Field::cat] == exporting::own_category)
+      return add_exported_sample(event, time_ns, member(values, "value"));
+    if (values.empty()) skip(no_value);
+    for (const auto& [key, text] : values) {
+      const std::optional<Number> value = parse_plain(text);
+      if (!value) {
+        skip(no_value);
+        continue;
+      }
+      const Counter counter{.name = std::string(event[Field::name]) + "." + key,
+                            .kind = CounterKind::gauge,
+                            .origin = CounterOrigin::value};
+      sorter_.add(Sample{counter_of(event, counter), time_ns, 0, value});
+    }
+  }
+
+  // Our own exports say what the format cannot: that a value is a count, and over what interval.
+  void add_exported_sample(const TraceEvent& event, Nanos time_ns, std::string_view value) {
+    const bool counts = !event[Field::interval].empty();
+    const Counter counter{.name = std::string(event[Field::name]),
+                          .kind = counts ? CounterKind::count : CounterKind::gauge,
+                          .origin = counts ? CounterOrigin::process : CounterOrigin::value,
+                          .unit = to_valid_utf8(event[Field::unit])};
+    const Nanos interval_ns =
+        counts ? microseconds(event[Field::interval], "interval", longest_import_ns) : 0;
+    sorter_.add(Sample{counter_of(event, counter), time_ns, std::max<Nanos>(interval_ns, 0),
+                       parse_plain(value),
+                       std::clamp(parse_number(event[Field::coverage]).value_or(1), 0.0, 1.0)});
+  }
+
+  void add_metadata(const TraceEvent& event) {
+    const std::string_view kind = event[Field::name];
+    const JsonMembers arguments = arguments_of(event);
+    const std::string_view name = member(arguments, "name");
+    if (kind == "thread_name") threads_.name_thread(event[Field::pid], event[Field::tid], name);
+    if (kind == "process_name") threads_.name_process(event[Field::pid], name);
+    if (kind == "process_labels") threads_.label_process(event[Field::pid], member(arguments, "labels"));
+    if (kind == exporting::folded_calls_record) add_fold(arguments);
+    if (kind == exporting::axis_record) session_.set_axis(std::string(name));
+  }
+
+  void add_fold(const JsonMembers& arguments) {
+    const auto amount = [&](std::string_view key, Nanos most) {
+      const std::optional<Nanos> value = parse_scaled(member(arguments, key), 0);
+      if (!value || *value < 0 || *value > most)
+        fail(fmt::format("'{}' of these folded calls is wrong", key));
+      return *value;
+    };
+    const auto if_any = [&](std::string_view key) {
+      return member(arguments, key).empty() ? std::nullopt : std::optional(amount(key, longest_import_ns));
+    };
+    const Nanos to_ns = amount("to_ns", longest_import_ns);
+    const Nanos total_ns = amount("total_ns", longest_import_ns);
+    sorter_.add(Fold{name_of(NameKind::scope, member(arguments, "name")),
+                     {amount("from_ns", to_ns - 1), to_ns},
+                     amount("count", Nanos{1} << 36),
+                     total_ns,
+                     std::min(amount("self_ns", longest_import_ns), total_ns),
+                     if_any("min_ns"),
+                     if_any("max_ns")});
+  }
+
+  Input& input_;
+  ImportedSession& session_;
+  TimeSorter sorter_;
+  TracePairs pairs_;
+  TraceThreads threads_;
+  TextMap<NameId> scopes_;
+  TextMap<NameId> event_types_;
+  TextMap<Plotted> counters_;
+  std::size_t name_bytes_ = 0;
+  std::int64_t rank_ = 0;
+
+  TimeRange previous_{0, 0};
+  ThreadId previous_thread_{};
+  std::int64_t parents_first_ = 0;  // how much more often a parent came just before its child than just after
+};
+
+}  // namespace
+
+void import_trace(Input& input, ImportedSession& session) { TraceImport(input, session).run(); }
+
+}  // namespace cs::importing

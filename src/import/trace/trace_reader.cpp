@@ -1,0 +1,279 @@
+// RapidJSON parses each event. What lies around the events is read here, since producers leave it unfinished.
+#include "import/trace/trace_reader.hpp"
+
+#include "import/json_flags.hpp"
+#include "import/json_objects.hpp"
+
+#include <rapidjson/error/en.h>
+
+#include <algorithm>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace cs::importing {
+
+using Field = TraceEvent::Field;
+
+namespace {
+
+Field field_named(std::string_view key) {
+  static constexpr std::array<std::string_view, static_cast<std::size_t>(Field::none)> keys{
+      "ph", "name",  "ts",   "dur",      "pid",      "tid", "cat",
+      "id", "scope", "unit", "interval", "coverage", "id2", "args"};
+  // Unrolled, these are comparisons of integers.
+  return [&]<std::size_t... place>(std::index_sequence<place...>) {
+    Field field = Field::none;
+    static_cast<void>(((key == keys[place] && (field = static_cast<Field>(place), true)) || ...));
+    return field;
+  }
+  (std::make_index_sequence<keys.size()>());
+}
+
+}  // namespace
+
+class TraceEventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TraceEventHandler> {
+ public:
+  // Parsing in place is much faster, but spoils the text, which is needed again if the event turns out to run
+  // past the window. So it is done in a copy, which serves until the window grows.
+  rapidjson::InsituStringStream& start(std::string_view window) {
+    if (copy_.empty()) copy_ = window;
+    window_ = window;
+    event_.fields_ = {};
+    depth_ = 0;
+    return stream_ = rapidjson::InsituStringStream(copy_.data() + copy_.size() - window.size());
+  }
+  void forget_window() { copy_.clear(); }
+
+  // Undoes a parse that stopped at the last of these places, and spells each as RapidJSON wants it.
+  void respell_non_finite(std::span<const std::size_t> places) {
+    if (places.empty()) return;
+    window_.copy(stream_.src_, places.back());
+    for (const std::size_t place : places)
+      std::copy_n(window_[place] == 'i' ? "Inf" : "NaN", 3, stream_.src_ + place);
+  }
+
+  [[nodiscard]] const TraceEvent& event() const { return event_; }
+
+  bool Key(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    const std::string_view key(text, length);
+    if (depth_ == 1) {
+      outer_ = field_named(key);
+      field_ = outer_ < Field::local_id ? outer_ : Field::none;
+    } else if (outer_ == Field::local_id) {
+      field_ = key == "local" ? Field::local_id : key == "global" ? Field::id : Field::none;
+    }
+    return true;
+  }
+
+  bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    slot(std::exchange(field_, Field::none)) = {text, length};
+    return true;
+  }
+
+  bool StartObject() {
+    if (depth_ == 1) value_start_ = stream_.Tell() - 1;
+    field_ = Field::none;
+    return ++depth_ <= max_json_depth;
+  }
+  bool StartArray() { return StartObject(); }
+
+  bool EndObject(rapidjson::SizeType /*count*/) {
+    if (--depth_ == 1 && outer_ == Field::args)
+      slot(Field::args) = window_.substr(value_start_, stream_.Tell() - value_start_);
+    return true;
+  }
+  bool EndArray(rapidjson::SizeType count) { return EndObject(count); }
+
+ private:
+  std::string_view& slot(Field field) { return event_.fields_[static_cast<std::size_t>(field)]; }
+
+  TraceEvent event_;
+  std::string_view window_;
+  std::string copy_;
+  rapidjson::InsituStringStream stream_{nullptr};
+  std::size_t value_start_ = 0;
+  int depth_ = 0;
+  Field outer_ = Field::none;  // the event's member that is being read
+  Field field_ = Field::none;  // where the next text or number goes
+};
+
+namespace {
+
+// Where printf's inf or nan starts, if that is what stopped a parse at `stop`. Kineto writes those.
+std::optional<std::size_t> non_finite_at(std::string_view text, std::size_t stop) {
+  if (text.substr(stop, 3) == "inf" || text.substr(stop, 3) == "nan") return stop;
+  return stop > 0 && text.substr(stop - 1, 3) == "nan" ? std::optional(stop - 1) : std::nullopt;
+}
+
+class TraceReader {
+ public:
+  TraceReader(Input& input, const std::function<void(const TraceEvent&)>& visit)
+      : input_(input), visit_(visit) {}
+
+  TraceEnding run() {
+    // Files that were joined have several of these.
+    while (const std::optional<char> first = next()) {
+      if (*first == '[') {
+        read_array();
+      } else if (*first != '{') {
+        fail("a '[' or a '{' is expected here");
+      } else if (bare_ || starts_bare_event()) {
+        bare_ = has_events_ = true;
+        read_event();
+      } else {
+        read_object();
+      }
+    }
+    if (!has_events_) {
+      throw Error("'{}' is JSON, but {}, so it is not a trace", input_.name(),
+                  ending_ == TraceEnding::whole ? "has no 'traceEvents'" : "stops before any 'traceEvents'");
+    }
+    return ending_;
+  }
+
+ private:
+  static constexpr unsigned flags = json_flags | rapidjson::kParseInsituFlag;
+
+  bool extend() {
+    handler_.forget_window();
+    return input_.extend();
+  }
+
+  std::string_view peek(std::size_t bytes) {
+    handler_.forget_window();
+    return input_.peek(bytes);
+  }
+
+  [[noreturn]] void fail(std::string_view problem) { input_.fail(input_.line_number(), problem); }
+
+  // The next character that is neither a space nor a comma, which it leaves to be read.
+  std::optional<char> next() {
+    do {
+      const std::string_view window = input_.window();
+      const auto* found = std::find_if(window.begin(), window.end(), [](char byte) {
+        return byte != ',' && byte != '\n' && byte != ' ' && byte != '\r' && byte != '\t';
+      });
+      input_.consume(static_cast<std::size_t>(found - window.begin()));
+      if (found != window.end()) return *found;
+    } while (extend());
+    return std::nullopt;
+  }
+
+  // Returns false at `closer`, which it takes, and at the end of the file.
+  bool has_more_before(char closer) {
+    const std::optional<char> character = next();
+    if (!character) ending_ = std::max(ending_, TraceEnding::unclosed);
+    if (character == closer) input_.consume(1);
+    return character && character != closer;
+  }
+
+  bool starts_bare_event() {
+    constexpr std::size_t longest = 64U << 10U;
+    reader_.Parse<flags>(handler_.start(peek(longest)), handler_);
+    const bool has_phase = !handler_.event()[Field::ph].empty();
+    handler_.forget_window();
+    return has_phase;
+  }
+
+  void read_array() {
+    has_events_ = true;
+    input_.consume(1);
+    while (has_more_before(']')) {
+      if (input_.window().front() != '{') fail("an event, which starts with '{', is expected here");
+      read_event();
+    }
+  }
+
+  void read_event() {
+    constexpr std::size_t most_non_finite = 64;
+    for (std::vector<std::size_t> non_finite;;) {
+      const std::string_view window = input_.window();
+      rapidjson::InsituStringStream& stream = handler_.start(window);
+      handler_.respell_non_finite(non_finite);
+      const rapidjson::ParseResult result = reader_.Parse<flags>(stream, handler_);
+      if (!result.IsError()) {
+        visit_(handler_.event());
+        return input_.consume(stream.Tell());
+      }
+      if (result.Code() == rapidjson::kParseErrorTermination) fail_for_depth();
+      const bool bad_value = result.Code() == rapidjson::kParseErrorValueInvalid;
+      if (const auto place = non_finite_at(window, stream.Tell());
+          bad_value && place && non_finite.size() < most_non_finite) {
+        non_finite.push_back(*place);
+        continue;
+      }
+      // The window may end in the middle of such a word.
+      if (const std::string_view rest = window.substr(stream.Tell());
+          rest.size() > 2 || rest.find_first_not_of("ina") != std::string_view::npos) {
+        input_.consume(stream.Tell());
+        fail(fmt::format("the JSON is damaged. {}", rapidjson::GetParseError_En(result.Code())));
+      }
+      if (window.size() >= max_trace_event_bytes)
+        fail(
+            fmt::format("the event is longer than {} MiB, which is the limit", max_trace_event_bytes >> 20U));
+      if (!extend()) {
+        ending_ = TraceEnding::within_event;
+        return input_.consume(input_.window().size());
+      }
+    }
+  }
+
+  void read_object() {
+    input_.consume(1);
+    while (has_more_before('}')) {
+      if (input_.window().front() != '"') fail("a name in double quotes is expected here");
+      constexpr std::string_view wanted = R"("traceEvents")";
+      const bool holds_events = peek(wanted.size()).starts_with(wanted);
+      skip_value();
+      if (!next()) continue;
+      if (next() != ':') fail("a ':' is expected here");
+      input_.consume(1);
+      if (!next()) continue;
+      if (holds_events && next() != '[') fail("'traceEvents' has to be an array");
+      holds_events ? read_array() : skip_value();
+    }
+  }
+
+  // It may be of any size: Chrome puts a whole system trace in one string.
+  void skip_value() {
+    int depth = 0;
+    bool in_text = false;
+    bool escaped = false;
+    for (; !input_.window().empty() || extend(); input_.consume(1)) {
+      const char character = input_.window().front();
+      if (in_text) {
+        in_text = character != '"' || escaped;
+        escaped = character == '\\' && !escaped;
+        if (!in_text && depth == 0) return input_.consume(1);
+      } else if (character == '"') {
+        in_text = true;
+      } else if (character == '[' || character == '{') {
+        if (++depth > max_json_depth) fail_for_depth();
+      } else if (character == ']' || character == '}' || character == ',') {
+        if (depth == 0) return;
+        if (character != ',' && --depth == 0) return input_.consume(1);
+      }
+    }
+  }
+
+  [[noreturn]] void fail_for_depth() {
+    fail(fmt::format("the JSON is nested more than {} deep, which is the limit", max_json_depth));
+  }
+
+  Input& input_;
+  const std::function<void(const TraceEvent&)>& visit_;
+  rapidjson::Reader reader_;
+  TraceEventHandler handler_;
+  TraceEnding ending_ = TraceEnding::whole;
+  bool has_events_ = false;
+  bool bare_ = false;  // the events are in no array
+};
+
+}  // namespace
+
+TraceEnding read_trace(Input& input, const std::function<void(const TraceEvent&)>& visit) {
+  return TraceReader(input, visit).run();
+}
+
+}  // namespace cs::importing

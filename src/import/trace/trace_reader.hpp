@@ -1,0 +1,50 @@
+// Reads Trace Event JSON one event at a time: an array, an object or bare events, finished or cut off.
+#pragma once
+
+#include "import/input.hpp"
+
+#include <array>
+
+namespace cs::importing {
+
+// Numbers stay as they were written, since a double cannot hold a date to the nanosecond.
+class TraceEvent {
+ public:
+  enum class Field : std::uint8_t {
+    ph,
+    name,
+    ts,
+    dur,
+    pid,
+    tid,
+    cat,
+    id,
+    scope,
+    // Only our own exports have these.
+    unit,
+    interval,
+    coverage,
+    local_id,  // from within 'id2'
+    args,      // as JSON
+    none
+  };
+
+  // Empty if the event does not have it.
+  [[nodiscard]] std::string_view operator[](Field field) const {
+    return fields_[static_cast<std::size_t>(field)];
+  }
+
+ private:
+  friend class TraceEventHandler;
+
+  std::array<std::string_view, static_cast<std::size_t>(Field::none) + 1> fields_;
+};
+
+inline constexpr std::size_t max_trace_event_bytes = 64U << 20U;
+
+enum class TraceEnding : std::uint8_t { whole, unclosed, within_event };
+
+// While `visit` runs, the input's line is the event's. Throws Error.
+TraceEnding read_trace(Input& input, const std::function<void(const TraceEvent&)>& visit);
+
+}  // namespace cs::importing

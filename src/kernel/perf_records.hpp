@@ -1,0 +1,65 @@
+// The kernel's own account of a target's threads: each context switch and page fault. It needs no root.
+#pragma once
+
+#include "base/file_descriptor.hpp"
+#include "kernel/perf_ring.hpp"
+#include "kernel/target.hpp"
+
+#include <mutex>
+#include <unordered_map>
+
+namespace cs::kernel {
+
+// Any thread may use it.
+class PerfRecords {
+ public:
+  enum class Keep : std::uint8_t { counts_only, records };
+
+  // Throws Unavailable.
+  PerfRecords(const Target& target, Keep keep);
+  ~PerfRecords();
+  PerfRecords(const PerfRecords&) = delete;
+  PerfRecords& operator=(const PerfRecords&) = delete;
+
+  // Empties the kernel's rings. The records are in order of time, but a loss may reach past those that
+  // follow it.
+  std::vector<PerfRecord> take();
+  // Becomes readable when a quarter of a ring has been written, and stays so until it is reset.
+  [[nodiscard]] int filling_fd() const { return filling_.get(); }
+  void reset_filling_fd() const;
+
+  // Hears each record as it is read, on whichever thread reads it, and before `take` returns it.
+  class Listener {
+   public:
+    virtual void hear(const PerfRecord& record) = 0;
+
+   protected:
+    ~Listener() = default;
+  };
+  void add_listener(Listener& listener);
+  void remove_listener(Listener& listener);
+
+  // The listeners have heard everything up to `until_ns`, and hear nothing more while this lives.
+  struct Hold {
+    std::unique_lock<std::mutex> lock;
+    Nanos until_ns = 0;
+  };
+  Hold catch_up();
+
+ private:
+  void open_rings(const Target& target, std::size_t ring_bytes);
+  // Returns the time that it has read up to.
+  Nanos collect();
+
+  Keep keep_;
+  FileDescriptor filling_;
+
+  std::mutex mutex_;
+  std::vector<PerfRing> rings_;
+  std::vector<FileDescriptor> events_;
+  std::vector<PerfRecord> kept_;
+  std::unordered_map<pid_t, int> last_cpu_;
+  std::vector<Listener*> listeners_;
+};
+
+}  // namespace cs::kernel

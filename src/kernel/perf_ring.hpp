@@ -1,0 +1,108 @@
+// One CPU's ring of the kernel's records, and the losses when it is full.
+#pragma once
+
+#include "base/time.hpp"
+#include "kernel/unavailable.hpp"
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+namespace cs::kernel {
+
+struct PerfRecord {
+  enum class Kind : std::uint8_t {
+    switched_in,
+    preempted,
+    blocked,
+    page_fault,
+    sample,  // of any other event
+    started,
+    exited,
+    renamed,
+    lost,       // from `since_ns` to `clock_ns`
+    lost_count  // how many more records this CPU's latest loss took
+  };
+
+  Kind kind = Kind::lost;
+  int cpu = 0;
+  pid_t pid = 0;
+  pid_t tid = 0;
+  Nanos clock_ns = 0;         // CLOCK_MONOTONIC_RAW
+  std::int64_t count = 0;     // of lost records
+  Nanos since_ns = 0;         // of a loss, when it may have begun
+  std::uint64_t address = 0;  // of a page fault
+  pid_t parent_tid = 0;       // of a thread that started
+  std::array<char, 16> name{};
+  bool migrated = false;     // a thread that was switched in last ran on another CPU
+  std::uint16_t event = 0;   // of a sample: the number that its event was added with
+  std::vector<char> fields;  // of a sample: those that follow the address, such as registers and a stack
+
+  [[nodiscard]] bool counts_lost() const { return kind == Kind::lost || kind == Kind::lost_count; }
+};
+
+// There is no locked memory left.
+struct RingRefused : Unavailable {
+  using Unavailable::Unavailable;
+};
+
+class PerfRing {
+ public:
+  // Sets the fields that all events of a ring share. An event may then ask for any that come after the
+  // address.
+  static void ask_for_fields(perf_event_attr& attributes);
+
+  // What the samples of an event become.
+  struct Samples {
+    PerfRecord::Kind kind = PerfRecord::Kind::sample;
+    std::uint16_t event = 0;
+    std::size_t most_field_bytes = 0;
+  };
+  static const Samples page_faults;
+
+  // `data_bytes` is a power of two, and at least a page. Throws RingRefused.
+  PerfRing(int fd, int cpu, std::size_t data_bytes);
+
+  [[nodiscard]] int fd() const { return fd_; }
+
+  // For each event that writes to this ring, the first one included. Throws Unavailable.
+  void add_event(int fd, Samples samples);
+
+  // Records after `clock_ns` stay in the ring, since another CPU may still add earlier ones. If the ring was
+  // full, the last record added is the loss.
+  void read_until(Nanos clock_ns, std::vector<PerfRecord>& records);
+
+ private:
+  struct Unmap {
+    std::size_t bytes;
+    void operator()(perf_event_mmap_page* page) const;
+  };
+
+  [[nodiscard]] std::optional<PerfRecord> parse(const perf_event_header& header,
+                                                std::span<const char> body) const;
+  [[nodiscard]] PerfRecord parse_sample(std::span<const char> body) const;
+  void keep(PerfRecord record, std::uint64_t position, std::vector<PerfRecord>& records);
+  bool give_back(std::uint64_t tail);
+  void copy_out(std::uint64_t position, void* to, std::size_t size) const;
+
+  int fd_;
+  int cpu_;
+  std::size_t data_bytes_;
+  std::unique_ptr<perf_event_mmap_page, Unmap> page_;
+  std::unordered_map<std::uint64_t, Samples> events_;  // by the kernel's id
+  std::size_t most_field_bytes_ = 0;
+  std::vector<char> body_;
+  Nanos latest_ns_ = 0;
+  std::uint64_t told_until_ = 0;  // the position up to which losses have been told
+  std::int64_t told_count_ = 0;   // counted by us, and not by the kernel yet
+};
+
+inline constexpr PerfRing::Samples PerfRing::page_faults{PerfRecord::Kind::page_fault};
+
+}  // namespace cs::kernel

@@ -1,0 +1,73 @@
+// What is being counted, and the processes and threads that it has now.
+#pragma once
+
+#include "kernel/proc_file.hpp"
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace cs::kernel {
+
+enum class TargetKind : std::uint8_t {
+  before_exec,  // a child that waits to run its command; counting starts when it does
+  running,
+  machine,
+};
+
+struct Task {
+  pid_t pid = 0;
+  std::string name;
+  bool born_watched =
+      false;  // it started after the target was first seen, so all that it has counted is ours
+};
+
+class Target {
+ public:
+  Target(TargetKind kind, pid_t pid);
+
+  [[nodiscard]] TargetKind kind() const { return kind_; }
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
+  void note_exec() { kind_ = TargetKind::running; }
+
+  // What the kernel says that a launched command used in all, once it has ended.
+  void note_exit(const rusage& usage) { final_usage_ = usage; }
+  [[nodiscard]] const std::optional<rusage>& final_usage() const { return final_usage_; }
+
+  // Looks for new and ended threads, and for processes that these have started since the target was first
+  // seen.
+  void refresh();
+
+  // It goes up whenever the lists below change.
+  [[nodiscard]] std::uint64_t version() const { return version_; }
+  [[nodiscard]] const std::set<pid_t>& processes() const { return processes_; }
+  [[nodiscard]] const std::map<pid_t, Task>& threads() const { return threads_; }
+
+ private:
+  bool may_have_new_processes();
+  void find_processes();
+
+  TargetKind kind_;
+  pid_t pid_;
+  std::uint64_t version_ = 0;
+  std::uint64_t refreshes_ = 0;
+  ProcFile latest_id_file_{"/proc/sys/kernel/ns_last_pid"};
+  std::uint64_t latest_id_ = 0;
+  bool latest_id_changed_ = true;
+  std::vector<pid_t> seen_;  // every process on the machine, at the last look
+  std::set<pid_t> processes_;
+  std::map<pid_t, Task> threads_;
+  std::optional<rusage> final_usage_;
+};
+
+// Empty if the thread has gone.
+std::string thread_name(pid_t pid, pid_t tid);
+
+}  // namespace cs::kernel

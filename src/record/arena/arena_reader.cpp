@@ -1,0 +1,262 @@
+#include "record/arena/arena_reader.hpp"
+
+#include "model/losses.hpp"
+
+#include <sys/mman.h>
+
+namespace cs::record {
+namespace {
+
+struct LossText {
+  const char* kind;
+  const char* detail;
+};
+
+// In the order of layout::Loss.
+constexpr std::array<LossText, static_cast<std::size_t>(layout::Loss::kinds)> loss_texts{{
+    {"events", "events that came while the ring was full"},
+    {"values", "plotted values that came while the ring was full"},
+    {"names",
+     "names that the probe's table had no room for; they are counted together as '(too many names)'"},
+    {"threads", "threads beyond the 4096 that can have a ring at once; their calls are folded"},
+    {losses::clock_steps, losses::clock_steps_detail},
+    {"counts",
+     "counted calls with no counts: the ring was full, the counters changed or were closed, or the call "
+     "moved to another "
+     "thread"},
+    {"unmapped-probes",
+     "probes that could not map their memory, as under a low 'ulimit -v'; nothing from them is recorded"},
+}};
+
+void clear(layout::Slot& slot) {
+  slot.tid = slot.pid = 0;
+  slot.writer = {};
+  slot.folded_from = 0;
+  slot.generation = 0;
+  slot.life = {};
+  slot.taken.store(0, std::memory_order_release);
+}
+
+std::int64_t checked(std::uint64_t value) {
+  if (value > static_cast<std::uint64_t>(end_of_time) / 1024) throw Garbage();
+  return static_cast<std::int64_t>(value);
+}
+
+std::int64_t take(std::atomic<std::uint64_t>& total) { return checked(total.exchange(0)); }
+
+// No call is longer than the session, unless the clock has leapt. Returns whether one was.
+bool cut_to(Nanos longest_ns, Fold& fold) {
+  if (fold.max_ns <= longest_ns) return false;
+  const Nanos excess_ns = fold.max_ns.value_or(0) - longest_ns;
+  const store::Int128 most_ns = store::Int128{fold.count} * longest_ns;
+  fold.total_ns = static_cast<Nanos>(std::clamp<store::Int128>(fold.total_ns - excess_ns, 0, most_ns));
+  fold.self_ns = std::min(fold.self_ns, fold.total_ns);
+  fold.max_ns = longest_ns;
+  fold.min_ns = std::min(fold.min_ns, fold.max_ns);
+  return true;
+}
+
+}  // namespace
+
+ArenaReader::ArenaReader(std::unique_ptr<SharedArena> arena, const Timebase& timebase,
+                         store::SessionBuilder& builder, EventSorter& events, CountedCalls& counted)
+    : arena_(std::move(arena)),
+      memory_(arena_->memory()),
+      context_{*arena_, timebase, builder, events, counted} {
+  // A recorder that was killed leaves the gate open, and its program folding.
+  arena_->shut_gate();
+  clear_totals();
+  open_gate();
+}
+
+Nanos ArenaReader::now_ns() const {
+  return std::max<Nanos>(context_.builder.clock().ns_at(context_.timebase.ticks_now()), 0);
+}
+
+void ArenaReader::open_gate() {
+  folds_read_ns_ = std::max(folds_read_ns_, now_ns());
+  context_.previous_drain = context_.timebase.ticks_now();
+  context_.counted.publish(memory_.header);
+  arena_->open_gate(context_.timebase.clock());
+}
+
+void ArenaReader::drain() {
+  if (paused_) return;
+  try {
+    arena_->check_header();
+    context_.counted.publish(memory_.header);
+    read_all();
+  } catch (const Garbage&) {
+    note_garbage();
+    repair();
+  }
+}
+
+void ArenaReader::read_the_rest() {
+  drain();
+  arena_->shut_gate();
+  try {
+    read_all();
+  } catch (const Garbage&) {
+    note_garbage();
+  }
+  end_rings();
+}
+
+void ArenaReader::pause() {
+  if (paused_) return;
+  read_the_rest();
+  paused_ = true;
+  context_.builder.add_loss("paused-calls", context_.unnested.forget_all(),
+                            "calls that were open when the recording was paused");
+}
+
+void ArenaReader::resume() {
+  if (std::exchange(paused_, false)) open_gate();
+}
+
+void ArenaReader::finish() {
+  if (paused_) return;
+  read_the_rest();
+  context_.unnested.report_unfinished();
+}
+
+void ArenaReader::read_all() {
+  const Ticks started = context_.timebase.ticks_now();
+  names_used_ = std::min(memory_.header.names_used.load(), layout::name_count - layout::first_name);
+  name_text_used_ = std::min(memory_.header.name_text_used.load(), layout::name_text_bytes);
+  const std::uint32_t slots = std::min(memory_.header.slots_used.load(), layout::slot_count);
+  for (std::size_t index = 0; index < slots; ++index) read_slot(index);
+  read_folds();
+  read_losses();
+  context_.previous_drain = started;
+}
+
+void ArenaReader::read_slot(std::size_t index) {
+  layout::Slot& slot = memory_.slots.at(index);
+  auto ring = rings_.find(index);
+  if (ring == rings_.end() && slot.tid.load(std::memory_order_acquire) == 0) return;
+  const bool died = layout::has_died(slot);
+  if (layout::is_held(slot)) held_[index] = true;
+  if (slot.generation.load(std::memory_order_acquire) == arena_->gate()) {
+    const std::uint32_t first_block = slot.first_block.load(std::memory_order_acquire);
+    if (ring == rings_.end() && first_block != layout::no_block)
+      ring = rings_.try_emplace(index, context_, slot, first_block).first;
+    if (ring != rings_.end()) ring->second.drain();
+  } else if (ring != rings_.end()) {
+    throw Garbage();
+  }
+  if (!died) return;
+  if (ring != rings_.end()) {
+    ring->second.finish();
+    rings_.erase(ring);
+  }
+  context_.resting.erase(&slot);
+  held_[index] = false;
+  clear(slot);
+}
+
+void ArenaReader::read_folds() {
+  const Nanos started_ns = now_ns();
+  if (memory_.header.has_folds.exchange(0) == 0) {
+    folds_read_ns_ = std::max(folds_read_ns_, started_ns);
+    return;
+  }
+  const store::ClockLine& clock = context_.builder.clock();
+  const std::uint32_t ids =
+      std::min(layout::first_name + memory_.header.names_used.load(), layout::name_count);
+  std::vector<Fold> folds;
+  for (std::uint32_t id = layout::overflow_name; id < ids; ++id) {
+    layout::Fold& totals = memory_.folds.at(id);
+    if (totals.count.load() == 0) continue;
+    Fold fold{context_.names.scope(id),
+              {},
+              take(totals.count),
+              clock.ns_in(take(totals.total)),
+              clock.ns_in(take(totals.self))};
+    // A call's figures may have gone with the previous fold, ahead of its count.
+    const std::uint64_t inverted_min = totals.inverted_min.exchange(0);
+    if (inverted_min != 0) fold.min_ns = clock.ns_in(checked(~inverted_min));
+    if (const std::uint64_t max = totals.max.exchange(0); max != 0 || inverted_min != 0)
+      fold.max_ns = clock.ns_in(checked(max));
+    folds.push_back(fold);
+  }
+  const TimeRange during{folds_read_ns_, std::max(folds_read_ns_, now_ns()) + 1};
+  folds_read_ns_ = during.to;
+  for (Fold& fold : folds) {
+    fold.during = during;
+    if (cut_to(during.to, fold)) context_.builder.add_loss("clock-leaps", 1, clock_leaps_detail);
+    context_.builder.add_fold(fold);
+    context_.unnested.note_folded(fold.name, fold.count);
+  }
+}
+
+void ArenaReader::read_losses() {
+  for (std::size_t kind = 0; kind < loss_texts.size(); ++kind) {
+    std::atomic<std::uint64_t>& count = memory_.header.losses.at(kind);
+    if (count.load() != 0)
+      context_.builder.add_loss(loss_texts.at(kind).kind, take(count), loss_texts.at(kind).detail);
+  }
+}
+
+void ArenaReader::refresh_thread_names() {
+  for (auto& [index, ring] : rings_) ring.refresh_name();
+}
+
+void ArenaReader::clear_totals() {
+  const std::size_t ids = std::min<std::size_t>(
+      std::size_t{layout::first_name} + memory_.header.names_used.load(), layout::name_count);
+  for (layout::Fold& fold : std::span(memory_.folds).first(ids))
+    fold.count = fold.total = fold.self = fold.inverted_min = fold.max = 0;
+  for (std::atomic<std::uint64_t>& count : memory_.header.losses) count = 0;
+}
+
+void ArenaReader::end_rings() {
+  for (auto& [index, ring] : rings_) ring.finish();
+  rings_.clear();
+}
+
+void ArenaReader::note_garbage() {
+  context_.builder.add_loss(
+      "corrupt-memory", 1,
+      "times that the program wrote over the probe's memory; the calls that were open then, and all that had "
+      "not been read, are lost, and cannot be counted");
+}
+
+// A live thread's mutex is a link in its list of robust mutexes, with the program's own behind it. So a slot
+// that may have a live thread is left as it is, even if that means that it is never used again.
+void ArenaReader::repair_slots() {
+  for (std::size_t index = 0; index < layout::slot_count; ++index) {
+    layout::Slot& slot = memory_.slots.at(index);
+    std::uint32_t taken = slot.taken.load();
+    if (held_[index] || layout::is_held(slot)) {
+      slot.taken = layout::taken_by_thread;
+    } else if (taken != layout::taken_by_thread &&
+               slot.taken.compare_exchange_strong(taken, layout::taken_by_recorder)) {
+      clear(slot);
+    }
+  }
+  memory_.header.slots_used = layout::slot_count;
+}
+
+void ArenaReader::repair() {
+  arena_->shut_gate();
+  end_rings();
+  context_.unnested.forget_all();
+  repair_slots();
+  // Sites remember their ids, so none may be given out again. Some may have been since the last drain.
+  constexpr std::uint32_t unseen_names = 256;
+  constexpr std::uint32_t unseen_bytes = 1U << 16U;
+  if (memory_.header.names_used - names_used_ > unseen_names)
+    memory_.header.names_used = std::min(names_used_ + unseen_names, layout::name_count - layout::first_name);
+  if (memory_.header.name_text_used - name_text_used_ > unseen_bytes)
+    memory_.header.name_text_used = std::min(name_text_used_ + unseen_bytes, layout::name_text_bytes);
+  for (std::atomic<std::uint32_t>& cell : memory_.name_hash) cell.store(0, std::memory_order_relaxed);
+  madvise(memory_.folds.data(), sizeof memory_.folds, MADV_REMOVE);
+  clear_totals();
+  context_.names.tolerate_unreadable();
+  memory_.header.plan = 0;
+  open_gate();
+}
+
+}  // namespace cs::record

@@ -1,0 +1,56 @@
+// Reads everything that the probes of one arena write: their rings, their folded calls and their losses.
+#pragma once
+
+#include "record/arena/ring_reader.hpp"
+
+namespace cs::record {
+
+class ArenaReader {
+ public:
+  // Opens the gate.
+  ArenaReader(std::unique_ptr<SharedArena> arena, const Timebase& timebase, store::SessionBuilder& builder,
+              EventSorter& events, CountedCalls& counted);
+
+  // If the program has written over the memory, this counts a loss and starts afresh.
+  void drain();
+
+  void report_running() { context_.unnested.report_running(); }
+  void refresh_thread_names();
+
+  // Shuts the gate and reads the rest. Calls that are open then are counted as a loss. Until `resume`, the
+  // program runs as if nothing recorded it, and everything else here does nothing.
+  void pause();
+  void resume();
+
+  // Shuts the gate and reads the rest. Calls that are still open become unfinished.
+  void finish();
+
+  [[nodiscard]] bool in_use() const { return !rings_.empty(); }
+  [[nodiscard]] ino_t inode() const { return arena_->inode(); }
+
+ private:
+  void open_gate();
+  void read_the_rest();
+  void read_all();
+  void read_slot(std::size_t index);
+  void read_folds();
+  void read_losses();
+  void clear_totals();
+  void end_rings();
+  void note_garbage();
+  void repair();
+  void repair_slots();
+  [[nodiscard]] Nanos now_ns() const;
+
+  std::unique_ptr<SharedArena> arena_;
+  layout::Arena& memory_;
+  RingContext context_;
+  std::map<std::size_t, RingReader> rings_;
+  std::bitset<layout::slot_count> held_;  // the slots that were last seen with a live thread
+  bool paused_ = false;
+  Nanos folds_read_ns_ = 0;
+  std::uint32_t names_used_ = 0;
+  std::uint32_t name_text_used_ = 0;
+};
+
+}  // namespace cs::record

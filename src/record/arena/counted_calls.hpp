@@ -1,0 +1,46 @@
+// Tells the probes what counted scopes should count, and puts what they counted into the session.
+#pragma once
+
+#include "record/arena/shared_arena.hpp"
+#include "store/session_builder.hpp"
+
+namespace cs::record {
+
+class CountedCalls {
+ public:
+  struct Wanted {
+    CounterId counter{};
+    cyclescope::perf::Event event;
+  };
+
+  // `with_usage` adds what gives a call its cause where the kernel's records cannot be had.
+  CountedCalls(store::SessionBuilder& builder, bool with_usage);
+
+  void set_counters(const std::vector<Wanted>& wanted);
+
+  // Does nothing if the arena has the latest plan.
+  void publish(layout::Header& header) const;
+
+  // `words` is a counts record's payload. Throws Garbage.
+  void add(ThreadId thread, NameId scope, std::span<const std::uint64_t> words);
+
+ private:
+  struct Column {
+    std::optional<CounterId> whole;
+    const char* usage_name = "";
+    bool is_cpu_time = false;
+  };
+
+  CounterId counter_for(NameId scope, const Column& column);
+
+  store::SessionBuilder& builder_;
+  bool with_usage_;
+  std::uint32_t number_;
+  layout::CountingPlan plan_{};
+  std::map<std::uint32_t, std::vector<Column>>
+      columns_;  // of every plan so far: calls may still be using any
+  std::map<std::tuple<NameId, std::optional<CounterId>, const char*>, CounterId> counters_;
+  std::vector<store::PackedCount> counts_;
+};
+
+}  // namespace cs::record

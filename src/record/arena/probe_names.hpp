@@ -1,0 +1,42 @@
+// From the ids of an arena's names to those of the session.
+#pragma once
+
+#include "record/arena/shared_arena.hpp"
+#include "store/session_builder.hpp"
+
+namespace cs::record {
+
+// These throw Garbage for an id that names no such thing.
+class ProbeNames {
+ public:
+  static constexpr NameId unknown{UINT32_MAX};
+
+  ProbeNames(const layout::Arena& arena, store::SessionBuilder& builder) : arena_(arena), builder_(builder) {}
+
+  NameId scope(std::uint32_t id) {
+    if (id < scopes_.size() && scopes_[id] != unknown) [[likely]] {
+      return scopes_[id];
+    }
+    return learn(scopes_, id, layout::NameKind::scope);
+  }
+  // By id, as far as they have been looked up. Good until the next look-up.
+  [[nodiscard]] std::span<const NameId> known_scopes() const { return scopes_; }
+  NameId event_type(std::uint32_t id);
+  const std::string& value(std::uint32_t id);
+
+  // After garbage, programs go on using ids whose entries are gone.
+  void tolerate_unreadable() { tolerant_ = true; }
+
+ private:
+  NameId learn(std::vector<NameId>& known, std::uint32_t id, layout::NameKind kind);
+  [[nodiscard]] Name read(std::uint32_t id, layout::NameKind kind) const;
+
+  const layout::Arena& arena_;
+  store::SessionBuilder& builder_;
+  std::vector<NameId> scopes_;
+  std::vector<NameId> event_types_;
+  std::unordered_map<std::uint32_t, std::string> values_;
+  bool tolerant_ = false;
+};
+
+}  // namespace cs::record

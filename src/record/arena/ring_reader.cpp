@@ -1,0 +1,198 @@
+#include "record/arena/ring_reader.hpp"
+
+#include "kernel/target.hpp"
+
+namespace cs::record {
+namespace {
+
+using layout::block_words;
+using layout::Type;
+
+Thread thread_of(RingContext& context, const layout::Slot& slot) {
+  const auto name = slot.name;
+  Thread thread{{}, slot.pid.load(), slot.tid.load(), {name.data(), strnlen(name.data(), name.size())}};
+  const auto known = context.resting.extract(&slot);
+  if (known && known.mapped().pid == thread.pid && known.mapped().tid == thread.tid) return known.mapped();
+  thread.id = context.builder.add_thread(thread.pid, thread.tid, thread.name);
+  return thread;
+}
+
+std::uint32_t claim_start(SharedArena& arena, std::uint32_t block) {
+  arena.claim(block);
+  return block * block_words;
+}
+
+Ticks length_of(std::uint64_t ticks) {
+  return static_cast<Ticks>(std::min<std::uint64_t>(ticks, end_of_time));
+}
+
+}  // namespace
+
+RingReader::RingReader(RingContext& context, const layout::Slot& slot, std::uint32_t first_block)
+    : context_(context),
+      slot_(slot),
+      thread_(thread_of(context, slot)),
+      track_(context.builder.track(thread_.id)),
+      position_(claim_start(context.arena, first_block)) {}
+
+void RingReader::drain() {
+  const std::uint32_t end = __atomic_load_n(&slot_.writer.position, __ATOMIC_ACQUIRE);
+  if (end != position_) {
+    if (end >= layout::pool_words) throw Garbage();
+    constexpr Ticks period = Ticks{1} << CYCLESCOPE_TIME_BITS_;
+    const Timebase& timebase = context_.timebase;
+    now_ = timebase.ticks_now();
+    latest_ = now_ + static_cast<Ticks>(timebase.ticks_per_second() / 1000);
+    // If the recorder was stopped for hours, the rings filled up soon after it last read them.
+    horizon_.ticks = std::min(now_, context_.previous_drain + period / 2) + period / 64;
+    horizon_.raw = static_cast<std::uint64_t>(horizon_.ticks - timebase.ticks_of(0));
+  }
+  for (std::uint32_t blocks = 0; position_ != end; ++blocks) {
+    if (blocks > layout::block_count) throw Garbage();
+    read_block(end);
+  }
+  context_.builder.add_loss("clock-leaps", std::exchange(times_ahead_, 0), clock_leaps_detail);
+
+  // Anything published since may be a call that began after the folded ones.
+  const std::uint64_t folded_from = slot_.folded_from.load(std::memory_order_acquire);
+  if (folded_from != 0 && __atomic_load_n(&slot_.writer.position, __ATOMIC_ACQUIRE) == end)
+    drop_folded(context_.timebase.past_ticks_of(folded_from));
+}
+
+std::uint32_t RingReader::read_plain(std::span<const std::uint64_t> words) {
+  const auto read = [word_at = words.data(), scopes = context_.names.known_scopes(), horizon = horizon_](
+                        std::size_t index, store::CallTrack::Boundary& boundary) {
+    const std::uint64_t word = __atomic_load_n(word_at + index, __ATOMIC_RELAXED);
+    const layout::Kind kind = layout::kind_of(word);
+    const std::uint32_t id = layout::name_of(word);
+    if ((kind != layout::Kind::begin && kind != layout::Kind::end) || id >= scopes.size()) return false;
+    boundary = {kind == layout::Kind::begin, scopes[id], horizon.time_of(word)};
+    return boundary.name != ProbeNames::unknown;
+  };
+  const std::size_t room = max_depth - track_.frames().size();
+  return static_cast<std::uint32_t>(track_.add_plain(std::min(words.size(), room), latest_, read));
+}
+
+void RingReader::read_block(std::uint32_t end) {
+  const std::uint64_t* pool = context_.arena.memory().pool.data();
+  const std::uint32_t block = position_ / block_words;
+  const std::uint32_t limit = end / block_words == block ? end : (block + 1) * block_words;
+  for (std::uint32_t position = position_; position < limit;) {
+    position += read_plain({pool + position, limit - position});
+    if (position == limit) break;
+    const std::uint64_t word = __atomic_load_n(pool + position++, __ATOMIC_RELAXED);
+    const layout::Kind kind = layout::kind_of(word);
+    if (kind == layout::Kind::begin) {
+      if (track_.frames().size() == max_depth) [[unlikely]] {
+        while (!track_.frames().empty()) abandon_innermost();
+        lost_its_stack_ = true;
+      }
+      track_.begin(context_.names.scope(layout::name_of(word)), widen(word), horizon_.time_of(word));
+    } else if (kind == layout::Kind::end) {
+      if (!track_.frames().empty() &&
+          track_.frames().back().name == context_.names.scope(layout::name_of(word))) [[likely]] {
+        track_.end(widen(word));
+      } else {
+        read_unmatched_end();
+      }
+    } else if (const std::uint32_t words = layout::payload_words_of(word);
+               kind != layout::Kind::extended || words > limit - position) {
+      throw Garbage();
+    } else if (layout::type_of(word) == Type::link) {
+      position_ = claim_start(context_.arena, layout::name_of(word));
+      context_.arena.release(block);
+      return;
+    } else {
+      read_extended(word, {pool + position, words});
+      position += words;
+    }
+  }
+  if (limit != end || end / block_words != block || position_ > end) throw Garbage();
+  position_ = end;
+}
+
+void RingReader::read_unmatched_end() const {
+  if (!lost_its_stack_) throw Garbage();
+  context_.builder.add_loss(
+      "too-deep", 1, fmt::format("calls that were open when their thread was {} scopes deep", max_depth));
+}
+
+Ticks RingReader::believable(Ticks stated) { return not_after_now(std::max(stated, now_ - end_of_time)); }
+
+Nanos RingReader::ns_of(Ticks stated) {
+  return std::clamp<Nanos>(context_.builder.clock().ns_at(believable(stated)), 0, end_of_time - 1);
+}
+
+void RingReader::read_extended(std::uint64_t word, std::span<const std::uint64_t> payload) {
+  const auto field = [&](std::size_t index) {
+    if (index >= payload.size()) throw Garbage();
+    return __atomic_load_n(&payload[index], __ATOMIC_RELAXED);
+  };
+  const auto time = [&](std::size_t index) { return context_.timebase.past_ticks_of(field(index)); };
+  const std::uint32_t id = layout::name_of(word);
+  ProbeNames& names = context_.names;
+  switch (layout::type_of(word)) {
+    case Type::gap: return drop_folded(time(0));
+    case Type::exit: return read_exit(names.scope(id), time(0), time(1), length_of(field(2)));
+    case Type::unopened_exit:
+      return track_.add_unnested(names.scope(id), believable(time(0)), believable(time(1)),
+                                 length_of(field(2)));
+    case Type::span_begin:
+      return context_.unnested.note_begin(names.scope(id), time(0), {thread_.id, ns_of(time(0))});
+    case Type::span_end: return add_unnested(names.scope(id), time(0), time(1), std::nullopt);
+    case Type::value:
+      return context_.events.add_value(names.value(id), ns_of(time(0)), std::bit_cast<double>(field(1)));
+    case Type::event: {
+      const std::uint64_t size = field(1);
+      if (size > cyclescope::detail::BoundedText::max_size || size > payload.subspan(2).size_bytes())
+        throw Garbage();
+      return context_.events.add_event({ns_of(time(0)),
+                                        names.event_type(id),
+                                        thread_.id,
+                                        {reinterpret_cast<const char*>(payload.data() + 2), size}});
+    }
+    case Type::counts: return context_.counted.add(thread_.id, names.scope(id), payload);
+    case Type::link: break;
+  }
+  throw Garbage();
+}
+
+void RingReader::read_exit(NameId name, Ticks start, Ticks end, Ticks self) {
+  const auto frames = track_.frames();
+  auto frame = frames.rbegin();
+  while (frame != frames.rend() && frame->start >= start && (frame->start != start || frame->name != name))
+    ++frame;
+  if (frame == frames.rend() || frame->start != start) return add_unnested(name, start, end, self);
+  for (auto inside = frame - frames.rbegin(); inside > 0; --inside) abandon_innermost();
+  track_.exit(believable(end), self);
+}
+
+void RingReader::add_unnested(NameId name, Ticks start, Ticks end, std::optional<Ticks> self) {
+  track_.add_unnested(name, believable(start), believable(end), self,
+                      context_.unnested.note_end(name, start, thread_.id));
+}
+
+void RingReader::drop_folded(Ticks from) {
+  while (!track_.frames().empty() && track_.frames().back().start >= from) track_.drop();
+}
+
+void RingReader::abandon_innermost(bool certain) {
+  const store::CallTrack::Frame& frame = track_.frames().back();
+  context_.unnested.note_begin(frame.name, frame.start, {thread_.id, frame.start_ns, certain});
+  track_.drop();
+}
+
+void RingReader::refresh_name() {
+  const std::string name =
+      kernel::thread_name(static_cast<pid_t>(thread_.pid), static_cast<pid_t>(thread_.tid));
+  if (!name.empty() && std::exchange(thread_.name, name) != name) context_.builder.update_thread(thread_);
+}
+
+void RingReader::finish() {
+  while (!track_.frames().empty()) abandon_innermost(true);
+  context_.builder.end_thread(thread_.id);
+  context_.resting[&slot_] = thread_;
+  context_.arena.release(position_ / block_words);
+}
+
+}  // namespace cs::record

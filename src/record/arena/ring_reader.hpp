@@ -1,0 +1,87 @@
+// Reads one thread's ring into the session. The ring is untrusted: what makes no sense throws Garbage.
+#pragma once
+
+#include "record/arena/counted_calls.hpp"
+#include "record/arena/event_sorter.hpp"
+#include "record/arena/probe_names.hpp"
+#include "record/arena/unnested_calls.hpp"
+#include "record/timebase.hpp"
+
+namespace cs::record {
+
+inline constexpr const char* clock_leaps_detail =
+    "times that lay in the future; each was taken to be when it was read";
+
+// What the rings of one arena share.
+struct RingContext {
+  SharedArena& arena;
+  const Timebase& timebase;
+  store::SessionBuilder& builder;
+  EventSorter& events;
+  CountedCalls& counted;
+  ProbeNames names{arena.memory(), builder};
+  UnnestedCalls unnested{builder};
+  Ticks previous_drain = timebase.ticks_now();
+  // Threads whose rings have ended. One that starts another, as after a pause, keeps its id.
+  std::map<const layout::Slot*, Thread> resting;
+};
+
+class RingReader {
+ public:
+  // Scopes nested deeper than this are not followed.
+  static constexpr std::size_t max_depth = 1U << 17U;
+
+  RingReader(RingContext& context, const layout::Slot& slot, std::uint32_t first_block);
+
+  // Reads all that the thread has published.
+  void drain();
+  void refresh_name();
+
+  // Gives the ring's last block back, and leaves its open calls to the unnested.
+  void finish();
+
+ private:
+  void read_block(std::uint32_t end);
+  std::uint32_t read_plain(std::span<const std::uint64_t> words);
+  void read_extended(std::uint64_t word, std::span<const std::uint64_t> payload);
+  void read_exit(NameId name, Ticks start, Ticks end, Ticks self);
+  void add_unnested(NameId name, Ticks start, Ticks end, std::optional<Ticks> self);
+  void read_unmatched_end() const;
+  void drop_folded(Ticks from);
+  void abandon_innermost(bool certain = false);
+
+  // A time that is later than every record, which has only the low bits of its own.
+  struct Horizon {
+    Ticks ticks = 0;
+    std::uint64_t raw = 0;
+
+    [[nodiscard]] Ticks time_of(std::uint64_t word) const {
+      constexpr std::uint64_t mask = (std::uint64_t{1} << CYCLESCOPE_TIME_BITS_) - 1;
+      return ticks - static_cast<Ticks>((raw - (word >> layout::time_shift)) & mask);
+    }
+  };
+  Ticks widen(std::uint64_t word) { return not_after_now(horizon_.time_of(word)); }
+  Ticks not_after_now(Ticks time) {
+    if (time <= latest_) [[likely]] {
+      return time;
+    }
+    ++times_ahead_;
+    return now_;
+  }
+  Ticks believable(Ticks stated);
+  Nanos ns_of(Ticks stated);
+
+  RingContext& context_;
+  const layout::Slot& slot_;
+  Thread thread_;
+  store::CallTrack& track_;
+  std::uint32_t position_;
+  bool lost_its_stack_ = false;
+
+  Ticks now_ = 0;
+  Ticks latest_ = 0;  // allows for clocks that differ a little between CPUs
+  Horizon horizon_;
+  std::int64_t times_ahead_ = 0;
+};
+
+}  // namespace cs::record

@@ -1,0 +1,178 @@
+#include "record/arena/shared_arena.hpp"
+
+#include "base/error.hpp"
+#include "kernel/proc_file.hpp"
+#include "probe/core/arena_file.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+#include <fstream>
+#include <random>
+
+namespace cs::record {
+namespace {
+
+// The lock goes when its holder does, however that ends.
+bool lock(const FileDescriptor& fd) {
+  struct flock whole {};
+  whole.l_type = F_WRLCK;
+  return fcntl(fd.get(), F_OFD_SETLK, &whole) == 0;
+}
+
+// Reading a process's memory maps the pages for it, on our time. That takes the right to trace it.
+bool fault_in_for(pid_t pid, ino_t inode, layout::Arena& ours) {
+  if (!layout::reads_map_for_writes) return false;
+  const std::string wanted = fmt::format(" {} ", inode);
+  std::ifstream maps(fmt::format("/proc/{}/maps", pid));
+  std::vector<char> bytes(256U << 10U);
+  bool any = false;
+  for (std::string line; std::getline(maps, line);) {
+    if (line.find(layout::memfd_name) == std::string::npos || line.find(wanted) == std::string::npos)
+      continue;
+    const std::uintptr_t theirs = std::strtoull(line.c_str(), nullptr, 16);
+    for (const auto [start, size] : layout::usual_regions(ours)) {
+      const std::uintptr_t first =
+          theirs + reinterpret_cast<std::uintptr_t>(start) - reinterpret_cast<std::uintptr_t>(&ours);
+      for (std::size_t done = 0; done < size; done += bytes.size()) {
+        const iovec to{bytes.data(), std::min(bytes.size(), size - done)};
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in the other process
+        const iovec from{reinterpret_cast<void*>(first + done), to.iov_len};
+        if (process_vm_readv(pid, &to, 1, &from, 1, 0) != static_cast<ssize_t>(to.iov_len)) return false;
+      }
+    }
+    any = true;
+  }
+  return any;
+}
+
+}  // namespace
+
+std::optional<std::filesystem::path> find_arena(pid_t pid) {
+  const std::filesystem::path folder = fmt::format("/proc/{}/fd", pid);
+  const std::string wanted = fmt::format("/memfd:{} ", layout::memfd_name);
+  for (const int fd : kernel::numbered_entries(folder)) {
+    std::error_code ignored;
+    const std::filesystem::path path = folder / std::to_string(fd);
+    if (std::filesystem::read_symlink(path, ignored).string().starts_with(wanted)) return path;
+  }
+  return std::nullopt;
+}
+
+std::unique_ptr<SharedArena> SharedArena::create() {
+  FileDescriptor shared(layout::create_arena_file());
+  FileDescriptor locked(
+      shared ? open(fmt::format("/proc/self/fd/{}", shared.get()).c_str(), O_RDWR | O_CLOEXEC) : -1);
+  if (!locked || !lock(locked))
+    throw Error("cannot make shared memory for the probe: {}", describe_errno(errno));
+  return std::make_unique<SharedArena>(std::move(shared), std::move(locked));
+}
+
+std::unique_ptr<SharedArena> SharedArena::attach(const std::filesystem::path& path, pid_t pid) {
+  FileDescriptor locked(open(path.c_str(), O_RDWR | O_CLOEXEC));
+  if (!locked) throw Error("cannot open the probe of process {}: {}", pid, describe_errno(errno));
+  struct stat status {};
+  std::array<std::uint32_t, 2> gate_and_version{};
+  // Without the seal, the program could shrink the file and so give us SIGBUS.
+  if (fstat(locked.get(), &status) != 0 || status.st_size != sizeof(layout::Arena) ||
+      (static_cast<unsigned>(std::max(0, fcntl(locked.get(), F_GET_SEALS))) & F_SEAL_SHRINK) == 0 ||
+      pread(locked.get(), gate_and_version.data(), sizeof gate_and_version, 0) < 0 ||
+      gate_and_version[1] != layout::version) {
+    throw Error("process {} links a probe with layout version {}, and this cyclescope reads version {}", pid,
+                gate_and_version[1], layout::version);
+  }
+  if (!lock(locked)) throw Error("process {} is already being recorded; stop that recording first", pid);
+  auto arena = std::make_unique<SharedArena>(FileDescriptor(), std::move(locked));
+  arena->memory_->header.faulted_in_pid = fault_in_for(pid, status.st_ino, *arena->memory_) ? pid : 0;
+  return arena;
+}
+
+SharedArena::SharedArena(FileDescriptor shared, FileDescriptor locked)
+    : shared_(std::move(shared)), locked_(std::move(locked)) {
+  struct stat status {};
+  void* memory = mmap(nullptr, sizeof(layout::Arena) + alignof(layout::Arena), PROT_NONE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED || fstat(locked_.get(), &status) != 0)
+    throw Error("cannot map the probe's memory: {}", describe_errno(errno));
+  inode_ = status.st_ino;
+  auto* const start = static_cast<char*>(memory);
+  const std::size_t padding = -reinterpret_cast<std::uintptr_t>(start) % alignof(layout::Arena);
+  munmap(start, padding);
+  munmap(start + padding + sizeof(layout::Arena), alignof(layout::Arena) - padding);
+  if (mmap(start + padding, sizeof(layout::Arena), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+           locked_.get(), 0) == MAP_FAILED) {
+    const int error = errno;
+    munmap(start + padding, sizeof(layout::Arena));
+    throw Error("cannot map the probe's memory: {}", describe_errno(error));
+  }
+  memory_ = reinterpret_cast<layout::Arena*>(start + padding);
+  // A child of ours must not keep the lock alive through the mapping.
+  madvise(memory_, sizeof(layout::Arena), MADV_DONTFORK);
+  layout::fault_in(*memory_);
+}
+
+SharedArena::~SharedArena() {
+  shut_gate();
+  memory_->header.faulted_in_pid = 0;
+  lifeline_.reset();
+  madvise(memory_->pool.data(), sizeof memory_->pool, MADV_REMOVE);
+  munmap(memory_, sizeof(layout::Arena));
+}
+
+std::string SharedArena::locator_setting() const {
+  return fmt::format("{}={}:{}:{}", layout::locator_variable, getpid(), shared_.get(), inode_);
+}
+
+void SharedArena::open_gate(cyclescope::detail::Clock clock) {
+  layout::Header& header = memory_->header;
+  header.version = layout::version;
+  header.magic = layout::magic;
+  header.clock = clock_ = clock;
+  header.started = started_ = cyclescope::detail::read(clock);
+  if (!lifeline_) lifeline_.emplace(header.recorder);
+  header.recorder = lifeline_->holder();
+  header.free_head = free_tail_ = header.free_tail;
+  // A thread that was preempted before the gate shut has one more write to make, so its block is used last.
+  std::bitset<layout::block_count> pointed_at;
+  for (const layout::Slot& slot : memory_->slots)
+    pointed_at[__atomic_load_n(&slot.writer.position, __ATOMIC_RELAXED) % layout::pool_words /
+               layout::block_words] = true;
+  for (const bool last : {false, true}) {
+    for (std::uint32_t block = 0; block < layout::block_count; ++block) {
+      if (pointed_at[block] == last) release(block);
+    }
+  }
+  std::random_device random;
+  do {
+    gate_ = random();
+  } while (gate_ == 0 || gate_ == CYCLESCOPE_WRITER_BUSY_ || gate_ == layout::writer_slow);
+  header.gate.store(gate_, std::memory_order_release);
+}
+
+void SharedArena::shut_gate() { memory_->header.gate = 0; }
+
+void SharedArena::check_header() const {
+  const layout::Header& header = memory_->header;
+  if (header.gate != gate_ || header.magic != layout::magic || header.version != layout::version ||
+      header.recorder != lifeline_.value().holder() || header.clock != clock_ || header.started != started_ ||
+      header.free_tail != free_tail_ || free_tail_ - header.free_head > layout::block_count ||
+      header.slots_used > layout::slot_count || header.names_used > layout::name_count ||
+      header.name_text_used > layout::name_text_bytes) {
+    throw Garbage();
+  }
+}
+
+void SharedArena::claim(std::uint32_t block) {
+  if (block >= layout::block_count || claimed_[block]) throw Garbage();
+  claimed_[block] = true;
+}
+
+void SharedArena::release(std::uint32_t block) {
+  claimed_[block] = false;
+  memory_->header.free_blocks.at(free_tail_ % layout::block_count).store(block, std::memory_order_relaxed);
+  memory_->header.free_tail.store(++free_tail_, std::memory_order_release);
+}
+
+}  // namespace cs::record

@@ -1,0 +1,69 @@
+// The recorder's hold on a probe's shared memory.
+#pragma once
+
+#include "base/file_descriptor.hpp"
+#include "probe/core/layout.hpp"
+#include "record/arena/lifeline.hpp"
+
+#include <bitset>
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+namespace cs::record {
+
+namespace layout = cyclescope::layout;
+
+// The program has written over the shared memory.
+struct Garbage : std::exception {};
+
+// Where a process has its arena open, if it links the probe and we may look.
+std::optional<std::filesystem::path> find_arena(pid_t pid);
+
+class SharedArena {
+ public:
+  // A new one, for a command that is about to be launched. Throws Error.
+  static std::unique_ptr<SharedArena> create();
+  // Throws Error if another recorder has it, or if it is from another version of the probe.
+  static std::unique_ptr<SharedArena> attach(const std::filesystem::path& path, pid_t pid);
+
+  SharedArena(FileDescriptor shared, FileDescriptor locked);
+  // Shuts the gate, and gives back the memory of the rings.
+  ~SharedArena();
+  SharedArena(const SharedArena&) = delete;
+  SharedArena& operator=(const SharedArena&) = delete;
+
+  [[nodiscard]] layout::Arena& memory() const { return *memory_; }
+  [[nodiscard]] ino_t inode() const { return inode_; }
+
+  // What a launched command needs to find it.
+  [[nodiscard]] int inherited_fd() const { return shared_.get(); }
+  [[nodiscard]] std::string locator_setting() const;
+
+  // Starts a new generation: every block is free, and every thread starts its ring again.
+  void open_gate(cyclescope::detail::Clock clock);
+  void shut_gate();
+  [[nodiscard]] std::uint32_t gate() const { return gate_; }
+
+  // Throws Garbage unless the header is as we left it.
+  void check_header() const;
+
+  // A block is claimed while a ring is being read from it. `claim` throws Garbage if it already is.
+  void claim(std::uint32_t block);
+  void release(std::uint32_t block);
+
+ private:
+  FileDescriptor shared_;
+  // Probes inherit the other descriptor, so the lock that keeps a second recorder away needs its own.
+  FileDescriptor locked_;
+  ino_t inode_ = 0;
+  layout::Arena* memory_ = nullptr;
+  std::optional<Lifeline> lifeline_;
+  std::uint32_t gate_ = 0;
+  cyclescope::detail::Clock clock_{};
+  std::uint64_t started_ = 0;
+  std::uint32_t free_tail_ = 0;
+  std::bitset<layout::block_count> claimed_;
+};
+
+}  // namespace cs::record

@@ -1,0 +1,105 @@
+#include "record/program.hpp"
+
+#include <sys/syscall.h>
+
+#include <csignal>
+
+namespace cs::record {
+namespace {
+
+using kernel::stat_field;
+
+FileDescriptor exit_fd_of(pid_t pid) {
+  return FileDescriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+}
+
+// A main thread that has left before the others is a zombie too.
+bool has_ended(std::string_view stat) {
+  return stat.empty() || (kernel::is_zombie(stat) && stat_field(stat, 20) <= 1U);
+}
+
+void check_attachable(pid_t pid) {
+  const std::string status = kernel::read_file(fmt::format("/proc/{}/status", pid));
+  if (status.empty()) throw Error("there is no process {}", pid);
+  const std::uint64_t process = kernel::number_at(kernel::value_of(status, "Tgid"), 0).value_or(0);
+  if (process != static_cast<std::uint64_t>(pid))
+    throw Error("{} is a thread; attach to its process, {}", pid, process);
+  if (pid == getpid()) throw Error("cyclescope cannot attach to itself");
+  if (has_ended(kernel::read_file(fmt::format("/proc/{}/stat", pid))))
+    throw Error("process {} has ended", pid);
+  if (access(fmt::format("/proc/{}/fd", pid).c_str(), R_OK) != 0) {
+    throw Error("cannot attach to process {}: it belongs to another user, or forbids being inspected", pid);
+  }
+}
+
+std::set<pid_t> with_descendants(std::set<pid_t> family) {
+  std::multimap<pid_t, pid_t> children;
+  for (const pid_t pid : kernel::numbered_entries("/proc")) {
+    const std::string stat = kernel::read_file(fmt::format("/proc/{}/stat", pid));
+    children.emplace(static_cast<pid_t>(stat_field(stat, 4).value_or(0)), pid);
+  }
+  for (std::vector<pid_t> parents(family.begin(), family.end()); !parents.empty();) {
+    auto [child, end] = children.equal_range(parents.back());
+    for (parents.pop_back(); child != end; ++child) {
+      if (family.insert(child->second).second) parents.push_back(child->second);
+    }
+  }
+  return family;
+}
+
+}  // namespace
+
+Program::Program(const Options& options, int inherited_fd)
+    : counts_child_(options.records_command()), attached_pid_(options.pid) {
+  if (options.pid) {
+    check_attachable(*options.pid);
+    attached_stat_.emplace(fmt::format("/proc/{}/stat", *options.pid));
+    attached_fd_ = exit_fd_of(*options.pid);
+  }
+  if (!options.command.empty()) {
+    child_ = std::make_unique<Child>(options, inherited_fd);
+    child_fd_ = exit_fd_of(child_->pid());
+  }
+}
+
+void Program::start() {
+  if (child_) child_->run();
+}
+
+bool Program::attached_has_ended() { return attached_stat_ && has_ended(attached_stat_->read()); }
+
+void Program::send_to_command(int signal) const {
+  if (child_) child_->send(signal);
+}
+
+void Program::find_descendants(std::set<pid_t> family) {
+  if (!counts_child_) return;
+  family.insert(child_->pid());
+  for (const auto& [pid, stat] : doomed_) family.insert(pid);
+  const pid_t group = getpgid(child_->pid());
+  for (const pid_t pid : with_descendants(std::move(family))) {
+    // A daemon that the command started has left the group, and is meant to outlive it.
+    if (pid != child_->pid() && getpgid(pid) == group)
+      doomed_.try_emplace(pid, fmt::format("/proc/{}/stat", pid));
+  }
+}
+
+bool Program::terminate(const std::set<pid_t>& offspring) {
+  if (!child_) return true;
+  for (auto process = doomed_.begin(); process != doomed_.end();)
+    process = has_ended(process->second.read()) ? doomed_.erase(process) : std::next(process);
+  const auto now = std::chrono::steady_clock::now();
+  if (!kill_at_) {
+    kill_at_ = now + std::chrono::seconds(2);
+    find_descendants(offspring);
+    child_->send(SIGTERM);
+    for (const auto& [pid, stat] : doomed_) kill(pid, SIGTERM);
+  } else if (now >= *kill_at_ && !std::exchange(killed_, true)) {
+    find_descendants(offspring);
+    child_->kill();
+    for (const auto& [pid, stat] : doomed_) kill(pid, SIGKILL);
+  }
+  return (child_->exit() && doomed_.empty()) || child_->is_overdue();
+}
+
+}  // namespace cs::record
