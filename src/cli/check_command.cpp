@@ -9,7 +9,7 @@
 namespace cs::cli {
 namespace {
 
-constexpr const char* examples =
+constexpr const char* check_examples =
     R"(A budget is SCOPE.STAT, a comparison (<, <=, > or >=) and a limit. STAT is count, mean, p50,
 p90, p99, p999, max or a formula. With neither option, it checks the budgets saved in the session.
 The exit status is 0 if all pass, 1 if any fails, and 2 if one cannot be checked.
@@ -18,7 +18,7 @@ Examples:
   cyclescope check run.cyclescope --budget 'step.p99<2ms' --budget 'step.count>=1000'
   cyclescope check run.cyclescope --baseline main.cyclescope --max-regression 10)";
 
-struct Arguments {
+struct CheckArguments {
   std::string file;
   std::vector<std::string> budgets;
   std::optional<std::string> baseline;
@@ -42,7 +42,7 @@ void print_lines(const Table& results, std::int64_t failures) {
   exporting::flush_checked(std::cout);
 }
 
-int check(Arguments& arguments) {
+int check(CheckArguments& arguments) {
   const std::optional<double> percent = parse_number(
       arguments.percent.substr(0, arguments.percent.size() - (arguments.percent.ends_with('%') ? 1 : 0)));
   if (percent.value_or(-1) < 0)
@@ -74,10 +74,10 @@ int check(Arguments& arguments) {
 }  // namespace
 
 Command define_check(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<CheckArguments>();
   CLI::App* parser =
       app.add_subcommand("check", "Fail if a session breaks a budget, or is slower than a baseline")
-          ->footer(examples);
+          ->footer(check_examples);
   parser->add_option("FILE", arguments->file, "The session")->required()->type_name("");
   parser->add_option("--budget")
       ->description("A limit such as 'step.p99<2ms'")

@@ -6,20 +6,20 @@
 namespace cs::cli {
 namespace {
 
-constexpr const char* examples =
+constexpr const char* compare_examples =
     R"(A scope is marked slower or faster only if its median moved by more than noise.
 
 Examples:
   cyclescope compare before.cyclescope after.cyclescope
   cyclescope compare run.cyclescope run.cyclescope --before-to 10 --after-from 10)";
 
-struct Arguments {
+struct CompareArguments {
   std::array<std::string, 2> files;
   std::array<TimeRange, 2> ranges;
   exporting::Format format = exporting::Format::text;
 };
 
-int compare(const Arguments& arguments) {
+int compare(const CompareArguments& arguments) {
   store::Session before(arguments.files[0]);
   store::Session after(arguments.files[1]);
   query::Notices notices;
@@ -41,9 +41,9 @@ int compare(const Arguments& arguments) {
 }  // namespace
 
 Command define_compare(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<CompareArguments>();
   CLI::App* parser = app.add_subcommand("compare", "Print what changed between two sessions, or two ranges")
-                         ->footer(examples);
+                         ->footer(compare_examples);
   parser->add_option("BEFORE", arguments->files[0], "The earlier session")->required()->type_name("");
   parser->add_option("AFTER", arguments->files[1], "The later session")->required()->type_name("");
   add_range_options(*parser, arguments->ranges[0], "before");

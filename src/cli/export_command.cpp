@@ -9,18 +9,18 @@
 namespace cs::cli {
 namespace {
 
-constexpr const char* examples = R"(Examples:
+constexpr const char* export_examples = R"(Examples:
   cyclescope export run.cyclescope -o run.json
   cyclescope export run.cyclescope -o spike.cyclescope --from 10 --to 12.5)";
 
-struct Arguments {
+struct ExportArguments {
   std::filesystem::path file;
   std::filesystem::path output;
   bool replace = false;
   TimeRange range;
 };
 
-void check_output(const Arguments& arguments) {
+void check_output(const ExportArguments& arguments) {
   std::error_code ignored;
   if (arguments.output.extension() != ".json" && arguments.output.extension() != store::session_extension)
     throw Error("-o takes a name that ends in .json or .cyclescope, not '{}'", arguments.output.string());
@@ -30,7 +30,7 @@ void check_output(const Arguments& arguments) {
     throw Error("'{}' already exists; use -f to replace it", arguments.output.string());
 }
 
-int export_session(const Arguments& arguments) {
+int export_session(const ExportArguments& arguments) {
   store::Session session(arguments.file);
   check_output(arguments);
   if (arguments.range.from > session.progress().end_ns) tell("the range starts after the session");
@@ -55,10 +55,10 @@ int export_session(const Arguments& arguments) {
 }  // namespace
 
 Command define_export(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ExportArguments>();
   CLI::App* parser =
       app.add_subcommand("export", "Write a range as a small session, or as a trace for Perfetto")
-          ->footer(examples);
+          ->footer(export_examples);
   parser->add_option("FILE", arguments->file, "The session")->required()->type_name("");
   parser
       ->add_option("-o,--output", arguments->output, "OUT.cyclescope, or OUT.json in the Trace Event format")

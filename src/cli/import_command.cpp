@@ -9,7 +9,7 @@
 namespace cs::cli {
 namespace {
 
-constexpr const char* examples =
+constexpr const char* import_examples =
     R"(INPUT is perf stat's output, Trace Event JSON or rocprof's CSV, gzipped or not.
 
 Examples:
@@ -38,7 +38,7 @@ int import_input(importing::ImportRequest request) {
 Command define_import(CLI::App& app) {
   const auto request = std::make_shared<importing::ImportRequest>();
   CLI::App* parser =
-      app.add_subcommand("import", "Make a session from another tool's file")->footer(examples);
+      app.add_subcommand("import", "Make a session from another tool's file")->footer(import_examples);
   parser->add_option("INPUT", request->input, "The file, or - for standard input")->required()->type_name("");
   parser->add_option("-o,--output", request->output, "Where to write the session")
       ->required()

@@ -7,13 +7,13 @@
 namespace cs::cli {
 namespace {
 
-constexpr const char* examples = R"(Examples:
+constexpr const char* list_examples = R"(Examples:
   cyclescope list
   cyclescope list fault
   cyclescope list 'L1-*' --format json
   cyclescope list TCC --definitions counter_defs.yaml --gpu gfx90a)";
 
-struct Arguments {
+struct ListArguments {
   std::string pattern;
   std::filesystem::path definitions;
   std::string gpu;
@@ -21,7 +21,7 @@ struct Arguments {
   exporting::Format format = exporting::Format::text;
 };
 
-void add_gpu_counters(Table& table, const Arguments& arguments) {
+void add_gpu_counters(Table& table, const ListArguments& arguments) {
   const importing::GpuDefinitions definitions =
       importing::read_gpu_definitions(arguments.definitions, arguments.gpu);
   for (const std::string& notice : definitions.notices) tell(notice);
@@ -50,7 +50,7 @@ void add_gpu_counters(Table& table, const Arguments& arguments) {
   }
 }
 
-int list(const Arguments& arguments) {
+int list(const ListArguments& arguments) {
   Table table = counters::catalogue(arguments.pattern);
   table.columns.push_back({"formula", Style::text, "Formula", true});
   for (Row& row : table.rows) row.emplace_back();
@@ -67,9 +67,9 @@ int list(const Arguments& arguments) {
 }  // namespace
 
 Command define_list(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ListArguments>();
   CLI::App* parser =
-      app.add_subcommand("list", "List the counters, and whether each works here")->footer(examples);
+      app.add_subcommand("list", "List the counters, and whether each works here")->footer(list_examples);
   parser
       ->add_option("PATTERN", arguments->pattern,
                    "Part of a name, block or description, or a name with * and ?")

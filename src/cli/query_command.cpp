@@ -6,7 +6,7 @@
 namespace cs::cli {
 namespace {
 
-constexpr const char* examples =
+constexpr const char* query_examples =
     R"text(It reads calls, scope_stats, worst_calls, counter_samples, events and losses.
 
 Examples:
@@ -14,13 +14,13 @@ Examples:
   cyclescope query run.cyclescope "SELECT thread_name, count(*) FROM calls
       WHERE name = 'infer' AND duration_ns > 1e6 GROUP BY thread")text";
 
-struct Arguments {
+struct QueryArguments {
   std::string file;
   std::string sql;
   exporting::Format format = exporting::Format::text;
 };
 
-int run_query(const Arguments& arguments) {
+int run_query(const QueryArguments& arguments) {
   std::ios::sync_with_stdio(false);
   store::Session session(arguments.file);
   store::run_sql(session, arguments.sql, *exporting::make_sink(arguments.format, std::cout));
@@ -33,9 +33,9 @@ int run_query(const Arguments& arguments) {
 }  // namespace
 
 Command define_query(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
-  CLI::App* parser =
-      app.add_subcommand("query", "Run read-only SQL over a session and all its calls")->footer(examples);
+  const auto arguments = std::make_shared<QueryArguments>();
+  CLI::App* parser = app.add_subcommand("query", "Run read-only SQL over a session and all its calls")
+                         ->footer(query_examples);
   parser->add_option("FILE", arguments->file, "The session")->required()->type_name("");
   parser->add_option("SQL", arguments->sql, "One statement, in SQLite's dialect")->required()->type_name("");
   add_format_option(*parser, arguments->format);

@@ -18,7 +18,7 @@ namespace {
 
 constexpr int own_failure = 125;
 
-constexpr const char* examples =
+constexpr const char* record_examples =
     R"(The command comes last, after --. With -p or -a, it only sets how long to record.
 
 Examples:
@@ -141,7 +141,7 @@ Command define_record(CLI::App& app, const record::SplitArguments& arguments) {
   const auto options = std::make_shared<record::Options>();
   CLI::App* parser =
       app.add_subcommand("record", "Record a command, a running process or the whole machine into a session")
-          ->footer(examples);
+          ->footer(record_examples);
   record::define_options(*parser, *options);
   return {parser,
           [parser, options, &arguments] {

@@ -11,14 +11,14 @@
 namespace cs::cli {
 namespace {
 
-constexpr const char* examples = R"(Examples:
+constexpr const char* report_examples = R"(Examples:
   cyclescope report run.cyclescope
   cyclescope report run.cyclescope --table worst --name infer --limit 5
   cyclescope report run.cyclescope --table counters --from 10 --to 12.5
   cyclescope report run.cyclescope --table counters -m 'ipc = instructions / cycles'
   cyclescope report run.cyclescope --table calls --format csv > calls.csv)";
 
-struct Arguments {
+struct ReportArguments {
   std::string file;
   std::string table = "scopes";
   query::Question question;
@@ -33,7 +33,7 @@ std::size_t parse_limit(const std::string& text) {
   return limit;
 }
 
-void tell_caveats(store::Session& session, const Arguments& arguments) {
+void tell_caveats(store::Session& session, const ReportArguments& arguments) {
   const store::Session::Snapshot snapshot(session);
   const query::Digest digest = query::digest_of(session);
   if (arguments.table == "info" || arguments.table == "losses") return;
@@ -48,7 +48,7 @@ void tell_caveats(store::Session& session, const Arguments& arguments) {
   }
 }
 
-int report(Arguments& arguments) {
+int report(ReportArguments& arguments) {
   std::ios::sync_with_stdio(false);
   arguments.question.for_people = arguments.format == exporting::Format::text;
   store::Session session(arguments.file);
@@ -62,10 +62,10 @@ int report(Arguments& arguments) {
 }  // namespace
 
 Command define_report(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ReportArguments>();
   CLI::App* parser =
       app.add_subcommand("report", "Print a table of a session, even one that is still being recorded")
-          ->footer(examples);
+          ->footer(report_examples);
   parser->add_option("FILE", arguments->file, "The session")->required()->type_name("");
   parser
       ->add_option("--table", arguments->table,

@@ -66,7 +66,7 @@ OpenCounter cpu_time(const kernel::Target& target, std::vector<std::size_t> colu
   return {std::make_unique<CpuTime>(target, std::move(columns)), "the kernel counts it in steps of 10 ms"};
 }
 
-OpenCounter count(const char* path, Parse parse) {
+OpenCounter machine_count(const char* path, Parse parse) {
   return {std::make_unique<MachineFigure>(path, CounterKind::count, parse), ""};
 }
 
@@ -87,39 +87,42 @@ OpenCounter memory_in_use(const kernel::Target& /*target*/) {
   return {std::make_unique<MachineFigure>("/proc/meminfo", CounterKind::gauge, parse), ""};
 }
 
-constexpr CounterKind counts = CounterKind::count;
 constexpr CounterOrigin machine = CounterOrigin::machine;
 
-constexpr std::array<ProcCounter, 9> all{{
-    {"machine-cpu", counts, machine, "ns", "Time in which the machine's CPUs were busy",
+constexpr std::array<ProcCounter, 9> machine_figures{{
+    {"machine-cpu", CounterKind::count, machine, "ns", "Time in which the machine's CPUs were busy",
      [](const kernel::Target& target) {
        return cpu_time(target, {1, 2, 3, 6, 7});
      }},  // user, nice, system, irq, softirq
-    {"machine-steal", counts, machine, "ns", "Time that the hypervisor took from the machine's CPUs",
+    {"machine-steal", CounterKind::count, machine, "ns",
+     "Time that the hypervisor took from the machine's CPUs",
      [](const kernel::Target& target) { return cpu_time(target, {8}); }},
     {"machine-memory", CounterKind::gauge, machine, "bytes", "The machine's memory that is not available",
      memory_in_use},
-    {"cpu-pressure", counts, machine, "ns", "Time in which some task on the machine waited for a CPU",
-     [](const kernel::Target&) { return count("/proc/pressure/cpu", stalled_ns); }},
-    {"memory-pressure", counts, machine, "ns", "Time in which some task on the machine waited for memory",
-     [](const kernel::Target&) { return count("/proc/pressure/memory", stalled_ns); }},
-    {"io-pressure", counts, machine, "ns", "Time in which some task on the machine waited for I/O",
-     [](const kernel::Target&) { return count("/proc/pressure/io", stalled_ns); }},
-    {"context-switches", counts, machine, "", "",
+    {"cpu-pressure", CounterKind::count, machine, "ns",
+     "Time in which some task on the machine waited for a CPU",
+     [](const kernel::Target&) { return machine_count("/proc/pressure/cpu", stalled_ns); }},
+    {"memory-pressure", CounterKind::count, machine, "ns",
+     "Time in which some task on the machine waited for memory",
+     [](const kernel::Target&) { return machine_count("/proc/pressure/memory", stalled_ns); }},
+    {"io-pressure", CounterKind::count, machine, "ns",
+     "Time in which some task on the machine waited for I/O",
+     [](const kernel::Target&) { return machine_count("/proc/pressure/io", stalled_ns); }},
+    {"context-switches", CounterKind::count, machine, "", "",
      [](const kernel::Target&) {
-       return count("/proc/stat", [](std::string_view text) {
+       return machine_count("/proc/stat", [](std::string_view text) {
          return kernel::number_at(kernel::value_of(text, "ctxt"), 0);
        });
      }},
-    {"page-faults", counts, machine, "", "",
+    {"page-faults", CounterKind::count, machine, "", "",
      [](const kernel::Target&) {
-       return count("/proc/vmstat", [](std::string_view text) {
+       return machine_count("/proc/vmstat", [](std::string_view text) {
          return kernel::number_at(kernel::value_of(text, "pgfault"), 0);
        });
      }},
-    {"major-faults", counts, machine, "", "",
+    {"major-faults", CounterKind::count, machine, "", "",
      [](const kernel::Target&) {
-       return count("/proc/vmstat", [](std::string_view text) {
+       return machine_count("/proc/vmstat", [](std::string_view text) {
          return kernel::number_at(kernel::value_of(text, "pgmajfault"), 0);
        });
      }},
@@ -127,6 +130,6 @@ constexpr std::array<ProcCounter, 9> all{{
 
 }  // namespace
 
-std::span<const ProcCounter> machine_counters() { return all; }
+std::span<const ProcCounter> machine_counters() { return machine_figures; }
 
 }  // namespace cs::counters

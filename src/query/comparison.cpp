@@ -81,7 +81,7 @@ double impact_ns(const ScopeStats& before, const ScopeStats& after) {
                     static_cast<double>(after.count()));
 }
 
-Row scope_row(const std::string& name, const Scope& before, const Scope& after) {
+Row compared_scope_row(const std::string& name, const Scope& before, const Scope& after) {
   const Judgement median = judge_median(before.blocks, after.blocks);
   const bool in_both = before.stats.count() > 0 && after.stats.count() > 0;
   Row row{
@@ -142,7 +142,8 @@ Table compare(Side before, Side after, Notices& notices) {
   Figures later = read(after, "after", notices);
   for (const auto& [name, scope] : earlier.scopes) later.scopes.try_emplace(name);
   Table table(columns());
-  for (const auto& [name, scope] : later.scopes) table.add(scope_row(name, earlier.scopes[name], scope));
+  for (const auto& [name, scope] : later.scopes)
+    table.add(compared_scope_row(name, earlier.scopes[name], scope));
   const std::size_t impact = table.find_column("impact_ns").value();
   std::stable_sort(table.rows.begin(), table.rows.end(), [&](const Row& a, const Row& b) {
     return std::abs(number_in(a[impact]).value_or(0)) > std::abs(number_in(b[impact]).value_or(0));

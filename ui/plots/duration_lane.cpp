@@ -10,7 +10,7 @@ namespace {
 using query::DurationPoint;
 
 // A log axis has no place for 0.
-double height_of(Nanos duration_ns) { return static_cast<double>(std::max<Nanos>(duration_ns, 1)); }
+double duration_height_of(Nanos duration_ns) { return static_cast<double>(std::max<Nanos>(duration_ns, 1)); }
 
 QColor heat_colour(float strength) {
   return strength < 0.5F
@@ -45,7 +45,7 @@ void DurationLane::refresh() {
   for (const DurationPoint& point : points) {
     if (as_dots || point.during.from - std::exchange(previous_ns, point.during.to) > 3 * column_ns)
       worst_.add_gap();
-    if (!heat) worst_.add(point.worst.end_ns, height_of(point.worst.duration_ns));
+    if (!heat) worst_.add(point.worst.end_ns, duration_height_of(point.worst.duration_ns));
     if (heat && !point.heat.empty())
       lowest_ns =
           std::min(lowest_ns, 2 * static_cast<Nanos>(Histogram::low_edge(point.heat.front().first_bin)));
@@ -72,7 +72,8 @@ void DurationLane::add_percentiles() {
       const std::optional<Nanos>& value = point.*figure;
       if (point.during.from - std::exchange(previous_ns, point.during.to) > 3 * track.column_ns || !value)
         line->add_gap();
-      if (value) line->add((point.during.from + std::min(point.during.to, end_ns)) / 2, height_of(*value));
+      if (value)
+        line->add((point.during.from + std::min(point.during.to, end_ns)) / 2, duration_height_of(*value));
     }
   }
 }
@@ -80,7 +81,8 @@ void DurationLane::add_percentiles() {
 void DurationLane::fit_axis(Nanos lowest_ns, Nanos highest_ns) {
   if (lowest_ns > highest_ns) return set_ticks(y_axis(), {});
   // Round limits hold still while the data moves.
-  const QCPRange range(nice_at_least(height_of(lowest_ns) / 4), nice_at_least(height_of(highest_ns) * 1.15));
+  const QCPRange range(nice_at_least(duration_height_of(lowest_ns) / 4),
+                       nice_at_least(duration_height_of(highest_ns) * 1.15));
   y_axis().setRange(range);
   Ticks ticks;
   for (const double tick : log_ticks(range, std::max(room_for_ticks(), 2)))

@@ -68,7 +68,7 @@ std::string as_rocprof_spells(std::string_view title) {
   return reduces ? name.replace(name.rfind('_'), ending.size(), ending) : name;
 }
 
-std::optional<RocprofColumns> parse_with(std::string_view line, const char* separator) {
+std::optional<RocprofColumns> parse_header_with(std::string_view line, const char* separator) {
   RocprofColumns columns{separator};
   if (!split_fields(line, separator, columns.titles)) return std::nullopt;
   std::set<std::string> keys;
@@ -93,7 +93,7 @@ std::optional<RocprofColumns> parse_with(std::string_view line, const char* sepa
 
 std::optional<RocprofColumns> parse_rocprof_header(std::string_view line) {
   for (const char* separator : {",", ";", "\t", "|"}) {
-    if (std::optional<RocprofColumns> columns = parse_with(line, separator)) return columns;
+    if (std::optional<RocprofColumns> columns = parse_header_with(line, separator)) return columns;
   }
   return std::nullopt;
 }
