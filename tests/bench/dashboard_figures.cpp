@@ -129,7 +129,7 @@ double cores_used(const QProcess& process, int seconds) {
     timespec used{};
     if (clock_getcpuclockid(static_cast<pid_t>(process.processId()), &clock) != 0 ||
         clock_gettime(clock, &used) != 0)
-      qFatal("the process has gone");
+      test::fail("the process has gone");
     return static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) / 1e9;
   };
   const double before = cpu_seconds();

@@ -84,7 +84,7 @@ const Benchmark day("day", measure_day, Benchmark::Runs::when_named);
 
 qint64 scaled(qint64 amount) {
   const double scale = qEnvironmentVariable("CYCLESCOPE_BENCH_SCALE", "1").toDouble();
-  if (scale <= 0) qFatal("CYCLESCOPE_BENCH_SCALE takes a number above 0, such as 0.1");
+  if (scale <= 0) test::fail("CYCLESCOPE_BENCH_SCALE takes a number above 0, such as 0.1");
   return std::llround(static_cast<double>(amount) * scale);
 }
 

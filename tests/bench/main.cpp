@@ -38,9 +38,16 @@ int main(int argc, char** argv) {
     fmt::print(stderr, "\n");
     return 2;
   }
+  int status = 0;
   for (const auto& [name, entry] : benchmarks()) {
     if (wanted.empty() ? entry.runs != Benchmark::Runs::by_default : !wanted.contains(name)) continue;
     fmt::print("{}\n", name);
-    entry.measure();
+    try {
+      entry.measure();
+    } catch (const std::exception& error) {
+      fmt::print("  FAILED: {}\n", error.what());
+      status = 1;
+    }
   }
+  return status;
 }

@@ -41,7 +41,7 @@ Usage usage_of(const Sandbox& box, const QStringList& command) {
   const auto process = box.start(QStringList{"bench_usage"} + command);
   process->waitForFinished(-1);  // A billion calls take longer than a test may.
   const Result result = finish(*process);
-  if (result.status != 0) qFatal("%s failed: %s", qPrintable(command.join(' ')), qPrintable(result.err));
+  if (result.status != 0) test::fail(command.join(' ') + " failed: " + result.err);
   return {number_in(result), number_in(result, -2), number_in(result, -1) / 1e6};
 }
 

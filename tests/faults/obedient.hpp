@@ -5,7 +5,7 @@
 
 namespace cs::test {
 
-// Returns once it has done them all.
+// Returns once the program has carried out every order.
 inline void tell(QProcess& program, const QStringList& orders) {
   for (const QString& order : orders) {
     program.write(order.toUtf8() + '\n');
@@ -18,7 +18,7 @@ inline std::unique_ptr<QProcess> record_obedient(const Sandbox& box, const QStri
   auto recorder = box.start(wrapper + Sandbox::record_command({"--", "known_obedient"}));
   tell(*recorder, {"is-recorded 1"});
   if (!QTest::qWaitFor([&] { return QFile::exists(box.file(Sandbox::session)); }, 60'000))
-    qFatal("the session never appeared");
+    fail("the session never appeared");
   return recorder;
 }
 

@@ -28,22 +28,39 @@ class TestRecorder : public QObject {
     return stat.open(QIODevice::ReadOnly) && !stat.readAll().contains(") Z");
   }
 
-  // Each starts a little after the one before, and is killed at its moment.
-  static void kill_recorders(const Sandbox& box, const QStringList& recorder,
-                             std::span<const std::chrono::microseconds> lives) {
-    std::vector<std::future<void>> runs;
-    for (std::size_t index = 0; index < lives.size(); ++index) {
-      runs.push_back(std::async(std::launch::async, [&, id = QString::number(index), life = lives[index]] {
-        const auto process =
-            box.start(recorder + QStringList{"-o", id + ".cyclescope", "--", "known_obedient", "tick", id});
-        std::this_thread::sleep_for(life);
-        const auto owed_until = steady_clock::now() - 500ms;
-        process->kill();
-        process->waitForFinished();
-        box.write(id + ".when", QByteArray::number(qint64{owed_until.time_since_epoch().count()}));
-      }));
-      std::this_thread::sleep_for(70ms);
+  static qint64 calls_in(const std::filesystem::path& path) {
+    return std::filesystem::exists(path) ? static_cast<qint64>(store::Session(path).progress().calls) : 0;
+  }
+
+  // When a recorder is killed: `delay` after it starts, or that long after a reader first sees calls.
+  struct Moment {
+    bool after_first_calls = false;
+    std::chrono::microseconds delay{};
+  };
+
+  // Returns the number of calls that a reader saw while the recorder lived.
+  static qint64 kill_recorder(const Sandbox& box, const QStringList& recorder, const QString& id,
+                              Moment moment) {
+    const QString session = id + ".cyclescope";
+    const auto process = box.start(recorder + QStringList{"-o", session, "--", "known_obedient", "tick", id});
+    qint64 seen = 0;
+    if (moment.after_first_calls) {
+      for (const QDeadlineTimer deadline(120s); calls_in(box.path(session)) == 0;
+           std::this_thread::sleep_for(100ms)) {
+        if (deadline.hasExpired()) fail("no call ever reached " + session);
+      }
+      // The last reading comes a little before the kill, so that the kill is not tied to the end of a
+      // reading.
+      std::this_thread::sleep_for(moment.delay * 0.9);
+      seen = calls_in(box.path(session));
+      std::this_thread::sleep_for(moment.delay * 0.1);
+    } else {
+      std::this_thread::sleep_for(moment.delay);
     }
+    process->kill();
+    process->waitForFinished();
+    box.write(id + ".when", QByteArray::number(qint64{steady_clock::now().time_since_epoch().count()}));
+    return seen;
   }
 
  private Q_SLOTS:
@@ -61,44 +78,45 @@ class TestRecorder : public QObject {
     }
   }
 
-  void a_recorder_that_is_killed_leaves_all_but_the_last_half_second_data() {
+  void a_recorder_that_is_killed_leaves_a_sound_session_with_all_that_a_reader_had_seen_data() {
     QTest::addColumn<QStringList>("recorder");
     QTest::addColumn<int>("moments");
-    QTest::newRow("recorder") << QStringList{"cyclescope", "record"} << 200;
+    QTest::newRow("recorder") << QStringList{"cyclescope", "record"} << (is_sanitized ? 20 : 200);
     QTest::newRow("dashboard") << QStringList{"cyclescope-gui"} << 4;
   }
-  void a_recorder_that_is_killed_leaves_all_but_the_last_half_second() {
+  void a_recorder_that_is_killed_leaves_a_sound_session_with_all_that_a_reader_had_seen() {
     QFETCH(QStringList, recorder);
     QFETCH(int, moments);
-    SKIP_UNDER_SANITIZERS("half a second says nothing of a sanitized build");
     if (!QFile::exists(BUILD_DIR "/bin/" + recorder.front())) QSKIP("the dashboard is not built");
-    std::mt19937 random(1);
-    std::vector<std::chrono::microseconds> lives(static_cast<std::size_t>(moments));
-    // Some die while they start, and some after their first checkpoints.
-    for (auto& life : lives)
-      life = std::chrono::microseconds(random() % (random() % 4 == 0 ? 100'000 : 2'300'000));
     Sandbox box;
     box.set_variable("QT_QPA_PLATFORM", "offscreen");
-    kill_recorders(box, recorder, lives);
-
-    int with_calls = 0;
+    std::mt19937 random(1);
+    std::vector<std::future<qint64>> runs;
     for (int index = 0; index < moments; ++index) {
+      // A quarter of the recorders die while they start, and some of the rest after their first checkpoints.
+      const bool is_late = index % 4 != 0;
+      const Moment moment{is_late, std::chrono::microseconds(random() % (is_late ? 2'000'000 : 100'000))};
+      runs.push_back(std::async(std::launch::async, kill_recorder, std::cref(box), recorder,
+                                QString::number(index), moment));
+      std::this_thread::sleep_for(70ms);
+    }
+
+    for (int index = 0; index < moments; ++index) {
+      const qint64 seen = runs[static_cast<std::size_t>(index)].get();
       const QString id = QString::number(index);
-      qint64 owed = 0;
-      if (QFile::exists(box.file(id + ".started"))) {
+      const std::filesystem::path path = box.path(id + ".cyclescope");
+      const qint64 kept = calls_in(path);
+      qint64 made = 0;
+      if (kept > 0 || QFile::exists(box.file(id + ".started"))) {
         QTRY_VERIFY2_WITH_TIMEOUT(box.read(id + ".calls").endsWith('\n'), "the program did not run on",
                                   30'000);
-        owed = box.read(id + ".calls").split(' ').front().toLongLong();
+        made = box.read(id + ".calls").trimmed().split(' ').back().toLongLong();
       }
-      const std::filesystem::path path = box.path(id + ".cyclescope");
-      if (owed == 0 && !std::filesystem::exists(path)) continue;
-      const store::Progress progress = store::Session(path).progress();
-      QVERIFY(progress.state == store::SessionState::ended_early);
-      CHECK_BETWEEN(progress.calls, owed, 1e9);
+      CHECK_BETWEEN(kept, seen, made);
+      if (!std::filesystem::exists(path)) continue;
+      QVERIFY(store::Session(path).progress().state == store::SessionState::ended_early);
       QCOMPARE(integrity_of(path), "ok");
-      with_calls += progress.calls > 0 ? 1 : 0;
     }
-    QVERIFY(with_calls >= moments / 4);
   }
 
   void a_program_whose_recorder_has_died_goes_idle_even_with_no_descriptors() {

@@ -21,11 +21,18 @@ if(NOT (CYCLESCOPE_ARM64_CXX AND CYCLESCOPE_QEMU AND CYCLESCOPE_CPIO))
   return()
 endif()
 
-# The probe and the recorder's reader, linked statically, with fmt's headers and without libpfm4.
+# The emulated machine runs one static program, with fmt's headers in place of its library, and without libpfm4.
 set(src ${PROJECT_SOURCE_DIR}/src)
-file(GLOB sources CONFIGURE_DEPENDS checks.cpp ${src}/probe/core/*.cpp ${src}/kernel/*.cpp ${src}/counters/*.cpp
-  ${src}/base/text.cpp)
-list(FILTER sources EXCLUDE REGEX "/diagnosis\\.cpp$")
+file(GLOB sources CONFIGURE_DEPENDS checks.cpp ${src}/probe/core/*.cpp ${src}/base/text.cpp)
+# As in the native build, a folder is one unit.
+foreach(folder kernel counters)
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${src} ${src}/${folder}/*.cpp)
+  list(REMOVE_ITEM files counters/diagnosis.cpp)
+  list(TRANSFORM files REPLACE ".+" "#include \"\\0\"\n")
+  string(JOIN "" text ${files})
+  file(CONFIGURE OUTPUT ${folder}.cpp CONTENT "${text}" @ONLY)
+  list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/${folder}.cpp)
+endforeach()
 find_path(CYCLESCOPE_FMT_HEADERS fmt/format.h REQUIRED)
 foreach(source ${sources})
   file(RELATIVE_PATH object ${PROJECT_SOURCE_DIR} ${source})
@@ -34,7 +41,7 @@ foreach(source ${sources})
   if(source MATCHES "/src/probe/")
     set(flags -std=c++17 -O2 -fno-exceptions -fno-rtti)
   else()
-    set(flags -std=c++20 -O0 -DFMT_HEADER_ONLY -idirafter ${CYCLESCOPE_FMT_HEADERS})
+    set(flags -std=c++20 -O0 -Wno-subobject-linkage -DFMT_HEADER_ONLY -idirafter ${CYCLESCOPE_FMT_HEADERS})
   endif()
   add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d VERBATIM
     COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${CYCLESCOPE_ARM64_CXX} ${flags} -Wall -ffunction-sections
@@ -49,7 +56,7 @@ add_dependencies(tests pmu_checks_arm64)
 
 function(emulated_test name mode setting)
   add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run-in-guest ${program} ${mode})
-  # The first to run fetches the guest's kernel.
+  # Whichever test runs first fetches the guest's kernel.
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 RESOURCE_LOCK guest ENVIRONMENT "GUEST_TIMEOUT=500;${setting}")
 endfunction()
 emulated_test(pmu_emulated all GUEST_USER_ACCESS=1)

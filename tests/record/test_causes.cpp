@@ -52,11 +52,15 @@ class TestCauses : public QObject {
       CHECK_CONTAINS(call["explanation"].toString(), "× the median: ");
       QCOMPARE(ns("on_cpu_ns") + ns("preempted_ns") + ns("blocked_ns"), ns("duration_ns"));
       if (cause == "page-faults") CHECK_BETWEEN(ns("page_faults"), 500, 550);
-      errors.push_back(static_cast<double>(std::abs(ns("on_cpu_ns") - ns("cpu_clock_ns"))) /
+      // The thread's own CPU clock is a second opinion. An error of 1 is 5% of it, or 200 µs if that is more.
+      errors.push_back(static_cast<double>(ns("on_cpu_ns") - ns("cpu_clock_ns")) /
                        std::max(200e3, 0.05 * static_cast<double>(ns("cpu_clock_ns"))));
     }
-    // Nothing says which calls a hypervisor stole time from, so the best of them has to agree.
-    CHECK_BETWEEN(*std::min_element(errors.begin(), errors.end()), 0, 1);
+    // Time that a hypervisor steals is in on_cpu_ns but not on the CPU clock, and nothing says which calls it
+    // hit. So no call may fall short of the clock, and most must not exceed it.
+    std::sort(errors.begin(), errors.end());
+    CHECK_BETWEEN(errors.front(), -1, 1);
+    CHECK_BETWEEN(errors[errors.size() / 2], -1, 1);
   }
 
   static void check_unknown(const Rows& planted, const QString& reason) {

@@ -41,7 +41,7 @@ struct Flight {
   Flight() {
     tell(*recorder, {"work 1"});
     if (!QTest::qWaitFor([&] { return QFile::exists(box.file(Sandbox::session)); }, 60'000))
-      qFatal("the session never appeared");
+      fail("the session never appeared");
   }
 
   template <typename Done>

@@ -1,9 +1,9 @@
 // Seeded property tests, with RapidCheck.
 #pragma once
 
-#include <rapidcheck.h>
+#include "support/failure.hpp"
 
-#include <QTest>
+#include <rapidcheck.h>
 
 #include <cstdlib>
 
@@ -27,6 +27,8 @@ template <typename Act>
 QString error_of(Act act) {
   try {
     act();
+  } catch (const Failure&) {
+    throw;
   } catch (const std::exception& error) {
     return error.what();
   }

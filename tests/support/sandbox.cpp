@@ -56,7 +56,7 @@ QString programs_folder() {
 
 Result succeeded(const Result& result) {
   if (result.status != 0)
-    qFatal("a command failed with status %d: %s", result.status, qPrintable(result.err));
+    fail(QString("a command failed with status %1: %2").arg(result.status).arg(result.err));
   return result;
 }
 
@@ -81,7 +81,7 @@ QStringList Rows::texts(const QString& column) const {
 
 Rows parse_rows(const QString& json) {
   const QJsonDocument document = QJsonDocument::fromJson(json.toUtf8());
-  if (!document.isArray()) qFatal("this is not a JSON array: %s", qPrintable(json.left(400)));
+  if (!document.isArray()) fail("this is not a JSON array: " + json.left(400));
   Rows rows;
   for (const auto& row : document.array()) rows.append(row.toObject());
   return rows;
@@ -97,8 +97,7 @@ Sandbox::Sandbox() {
 void Sandbox::write(const QString& name, const QByteArray& bytes) const {
   QDir().mkpath(QFileInfo(file(name)).path());
   QFile out(file(name));
-  if (!out.open(QIODevice::WriteOnly) || out.write(bytes) != bytes.size())
-    qFatal("cannot write %s", qPrintable(name));
+  if (!out.open(QIODevice::WriteOnly) || out.write(bytes) != bytes.size()) fail("cannot write " + name);
 }
 
 QByteArray Sandbox::read(const QString& name) const {
@@ -117,14 +116,14 @@ std::unique_ptr<QProcess> Sandbox::start(const QStringList& command, Rights righ
   });
   process->start(QStandardPaths::findExecutable(command.front(), environment_.value("PATH").split(':')),
                  command.mid(1));
-  if (!process->waitForStarted(patience_ms)) qFatal("cannot start %s", qPrintable(command.front()));
+  if (!process->waitForStarted(patience_ms)) fail("cannot start " + command.front());
   return process;
 }
 
 Result finish(QProcess& process) {
   process.closeWriteChannel();
   if (process.state() != QProcess::NotRunning && !process.waitForFinished(patience_ms))
-    qFatal("%s did not end", qPrintable(process.program()));
+    fail(process.program() + " did not end");
   return {process.exitCode() + (process.exitStatus() == QProcess::CrashExit ? 128 : 0),
           process.readAllStandardOutput(), process.readAllStandardError()};
 }
@@ -133,8 +132,7 @@ void await_line(QProcess& process, const QByteArray& line) {
   while (process.canReadLine() || process.waitForReadyRead(patience_ms)) {
     if (process.canReadLine() && process.readLine().trimmed() == line) return;
   }
-  qFatal("%s never printed '%s': %s", qPrintable(process.program()), line.constData(),
-         process.readAllStandardError().constData());
+  fail(QString("%1 never printed '%2': %3").arg(process.program(), line, process.readAllStandardError()));
 }
 
 void send_signal(const QProcess& process, int signal) {
@@ -147,7 +145,7 @@ void freeze(const QProcess& process) {
   while (waitid(P_PID, static_cast<id_t>(process.processId()), &change, WSTOPPED | WEXITED | WNOWAIT) != 0 &&
          errno == EINTR) {
   }
-  if (change.si_code != CLD_STOPPED) qFatal("%s did not stop", qPrintable(process.program()));
+  if (change.si_code != CLD_STOPPED) fail(process.program() + " did not stop");
 }
 
 Result Sandbox::run(const QStringList& command, Rights rights) const {

@@ -1,15 +1,22 @@
 // Runs the real programs in a folder of their own.
 #pragma once
 
+#include "support/failure.hpp"
+
 #include <QJsonArray>
 #include <QJsonObject>
 #include <QProcess>
 #include <QTemporaryDir>
-#include <QTest>
 
 #include <filesystem>
 
 namespace cs::test {
+
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+inline constexpr bool is_sanitized = true;
+#else
+inline constexpr bool is_sanitized = false;
+#endif
 
 enum class Rights : std::uint8_t {
   ours,
@@ -26,10 +33,10 @@ struct Result {
 // A table of a report, as its JSON gives it.
 class Rows : public QList<QJsonObject> {
  public:
-  // The first row whose first-named key has this value: 'name', 'type', 'kind' or 'key'. Empty if there is
-  // none.
+  // The first row with this name, or an empty one. A row's name is in the first that it has of the columns
+  // 'name', 'type', 'kind' and 'key'.
   [[nodiscard]] QJsonObject named(const QString& name) const;
-  // -1 if it is missing.
+  // Returns -1 if the row or the value is missing.
   [[nodiscard]] qint64 integer(const QString& name, const QString& column) const {
     return named(name)[column].toInteger(-1);
   }
@@ -57,10 +64,10 @@ class Sandbox {
                                                 Rights rights = Rights::ours) const;
   Result run(const QStringList& command, Rights rights = Rights::ours) const;
 
-  // 'cyclescope record' into `session`. `record` ends the test unless it succeeds.
+  // The command line that records into `session`. `record` runs it, and fails the test unless it succeeds.
   [[nodiscard]] static QStringList record_command(const QStringList& arguments);
   Result record(const QStringList& arguments, Rights rights = Rights::ours) const;
-  // Ends the test unless it succeeds.
+  // Runs 'cyclescope report' on `session`, and fails the test unless that succeeds.
   [[nodiscard]] Rows report(const QString& table, const QStringList& arguments = {}) const;
   [[nodiscard]] QJsonValue info(const QString& key) const { return report("info").named(key)["value"]; }
 
@@ -69,8 +76,9 @@ class Sandbox {
   QProcessEnvironment environment_ = QProcessEnvironment::systemEnvironment();
 };
 
+// Closes the process's input, and waits for it to end.
 Result finish(QProcess& process);
-// Ends the test if the process does not print this line soon.
+// Fails the test if the process does not print this line soon.
 void await_line(QProcess& process, const QByteArray& line);
 void send_signal(const QProcess& process, int signal);
 // Returns once every thread has stopped. SIGCONT lets it go on.
@@ -79,14 +87,14 @@ void freeze(const QProcess& process);
 // Whether a process with these rights can open a perf event on itself.
 bool perf_works(Rights rights);
 
-// For a test that fetches `rights`.
+// The data of a test that fetches the column `rights`.
 void add_a_row_for_each_of_the_rights();
 
 }  // namespace cs::test
 
 Q_DECLARE_METATYPE(cs::test::Rights)
 
-// For checks that a sanitizer itself would upset.
+// These macros skip a check that the sanitizer itself would upset.
 #if defined(__SANITIZE_THREAD__)
 #define SKIP_UNDER_TSAN(why) QSKIP("not under ThreadSanitizer: " why)
 #else

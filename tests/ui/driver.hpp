@@ -38,13 +38,13 @@ class Driver {
 
   void activate() const {
     window->activateWindow();
-    if (!QTest::qWaitForWindowActive(window.get())) qFatal("the window never became active");
+    if (!QTest::qWaitForWindowActive(window.get())) fail("the window never became active");
   }
 
   template <typename Widget = QWidget>
   [[nodiscard]] Widget* find(const QString& name) const {
     const QList<Widget*> all = window->findChildren<Widget*>(name);
-    if (all.isEmpty()) qFatal("the window has nothing named %s", qPrintable(name));
+    if (all.isEmpty()) fail("the window has nothing named " + name);
     const auto visible =
         std::find_if(all.begin(), all.end(), [](const Widget* widget) { return widget->isVisible(); });
     return visible == all.end() ? all.front() : *visible;
@@ -55,7 +55,7 @@ class Driver {
 
   void settle() const {
     QCoreApplication::processEvents();
-    if (!QTest::qWaitFor([this] { return !view().busy(); }, 60'000)) qFatal("the dashboard never settled");
+    if (!QTest::qWaitFor([this] { return !view().busy(); }, 60'000)) fail("the dashboard never settled");
     QCoreApplication::processEvents();
   }
 
@@ -99,15 +99,23 @@ class Driver {
   // Does `cause`, and has `answer` deal with the dialog that it opens.
   void in_dialog(const std::function<void()>& cause, const std::function<void(QDialog&)>& answer) const {
     QTimer timer;
+    std::exception_ptr failure;
     QObject::connect(&timer, &QTimer::timeout, [&] {
       auto* dialog = qobject_cast<QDialog*>(QApplication::activeModalWidget());
       if (dialog == nullptr || QApplication::activeWindow() != dialog) return;
       timer.stop();
-      answer(*dialog);
+      try {
+        answer(*dialog);
+      } catch (...) {
+        // An exception must not pass through the dialog's event loop.
+        failure = std::current_exception();
+        dialog->reject();
+      }
     });
     timer.start(10);
     cause();
-    if (timer.isActive()) qFatal("no dialog opened");
+    if (failure) std::rethrow_exception(failure);
+    if (timer.isActive()) fail("no dialog opened");
     activate();
   }
 
