@@ -2,6 +2,11 @@ find_package(Qt6 6.2 REQUIRED COMPONENTS Widgets PrintSupport)
 find_package(QCustomPlotQt6 REQUIRED)
 find_package(CLI11 REQUIRED)
 
+# The sanitizers find as much without optimisation, and the build is far shorter.
+if(CYCLESCOPE_SANITIZED)
+  add_compile_options(-O0)
+endif()
+
 # The state of the views and the item models, which know nothing of widgets.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.[ch]pp)
 add_library(cs_ui_core STATIC)
