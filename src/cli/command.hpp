@@ -1,4 +1,4 @@
-// What every command of the command line has, and uses.
+// The commands of the command line, and the options that several of them share.
 #pragma once
 
 #include "base/time.hpp"
@@ -35,10 +35,10 @@ void tell(std::string_view message);
 
 void add_format_option(CLI::App& parser, exporting::Format& format);
 
-// --definitions, --gpu and -m
+// Adds --definitions, --gpu and -m.
 void add_definition_options(CLI::App& parser, std::filesystem::path& definitions, std::string& gpu,
                             std::vector<Formula>& formulas);
-// --from and --to, or with a prefix, --PREFIX-from and --PREFIX-to.
+// Adds --from and --to, or with a prefix, --PREFIX-from and --PREFIX-to.
 void add_range_options(CLI::App& parser, TimeRange& range, const std::string& prefix = {});
 CLI::Option* add_formula_option(CLI::App& parser, std::vector<Formula>& formulas);
 

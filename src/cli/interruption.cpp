@@ -17,7 +17,7 @@ void run_interruptibly(const std::function<void(const std::function<bool()>&)>& 
     struct sigaction action {};
     sigaction(number, nullptr, &action);
     if (action.sa_handler == SIG_IGN) continue;
-    // Without SA_RESTART, so that a read from a silent pipe ends too.
+    // SA_RESTART is left out, so that the signal also ends a read from a silent pipe.
     action.sa_flags = 0;
     action.sa_handler = [](int signal) { received = signal; };
     sigaction(number, &action, nullptr);

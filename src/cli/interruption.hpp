@@ -4,8 +4,9 @@
 
 namespace cs::cli {
 
-// Runs work that leaves temporary files unless it unwinds. It gets a function that says whether Ctrl-C or
-// another signal has asked it to stop. If it then throws Cancelled, the process ends by that signal.
+// Lets `work` unwind, and so remove its temporary files, when Ctrl-C or another signal asks the process to
+// stop. `work` polls `interrupted`, and throws Cancelled once that is true. The process then ends by that
+// signal.
 void run_interruptibly(const std::function<void(const std::function<bool()>& interrupted)>& work);
 
 }  // namespace cs::cli

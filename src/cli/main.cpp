@@ -41,7 +41,7 @@ int run(int argc, char** argv) {
       for (const Command& other : commands) names.push_back(other.parser->get_name());
       throw Error("there is no command '{}'.{}", first, suggest(first, names));
     }
-    // What follows "--" is a recorded command's own. For the other commands, it is file names.
+    // For 'record', the words after "--" are the program to run. The other commands take them as file names.
     std::vector<std::string> words(argv + 1,
                                    first == "record" ? argv + 1 + arguments.ours.size() : argv + argc);
     std::reverse(words.begin(), words.end());

@@ -41,8 +41,9 @@ std::string describe(const record::Status& status) {
 
 class Signals {
  public:
-  // What the caller ignores, as nohup does, stays ignored. A shell ignores SIGINT in a background job only to
-  // shield it from the keyboard, so one that is sent on purpose still counts.
+  // A signal that the caller ignores, as nohup does SIGHUP, stays ignored. SIGINT is the exception: a shell
+  // ignores it in a background job only to shield the job from the keyboard, so one from kill(1) still
+  // counts.
   Signals() {
     sigemptyset(&taken_);
     for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}) {
@@ -58,7 +59,7 @@ class Signals {
     pending_ = FileDescriptor(signalfd(-1, &taken_, SFD_CLOEXEC));
   }
 
-  // It can be read while there is a signal to handle.
+  // The descriptor is readable while a signal is waiting to be handled.
   [[nodiscard]] int fd() const { return pending_.get(); }
 
   void handle(record::Recording& recording) {
@@ -101,10 +102,10 @@ class Signals {
 int watch(record::Recording& recording, Signals& signals) {
   StatusLine line;
   bool told_failure = false;
-  // Each waking costs as much as a sample, so they are frequent only where there is a line to redraw.
-  const Nanos patience_ns = isatty(STDERR_FILENO) != 0 ? 300 * millisecond : 5 * second;
+  // Waking costs as much as a sample, so this loop wakes often only when it has a status line to redraw.
+  const Nanos max_wait_ns = isatty(STDERR_FILENO) != 0 ? 300 * millisecond : 5 * second;
   while (true) {
-    recording.wait(signals.fd(), patience_ns);
+    recording.wait(signals.fd(), max_wait_ns);
     const record::Status status = recording.status();
     signals.handle(recording);
     if (status.ended || !status.failure.empty()) line.clear();

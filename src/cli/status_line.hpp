@@ -4,8 +4,8 @@
 
 namespace cs::cli {
 
-// One line at the foot of the terminal on stderr, below whatever a recorded command prints. Anywhere else,
-// and in a background job, it writes nothing.
+// One line at the foot of the terminal on stderr, below whatever a recorded command prints. It writes
+// nothing if stderr is not a terminal, or in a background job.
 class StatusLine {
  public:
   StatusLine() = default;
@@ -14,14 +14,14 @@ class StatusLine {
   StatusLine& operator=(const StatusLine&) = delete;
 
   void show(std::string_view text);
-  // As a percentage, whenever that changes.
+  // Shows `share` as a percentage, and redraws only when that changes.
   void show_progress(std::string_view work, double share);
   void clear();
 
  private:
   bool shown_ = false;
   int percent_ = 0;
-  int rows_ = 0;  // of the terminal, or 0 if it does not say
+  int rows_ = 0;  // The terminal's height, or 0 if that is unknown.
 };
 
 }  // namespace cs::cli
