@@ -3,7 +3,7 @@
 #include "record/arguments.hpp"
 #include "record/child.hpp"
 #include "store/library.hpp"
-#include "widgets/theme.hpp"
+#include "style/theme.hpp"
 #include "window/main_window.hpp"
 #include "window/picture.hpp"
 
@@ -113,7 +113,7 @@ int write_picture(const Arguments& arguments, char* name) {
   return 0;
 }
 
-// They close the window, so that a recording is left whole. This comes before any thread starts.
+// A stopping signal closes the window, so that a recording is left whole. Call this before any thread starts.
 FileDescriptor take_signals() {
   sigset_t stops;
   sigemptyset(&stops);

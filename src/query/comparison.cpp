@@ -137,6 +137,8 @@ void add_counter_rows(const Table& before, const Table& after, Table& table) {
 
 }  // namespace
 
+const char* name_of(Verdict verdict) { return verdict_words.at(index_of(verdict)); }
+
 Table compare(Side before, Side after, Notices& notices) {
   Figures earlier = read(before, "before", notices);
   Figures later = read(after, "after", notices);

@@ -1,6 +1,7 @@
 // What changed between two sessions, or two ranges of one. docs/comparing.md states the method.
 #pragma once
 
+#include "query/noise.hpp"
 #include "query/tables.hpp"
 
 namespace cs::query {
@@ -9,6 +10,9 @@ struct Side {
   Session& session;
   TimeRange range;
 };
+
+// How the columns 'verdict' and 'tail' write a verdict.
+const char* name_of(Verdict verdict);
 
 // A row for each scope, sorted by impact, and then one for each counter and formula. It takes its own
 // snapshots.

@@ -23,13 +23,13 @@ void run_for(std::chrono::milliseconds length) {
 // Notes each frame that reaches the screen, and the longest call in it.
 class Frames : public QObject {
  public:
-  Frames(QWidget& plot, const ui::SessionView& view) : view_(view) { plot.installEventFilter(this); }
+  Frames(QWidget& plot, const ui::OpenSession& session) : session_(session) { plot.installEventFilter(this); }
 
   bool eventFilter(QObject* /*watched*/, QEvent* event) override {
     if (event->type() != QEvent::Paint) return false;
     Nanos longest_ns = 0;
-    const TimeRange visible = view_.window().visible();
-    for (const query::DurationPoint& point : view_.timeline().durations.points) {
+    const TimeRange visible = session_.window.visible();
+    for (const query::DurationPoint& point : session_.timeline_feed.tracks().durations.points) {
       if (visible.contains(point.worst.end_ns)) longest_ns = std::max(longest_ns, point.worst.duration_ns);
     }
     if (seen.empty() || visible != std::exchange(visible_, visible))
@@ -40,7 +40,7 @@ class Frames : public QObject {
   std::vector<std::pair<Nanos, Nanos>> seen;
 
  private:
-  const ui::SessionView& view_;
+  const ui::OpenSession& session_;
   TimeRange visible_;
 };
 
@@ -86,12 +86,12 @@ void measure_live_dashboard() {
       {.command = {"sh", "-c", "exec \"$0\" > \"$1\"", std::string(BUILD_DIR) + "/bin/bench_beacon",
                    user.box.path("beacons")}});
   run_for(std::chrono::seconds(3));
-  for (const Counter& counter : user.view().outline().counters)
-    user.view().show_lane(counter.id, counter.problem.empty());
+  for (const Counter& counter : user.session().outline().counters)
+    user.session().lanes.show_counter(counter.id, counter.problem.empty());
   auto* plot = user.find<ui::TimelinePlot>("timeline");
   std::vector<std::pair<Nanos, Nanos>> seen;
   {
-    const Frames frames(*plot, user.view());
+    const Frames frames(*plot, user.session());
     run_for(std::chrono::seconds(measured_seconds));
     seen = frames.seen;
   }
@@ -180,9 +180,10 @@ void explore(const std::filesystem::path& session) {
   const test::Driver user;
   const Clock::time_point opened = Clock::now();
   user.window->open_session(session);
-  ui::SessionView& view = user.view();
+  ui::OpenSession& session = user.session();
   const double first_ms = milliseconds_until(opened, [&] {
-    return view.timeline_is_current() && !view.distribution().calls.empty() && !user.column("scopes").empty();
+    return session.timeline_feed.is_current() && !session.distribution_feed.distribution().calls.empty() &&
+           !user.column("scopes").empty();
   });
   print_figure("the first full view", fmt::format("{:.0f} ms", first_ms), "at most 500 ms", first_ms <= 500);
 
@@ -192,13 +193,14 @@ void explore(const std::filesystem::path& session) {
   const auto move = [&](const std::function<void()>& act) {
     bool has_figures = false;
     const QObject listener;
-    QObject::connect(&view, &ui::SessionView::distribution_changed, &listener, [&] { has_figures = true; });
+    QObject::connect(&session.distribution_feed, &ui::DistributionFeed::changed, &listener,
+                     [&] { has_figures = true; });
     const Clock::time_point start = Clock::now();
     act();
-    timeline_ms.push_back(milliseconds_until(start, [&] { return view.timeline_is_current(); }));
-    tables_ms.push_back(milliseconds_until(start, [&] { return has_figures || !view.busy(); }));
+    timeline_ms.push_back(milliseconds_until(start, [&] { return session.timeline_feed.is_current(); }));
+    tables_ms.push_back(milliseconds_until(start, [&] { return has_figures || !session.busy(); }));
   };
-  ui::TimeWindow& window = view.window();
+  ui::TimeWindow& window = session.window;
   for (int dive = 0; dive < 4; ++dive) {
     const Nanos place_ns = std::uniform_int_distribution<Nanos>(0, window.whole().to)(random);
     for (Nanos length_ns = window.whole().to / 2; length_ns > 2 * microsecond; length_ns /= 2) {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "pages/dashboard_page.hpp"
+#include "style/theme.hpp"
 #include "support/sandbox.hpp"
-#include "widgets/theme.hpp"
 #include "window/main_window.hpp"
 
 #include <QAbstractItemView>
@@ -50,12 +50,12 @@ class Driver {
     return visible == all.end() ? all.front() : *visible;
   }
 
-  [[nodiscard]] ui::SessionView& view() const { return window->dashboard()->view(); }
+  [[nodiscard]] ui::OpenSession& session() const { return window->dashboard()->session(); }
   [[nodiscard]] QString text(const QString& label) const { return find<QLabel>(label)->text(); }
 
   void settle() const {
     QCoreApplication::processEvents();
-    if (!QTest::qWaitFor([this] { return !view().busy(); }, 60'000)) fail("the dashboard never settled");
+    if (!QTest::qWaitFor([this] { return !session().busy(); }, 60'000)) fail("the dashboard never settled");
     QCoreApplication::processEvents();
   }
 
@@ -137,6 +137,22 @@ inline void drag(QWidget* widget, QPoint from, QPoint to, Qt::KeyboardModifiers 
   QMouseEvent move(QEvent::MouseMove, to, widget->mapToGlobal(to), Qt::NoButton, Qt::LeftButton, modifiers);
   QApplication::sendEvent(widget, &move);
   QTest::mouseRelease(widget, Qt::LeftButton, modifiers, to);
+}
+
+// Whether any pixel of the area is one that `wanted(QColor)` accepts.
+template <typename Wanted>
+bool has_pixel(const QImage& image, QRect area, Wanted wanted) {
+  area &= image.rect();
+  for (int y = area.top(); y <= area.bottom(); ++y) {
+    for (int x = area.left(); x <= area.right(); ++x) {
+      if (wanted(image.pixelColor(x, y))) return true;
+    }
+  }
+  return false;
+}
+
+inline bool is_red(const QColor& pixel) {
+  return pixel.red() > 127 && pixel.red() > 3 * pixel.blue() / 2 && pixel.red() > 3 * pixel.green() / 2;
 }
 
 inline void turn_wheel(QWidget* widget, QPoint at, int notches) {

@@ -1,5 +1,6 @@
 #include "core/counter_list_model.hpp"
 #include "core/library_model.hpp"
+#include "core/open_session.hpp"
 #include "core/table_model.hpp"
 #include "store/library.hpp"
 #include "support/made_session.hpp"
@@ -69,13 +70,13 @@ class TestModels : public QObject {
   void ticking_a_counter_gives_it_a_lane() {
     const Sandbox box;
     make_session(box.path());
-    SessionView view(box.path());
-    CounterListModel model(view);
+    OpenSession session(box.path());
+    CounterListModel model(session.outline_feed, session.readings, session.lanes);
     const QAbstractItemModelTester tester(&model);
     QCOMPARE(first_column(model), (QStringList{"PROCESS", "faults", "VALUES", "level"}));
     QTRY_VERIFY(model.index(1).data(CounterListModel::reading_role).toString().endsWith("/s"));
     QVERIFY(model.setData(model.index(1), Qt::Unchecked, Qt::CheckStateRole));
-    QCOMPARE(view.lanes(), std::set{MadeSession::level});
+    QCOMPARE(session.lanes.counters(), std::set{MadeSession::level});
     model.set_filter("LEV");
     QCOMPARE(first_column(model), (QStringList{"VALUES", "level"}));
   }

@@ -14,18 +14,6 @@ using namespace cs::ui;
 class TestWindow : public QObject {
   Q_OBJECT
 
-  static bool has_colour(const QImage& image, const QRect& area, const QColor& colour) {
-    for (int y = area.top(); y <= area.bottom(); ++y) {
-      for (int x = area.left(); x <= area.right(); ++x) {
-        const QColor pixel = image.pixelColor(x, y);
-        if (pixel.red() > colour.red() / 2 && pixel.red() > 3 * pixel.blue() / 2 &&
-            pixel.red() > 3 * pixel.green() / 2)
-          return true;
-      }
-    }
-    return false;
-  }
-
  private Q_SLOTS:
   void the_start_page_runs_a_command_and_shows_its_output() {
     const Driver user;
@@ -53,10 +41,10 @@ class TestWindow : public QObject {
   void the_demo_runs_live_holds_the_selection_and_stops_whole() {
     const Driver user;
     user.click("demo");
-    QTRY_VERIFY_WITH_TIMEOUT(user.view().outline().find(Subject::Kind::scope, "softmax") &&
+    QTRY_VERIFY_WITH_TIMEOUT(user.session().outline().find(query::Subject::Kind::scope, "softmax") &&
                                  user.column("scopes").contains("softmax"),
                              30'000);
-    QVERIFY(user.view().window().following());
+    QVERIFY(user.session().window.following());
     user.click_row("scopes", static_cast<int>(user.column("scopes").indexOf("softmax")));
     const QStringList counts = user.column("scopes", 1);
     QTRY_VERIFY_WITH_TIMEOUT(user.column("scopes", 1) != counts, 30'000);
@@ -64,12 +52,12 @@ class TestWindow : public QObject {
     QTRY_VERIFY(user.text("distribution_title").startsWith("softmax"));
 
     user.click("follow_button");
-    const TimeRange held = user.view().window().visible();
-    QTRY_VERIFY_WITH_TIMEOUT(user.view().window().whole().to > held.to + second / 4, 30'000);
-    QCOMPARE(user.view().window().visible(), held);
+    const TimeRange held = user.session().window.visible();
+    QTRY_VERIFY_WITH_TIMEOUT(user.session().window.whole().to > held.to + second / 4, 30'000);
+    QCOMPARE(user.session().window.visible(), held);
     user.click("stop_button");
     QTRY_VERIFY_WITH_TIMEOUT(user.text("state").startsWith("stopped"), 30'000);
-    QVERIFY(user.view().outline().digest.progress.state == store::SessionState::finished);
+    QVERIFY(user.session().outline().digest.progress.state == store::SessionState::finished);
   }
 
   void the_wheel_zooms_at_the_pointer_a_drag_pans_and_the_tables_follow() {
@@ -77,7 +65,7 @@ class TestWindow : public QObject {
     const MadeSession made = make_session(user.box.path());
     user.open(user.box.path());
     auto* plot = user.find<TimelinePlot>("timeline");
-    const TimeWindow& window = user.view().window();
+    const TimeWindow& window = user.session().window;
     const Nanos pointed_ns = plot->time_at(400);
     turn_wheel(plot, {400, 100}, 4);
     QVERIFY(window.visible().length() < window.whole().length() / 3);
@@ -112,16 +100,16 @@ class TestWindow : public QObject {
       const QCPAxis* axis = plot->lanes().front()->axes().axis(QCPAxis::atLeft);
       const QPoint peak(qRound(plot->x_of(call.to)),
                         qRound(axis->coordToPixel(static_cast<double>(call.length()))));
-      QVERIFY(has_colour(plot->grab().toImage(), QRect(peak - QPoint(2, 2), QSize(5, 5)), colours().alarm));
-      user.view().window().zoom(0.2, call.to);
+      QVERIFY(has_pixel(plot->grab().toImage(), QRect(peak - QPoint(2, 2), QSize(5, 5)), is_red));
+      user.session().window.zoom(0.2, call.to);
       user.settle();
     }
 
     user.press(Qt::Key_Home);
     user.settle();
     user.click_row("worst_list", 0);
-    QCOMPARE(user.view().moment(), call);
-    QCOMPARE(user.view().window().visible().within(call), call);
+    QCOMPARE(user.session().spotlight.moment(), call);
+    QCOMPARE(user.session().window.visible().within(call), call);
   }
 
   void the_histogram_holds_every_call_in_time_or_clock_cycles() {
@@ -177,7 +165,7 @@ class TestWindow : public QObject {
     user.answer_dialog([&] { user.press(Qt::Key_F2); }, "another");
     user.press(Qt::Key_Return);
     QVERIFY(user.window->dashboard() != nullptr);
-    QCOMPARE(user.view().path().filename(), "another.cyclescope");
+    QCOMPARE(user.session().path().filename(), "another.cyclescope");
 
     user.click("sessions_button");
     user.in_dialog([&] { user.press(Qt::Key_Delete); },
@@ -203,7 +191,7 @@ class TestWindow : public QObject {
       QDropEvent drop({300, 300}, Qt::CopyAction, &data, Qt::LeftButton, {});
       QApplication::sendEvent(user.window.get(), &enter);
       QApplication::sendEvent(user.window.get(), &drop);
-      QCOMPARE(user.view().path(), user.box.path());
+      QCOMPARE(user.session().path(), user.box.path());
     }
     QTRY_VERIFY(user.text("banner_text").contains("notes.txt"));
   }
@@ -233,7 +221,7 @@ class TestWindow : public QObject {
       QCOMPARE(result.err, "");
       const QImage picture(box.file("out.png"));
       QCOMPARE(picture.size(), QSize(1300, 700));
-      QVERIFY(has_colour(picture, picture.rect(), Qt::red) && !pictures.contains(picture));
+      QVERIFY(has_pixel(picture, picture.rect(), is_red) && !pictures.contains(picture));
       pictures.append(picture);
     }
     const Result wrong =

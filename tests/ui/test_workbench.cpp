@@ -1,3 +1,4 @@
+#include "base/units.hpp"
 #include "driver.hpp"
 #include "plots/histogram_plot.hpp"
 #include "plots/thread_lanes.hpp"
@@ -27,7 +28,8 @@ Cell figure_of(const Driver& user, const QString& table, const std::string& key,
   return rows.at(rows.row_with_key(key).value_or(-1), column);
 }
 
-bool has_bar(const query::CallLanes& all, const Outline& outline, std::string_view name, TimeRange within) {
+bool has_bar(const query::CallLanes& all, const query::Outline& outline, std::string_view name,
+             TimeRange within) {
   for (const query::ThreadLane& lane : all.lanes) {
     for (const std::vector<query::CallBar>& row : lane.rows) {
       for (const query::CallBar& bar : row) {
@@ -81,16 +83,17 @@ class TestWorkbench : public QObject {
 
     const QString explanation = line(planted_row());
     user.click_row("worst_list", planted_row());
-    const TimeRange call = user.view().moment().value();
-    QTRY_VERIFY_WITH_TIMEOUT(has_bar(user.view().call_lanes(), user.view().outline(), "load_weights", call),
-                             patience_ms);
+    const TimeRange call = user.session().spotlight.moment().value();
+    QTRY_VERIFY_WITH_TIMEOUT(
+        has_bar(user.session().timeline_feed.call_lanes(), user.session().outline(), "load_weights", call),
+        patience_ms);
     QTRY_VERIFY_WITH_TIMEOUT(user.find("explanation")->isVisible(), patience_ms);
     CHECK_CONTAINS(user.text("explanation"), explanation.section(':', -1));
-    QVERIFY(user.column("inside").contains(QString("load_weights") + excess_mark));
+    QVERIFY(user.column("inside").contains("load_weights  ◀ the excess"));
     QVERIFY(user.column("inside").contains("page-faults"));
   }
 
-  void n_steps_through_the_worst_calls_and_escape_leaves_them() {
+  void n_goes_through_the_worst_calls_and_escape_leaves_them() {
     const Driver user;
     make_session(user.box.path());
     user.open(user.box.path());
@@ -101,14 +104,14 @@ class TestWorkbench : public QObject {
                                       {QKeySequence("Shift+N"), 1}}) {
       user.press(keys);
       user.settle();
-      QCOMPARE(user.view().moment().value().from, worst[place]["start_ns"].toInteger());
+      QCOMPARE(user.session().spotlight.moment().value().from, worst[place]["start_ns"].toInteger());
     }
     QVERIFY(user.find("explanation")->isVisible());
     user.press(Qt::Key_Escape);
-    QVERIFY(!user.view().moment() && user.find("scopes")->isVisible());
+    QVERIFY(!user.session().spotlight.moment() && user.find("scopes")->isVisible());
   }
 
-  void picked_bars_list_their_calls_and_the_other_views_are_a_key_away() {
+  void picked_bars_list_their_calls() {
     const Driver user;
     user.box.record({"--", "known_scopes", "one-slow-call"});
     user.open(user.box.path());
@@ -119,17 +122,51 @@ class TestWorkbench : public QObject {
     QTest::mouseClick(histogram, Qt::LeftButton, {}, histogram->rect_of(bar).center());
     user.settle();
     CHECK_CONTAINS(user.text("tail"), QString::number(bar.count));
-    QVERIFY(!user.view().distribution().calls.empty());
-    for (const query::Explanation& listed : user.view().distribution().calls)
+    QVERIFY(!user.session().distribution_feed.distribution().calls.empty());
+    for (const query::Explanation& listed : user.session().distribution_feed.distribution().calls)
       CHECK_BETWEEN(listed.call.outlier.duration_ns, bar.low * 0.99, bar.high * 1.01);
+  }
 
-    for (const auto& [key, part] : {std::pair{Qt::Key_H, "timeline"}, {Qt::Key_P, "histogram"}}) {
-      QWidget* shown = user.find(part)->parentWidget();
-      const QImage before = shown->grab().toImage();
-      user.press(key);
-      QTRY_VERIFY(shown->grab().toImage() != before);
+  void the_heat_map_has_a_cell_for_the_one_slow_call_in_place_of_the_red_line() {
+    const Driver user;
+    user.box.record({"--", "known_scopes", "one-slow-call"});
+    user.open(user.box.path());
+    const QJsonObject worst = user.box.report("worst").front();
+    const Nanos worst_ns = worst["duration_ns"].toInteger();
+    const Nanos end_ns = worst["start_ns"].toInteger() + worst_ns;
+    auto* plot = user.find<TimelinePlot>("timeline");
+    const auto has_at = [&](Nanos duration_ns, auto wanted) {
+      const QCPAxis* axis = plot->lanes().front()->axes().axis(QCPAxis::atLeft);
+      const QPoint place(qRound(plot->x_of(end_ns)),
+                         qRound(axis->coordToPixel(static_cast<double>(duration_ns))));
+      return has_pixel(plot->grab().toImage(), QRect(place - QPoint(2, 2), QSize(5, 5)), wanted);
+    };
+    const auto is_blue = [](const QColor& pixel) { return pixel.blue() > pixel.red() + 60; };
+    QVERIFY(has_at(worst_ns, is_red) && !has_at(worst_ns, is_blue));
+
+    user.press(Qt::Key_H);
+    user.settle();
+    QVERIFY(has_at(worst_ns, is_blue) && !has_at(worst_ns, is_red));
+    QVERIFY(!has_at(worst_ns / 2, is_blue));
+    float calls = 0;
+    for (const query::DurationPoint& point : user.session().timeline_feed.tracks().durations.points) {
+      for (const query::HeatCell& cell : point.heat) calls += cell.count;
     }
-    QVERIFY(user.view().shows_heat_map() && user.find("percentiles")->isVisible());
+    QCOMPARE(calls, 1001.0F);
+  }
+
+  void the_percentile_curve_goes_through_the_reports_figures() {
+    const Driver user;
+    user.box.record({"--", "known_scopes", "one-slow-call"});
+    user.open(user.box.path());
+    user.press(Qt::Key_P);
+    const auto* plot = user.find<QCustomPlot>("percentiles");
+    QVERIFY(plot->isVisible() && !user.find("histogram")->isVisible());
+    const QCPGraphDataContainer& curve = *plot->graph(0)->data();
+    const QJsonObject figures = user.box.report("scopes").named("work");
+    for (const auto& [nines, column] : {std::pair{1, "p90_ns"}, {2, "p99_ns"}, {3, "p999_ns"}})
+      CHECK_BETWEEN(curve.findBegin(nines - 0.001, false)->value / figures[column].toDouble(), 0.98, 1.02);
+    QCOMPARE((curve.constEnd() - 1)->value, figures["max_ns"].toDouble());
   }
 
   void the_scopes_show_as_a_tree_and_for_one_thread() {
@@ -218,12 +255,12 @@ class TestWorkbench : public QObject {
     QTRY_VERIFY_WITH_TIMEOUT(user.text("state").contains("paused"), patience_ms);
     user.click("pause_button");
     QTRY_VERIFY_WITH_TIMEOUT(user.text("state").contains("recording"), patience_ms);
-    QCOMPARE(user.view().outline().pauses.size(), 1U);
+    QCOMPARE(user.session().outline().pauses.size(), 1U);
 
     user.answer_dialog([&] { user.press(Qt::Key_C); }, "threads");
     QTRY_VERIFY_WITH_TIMEOUT(user.column("counter_list").contains("threads"), patience_ms);
     user.click("stop_button");
-    QTRY_VERIFY_WITH_TIMEOUT(!user.view().window().live(), patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(!user.session().window.live(), patience_ms);
     QCOMPARE(user.box.run({"kill", "-0", QString::number(demo->processId())}).status, 0);
     demo->terminate();
     QCOMPARE(finish(*demo).status, 0);
@@ -238,7 +275,7 @@ class TestWorkbench : public QObject {
     user.press(Qt::Key_I);
     user.settle();
     QStringList labels;
-    for (const InstanceTrack& row : user.view().timeline().instances.begin()->second)
+    for (const query::InstanceTrack& row : user.session().timeline_feed.tracks().instances.begin()->second)
       labels.append(QString::fromStdString(row.label));
     CHECK_CONTAINS(labels.join(' '), "frontend");
   }
@@ -247,8 +284,28 @@ class TestWorkbench : public QObject {
     const Driver user;
     user.window->start_recording(
         {.command = {"sh", "-c", "(echo open 1; sleep 60) | " BUILD_DIR "/bin/known_obedient"}});
-    QTRY_COMPARE_WITH_TIMEOUT(user.view().outline().hanging.size(), 1U, patience_ms);
-    QVERIFY(user.view().window().live());
+    const query::Outline& outline = user.session().outline();
+    QTRY_COMPARE_WITH_TIMEOUT(outline.hanging.size(), 1U, patience_ms);
+    user.settle();
+    const OpenCalls hang = outline.hanging.front();
+    const Thread thread = outline.thread(hang.thread);
+    // The program opens a scope and then a span, and only the innermost of a thread is shown.
+    QCOMPARE(outline.name(hang.name).text, "span");
+    QCOMPARE(thread.name, "known_obedient");
+    const Nanos age_ns = outline.digest.progress.end_ns - hang.start_ns;
+    QCOMPARE(describe_hang(outline, hang).toStdString(),
+             fmt::format("span has been running for {} on known_obedient ({})",
+                         format_duration(static_cast<double>(age_ns)), thread.tid));
+
+    // The red bar starts where the call did, at the top of the timeline.
+    user.session().window.show_all();
+    auto* plot = user.find<TimelinePlot>("timeline");
+    QVERIFY(
+        has_pixel(plot->grab().toImage(), QRect(qRound(plot->x_of(hang.start_ns)) + 1, 22, 3, 14), is_red));
+    QTRY_VERIFY_WITH_TIMEOUT(
+        number_in(figure_of(user, "scopes", "span", "running_ns")) > static_cast<double>(age_ns),
+        patience_ms);
+    QVERIFY(user.session().window.live());
   }
 
   void run_again_offers_the_comparison() {
@@ -285,7 +342,7 @@ class TestWorkbench : public QObject {
     answer(Qt::Key_R);
     QTRY_VERIFY_WITH_TIMEOUT(user.find("banner_action")->isVisible(), patience_ms);
     QVERIFY(QFile::exists(user.box.file("ran")));
-    const record::Options again = record::options_recorded_in(user.view().path());
+    const record::Options again = record::options_recorded_in(user.session().path());
     QVERIFY(again.max_size_bytes == 5'000'000 && !again.causes);
     QCOMPARE(again.counters, std::vector<std::string>{"threads,page-faults"});
   }
@@ -303,7 +360,8 @@ class TestWorkbench : public QObject {
     std::int64_t most_bytes = 0;
     const auto has_thinned = [&] {
       most_bytes = std::max<std::int64_t>(most_bytes, bytes());
-      return !user.view().outline().thinned.empty() && user.view().outline().thinned.back().to > 3 * second;
+      return !user.session().outline().thinned.empty() &&
+             user.session().outline().thinned.back().to > 3 * second;
     };
     QTRY_VERIFY_WITH_TIMEOUT(has_thinned(), 4 * patience_ms);
     CHECK_BETWEEN(most_bytes, limit_bytes / 4.0, limit_bytes);
@@ -320,9 +378,9 @@ class TestWorkbench : public QObject {
     user.settle();
     QCOMPARE(user.column("scopes"), (QStringList{"late", "early"}));
     CHECK_CONTAINS(user.text("banner_text"), "2 calls");
-    QVERIFY(has_bar(user.view().call_lanes(), user.view().outline(), "late", {}));
+    QVERIFY(has_bar(user.session().timeline_feed.call_lanes(), user.session().outline(), "late", {}));
 
-    user.view().window().select(TimeRange{500 * microsecond, millisecond});
+    user.session().window.select(TimeRange{500 * microsecond, millisecond});
     user.answer_dialog([&] { user.window->findChild<QAction*>("export_excerpt")->trigger(); },
                        user.box.file("s"));
     QTRY_VERIFY_WITH_TIMEOUT(user.text("banner_text").startsWith("Saved"), patience_ms);
@@ -334,7 +392,7 @@ class TestWorkbench : public QObject {
     user.box.write("in.csv", "Index,KernelName,gpu-id,SQ_WAVES\n0,scale,0,700\n1,scale,0,900\n");
     QCOMPARE(user.box.run({"cyclescope", "import", "in.csv", "-o", Sandbox::session}).status, 0);
     user.open(user.box.path());
-    QCOMPARE(user.view().readings().begin()->second.mean, 800.0);
+    QCOMPARE(user.session().readings.of(user.session().outline().counters.front().id)->mean, 800.0);
     user.click_row("scopes", 0);
     user.settle();
     QVERIFY(user.find<HistogramPlot>("histogram")->bars().empty() && user.column("worst_list").empty());
@@ -377,7 +435,7 @@ class TestWorkbench : public QObject {
 
  private:
   static QString shown_subject(const Driver& user) {
-    return QString::fromStdString(user.view().subject().value().name);
+    return QString::fromStdString(user.session().subjects.subject().value().name);
   }
 };
 

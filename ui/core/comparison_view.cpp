@@ -7,14 +7,14 @@ namespace {
 
 enum Slot : std::uint8_t { table_slot, shapes_slot };
 
-Distribution shape_in(const ComparedSide& side, const std::string& scope) {
+query::Distribution shape_in(const ComparedSide& side, const std::string& scope) {
   store::Session session(side.path);
   const store::Session::Snapshot snapshot(session);
   for (const Name& name : session.names()) {
     if (name.kind == NameKind::scope && name.text == scope)
-      return read_shape(session, Subject::of(name), query::widen(session, side.range));
+      return query::read_shape(session, query::Subject::of(name), query::widen(session, side.range));
   }
-  return {.subject = Subject{.name = scope}, .unit = "ns"};
+  return {.subject = query::Subject{.name = scope}, .unit = "ns"};
 }
 
 }  // namespace

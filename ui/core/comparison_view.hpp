@@ -1,8 +1,9 @@
 // Two sessions, or two ranges of one, and what changed between them.
 #pragma once
 
-#include "core/distribution.hpp"
 #include "core/worker.hpp"
+#include "query/distribution.hpp"
+#include "query/tables.hpp"
 
 namespace cs::ui {
 
@@ -24,7 +25,7 @@ class ComparisonView : public QObject {
 
  Q_SIGNALS:
   void compared(const cs::Table& table, const cs::query::Notices& notices);
-  void chosen(const std::array<cs::ui::Distribution, 2>& distributions);
+  void chosen(const std::array<cs::query::Distribution, 2>& distributions);
   void failed(const QString& message);
 
  private:

@@ -6,19 +6,28 @@
 namespace cs::ui {
 namespace {
 
-// In the order of CounterOrigin.
-constexpr std::array<const char*, 5> headings{"PROCESS", "HARDWARE", "MACHINE", "FORMULAS", "VALUES"};
+const char* heading_of(CounterOrigin origin) {
+  switch (origin) {
+    case CounterOrigin::process: return "PROCESS";
+    case CounterOrigin::hardware: return "HARDWARE";
+    case CounterOrigin::machine: return "MACHINE";
+    case CounterOrigin::formula: return "FORMULAS";
+    case CounterOrigin::value: return "VALUES";
+  }
+  return "";
+}
 
 }  // namespace
 
-CounterListModel::CounterListModel(SessionView& view, QObject* parent)
-    : QAbstractListModel(parent), view_(view) {
+CounterListModel::CounterListModel(const OutlineFeed& feed, const ReadingsFeed& readings, LaneChoice& lanes,
+                                   QObject* parent)
+    : QAbstractListModel(parent), outline_(feed.outline()), readings_(readings), lanes_(lanes) {
   const auto refresh = [this] {
     if (!entries_.empty()) Q_EMIT dataChanged(index(0), index(rowCount() - 1));
   };
-  connect(&view, &SessionView::outline_changed, this, &CounterListModel::rebuild);
-  connect(&view, &SessionView::readings_changed, this, refresh);
-  connect(&view, &SessionView::choice_changed, this, refresh);
+  connect(&feed, &OutlineFeed::changed, this, &CounterListModel::rebuild);
+  connect(&readings, &ReadingsFeed::changed, this, refresh);
+  connect(&lanes, &LaneChoice::changed, this, refresh);
   rebuild();
 }
 
@@ -29,7 +38,7 @@ void CounterListModel::set_filter(const QString& filter) {
 
 void CounterListModel::rebuild() {
   std::map<CounterOrigin, std::vector<CounterId>> groups;
-  for (const Counter& counter : view_.outline().counters) {
+  for (const Counter& counter : outline_.counters) {
     if (filter_.isEmpty() ||
         (title_of(counter) + " " + shown(counter.name)).contains(filter_, Qt::CaseInsensitive))
       groups[counter.origin].push_back(counter.id);
@@ -48,24 +57,29 @@ void CounterListModel::rebuild() {
 const Counter* CounterListModel::counter_at(const QModelIndex& index) const {
   const auto* id =
       index.isValid() ? std::get_if<CounterId>(&entries_.at(static_cast<std::size_t>(index.row()))) : nullptr;
-  return id == nullptr ? nullptr : &view_.outline().counter(*id);
+  return id == nullptr ? nullptr : &outline_.counter(*id);
+}
+
+QModelIndex CounterListModel::index_for(CounterId counter) const {
+  return index(
+      static_cast<int>(std::find(entries_.begin(), entries_.end(), Entry(counter)) - entries_.begin()));
 }
 
 QString CounterListModel::reading_of(const Counter& counter) const {
-  const auto reading = view_.readings().find(counter.id);
-  if (reading != view_.readings().end() && reading->second.mean)
-    return format_reading(counter, reading->second.mean.value_or(0), reading->second.estimated);
+  const query::ValuePoint* reading = readings_.of(counter.id);
+  if (reading != nullptr && reading->mean)
+    return format_reading(counter, reading->mean.value_or(0), reading->estimated);
   return counter.problem.empty() ? "–" : "unavailable";
 }
 
 QStringList CounterListModel::footnotes() const {
   QStringList lines;
   double lowest_coverage = 1;
-  for (const Counter& counter : view_.outline().counters) {
+  for (const Counter& counter : outline_.counters) {
     if (!counter.problem.empty()) lines.append("Unavailable: " + shown(counter.problem) + ".");
-    const auto reading = view_.readings().find(counter.id);
-    if (reading != view_.readings().end() && reading->second.estimated)
-      lowest_coverage = std::min(lowest_coverage, reading->second.coverage);
+    const query::ValuePoint* reading = readings_.of(counter.id);
+    if (reading != nullptr && reading->estimated)
+      lowest_coverage = std::min(lowest_coverage, reading->coverage);
   }
   lines.removeDuplicates();
   if (lowest_coverage < 1)
@@ -84,18 +98,16 @@ QVariant CounterListModel::data(const QModelIndex& index, int role) const {
   if (role == heading_role) return counter == nullptr;
   if (counter == nullptr) {
     return role == Qt::DisplayRole
-               ? headings.at(
-                     index_of(std::get<CounterOrigin>(entries_[static_cast<std::size_t>(index.row())])))
+               ? heading_of(std::get<CounterOrigin>(entries_[static_cast<std::size_t>(index.row())]))
                : QVariant();
   }
   switch (role) {
     case Qt::DisplayRole: return title_of(*counter);
     case reading_role: return reading_of(*counter);
-    case counter_role: return index_of(counter->id);
-    case colour_role: return static_cast<uint>(view_.outline().rank_of(counter->id));
+    case colour_role: return static_cast<uint>(outline_.rank_of(counter->id));
     case Qt::AccessibleTextRole: return title_of(*counter) + ", " + reading_of(*counter);
     case Qt::CheckStateRole:
-      return static_cast<int>(view_.lanes().contains(counter->id) ? Qt::Checked : Qt::Unchecked);
+      return static_cast<int>(lanes_.counters().contains(counter->id) ? Qt::Checked : Qt::Unchecked);
     case Qt::ToolTipRole:
       return as_tooltip(
           (shown(counter->name) + "\n" + shown(counter->problem.empty() ? counter->note : counter->problem))
@@ -106,7 +118,7 @@ QVariant CounterListModel::data(const QModelIndex& index, int role) const {
 
 bool CounterListModel::setData(const QModelIndex& index, const QVariant& value, int role) {
   if (role != Qt::CheckStateRole || !flags(index).testFlag(Qt::ItemIsUserCheckable)) return false;
-  view_.show_lane(counter_at(index)->id, value.toInt() == Qt::Checked);
+  lanes_.show_counter(counter_at(index)->id, value.toInt() == Qt::Checked);
   return true;
 }
 

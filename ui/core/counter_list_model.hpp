@@ -1,7 +1,8 @@
 // The counters of a session under their headings, each with its reading and whether it has a lane.
 #pragma once
 
-#include "core/session_view.hpp"
+#include "core/lane_choice.hpp"
+#include "core/readings_feed.hpp"
 
 #include <QAbstractListModel>
 
@@ -11,14 +12,20 @@ class CounterListModel : public QAbstractListModel {
   Q_OBJECT
 
  public:
-  enum Role : std::uint16_t { reading_role = Qt::UserRole, heading_role, counter_role, colour_role };
+  enum Role : std::uint16_t { reading_role = Qt::UserRole, heading_role, colour_role };
 
-  explicit CounterListModel(SessionView& view, QObject* parent = nullptr);
+  CounterListModel(const OutlineFeed& feed, const ReadingsFeed& readings, LaneChoice& lanes,
+                   QObject* parent = nullptr);
 
   void set_filter(const QString& filter);
 
   // Why counters are missing or estimated, a line for each reason.
   [[nodiscard]] QStringList footnotes() const;
+
+  // Null for a heading.
+  [[nodiscard]] const Counter* counter_at(const QModelIndex& index) const;
+  // Invalid if the filter hides the counter.
+  [[nodiscard]] QModelIndex index_for(CounterId counter) const;
 
   [[nodiscard]] int rowCount(const QModelIndex& parent = {}) const override;
   [[nodiscard]] QVariant data(const QModelIndex& index, int role) const override;
@@ -29,10 +36,11 @@ class CounterListModel : public QAbstractListModel {
   using Entry = std::variant<CounterOrigin, CounterId>;
 
   void rebuild();
-  [[nodiscard]] const Counter* counter_at(const QModelIndex& index) const;
   [[nodiscard]] QString reading_of(const Counter& counter) const;
 
-  SessionView& view_;
+  const query::Outline& outline_;
+  const ReadingsFeed& readings_;
+  LaneChoice& lanes_;
   QString filter_;
   std::vector<Entry> entries_;
 };

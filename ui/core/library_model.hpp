@@ -26,12 +26,12 @@ class LibraryModel : public QAbstractTableModel {
 
   explicit LibraryModel(QObject* parent = nullptr) : QAbstractTableModel(parent) {}
 
-  // Reads what is new or has changed.
+  // Lists the library again, and reads the sessions that are new or have changed.
   void rescan();
   [[nodiscard]] bool busy() const { return worker_.busy(); }
   [[nodiscard]] const Entry& entry(int row) const { return entries_.at(static_cast<std::size_t>(row)); }
 
-  // These throw Error.
+  // The next four throw Error. `path_for` is the path that a session would have under a new name.
   [[nodiscard]] std::filesystem::path path_for(int row, const QString& new_name) const;
   void rename(int row, const QString& new_name);
   void set_notes(int row, const QString& text);

@@ -17,7 +17,7 @@ class LiveRecording : public QObject {
   explicit LiveRecording(const record::Options& options);
 
   record::Recording& recording() { return recording_; }
-  // As they were asked for, to run the same again.
+  // The options as the user gave them, for running the same recording again.
   [[nodiscard]] const record::Options& options() const { return options_; }
   [[nodiscard]] bool running() const { return timer_.isActive(); }
 
@@ -34,7 +34,8 @@ class LiveRecording : public QObject {
   void read_output();
 
   record::Options options_;
-  // A file, and not a pipe: the command is then never blocked by us, and outlives us without SIGPIPE.
+  // The output goes to a file because a pipe could block the command, or send it SIGPIPE when the window
+  // closes.
   FileDescriptor output_file_;
   record::Recording recording_;
   off_t read_bytes_ = 0;

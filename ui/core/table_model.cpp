@@ -25,7 +25,7 @@ std::vector<std::size_t> TableModel::arrange_tree(const Table& table) const {
   const std::size_t root = table.rows.size();
   std::vector<std::vector<std::size_t>> children(root + 1);
   std::vector<std::size_t> path;
-  std::size_t listed = 0;  // of the path
+  std::size_t listed = 0;  // how much of `path` is in `children` already
   for (std::size_t row = 0; row < root; ++row) {
     path.resize(
         std::min(path.size(), static_cast<std::size_t>(number_in(table.at(row, "depth")).value_or(0))));
@@ -129,21 +129,26 @@ Table TableModel::visible_table() const {
   return table;
 }
 
-std::optional<std::size_t> TableModel::source_of(int row) const {
+std::optional<std::size_t> TableModel::table_row_at(int row) const {
   return row >= 0 && row < std::ssize(order_) ? std::optional(order_[static_cast<std::size_t>(row)])
                                               : std::nullopt;
 }
 
+std::optional<int> TableModel::row_showing(std::size_t table_row) const {
+  const auto found = std::find(order_.begin(), order_.end(), table_row);
+  return found == order_.end() ? std::nullopt : std::optional(static_cast<int>(found - order_.begin()));
+}
+
 const Cell& TableModel::at(int row, std::string_view column) const {
   static const Cell missing;
-  const std::optional<std::size_t> source = source_of(row);
-  return source ? table_.at(*source, column) : missing;
+  const std::optional<std::size_t> table_row = table_row_at(row);
+  return table_row ? table_.at(*table_row, column) : missing;
 }
 
 QString TableModel::display(int row, std::string_view column) const {
-  const std::optional<std::size_t> source = source_of(row);
+  const std::optional<std::size_t> table_row = table_row_at(row);
   const std::optional<std::size_t> place = table_.find_column(column);
-  return source && place ? text_of(*source, *place) : QString();
+  return table_row && place ? text_of(*table_row, *place) : QString();
 }
 
 std::string TableModel::key_at(int row) const {
@@ -162,7 +167,7 @@ std::optional<int> TableModel::row_with_key(std::string_view key) const {
 }
 
 std::optional<double> TableModel::bar_length(const Table& table, std::size_t row) const {
-  const std::optional<double> length = number_in(table.at(row, look_.bar_source));
+  const std::optional<double> length = number_in(table.at(row, look_.bar_length_column));
   return std::abs(length.value_or(number_in(table.at(row, look_.bar_column)).value_or(0)));
 }
 
@@ -173,7 +178,7 @@ int TableModel::columnCount(const QModelIndex& parent) const {
 }
 
 QString TableModel::text_of(std::size_t row, std::size_t column) const {
-  // In the table of scopes, what was counted comes after the line.
+  // In the table of scopes, the counters' columns lie between the columns 'line' and 'counted'.
   const bool is_counted = column > table_.find_column("line").value_or(SIZE_MAX) &&
                           column < table_.find_column("counted").value_or(0);
   const bool estimate = number_in(table_.rows[row][column]) &&
@@ -183,8 +188,20 @@ QString TableModel::text_of(std::size_t row, std::size_t column) const {
   return (estimate ? "~ " : "") + QString::fromStdString(table_.display(table_.rows[row], column));
 }
 
+TableModel::Emphasis TableModel::emphasis_of(std::size_t row, std::size_t column) const {
+  const Cell& cell = table_.rows[row][column];
+  if (is_missing(cell)) return Emphasis::faint;
+  if (table_.columns[column].name != look_.worst_column)
+    return look_.emphasis ? look_.emphasis(table_.columns[column], cell) : Emphasis::none;
+  constexpr double far = 20;
+  const std::optional<double> usual = number_in(table_.at(row, look_.usual_column));
+  // A scope of nanoseconds is always far from its worst, so the worst also has to be long.
+  return usual && number_in(cell) > std::max(far * *usual, 1.0 * millisecond) ? Emphasis::alarm
+                                                                              : Emphasis::none;
+}
+
 QVariant TableModel::data(const QModelIndex& index, int role) const {
-  const std::optional<std::size_t> row = index.isValid() ? source_of(index.row()) : std::nullopt;
+  const std::optional<std::size_t> row = index.isValid() ? table_row_at(index.row()) : std::nullopt;
   if (!row) return {};
   const auto place = static_cast<std::size_t>(index.column());
   const Column& column = table_.columns[place];
@@ -199,7 +216,7 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
         text += "\n" + shown(plain_text(table_.at(*row, "file")) + ":" + plain_text(table_.at(*row, "line")));
       return as_tooltip(text);
     }
-    case faint_role: return is_missing(cell) || cell == Cell("within noise") || cell == Cell("too few calls");
+    case faint_role: return emphasis_of(*row, place) == Emphasis::faint;
     case indent_role:
       return look_.is_tree && place == 0
                  ? static_cast<int>(std::min(number_in(table_.at(*row, "depth")).value_or(0), 24.0))
@@ -208,14 +225,7 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
       return column.name == look_.bar_column && longest_bar_ > 0
                  ? QVariant(bar_length(table_, *row).value_or(0) / longest_bar_)
                  : QVariant();
-    case alarm_role: {
-      constexpr double far = 20;
-      if (column.name != look_.worst_column)
-        return place > 0 && (column.name == "verdict" || column.name == "tail") && cell == Cell("slower");
-      const std::optional<double> usual = number_in(table_.at(*row, look_.usual_column));
-      // A scope of nanoseconds is always far from its worst, so the worst also has to be long.
-      return usual && number_in(cell) > std::max(far * *usual, 1.0 * millisecond);
-    }
+    case alarm_role: return emphasis_of(*row, place) == Emphasis::alarm;
     default: return {};
   }
 }

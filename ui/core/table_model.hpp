@@ -5,6 +5,8 @@
 
 #include <QAbstractTableModel>
 
+#include <functional>
+
 namespace cs::ui {
 
 class TableModel : public QAbstractTableModel {
@@ -18,20 +20,24 @@ class TableModel : public QAbstractTableModel {
     indent_role,              // how deep a name is in its tree
   };
 
+  enum class Emphasis : std::uint8_t { none, faint, alarm };
+
   struct Look {
     std::vector<std::string> key_columns{};  // tell rows apart; the first column if there are none
     std::string bar_column{};
-    std::string bar_source{};  // the column that gives the bar's length, if it is another
+    std::string bar_length_column{};  // the column that gives the bar's length, if it is another
     std::string worst_column{};
     std::string usual_column{};
     bool is_tree = false;  // with a column `depth`; children then stay under their parents
+    std::function<Emphasis(const Column&, const Cell&)>
+        emphasis{};  // for cells that have a meaning of their own
   };
 
   explicit TableModel(Look look, QObject* parent = nullptr)
       : QAbstractTableModel(parent), look_(std::move(look)) {}
 
   void set_table(Table table);
-  // Keeps the rows that have this in any text cell.
+  // Keeps the rows that have `filter` in any text cell.
   void set_filter(const QString& filter);
   // A column of -1 gives the table's own order.
   void sort(int column, Qt::SortOrder order) override;
@@ -39,6 +45,9 @@ class TableModel : public QAbstractTableModel {
   [[nodiscard]] const Table& table() const { return table_; }
   // The rows as they are shown, with every column.
   [[nodiscard]] Table visible_table() const;
+  // Sorting and filtering move the rows. These two translate between the places shown and those in `table()`.
+  [[nodiscard]] std::optional<std::size_t> table_row_at(int row) const;
+  [[nodiscard]] std::optional<int> row_showing(std::size_t table_row) const;
   [[nodiscard]] const Cell& at(int row, std::string_view column) const;
   [[nodiscard]] QString display(int row, std::string_view column) const;
   [[nodiscard]] std::string key_at(int row) const;
@@ -53,8 +62,8 @@ class TableModel : public QAbstractTableModel {
   [[nodiscard]] std::vector<std::size_t> arrange(const Table& table) const;
   [[nodiscard]] std::vector<std::size_t> arrange_tree(const Table& table) const;
   void sort_rows(const Table& table, std::vector<std::size_t>& order) const;
-  [[nodiscard]] std::optional<std::size_t> source_of(int row) const;
   [[nodiscard]] std::optional<double> bar_length(const Table& table, std::size_t row) const;
+  [[nodiscard]] Emphasis emphasis_of(std::size_t row, std::size_t column) const;
   [[nodiscard]] QString text_of(std::size_t row, std::size_t column) const;
 
   Look look_;

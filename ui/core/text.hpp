@@ -9,7 +9,7 @@
 
 namespace cs::ui {
 
-// On one line, with control characters escaped.
+// A user's text on one line, with control characters escaped.
 QString shown(std::string_view text);
 
 // An error's message, with a capital and a full stop.
@@ -30,7 +30,7 @@ QString title_of(const Thread& thread);
 // gauge's own.
 QString title_of(const Counter& counter);
 QString format_reading(const Counter& counter, double value, bool estimated = false);
-// The same without the "/s" or "cores", for an axis.
+// A reading without its "/s" or "cores", for an axis.
 QString format_tick(const Counter& counter, double value);
 
 // Drops the zeros after the point: "2.50 ms" becomes "2.5 ms".

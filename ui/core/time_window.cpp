@@ -54,13 +54,13 @@ void TimeWindow::keep_up() {
     following_ = false;
     return;
   }
-  // A young session fills the view, and the view then slides.
+  // The view grows with a young session until it reaches its full length, and slides from then on.
   const Nanos to = std::max(end_ns_, std::min(live_length_ns_, 2 * second));
   visible_ = {std::max<Nanos>(to - live_length_ns_, 0), to};
 }
 
 void TimeWindow::remember(Move move) {
-  // A run of wheel steps, or one drag, is undone as one.
+  // A run of wheel notches, or one drag, is undone as one.
   const auto now = std::chrono::steady_clock::now();
   const auto previous =
       std::exchange(last_glide_, move == Move::glide ? now : std::chrono::steady_clock::time_point());

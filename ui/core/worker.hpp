@@ -20,18 +20,18 @@ class Worker : public QObject {
   using Job = std::function<Delivery()>;
 
   enum class Earlier : std::uint8_t {
-    let_finish,  // its result is a little old, but better than none
+    let_finish,  // the running job's result is delivered, since an old result is better than none
     cancel,
   };
 
   Worker();
   ~Worker() override;
 
-  // Takes the place of a job that still waits in the same slot. Slots take turns.
+  // The job replaces any that still waits in the same slot. Slots take turns in the order of their numbers.
   void submit(int slot, Earlier earlier, Job job);
   void cancel(int slot);
 
-  // For a job to ask while it runs.
+  // Whether the running job has been cancelled. A long job asks this now and then.
   [[nodiscard]] bool cancelled() const { return cancel_running_; }
 
   // Whether any result has yet to be delivered.
@@ -48,7 +48,7 @@ class Worker : public QObject {
 
   void run();
 
-  std::map<int, std::uint64_t> generations_;  // a result of an earlier one is dropped
+  std::map<int, std::uint64_t> generations_;  // by slot; a result from an earlier generation is dropped
   int undelivered_ = 0;
 
   std::mutex mutex_;

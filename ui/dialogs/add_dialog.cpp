@@ -11,12 +11,12 @@
 
 namespace cs::ui {
 
-void ask_what_to_add(QWidget* parent, SessionView& view, record::Recording* recording, Addition first,
-                     const Formula& start) {
+void ask_what_to_add(QWidget* parent, OutlineFeed& feed, FormulaPreview& preview,
+                     record::Recording* recording, Addition first, const Formula& start) {
   QDialog dialog(parent);
   auto* tabs = new QTabBar;
   auto* pages = new QStackedWidget;
-  auto* editor = new FormulaEditor(view, recording != nullptr, start);
+  auto* editor = new FormulaEditor(feed.outline(), preview, recording != nullptr, start);
   CounterPicker* picker = recording != nullptr && start.name.empty() ? new CounterPicker : nullptr;
   QPushButton* add = lay_out_dialog(dialog, picker != nullptr ? "Add a counter or a formula" : "Formula",
                                     {tabs, pages}, start.name.empty() ? "Add" : "Save");
@@ -50,9 +50,9 @@ void ask_what_to_add(QWidget* parent, SessionView& view, record::Recording* reco
   if (pages->currentWidget() == picker) return recording->add_counters(picker->chosen());
   const Formula formula = editor->formula().value();
   for (const std::string& name : editor->new_counters()) recording->add_counters(name);
-  store::save_formula(view.path(), formula);
-  if (!start.name.empty() && start.name != formula.name) store::remove_formula(view.path(), start.name);
-  view.reload();
+  store::save_formula(feed.path(), formula);
+  if (!start.name.empty() && start.name != formula.name) store::remove_formula(feed.path(), start.name);
+  feed.reload();
 }
 
 }  // namespace cs::ui

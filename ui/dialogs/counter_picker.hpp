@@ -12,7 +12,8 @@ class CounterPicker : public QWidget {
  public:
   CounterPicker();
 
-  // As for -e: the selected row's name, or else what was typed, which may be a raw event or a group.
+  // The counter as -e takes it: the selected row's name, or else what was typed, which may be a raw event or
+  // a group.
   [[nodiscard]] std::string chosen() const;
   [[nodiscard]] bool is_valid() const { return valid_; }
 

@@ -4,7 +4,7 @@
 #include "counters/catalogue.hpp"
 #include "formula/formula_set.hpp"
 #include "record/requests.hpp"
-#include "widgets/theme.hpp"
+#include "style/theme.hpp"
 
 #include <fmt/ranges.h>
 
@@ -13,7 +13,7 @@
 namespace cs::ui {
 namespace {
 
-QStringList words_for(const Outline& outline, bool may_add_counters) {
+QStringList words_for(const query::Outline& outline, bool may_add_counters) {
   QStringList words;
   for (const Counter& counter : outline.counters) words.append(shown(formula::quote_if_needed(counter.name)));
   words += QStringList{"duration", "sum(", "avr(", "min(", "max(", "pow(", "xor("};
@@ -25,15 +25,17 @@ QStringList words_for(const Outline& outline, bool may_add_counters) {
 
 }  // namespace
 
-FormulaEditor::FormulaEditor(SessionView& view, bool may_add_counters, const Formula& start)
-    : view_(view),
+FormulaEditor::FormulaEditor(const query::Outline& outline, FormulaPreview& preview, bool may_add_counters,
+                             const Formula& start)
+    : outline_(outline),
+      preview_(preview),
       may_add_counters_(may_add_counters),
       name_(make_filter("Name")),
       text_(make_filter("page-faults / duration")),
       caret_(new Label("", "", "alarm")),
       result_(new Label),
       presets_(new CostTable("Presets", {}, CostTable::Kind::listing)),
-      completer_(new QCompleter(words_for(view.outline(), may_add_counters), this)) {
+      completer_(new QCompleter(words_for(outline, may_add_counters), this)) {
   name_->setObjectName("formula_name");
   name_->setFixedWidth(160);
   name_->setText(shown(start.name));
@@ -66,7 +68,7 @@ FormulaEditor::FormulaEditor(SessionView& view, bool may_add_counters, const For
   layout->addWidget(presets_, 1);
   add_presets();
 
-  // People type the whole definition, as for -m.
+  // People type NAME=FORMULA into the name's field, as they would for -m, so it is split between the fields.
   connect(name_, &QLineEdit::textEdited, this, [this](const QString& typed) {
     if (!typed.contains('=')) return;
     name_->setText(typed.section('=', 0, 0).trimmed());
@@ -84,30 +86,35 @@ void FormulaEditor::add_presets() {
   Table table({{"name", Style::text, "Preset"},
                {"text", Style::text, "Formula"},
                {"description", Style::text, "What it is"}});
+  std::vector<Formula> formulas;
   try {
-    for (const formula::Preset& preset : formula::presets())
+    for (const formula::Preset& preset : formula::presets()) {
       table.add({preset.formula.name, preset.formula.text, preset.description});
+      formulas.push_back(preset.formula);
+    }
   } catch (const Error& error) {
     table.add({"", "", error.what()});
+    formulas.emplace_back();
   }
   presets_->setObjectName("presets");
   presets_->show_table(std::move(table));
-  connect(presets_, &CostTable::row_chosen, this, [this](int row) {
-    name_->setText(presets_->rows().display(row, "name"));
-    text_->setText(presets_->rows().display(row, "text"));
+  connect(presets_, &CostTable::row_chosen, this, [this, formulas](int row) {
+    const Formula& chosen = formulas.at(presets_->rows().table_row_at(row).value());
+    name_->setText(QString::fromStdString(chosen.name));
+    text_->setText(QString::fromStdString(chosen.text));
   });
 }
 
 Formula FormulaEditor::checked(const Formula& typed) {
   std::vector<Formula> formulas;
   std::vector<std::string> known;
-  for (const Counter& counter : view_.outline().counters) {
+  for (const Counter& counter : outline_.counters) {
     counter.kind == CounterKind::formula ? formulas.push_back({counter.name, counter.note})
                                          : known.push_back(counter.name);
   }
   for (const std::string& name :
        may_add_counters_ ? record::counters_named_in(typed) : std::vector<std::string>()) {
-    if (view_.outline().find(Subject::Kind::counter, name)) continue;
+    if (outline_.find(query::Subject::Kind::counter, name)) continue;
     new_counters_.push_back(name);
     known.push_back(name);
   }
@@ -126,7 +133,7 @@ void FormulaEditor::check() {
   };
   formula_.reset();
   new_counters_.clear();
-  mark_error_at(std::nullopt);
+  point_at_error(std::nullopt);
   try {
     if (text_->text().trimmed().isEmpty()) {
       say("Type a formula, or choose a preset. Names complete as you type.", "muted");
@@ -140,23 +147,21 @@ void FormulaEditor::check() {
               : shown(fmt::format("It turns on {}", fmt::join(new_counters_, ", "))) + needs_name,
           "");
       if (new_counters_.empty()) {
-        view_.preview(typed, *this,
-                      [this, say, needs_name, text = text_->text(), name](const QString& words) {
-                        if (text == text_->text() && name == name_->text().trimmed())
-                          say(words + needs_name, "");
-                      });
+        preview_.ask(typed, *this, [this, say, needs_name, text = text_->text(), name](const QString& words) {
+          if (text == text_->text() && name == name_->text().trimmed()) say(words + needs_name, "");
+        });
       }
     }
   } catch (const formula::FormulaError& error) {
     say(sentence(fmt::format("at position {}: {}", error.position(), error.problem())), "alarm");
-    mark_error_at(static_cast<int>(error.position()) - 1);
+    point_at_error(static_cast<int>(error.position()) - 1);
   } catch (const Error& error) {
     say(sentence(error.what()), "alarm");
   }
   Q_EMIT changed();
 }
 
-void FormulaEditor::mark_error_at(std::optional<int> character) {
+void FormulaEditor::point_at_error(std::optional<int> character) {
   constexpr int text_margin = 10;
   const int x = text_->fontMetrics().horizontalAdvance(text_->text().left(character.value_or(0)));
   // Text that has scrolled has no fixed place to point at.

@@ -1,8 +1,9 @@
 // Writes one formula, with presets, completion, the error at its position, and a preview.
 #pragma once
 
-#include "core/session_view.hpp"
+#include "core/formula_preview.hpp"
 #include "formula/presets.hpp"
+#include "query/outline.hpp"
 #include "widgets/cost_table.hpp"
 #include "widgets/parts.hpp"
 
@@ -14,11 +15,12 @@ class FormulaEditor : public QWidget {
   Q_OBJECT
  public:
   // With `may_add_counters`, the formula may name any counter of this machine.
-  FormulaEditor(SessionView& view, bool may_add_counters, const Formula& start);
+  FormulaEditor(const query::Outline& outline, FormulaPreview& preview, bool may_add_counters,
+                const Formula& start);
 
-  // Empty while it is wrong.
+  // Empty while the formula is wrong or has no name.
   [[nodiscard]] const std::optional<Formula>& formula() const { return formula_; }
-  // Those that it names, and that the recording does not have yet.
+  // The counters that the formula names, and that the recording does not have yet.
   [[nodiscard]] const std::vector<std::string>& new_counters() const { return new_counters_; }
 
  Q_SIGNALS:
@@ -28,12 +30,13 @@ class FormulaEditor : public QWidget {
   void add_presets();
   void check();
   [[nodiscard]] Formula checked(const Formula& typed);
-  void mark_error_at(std::optional<int> character);
+  void point_at_error(std::optional<int> character);
   void offer_completions();
   void complete(const QString& name);
   [[nodiscard]] int start_of_word() const;
 
-  SessionView& view_;
+  const query::Outline& outline_;
+  FormulaPreview& preview_;
   bool may_add_counters_;
   std::optional<Formula> formula_;
   std::vector<std::string> new_counters_;

@@ -6,7 +6,7 @@
 #include "store/edits.hpp"
 #include "widgets/parts.hpp"
 
-#include "widgets/theme.hpp"
+#include "style/theme.hpp"
 
 #include <QMessageBox>
 #include <QPlainTextEdit>
@@ -24,7 +24,7 @@ constexpr const char* help_text = R"(<h3>cyclescope )" CYCLESCOPE_VERSION R"(</h
 <tr><td>Double-click, Home</td><td>Show the whole session</td></tr>
 <tr><td>Alt+Left, Alt+Right</td><td>Undo and redo a zoom</td></tr>
 <tr><td>L</td><td>Follow the live edge</td></tr>
-<tr><td>N, Shift+N</td><td>Step through the worst calls</td></tr>
+<tr><td>N, Shift+N</td><td>Go through the worst calls</td></tr>
 <tr><td>Drag over the histogram</td><td>List the calls of those bars</td></tr>
 <tr><td>H, P, T</td><td>Heat map, percentiles, call tree</td></tr>
 <tr><td>B</td><td>Bookmark the moment under the pointer</td></tr>
@@ -59,9 +59,9 @@ void show_diagnosis(QWidget* parent) {
 
 void show_help(QWidget* parent) { QMessageBox::about(parent, "Mouse and keys", help_text); }
 
-void edit_budgets(QWidget* parent, SessionView& view) {
+void edit_budgets(QWidget* parent, OutlineFeed& feed) {
   QStringList lines;
-  for (const formula::Budget& budget : view.outline().budgets)
+  for (const formula::Budget& budget : feed.outline().budgets)
     lines.append(QString::fromStdString(budget.text));
   QDialog dialog(parent);
   QPlainTextEdit* editor = make_text("Budgets", lines.join('\n'));
@@ -83,8 +83,8 @@ void edit_budgets(QWidget* parent, SessionView& view) {
         if (line.trimmed().isEmpty()) continue;
         const formula::Budget budget = formula::parse_budget(line.toStdString());
         texts.push_back(budget.text);
-        // A program that still runs may yet reach it.
-        if (budget.scope && !view.outline().find(Subject::Kind::scope, *budget.scope))
+        // An unknown scope is only a warning, since a program that still runs may yet reach it.
+        if (budget.scope && !feed.outline().find(query::Subject::Kind::scope, *budget.scope))
           problem->setText(shown("This session has no scope named '" + *budget.scope + "'."));
       }
     } catch (const Error& error) {
@@ -97,26 +97,26 @@ void edit_budgets(QWidget* parent, SessionView& view) {
   check();
   dialog.resize(560, 280);
   if (dialog.exec() != QDialog::Accepted) return;
-  store::set_budgets(view.path(), texts);
-  view.reload();
+  store::set_budgets(feed.path(), texts);
+  feed.reload();
 }
 
-void edit_bookmark(QWidget* parent, SessionView& view, Nanos time_ns) {
+void edit_bookmark(QWidget* parent, OutlineFeed& feed, Nanos time_ns) {
   QDialog dialog(parent);
   QLineEdit* note = make_filter("Note");
-  for (const Bookmark& bookmark : view.outline().bookmarks) {
+  for (const Bookmark& bookmark : feed.outline().bookmarks) {
     if (bookmark.time_ns == time_ns) note->setText(QString::fromStdString(bookmark.note));
   }
   lay_out_dialog(dialog, "Bookmark",
-                 {new Label(shown("At " + view.outline().digest.axis.format(time_ns, microsecond) +
+                 {new Label(shown("At " + feed.outline().digest.axis.format(time_ns, microsecond) +
                                   ". It is saved in the session."),
                             "", "muted"),
                   note},
                  "Save");
   dialog.resize(440, 0);
   if (dialog.exec() != QDialog::Accepted) return;
-  store::save_bookmark(view.path(), {time_ns, note->text().toStdString()});
-  view.reload();
+  store::save_bookmark(feed.path(), {time_ns, note->text().toStdString()});
+  feed.reload();
 }
 
 }  // namespace cs::ui

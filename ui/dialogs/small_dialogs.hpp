@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/session_view.hpp"
+#include "core/outline_feed.hpp"
 
 #include <QWidget>
 
@@ -11,7 +11,7 @@ void show_diagnosis(QWidget* parent);
 void show_help(QWidget* parent);
 
 // These two throw Error if the session cannot be changed.
-void edit_budgets(QWidget* parent, SessionView& view);
-void edit_bookmark(QWidget* parent, SessionView& view, Nanos time_ns);
+void edit_budgets(QWidget* parent, OutlineFeed& feed);
+void edit_bookmark(QWidget* parent, OutlineFeed& feed, Nanos time_ns);
 
 }  // namespace cs::ui

@@ -14,6 +14,15 @@ constexpr const char* method =
     "±5% for the "
     "median, or ±50% for p99.";
 
+TableModel::Emphasis emphasise_verdict(const Column& column, const Cell& cell) {
+  using query::Verdict;
+  if (column.name != "verdict" && column.name != "tail") return TableModel::Emphasis::none;
+  const auto is = [&](Verdict verdict) { return cell == Cell(query::name_of(verdict)); };
+  if (is(Verdict::slower)) return TableModel::Emphasis::alarm;
+  return is(Verdict::within_noise) || is(Verdict::too_few_calls) ? TableModel::Emphasis::faint
+                                                                 : TableModel::Emphasis::none;
+}
+
 QFrame* in_card(QWidget* content) {
   QFrame* card = make_card();
   column_in(card, {4, 0, 4, 4})->addWidget(content);
@@ -25,7 +34,8 @@ QFrame* in_card(QWidget* content) {
 ComparePage::ComparePage()
     : sides_{new SideChooser("Before"), new SideChooser("After")},
       note_(new Label("", "small", "muted")),
-      scopes_(new CostTable("Changes in scopes", {.bar_column = "impact_ns"}, CostTable::Kind::ranking)),
+      scopes_(new CostTable("Changes in scopes", {.bar_column = "impact_ns", .emphasis = emphasise_verdict},
+                            CostTable::Kind::ranking)),
       counters_(new CostTable("Changes in counters", {}, CostTable::Kind::ranking)),
       plots_title_(new Label("", "heading")),
       histogram_(new HistogramPlot),
@@ -72,8 +82,8 @@ ComparePage::ComparePage()
     take_table({}, {});
     say(message, "alarm");
   });
-  connect(&view_, &ComparisonView::chosen, this, [this](const std::array<Distribution, 2>& both) {
-    plots_title_->setText(shown(both[1].subject.value_or(Subject()).name));
+  connect(&view_, &ComparisonView::chosen, this, [this](const std::array<query::Distribution, 2>& both) {
+    plots_title_->setText(shown(both[1].subject.value_or(query::Subject()).name));
     histogram_->show_shapes({both[1], both[0]});
     percentiles_->show_shapes({both[1], both[0]});
   });
@@ -117,7 +127,7 @@ void ComparePage::take_table(const Table& table, const query::Notices& notices) 
   counters_->show_table(counters);
   scopes_->clearSelection();
   plots_title_->clear();
-  const Shapes none{{.subject = Subject(), .why_empty = "No scopes to compare"}};
+  const Shapes none{{.subject = query::Subject(), .why_empty = "No scopes to compare"}};
   histogram_->show_shapes(none);
   percentiles_->show_shapes(none);
   scopes_->selectRow(0);

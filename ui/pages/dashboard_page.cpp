@@ -27,11 +27,13 @@ QSplitter* split(const char* name, Qt::Orientation orientation, QWidget* first, 
 }  // namespace
 
 DashboardPage::DashboardPage(const std::filesystem::path& path, const LiveRecording* live)
-    : view_(path),
-      sidebar_(new Sidebar(view_)),
+    : session_(path),
+      sidebar_(new Sidebar(session_.outline_feed, session_.readings, session_.subjects, session_.lanes)),
       timeline_(make_timeline()),
-      tables_(new TablesPanel(view_, live)),
-      distribution_(new DistributionPanel(view_)),
+      tables_(new TablesPanel(session_.table_feed, session_.outline_feed, session_.window, session_.subjects,
+                              session_.spotlight, live)),
+      distribution_(new DistributionPanel(session_.distribution_feed, session_.spotlight, session_.window,
+                                          session_.outline())),
       below_(split("below", Qt::Horizontal, tables_, distribution_, {6100, 3900})),
       main_(split("main", Qt::Vertical, timeline_, below_, {5700, 4300})) {
   auto* right = new QWidget;
@@ -40,7 +42,7 @@ DashboardPage::DashboardPage(const std::filesystem::path& path, const LiveRecord
   across_->setStretchFactor(1, 1);
   row_in(this)->addWidget(across_);
   setFocusProxy(lanes_);
-  if (view_.outline().digest.imported && view_.outline().counters.empty()) {
+  if (session_.outline().digest.imported && session_.outline().counters.empty()) {
     sidebar_->hide();
     right->layout()->setContentsMargins(10, 9, 10, 10);
   }
@@ -48,19 +50,21 @@ DashboardPage::DashboardPage(const std::filesystem::path& path, const LiveRecord
     QWidget* widget = widget_of(part);
     widget->setContextMenuPolicy(Qt::CustomContextMenu);
     connect(widget, &QWidget::customContextMenuRequested, this, [this, part, widget](QPoint position) {
-      const std::optional<Subject> counter =
+      const std::optional<query::Subject> counter =
           part == Part::timeline ? lanes_->subject_at(lanes_->mapFrom(widget, position)) : std::nullopt;
-      if (counter) view_.choose(*counter);
+      if (counter) session_.subjects.choose(*counter);
       Q_EMIT menu_wanted(counter ? Part::counters : part, widget->mapToGlobal(position));
     });
   }
 }
 
-// The widgets refer to the view, so they go before it.
+// The widgets refer to parts of the session, so they are deleted before it.
 DashboardPage::~DashboardPage() { delete across_; }
 
 QWidget* DashboardPage::make_timeline() {
-  lanes_ = new TimelinePlot(view_);
+  lanes_ = new TimelinePlot({session_.window, session_.outline_feed, session_.subjects, session_.lanes,
+                             session_.spotlight, session_.timeline_feed, session_.readings,
+                             session_.distribution_feed});
   auto* scroll = new QScrollArea;
   scroll->setWidget(lanes_);
   scroll->setWidgetResizable(true);
@@ -71,7 +75,7 @@ QWidget* DashboardPage::make_timeline() {
   scroll->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   auto* timeline = new QWidget;
   QBoxLayout* layout = column_in(timeline, {}, 8);
-  layout->addWidget(new OverviewStrip(view_));
+  layout->addWidget(new OverviewStrip(session_.window, session_.outline(), session_.timeline_feed));
   layout->addWidget(scroll, 1);
   return timeline;
 }

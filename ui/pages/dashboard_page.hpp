@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/live_recording.hpp"
-#include "core/session_view.hpp"
+#include "core/open_session.hpp"
 
 #include <QSplitter>
 
@@ -23,13 +23,13 @@ class DashboardPage : public QWidget {
   DashboardPage(const std::filesystem::path& path, const LiveRecording* live);
   ~DashboardPage() override;
 
-  SessionView& view() { return view_; }
+  OpenSession& session() { return session_; }
   Sidebar& sidebar() { return *sidebar_; }
   TimelinePlot& lanes() { return *lanes_; }
   TablesPanel& tables() { return *tables_; }
   DistributionPanel& distribution() { return *distribution_; }
 
-  // With every lane, even those that are scrolled out of view.
+  // The timeline's picture has every lane, even those that are scrolled out of view.
   QPixmap picture_of(Part part);
   // Gives the whole page to one part.
   void show_only(Part part);
@@ -44,7 +44,7 @@ class DashboardPage : public QWidget {
   QWidget* make_timeline();
   [[nodiscard]] QWidget* widget_of(Part part) const;
 
-  SessionView view_;
+  OpenSession session_;
   Sidebar* sidebar_;
   TimelinePlot* lanes_ = nullptr;
   QWidget* timeline_;

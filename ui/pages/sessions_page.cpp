@@ -3,7 +3,7 @@
 #include "base/units.hpp"
 #include "core/text.hpp"
 #include "store/library.hpp"
-#include "widgets/theme.hpp"
+#include "style/theme.hpp"
 
 #include <QHeaderView>
 #include <QInputDialog>

@@ -21,7 +21,7 @@ class SessionsPage : public QWidget {
 
  Q_SIGNALS:
   void open_wanted(const std::filesystem::path& path);
-  // Whoever has it open should let go of it.
+  // The session is about to be renamed or deleted, so whoever has it open should close it.
   void about_to_change(const std::filesystem::path& path);
   void failed(const QString& message);
 

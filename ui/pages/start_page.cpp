@@ -17,9 +17,18 @@
 namespace cs::ui {
 namespace {
 
-enum Target : std::uint8_t { command, process, machine };
+enum class Target : std::uint8_t { command, process, machine };
 
-// No shell reads the form, but people expect this much of one.
+constexpr std::array<std::pair<Target, const char*>, 3> target_tabs{
+    {{Target::command, "&Launch a command"},
+     {Target::process, "&Attach to a process"},
+     {Target::machine, "The whole &machine"}}};
+
+Target target_in(const QTabBar& tabs) {
+  return target_tabs.at(static_cast<std::size_t>(tabs.currentIndex())).first;
+}
+
+// No shell reads the form, but people expect a leading ~ to mean their home folder.
 std::string with_home(const std::string& word) {
   return word == "~" || word.starts_with("~/") ? to_path(QDir::homePath()).string() + word.substr(1) : word;
 }
@@ -63,8 +72,7 @@ void StartPage::add_targets() {
   targets_->setAccessibleName("What to record");
   targets_->setDrawBase(false);
   targets_->setExpanding(false);
-  for (const char* title : {"&Launch a command", "&Attach to a process", "The whole &machine"})
-    targets_->addTab(title);
+  for (const auto& [target, title] : target_tabs) targets_->addTab(title);
   processes_->setFixedHeight(250);
   processes_->hide();
   form_->card_layout->setContentsMargins(22, 10, 22, 20);
@@ -91,19 +99,19 @@ void StartPage::add_targets() {
 }
 
 void StartPage::show_target() {
-  const int target = targets_->currentIndex();
+  const Target target = target_in(*targets_);
   for (QWidget* part : std::initializer_list<QWidget*>{form_->command_label, form_->command,
                                                        form_->folder_label, form_->folder, form_->browse,
                                                        form_->environment_label, form_->environment})
-    part->setVisible(target == command);
-  processes_->setVisible(target == process);
-  form_->record->setText(target == process ? "Attach" : "Record");
+    part->setVisible(target == Target::command);
+  processes_->setVisible(target == Target::process);
+  form_->record->setText(target == Target::process ? "Attach" : "Record");
   form_->problem->hide();
-  setFocusProxy(target == command   ? form_->command
-                : target == process ? &processes_->search()
-                                    : form_->counters);
+  setFocusProxy(target == Target::command   ? form_->command
+                : target == Target::process ? &processes_->search()
+                                            : form_->counters);
   if (!targets_->hasFocus()) setFocus();
-  if (target != process) return;
+  if (target != Target::process) return;
   worker_.submit(0, Worker::Earlier::cancel, [this]() -> Worker::Delivery {
     return [this, table = record::attachable_processes()] { processes_->show_table(table); };
   });
@@ -111,7 +119,7 @@ void StartPage::show_target() {
 
 void StartPage::showEvent(QShowEvent* event) {
   QWidget::showEvent(event);
-  if (targets_->currentIndex() == process) show_target();
+  if (target_in(*targets_) == Target::process) show_target();
 }
 
 // An empty list means the usual counters, so adding to it keeps them.
@@ -119,7 +127,7 @@ void StartPage::choose_counter() {
   const std::string counter = ask_for_counter(this);
   if (counter.empty()) return;
   const auto kind =
-      targets_->currentIndex() == machine ? kernel::TargetKind::machine : kernel::TargetKind::running;
+      target_in(*targets_) == Target::machine ? kernel::TargetKind::machine : kernel::TargetKind::running;
   const QString so_far = form_->counters->text().trimmed();
   form_->counters->setText(
       (so_far.isEmpty() ? shown(fmt::to_string(fmt::join(counters::default_counters(kind), ","))) : so_far) +
@@ -148,9 +156,9 @@ record::Options StartPage::demo_options() const {
 
 void StartPage::record() {
   record::Options options = shared_options();
-  options.all_cpus = targets_->currentIndex() == machine;
+  options.all_cpus = target_in(*targets_) == Target::machine;
   try {
-    if (targets_->currentIndex() == process) {
+    if (target_in(*targets_) == Target::process) {
       const auto* pid = std::get_if<std::int64_t>(&processes_->chosen("id"));
       if (pid == nullptr) throw Error("choose a process to attach to");
       options.pid = static_cast<pid_t>(*pid);

@@ -1,19 +1,28 @@
 #include "plots/cause_style.hpp"
 
-#include "widgets/theme.hpp"
+#include "style/theme.hpp"
 
 namespace cs::ui {
 
 using query::Cause;
 
+namespace {
+
+std::pair<QColor, Qt::BrushStyle> look_of(Cause cause) {
+  switch (cause) {
+    case Cause::blocked: return {colours().alarm, Qt::BDiagPattern};
+    case Cause::preempted: return {colours().warning, Qt::VerPattern};
+    case Cause::page_faults: return {colours().nth(1), Qt::Dense7Pattern};
+    case Cause::on_cpu: return {colours().accent, Qt::NoBrush};
+    case Cause::unknown: break;
+  }
+  return {faded(colours().muted, 0.5F), Qt::NoBrush};
+}
+
+}  // namespace
+
 void fill_with_cause(QPainter& painter, const QRectF& area, Cause cause, float opacity) {
-  const std::array<std::pair<QColor, Qt::BrushStyle>, query::cause_names.size()> looks{
-      {{colours().alarm, Qt::BDiagPattern},
-       {colours().warning, Qt::VerPattern},
-       {colours().nth(1), Qt::Dense7Pattern},
-       {colours().accent, Qt::NoBrush},
-       {faded(colours().muted, 0.5F), Qt::NoBrush}}};
-  const auto& [colour, pattern] = looks.at(index_of(cause));
+  const auto [colour, pattern] = look_of(cause);
   painter.fillRect(area, faded(colour, opacity * colour.alphaF()));
   if (pattern != Qt::NoBrush && area.width() >= 6)
     painter.fillRect(area, QBrush(faded(colours().panel, 0.8F), pattern));

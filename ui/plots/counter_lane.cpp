@@ -2,7 +2,7 @@
 
 #include "base/units.hpp"
 #include "core/text.hpp"
-#include "widgets/theme.hpp"
+#include "style/theme.hpp"
 
 namespace cs::ui {
 
@@ -10,30 +10,30 @@ using query::ValuePoint;
 
 namespace {
 
-// Round, and yet close enough for the curve to fill a thin lane.
+// An axis limit that is a round number, yet close enough to `value` for the curve to fill a thin lane.
 double limit_for(double value) {
   const double nice = nice_at_least(value);
-  const double step = nice_at_least(nice / 5.5);
-  return std::ceil(value / step) * step;
+  const double spacing = nice_at_least(nice / 5.5);
+  return std::ceil(value / spacing) * spacing;
 }
 
 }  // namespace
 
 const query::Track<ValuePoint>& CounterLane::track() const {
   static const query::Track<ValuePoint> none;
-  const auto found = view().timeline().values.find(id_);
-  return found == view().timeline().values.end() ? none : found->second;
+  const auto found = tracks().values.find(id_);
+  return found == tracks().values.end() ? none : found->second;
 }
 
 void CounterLane::refresh() {
   const bool is_gauge = counter().kind == CounterKind::gauge;
-  const TimeRange visible = view().window().visible();
-  // Far-off ends would be lost to rounding when the line is clipped.
+  const TimeRange visible = window().visible();
+  // Points far outside the view are brought nearer, or rounding would bend the line when it is clipped.
   const auto near_view = [&](Nanos time_ns) {
     return std::clamp(time_ns, visible.from - 8 * visible.length(), visible.to + 8 * visible.length());
   };
   const auto has_pause = [this](TimeRange between) {
-    const std::vector<TimeRange>& pauses = view().outline().pauses;
+    const std::vector<TimeRange>& pauses = outline().pauses;
     return std::any_of(pauses.begin(), pauses.end(),
                        [&](TimeRange pause) { return !pause.within(between).empty(); });
   };
@@ -61,7 +61,7 @@ void CounterLane::refresh() {
       line_.add(point.during.from + point.during.length() / 2, *point.mean);
     }
   }
-  line_.show(colours().nth(view().outline().rank_of(id_)), estimated ? Qt::DashLine : Qt::SolidLine);
+  line_.show(colours().nth(outline().rank_of(id_)), estimated ? Qt::DashLine : Qt::SolidLine);
   fit_axis();
 }
 
@@ -72,7 +72,7 @@ void CounterLane::fit_axis() {
     any |= point.mean.has_value();
     if (point.mean) range.expand(QCPRange(std::max(point.min, -1e240), std::min(point.max, 1e240)));
   }
-  for (const formula::Budget& budget : view().outline().budgets_of(Subject::of(counter())))
+  for (const formula::Budget& budget : outline().budgets_of(query::Subject::of(counter())))
     range.expand(budget.limit);
   const bool all_zero = range.size() == 0;
   range = {range.lower < 0 ? -limit_for(-range.lower) : 0, range.upper > 0 ? limit_for(range.upper)
@@ -93,7 +93,7 @@ void CounterLane::fit_axis() {
 }
 
 void CounterLane::paint_data(QPainter& painter) const {
-  const QColor colour = faded(colours().nth(view().outline().rank_of(id_)), 0.45F);
+  const QColor colour = faded(colours().nth(outline().rank_of(id_)), 0.45F);
   for (const ValuePoint& point : track().points) {
     if (!point.mean || point.min == point.max) continue;
     const int left = qRound(x_of(point.during.from));
@@ -112,15 +112,12 @@ const ValuePoint* CounterLane::point_at(Nanos time_ns) const {
 }
 
 void CounterLane::paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const {
-  paint_budgets(painter, Subject::of(counter()));
+  paint_budgets(painter, query::Subject::of(counter()));
   // Close up on one call, the mean of the range that the tables are for would mislead.
-  const std::optional<TimeRange>& moment = view().moment();
-  const bool at_moment = !cursor_ns && moment && view().window().visible().contains(moment->from);
+  const std::optional<TimeRange>& moment = context().spotlight.moment();
+  const bool at_moment = !cursor_ns && moment && window().visible().contains(moment->from);
   if (at_moment) cursor_ns = moment->from + moment->length() / 2;
-  const auto reading = view().readings().find(id_);
-  const ValuePoint* point = cursor_ns                            ? point_at(*cursor_ns)
-                            : reading == view().readings().end() ? nullptr
-                                                                 : &reading->second;
+  const ValuePoint* point = cursor_ns ? point_at(*cursor_ns) : context().readings.of(id_);
   std::vector<std::pair<QString, QColor>> figures;
   if (point == nullptr || !point->mean) {
     figures.emplace_back(point != nullptr && cursor_ns ? "not counted" : "–", colours().muted);
@@ -130,33 +127,33 @@ void CounterLane::paint_heading(QPainter& painter, std::optional<Nanos> cursor_n
                            colours().warning);
     if (cursor_ns && point->max > point->min)
       figures.emplace_back("up to " + format_reading(counter(), point->max), colours().muted);
-    const bool is_mean = !cursor_ns && !view().window().following();
+    const bool is_mean = !cursor_ns && !window().following();
     if (at_moment && counter().kind == CounterKind::count)
       figures.emplace_back(
           shown("in the " + format_duration(static_cast<double>(point->during.length())) + " around it"),
           colours().muted);
-    figures.emplace_back((!is_mean                      ? ""
-                          : view().window().selection() ? "mean of the selection "
-                                                        : "mean ") +
+    figures.emplace_back((!is_mean               ? ""
+                          : window().selection() ? "mean of the selection "
+                                                 : "mean ") +
                              format_reading(counter(), *point->mean, point->estimated),
                          cursor_ns ? colours().text : colours().muted);
   }
-  const bool has_instances = view().outline().definitions->with_instances.contains(id_);
+  const bool has_instances = outline().definitions->with_instances.contains(id_);
   write_heading(painter,
-                (!has_instances                             ? ""
-                 : view().lanes_by_instance().contains(id_) ? "▾ "
-                                                            : "▸ ") +
+                (!has_instances                                ? ""
+                 : context().lanes.by_instance().contains(id_) ? "▾ "
+                                                               : "▸ ") +
                     title_of(counter()),
                 figures);
 }
 
 std::optional<Lane::Hint> CounterLane::hint_at(QPoint pointer) const {
   const bool on_title = pointer.y() < axes().top() && pointer.x() < panel().left() + 160;
-  if (!on_title || !view().outline().definitions->with_instances.contains(id_)) return std::nullopt;
-  const bool expanded = view().lanes_by_instance().contains(id_);
+  if (!on_title || !outline().definitions->with_instances.contains(id_)) return std::nullopt;
+  const bool expanded = context().lanes.by_instance().contains(id_);
   return Hint{{title_of(counter())},
               expanded ? "click to fold it up" : "click to see each thread or CPU",
-              [&view = view(), id = id_, expanded] { view.show_instances(id, !expanded); }};
+              [&lanes = context().lanes, id = id_, expanded] { lanes.show_instances(id, !expanded); }};
 }
 
 }  // namespace cs::ui

@@ -8,9 +8,12 @@ namespace cs::ui {
 
 class CounterLane final : public Lane {
  public:
-  CounterLane(Plot& plot, SessionView& view, CounterId counter) : Lane(plot, view, 20), id_(counter) {}
+  CounterLane(Plot& plot, const TimelineContext& context, CounterId counter)
+      : Lane(plot, context, 20), id_(counter) {}
 
-  [[nodiscard]] std::optional<Subject> subject() const override { return Subject::of(counter()); }
+  [[nodiscard]] std::optional<query::Subject> subject() const override {
+    return query::Subject::of(counter());
+  }
   void refresh() override;
   void paint_data(QPainter& painter) const override;
   void paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const override;
@@ -18,7 +21,7 @@ class CounterLane final : public Lane {
   [[nodiscard]] std::optional<Hint> hint_at(QPoint pointer) const override;
 
  private:
-  [[nodiscard]] const Counter& counter() const { return view().outline().counter(id_); }
+  [[nodiscard]] const Counter& counter() const { return outline().counter(id_); }
   [[nodiscard]] const query::Track<query::ValuePoint>& track() const;
   [[nodiscard]] const query::ValuePoint* point_at(Nanos time_ns) const;
   void fit_axis();

@@ -2,7 +2,7 @@
 
 #include "base/units.hpp"
 #include "core/text.hpp"
-#include "widgets/theme.hpp"
+#include "style/theme.hpp"
 
 namespace cs::ui {
 namespace {
@@ -24,21 +24,21 @@ QString labelled(const char* label, std::optional<double> duration_ns) {
 
 }  // namespace
 
-DurationLane::DurationLane(Plot& plot, SessionView& view) : Lane(plot, view, 21) {
+DurationLane::DurationLane(Plot& plot, const TimelineContext& context) : Lane(plot, context, 21) {
   y_axis().setScaleType(QCPAxis::stLogarithmic);
 }
 
 void DurationLane::refresh() {
-  const auto& [points, column_ns, coarse] = view().timeline().durations;
+  const auto& [points, column_ns, coarse] = tracks().durations;
   std::int64_t calls = 0;
   std::int64_t stretches = 0;
   for (Nanos end_ns = -end_of_time; const DurationPoint& point : points) {
     calls += point.count;
     stretches += point.during.from - std::exchange(end_ns, point.during.to) > 3 * column_ns ? 1 : 0;
   }
-  // A line needs many calls, and few gaps.
+  // Sparse calls are drawn as dots, since a line through them would suggest calls that are not there.
   const bool as_dots = calls < 3 * std::ssize(points) || 4 * stretches > std::ssize(points);
-  const bool heat = view().shows_heat_map();
+  const bool heat = context().lanes.shows_heat_map();
   Nanos lowest_ns = end_of_time;
   Nanos highest_ns = 0;
   Nanos previous_ns = 0;
@@ -54,7 +54,7 @@ void DurationLane::refresh() {
   }
   if (!as_dots && !heat) add_percentiles();
   for (const formula::Budget& budget :
-       view().outline().budgets_of(view().timed_subject().value_or(Subject())))
+       outline().budgets_of(context().subjects.timed_subject().value_or(query::Subject())))
     highest_ns = std::max(highest_ns, points.empty() ? 0 : static_cast<Nanos>(std::min(budget.limit, 1e17)));
   p50_.show(colours().accent);
   p99_.show(colours().warning);
@@ -63,8 +63,8 @@ void DurationLane::refresh() {
 }
 
 void DurationLane::add_percentiles() {
-  const query::Track<DurationPoint>& track = view().timeline().percentiles;
-  const Nanos end_ns = view().outline().digest.progress.end_ns;
+  const query::Track<DurationPoint>& track = tracks().percentiles;
+  const Nanos end_ns = outline().digest.progress.end_ns;
   for (const auto& [line, figure] :
        {std::pair{&p50_, &DurationPoint::p50_ns}, std::pair{&p99_, &DurationPoint::p99_ns}}) {
     Nanos previous_ns = 0;
@@ -80,7 +80,7 @@ void DurationLane::add_percentiles() {
 
 void DurationLane::fit_axis(Nanos lowest_ns, Nanos highest_ns) {
   if (lowest_ns > highest_ns) return set_ticks(y_axis(), {});
-  // Round limits hold still while the data moves.
+  // The limits are round numbers, so that the axis holds still while the data moves.
   const QCPRange range(nice_at_least(duration_height_of(lowest_ns) / 4),
                        nice_at_least(duration_height_of(highest_ns) * 1.15));
   y_axis().setRange(range);
@@ -92,9 +92,9 @@ void DurationLane::fit_axis(Nanos lowest_ns, Nanos highest_ns) {
 
 // Strength follows the logarithm of the count, so that one call still shows beside a million.
 void DurationLane::paint_heat(QPainter& painter) const {
-  const std::vector<DurationPoint>& points = view().timeline().durations.points;
+  const std::vector<DurationPoint>& points = tracks().durations.points;
   const auto weight = [&](const DurationPoint& point, const query::HeatCell& cell) {
-    return std::log(std::max(cell.count * static_cast<float>(view().timeline().durations.column_ns) /
+    return std::log(std::max(cell.count * static_cast<float>(tracks().durations.column_ns) /
                                  static_cast<float>(point.during.length()),
                              1.0F));
   };
@@ -117,23 +117,23 @@ void DurationLane::paint_heat(QPainter& painter) const {
 }
 
 void DurationLane::paint_data(QPainter& painter) const {
-  if (view().shows_heat_map()) paint_heat(painter);
+  if (context().lanes.shows_heat_map()) paint_heat(painter);
 
-  const std::vector<DurationPoint>& points = view().timeline().durations.points;
+  const std::vector<DurationPoint>& points = tracks().durations.points;
   for (const DurationPoint& point : points) {
     if (point.folded)
       painter.fillRect(QRectF(QPointF(x_of(point.during.from), axes().top()),
                               QPointF(x_of(point.during.to) + 1, axes().bottom())),
                        faded(colours().warning, 0.15F));
   }
-  if (!points.empty() || view().busy()) return;
+  if (!points.empty() || context().feed.busy()) return;
   painter.setFont(small_font());
   painter.setPen(colours().muted);
   painter.drawText(panel(), Qt::AlignCenter, "None ended in this range");
 }
 
 const DurationPoint* DurationLane::point_near(double x) const {
-  const auto& [points, column_ns, coarse] = view().timeline().durations;
+  const auto& [points, column_ns, coarse] = tracks().durations;
   const double reach =
       std::max(5.0, static_cast<double>(column_ns) / static_cast<double>(ns_per_pixel()) / 2);
   const DurationPoint* slowest = nullptr;
@@ -146,49 +146,49 @@ const DurationPoint* DurationLane::point_near(double x) const {
 }
 
 void DurationLane::paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const {
-  const std::optional<Subject>& subject = view().timed_subject();
+  const std::optional<query::Subject>& subject = context().subjects.timed_subject();
   if (!subject) return;
   paint_budgets(painter, *subject);
-  const Distribution& all = view().distribution();
+  const query::Distribution& all = context().distribution_feed.distribution();
   std::array<std::optional<double>, 3> figures;
   if (const DurationPoint* point = cursor_ns ? point_near(x_of(*cursor_ns)) : nullptr) {
     figures = {point->p50_ns, point->p99_ns, point->worst.duration_ns};
-    for (const DurationPoint& wide : view().timeline().percentiles.points) {
+    for (const DurationPoint& wide : tracks().percentiles.points) {
       if (wide.during.contains(point->during.from)) figures = {wide.p50_ns, wide.p99_ns, figures[2]};
     }
   } else if (!cursor_ns && all.subject == subject) {
     figures = {all.p50, all.p99, all.worst};
   }
   const bool any = figures[2].has_value();
-  const bool heat = view().shows_heat_map();
+  const bool heat = context().lanes.shows_heat_map();
   std::vector<std::pair<QString, QColor>> words{
       {any ? labelled("p50 ", figures[0]) : "p50", heat ? colours().muted : colours().accent},
       {any ? labelled("p99 ", figures[1]) : "p99", heat ? colours().muted : colours().warning},
       {any ? labelled("worst ", figures[2]) : "worst", heat ? colours().muted : colours().alarm}};
-  if (any && !cursor_ns && view().window().selection())
-    words.insert(words.begin(), {view().window().describe_figures() + ":", colours().muted});
+  if (any && !cursor_ns && window().selection())
+    words.insert(words.begin(), {window().describe_figures() + ":", colours().muted});
   write_heading(painter,
                 shown(subject->name) +
-                    (subject->kind == Subject::Kind::event_type ? "  ·  cost" : "  ·  duration") +
+                    (subject->kind == query::Subject::Kind::event_type ? "  ·  cost" : "  ·  duration") +
                     (heat ? "  ·  heat map" : "") + " ▾",
                 words);
 }
 
 std::optional<Lane::Hint> DurationLane::hint_at(QPoint pointer) const {
   if (pointer.y() < axes().top() && pointer.x() < panel().left() + 200) {
-    const bool heat = view().shows_heat_map();
+    const bool heat = context().lanes.shows_heat_map();
     return Hint{{heat ? "Heat map" : "Percentiles and worst"},
                 heat ? "click for the lines (H)" : "click for the heat map (H)",
-                [&view = view(), heat] { view.show_heat_map(!heat); }};
+                [&lanes = context().lanes, heat] { lanes.show_heat_map(!heat); }};
   }
   const DurationPoint* point = point_near(pointer.x());
-  const std::optional<Subject>& subject = view().timed_subject();
+  const std::optional<query::Subject>& subject = context().subjects.timed_subject();
   if (point == nullptr || !subject) return std::nullopt;
   const TimeRange call{point->worst.end_ns - point->worst.duration_ns, point->worst.end_ns};
   Hint hint{{shown(format_time(call.from, std::min(ns_per_pixel(), millisecond)) + "   " + subject->name +
                    "  " + format_duration(static_cast<double>(call.length())))}};
-  const query::WorstCall worst{NameId{subject->id}, point->worst};
-  if (const std::string brief = point->folded ? "" : view().brief_of(worst); !brief.empty())
+  const query::WorstCall worst{subject->name_id(), point->worst};
+  if (const std::string brief = point->folded ? "" : context().spotlight.brief_of(worst); !brief.empty())
     hint.lines.append(shown(brief));
   if (point->count > 1)
     hint.lines.append(shown("the worst of " + format_amount(static_cast<double>(point->count)) + " here"));
@@ -196,7 +196,7 @@ std::optional<Lane::Hint> DurationLane::hint_at(QPoint pointer) const {
     hint.lines.append("a full ring folded calls here, so the time is approximate");
   } else {
     hint.action = "click to open it";
-    hint.click = [&view = view(), worst] { view.open_call(worst); };
+    hint.click = [&spotlight = context().spotlight, worst] { spotlight.open_call(worst); };
   }
   return hint;
 }

@@ -8,10 +8,10 @@ namespace cs::ui {
 
 class DurationLane final : public Lane {
  public:
-  DurationLane(Plot& plot, SessionView& view);
+  DurationLane(Plot& plot, const TimelineContext& context);
 
   [[nodiscard]] Height height() const override {
-    return {view().call_lanes().lanes.empty() ? 76 : 70, view().shows_heat_map() ? 5 : 2.6};
+    return {call_lanes().lanes.empty() ? 76 : 70, context().lanes.shows_heat_map() ? 5 : 2.6};
   }
   void refresh() override;
   void paint_data(QPainter& painter) const override;
@@ -19,7 +19,7 @@ class DurationLane final : public Lane {
   [[nodiscard]] std::optional<Hint> hint_at(QPoint pointer) const override;
 
  private:
-  // The slowest within a few pixels, so that a thin spike is easy to point at.
+  // The slowest call within a few pixels of `x`, so that a thin spike is easy to point at.
   [[nodiscard]] const query::DurationPoint* point_near(double x) const;
   void add_percentiles();
   void paint_heat(QPainter& painter) const;

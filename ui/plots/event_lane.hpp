@@ -1,4 +1,4 @@
-// A mark for each event, in the colour of its type.
+// A tick for each event, in the colour of its type.
 #pragma once
 
 #include "plots/lane.hpp"
@@ -7,7 +7,7 @@ namespace cs::ui {
 
 class EventLane final : public Lane {
  public:
-  EventLane(Plot& plot, SessionView& view) : Lane(plot, view, 0) {}
+  EventLane(Plot& plot, const TimelineContext& context) : Lane(plot, context, 0) {}
 
   [[nodiscard]] Height height() const override { return {18, 0}; }
   void paint_data(QPainter& painter) const override;

@@ -2,7 +2,7 @@
 
 #include "base/units.hpp"
 #include "core/text.hpp"
-#include "widgets/theme.hpp"
+#include "style/theme.hpp"
 
 namespace cs::ui {
 namespace {
@@ -55,39 +55,40 @@ void HistogramPlot::make_log_bars(const Histogram& both) {
   // their middles.
   const double bars_per_doubling =
       std::min(std::exp2(std::floor(std::log2(static_cast<double>(room) / doublings))), 16.0);
-  const auto step_of = [&](Histogram::Bin bin) {
+  const auto place_of = [&](Histogram::Bin bin) {
     return bin == 0 ? -HUGE_VAL
                     : std::floor(std::log2(bounded(Histogram::low_edge(bin)) * 1.005) * bars_per_doubling);
   };
-  const auto edge = [&](double step) {
-    return std::isinf(step) ? 0 : std::max(std::exp2(step / bars_per_doubling), 1e-240) * shapes_.scale();
+  const auto edge = [&](double place) {
+    return std::isinf(place) ? 0 : std::max(std::exp2(place / bars_per_doubling), 1e-240) * shapes_.scale();
   };
 
   std::map<double, Bar> bars;
   const auto add = [&](const Histogram& histogram, std::int64_t Bar::*field) {
     for (const auto& [bin, count] : histogram.entries()) {
       Bar& bar =
-          bars.try_emplace(step_of(bin), Bar{edge(step_of(bin)), edge(step_of(bin) + 1)}).first->second;
+          bars.try_emplace(place_of(bin), Bar{edge(place_of(bin)), edge(place_of(bin) + 1)}).first->second;
       bar.*field += count;
       bar.bins = {std::min(bar.bins.first, bin), std::max(bar.bins.last, bin)};
     }
   };
   add(shapes_.main.histogram, &Bar::count);
   if (shapes_.before) add(shapes_.before->histogram, &Bar::before);
-  if (entries.front().bin == 0) place_of_zero_ = edge(step_of(lowest) - room / 12.0);
-  for (const auto& [step, bar] : bars) bars_.push_back(bar);
+  if (entries.front().bin == 0) place_of_zero_ = edge(place_of(lowest) - room / 12.0);
+  for (const auto& [place, bar] : bars) bars_.push_back(bar);
 }
 
 void HistogramPlot::make_linear_bars(const Histogram& histogram) {
   const double lowest = bounded(Histogram::low_edge(histogram.entries().front().bin));
   const double span = bounded(Histogram::high_edge(histogram.entries().back().bin)) - lowest;
-  const double step =
+  const double bar_width =
       span > 1e-200 ? nice_at_least(span / std::max(axes_->width() / (2 * bar_pixels), 10)) : 0.05;
   std::map<double, std::int64_t> counts;
   for (const auto& [bin, count] : histogram.entries())
-    counts[std::floor(bounded(bin < 0 ? Histogram::high_edge(bin) : Histogram::low_edge(bin)) / step)] +=
+    counts[std::floor(bounded(bin < 0 ? Histogram::high_edge(bin) : Histogram::low_edge(bin)) / bar_width)] +=
         count;
-  for (const auto& [index, count] : counts) bars_.push_back({index * step, (index + 1) * step, count});
+  for (const auto& [index, count] : counts)
+    bars_.push_back({index * bar_width, (index + 1) * bar_width, count});
 }
 
 void HistogramPlot::fit_axes(bool logarithmic) {
@@ -141,8 +142,9 @@ QRect HistogramPlot::rect_of(const Bar& bar) const {
 }
 
 void HistogramPlot::paint_bars(QPainter& painter) const {
-  const Distribution& distribution = shapes_.main;
-  // With few calls, p99.9 is the worst itself.
+  const query::Distribution& distribution = shapes_.main;
+  // With few calls p99.9 is the worst call itself, so the red bars start at ten times the median at the
+  // latest.
   const double tail =
       std::min(distribution.p999.value_or(0), 10 * std::abs(distribution.p50.value_or(0))) * shapes_.scale();
   const std::optional<query::Bins> picked =
@@ -171,8 +173,8 @@ void HistogramPlot::paint_bars(QPainter& painter) const {
 
 void HistogramPlot::paint_percentiles(QPainter& painter) const {
   if (bars_.empty() || shapes_.before) return;
-  const Distribution& distribution = shapes_.main;
-  const std::array<std::tuple<QString, std::optional<double>, QColor>, 4> marks{
+  const query::Distribution& distribution = shapes_.main;
+  const std::array<std::tuple<QString, std::optional<double>, QColor>, 4> lines{
       {{distribution.is_timed() ? "worst" : "max", distribution.worst, colours().alarm},
        {"p99.9", distribution.p999, colours().warning},
        {"p99", distribution.p99, colours().warning},
@@ -181,8 +183,10 @@ void HistogramPlot::paint_percentiles(QPainter& painter) const {
   // From the right, each label gives way to the one before it, and a stroke leads from it to its line.
   int limit = width() - 4;
   std::optional<double> previous;
-  for (const auto& [label, value, colour] : marks) {
-    if (!value || (std::exchange(previous, value) == value && label != "p50")) continue;
+  for (const auto& line : lines) {
+    const auto& [label, value, colour] = line;
+    const bool is_median = &line == &lines.back();
+    if (!value || (std::exchange(previous, value) == value && !is_median)) continue;
     const int x = qRound(std::clamp<double>(x_of(*value * shapes_.scale()), axes_->left(), axes_->right()));
     const int label_width = painter.fontMetrics().horizontalAdvance(label);
     const int left = std::min(x - label_width / 2, limit - label_width);
@@ -212,7 +216,7 @@ void HistogramPlot::paintEvent(QPaintEvent* event) {
     if (pointer_->x() < place.left() || pointer_->x() > place.right() + 1) continue;
     QPainter painter(this);
     painter.fillRect(place, colours().text);
-    const auto words = [](std::int64_t count, const Distribution& of) {
+    const auto words = [](std::int64_t count, const query::Distribution& of) {
       return QString("%L1, or %2%")
           .arg(count)
           .arg(100 * static_cast<double>(count) /

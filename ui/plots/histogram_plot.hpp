@@ -24,7 +24,8 @@ class HistogramPlot final : public Plot {
   [[nodiscard]] QRect rect_of(const Bar& bar) const;
 
  Q_SIGNALS:
-  // By a click or a drag, or with the arrow keys. Empty after a click beside the bars.
+  // The user picked bars with a click, a drag or the arrow keys. `bins` is empty after a click beside the
+  // bars.
   void bars_picked(std::optional<cs::query::Bins> bins);
 
  protected:
@@ -50,7 +51,7 @@ class HistogramPlot final : public Plot {
   QCPAxisRect* axes_;
   Shapes shapes_;
   std::vector<Bar> bars_;
-  std::optional<double> place_of_zero_;  // a log axis has none of its own
+  std::optional<double> place_of_zero_;  // where the bar for 0 stands, since a log axis has no 0
 
   std::optional<int> pressed_x_;
 };

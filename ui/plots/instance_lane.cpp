@@ -1,20 +1,20 @@
 #include "plots/instance_lane.hpp"
 
 #include "core/text.hpp"
-#include "widgets/lettering.hpp"
-#include "widgets/theme.hpp"
+#include "style/lettering.hpp"
+#include "style/theme.hpp"
 
 namespace cs::ui {
 
-const std::vector<InstanceTrack>& InstanceLane::rows() const {
-  static const std::vector<InstanceTrack> none;
-  const auto found = view().timeline().instances.find(id_);
-  return found == view().timeline().instances.end() ? none : found->second;
+const std::vector<query::InstanceTrack>& InstanceLane::rows() const {
+  static const std::vector<query::InstanceTrack> none;
+  const auto found = tracks().instances.find(id_);
+  return found == tracks().instances.end() ? none : found->second;
 }
 
 double InstanceLane::highest() const {
   double highest = 0;
-  for (const InstanceTrack& row : rows()) {
+  for (const query::InstanceTrack& row : rows()) {
     for (const query::ValuePoint& point : row.track.points)
       highest = std::max(highest, point.mean.value_or(0));
   }
@@ -22,10 +22,10 @@ double InstanceLane::highest() const {
 }
 
 void InstanceLane::paint_data(QPainter& painter) const {
-  const QColor colour = colours().nth(view().outline().rank_of(id_));
+  const QColor colour = colours().nth(outline().rank_of(id_));
   const double ceiling = highest();
   int top = axes().top();
-  for (const InstanceTrack& row : rows()) {
+  for (const query::InstanceTrack& row : rows()) {
     for (const query::ValuePoint& point : row.track.points) {
       if (point.mean.value_or(0) <= 0) continue;
       const QRectF cell = band(point.during, top, row_height() - 1);
@@ -41,17 +41,17 @@ void InstanceLane::paint_heading(QPainter& painter, std::optional<Nanos> /*curso
   painter.setFont(small_font());
   painter.setPen(colours().text);
   QRect room(panel().left() + 8, axes().top(), panel().width() - 16, 14);
-  for (const InstanceTrack& row : rows()) {
+  for (const query::InstanceTrack& row : rows()) {
     if (row_height() > room.height()) write_text(painter, room, Qt::AlignLeft, shown(row.label));
     room.translate(0, row_height());
   }
   room.moveTop(axes().top());
   write_text(painter, room, Qt::AlignRight,
              rows().empty() ? "not split in this range"
-                            : (rows().size() == InstanceTrack::most
-                                   ? QString("the %1 busiest; ").arg(InstanceTrack::most)
+                            : (rows().size() == query::InstanceTrack::most
+                                   ? QString("the %1 busiest; ").arg(query::InstanceTrack::most)
                                    : "") +
-                                  "strongest " + format_reading(view().outline().counter(id_), highest()));
+                                  "strongest " + format_reading(outline().counter(id_), highest()));
 }
 
 std::optional<Lane::Hint> InstanceLane::hint_at(QPoint pointer) const {
@@ -60,7 +60,7 @@ std::optional<Lane::Hint> InstanceLane::hint_at(QPoint pointer) const {
   Hint hint{{shown(rows()[place].label)}};
   for (const query::ValuePoint& point : rows()[place].track.points) {
     if (x_of(point.during.from) > pointer.x() || x_of(point.during.to) <= pointer.x()) continue;
-    hint.lines.append(point.mean ? format_reading(view().outline().counter(id_), *point.mean, point.estimated)
+    hint.lines.append(point.mean ? format_reading(outline().counter(id_), *point.mean, point.estimated)
                                  : "not counted");
     break;
   }

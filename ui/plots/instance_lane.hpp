@@ -7,7 +7,8 @@ namespace cs::ui {
 
 class InstanceLane final : public Lane {
  public:
-  InstanceLane(Plot& plot, SessionView& view, CounterId counter) : Lane(plot, view, 0), id_(counter) {}
+  InstanceLane(Plot& plot, const TimelineContext& context, CounterId counter)
+      : Lane(plot, context, 0), id_(counter) {}
 
   [[nodiscard]] Height height() const override {
     return {std::max(row_height() * static_cast<int>(rows().size()), 18), 0};
@@ -17,7 +18,7 @@ class InstanceLane final : public Lane {
   [[nodiscard]] std::optional<Hint> hint_at(QPoint pointer) const override;
 
  private:
-  [[nodiscard]] const std::vector<InstanceTrack>& rows() const;
+  [[nodiscard]] const std::vector<query::InstanceTrack>& rows() const;
   [[nodiscard]] int row_height() const { return rows().size() <= 16 ? 15 : 5; }
   [[nodiscard]] double highest() const;
 

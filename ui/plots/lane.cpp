@@ -1,14 +1,14 @@
 #include "plots/lane.hpp"
 
 #include "core/text.hpp"
-#include "widgets/lettering.hpp"
+#include "style/lettering.hpp"
 
-#include "widgets/theme.hpp"
+#include "style/theme.hpp"
 
 namespace cs::ui {
 
-Lane::Lane(Plot& plot, SessionView& view, int heading_height)
-    : view_(view),
+Lane::Lane(Plot& plot, const TimelineContext& context, int heading_height)
+    : context_(context),
       axes_(plot.make_axes({lane_left, heading_height, lane_right, heading_height == 0 ? 0 : 3})) {}
 
 Lane::~Lane() { delete axes_; }  // It takes itself out of the plot's layout.
@@ -30,8 +30,8 @@ void Lane::write_heading(QPainter& painter, const QString& title,
   write_text(painter, room, Qt::AlignLeft, title, Qt::ElideMiddle);
 }
 
-void Lane::paint_budgets(QPainter& painter, const Subject& subject) const {
-  for (const formula::Budget& budget : view_.outline().budgets_of(subject)) {
+void Lane::paint_budgets(QPainter& painter, const query::Subject& subject) const {
+  for (const formula::Budget& budget : outline().budgets_of(subject)) {
     paint_budget(painter, *axes_, QCPAxis::atLeft, budget.limit, shown(budget.text));
   }
 }

@@ -1,8 +1,8 @@
 // One band of the timeline. All lanes share its time axis.
 #pragma once
 
-#include "core/session_view.hpp"
 #include "plots/plot.hpp"
+#include "plots/timeline_context.hpp"
 
 namespace cs::ui {
 
@@ -23,52 +23,56 @@ class Lane {
     double share = 1;  // of the room that there is; 0 to keep the least
   };
 
-  Lane(Plot& plot, SessionView& view, int heading_height);
+  Lane(Plot& plot, const TimelineContext& context, int heading_height);
   virtual ~Lane();
   Lane(const Lane&) = delete;
   Lane& operator=(const Lane&) = delete;
 
   [[nodiscard]] QCPAxisRect& axes() const { return *axes_; }
-  // With its heading, and without the labels at its left.
+  // The lane's area with its heading, and without the labels at its left.
   [[nodiscard]] QRect panel() const;
 
   [[nodiscard]] virtual Height height() const { return {}; }
-  // What a right click on it is about.
-  [[nodiscard]] virtual std::optional<Subject> subject() const { return std::nullopt; }
+  // The subject that a right click on the lane chooses.
+  [[nodiscard]] virtual std::optional<query::Subject> subject() const { return std::nullopt; }
 
-  // Where it draws the call that has been opened, if it does.
+  // The height at which the lane draws the opened call, if it draws it.
   [[nodiscard]] virtual std::optional<int> y_of_moment() const { return std::nullopt; }
-  // Takes in the view's latest data.
+  // Takes in the feed's latest tracks.
   virtual void refresh() {}
-  // Below the curves.
+  // Paints what lies below the curves.
   virtual void paint_data(QPainter& /*painter*/) const {}
-  // On top of them.
+  // Paints what lies on top of the curves.
   virtual void paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const = 0;
   [[nodiscard]] virtual std::optional<Hint> hint_at(QPoint /*pointer*/) const { return std::nullopt; }
 
  protected:
-  [[nodiscard]] SessionView& view() const { return view_; }
+  [[nodiscard]] const TimelineContext& context() const { return context_; }
+  [[nodiscard]] TimeWindow& window() const { return context_.window; }
+  [[nodiscard]] const query::Outline& outline() const { return context_.outline(); }
+  [[nodiscard]] const query::TimelineTracks& tracks() const { return context_.feed.tracks(); }
+  [[nodiscard]] const query::CallLanes& call_lanes() const { return context_.feed.call_lanes(); }
   [[nodiscard]] QCPAxis& y_axis() const { return *axes_->axis(QCPAxis::atLeft); }
   [[nodiscard]] double x_of(Nanos time_ns) const {
     return axes_->axis(QCPAxis::atBottom)->coordToPixel(to_seconds(time_ns));
   }
   [[nodiscard]] Nanos ns_per_pixel() const {
-    return std::max<Nanos>(view_.window().visible().length() / std::max(axes_->width(), 1), 1);
+    return std::max<Nanos>(window().visible().length() / std::max(axes_->width(), 1), 1);
   }
   [[nodiscard]] int room_for_ticks() const { return std::max(axes_->height() / 24, 1); }
 
-  // The title at the left, and the figures at the right.
+  // Writes the title at the left, and the figures at the right.
   void write_heading(QPainter& painter, const QString& title,
                      std::vector<std::pair<QString, QColor>> figures) const;
   // A dashed line across the lane for each of the subject's budgets.
-  void paint_budgets(QPainter& painter, const Subject& subject) const;
-  // Kept near the lane, however far off the range is.
+  void paint_budgets(QPainter& painter, const query::Subject& subject) const;
+  // The rectangle for a range of time, cut off just outside the lane.
   [[nodiscard]] QRectF band(TimeRange range, double top, double height) const;
-  // In the margin, for a lane that is too thin for a heading.
+  // Writes a title in the margin, for a lane that is too thin for a heading.
   void write_side_label(QPainter& painter, const QString& text) const;
 
  private:
-  SessionView& view_;
+  const TimelineContext& context_;
   QCPAxisRect* axes_;
 };
 

@@ -2,7 +2,7 @@
 // new one.
 #pragma once
 
-#include "core/session_view.hpp"
+#include "core/timeline_feed.hpp"
 
 #include <QWidget>
 
@@ -12,7 +12,7 @@ class OverviewStrip final : public QWidget {
   Q_OBJECT
 
  public:
-  explicit OverviewStrip(SessionView& view);
+  OverviewStrip(TimeWindow& window, const query::Outline& outline, const TimelineFeed& feed);
 
  protected:
   void paintEvent(QPaintEvent* event) override;
@@ -34,7 +34,9 @@ class OverviewStrip final : public QWidget {
   [[nodiscard]] QRect frame_of(TimeRange range) const;
   [[nodiscard]] QPolygonF shape() const;
 
-  SessionView& view_;
+  TimeWindow& window_;
+  const query::Outline& outline_;
+  const TimelineFeed& feed_;
   std::optional<Drag> drag_;
   std::optional<TimeRange> drawing_;
 };

@@ -2,7 +2,7 @@
 
 #include "base/units.hpp"
 #include "core/text.hpp"
-#include "widgets/theme.hpp"
+#include "style/theme.hpp"
 
 namespace cs::ui {
 namespace {
@@ -10,8 +10,8 @@ namespace {
 // The axis counts nines: p90 is at 1, and p99.999 at 5.
 constexpr double most_nines = 5;
 
-// Empty beyond what so few values can tell.
-std::optional<double> value_at(const Distribution& distribution, double nines) {
+// Empty if the distribution has too few values to tell this percentile.
+std::optional<double> value_at(const query::Distribution& distribution, double nines) {
   const std::int64_t count = distribution.histogram.count();
   const double above = static_cast<double>(count) * std::pow(10, -nines);
   if (count == 0 || above < 0.5) return std::nullopt;
@@ -39,7 +39,7 @@ PercentilePlot::PercentilePlot() : Plot("Percentiles"), axes_(make_axes({58, 10,
   axes_->axis(QCPAxis::atBottom)->grid()->setVisible(true);
   for (QCPGraph*& curve : curves_)
     curve = addGraph(axes_->axis(QCPAxis::atBottom), axes_->axis(QCPAxis::atLeft));
-  paint_on("main", [this](QPainter& painter) { paint_marks(painter); });
+  paint_on("main", [this](QPainter& painter) { paint_overlays(painter); });
   connect(&Theme::instance(), &Theme::changed, this, &PercentilePlot::refresh);
   refresh();
 }
@@ -50,7 +50,7 @@ void PercentilePlot::show_shapes(Shapes shapes) {
 }
 
 void PercentilePlot::refresh() {
-  constexpr int steps = 250;
+  constexpr int points = 250;
   const bool logarithmic = shapes_.main.is_timed();
   std::optional<QCPRange> span;
   const auto include = [&](double value) {
@@ -58,14 +58,15 @@ void PercentilePlot::refresh() {
     span = span.value_or(QCPRange(value, value)).expanded(QCPRange(value, value));
     return value;
   };
-  const std::array<const Distribution*, 2> shown{&shapes_.main, shapes_.before ? &*shapes_.before : nullptr};
+  const std::array<const query::Distribution*, 2> shown{&shapes_.main,
+                                                        shapes_.before ? &*shapes_.before : nullptr};
   for (std::size_t which = 0; which < shown.size(); ++which) {
     QCPGraph& curve = *curves_.at(which);
     curve.data()->clear();
     curve.setPen(which == 0 ? QPen(colours().accent, 0) : QPen(colours().warning, 0, Qt::DashLine));
-    for (int step = 0; step <= steps && shown.at(which) != nullptr; ++step) {
-      if (const std::optional<double> value = value_at(*shown.at(which), most_nines * step / steps))
-        curve.addData(most_nines * step / steps, include(*value));
+    for (int point = 0; point <= points && shown.at(which) != nullptr; ++point) {
+      if (const std::optional<double> value = value_at(*shown.at(which), most_nines * point / points))
+        curve.addData(most_nines * point / points, include(*value));
     }
   }
 
@@ -91,7 +92,7 @@ void PercentilePlot::refresh() {
   update();
 }
 
-void PercentilePlot::paint_marks(QPainter& painter) const {
+void PercentilePlot::paint_overlays(QPainter& painter) const {
   const bool any = !curves_[0]->data()->isEmpty() || !curves_[1]->data()->isEmpty();
   for (const formula::Budget& budget : any ? shapes_.budgets : std::vector<formula::Budget>())
     paint_budget(painter, *axes_, QCPAxis::atLeft, budget.limit * shapes_.scale(), shown(budget.text));
@@ -108,7 +109,7 @@ void PercentilePlot::paintEvent(QPaintEvent* event) {
   Plot::paintEvent(event);
   if (!pointer_ || !axes_->rect().contains(*pointer_)) return;
   const double nines = axes_->axis(QCPAxis::atBottom)->pixelToCoord(pointer_->x());
-  const auto words = [&](const Distribution& distribution) {
+  const auto words = [&](const query::Distribution& distribution) {
     const std::optional<double> value = value_at(distribution, nines);
     return value ? shown(format_in_unit(*value * shapes_.scale(), shapes_.unit())) : "too few to tell";
   };

@@ -18,7 +18,7 @@ class PercentilePlot final : public Plot {
 
  private:
   void refresh();
-  void paint_marks(QPainter& painter) const;
+  void paint_overlays(QPainter& painter) const;
 
   QCPAxisRect* axes_;
   std::array<QCPGraph*, 2> curves_{};  // the main one, and the one from before

@@ -1,6 +1,6 @@
 #include "plots/plot.hpp"
 
-#include "widgets/theme.hpp"
+#include "style/theme.hpp"
 
 namespace cs::ui {
 namespace {
@@ -92,10 +92,10 @@ double nice_at_least(double value) {
 
 std::vector<double> linear_ticks(QCPRange range, int most) {
   std::vector<double> ticks;
-  const double step = nice_at_least(range.size() / std::max(most, 1));
-  const double first = std::ceil(range.lower / step - 1e-9);
-  for (int i = 0; i <= most + 1 && (first + i) * step <= range.upper + step * 1e-9; ++i)
-    ticks.push_back((first + i) * step);
+  const double spacing = nice_at_least(range.size() / std::max(most, 1));
+  const double first = std::ceil(range.lower / spacing - 1e-9);
+  for (int i = 0; i <= most + 1 && (first + i) * spacing <= range.upper + spacing * 1e-9; ++i)
+    ticks.push_back((first + i) * spacing);
   return ticks;
 }
 
@@ -127,9 +127,9 @@ void paint_budget(QPainter& painter, const QCPAxisRect& axes, QCPAxis::AxisType 
   painter.setPen(QPen(colours().text, 0, Qt::DashDotLine));
   if (side == QCPAxis::atLeft) {
     painter.drawLine(axes.left(), at, axes.right(), at);
-    const QRect tag(axes.left() + 4, std::max(at - 7, axes.top()), width + 8, 14);
-    painter.fillRect(tag, colours().selection);
-    painter.drawText(tag, Qt::AlignCenter, label);
+    const QRect badge(axes.left() + 4, std::max(at - 7, axes.top()), width + 8, 14);
+    painter.fillRect(badge, colours().selection);
+    painter.drawText(badge, Qt::AlignCenter, label);
   } else {
     painter.drawLine(at, axes.top(), at, axes.bottom());
     painter.drawText(at + width + 6 > axes.right() ? at - width - 4 : at + 4, axes.top() + 12, label);

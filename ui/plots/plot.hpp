@@ -18,7 +18,7 @@ class Plot : public QCustomPlot {
   // Draws on a layer with each frame, for as long as the plot lasts.
   void paint_on(const QString& layer, std::function<void(QPainter&)> paint);
 
-  // With fixed margins, no frame, and ticks only where `set_ticks` gives them.
+  // Makes axes with fixed margins, no frame, and ticks only where `set_ticks` gives them.
   QCPAxisRect* make_axes(QMargins margins);
 
  protected:
@@ -32,10 +32,10 @@ class Plot : public QCustomPlot {
 
 using Ticks = std::vector<std::pair<double, QString>>;
 
-// Labels, and grid lines if the axis has its grid on.
+// Gives the axis its labels, and grid lines if its grid is on.
 void set_ticks(QCPAxis& axis, const Ticks& ticks);
 
-// 1, 2 or 5 times a power of ten.
+// Rounds up to 1, 2 or 5 times a power of ten.
 double nice_at_least(double value);
 std::vector<double> linear_ticks(QCPRange range, int most);
 std::vector<double> log_ticks(QCPRange range, int most);

@@ -1,17 +1,18 @@
 // What the histogram and the percentile plot draw.
 #pragma once
 
-#include "core/distribution.hpp"
+#include "formula/budget.hpp"
+#include "query/distribution.hpp"
 
 namespace cs::ui {
 
 struct Shapes {
-  Distribution main;
-  std::optional<Distribution> before{};  // drawn over it, in a comparison
+  query::Distribution main;
+  std::optional<query::Distribution> before{};  // drawn over it, in a comparison
   std::vector<formula::Budget> budgets{};
   std::optional<double> clock_hz{};  // if durations are to be shown in clock cycles
 
-  // From the distribution's unit to the axis's.
+  // The factor from the distribution's unit to the axis's.
   [[nodiscard]] double scale() const { return clock_hz && main.is_timed() ? *clock_hz / second : 1; }
   [[nodiscard]] std::string unit() const { return clock_hz && main.is_timed() ? "" : main.unit; }
 };

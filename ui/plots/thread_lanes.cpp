@@ -3,8 +3,8 @@
 #include "base/units.hpp"
 #include "core/text.hpp"
 #include "plots/cause_style.hpp"
-#include "widgets/lettering.hpp"
-#include "widgets/theme.hpp"
+#include "style/lettering.hpp"
+#include "style/theme.hpp"
 
 namespace cs::ui {
 namespace {
@@ -35,16 +35,16 @@ QString length_of(TimeRange range) { return shown(format_duration(static_cast<do
 
 Lane::Height ThreadLanes::height() const {
   int height = 3;
-  for (const ThreadLane& lane : view().call_lanes().lanes) height += height_of(lane);
+  for (const ThreadLane& lane : call_lanes().lanes) height += height_of(lane);
   return {height, 0};
 }
 
 std::optional<int> ThreadLanes::y_of_moment() const {
   int top = axes().top();
-  for (const ThreadLane& lane : view().call_lanes().lanes) {
+  for (const ThreadLane& lane : call_lanes().lanes) {
     for (int y = top + title_height; const std::vector<CallBar>& row : lane.rows) {
       if (std::any_of(row.begin(), row.end(),
-                      [&](const CallBar& bar) { return bar.during == view().moment(); }))
+                      [&](const CallBar& bar) { return bar.during == context().spotlight.moment(); }))
         return y;
       y += row_height;
     }
@@ -54,7 +54,7 @@ std::optional<int> ThreadLanes::y_of_moment() const {
 }
 
 TimeRange ThreadLanes::column(const ThreadLane& lane, std::size_t index) const {
-  const TimeRange all = view().call_lanes().range;
+  const TimeRange all = call_lanes().range;
   const auto edge = [&](std::size_t place) {
     return all.from + std::llround(static_cast<double>(all.length()) * static_cast<double>(place) /
                                    static_cast<double>(lane.states.size()));
@@ -65,22 +65,22 @@ TimeRange ThreadLanes::column(const ThreadLane& lane, std::size_t index) const {
 void ThreadLanes::paint_bar(QPainter& painter, const CallBar& bar, int top) const {
   QRectF area = band(bar.during, top, row_height - 1);
   if (area.width() > 4) area.setWidth(area.width() - 1);
-  // Red is left to the states.
+  // The series' colours include no red, which means blocked in the strip of states.
   const QColor colour = bar.name ? colours().nth(index_of(*bar.name)) : colours().muted;
   painter.fillRect(area, blend(colours().panel, colour,
                                area.width() < 4 ? 0.7F
                                : bar.calls > 1  ? 0.3F
                                                 : 0.45F));
-  const bool is_marked = view().moment() == bar.during && bar.calls == 1;
-  if (is_marked || bar.open) {
+  const bool is_opened = context().spotlight.moment() == bar.during && bar.calls == 1;
+  if (is_opened || bar.open) {
     painter.setPen(QPen(colours().text, 0, bar.open ? Qt::DashLine : Qt::SolidLine));
     painter.drawRect(area.adjusted(0, 0, -1, -1));
   }
   if (area.width() < 26) return;
-  const QString name = bar.name ? shown(view().outline().name(*bar.name).text) : "calls";
+  const QString name = bar.name ? shown(outline().name(*bar.name).text) : "calls";
   const QString label =
       bar.calls > 1 ? shown(format_amount(static_cast<double>(bar.calls))) + (bar.name ? " × " : " ") + name
-      : !view().outline().digest.axis.is_time()
+      : !outline().digest.axis.is_time()
           ? name
           : name + "  " + (bar.open ? "open for " : "") + length_of(bar.during);
   const QRectF room = area.adjusted(4, 0, -2, 0);
@@ -110,7 +110,7 @@ void ThreadLanes::paint_states(QPainter& painter, const ThreadLane& lane, int to
 // An event's text has the room up to the next event, beside the thread's name and the key.
 void ThreadLanes::paint_events(QPainter& painter, const ThreadLane& lane, int top) const {
   const int name_end = panel().left() + text_width(painter.font(), heading_of(lane)) + 12;
-  const int end = panel().right() - (&lane == view().call_lanes().lanes.data() ? key_width : 0);
+  const int end = panel().right() - (&lane == call_lanes().lanes.data() ? key_width : 0);
   for (auto event = lane.events.begin(); event != lane.events.end(); ++event) {
     const QColor colour = colours().nth(index_of(event->type));
     const QPointF tip(x_of(event->time_ns), top + title_height);
@@ -122,7 +122,7 @@ void ThreadLanes::paint_events(QPainter& painter, const ThreadLane& lane, int to
     if (room.left() < name_end || room.width() < 60) continue;
     painter.setPen(colour);
     write_text(painter, room, Qt::AlignLeft,
-               shown(event->text.empty() ? view().outline().name(event->type).text : event->text));
+               shown(event->text.empty() ? outline().name(event->type).text : event->text));
   }
   painter.setBrush(Qt::NoBrush);
 }
@@ -130,7 +130,7 @@ void ThreadLanes::paint_events(QPainter& painter, const ThreadLane& lane, int to
 void ThreadLanes::paint_data(QPainter& painter) const {
   painter.setFont(small_font());
   int top = axes().top() + 1;
-  for (const ThreadLane& lane : view().call_lanes().lanes) {
+  for (const ThreadLane& lane : call_lanes().lanes) {
     int y = top + title_height;
     for (const std::vector<CallBar>& row : lane.rows) {
       for (const CallBar& bar : row) paint_bar(painter, bar, y);
@@ -143,7 +143,7 @@ void ThreadLanes::paint_data(QPainter& painter) const {
 }
 
 void ThreadLanes::paint_heading(QPainter& painter, std::optional<Nanos> /*cursor_ns*/) const {
-  const query::CallLanes& all = view().call_lanes();
+  const query::CallLanes& all = call_lanes();
   painter.setFont(small_font());
   painter.setPen(colours().muted);
   painter.drawText(QRect(0, axes().top(), lane_left - 7, title_height + 2), Qt::AlignVCenter | Qt::AlignRight,
@@ -171,20 +171,20 @@ void ThreadLanes::paint_heading(QPainter& painter, std::optional<Nanos> /*cursor
 std::optional<Lane::Hint> ThreadLanes::hint_for(const std::vector<CallBar>& row, int x) const {
   for (const CallBar& bar : row) {
     if (x < x_of(bar.during.from) - 1 || x > x_of(bar.during.to) + 1) continue;
-    const QString name = bar.name ? shown(view().outline().name(*bar.name).text) : "several scopes";
-    if (!view().outline().digest.axis.is_time())
-      return Hint{{name, shown(format_count_of(bar.calls, "call"))}};
+    const QString name = bar.name ? shown(outline().name(*bar.name).text) : "several scopes";
+    if (!outline().digest.axis.is_time()) return Hint{{name, shown(format_count_of(bar.calls, "call"))}};
     if (bar.open) return Hint{{name, "open for " + length_of(bar.during)}};
     if (bar.calls > 1 || !bar.name) {
       return Hint{{name, shown(format_count_of(bar.calls, "call")) + " in " + length_of(bar.during)},
                   "click to zoom in",
-                  [&view = view(), range = bar.during] { view.window().show(range); }};
+                  [&window = window(), range = bar.during] { window.show(range); }};
     }
     const query::WorstCall call{*bar.name, {bar.during.length(), bar.during.to, bar.thread}};
-    Hint hint{{name + "  " + length_of(bar.during)}, "click to inspect it", [&view = view(), call] {
-                view.open_call(call, true);
-              }};
-    if (const std::string brief = view().brief_of(call); !brief.empty()) hint.lines.append(shown(brief));
+    Hint hint{{name + "  " + length_of(bar.during)},
+              "click to inspect it",
+              [&spotlight = context().spotlight, call] { spotlight.open_call(call, true); }};
+    if (const std::string brief = context().spotlight.brief_of(call); !brief.empty())
+      hint.lines.append(shown(brief));
     return hint;
   }
   return std::nullopt;
@@ -213,7 +213,7 @@ std::optional<Lane::Hint> ThreadLanes::hint_for_state(const ThreadLane& lane, in
 
 std::optional<Lane::Hint> ThreadLanes::hint_at(QPoint pointer) const {
   int y = pointer.y() - axes().top() - 1;
-  for (const ThreadLane& lane : view().call_lanes().lanes) {
+  for (const ThreadLane& lane : call_lanes().lanes) {
     if (y >= height_of(lane)) {
       y -= height_of(lane);
       continue;
@@ -225,7 +225,7 @@ std::optional<Lane::Hint> ThreadLanes::hint_at(QPoint pointer) const {
     }
     for (const Event& event : lane.events) {
       if (std::abs(x_of(event.time_ns) - pointer.x()) <= 5)
-        return Hint{{shown(view().outline().name(event.type).text), shown(event.text)}};
+        return Hint{{shown(outline().name(event.type).text), shown(event.text)}};
     }
     break;
   }

@@ -1,4 +1,4 @@
-// Each thread's nested calls as bars, with its scheduler state beneath and its events as marks.
+// Each thread's nested calls as bars, with its scheduler state beneath and its events as triangles.
 #pragma once
 
 #include "plots/lane.hpp"
@@ -7,7 +7,7 @@ namespace cs::ui {
 
 class ThreadLanes final : public Lane {
  public:
-  ThreadLanes(Plot& plot, SessionView& view) : Lane(plot, view, 0) {}
+  ThreadLanes(Plot& plot, const TimelineContext& context) : Lane(plot, context, 0) {}
 
   [[nodiscard]] Height height() const override;
   [[nodiscard]] std::optional<int> y_of_moment() const override;

@@ -7,7 +7,7 @@
 #include "plots/event_lane.hpp"
 #include "plots/instance_lane.hpp"
 #include "plots/thread_lanes.hpp"
-#include "widgets/theme.hpp"
+#include "style/theme.hpp"
 
 namespace cs::ui {
 namespace {
@@ -18,8 +18,8 @@ constexpr int widest_slide = 6;
 
 }  // namespace
 
-TimelinePlot::TimelinePlot(SessionView& view)
-    : Plot("Timeline"), view_(view), spare_room_(new QCPLayoutElement(this)) {
+TimelinePlot::TimelinePlot(const TimelineContext& context)
+    : Plot("Timeline"), context_(context), spare_room_(new QCPLayoutElement(this)) {
   setObjectName("timeline");
   setFocusPolicy(Qt::StrongFocus);
   setBackground(Qt::NoBrush);  // Filling pixels is much of a frame's cost, so each is filled once.
@@ -27,42 +27,46 @@ TimelinePlot::TimelinePlot(SessionView& view)
   plotLayout()->setRowSpacing(lane_spacing);
   paint_on("background", [this](QPainter& painter) { paint_lanes(painter); });
   paint_on("overlay", [this](QPainter& painter) {
-    paint_time_marks(painter, {rect().adjusted(lane_left, 0, -lane_right, -ruler_height), drawn_}, view_);
+    paint_time_overlays(painter, {rect().adjusted(lane_left, 0, -lane_right, -ruler_height), drawn_},
+                        context_.outline(), context_.window.selection(), context_.spotlight.moment());
   });
 
-  connect(&view, &SessionView::brief_changed, this, qOverload<>(&QWidget::update));
-  connect(&view, &SessionView::outline_changed, this, &TimelinePlot::arrange_lanes);
-  connect(&view, &SessionView::choice_changed, this, &TimelinePlot::arrange_lanes);
-  connect(&view, &SessionView::timeline_changed, this, [this] {
+  connect(&context.spotlight, &Spotlight::brief_changed, this, qOverload<>(&QWidget::update));
+  connect(&context.spotlight, &Spotlight::moved_within_view, this, &TimelinePlot::refresh);
+  connect(&context.outline_feed, &OutlineFeed::changed, this, &TimelinePlot::arrange_lanes);
+  connect(&context.subjects, &SubjectChoice::changed, this, &TimelinePlot::arrange_lanes);
+  connect(&context.lanes, &LaneChoice::changed, this, &TimelinePlot::arrange_lanes);
+  connect(&context.lanes, &LaneChoice::heat_map_changed, this, &TimelinePlot::refresh);
+  connect(&context.feed, &TimelineFeed::changed, this, [this] {
     arrange_lanes();
     refresh();
   });
-  for (const auto signal : {&SessionView::readings_changed, &SessionView::distribution_changed})
-    connect(&view, signal, this, &TimelinePlot::redraw);
+  connect(&context.readings, &ReadingsFeed::changed, this, &TimelinePlot::redraw);
+  connect(&context.distribution_feed, &DistributionFeed::changed, this, &TimelinePlot::redraw);
   connect(&Theme::instance(), &Theme::changed, this, &TimelinePlot::refresh);
-  connect(&view.window(), &TimeWindow::changed, this, &TimelinePlot::move_axis);
-  connect(&view.window(), &TimeWindow::advanced, this, &TimelinePlot::advance);
+  connect(&context.window, &TimeWindow::changed, this, &TimelinePlot::move_axis);
+  connect(&context.window, &TimeWindow::advanced, this, &TimelinePlot::advance);
   arrange_lanes();
 }
 
 TimelinePlot::~TimelinePlot() = default;
 
 void TimelinePlot::arrange_lanes() {
-  const Plan plan{view_.timed_subject() && view_.outline().digest.axis.is_time(), view_.lanes(),
-                  view_.lanes_by_instance(), !view_.call_lanes().lanes.empty(),
-                  view_.outline().has(NameKind::event_type)};
+  const Plan plan{context_.subjects.timed_subject() && context_.outline().digest.axis.is_time(),
+                  context_.lanes.counters(), context_.lanes.by_instance(),
+                  !context_.feed.call_lanes().lanes.empty(), context_.outline().has(NameKind::event_type)};
   if (std::exchange(plan_, plan) == plan) return;
   lanes_.clear();
   if (spare_room_->layout() != nullptr) plotLayout()->take(spare_room_);
   plotLayout()->simplify();
-  if (plan.durations) lanes_.push_back(std::make_unique<DurationLane>(*this, view_));
-  if (plan.threads) lanes_.push_back(std::make_unique<ThreadLanes>(*this, view_));
+  if (plan.durations) lanes_.push_back(std::make_unique<DurationLane>(*this, context_));
+  if (plan.threads) lanes_.push_back(std::make_unique<ThreadLanes>(*this, context_));
   for (const CounterId counter : plan.counters) {
-    lanes_.push_back(std::make_unique<CounterLane>(*this, view_, counter));
+    lanes_.push_back(std::make_unique<CounterLane>(*this, context_, counter));
     if (plan.by_instance.contains(counter))
-      lanes_.push_back(std::make_unique<InstanceLane>(*this, view_, counter));
+      lanes_.push_back(std::make_unique<InstanceLane>(*this, context_, counter));
   }
-  if (plan.events) lanes_.push_back(std::make_unique<EventLane>(*this, view_));
+  if (plan.events) lanes_.push_back(std::make_unique<EventLane>(*this, context_));
   int row = 0;
   for (const std::unique_ptr<Lane>& lane : lanes_) {
     lane->axes().setSizeConstraintRect(QCPLayoutElement::scrOuterRect);
@@ -92,8 +96,9 @@ void TimelinePlot::refresh() {
   fit_heights();
   for (const std::unique_ptr<Lane>& lane : lanes_) {
     lane->refresh();
-    if (const std::optional<int> y = revealed_ == view_.moment() ? std::nullopt : lane->y_of_moment()) {
-      revealed_ = view_.moment();
+    if (const std::optional<int> y =
+            revealed_ == context_.spotlight.moment() ? std::nullopt : lane->y_of_moment()) {
+      revealed_ = context_.spotlight.moment();
       Q_EMIT wants_in_sight(*y);
     }
   }
@@ -103,22 +108,23 @@ void TimelinePlot::refresh() {
 // A view that follows the live edge is drawn on the next frame anyway.
 void TimelinePlot::redraw() {
   stale_ = true;
-  if (!view_.window().following()) move_axis();
+  if (!context_.window.following()) move_axis();
 }
 
 void TimelinePlot::advance() {
-  if (!stale_ && view_.window().visible() == drawn_) return;
+  if (!stale_ && context_.window.visible() == drawn_) return;
   stale_ || !can_slide() ? move_axis() : slide();
 }
 
-// Only if nothing is drawn that stands still over the data, or that moves over the headings.
+// Sliding the pixels works only while nothing stands still over the data, and nothing moves over the
+// headings.
 bool TimelinePlot::can_slide() const {
-  const Outline& outline = view_.outline();
-  const TimeRange visible = view_.window().visible();
+  const query::Outline& outline = context_.outline();
+  const TimeRange visible = context_.window.visible();
   return visible.length() == drawn_.length() && x_of(drawn_.from) > lane_left - widest_slide &&
-         visible.from > drawn_.from && !pointer_ && !view_.moment() && view_.lanes_by_instance().empty() &&
-         outline.bookmarks.empty() && outline.budgets.empty() && outline.pauses.empty() &&
-         outline.thinned.empty() && outline.hanging.empty() &&
+         visible.from > drawn_.from && !pointer_ && !context_.spotlight.moment() &&
+         context_.lanes.by_instance().empty() && outline.bookmarks.empty() && outline.budgets.empty() &&
+         outline.pauses.empty() && outline.thinned.empty() && outline.hanging.empty() &&
          data_area().bottom() + ruler_height + 1 == height();
 }
 
@@ -139,7 +145,7 @@ void TimelinePlot::slide() {
 
 void TimelinePlot::move_axis() {
   stale_ = false;
-  drawn_ = view_.window().visible();
+  drawn_ = context_.window.visible();
   const QCPRange range(to_seconds(drawn_.from), to_seconds(drawn_.to));
   for (const std::unique_ptr<Lane>& lane : lanes_) lane->axes().axis(QCPAxis::atBottom)->setRange(range);
   update();
@@ -160,7 +166,7 @@ std::optional<Nanos> TimelinePlot::time_at_pointer() const {
   return pointer_ && pointer_->x() >= lane_left ? std::optional(time_at(pointer_->x())) : std::nullopt;
 }
 
-std::optional<Subject> TimelinePlot::subject_at(QPoint position) const {
+std::optional<query::Subject> TimelinePlot::subject_at(QPoint position) const {
   for (const std::unique_ptr<Lane>& lane : lanes_) {
     if (lane->panel().contains(position)) return lane->subject();
   }
@@ -193,7 +199,8 @@ void TimelinePlot::paintEvent(QPaintEvent* event) {
              : lane->paint_heading(painter, time_at_pointer());
   }
 
-  paint_ruler(painter, {{area.left(), area.bottom() + 1, area.width(), ruler_height}, drawn_}, view_);
+  paint_ruler(painter, {{area.left(), area.bottom() + 1, area.width(), ruler_height}, drawn_},
+              context_.outline().digest.axis);
   if (time_at_pointer()) paint_cursor(painter, *pointer_);
 }
 
@@ -203,13 +210,13 @@ void TimelinePlot::paint_cursor(QPainter& painter, QPoint pointer) const {
   painter.drawLine(pointer.x(), area.top(), pointer.x(), area.bottom());
 
   painter.setFont(small_font());
-  const QString time = shown(view_.outline().digest.axis.format(
+  const QString time = shown(context_.outline().digest.axis.format(
       time_at(pointer.x()), std::max<Nanos>(drawn_.length() / std::max(area.width(), 1), 1)));
-  QRect tag(0, area.bottom() + 2, painter.fontMetrics().horizontalAdvance(time) + 16, ruler_height - 2);
-  tag.moveLeft(std::min(pointer.x() - tag.width() / 2, width() - tag.width()));
-  painter.fillRect(tag, colours().selection);
+  QRect badge(0, area.bottom() + 2, painter.fontMetrics().horizontalAdvance(time) + 16, ruler_height - 2);
+  badge.moveLeft(std::min(pointer.x() - badge.width() / 2, width() - badge.width()));
+  painter.fillRect(badge, colours().selection);
   painter.setPen(colours().text);
-  painter.drawText(tag, Qt::AlignCenter, time);
+  painter.drawText(badge, Qt::AlignCenter, time);
 
   if (drag_ && drag_->moved) return;
   if (const std::optional<Lane::Hint> hint = hint_at(pointer))
@@ -226,7 +233,7 @@ std::optional<Lane::Hint> TimelinePlot::hint_at(QPoint pointer) const {
 
 void TimelinePlot::resizeEvent(QResizeEvent* event) {
   Plot::resizeEvent(event);
-  view_.set_plot_width(data_area().width());
+  context_.feed.set_plot_width(data_area().width());
   refresh();
 }
 
@@ -236,7 +243,7 @@ void TimelinePlot::wheelEvent(QWheelEvent* event) {
   constexpr double notch = 120;
   const QPoint turn =
       event->modifiers().testFlag(Qt::ShiftModifier) ? event->angleDelta().transposed() : event->angleDelta();
-  TimeWindow& window = view_.window();
+  TimeWindow& window = context_.window;
   if (std::abs(turn.x()) > std::abs(turn.y())) {
     window.pan(std::llround(-turn.x() / notch * static_cast<double>(window.visible().length()) / 10));
   } else if (turn.y() != 0) {
@@ -263,9 +270,9 @@ void TimelinePlot::mouseMoveEvent(QMouseEvent* event) {
   setCursor(drag_->selects ? Qt::IBeamCursor : Qt::ClosedHandCursor);
   const Nanos time_ns = time_at(event->pos().x());
   if (drag_->selects) {
-    view_.window().select(TimeRange{std::min(time_ns, drag_->held_ns), std::max(time_ns, drag_->held_ns)});
+    context_.window.select(TimeRange{std::min(time_ns, drag_->held_ns), std::max(time_ns, drag_->held_ns)});
   } else {
-    view_.window().pan(drag_->held_ns - time_ns);
+    context_.window.pan(drag_->held_ns - time_ns);
   }
 }
 
@@ -278,8 +285,8 @@ void TimelinePlot::mouseReleaseEvent(QMouseEvent* event) {
 
 void TimelinePlot::mouseDoubleClickEvent(QMouseEvent* event) {
   if (event->button() != Qt::LeftButton) return;
-  view_.clear_marks();
-  view_.window().show_all();
+  context_.spotlight.clear();
+  context_.window.show_all();
 }
 
 }  // namespace cs::ui

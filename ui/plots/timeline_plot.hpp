@@ -3,7 +3,7 @@
 #pragma once
 
 #include "plots/lane.hpp"
-#include "plots/time_marks.hpp"
+#include "plots/time_overlays.hpp"
 
 namespace cs::ui {
 
@@ -11,15 +11,15 @@ class TimelinePlot final : public Plot {
   Q_OBJECT
 
  public:
-  explicit TimelinePlot(SessionView& view);
+  explicit TimelinePlot(const TimelineContext& context);
   ~TimelinePlot() override;
 
   [[nodiscard]] const std::vector<std::unique_ptr<Lane>>& lanes() const { return lanes_; }
   [[nodiscard]] Nanos time_at(double x) const { return scale().time_at(x); }
   [[nodiscard]] double x_of(Nanos time_ns) const { return scale().x_of(time_ns); }
   [[nodiscard]] std::optional<Nanos> time_at_pointer() const;
-  [[nodiscard]] std::optional<Subject> subject_at(QPoint position) const;
-  // With every lane, even those that are scrolled out of view.
+  [[nodiscard]] std::optional<query::Subject> subject_at(QPoint position) const;
+  // The picture has every lane, even those that are scrolled out of view.
   QPixmap picture();
 
  Q_SIGNALS:
@@ -64,12 +64,12 @@ class TimelinePlot final : public Plot {
   void paint_lanes(QPainter& painter) const;
 
   void paint_cursor(QPainter& painter, QPoint pointer) const;
-  // It ends at the time axis, which stays in sight when the lanes scroll.
+  // The lanes' area ends at the time axis, which stays in sight when the lanes scroll.
   [[nodiscard]] QRect data_area() const;
-  [[nodiscard]] TimeScale scale() const { return {data_area(), view_.window().visible()}; }
+  [[nodiscard]] TimeScale scale() const { return {data_area(), context_.window.visible()}; }
   [[nodiscard]] std::optional<Lane::Hint> hint_at(QPoint pointer) const;
 
-  SessionView& view_;
+  TimelineContext context_;
   QCPLayoutElement* spare_room_;
   bool whole_ = false;
   std::optional<Plan> plan_;

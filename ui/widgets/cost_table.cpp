@@ -1,6 +1,6 @@
 #include "widgets/cost_table.hpp"
 
-#include "widgets/lettering.hpp"
+#include "style/lettering.hpp"
 
 #include <QHeaderView>
 #include <QMenu>
@@ -63,9 +63,9 @@ void CostTable::show_table(Table table) {
   }
 }
 
-void CostTable::mark(const std::optional<std::string>& key) {
+void CostTable::highlight(std::optional<std::size_t> table_row) {
   const QScopedValueRollback guard(updating_, true);
-  if (const std::optional<int> row = key ? model_.row_with_key(*key) : std::nullopt) {
+  if (const std::optional<int> row = table_row ? model_.row_showing(*table_row) : std::nullopt) {
     if (!selectionModel()->isRowSelected(*row)) setCurrentIndex(model_.index(*row, 0));
   } else {
     clearSelection();

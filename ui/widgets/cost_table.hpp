@@ -20,10 +20,10 @@ class CostTable : public PlainTable {
 
   TableModel& rows() { return model_; }
   void show_table(Table table);
-  // Selects the row with this key, or none, without a signal.
-  void mark(const std::optional<std::string>& key);
+  // Selects a row of the model's table, or none, without emitting `row_chosen`.
+  void highlight(std::optional<std::size_t> table_row);
   void hide_by_default(std::vector<std::string> columns);
-  // These give way, in this order, while the columns up to `essential` do not fit.
+  // `columns` are hidden, in their order, for as long as the columns up to `essential` do not fit.
   void give_way(std::vector<std::string> columns, std::string essential);
 
  Q_SIGNALS:
@@ -43,7 +43,7 @@ class CostTable : public PlainTable {
   std::string bar_column_;
   std::vector<std::string> expendable_;
   std::string essential_;
-  std::map<std::string, bool> wanted_;  // by the user, in place of the default
+  std::map<std::string, bool> wanted_;  // the columns that are shown or hidden against the default
   std::map<std::string, int> widths_;   // they only grow, so that columns do not twitch
   std::map<std::string, int> dragged_widths_;
   bool updating_ = false;

@@ -5,8 +5,24 @@
 
 namespace cs::ui {
 
-DistributionPanel::DistributionPanel(SessionView& view)
-    : view_(view),
+namespace {
+
+const char* worst_title_for(query::Subject::Kind kind) {
+  switch (kind) {
+    case query::Subject::Kind::event_type: return "Longest costs";
+    case query::Subject::Kind::stall: return "Longest stalls";
+    case query::Subject::Kind::counter: return "Highest samples";
+    case query::Subject::Kind::scope: break;
+  }
+  return "Worst calls";
+}
+
+}  // namespace
+
+DistributionPanel::DistributionPanel(DistributionFeed& feed, Spotlight& spotlight, const TimeWindow& window,
+                                     const query::Outline& outline)
+    : feed_(feed),
+      outline_(outline),
       title_(new Label("", "heading")),
       as_percentiles_(make_link("percentiles")),
       in_cycles_(make_link("clock cycles")),
@@ -16,7 +32,7 @@ DistributionPanel::DistributionPanel(SessionView& view)
       worst_title_(new Label("", "heading")),
       unpick_(make_link("✕")),
       tail_(new Label("", "small", "muted")),
-      worst_(new WorstList(view)) {
+      worst_(new WorstList(feed, spotlight, window, outline)) {
   setProperty("card", true);
   setMinimumWidth(330);
   title_->setObjectName("distribution_title");
@@ -50,36 +66,34 @@ DistributionPanel::DistributionPanel(SessionView& view)
   worst_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
   worst_->setMinimumHeight(52);
 
-  connect(histogram_, &HistogramPlot::bars_picked, &view, &SessionView::pick_durations);
-  connect(unpick_, &QToolButton::clicked, this, [this] { view_.pick_durations(std::nullopt); });
-  connect(&view, &SessionView::distribution_changed, this, &DistributionPanel::refresh);
-  connect(&view, &SessionView::tail_changed, this, &DistributionPanel::show_tail);
+  connect(histogram_, &HistogramPlot::bars_picked, &feed, &DistributionFeed::pick_durations);
+  connect(unpick_, &QToolButton::clicked, this, [this] { feed_.pick_durations(std::nullopt); });
+  connect(&feed, &DistributionFeed::changed, this, &DistributionPanel::refresh);
+  connect(&feed, &DistributionFeed::tail_changed, this, &DistributionPanel::show_tail);
   refresh();
 }
 
 void DistributionPanel::refresh() {
-  const Distribution& distribution = view_.distribution();
-  const Subject subject = distribution.subject.value_or(Subject());
-  const std::optional<double> hz = view_.outline().digest.clock_hz;
-  const bool per_interval = subject.kind == Subject::Kind::counter &&
-                            view_.outline().counter(CounterId{subject.id}).kind != CounterKind::gauge;
-  const char* what = subject.kind == Subject::Kind::event_type ? "  ·  cost"
-                     : per_interval                            ? "  ·  per interval"
-                                                               : "  ·  distribution";
+  const query::Distribution& distribution = feed_.distribution();
+  const query::Subject subject = distribution.subject.value_or(query::Subject());
+  const std::optional<double> hz = outline_.digest.clock_hz;
+  const bool per_interval = subject.kind == query::Subject::Kind::counter &&
+                            outline_.counter(subject.counter_id()).kind != CounterKind::gauge;
+  const char* what = subject.kind == query::Subject::Kind::event_type ? "  ·  cost"
+                     : per_interval                                   ? "  ·  per interval"
+                                                                      : "  ·  distribution";
   title_->setText(distribution.subject ? shown(subject.name) + what : "Distribution");
   in_cycles_->setVisible(distribution.is_timed() && hz > 0.0);
 
   Shapes shapes{distribution, std::nullopt, {}, in_cycles_->isChecked() && hz > 0.0 ? hz : std::nullopt};
-  if (distribution.is_timed()) shapes.budgets = view_.outline().budgets_of(subject);
+  if (distribution.is_timed()) shapes.budgets = outline_.budgets_of(subject);
   plots_->setCurrentIndex(as_percentiles_->isChecked() ? 1 : 0);
   as_percentiles_->isChecked() ? percentiles_->show_shapes(std::move(shapes))
                                : histogram_->show_shapes(std::move(shapes));
 
-  constexpr std::array<const char*, 4> titles{"Worst calls", "Longest costs", "Longest stalls",
-                                              "Highest samples"};
   const std::optional<query::Bins>& picked = distribution.picked;
   worst_title_->setText(!picked
-                            ? titles.at(index_of(subject.kind))
+                            ? worst_title_for(subject.kind)
                             : shown(format_duration(std::ceil(Histogram::low_edge(picked->first))) + " to " +
                                     format_duration(std::ceil(Histogram::high_edge(picked->last)))));
   unpick_->setVisible(picked.has_value());
@@ -87,8 +101,8 @@ void DistributionPanel::refresh() {
 }
 
 void DistributionPanel::show_tail() {
-  const Distribution& distribution = view_.distribution();
-  const query::Tail& tail = view_.tail();
+  const query::Distribution& distribution = feed_.distribution();
+  const query::Tail& tail = feed_.tail();
   std::string text = tail.examined == 0 ? "" : "above p99: " + query::describe(tail);
   if (distribution.picked) {
     const std::int64_t all = distribution.picked->count_in(distribution.histogram);

@@ -13,7 +13,8 @@ namespace cs::ui {
 class DistributionPanel : public QFrame {
   Q_OBJECT
  public:
-  explicit DistributionPanel(SessionView& view);
+  DistributionPanel(DistributionFeed& feed, Spotlight& spotlight, const TimeWindow& window,
+                    const query::Outline& outline);
 
   WorstList& worst_list() { return *worst_; }
   void toggle_percentiles() { as_percentiles_->toggle(); }
@@ -23,7 +24,8 @@ class DistributionPanel : public QFrame {
   void refresh();
   void show_tail();
 
-  SessionView& view_;
+  DistributionFeed& feed_;
+  const query::Outline& outline_;
   Label* title_;
   QToolButton* as_percentiles_;
   QToolButton* in_cycles_;

@@ -1,12 +1,21 @@
 #pragma once
 
-#include "core/session_view.hpp"
+#include "core/table_id.hpp"
+#include "query/outline.hpp"
+#include "query/tables.hpp"
 #include "widgets/empty_state.hpp"
 
 namespace cs::ui {
 
+struct EmptyTable {
+  TableId table = TableId::scopes;
+  bool live = false;
+  bool filtered = false;
+  bool has_scope = false;  // a scope is chosen
+  query::Notices notices;
+};
+
 // Why a table of the dashboard has no rows, and what to do about it.
-EmptyState::Text why_empty(const SessionView& view, const std::string& table, bool filtered,
-                           const query::Notices& notices);
+EmptyState::Text why_empty(const EmptyTable& empty, const query::Outline& outline);
 
 }  // namespace cs::ui

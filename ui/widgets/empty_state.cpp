@@ -1,6 +1,6 @@
 #include "widgets/empty_state.hpp"
 
-#include "widgets/theme.hpp"
+#include "style/theme.hpp"
 
 namespace cs::ui {
 

@@ -3,7 +3,7 @@
 #include "base/units.hpp"
 #include "core/text.hpp"
 #include "plots/cause_style.hpp"
-#include "widgets/theme.hpp"
+#include "style/theme.hpp"
 
 namespace cs::ui {
 namespace {
@@ -23,12 +23,12 @@ std::vector<std::pair<Cause, QString>> keys_of(const query::Breakdown& parts) {
 
 class BreakdownBar : public QWidget {
  public:
-  explicit BreakdownBar(const SessionView& view) : view_(view) { setFixedHeight(32); }
+  explicit BreakdownBar(const Spotlight& spotlight) : spotlight_(spotlight) { setFixedHeight(32); }
 
  protected:
   void paintEvent(QPaintEvent* /*event*/) override {
-    if (!view_.inspection()) return;
-    const query::Explanation& call = view_.inspection()->explanation;
+    if (!spotlight_.inspection()) return;
+    const query::Explanation& call = spotlight_.inspection()->explanation;
     QPainter painter(this);
     paint_breakdown(painter, QRectF(0, 2, width(), 10), call);
     painter.setFont(small_font());
@@ -39,18 +39,19 @@ class BreakdownBar : public QWidget {
   }
 
  private:
-  const SessionView& view_;
+  const Spotlight& spotlight_;
 };
 
 }  // namespace
 
-Inspector::Inspector(SessionView& view)
-    : view_(view),
+Inspector::Inspector(const Spotlight& spotlight, const query::Outline& outline)
+    : spotlight_(spotlight),
+      outline_(outline),
       headline_(new Label("", "heading")),
       facts_(new Label("", "small", "muted")),
-      breakdown_(new BreakdownBar(view)),
+      breakdown_(new BreakdownBar(spotlight)),
       parts_(new CostTable("Inside the call",
-                           {.bar_column = "excess", .bar_source = "excess_ns", .is_tree = true},
+                           {.bar_column = "excess", .bar_length_column = "excess_ns", .is_tree = true},
                            CostTable::Kind::ranking)) {
   headline_->setObjectName("explanation");
   headline_->setTextInteractionFlags(Qt::TextSelectableByMouse);
@@ -65,20 +66,19 @@ Inspector::Inspector(SessionView& view)
   layout->addLayout(head);
   layout->addWidget(parts_, 1);
   parts_->setMinimumHeight(30);
-  connect(&view, &SessionView::inspection_changed, this, &Inspector::refresh);
+  connect(&spotlight, &Spotlight::inspection_changed, this, &Inspector::refresh);
 }
 
 void Inspector::refresh() {
-  if (!view_.inspection()) return;
-  const query::Explanation& explained = view_.inspection()->explanation;
+  if (!spotlight_.inspection()) return;
+  const query::Explanation& explained = spotlight_.inspection()->explanation;
   const query::Breakdown& parts = explained.breakdown;
-  const Outline& outline = view_.outline();
-  headline_->setText(shown(outline.name(explained.call.name).text + " took " + explained.line));
+  headline_->setText(shown(outline_.name(explained.call.name).text + " took " + explained.line));
 
   QStringList facts;
   if (!explained.call.folded)
     facts.append("At " + shown(format_time(explained.call.start_ns(), microsecond)) + " on " +
-                 title_of(outline.thread(explained.call.outlier.thread)) + ".");
+                 title_of(outline_.thread(explained.call.outlier.thread)) + ".");
   if (parts.migrations > 0)
     facts.append(
         shown("It moved between CPUs " + format_count_of(parts.migrations.value_or(0), "time") + "."));
@@ -92,12 +92,10 @@ void Inspector::refresh() {
   breakdown_->setAccessibleName(words.join(", "));
   breakdown_->setVisible(parts.on_cpu_ns.has_value());
   breakdown_->update();
-  parts_->show_table(view_.inspection()->parts);
-  // The way to the excess is in sight without scrolling.
-  for (int row = 0; row < parts_->rows().rowCount(); ++row) {
-    if (parts_->rows().display(row, "name").endsWith(excess_mark))
-      parts_->scrollTo(parts_->rows().index(row, 0));
-  }
+  parts_->show_table(spotlight_.inspection()->parts);
+  // The scope that holds the excess is what the user came for, so it is brought into sight.
+  if (const std::optional<std::size_t> row = spotlight_.inspection()->excess_row)
+    parts_->scrollTo(parts_->rows().index(parts_->rows().row_showing(*row).value_or(0), 0));
 }
 
 }  // namespace cs::ui

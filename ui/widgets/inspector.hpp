@@ -1,7 +1,8 @@
 // One call: why it took as long as it did, and what happened inside it.
 #pragma once
 
-#include "core/session_view.hpp"
+#include "core/spotlight.hpp"
+#include "query/outline.hpp"
 #include "widgets/cost_table.hpp"
 #include "widgets/parts.hpp"
 
@@ -10,12 +11,13 @@ namespace cs::ui {
 class Inspector : public QWidget {
   Q_OBJECT
  public:
-  explicit Inspector(SessionView& view);
+  Inspector(const Spotlight& spotlight, const query::Outline& outline);
 
  private:
   void refresh();
 
-  SessionView& view_;
+  const Spotlight& spotlight_;
+  const query::Outline& outline_;
   Label* headline_;
   Label* facts_;
   QWidget* breakdown_;

@@ -18,7 +18,7 @@ Listing::Listing(CostTable* table) : table_(table), bar_(new QScrollBar(Qt::Vert
   table_->installEventFilter(this);
   table_->viewport()->installEventFilter(this);
   connect(bar_, &QScrollBar::valueChanged, this,
-          [this](int value) { scroll_to(value == bar_->maximum() ? all_rows_ : value * rows_in_a_step()); });
+          [this](int value) { scroll_to(value == bar_->maximum() ? all_rows_ : value * rows_per_notch()); });
 }
 
 std::int64_t Listing::rows_in_sight() const {
@@ -37,10 +37,10 @@ void Listing::show_page(const query::ListingPage& page) {
     bar_->setVisible(paged);
   }
   const QSignalBlocker quiet(bar_);
-  bar_->setRange(0, static_cast<int>(last_start() / rows_in_a_step()));
+  bar_->setRange(0, static_cast<int>(last_start() / rows_per_notch()));
   bar_->setPageStep(static_cast<int>(rows_in_sight()));
   if (!bar_->isSliderDown())
-    bar_->setValue(static_cast<int>(first_row_.value_or(last_start()) / rows_in_a_step()));
+    bar_->setValue(static_cast<int>(first_row_.value_or(last_start()) / rows_per_notch()));
 }
 
 void Listing::scroll_to(std::int64_t row) {

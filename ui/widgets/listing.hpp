@@ -2,7 +2,7 @@
 // others.
 #pragma once
 
-#include "core/results.hpp"
+#include "query/listings.hpp"
 #include "widgets/cost_table.hpp"
 
 #include <QScrollBar>
@@ -12,7 +12,7 @@ namespace cs::ui {
 class Listing : public QWidget {
   Q_OBJECT
  public:
-  // Up to here, a listing is an ordinary table, which can be sorted.
+  // Up to this many rows, a listing is an ordinary table, which can be sorted.
   static constexpr std::int64_t longest_whole = 5000;
 
   explicit Listing(CostTable* table);
@@ -35,8 +35,8 @@ class Listing : public QWidget {
   [[nodiscard]] std::int64_t last_start() const {
     return std::max<std::int64_t>(all_rows_ - rows_in_sight(), 0);
   }
-  // A scroll bar counts in 32 bits.
-  [[nodiscard]] std::int64_t rows_in_a_step() const { return all_rows_ / 1'000'000'000 + 1; }
+  // A scroll bar counts in 32 bits, so in a huge listing each of its notches is several rows.
+  [[nodiscard]] std::int64_t rows_per_notch() const { return all_rows_ / 1'000'000'000 + 1; }
 
   CostTable* table_;
   QScrollBar* bar_;

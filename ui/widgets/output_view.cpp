@@ -1,6 +1,6 @@
 #include "widgets/output_view.hpp"
 
-#include "widgets/theme.hpp"
+#include "style/theme.hpp"
 
 #include <QScrollBar>
 

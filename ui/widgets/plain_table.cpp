@@ -1,8 +1,8 @@
 #include "widgets/plain_table.hpp"
 
 #include "core/table_model.hpp"
-#include "widgets/lettering.hpp"
-#include "widgets/theme.hpp"
+#include "style/lettering.hpp"
+#include "style/theme.hpp"
 
 #include <QHeaderView>
 #include <QPainter>
@@ -13,7 +13,7 @@ namespace {
 constexpr int padding = 8;
 constexpr int row_height = 26;
 
-// Other models use the same role for other things.
+// Only a TableModel has indents. Other models give that role's number another meaning.
 int indent_of(const QModelIndex& index) {
   return qobject_cast<const TableModel*>(index.model()) == nullptr
              ? 0

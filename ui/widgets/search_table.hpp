@@ -13,7 +13,7 @@ class SearchTable : public QWidget {
   SearchTable(const QString& name, const QString& placeholder);
 
   void show_table(Table table);
-  // Of the selected row. Missing if there is none.
+  // A cell of the selected row. It is missing if no row is selected.
   [[nodiscard]] const Cell& chosen(std::string_view column) const;
   [[nodiscard]] QLineEdit& search() const { return *search_; }
 

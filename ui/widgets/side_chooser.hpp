@@ -16,7 +16,7 @@ class SideChooser : public QWidget {
   void set_side(const ComparedSide& side);
   // Throws Error for a time that is not a number, or with no session.
   [[nodiscard]] ComparedSide checked_side() const;
-  // The last that was valid.
+  // The latest side that was valid.
   [[nodiscard]] const ComparedSide& side() const { return side_; }
 
  Q_SIGNALS:

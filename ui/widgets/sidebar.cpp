@@ -1,7 +1,7 @@
 #include "widgets/sidebar.hpp"
 
-#include "widgets/lettering.hpp"
-#include "widgets/theme.hpp"
+#include "style/lettering.hpp"
+#include "style/theme.hpp"
 
 #include <QMouseEvent>
 #include <QPainter>
@@ -72,9 +72,10 @@ class CounterDelegate : public QStyledItemDelegate {
 
 }  // namespace
 
-Sidebar::Sidebar(SessionView& view)
-    : view_(view),
-      model_(view),
+Sidebar::Sidebar(const OutlineFeed& feed, const ReadingsFeed& readings, SubjectChoice& subjects,
+                 LaneChoice& lanes)
+    : subjects_(subjects),
+      model_(feed, readings, lanes),
       list_(new QListView),
       add_(make_link("+  Add counter or formula", "accent")),
       footnotes_(new Label("", "small", "muted")),
@@ -110,22 +111,21 @@ Sidebar::Sidebar(SessionView& view)
   why_->hide();
 
   connect(filter, &QLineEdit::textChanged, &model_, &CounterListModel::set_filter);
-  connect(&view, &SessionView::readings_changed, this, [this] {
+  connect(&readings, &ReadingsFeed::changed, this, [this, &outline = feed.outline()] {
     footnotes_->setText(model_.footnotes().join("\n\n"));
-    const Outline& outline = view_.outline();
     why_->setVisible(!outline.digest.imported &&
                      std::any_of(outline.counters.begin(), outline.counters.end(),
                                  [](const Counter& counter) { return !counter.problem.empty(); }));
   });
-  connect(&view, &SessionView::choice_changed, this, &Sidebar::mark_subject);
-  connect(&model_, &QAbstractItemModel::modelReset, this, &Sidebar::mark_subject);
+  connect(&subjects, &SubjectChoice::changed, this, &Sidebar::highlight_subject);
+  connect(&model_, &QAbstractItemModel::modelReset, this, &Sidebar::highlight_subject);
   connect(list_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
           [this](const QItemSelection& selected) {
             if (selected.isEmpty()) return;
-            view_.choose(Subject::of(view_.outline().counter(
-                CounterId{selected.front().topLeft().data(CounterListModel::counter_role).toUInt()})));
+            if (const Counter* counter = model_.counter_at(selected.front().topLeft()))
+              subjects_.choose(query::Subject::of(*counter));
           });
-  mark_subject();
+  highlight_subject();
 }
 
 void Sidebar::hide_links() {
@@ -133,16 +133,11 @@ void Sidebar::hide_links() {
   why_->setFixedHeight(0);
 }
 
-void Sidebar::mark_subject() {
+void Sidebar::highlight_subject() {
   const QSignalBlocker quiet(list_->selectionModel());
-  const std::optional<Subject>& subject = view_.subject();
   list_->clearSelection();
-  if (subject && subject->kind == Subject::Kind::counter && model_.rowCount() > 0) {
-    for (const QModelIndex& row :
-         model_.match(model_.index(0), CounterListModel::counter_role, subject->id, 1, Qt::MatchExactly)) {
-      list_->selectionModel()->select(row, QItemSelectionModel::Select);
-    }
-  }
+  if (const std::optional<CounterId> counter = subjects_.counter())
+    list_->selectionModel()->select(model_.index_for(*counter), QItemSelectionModel::Select);
   list_->viewport()->update();
 }
 

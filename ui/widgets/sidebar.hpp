@@ -12,7 +12,7 @@ class Sidebar : public QFrame {
   Q_OBJECT
 
  public:
-  explicit Sidebar(SessionView& view);
+  Sidebar(const OutlineFeed& feed, const ReadingsFeed& readings, SubjectChoice& subjects, LaneChoice& lanes);
 
   void hide_links();
 
@@ -21,9 +21,9 @@ class Sidebar : public QFrame {
   void diagnosis_wanted();
 
  private:
-  void mark_subject();
+  void highlight_subject();
 
-  SessionView& view_;
+  SubjectChoice& subjects_;
   CounterListModel model_;
   QListView* list_;
   QToolButton* add_;

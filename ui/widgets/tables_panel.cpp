@@ -15,7 +15,7 @@ void sort_by(CostTable& view, std::string_view column) {
     view.sortByColumn(static_cast<int>(*place), Qt::DescendingOrder);
 }
 
-// The report's log is for reading downwards. This one has the timeline's times, and units that suit each
+// The report's log is in fixed microseconds. The dashboard's has the timeline's times, and a unit for each
 // value.
 void restyle_log(Table& events) {
   for (Column& column : events.columns) {
@@ -28,8 +28,13 @@ void restyle_log(Table& events) {
 
 }  // namespace
 
-TablesPanel::TablesPanel(SessionView& view, const LiveRecording* live)
-    : view_(view),
+TablesPanel::TablesPanel(TableFeed& feed, const OutlineFeed& outline_feed, TimeWindow& window,
+                         SubjectChoice& subjects, Spotlight& spotlight, const LiveRecording* live)
+    : feed_(feed),
+      outline_(outline_feed.outline()),
+      window_(window),
+      subjects_(subjects),
+      spotlight_(spotlight),
       bar_(new QTabBar),
       filter_(make_filter("Filter")),
       pages_(new QStackedWidget),
@@ -43,22 +48,22 @@ TablesPanel::TablesPanel(SessionView& view, const LiveRecording* live)
   add_tabs(live);
   connect(bar_, &QTabBar::currentChanged, this, &TablesPanel::open_current);
   connect(as_tree_, &QToolButton::toggled, this, [this] {
-    show_tab("scopes");
+    show_tab(TableId::scopes);
     open_current();
   });
   connect(threads_link_, &QToolButton::clicked, this, &TablesPanel::choose_threads);
   connect(filter_, &QLineEdit::textChanged, this, &TablesPanel::apply_filter);
-  connect(clear_range_, &QToolButton::clicked, &view, &SessionView::clear_marks);
-  connect(&view, &SessionView::table_changed, this, &TablesPanel::take_table);
-  connect(&view, &SessionView::choice_changed, this, &TablesPanel::mark_subject);
-  connect(&view, &SessionView::outline_changed, this, &TablesPanel::show_needed_tabs);
-  connect(&view, &SessionView::inspection_changed, this, [this] {
-    if (!view_.inspection() && current().name == "call") show_tab("scopes");
+  connect(clear_range_, &QToolButton::clicked, &spotlight, &Spotlight::clear);
+  connect(&feed, &TableFeed::changed, this, &TablesPanel::take_table);
+  connect(&subjects, &SubjectChoice::changed, this, &TablesPanel::highlight_subject);
+  connect(&outline_feed, &OutlineFeed::changed, this, &TablesPanel::show_needed_tabs);
+  connect(&spotlight, &Spotlight::inspection_changed, this, [this] {
+    if (!spotlight_.inspection() && current().id == TableId::call) show_tab(TableId::scopes);
     show_needed_tabs();
-    // Someone who is going through the listing keeps it.
-    if (current().name != "calls") show_tab("call");
+    // A user who opens calls from the listing is going through it, so it stays in view.
+    if (current().id != TableId::calls) show_tab(TableId::call);
   });
-  connect(&view.window(), &TimeWindow::changed, this, &TablesPanel::show_footer);
+  connect(&window, &TimeWindow::changed, this, &TablesPanel::show_footer);
   show_needed_tabs();
   open_current();
 }
@@ -97,16 +102,16 @@ void TablesPanel::lay_out() {
   pages_->addWidget(empty_);
 }
 
-TablesPanel::Tab TablesPanel::make_tab(std::string name, const QString& title, TableModel::Look look,
+TablesPanel::Tab TablesPanel::make_tab(TableId id, const QString& title, TableModel::Look look,
                                        CostTable::Kind kind) {
   auto* table = new CostTable(title, std::move(look), kind);
-  table->setObjectName(QString::fromStdString(name));
+  table->setObjectName(name_of(id));
   connect(table, &CostTable::row_chosen, this, &TablesPanel::choose_row);
-  Tab tab{std::move(name), table, table};
+  Tab tab{id, table, table};
   if (kind == CostTable::Kind::log) {
     tab.page = tab.listing = new Listing(table);
     connect(tab.listing, &Listing::wanted_changed, this, [this, listing = tab.listing] {
-      if (!listing->is_at_end()) view_.window().follow(false);  // Otherwise its rows would slide away.
+      if (!listing->is_at_end()) window_.follow(false);  // Live rows would slide away.
       watch();
     });
   }
@@ -121,35 +126,33 @@ void TablesPanel::add_tab(const QString& title, Tab tab) {
 
 void TablesPanel::add_tabs(const LiveRecording* live) {
   using Kind = CostTable::Kind;
-  const auto add = [this](const QString& title, const char* name, TableModel::Look look, Kind kind,
-                          std::optional<Subject::Kind> chooses = {}) {
-    add_tab(title, make_tab(name, title, std::move(look), kind));
-    tabs_.back().chooses = chooses;
+  const auto add = [this](const QString& title, TableId id, TableModel::Look look, Kind kind) {
+    add_tab(title, make_tab(id, title, std::move(look), kind));
     return tabs_.back().view;
   };
   const TableModel::Look costs{{}, "total_ns", "busy_ns", "max_ns", "p50_ns"};
-  tree_ = make_tab("tree", "Call tree", {{"path"}, "total_ns", "", "max_ns", "p50_ns", true}, Kind::ranking);
-  tree_.chooses = Subject::Kind::scope;
+  tree_ = make_tab(TableId::tree, "Call tree", {{"path"}, "total_ns", "", "max_ns", "p50_ns", true},
+                   Kind::ranking);
   pages_->addWidget(tree_.page);
-  for (CostTable* table : {add("Scopes", "scopes", costs, Kind::ranking, Subject::Kind::scope), tree_.view,
-                           add("Stalls", "stalls", costs, Kind::ranking, Subject::Kind::stall)}) {
+  for (CostTable* table : {add("Scopes", TableId::scopes, costs, Kind::ranking), tree_.view,
+                           add("Stalls", TableId::stalls, costs, Kind::ranking)}) {
     table->give_way({"p999_ns", "mean_ns", "self_ns", "p99_ns"}, "max_ns");
-    if (view_.window().live()) table->hide_by_default({"unfinished"});
-    if (!view_.outline().digest.axis.is_time())
+    if (window_.live()) table->hide_by_default({"unfinished"});
+    if (!outline_.digest.axis.is_time())
       table->hide_by_default({"total_ns", "self_ns", "mean_ns", "p50_ns", "p99_ns", "p999_ns", "max_ns"});
   }
-  add("Event types", "event-types", {{}, "total_step_ns", "", "max_cost_ns", "p50_cost_ns"}, Kind::ranking,
-      Subject::Kind::event_type)
+  add("Event types", TableId::event_types, {{}, "total_step_ns", "", "max_cost_ns", "p50_cost_ns"},
+      Kind::ranking)
       ->give_way({"mean_cost_ns", "p99_cost_ns", "mean_step_ns"}, "");
-  add("Counters", "counters", {}, Kind::listing, Subject::Kind::counter)
-      ->give_way({"samples", "instances"}, "instance_max");
-  add("Calls", "calls", {{"start_ns", "thread", "depth"}, "duration_ns"}, Kind::log);
-  add("Log", "events", {{"time_ns", "thread", "type"}, "step_ns"}, Kind::log)->give_way({"elapsed_ns"}, "");
-  if (live != nullptr) add_tab("Output", {"output", new OutputView(*live)});
-  add("Bookmarks", "bookmarks", {}, Kind::listing);
-  add("Losses", "losses", {}, Kind::listing);
-  add("Info", "info", {}, Kind::listing);
-  add_tab("This call", {"call", new Inspector(view_)});
+  add("Counters", TableId::counters, {}, Kind::listing)->give_way({"samples", "instances"}, "instance_max");
+  add("Calls", TableId::calls, {{"start_ns", "thread", "depth"}, "duration_ns"}, Kind::log);
+  add("Log", TableId::events, {{"time_ns", "thread", "type"}, "step_ns"}, Kind::log)
+      ->give_way({"elapsed_ns"}, "");
+  if (live != nullptr) add_tab("Output", {TableId::output, new OutputView(*live)});
+  add("Bookmarks", TableId::bookmarks, {}, Kind::listing);
+  add("Losses", TableId::losses, {}, Kind::listing);
+  add("Info", TableId::info, {}, Kind::listing);
+  add_tab("This call", {TableId::call, new Inspector(spotlight_, outline_)});
 }
 
 const TablesPanel::Tab& TablesPanel::current() const {
@@ -158,72 +161,68 @@ const TablesPanel::Tab& TablesPanel::current() const {
              : tabs_.at(static_cast<std::size_t>(bar_->currentIndex()));
 }
 
-int TablesPanel::place_of(std::string_view table) const {
+int TablesPanel::place_of(TableId table) const {
   return static_cast<int>(
-      std::find_if(tabs_.begin(), tabs_.end(), [&](const Tab& tab) { return tab.name == table; }) -
+      std::find_if(tabs_.begin(), tabs_.end(), [&](const Tab& tab) { return tab.id == table; }) -
       tabs_.begin());
 }
 
-bool TablesPanel::knows_threads() const {
-  return current().chooses == Subject::Kind::scope || current().chooses == Subject::Kind::stall;
-}
-
 void TablesPanel::show_needed_tabs() {
-  const Outline& outline = view_.outline();
   // An empty tab says how a program can fill it, which is no use for a machine or a file of another tool.
-  const bool recorded = !outline.digest.imported && !outline.whole_machine;
-  const bool has_scopes = outline.has(NameKind::scope);
-  const bool has_events = outline.has(NameKind::event_type);
-  for (const auto& [name, needed] : {std::pair{"stalls", recorded},
-                                     {"event-types", recorded || has_events},
-                                     {"events", recorded || has_events},
-                                     {"counters", recorded || !outline.counters.empty()},
-                                     {"calls", has_scopes && outline.digest.axis.is_time()},
-                                     {"scopes", recorded || has_scopes},
-                                     {"losses", !outline.digest.losses.empty()},
-                                     {"bookmarks", !outline.bookmarks.empty()},
-                                     {"call", view_.inspection().has_value()}}) {
-    if (bar_->isTabVisible(place_of(name)) != needed) bar_->setTabVisible(place_of(name), needed);
+  const bool recorded = !outline_.digest.imported && !outline_.whole_machine;
+  const bool has_scopes = outline_.has(NameKind::scope);
+  const bool has_events = outline_.has(NameKind::event_type);
+  for (const auto& [id, needed] : {std::pair{TableId::stalls, recorded},
+                                   {TableId::event_types, recorded || has_events},
+                                   {TableId::events, recorded || has_events},
+                                   {TableId::counters, recorded || !outline_.counters.empty()},
+                                   {TableId::calls, has_scopes && outline_.digest.axis.is_time()},
+                                   {TableId::scopes, recorded || has_scopes},
+                                   {TableId::losses, !outline_.digest.losses.empty()},
+                                   {TableId::bookmarks, !outline_.bookmarks.empty()},
+                                   {TableId::call, spotlight_.inspection().has_value()}}) {
+    if (bar_->isTabVisible(place_of(id)) != needed) bar_->setTabVisible(place_of(id), needed);
   }
 }
 
-void TablesPanel::show_tab(std::string_view table) {
+void TablesPanel::show_tab(TableId table) {
   if (const int place = place_of(table); bar_->isTabVisible(place)) bar_->setCurrentIndex(place);
 }
 
-void TablesPanel::step_tab(int by) {
+void TablesPanel::cycle_tabs(int direction) {
   int place = bar_->currentIndex();
   do {
-    place = (place + by + bar_->count()) % bar_->count();
+    place = (place + direction + bar_->count()) % bar_->count();
   } while (!bar_->isTabVisible(place));
   bar_->setCurrentIndex(place);
 }
 
 void TablesPanel::focus_filter() {
-  if (filter_->isHidden()) show_tab("scopes");
+  if (filter_->isHidden()) show_tab(TableId::scopes);
   filter_->setFocus();
   filter_->selectAll();
 }
 
 void TablesPanel::choose_threads() {
-  const std::optional<query::ThreadFilter> chosen = ask_for_threads(this, view_.outline());
+  const std::optional<query::ThreadFilter> chosen = ask_for_threads(this, outline_);
   if (!chosen) return;
   threads_ = *chosen;
-  if (!knows_threads()) show_tab("scopes");
+  if (!knows_threads(current().id)) show_tab(TableId::scopes);
   open_current();
 }
 
 void TablesPanel::watch() {
   const Tab& tab = current();
-  view_.watch_table({tab.view != nullptr ? tab.name : "", tab.filter.toStdString(),
-                     knows_threads() ? threads_ : query::ThreadFilter(),
-                     tab.listing != nullptr ? tab.listing->wanted() : query::PageWanted()});
+  if (tab.view == nullptr) return feed_.watch(std::nullopt);
+  feed_.watch(TableRequest{tab.id, tab.filter.toStdString(),
+                           knows_threads(current().id) ? threads_ : query::ThreadFilter(),
+                           tab.listing != nullptr ? tab.listing->wanted() : query::PageWanted()});
 }
 
 void TablesPanel::open_current() {
   const QSignalBlocker quiet(filter_);
   filter_->setText(current().filter);
-  filter_->setVisible(current().view != nullptr && current().name != "calls");
+  filter_->setVisible(current().view != nullptr && current().id != TableId::calls);
   notices_.clear();
   pages_->setCurrentWidget(current().page);
   watch();
@@ -231,87 +230,88 @@ void TablesPanel::open_current() {
 }
 
 void TablesPanel::apply_filter(const QString& text) {
-  (&current() == &tree_ ? tree_ : tabs_.at(static_cast<std::size_t>(bar_->currentIndex()))).filter = text;
-  if (current().name == "events") return watch();
+  current().filter = text;
+  if (current().id == TableId::events) return watch();
   current().view->rows().set_filter(text);
-  mark_subject();
+  highlight_subject();
   show_rows_or_reason();
 }
 
-void TablesPanel::take_table(const std::string& name, const TableData& answer) {
-  const Tab& tab = current();
-  if (name != tab.name) return;
+void TablesPanel::take_table(TableId id, const TableData& answer) {
+  Tab& tab = current();
+  if (id != tab.id) return;
   const bool first = tab.view->rows().columnCount() == 0;
-  Table table = answer.table;
-  if (name == "events") restyle_log(table);
-  if (tab.listing != nullptr) tab.listing->show_page(answer);
+  Table table = answer.page.table;
+  if (id == TableId::events) restyle_log(table);
+  if (tab.listing != nullptr) tab.listing->show_page(answer.page);
   tab.view->show_table(std::move(table));
-  if (first) sort_by(*tab.view, name == "event-types" ? "total_step_ns" : "total_ns");
-  listed_calls_ = answer.calls;
+  if (first) sort_by(*tab.view, id == TableId::event_types ? "total_step_ns" : "total_ns");
+  tab.targets = answer.targets;
   notices_ = answer.notices;
   if (tab.listing != nullptr && tab.listing->is_paged())
     notices_.push_back(fmt::format("from row {} of {}; a range with fewer can be sorted",
-                                   answer.first_row + 1, answer.all_rows));
-  mark_subject();
+                                   answer.page.first_row + 1, answer.page.all_rows));
+  highlight_subject();
   show_rows_or_reason();
   show_footer();
 }
 
+RowTarget TablesPanel::target_at(int row) const {
+  const std::optional<std::size_t> place = current().view->rows().table_row_at(row);
+  return place ? current().targets.at(*place) : RowTarget();
+}
+
 void TablesPanel::choose_row(int row) {
-  const Tab& tab = current();
-  const TableModel& rows = tab.view->rows();
-  if (tab.chooses) {
-    if (const std::optional<Subject> subject =
-            view_.outline().find(*tab.chooses, plain_text(rows.at(row, rows.table().columns.front().name))))
-      view_.choose(*subject);
-  } else if (const auto* time_ns = std::get_if<std::int64_t>(&rows.at(row, "time_ns"))) {
-    view_.show_moment({*time_ns, *time_ns});
-  }
-  for (const Call& call : listed_calls_) {
-    if (rows.at(row, "start_ns") == Cell(call.start_ns) &&
-        rows.at(row, "duration_ns") == Cell(call.duration_ns))
-      return view_.open_call({call.name, {call.duration_ns, call.end_ns(), call.thread}});
-  }
+  const RowTarget target = target_at(row);
+  if (const auto* subject = std::get_if<query::Subject>(&target)) subjects_.choose(*subject);
+  if (const auto* call = std::get_if<query::WorstCall>(&target)) spotlight_.open_call(*call);
+  if (const auto* time_ns = std::get_if<Nanos>(&target)) spotlight_.show_moment({*time_ns, *time_ns});
 }
 
 std::optional<Nanos> TablesPanel::chosen_bookmark() const {
-  if (current().name != "bookmarks") return std::nullopt;
-  const auto* time_ns =
-      std::get_if<std::int64_t>(&current().view->rows().at(current().view->currentIndex().row(), "time_ns"));
+  if (current().id != TableId::bookmarks) return std::nullopt;
+  const RowTarget target = target_at(current().view->currentIndex().row());
+  const auto* time_ns = std::get_if<Nanos>(&target);
   return time_ns == nullptr ? std::nullopt : std::optional(*time_ns);
 }
 
-// In the tree a scope may have several rows, so the one that was clicked stays.
-void TablesPanel::mark_subject() {
-  const std::optional<Subject>& subject = view_.subject();
-  if (current().chooses && &current() != &tree_)
-    current().view->mark(subject && subject->kind == current().chooses ? std::optional(subject->name)
-                                                                       : std::nullopt);
+void TablesPanel::highlight_subject() {
+  const Tab& tab = current();
+  // In the tree a scope may have several rows, so the one that was clicked stays selected.
+  if (!subjects_in(tab.id) || tab.id == TableId::tree) return;
+  const std::optional<query::Subject>& subject = subjects_.subject();
+  const auto found =
+      subject ? std::find(tab.targets.begin(), tab.targets.end(), RowTarget(*subject)) : tab.targets.end();
+  tab.view->highlight(found == tab.targets.end()
+                          ? std::nullopt
+                          : std::optional(static_cast<std::size_t>(found - tab.targets.begin())));
 }
 
 void TablesPanel::show_rows_or_reason() {
   const bool has_rows = current().view->rows().rowCount() > 0;
+  const bool filtered = !current().filter.isEmpty() || (knows_threads(current().id) && threads_.any());
   if (!has_rows)
     empty_->show_text(why_empty(
-        view_, current().name, !current().filter.isEmpty() || (knows_threads() && threads_.any()), notices_));
+        {current().id, window_.live(), filtered, subjects_.scope().has_value(), notices_}, outline_));
   pages_->setCurrentWidget(has_rows ? current().page : empty_);
 }
 
 void TablesPanel::show_footer() {
-  const TimeWindow& window = view_.window();
-  const bool follows_range = current().chooses || current().listing != nullptr;
-  const bool pinned = window.selection() || (window.following() && window.statistics_start_ns());
-  const query::Axis& axis = view_.outline().digest.axis;
-  const TimeRange range = window.figures().within(window.whole());
+  const bool follows_range = subjects_in(current().id) || current().listing != nullptr;
+  const bool pinned = window_.selection() || (window_.following() && window_.statistics_start_ns());
+  const query::Axis& axis = outline_.digest.axis;
+  const TimeRange range = window_.figures().within(window_.whole());
   range_->setText(!follows_range ? ""
-                  : axis.is_time() || range == window.whole()
-                      ? window.describe_figures()
+                  : axis.is_time() || range == window_.whole()
+                      ? window_.describe_figures()
                       : shown(axis.format(range.from, 1) + " to " + axis.format(range.to, 1)));
   set_tone(range_, pinned ? "warning" : "muted");
   clear_range_->setVisible(follows_range && pinned);
 
-  as_tree_->setVisible(current().chooses == Subject::Kind::scope && view_.outline().has(NameKind::scope));
-  threads_link_->setVisible(knows_threads() && (pages_->currentWidget() != empty_ || threads_.any()));
+  as_tree_->setVisible(subjects_in(current().id) == query::Subject::Kind::scope &&
+                       outline_.has(NameKind::scope));
+  threads_link_->setVisible(knows_threads(current().id) &&
+                            (pages_->currentWidget() != empty_ || threads_.any()));
   threads_link_->setText((threads_.tid   ? QString("Thread %1").arg(*threads_.tid)
                           : threads_.pid ? QString("Process %1").arg(*threads_.pid)
                                          : "All threads") +
@@ -326,7 +326,7 @@ void TablesPanel::show_footer() {
 
 Table TablesPanel::current_table() const {
   if (current().view != nullptr) return current().view->rows().visible_table();
-  if (current().name == "call") return view_.inspection().value_or(Inspection()).parts;
+  if (current().id == TableId::call) return spotlight_.inspection().value_or(query::Inspection()).parts;
   Table lines({{"output"}});
   for (const QString& line : static_cast<QPlainTextEdit*>(current().page)->toPlainText().split('\n'))
     lines.add({line.toStdString()});

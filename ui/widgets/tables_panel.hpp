@@ -3,7 +3,8 @@
 #pragma once
 
 #include "core/live_recording.hpp"
-#include "core/session_view.hpp"
+#include "core/spotlight.hpp"
+#include "core/table_feed.hpp"
 #include "widgets/empty_state.hpp"
 #include "widgets/listing.hpp"
 #include "widgets/parts.hpp"
@@ -18,17 +19,18 @@ class TablesPanel : public QFrame {
   Q_OBJECT
  public:
   // `live` is null unless this window records the session.
-  TablesPanel(SessionView& view, const LiveRecording* live);
+  TablesPanel(TableFeed& feed, const OutlineFeed& outline_feed, TimeWindow& window, SubjectChoice& subjects,
+              Spotlight& spotlight, const LiveRecording* live);
 
-  // By the name of its table in the report.
-  void show_tab(std::string_view table);
-  void step_tab(int by);
+  void show_tab(TableId table);
+  // Goes to the next visible tab if `direction` is 1, and to the previous one if it is -1.
+  void cycle_tabs(int direction);
   void focus_filter();
   void toggle_tree() { as_tree_->toggle(); }
   // Asks which thread or process the tables are to be for.
   void choose_threads();
 
-  [[nodiscard]] const std::string& current_name() const { return current().name; }
+  [[nodiscard]] TableId current_id() const { return current().id; }
   // The rows as they are shown.
   [[nodiscard]] Table current_table() const;
   [[nodiscard]] QString filter() const { return filter_->text(); }
@@ -36,38 +38,43 @@ class TablesPanel : public QFrame {
 
  private:
   struct Tab {
-    std::string name;
+    TableId id = TableId::scopes;
     QWidget* page = nullptr;
     CostTable* view = nullptr;  // null unless it shows a table of the session
     Listing* listing = nullptr;
-    std::optional<Subject::Kind> chooses{};
     QString filter{};
+    std::vector<RowTarget> targets{};  // one for each row of the view's table
   };
 
-  Tab make_tab(std::string name, const QString& title, TableModel::Look look, CostTable::Kind kind);
+  Tab make_tab(TableId id, const QString& title, TableModel::Look look, CostTable::Kind kind);
   void add_tab(const QString& title, Tab tab);
   void add_tabs(const LiveRecording* live);
   void lay_out();
   [[nodiscard]] const Tab& current() const;
-  [[nodiscard]] int place_of(std::string_view table) const;
-  [[nodiscard]] bool knows_threads() const;
+  [[nodiscard]] Tab& current() { return const_cast<Tab&>(std::as_const(*this).current()); }
+  [[nodiscard]] int place_of(TableId table) const;
+  [[nodiscard]] RowTarget target_at(int row) const;
 
   void show_needed_tabs();
   void open_current();
   void watch();
   void apply_filter(const QString& text);
-  void take_table(const std::string& name, const TableData& answer);
+  void take_table(TableId id, const TableData& answer);
   void choose_row(int row);
-  void mark_subject();
+  void highlight_subject();
   void show_rows_or_reason();
   void show_footer();
 
-  SessionView& view_;
+  TableFeed& feed_;
+  const query::Outline& outline_;
+  TimeWindow& window_;
+  SubjectChoice& subjects_;
+  Spotlight& spotlight_;
+
   std::vector<Tab> tabs_;
   Tab tree_;  // takes the place of the scopes
   query::ThreadFilter threads_;
   query::Notices notices_;
-  std::vector<Call> listed_calls_;
 
   QTabBar* bar_;
   QLineEdit* filter_;

@@ -6,7 +6,7 @@
 
 namespace cs::ui {
 
-std::optional<query::ThreadFilter> ask_for_threads(QWidget* parent, const Outline& outline) {
+std::optional<query::ThreadFilter> ask_for_threads(QWidget* parent, const query::Outline& outline) {
   std::map<std::int64_t, std::map<std::int64_t, Thread>> processes;
   for (const Thread& thread : outline.definitions->threads) {
     Thread& known = processes[thread.pid].try_emplace(thread.tid, thread).first->second;

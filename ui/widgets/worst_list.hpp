@@ -1,7 +1,8 @@
 // The slowest calls of the chosen name, or the highest samples of the chosen counter.
 #pragma once
 
-#include "core/session_view.hpp"
+#include "core/distribution_feed.hpp"
+#include "core/spotlight.hpp"
 #include "core/table_model.hpp"
 
 #include <QListView>
@@ -12,16 +13,18 @@ class WorstList : public QListView {
   Q_OBJECT
 
  public:
-  explicit WorstList(SessionView& view);
+  WorstList(const DistributionFeed& feed, Spotlight& spotlight, const TimeWindow& window,
+            const query::Outline& outline);
 
-  // Goes to the next slower or faster one.
-  void step(int by);
+  // Opens the row that is `rows` below the selected one, or the first row if none is selected.
+  void go_by(int rows);
 
  private:
   void refresh();
   void go_to(int row);
 
-  SessionView& view_;
+  const DistributionFeed& feed_;
+  Spotlight& spotlight_;
   TableModel model_{{{"name", "start_ns", "duration_ns"}}};
   bool updating_ = false;
 };

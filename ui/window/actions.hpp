@@ -20,7 +20,7 @@ class Actions {
  public:
   explicit Actions(QMenuBar& bar);
 
-  // Those that make sense only while a session is in view.
+  // The actions that make sense only while a session is in view.
   QList<QAction*> on_dashboard;
 
   QMenu* file_menu = start_menu("&File");

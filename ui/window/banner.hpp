@@ -14,7 +14,7 @@ class Banner : public QFrame {
   // A problem stays until it is dismissed. News goes by itself.
   void show_problem(const QString& message) { show_message(message, "alarm"); }
   void show_news(const QString& message);
-  // It stays, with a link if `action` is not empty.
+  // An offer stays until it is dismissed, with a link if `action` is not empty.
   void show_offer(const QString& message, const QString& action = {}, std::function<void()> act = {});
 
  private:

@@ -18,7 +18,8 @@ struct CommandContext {
 
 // Makes the actions work on this page for as long as it lives.
 void connect_commands(DashboardPage& page, const CommandContext& context);
-// Whether each action that depends on the page's state can be used now. It also sets their check marks.
+// Whether each action that depends on the page's state can be used now. It also checks or unchecks those that
+// toggle.
 std::map<QAction*, bool> usable_commands(DashboardPage& page, const Actions& actions, bool is_recording);
 
 }  // namespace cs::ui

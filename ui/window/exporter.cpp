@@ -45,9 +45,14 @@ class FilteringSink final : public RowSink {
   FilteringSink(RowSink& next, std::string filter, std::function<void(double)> reach)
       : next_(next), filter_(std::move(filter)), reach_(std::move(reach)) {}
 
-  void begin(std::vector<Column> columns) override { next_.begin(columns_ = std::move(columns)); }
+  void begin(std::vector<Column> columns) override {
+    const auto is_time = [](const Column& column) { return column.style == Style::time; };
+    time_column_ =
+        static_cast<std::size_t>(std::find_if(columns.begin(), columns.end(), is_time) - columns.begin());
+    next_.begin(columns_ = std::move(columns));
+  }
   void add(Row row) override {
-    reach_(number_in(row.at(columns_.front().style == Style::time ? 0 : 1)).value_or(0));
+    reach_(number_in(row.at(time_column_)).value_or(0));
     if (row_holds(columns_, row, filter_)) next_.add(std::move(row));
   }
   void finish() override { next_.finish(); }
@@ -57,6 +62,7 @@ class FilteringSink final : public RowSink {
   std::string filter_;
   std::function<void(double)> reach_;
   std::vector<Column> columns_;
+  std::size_t time_column_ = 0;
 };
 
 template <typename Write>

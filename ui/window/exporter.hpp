@@ -16,16 +16,16 @@ class Exporter : public QObject {
  public:
   explicit Exporter(QWidget& window);
 
-  // These ask where to. `stem` is the file name to suggest.
+  // The `save_` functions ask the user for a path. `stem` is the file name to suggest.
   void save_table(const QString& stem, Table table);
   void save_picture(const QString& stem, const QPixmap& picture);
-  // Every row that holds `filter`, however many there are, straight from the session.
+  // Saves every row that holds `filter`, however many there are, straight from the session.
   void save_listing(const QString& stem, const std::filesystem::path& session, const std::string& table,
                     const query::Question& question, const std::string& filter);
   void save_excerpt(const QString& stem, const std::filesystem::path& session, TimeRange range);
   void save_trace(const QString& stem, const std::filesystem::path& session, TimeRange range);
 
-  // As CSV, and with tabs for pasting into a spreadsheet.
+  // Copies the table as CSV, and also with tabs for pasting into a spreadsheet.
   void copy_table(const Table& table);
   void copy_picture(const QPixmap& picture);
 

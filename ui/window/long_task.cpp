@@ -13,9 +13,9 @@ LongTask::LongTask(QWidget& window) : window_(window) {
 }
 
 void LongTask::run(const QString& label, std::function<Worker::Delivery(const Progress&)> job) {
-  constexpr int steps = 1000;
+  constexpr int full_bar = 1000;
   share_ = -1;
-  // It shows itself only if the work takes a while.
+  // The dialog shows itself only if the work takes a while.
   const QPointer dialog = new QProgressDialog("", "Cancel", 0, 0, &window_);
   dialog->setLabel(new Label(label));
   dialog->setWindowTitle("cyclescope");
@@ -27,8 +27,8 @@ void LongTask::run(const QString& label, std::function<Worker::Delivery(const Pr
   auto* timer = new QTimer(dialog);
   connect(timer, &QTimer::timeout, dialog, [this, dialog] {
     if (share_ < 0) return;
-    dialog->setMaximum(steps);
-    dialog->setValue(static_cast<int>(std::min<double>(share_, 1) * steps));
+    dialog->setMaximum(full_bar);
+    dialog->setValue(static_cast<int>(std::min<double>(share_, 1) * full_bar));
   });
   timer->start(100);
   connect(dialog, &QProgressDialog::canceled, this, [this, dialog] {

@@ -9,8 +9,8 @@
 #include "pages/start_page.hpp"
 
 #include "store/library.hpp"
+#include "style/theme.hpp"
 #include "widgets/tables_panel.hpp"
-#include "widgets/theme.hpp"
 #include "window/banner.hpp"
 #include "window/dashboard_commands.hpp"
 #include "window/recent_files.hpp"
@@ -28,7 +28,7 @@ namespace {
 
 using store::is_same_file;
 
-// The newest in the library, other than this one.
+// The newest session in the library other than `path`.
 std::filesystem::path session_before(const std::filesystem::path& path) {
   std::map<std::filesystem::file_time_type, std::filesystem::path> others;
   std::error_code ignored;
@@ -76,15 +76,15 @@ MainWindow::MainWindow()
   connect(sessions_, &SessionsPage::open_wanted, this, &MainWindow::try_to_open);
   connect(sessions_, &SessionsPage::failed, this, &MainWindow::show_problem);
   connect(sessions_, &SessionsPage::about_to_change, this, [this](const std::filesystem::path& path) {
-    if (dashboard_ != nullptr && !dashboard_->view().window().live() &&
-        is_same_file(path, dashboard_->view().path()))
+    if (dashboard_ != nullptr && !dashboard_->session().window.live() &&
+        is_same_file(path, dashboard_->session().path()))
       close_session();
   });
   connect(&exporter_, &Exporter::done, banner_, &Banner::show_news);
   connect(&exporter_, &Exporter::failed, this, &MainWindow::show_problem);
   connect(top_bar_, &TopBar::losses_wanted, this, [this] {
     show_page(dashboard_);
-    dashboard_->tables().show_tab("losses");
+    dashboard_->tables().show_tab(TableId::losses);
   });
   show_page(start_);
 }
@@ -110,8 +110,8 @@ void MainWindow::connect_actions() {
   on(actions_.run_again, [this] { run_again(); });
   on(actions_.compare, [this] { compare(); });
   on(actions_.set_baseline, [this] {
-    SessionView& view = dashboard_->view();
-    baseline_ = {view.path(), view.window().figures().within(view.window().whole())};
+    OpenSession& session = dashboard_->session();
+    baseline_ = {session.path(), session.window.figures().within(session.window.whole())};
     banner_->show_offer("This range is 'before'. Select another, or open another session.",
                         "Compare (Ctrl+K)", [this] { compare(); });
   });
@@ -126,7 +126,7 @@ void MainWindow::connect_actions() {
   offer_recent(*actions_.recent_menu, [this](const std::filesystem::path& path) { try_to_open(path); });
 }
 
-// The dashboard's own tables are for its commands to export.
+// These cover the comparison and the whole window. `connect_commands` covers the dashboard's tables.
 void MainWindow::connect_exports() {
   const auto on = [this](const QAction* action, auto act) {
     connect(action, &QAction::triggered, this, act);
@@ -138,15 +138,16 @@ void MainWindow::connect_exports() {
     if (comparison_->isVisible()) exporter_.copy_table(comparison_->table());
   });
   on(actions_.export_dashboard_picture, [this] {
-    exporter_.save_picture(
-        comparison_->isVisible() ? "comparison" : from_path(dashboard_->view().path().stem()) + "-dashboard",
-        centralWidget()->grab());
+    exporter_.save_picture(comparison_->isVisible()
+                               ? "comparison"
+                               : from_path(dashboard_->session().path().stem()) + "-dashboard",
+                           centralWidget()->grab());
   });
   on(actions_.copy_dashboard_picture, [this] { exporter_.copy_picture(centralWidget()->grab()); });
 }
 
 bool MainWindow::shows_own_recording() const {
-  return dashboard_ != nullptr && recorder_.of(dashboard_->view().path()) != nullptr;
+  return dashboard_ != nullptr && recorder_.of(dashboard_->session().path()) != nullptr;
 }
 
 void MainWindow::open_session(const std::filesystem::path& path) {
@@ -182,11 +183,13 @@ void MainWindow::show_session(const std::filesystem::path& path) {
       {actions_, exporter_,
        [this] { return recorder_.running() && shows_own_recording() ? &recorder_.recording() : nullptr; },
        [this](const QString& message) { show_problem(message); }});
-  for (const auto signal : {&SessionView::outline_changed, &SessionView::choice_changed})
-    connect(&page->view(), signal, this, &MainWindow::show_state);
-  connect(&page->view(), &SessionView::failed, this, &MainWindow::show_problem);
-  connect(&page->view().window(), &TimeWindow::changed, this, &MainWindow::show_state);
-  remember_recent(page->view().path());
+  connect(&page->session().outline_feed, &OutlineFeed::changed, this, &MainWindow::show_state);
+  connect(&page->session().subjects, &SubjectChoice::changed, this, &MainWindow::show_state);
+  for (const auto signal : {&LaneChoice::changed, &LaneChoice::heat_map_changed})
+    connect(&page->session().lanes, signal, this, &MainWindow::show_state);
+  connect(&page->session(), &OpenSession::failed, this, &MainWindow::show_problem);
+  connect(&page->session().window, &TimeWindow::changed, this, &MainWindow::show_state);
+  remember_recent(page->session().path());
   banner_->hide();
   show_page(page);
 }
@@ -223,9 +226,9 @@ void MainWindow::note_end_of_recording() {
 }
 
 void MainWindow::run_again() {
-  const std::filesystem::path earlier = dashboard_->view().path();
+  const std::filesystem::path earlier = dashboard_->session().path();
   try {
-    if (!recorder_.repeat(earlier, dashboard_->view().outline())) return;
+    if (!recorder_.repeat(earlier, dashboard_->session().outline())) return;
     baseline_ = {earlier};
     offers_comparison_ = true;
   } catch (const Error& error) {
@@ -236,13 +239,13 @@ void MainWindow::run_again() {
 void MainWindow::compare() {
   ComparedSide after{session_before({})};
   if (dashboard_ != nullptr)
-    after = {dashboard_->view().path(), dashboard_->view().window().selection().value_or(TimeRange())};
-  // A range that was selected only to hold the worst calls still is not one that the user chose.
-  if (dashboard_ != nullptr && dashboard_->view().moment()) after.range = {};
+    after = {dashboard_->session().path(), dashboard_->session().window.selection().value_or(TimeRange())};
+  // Going to a moment selects a range so that the figures hold still. The user did not choose that range.
+  if (dashboard_ != nullptr && dashboard_->session().spotlight.moment()) after.range = {};
   ComparedSide before = baseline_.value_or(ComparedSide{session_before(after.path)});
   if (dashboard_ != nullptr && before.path.empty()) {
     const Nanos middle_ns =
-        after.range.from > 0 ? after.range.from : dashboard_->view().window().whole().to / 2;
+        after.range.from > 0 ? after.range.from : dashboard_->session().window.whole().to / 2;
     before = {after.path, {0, middle_ns}};
     after.range.from = middle_ns;
   }
@@ -292,14 +295,14 @@ void MainWindow::show_state() {
                  {actions_.stop, recorder_.running()},
                  {actions_.pause, recorder_.running()},
                  {actions_.run_again, dashboard_ != nullptr && !recorder_.running() &&
-                                          (is_own || dashboard_->view().outline().launched)}});
+                                          (is_own || dashboard_->session().outline().launched)}});
   for (const auto& [action, enabled] : usable) action->setEnabled(enabled);
   actions_.pause->setIconText(actions_.pause->isChecked() ? "Resume" : "Pause");
 
-  top_bar_->show_session(dashboard_ == nullptr ? nullptr : &dashboard_->view().outline().digest);
+  top_bar_->show_session(dashboard_ == nullptr ? nullptr : &dashboard_->session().outline().digest);
   setWindowTitle(dashboard_ == nullptr
                      ? "cyclescope"
-                     : shown(dashboard_->view().path().stem().string()).replace("[*]", "[*][*]") +
+                     : shown(dashboard_->session().path().stem().string()).replace("[*]", "[*][*]") +
                            " – cyclescope");
 }
 

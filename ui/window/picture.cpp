@@ -13,18 +13,19 @@ namespace {
 
 using Part = DashboardPage::Part;
 
-std::optional<Part> part_named(const std::string& view) {
-  if (view == "dashboard") return std::nullopt;
-  if (view == "timeline") return Part::timeline;
-  if (view == "costs") return Part::tables;
-  if (view == "histogram") return Part::distribution;
-  throw Error("there is no view named '{}'; the views are dashboard, timeline, costs and histogram", view);
+std::optional<Part> part_named(const std::string& name) {
+  if (name == "dashboard") return std::nullopt;
+  if (name == "timeline") return Part::timeline;
+  if (name == "costs") return Part::tables;
+  if (name == "histogram") return Part::distribution;
+  throw Error("there is no view named '{}'; the views are dashboard, timeline, costs and histogram", name);
 }
 
-Subject subject_named(const Outline& outline, const std::string& name) {
-  for (const Subject::Kind kind :
-       {Subject::Kind::scope, Subject::Kind::event_type, Subject::Kind::stall, Subject::Kind::counter}) {
-    if (const std::optional<Subject> subject = outline.find(kind, to_valid_utf8(name))) return *subject;
+query::Subject subject_named(const query::Outline& outline, const std::string& name) {
+  for (const query::Subject::Kind kind : {query::Subject::Kind::scope, query::Subject::Kind::event_type,
+                                          query::Subject::Kind::stall, query::Subject::Kind::counter}) {
+    if (const std::optional<query::Subject> subject = outline.find(kind, to_valid_utf8(name)))
+      return *subject;
   }
   std::vector<std::string> others;
   for (const Name& other : outline.definitions->names) others.push_back(other.text);
@@ -32,15 +33,16 @@ Subject subject_named(const Outline& outline, const std::string& name) {
   throw Error("the session has no scope, event type or counter named '{}'.{}", name, suggest(name, others));
 }
 
-void wait_for_answers(SessionView& view) {
+void wait_for_answers(OpenSession& session) {
   QString failure;
   const QObject listener;
-  QObject::connect(&view, &SessionView::failed, &listener,
+  QObject::connect(&session, &OpenSession::failed, &listener,
                    [&failure](const QString& message) { failure = message; });
   // Answers change the layout, and the layout asks new questions.
   for (int round = 0; round < 3; ++round) {
     QCoreApplication::processEvents();
-    while (view.busy() && failure.isEmpty()) QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents);
+    while (session.busy() && failure.isEmpty())
+      QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents);
   }
   if (!failure.isEmpty()) throw Error(failure.toStdString());
   QCoreApplication::processEvents();
@@ -59,18 +61,18 @@ QPixmap picture_of_session(const std::filesystem::path& path, const PictureReque
   layout->addWidget(top_bar);
   layout->addWidget(page, 1);
 
-  SessionView& view = page->view();
-  view.freeze();
+  OpenSession& session = page->session();
+  session.outline_feed.freeze();
   top_bar->hide_buttons();
   page->sidebar().hide_links();
-  top_bar->show_session(&view.outline().digest);
+  top_bar->show_session(&session.outline().digest);
   if (part) page->show_only(*part);
-  if (request.name) view.choose(subject_named(view.outline(), *request.name));
-  if (const std::optional<Subject>& subject = view.subject();
-      subject && subject->kind != Subject::Kind::scope) {
-    page->tables().show_tab(subject->kind == Subject::Kind::counter ? "counters"
-                            : subject->kind == Subject::Kind::stall ? "stalls"
-                                                                    : "event-types");
+  if (request.name) session.subjects.choose(subject_named(session.outline(), *request.name));
+  if (const std::optional<query::Subject>& subject = session.subjects.subject();
+      subject && subject->kind != query::Subject::Kind::scope) {
+    page->tables().show_tab(subject->kind == query::Subject::Kind::counter ? TableId::counters
+                            : subject->kind == query::Subject::Kind::stall ? TableId::stalls
+                                                                           : TableId::event_types);
   }
   frame.setAttribute(Qt::WA_DontShowOnScreen);
   // A picture that is too small for the layout is a larger one, scaled down.
@@ -79,7 +81,7 @@ QPixmap picture_of_session(const std::filesystem::path& path, const PictureReque
       {1.0, 1.0 * least.width() / request.size.width(), 1.0 * least.height() / request.size.height()});
   frame.setFixedSize(request.size * scale);
   frame.show();
-  wait_for_answers(view);
+  wait_for_answers(session);
   return frame.grab().scaled(request.size, Qt::IgnoreAspectRatio, Qt::SmoothTransformation);
 }
 

@@ -43,7 +43,7 @@ void Recorder::note_end() {
   Q_EMIT ended();
 }
 
-bool Recorder::repeat(const std::filesystem::path& session, const Outline& outline) {
+bool Recorder::repeat(const std::filesystem::path& session, const query::Outline& outline) {
   const LiveRecording* own = of(session);
   record::Options options = own != nullptr ? own->options() : record::options_recorded_in(session);
   // A session may come from anyone, so its command is shown before it is run.
@@ -62,7 +62,8 @@ bool Recorder::repeat(const std::filesystem::path& session, const Outline& outli
     if (counter.kind == CounterKind::formula) formulas.push_back({counter.name, counter.note});
   }
   start(options);
-  // These may name values that the program has yet to plot, which the options would refuse.
+  // Formulas are saved after the start, because they may name values that the program has yet to plot, which
+  // the options would refuse.
   for (const Formula& formula : formulas) store::save_formula(live_->recording().path(), formula);
   return true;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/live_recording.hpp"
-#include "core/results.hpp"
+#include "query/outline.hpp"
 
 #include <QWidget>
 
@@ -16,15 +16,15 @@ class Recorder : public QObject {
 
   // Throws Error.
   void start(const record::Options& options);
-  // Asks before it stops a running one.
+  // Asks the user before it stops a recording that is running.
   void try_to_start(const record::Options& options);
   // Records what the session recorded, with its counters, formulas and budgets. Returns false if the user
   // declines. Throws Error.
-  bool repeat(const std::filesystem::path& session, const Outline& outline);
+  bool repeat(const std::filesystem::path& session, const query::Outline& outline);
   void close() { live_.reset(); }
 
   [[nodiscard]] bool running() const { return live_ && live_->running(); }
-  // Only while one is running.
+  // This may be called only while a recording is running.
   [[nodiscard]] record::Recording& recording() const { return live_->recording(); }
   // Null unless the latest recording is of this session.
   [[nodiscard]] const LiveRecording* of(const std::filesystem::path& session) const;

@@ -1,7 +1,7 @@
-// What is drawn across all the lanes: the time axis, and marks on stretches of time.
+// What is drawn across all the lanes: the time axis, and overlays on stretches of time.
 #pragma once
 
-#include "core/session_view.hpp"
+#include "query/outline.hpp"
 
 #include <QPainter>
 
@@ -21,11 +21,12 @@ struct TimeScale {
   }
 };
 
-void paint_ruler(QPainter& painter, const TimeScale& scale, const SessionView& view);
-// Pauses, dropped detail, the selection, the chosen moment, bookmarks, and calls that hang.
-void paint_time_marks(QPainter& painter, const TimeScale& scale, const SessionView& view);
+void paint_ruler(QPainter& painter, const TimeScale& scale, const query::Axis& axis);
+// Paints pauses, dropped detail, the selection, the chosen moment, bookmarks, and calls that hang.
+void paint_time_overlays(QPainter& painter, const TimeScale& scale, const query::Outline& outline,
+                         const std::optional<TimeRange>& selection, const std::optional<TimeRange>& moment);
 
 // "load_weights has been running for 3.2 s on worker-1 (4242)"
-QString describe_hang(const Outline& outline, const OpenCalls& call);
+QString describe_hang(const query::Outline& outline, const OpenCalls& call);
 
 }  // namespace cs::ui

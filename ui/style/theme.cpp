@@ -1,4 +1,4 @@
-#include "widgets/theme.hpp"
+#include "style/theme.hpp"
 
 #include <QApplication>
 #include <QFile>

@@ -1,10 +1,10 @@
-#include "core/inspection.hpp"
+#include "query/inspection.hpp"
 
 #include "base/units.hpp"
 #include "query/counter_stats.hpp"
 #include "query/formulas.hpp"
 
-namespace cs::ui {
+namespace cs::query {
 namespace {
 
 constexpr std::size_t most_rows_of_a_kind = 200;
@@ -22,15 +22,18 @@ void add_note(Table& parts, std::string name, std::string value = {}) {
   parts.add({std::move(name), "", std::move(value), "", "", "", "ok", std::int64_t{0}, std::int64_t{0}});
 }
 
-void add_scopes(const store::Session& session, const query::Explanation& explained, Table& parts) {
+void add_scopes(const Session& session, Inspection& result) {
+  const Explanation& explained = result.explanation;
+  Table& parts = result.parts;
   const auto add = [&](NameId name, std::uint32_t depth, std::int64_t calls, Nanos total_ns,
                        std::optional<Nanos> typical_ns, bool holds_excess) {
-    add_row(parts, session.name(name).text + (holds_excess && explained.where == name ? excess_mark : ""),
-            "ns", calls, total_ns, typical_ns, false, depth,
-            std::max<Nanos>(total_ns - typical_ns.value_or(0), 0));
+    const bool is_where = holds_excess && explained.where == name;
+    if (is_where) result.excess_row = parts.rows.size();
+    add_row(parts, session.name(name).text + (is_where ? "  ◀ the excess" : ""), "ns", calls, total_ns,
+            typical_ns, false, depth, std::max<Nanos>(total_ns - typical_ns.value_or(0), 0));
   };
   add(explained.call.name, 0, 1, explained.call.outlier.duration_ns, explained.median_ns, false);
-  for (const query::InnerScope& inner : explained.inside) {
+  for (const InnerScope& inner : explained.inside) {
     if (parts.rows.size() < most_rows_of_a_kind || inner.holds_excess)
       add(inner.name, inner.depth + 1, inner.calls, inner.total_ns, inner.typical_ns, inner.holds_excess);
   }
@@ -38,9 +41,9 @@ void add_scopes(const store::Session& session, const query::Explanation& explain
     add_note(parts, fmt::format("… and {} more scopes", explained.inside.size() + 1 - parts.rows.size()));
 }
 
-void add_counts(store::Session& session, const query::Explanation& explained, Table& parts) {
+void add_counts(Session& session, const Explanation& explained, Table& parts) {
   if (explained.counts.empty()) return;
-  std::map<CounterId, SampleSummary> all = query::counted_calls_in(session, {});
+  std::map<CounterId, SampleSummary> all = counted_calls_in(session, {});
   std::map<CounterId, SampleSummary> own;
   std::map<CounterId, SampleSummary> typical;
   for (const Sample& count : explained.counts) {
@@ -52,9 +55,9 @@ void add_counts(store::Session& session, const query::Explanation& explained, Ta
     add_row(parts, counter.name, counter.unit, "", static_cast<double>(*count.value), median,
             count.coverage < 1);
   }
-  const query::Formulas formulas(session);
+  const Formulas formulas(session);
   for (const Counter& formula : formulas.counters()) {
-    const query::FormulaValue value = formulas.evaluate(
+    const FormulaValue value = formulas.evaluate(
         formula, [&](CounterId id) { return own[id]; }, explained.call.outlier.duration_ns);
     if (value.value)
       add_row(parts, formula.name, "", "", value.value,
@@ -66,10 +69,10 @@ void add_counts(store::Session& session, const query::Explanation& explained, Ta
   }
 }
 
-void add_events(store::Session& session, const query::WorstCall& call, Table& parts) {
+void add_events(Session& session, const WorstCall& call, Table& parts) {
   const std::size_t limit = parts.rows.size() + most_rows_of_a_kind;
   session.for_each_event({std::max<Nanos>(call.start_ns(), 0), call.outlier.end_ns + 1},
-                         store::Session::Order::oldest_first, [&](const Event& event) {
+                         Session::Order::oldest_first, [&](const Event& event) {
                            if (parts.rows.size() == limit) {
                              add_note(parts, "… and more events, which the log has");
                              return false;
@@ -85,8 +88,8 @@ void add_events(store::Session& session, const query::WorstCall& call, Table& pa
 
 }  // namespace
 
-Inspection inspect(store::Session& session, const query::WorstCall& call) {
-  Inspection result{query::Explainer(session).explain(call),
+Inspection inspect(Session& session, const WorstCall& call) {
+  Inspection result{Explainer(session).explain(call),
                     Table({{"name", Style::text, "Scopes, counters and events"},
                            {"calls", Style::amount, "Calls"},
                            {"value", Style::row_unit, "This call"},
@@ -96,10 +99,10 @@ Inspection inspect(store::Session& session, const query::WorstCall& call) {
                            {"status"},
                            {"depth"},
                            {"excess_ns"}})};
-  add_scopes(session, result.explanation, result.parts);
+  add_scopes(session, result);
   add_counts(session, result.explanation, result.parts);
   if (!call.folded) add_events(session, call, result.parts);
   return result;
 }
 
-}  // namespace cs::ui
+}  // namespace cs::query

@@ -1,4 +1,4 @@
-#include "widgets/lettering.hpp"
+#include "style/lettering.hpp"
 
 #include <QCache>
 #include <QCoreApplication>

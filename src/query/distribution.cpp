@@ -1,10 +1,11 @@
-#include "core/distribution.hpp"
+#include "query/distribution.hpp"
 
+#include "query/axis.hpp"
 #include "query/counter_stats.hpp"
 #include "query/formulas.hpp"
 #include "query/tail_tables.hpp"
 
-namespace cs::ui {
+namespace cs::query {
 namespace {
 
 constexpr std::size_t worst_rows = 20;
@@ -18,30 +19,29 @@ void take_shape(const Summary& summary, Distribution& result) {
   result.p999 = summary.percentile(Percentile::p999);
 }
 
-void add_calls(store::Session& session, const Subject& subject, TimeRange range, Distribution& result) {
-  const store::Series series = subject.series();
-  std::vector<query::WorstCall> calls =
-      query::worst_calls(session, series.measure, NameId{subject.id}, range, result.picked ? 1 : worst_rows);
+void add_calls(Session& session, const Subject& subject, TimeRange range, Distribution& result) {
+  const Series series = subject.series();
+  std::vector<WorstCall> calls =
+      worst_calls(session, series.measure, subject.name_id(), range, result.picked ? 1 : worst_rows);
   if (!calls.empty()) result.worst = calls.front().outlier.duration_ns;
   if (result.picked) {
     calls.clear();
-    for (const auto& [call, counts] :
-         query::pick_calls(session, series, range, *result.picked, {picked_rows}))
+    for (const auto& [call, counts] : pick_calls(session, series, range, *result.picked, {picked_rows}))
       calls.push_back({call.name, {call.duration_ns, call.end_ns(), call.thread}});
     std::sort(calls.begin(), calls.end(),
               [](const auto& a, const auto& b) { return slower(a.outlier, b.outlier); });
   }
-  query::Explainer explainer(session);
-  for (const query::WorstCall& call : calls) result.calls.emplace_back(explainer.explain(call)).inside = {};
-  result.worst_rows = query::worst_table(session, result.calls);
+  Explainer explainer(session);
+  for (const WorstCall& call : calls) result.calls.emplace_back(explainer.explain(call)).inside = {};
+  result.worst_rows = worst_table(session, result.calls);
 }
 
-void read_samples(store::Session& session, const Subject& subject, TimeRange range, Distribution& result) {
-  const CounterId id{subject.id};
+void read_samples(Session& session, const Subject& subject, TimeRange range, Distribution& result) {
+  const CounterId id = subject.counter_id();
   SampleSummary summary;
-  std::vector<Sample> highest;
-  if (query::is_formula(id)) {
-    const query::Formulas formulas(session);
+  std::vector<Sample>& highest = result.highest;
+  if (is_formula(id)) {
+    const Formulas formulas(session);
     const Counter* formula = formulas.find(id);
     if (formula == nullptr) return;
     const std::optional<std::vector<Sample>> intervals = formulas.all_intervals(*formula, range);
@@ -55,10 +55,10 @@ void read_samples(store::Session& session, const Subject& subject, TimeRange ran
                      [](const Sample& a, const Sample& b) { return a.value > b.value; });
     highest.resize(std::min(highest.size(), worst_rows));
   } else {
-    summary = query::samples_in(session, id, range);
-    highest = query::highest_samples(session, id, range, worst_rows);
+    summary = samples_in(session, id, range);
+    highest = highest_samples(session, id, range, worst_rows);
     result.unit = session.counter(id).unit;
-    result.why_empty = query::status_of(session.counter(id), summary);
+    result.why_empty = status_of(session.counter(id), summary);
   }
   take_shape(summary, result);
   result.estimated = summary.estimated();
@@ -76,39 +76,39 @@ void read_samples(store::Session& session, const Subject& subject, TimeRange ran
 
 }  // namespace
 
-Distribution read_shape(store::Session& session, const Subject& subject, TimeRange range) {
+Distribution read_shape(Session& session, const Subject& subject, TimeRange range) {
   Distribution result{.subject = subject, .unit = "ns", .why_empty = "The imported file has no times"};
-  if (!query::Axis::of(session).is_time()) return result;
-  const DurationSummary summary = query::durations_in(session, subject.series(), range);
+  if (!Axis::of(session).is_time()) return result;
+  const DurationSummary summary = durations_in(session, subject.series(), range);
   take_shape(summary, result);
   result.worst = summary.max();
-  result.folded = query::folded_in(session, NameId{subject.id}, range);
+  result.folded = folded_in(session, subject.name_id(), range);
   result.why_empty = result.folded > 0                           ? "Every call in this range was folded"
                      : subject.kind == Subject::Kind::event_type ? "A cost needs two events of a type"
                                                                  : "None ended in this range";
   return result;
 }
 
-Distribution read_distribution(store::Session& session, const Subject& subject, TimeRange range,
-                               std::optional<query::Bins> picked) {
-  range = query::widen(session, range);
-  if (subject.kind == Subject::Kind::counter) {
+Distribution read_distribution(Session& session, const Subject& subject, TimeRange range,
+                               std::optional<Bins> picked) {
+  range = widen(session, range);
+  if (!subject.is_timed()) {
     Distribution result{.subject = subject};
     read_samples(session, subject, range, result);
     return result;
   }
   Distribution result = read_shape(session, subject, range);
   result.picked = picked;
-  if (query::Axis::of(session).is_time()) add_calls(session, subject, range, result);
+  if (Axis::of(session).is_time()) add_calls(session, subject, range, result);
   return result;
 }
 
 Table histogram_table(const Distribution& distribution) {
-  if (distribution.is_timed()) return query::histogram_table(distribution.histogram);
+  if (distribution.is_timed()) return histogram_table(distribution.histogram);
   Table table({{"low"}, {"high"}, {"count"}});
   for (const auto& [bin, count] : distribution.histogram.entries())
     table.add({Histogram::low_edge(bin), Histogram::high_edge(bin), count});
   return table;
 }
 
-}  // namespace cs::ui
+}  // namespace cs::query

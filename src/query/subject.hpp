@@ -1,0 +1,34 @@
+// The one scope, event type, stall or counter that the dashboard's views follow.
+#pragma once
+
+#include "query/durations.hpp"
+
+#include <variant>
+
+namespace cs::query {
+
+struct Subject {
+  enum class Kind : std::uint8_t { scope, event_type, stall, counter };
+
+  Kind kind = Kind::scope;
+  std::variant<NameId, CounterId> id;
+  std::string name;
+
+  static Subject of(const Name& name);
+  static Subject of(const Counter& counter) { return {Kind::counter, counter.id, counter.name}; }
+
+  // Scopes, event types and stalls have durations and a NameId. A counter has samples and a CounterId.
+  [[nodiscard]] bool is_timed() const { return kind != Kind::counter; }
+  [[nodiscard]] NameId name_id() const { return std::get<NameId>(id); }
+  [[nodiscard]] CounterId counter_id() const { return std::get<CounterId>(id); }
+  [[nodiscard]] Series series() const;
+  bool operator==(const Subject&) const = default;
+};
+
+Subject::Kind subject_kind_of(NameKind kind);
+
+// The subject that a session opens on: its dearest scope, or else its longest stall, or else its first
+// counter.
+std::optional<Subject> first_subject(Session& session);
+
+}  // namespace cs::query

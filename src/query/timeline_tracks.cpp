@@ -1,0 +1,68 @@
+#include "query/timeline_tracks.hpp"
+
+#include "query/readings.hpp"
+
+namespace cs::query {
+namespace {
+
+Track<ValuePoint> read_values(Session& session, Timelines& timelines, CounterId id, const View& view) {
+  Track<ValuePoint> track = timelines.values(id, view);
+  undo_rate(session, id, track.points);
+  return track;
+}
+
+std::vector<InstanceTrack> read_instances(Session& session, Timelines& timelines, CounterId whole,
+                                          View view) {
+  view.columns /= 3;
+  const TimeRange around{std::max<Nanos>(view.range.from - second, 0), view.range.to + second};
+  std::vector<std::pair<Number, CounterId>> busiest;
+  for (const CounterId id : instances_of(session, whole)) {
+    if (const SampleSummary samples = samples_in(session, id, around); samples.count > 0)
+      busiest.emplace_back(-samples.sum, id);
+  }
+  std::sort(busiest.begin(), busiest.end());
+  std::map<CounterId, InstanceTrack> in_order;
+  for (const auto& [sum, id] : std::span(busiest).first(std::min(busiest.size(), InstanceTrack::most)))
+    in_order[id] = {session.counter(id).instance, read_values(session, timelines, id, view)};
+  std::vector<InstanceTrack> tracks;
+  tracks.reserve(in_order.size());
+  for (auto& [id, track] : in_order) tracks.push_back(std::move(track));
+  return tracks;
+}
+
+}  // namespace
+
+TimelineTracks read_timeline(Session& session, Timelines& timelines, const TimelineRequest& request) {
+  TimelineTracks data{request.view.range};
+  if (request.timed) {
+    data.durations = timelines.durations(request.timed->series(), request.view);
+    std::int64_t calls = 0;
+    for (const DurationPoint& point : data.durations.points) calls += point.count;
+    constexpr std::int64_t calls_for_a_p99 = 300;
+    constexpr std::int64_t fewest_columns = 24;
+    View wider = request.view;
+    wider.columns = static_cast<int>(
+        std::min<std::int64_t>(std::max(calls / calls_for_a_p99, fewest_columns), wider.columns));
+    data.percentiles = timelines.durations(request.timed->series(), wider);
+  }
+  data.events = timelines.events(request.view);
+  data.coarse = data.durations.coarse || data.percentiles.coarse || data.events.coarse;
+  for (const CounterId counter : request.counters)
+    data.coarse |= (data.values[counter] = read_values(session, timelines, counter, request.view)).coarse;
+  for (const CounterId counter : request.by_instance)
+    data.instances[counter] = read_instances(session, timelines, counter, request.view);
+  return data;
+}
+
+TimelineTracks read_overview(Timelines& timelines, const std::optional<Subject>& subject, const View& view) {
+  TimelineTracks data;
+  if (!subject) return data;
+  if (subject->is_timed()) {
+    data.durations = timelines.durations(subject->series(), view);
+  } else {
+    data.values[subject->counter_id()] = timelines.values(subject->counter_id(), view);
+  }
+  return data;
+}
+
+}  // namespace cs::query

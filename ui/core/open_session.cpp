@@ -1,0 +1,42 @@
+#include "core/open_session.hpp"
+
+namespace cs::ui {
+
+OpenSession::OpenSession(const std::filesystem::path& path)
+    : readers(path), outline_feed(path, readers, window) {
+  for (const SessionReader* reader : {&readers.plots, &readers.figures})
+    connect(&reader->worker, &Worker::failed, this, &OpenSession::failed);
+  connect(&outline_feed, &OutlineFeed::changed, this, &OpenSession::follow_outline);
+  connect(&outline_feed, &OutlineFeed::reloaded, this, [this] {
+    timeline_feed.refresh();
+    refresh_figures(Worker::Earlier::cancel);
+  });
+  connect(&window, &TimeWindow::changed, this, [this] {
+    if (window.figures() != figures_range_) refresh_figures(Worker::Earlier::cancel);
+  });
+  connect(&spotlight, &Spotlight::cleared, this, [this] { distribution_feed.pick_durations(std::nullopt); });
+  follow_outline();
+}
+
+// New data lies at the end of the session, so a range that stops short of it is not read again.
+void OpenSession::follow_outline() {
+  constexpr int figures_ms = 850;  // Nobody can read numbers that change faster than this.
+  const std::size_t names = outline().definitions->names.size();
+  const bool has_new_names = std::exchange(names_known_, names) != names;
+  const Nanos end_ns = outline().digest.progress.end_ns;
+  const bool live = window.live();
+  if (!live || window.visible().to > end_ns - second) timeline_feed.refresh();
+  if (live && !has_new_names && since_figures_.isValid() && since_figures_.elapsed() < figures_ms) return;
+  timeline_feed.refresh_overview();
+  if (!live || window.figures().to > end_ns - second) refresh_figures(Worker::Earlier::let_finish);
+  since_figures_.start();
+}
+
+void OpenSession::refresh_figures(Worker::Earlier earlier) {
+  figures_range_ = window.figures();
+  table_feed.refresh(earlier);
+  distribution_feed.refresh(earlier);
+  readings.refresh(earlier);
+}
+
+}  // namespace cs::ui

@@ -1,0 +1,53 @@
+#include "core/subject_choice.hpp"
+
+namespace cs::ui {
+
+SubjectChoice::SubjectChoice(SessionReaders& readers, const OutlineFeed& feed)
+    : readers_(readers), outline_(feed.outline()), previous_end_ns_(outline_.digest.progress.end_ns) {
+  connect(&feed, &OutlineFeed::changed, this, &SubjectChoice::follow_outline);
+  const store::Session::Snapshot snapshot(readers_.plots.session);
+  adopt(query::first_subject(readers_.plots.session));
+}
+
+std::optional<query::Subject> SubjectChoice::scope() const {
+  return timed_subject_ && timed_subject_->kind == query::Subject::Kind::scope ? timed_subject_
+                                                                               : std::nullopt;
+}
+
+std::optional<CounterId> SubjectChoice::counter() const {
+  return subject_ && !subject_->is_timed() ? std::optional(subject_->counter_id()) : std::nullopt;
+}
+
+void SubjectChoice::choose(const query::Subject& subject) {
+  user_has_chosen_ = true;
+  if (subject_ == subject) return;
+  adopt(subject);
+  Q_EMIT chosen_by_user();
+}
+
+void SubjectChoice::adopt(const std::optional<query::Subject>& subject) {
+  subject_ = subject;
+  if (subject && subject->is_timed() && std::exchange(timed_subject_, subject) != subject)
+    Q_EMIT timed_subject_changed();
+  Q_EMIT changed();
+}
+
+void SubjectChoice::follow_outline() {
+  if (const std::optional<CounterId> id = counter(); id && outline_.counter(*id).name.empty())
+    adopt(timed_subject_);
+
+  // The leader is looked for again while the session is young, or while a better kind of subject may yet
+  // appear.
+  const Nanos end_ns = outline_.digest.progress.end_ns;
+  const bool was_young = std::exchange(previous_end_ns_, end_ns) < 2 * second;
+  const bool may_improve = !timed_subject_ || (!scope() && outline_.has(NameKind::scope));
+  if (user_has_chosen_ || (!was_young && !may_improve)) return;
+  readers_.plots.ask(
+      Topic::first_subject, Worker::Earlier::let_finish,
+      [](SessionReader& reader) { return query::first_subject(reader.session); },
+      [this](const std::optional<query::Subject>& leader) {
+        if (leader && !user_has_chosen_ && leader != subject_) adopt(leader);
+      });
+}
+
+}  // namespace cs::ui

@@ -1,0 +1,42 @@
+// Which subject the views follow. Until the user chooses one, it is the one that leads the session.
+#pragma once
+
+#include "core/outline_feed.hpp"
+
+namespace cs::ui {
+
+class SubjectChoice : public QObject {
+  Q_OBJECT
+ public:
+  // Reads the first subject on the calling thread, so the readers must not have been asked anything yet.
+  SubjectChoice(SessionReaders& readers, const OutlineFeed& feed);
+
+  [[nodiscard]] const std::optional<query::Subject>& subject() const { return subject_; }
+  // The latest subject that was not a counter. It keeps its lane while a counter is chosen.
+  [[nodiscard]] const std::optional<query::Subject>& timed_subject() const { return timed_subject_; }
+  // The timed subject, if that is a scope.
+  [[nodiscard]] std::optional<query::Subject> scope() const;
+  // The subject, if it is a counter.
+  [[nodiscard]] std::optional<CounterId> counter() const;
+
+  void choose(const query::Subject& subject);
+
+ Q_SIGNALS:
+  // When several of these three apply, they come in this order.
+  void timed_subject_changed();
+  void changed();
+  void chosen_by_user();
+
+ private:
+  void follow_outline();
+  void adopt(const std::optional<query::Subject>& subject);
+
+  SessionReaders& readers_;
+  const query::Outline& outline_;
+  std::optional<query::Subject> subject_;
+  std::optional<query::Subject> timed_subject_;
+  bool user_has_chosen_ = false;
+  Nanos previous_end_ns_;  // of the outline before the latest
+};
+
+}  // namespace cs::ui

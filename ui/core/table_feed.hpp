@@ -1,0 +1,47 @@
+// The rows of the one table that is in view. No other table is kept up to date.
+#pragma once
+
+#include "core/subject_choice.hpp"
+#include "core/table_id.hpp"
+#include "query/listings.hpp"
+#include "query/tables.hpp"
+#include "query/worst.hpp"
+
+namespace cs::ui {
+
+struct TableRequest {
+  TableId table = TableId::scopes;
+  std::string text_filter{};  // only the events are filtered as they are read
+  query::ThreadFilter threads{};
+  query::PageWanted page{};  // of a listing
+};
+
+// What a row stands for, and so what a click on it goes to: nothing, a subject, a call or a point in time.
+using RowTarget = std::variant<std::monostate, query::Subject, query::WorstCall, Nanos>;
+
+struct TableData {
+  query::ListingPage page;
+  query::Notices notices{};
+  std::vector<RowTarget> targets{};  // one for each row
+};
+
+class TableFeed : public QObject {
+  Q_OBJECT
+ public:
+  TableFeed(SessionReaders& readers, const TimeWindow& window, const SubjectChoice& subjects);
+
+  // Empty while no table of the report is in view.
+  void watch(std::optional<TableRequest> request);
+  void refresh(Worker::Earlier earlier);
+
+ Q_SIGNALS:
+  void changed(cs::ui::TableId table, const cs::ui::TableData& data);
+
+ private:
+  SessionReaders& readers_;
+  const TimeWindow& window_;
+  const SubjectChoice& subjects_;
+  std::optional<TableRequest> request_;
+};
+
+}  // namespace cs::ui

@@ -1,0 +1,35 @@
+#include "core/table_id.hpp"
+
+namespace cs::ui {
+
+const char* name_of(TableId table) {
+  switch (table) {
+    case TableId::scopes: return "scopes";
+    case TableId::tree: return "tree";
+    case TableId::stalls: return "stalls";
+    case TableId::event_types: return "event-types";
+    case TableId::counters: return "counters";
+    case TableId::calls: return "calls";
+    case TableId::events: return "events";
+    case TableId::bookmarks: return "bookmarks";
+    case TableId::losses: return "losses";
+    case TableId::info: return "info";
+    case TableId::output: return "output";
+    case TableId::call: return "call";
+  }
+  return "";
+}
+
+std::optional<query::Subject::Kind> subjects_in(TableId table) {
+  using Kind = query::Subject::Kind;
+  switch (table) {
+    case TableId::scopes:
+    case TableId::tree: return Kind::scope;
+    case TableId::stalls: return Kind::stall;
+    case TableId::event_types: return Kind::event_type;
+    case TableId::counters: return Kind::counter;
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace cs::ui

@@ -1,0 +1,34 @@
+// The tables that the dashboard shows below the timeline.
+#pragma once
+
+#include "query/subject.hpp"
+
+namespace cs::ui {
+
+// All but `output` and `call` are tables of the report.
+enum class TableId : std::uint8_t {
+  scopes,
+  tree,
+  stalls,
+  event_types,
+  counters,
+  calls,
+  events,
+  bookmarks,
+  losses,
+  info,
+  output,
+  call
+};
+
+// The table's name in the report, which also names its widget and its exported file.
+const char* name_of(TableId table);
+// The kind of subject that each row stands for, if the rows are subjects.
+std::optional<query::Subject::Kind> subjects_in(TableId table);
+// Whether the table can be too long to hold, and is read a page at a time.
+constexpr bool is_listing(TableId table) { return table == TableId::calls || table == TableId::events; }
+constexpr bool knows_threads(TableId table) {
+  return table == TableId::scopes || table == TableId::tree || table == TableId::stalls;
+}
+
+}  // namespace cs::ui
