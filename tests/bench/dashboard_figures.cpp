@@ -174,12 +174,12 @@ std::string spread_of(std::vector<double> times_ms) {
 }
 
 // Dives from the whole session to a few microseconds at random places, and pans at each depth.
-void explore(const std::filesystem::path& session) {
+void explore(const std::filesystem::path& path) {
   malloc_trim(0);
   std::ofstream("/proc/self/clear_refs") << "5";  // Forgets the peak so far.
   const test::Driver user;
   const Clock::time_point opened = Clock::now();
-  user.window->open_session(session);
+  user.window->open_session(path);
   ui::OpenSession& session = user.session();
   const double first_ms = milliseconds_until(opened, [&] {
     return session.timeline_feed.is_current() && !session.distribution_feed.distribution().calls.empty() &&
