@@ -22,6 +22,7 @@ endfunction()
 
 cyclescope_library(base USES fmt::fmt)
 target_include_directories(cs_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(cs_base SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
 target_compile_definitions(cs_base PUBLIC CYCLESCOPE_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(cs_base PRIVATE <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <mutex>
   <optional> <set> <span> <variant> <vector> <fmt/format.h>)
@@ -43,7 +44,7 @@ cyclescope_library(query USES cs_store cs_formula)
 cyclescope_library(export USES cs_query)
 target_include_directories(cs_export SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
 # The target's name has a namespace from yaml-cpp 0.8 on.
-cyclescope_library(import USES cs_export PRIVATELY SQLite::SQLite3 ZLIB::ZLIB
+cyclescope_library(import USES cs_store cs_formula PRIVATELY SQLite::SQLite3 ZLIB::ZLIB
   $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 target_include_directories(cs_import SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
 
@@ -58,7 +59,7 @@ endif()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(cyclescope)
 cyclescope_sources(cyclescope COLD SOURCES ${sources})
-target_link_libraries(cyclescope PRIVATE cs_record cs_import CLI11::CLI11)
+target_link_libraries(cyclescope PRIVATE cs_record cs_import cs_export CLI11::CLI11)
 
 file(GLOB sources CONFIGURE_DEPENDS demo/*.cpp)
 add_executable(cyclescope-demo ${sources})

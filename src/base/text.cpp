@@ -1,6 +1,8 @@
 #include "base/text.hpp"
 
 #include <fmt/format.h>
+#include <rapidjson/encodings.h>
+#include <rapidjson/memorystream.h>
 
 #include <algorithm>
 #include <numeric>
@@ -14,19 +16,9 @@ struct Character {
 };
 
 Character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {lead, 1};
-  const std::size_t bytes = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < bytes) return {};
-  char32_t code = lead & (0x7FU >> bytes);
-  for (std::size_t i = 1; i < bytes; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    if ((next & 0xC0U) != 0x80) return {};
-    code = code << 6U | (next & 0x3FU);
-  }
-  const bool overlong = (bytes == 3 && code < 0x800) || (bytes == 4 && code < 0x10000);
-  if (overlong || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) return {};
-  return {code, bytes};
+  rapidjson::MemoryStream bytes(text.data(), text.size());
+  unsigned code = 0;
+  return rapidjson::UTF8<>::Decode(bytes, &code) ? Character{code, bytes.Tell()} : Character{};
 }
 
 bool is_control(char32_t code) {
@@ -86,8 +78,7 @@ const std::string* nearest_to(std::string_view wrong, std::span<const std::strin
   const std::string* nearest = nullptr;
   std::size_t least = SIZE_MAX;
   for (const std::string& candidate : candidates) {
-    // A name that holds the whole word, as "cpu_core/cycles/" does, is about as near as a slip of two
-    // letters.
+    // A candidate that holds the whole word, as "cpu_core/cycles/" holds "cycles", counts as two typos away.
     const bool holds_it = wrong.size() > 3 && candidate.find(wrong) != std::string::npos;
     if (const std::size_t distance = std::min(edit_distance(wrong, candidate), holds_it ? 2 : SIZE_MAX);
         distance < least && !candidate.empty()) {
@@ -112,6 +103,12 @@ std::size_t display_width(std::string_view utf8) {
   // fmt knows which characters are wide: the padding that it adds is the width that the text lacks.
   const std::size_t room = 2 * utf8.size() + 1;
   return room - (fmt::formatted_size("{:{}}", utf8, room) - utf8.size());
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lowered(text);
+  std::transform(lowered.begin(), lowered.end(), lowered.begin(), lower);
+  return lowered;
 }
 
 bool contains_ignoring_case(std::string_view text, std::string_view part) {

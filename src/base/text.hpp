@@ -1,4 +1,4 @@
-// Keeping users' text as text.
+// Makes any bytes safe to store and to show, and searches and splits text.
 #pragma once
 
 #include <span>
@@ -11,13 +11,14 @@ namespace cs {
 // Writes NULs, and bytes that are not UTF-8, as \xNN. A session holds only text that has been through this.
 std::string to_valid_utf8(std::string_view bytes);
 
-// Also escapes what would act on a terminal, break a line or reorder it.
+// Escapes bytes that are not UTF-8, and characters that would act on a terminal, break a line or reorder it.
 std::string escape_controls(std::string_view bytes);
 
 // The columns that text takes on a terminal.
 std::size_t display_width(std::string_view utf8);
 
-// Ignores the case of ASCII letters.
+// These two know the case of ASCII letters only, whatever the locale.
+std::string lower_case(std::string_view text);
 bool contains_ignoring_case(std::string_view text, std::string_view part);
 
 std::string_view trim(std::string_view text);
@@ -25,7 +26,7 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 
 // " Did you mean 'x'?" with the candidate that is nearest to `wrong`, or nothing if there are none.
 std::string suggest(std::string_view wrong, std::span<const std::string> candidates);
-// The same, or nothing if even the nearest is mostly different.
+// Like `suggest`, but gives nothing if even the nearest candidate is mostly different.
 std::string suggest_if_near(std::string_view wrong, std::span<const std::string> candidates);
 
 }  // namespace cs

@@ -28,17 +28,14 @@ struct CheckArguments {
   exporting::Format format = exporting::Format::text;
 };
 
-void print_lines(const Table& results, std::int64_t failures) {
+void print_lines(std::span<const query::CheckResult> results, std::int64_t failures) {
   std::string text;
-  for (std::size_t row = 0; row < results.rows.size(); ++row) {
-    text += (results.at(row, "result") == Cell("pass") ? "ok    " : "FAIL  ") +
-            escape_controls(plain_text(results.at(row, "message"))) + "\n";
-    if (!is_missing(results.at(row, "worst")))
-      text += "      " + escape_controls(plain_text(results.at(row, "worst"))) + "\n";
+  for (const query::CheckResult& result : results) {
+    text += (result.passed ? "ok    " : "FAIL  ") + escape_controls(result.message) + "\n";
+    if (!result.worst_call.empty()) text += "      " + escape_controls(result.worst_call) + "\n";
   }
   exporting::write_checked(
-      std::cout,
-      text + fmt::format("{} of {} passed\n", std::ssize(results.rows) - failures, results.rows.size()));
+      std::cout, text + fmt::format("{} of {} passed\n", std::ssize(results) - failures, results.size()));
   exporting::flush_checked(std::cout);
 }
 
@@ -54,18 +51,19 @@ int check(CheckArguments& arguments) {
     throw Error("there is nothing to check: give --budget or --baseline");
 
   query::Notices notices;
-  Table results = query::check_budgets(session, arguments.question, arguments.budgets, notices);
+  std::vector<query::CheckResult> results =
+      query::check_budgets(session, arguments.question, arguments.budgets, notices);
   if (arguments.baseline) {
     store::Session baseline(*arguments.baseline);
-    for (Row& row : query::check_against(session, arguments.question,
-                                         {baseline, percent.value_or(0) / 100, arguments.statistic}, notices)
-                        .rows)
-      results.add(std::move(row));
+    const std::vector<query::CheckResult> more = query::check_against(
+        session, arguments.question, {baseline, percent.value_or(0) / 100, arguments.statistic}, notices);
+    results.insert(results.end(), more.begin(), more.end());
   }
-  const std::int64_t failures = std::count_if(results.rows.begin(), results.rows.end(),
-                                              [](const Row& row) { return row.front() != Cell("pass"); });
-  arguments.format == exporting::Format::text ? print_lines(results, failures)
-                                              : exporting::write_table(results, arguments.format, std::cout);
+  const std::int64_t failures = std::count_if(
+      results.begin(), results.end(), [](const query::CheckResult& result) { return !result.passed; });
+  arguments.format == exporting::Format::text
+      ? print_lines(results, failures)
+      : exporting::write_table(query::table_of(results), arguments.format, std::cout);
 
   for (const std::string& notice : notices) tell(notice);
   return failures == 0 ? 0 : check_failed;

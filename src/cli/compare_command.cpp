@@ -7,7 +7,7 @@ namespace cs::cli {
 namespace {
 
 constexpr const char* compare_examples =
-    R"(A scope is marked slower or faster only if its median moved by more than noise.
+    R"(A scope is called slower or faster only if its median moved by more than noise.
 
 Examples:
   cyclescope compare before.cyclescope after.cyclescope
@@ -23,17 +23,19 @@ int compare(const CompareArguments& arguments) {
   store::Session before(arguments.files[0]);
   store::Session after(arguments.files[1]);
   query::Notices notices;
-  const Table table = query::compare({before, arguments.ranges[0]}, {after, arguments.ranges[1]}, notices);
+  const query::Comparison comparison =
+      query::compare({before, arguments.ranges[0]}, {after, arguments.ranges[1]}, notices);
   if (arguments.format == exporting::Format::text) {
     const char* separator = "";
-    for (const Table& part : query::split_for_people(table)) {
-      if (!part.rows.empty())
-        exporting::write_table(part, arguments.format, std::cout << std::exchange(separator, "\n"));
+    for (const Table* part : {&comparison.scopes, &comparison.counters}) {
+      if (!part->rows.empty())
+        exporting::write_table(*part, arguments.format, std::cout << std::exchange(separator, "\n"));
     }
   } else {
-    exporting::write_table(table, arguments.format, std::cout);
+    exporting::write_table(comparison.as_one_table(), arguments.format, std::cout);
   }
-  if (table.rows.empty()) tell("neither range has any call or sample");
+  if (comparison.scopes.rows.empty() && comparison.counters.rows.empty())
+    tell("neither range has any call or sample");
   for (const std::string& notice : notices) tell(notice);
   return 0;
 }

@@ -1,4 +1,4 @@
-// RFC 4180.
+// A table as CSV, by RFC 4180.
 #include "export/table_formats.hpp"
 
 namespace cs::exporting {

@@ -22,10 +22,7 @@ std::unique_ptr<RowSink> make_text_sink(std::ostream& out);
 std::unique_ptr<RowSink> make_csv_sink(std::ostream& out, char separator = ',');
 std::unique_ptr<RowSink> make_json_sink(std::ostream& out);
 
-// Appends a JSON string, with its quotes.
-void append_json_string(std::string& json, std::string_view text);
-
-// Throws Error if the stream has failed.
+// Throws Error if `out` has failed.
 void write_checked(std::ostream& out, std::string_view text);
 void flush_checked(std::ostream& out);
 

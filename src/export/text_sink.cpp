@@ -5,7 +5,7 @@
 namespace cs::exporting {
 namespace {
 
-// The first rows settle the columns and their widths, and the rest stream.
+// The first rows settle the columns and their widths, and later rows are written as they come.
 class TextSink final : public RowSink {
  public:
   explicit TextSink(std::ostream& out) : out_(out) {}

@@ -1,6 +1,9 @@
 #include "export/trace_export.hpp"
 
+#include "export/json_lines.hpp"
 #include "export/table_formats.hpp"
+#include "model/trace_extensions.hpp"
+#include "query/axis.hpp"
 #include "query/durations.hpp"
 #include "store/schema.hpp"
 #include "store/session_file.hpp"
@@ -13,12 +16,7 @@ namespace {
 
 using store::Session;
 
-std::string json_text(std::string_view text) {
-  std::string json;
-  append_json_string(json, text);
-  return json;
-}
-
+// A double would lose the nanoseconds of a long session, so the digits are worked out from the integer.
 std::string microseconds(Nanos time_ns) {
   return fmt::format("{}{}.{:03}", time_ns < 0 ? "-" : "", std::abs(time_ns) / microsecond,
                      std::abs(time_ns) % microsecond);
@@ -26,10 +24,10 @@ std::string microseconds(Nanos time_ns) {
 
 class TraceExport {
  public:
-  TraceExport(Session& session, std::ostream& out) : session_(session), out_(out) {}
+  TraceExport(Session& session, std::ostream& out) : session_(session), out_(out), json_(out) {}
 
   std::vector<std::string> run(TimeRange range, const std::function<bool(double)>& progress = {}) {
-    text_ = R"({"displayTimeUnit":"ns","traceEvents":[)";
+    write_checked(out_, R"({"displayTimeUnit":"ns","traceEvents":)");
     {
       const Session::Snapshot snapshot(session_);
       range = range.within(session_.progress().range());
@@ -57,61 +55,86 @@ class TraceExport {
           !progress(static_cast<double>(page.to - range.from) / static_cast<double>(range.length())))
         throw Cancelled();
     }
-    write_checked(out_, text_ += "\n]}\n");
+    json_.finish();
+    write_checked(out_, "}\n");
     flush_checked(out_);
     return std::move(notices_);
   }
 
  private:
-  template <typename... Values>
-  void add(fmt::format_string<Values...> members, Values&&... values) {
-    text_ += std::exchange(first_, false) ? "\n{" : ",\n{";
-    fmt::format_to(std::back_inserter(text_), members, std::forward<Values>(values)...);
-    text_ += '}';
-    constexpr std::size_t block_bytes = 64U << 10U;
-    if (text_.size() < block_bytes) return;
-    write_checked(out_, text_);
-    text_.clear();
+  // The ids by which a viewer tells one track from another.
+  struct Track {
+    std::int64_t pid = 0;
+    std::int64_t tid = 0;
+    auto operator<=>(const Track&) const = default;
+  };
+
+  void begin_event(std::string_view phase, std::string_view name, std::int64_t pid) {
+    json_.begin_line();
+    json_.add_text("ph", phase);
+    json_.add_text("name", name);
+    json_.add_integer("pid", pid);
   }
 
-  const std::string& name_of(NameId id) {
-    const auto [entry, added] = names_.try_emplace(id);
-    if (added) entry->second = json_text(session_.name(id).text);
-    return entry->second;
+  void begin_event(std::string_view phase, NameId name, ThreadId thread, Nanos time_ns) {
+    const Track track = track_of(thread);
+    begin_event(phase, session_.name(name).text, track.pid);
+    json_.add_integer("tid", track.tid);
+    json_.add_number("ts", microseconds(time_ns));
   }
 
-  // Two threads with one id, such as the queues of a GPU, would be one track with overlapping calls.
-  std::string place_of(ThreadId id) {
-    if (const auto known = places_.find(id); known != places_.end()) return known->second;
+  void end_event_with_text(std::string_view key, std::string_view text) {
+    json_.begin_object("args");
+    json_.add_text(key, text);
+    json_.end_object();
+    json_.end_line();
+  }
+
+  // The first use of a thread also writes its name. Two threads with one id, such as the queues of a GPU,
+  // would be one track with overlapping calls, so the second gets a spare id.
+  Track track_of(ThreadId id) {
+    if (const auto known = tracks_.find(id); known != tracks_.end()) return known->second;
     const Thread& thread = session_.thread(id);
     constexpr std::int64_t first_spare_tid = 2'000'000'000;
-    const bool is_free = ids_.insert({thread.pid, thread.tid}).second;
-    const std::string& place = places_[id] = fmt::format(
-        R"("pid":{},"tid":{})", thread.pid, is_free ? thread.tid : first_spare_tid + index_of(id));
-    if (!thread.name.empty())
-      add(R"("ph":"M","name":"thread_name",{},"args":{{"name":{}}})", place, json_text(thread.name));
-    return place;
+    Track track{thread.pid, thread.tid};
+    if (!taken_tracks_.insert(track).second) track.tid = first_spare_tid + index_of(id);
+    if (!thread.name.empty()) {
+      begin_event("M", "thread_name", track.pid);
+      json_.add_integer("tid", track.tid);
+      end_event_with_text("name", thread.name);
+    }
+    return tracks_[id] = track;
   }
 
   void write_metadata() {
     pid_ = session_.threads().empty() ? 0 : session_.threads().front().pid;
-    if (const std::string command = plain_text(session_.info(store::info_key::command)); !command.empty())
-      add(R"("ph":"M","name":"process_name","pid":{},"args":{{"name":{}}})", pid_, json_text(command));
-    if (const std::string axis = plain_text(session_.info(store::info_key::axis)); !axis.empty()) {
-      add(R"("ph":"M","name":"{}","pid":{},"args":{{"name":{}}})", axis_record, pid_, json_text(axis));
+    if (const std::string command = plain_text(session_.info(store::info_key::command)); !command.empty()) {
+      begin_event("M", "process_name", pid_);
+      end_event_with_text("name", command);
+    }
+    if (const query::Axis axis = query::Axis::of(session_); !axis.is_time()) {
+      begin_event("M", trace_extension::axis, pid_);
+      end_event_with_text("name", stored_word(axis.kind));
       notices_.push_back(
-          fmt::format("the session has no timestamps, so the trace's times only show {}", axis));
+          fmt::format("the session has no timestamps, so the trace's times only show {}", axis.title()));
     }
   }
 
   void write_folds(TimeRange range) {
     std::int64_t folded = 0;
     for (const Fold& fold : session_.folds(range)) {
-      const auto if_any = [](std::optional<Nanos> value) { return value ? std::to_string(*value) : "null"; };
-      add(R"("ph":"M","name":"{}","pid":{},"args":{{"name":{},"from_ns":{},"to_ns":{},"count":{},)"
-          R"("total_ns":{},"self_ns":{},"min_ns":{},"max_ns":{}}})",
-          folded_calls_record, pid_, name_of(fold.name), fold.during.from, fold.during.to, fold.count,
-          fold.total_ns, fold.self_ns, if_any(fold.min_ns), if_any(fold.max_ns));
+      begin_event("M", trace_extension::folded_calls, pid_);
+      json_.begin_object("args");
+      json_.add_text("name", session_.name(fold.name).text);
+      json_.add_integer("from_ns", fold.during.from);
+      json_.add_integer("to_ns", fold.during.to);
+      json_.add_integer("count", fold.count);
+      json_.add_integer("total_ns", fold.total_ns);
+      json_.add_integer("self_ns", fold.self_ns);
+      json_.add_cell("min_ns", cell(fold.min_ns));
+      json_.add_cell("max_ns", cell(fold.max_ns));
+      json_.end_object();
+      json_.end_line();
       folded += fold.count;
     }
     if (folded > 0) {
@@ -121,12 +144,15 @@ class TraceExport {
     }
   }
 
-  // As async begins, since a 'B' with no 'E' would take in every later call of its thread.
+  // Unfinished calls are async begins, since a 'B' with no 'E' would take in every later call of its thread.
   void write_unfinished(TimeRange range) {
     for (const OpenCalls& calls : session_.open_calls()) {
       constexpr std::int64_t deepest = 1 << 16;
-      for (std::int64_t call = 0; calls.start_ns < range.to && call < std::min(calls.count, deepest); ++call)
-        write_async('b', calls.name, calls.thread, calls.start_ns, ++spans_);
+      for (std::int64_t call = 0; calls.start_ns < range.to && call < std::min(calls.count, deepest);
+           ++call) {
+        begin_async_event("b", calls.name, calls.thread, calls.start_ns, ++async_ids_);
+        json_.end_line();
+      }
     }
   }
 
@@ -136,40 +162,53 @@ class TraceExport {
           "the session has losses, which the trace does not list; see 'report --table losses'");
   }
 
-  void write_async(char phase, NameId name, ThreadId thread, Nanos time_ns, std::int64_t id) {
-    add(R"("ph":"{}","cat":"{}","name":{},{},"ts":{},"id":"{:#x}")", phase, own_category, name_of(name),
-        place_of(thread), microseconds(time_ns), id);
+  void begin_async_event(std::string_view phase, NameId name, ThreadId thread, Nanos time_ns,
+                         std::int64_t id) {
+    begin_event(phase, name, thread, time_ns);
+    json_.add_text("cat", trace_extension::category);
+    json_.add_text("id", fmt::format("{:#x}", id));
   }
 
   void write(const Call& call) {
     if (call.span) {
-      write_async('b', call.name, call.thread, call.start_ns, ++spans_);
-      return write_async('e', call.name, call.thread, call.end_ns(), spans_);
+      begin_async_event("b", call.name, call.thread, call.start_ns, ++async_ids_);
+      json_.end_line();
+      begin_async_event("e", call.name, call.thread, call.end_ns(), async_ids_);
+    } else {
+      begin_event("X", call.name, call.thread, call.start_ns);
+      json_.add_number("dur", microseconds(call.duration_ns));
     }
-    add(R"("ph":"X","name":{},{},"ts":{},"dur":{})", name_of(call.name), place_of(call.thread),
-        microseconds(call.start_ns), microseconds(call.duration_ns));
+    json_.end_line();
   }
 
   void write_events(TimeRange range) {
     session_.for_each_event(range, Session::Order::oldest_first, [this](const Event& event) {
-      add(R"("ph":"i","s":"t","cat":"{}","name":{},{},"ts":{},"args":{{"text":{}}})", own_category,
-          name_of(event.type), place_of(event.thread), microseconds(event.time_ns), json_text(event.text));
+      begin_event("i", event.type, event.thread, event.time_ns);
+      json_.add_text("s", "t");
+      json_.add_text("cat", trace_extension::category);
+      end_event_with_text("text", event.text);
       return true;
     });
+  }
+
+  void write(const Counter& counter, const Sample& sample) {
+    begin_event("C", counter.name, pid_);
+    json_.add_text("cat", trace_extension::category);
+    json_.add_text("unit", counter.unit);
+    json_.add_number("ts", microseconds(sample.time_ns));
+    if (counter.kind == CounterKind::count) json_.add_number("interval", microseconds(sample.interval_ns));
+    if (sample.coverage < 1) json_.add_cell("coverage", sample.coverage);
+    json_.begin_object("args");
+    if (const Cell value = cell(sample.value); !is_missing(value)) json_.add_cell("value", value);
+    json_.end_object();
+    json_.end_line();
   }
 
   void write_samples(TimeRange range) {
     for (const Counter& counter : session_.counters()) {
       if (!counter.is_listed()) continue;
-      const std::string start =
-          fmt::format(R"("ph":"C","cat":"{}","name":{},"pid":{},"unit":{})", own_category,
-                      json_text(counter.name), pid_, json_text(counter.unit));
       session_.for_each_sample(counter.id, range, Session::Order::oldest_first, [&](const Sample& sample) {
-        const std::string value = plain_text(cell(sample.value));
-        add(R"({},"ts":{}{}{},"args":{{{}}})", start, microseconds(sample.time_ns),
-            counter.kind == CounterKind::count ? R"(,"interval":)" + microseconds(sample.interval_ns) : "",
-            sample.coverage < 1 ? fmt::format(R"(,"coverage":{})", sample.coverage) : "",
-            value.empty() ? "" : R"("value":)" + value);
+        write(counter, sample);
         return true;
       });
     }
@@ -177,13 +216,11 @@ class TraceExport {
 
   Session& session_;
   std::ostream& out_;
-  std::string text_;
-  bool first_ = true;
-  std::int64_t pid_ = 0;
-  std::int64_t spans_ = 0;
-  std::unordered_map<NameId, std::string> names_;
-  std::unordered_map<ThreadId, std::string> places_;
-  std::set<std::pair<std::int64_t, std::int64_t>> ids_;
+  JsonLines json_;
+  std::int64_t pid_ = 0;  // of the events that belong to no thread
+  std::int64_t async_ids_ = 0;
+  std::unordered_map<ThreadId, Track> tracks_;
+  std::set<Track> taken_tracks_;
   std::vector<std::string> notices_;
 };
 

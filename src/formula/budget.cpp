@@ -37,33 +37,49 @@ std::string_view unquoted(std::string_view name) {
 
 }  // namespace
 
+std::optional<Statistic> statistic_named(std::string_view word) {
+  const auto* found = std::find(statistics.begin(), statistics.end(), word);
+  if (found == statistics.end()) return std::nullopt;
+  return static_cast<Statistic>(found - statistics.begin());
+}
+
+bool Budget::allows(double value) const {
+  switch (relation) {
+    case Relation::below: return value < limit;
+    case Relation::at_most: return value <= limit;
+    case Relation::above: return value > limit;
+    case Relation::at_least: break;
+  }
+  return value >= limit;
+}
+
 Budget parse_budget(std::string_view text) {
   Budget budget{to_valid_utf8(trim(text))};
   text = budget.text;
   // A name may hold < and >, as a template's does, and a limit cannot.
   const std::size_t relation = text.find_last_of("<>");
-  // Tables head the column "p99.9".
+  // Tables show p999 as "p99.9", so a budget may be written that way too.
   std::string spelt(trim(text.substr(0, relation)));
   if (spelt.ends_with(".p99.9")) spelt.erase(spelt.size() - 2, 1);
   const std::string_view left = spelt;
   if (relation == std::string_view::npos || left.empty())
     throw Error("a budget is written like 'step.p99<2ms', with <, <=, > or >=, not '{}'", text);
-  budget.is_upper = text[relation] == '<';
-  budget.is_strict = !text.substr(relation + 1).starts_with('=');
-  read_limit(trim(text.substr(relation + (budget.is_strict ? 1 : 2))), budget);
+  const bool or_equal = text.substr(relation + 1).starts_with('=');
+  budget.relation = text[relation] == '<' ? (or_equal ? Relation::at_most : Relation::below)
+                                          : (or_equal ? Relation::at_least : Relation::above);
+  read_limit(trim(text.substr(relation + (or_equal ? 2 : 1))), budget);
 
   const std::size_t close = left.starts_with('`') ? left.find("`.", 1) : std::string_view::npos;
   const std::size_t dot = left.ends_with('`') ? left.rfind(".`") : left.rfind('.');
-  const bool ends_in_statistic =
-      dot != std::string_view::npos &&
-      std::find(statistics.begin(), statistics.end(), left.substr(dot + 1)) != statistics.end();
+  const bool ends_in_statistic = dot != std::string_view::npos && statistic_named(left.substr(dot + 1));
   const std::size_t split = close != std::string_view::npos            ? close + 1
                             : ends_in_statistic || left.ends_with('`') ? dot
                                                                        : std::string_view::npos;
   if (split != std::string_view::npos) budget.scope = unquoted(left.substr(0, split));
   budget.figure = unquoted(left.substr(split + 1));
+  if (budget.scope) budget.statistic = statistic_named(budget.figure);
 
-  if (ends_in_statistic && budget.is_time == (budget.figure == "count")) {
+  if (ends_in_statistic && budget.is_time == (budget.statistic == Statistic::count)) {
     throw Error("the budget '{}' {}", text,
                 budget.is_time ? "is on a count, which has no unit"
                                : "is on a time, so it needs a unit: ns, us, µs, ms or s");

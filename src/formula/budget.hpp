@@ -7,8 +7,16 @@
 
 namespace cs::formula {
 
+enum class Statistic : std::uint8_t { count, mean, p50, p90, p99, p999, max };
+
+// What users write for each Statistic, in the order of its values.
 inline constexpr std::array<std::string_view, 7> statistics{"count", "mean", "p50", "p90",
                                                             "p99",   "p999", "max"};
+
+std::optional<Statistic> statistic_named(std::string_view word);
+
+// What a figure has to be, in relation to its limit.
+enum class Relation : std::uint8_t { below, at_most, above, at_least };
 
 struct Budget {
   std::string text;
@@ -16,14 +24,12 @@ struct Budget {
   // only the session's names can tell apart.
   std::optional<std::string> scope;
   std::string figure;
-  bool is_upper = true;
-  bool is_strict = true;
+  std::optional<Statistic> statistic;  // set if the figure is a statistic of the scope
+  Relation relation = Relation::below;
   double limit = 0;  // in nanoseconds if it is a time
   bool is_time = false;
 
-  [[nodiscard]] bool allows(double value) const {
-    return value == limit ? !is_strict : (value < limit) == is_upper;
-  }
+  [[nodiscard]] bool allows(double value) const;
 };
 
 // Throws Error.

@@ -70,7 +70,7 @@ std::optional<double> evaluate(const Expression& expression,
               : (operation.kind == Kind::duration ? duration_s : operand_of(operation.reference).whole)
                     .value_or(missing));
     }
-    // Otherwise 1/(1/0) would come out as 0.
+    // An infinite result becomes missing at once, or else 1/(1/0) would come out as 0.
     if (std::isinf(stack.back())) return std::nullopt;
   }
   return std::isnan(stack.back()) ? std::nullopt : std::optional(stack.back());

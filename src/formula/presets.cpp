@@ -21,7 +21,7 @@ std::string users_file() {
          "/cyclescope/presets.txt";
 }
 
-void read_presets(std::istream& in, const std::string& source, std::vector<Preset>& all) {
+void read_presets(std::istream& in, const std::string& file_name, std::vector<Preset>& all) {
   int number = 0;
   for (std::string text; std::getline(in, text);) {
     std::string_view line = text;
@@ -37,7 +37,7 @@ void read_presets(std::istream& in, const std::string& source, std::vector<Prese
       std::erase_if(all, [&](const Preset& other) { return other.formula.name == preset.formula.name; });
       all.push_back(std::move(preset));
     } catch (const Error& error) {
-      throw Error("{}, line {}: {}", source, number, error.what());
+      throw Error("{}, line {}: {}", file_name, number, error.what());
     }
   }
 }

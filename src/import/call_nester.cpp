@@ -8,41 +8,42 @@ constexpr Nanos never = std::numeric_limits<Nanos>::max();
 }  // namespace
 
 void CallNester::add(const TimedCall& call) {
-  if (index_of(call.thread) >= lanes_.size()) lanes_.resize(index_of(call.thread) + 1);
-  Lane& lane = lanes_[index_of(call.thread)];
-  if (lane.track == nullptr) {
-    lane.track = &builder_.track(call.thread);
+  if (index_of(call.thread) >= threads_.size()) threads_.resize(index_of(call.thread) + 1);
+  OpenOnThread& open = threads_[index_of(call.thread)];
+  if (open.track == nullptr) {
+    open.track = &builder_.track(call.thread);
     busy_.push_back(call.thread);
   }
-  end_calls_until(lane, call.start_ns);
+  end_calls_until(open, call.start_ns);
 
   const Nanos end_ns = call.duration_ns ? call.start_ns + *call.duration_ns : never;
   const bool nests =
-      call.nesting != Nesting::span &&
-      (lane.ends_ns.empty() || (call.nesting == Nesting::nests && end_ns <= lane.ends_ns.back()));
+      call.nesting != Nesting::unnested &&
+      (open.ends_ns.empty() || (call.nesting == Nesting::nests && end_ns <= open.ends_ns.back()));
   if (!nests && !call.duration_ns) return builder_.add_unfinished({call.name, call.thread, call.start_ns});
   if (++open_calls_ > max_open_calls)
     throw Error("more than {} calls are open at one time, which is the limit", max_open_calls);
   if (nests) {
-    lane.track->begin(call.name, call.start_ns);
-    lane.ends_ns.push_back(end_ns);
+    open.track->begin(call.name, call.start_ns);
+    open.ends_ns.push_back(end_ns);
   } else {
-    lane.spans.push({end_ns, call.start_ns, call.name});
-    overlaps_ += call.nesting == Nesting::span ? 0 : 1;
+    open.unnested.push({end_ns, call.start_ns, call.name});
+    overlaps_ += call.nesting == Nesting::unnested ? 0 : 1;
   }
 }
 
-void CallNester::end_calls_until(Lane& lane, Nanos time_ns) {
+void CallNester::end_calls_until(OpenOnThread& open, Nanos time_ns) {
   for (;; --open_calls_) {
-    const Nanos call_end_ns = lane.ends_ns.empty() ? never : lane.ends_ns.back();
-    const Nanos span_end_ns = lane.spans.empty() ? never : lane.spans.top().end_ns;
-    if (std::min(call_end_ns, span_end_ns) > time_ns) return;
-    if (call_end_ns <= span_end_ns) {
-      lane.track->end(call_end_ns);
-      lane.ends_ns.pop_back();
+    const Nanos call_end_ns = open.ends_ns.empty() ? never : open.ends_ns.back();
+    const Nanos unnested_end_ns = open.unnested.empty() ? never : open.unnested.top().end_ns;
+    if (std::min(call_end_ns, unnested_end_ns) > time_ns) return;
+    if (call_end_ns <= unnested_end_ns) {
+      open.track->end(call_end_ns);
+      open.ends_ns.pop_back();
     } else {
-      lane.track->add_unnested(lane.spans.top().name, lane.spans.top().start_ns, span_end_ns, std::nullopt);
-      lane.spans.pop();
+      open.track->add_unnested(open.unnested.top().name, open.unnested.top().start_ns, unnested_end_ns,
+                               std::nullopt);
+      open.unnested.pop();
     }
   }
 }
@@ -50,11 +51,11 @@ void CallNester::end_calls_until(Lane& lane, Nanos time_ns) {
 // An idle thread gives up its track, so that a batch costs nothing for the threads that have come and gone.
 void CallNester::end_calls_until(Nanos time_ns) {
   std::erase_if(busy_, [&](ThreadId thread) {
-    Lane& lane = lanes_[index_of(thread)];
-    end_calls_until(lane, time_ns);
-    if (!lane.ends_ns.empty() || !lane.spans.empty()) return false;
+    OpenOnThread& open = threads_[index_of(thread)];
+    end_calls_until(open, time_ns);
+    if (!open.ends_ns.empty() || !open.unnested.empty()) return false;
     builder_.end_thread(thread);
-    lane.track = nullptr;
+    open.track = nullptr;
     return true;
   });
 }

@@ -15,30 +15,30 @@ class CallNester {
 
   // Calls come in order of start, and among equals the longest first.
   void add(const TimedCall& call);
-  // On every thread.
+  // Ends the calls, on every thread, that end at or before this time.
   void end_calls_until(Nanos time_ns);
 
-  // The calls that became spans because they did not nest.
+  // The number of calls that are unnested only because they overlap another call of their thread.
   [[nodiscard]] std::int64_t overlaps() const { return overlaps_; }
 
  private:
-  struct Span {
+  struct Unnested {
     Nanos end_ns = 0;
     Nanos start_ns = 0;
     NameId name{};
-    auto operator<=>(const Span&) const = default;
+    auto operator<=>(const Unnested&) const = default;
   };
 
-  struct Lane {
+  struct OpenOnThread {
     store::CallTrack* track = nullptr;  // null while nothing is open
     std::vector<Nanos> ends_ns;         // outermost first
-    std::priority_queue<Span, std::vector<Span>, std::greater<>> spans;
+    std::priority_queue<Unnested, std::vector<Unnested>, std::greater<>> unnested;
   };
 
-  void end_calls_until(Lane& lane, Nanos time_ns);
+  void end_calls_until(OpenOnThread& open, Nanos time_ns);
 
   store::SessionBuilder& builder_;
-  std::vector<Lane> lanes_;  // by thread
+  std::vector<OpenOnThread> threads_;  // by id
   std::vector<ThreadId> busy_;
   std::size_t open_calls_ = 0;
   std::int64_t overlaps_ = 0;

@@ -48,12 +48,4 @@ bool is_blank_row(std::string_view line) {
   return line.find_first_not_of(" \t,;|\"\x1A") == std::string_view::npos;
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  return lower;
-}
-
 }  // namespace cs::importing

@@ -1,3 +1,4 @@
+// The cells of a line of CSV, as perf, rocprof and spreadsheets write it.
 #pragma once
 
 #include <string>
@@ -12,7 +13,5 @@ bool split_fields(std::string_view line, std::string_view separator, std::vector
 // Whether the line has nothing but spaces, quotes and the usual separators, as a spreadsheet's empty row
 // does.
 bool is_blank_row(std::string_view line);
-
-std::string lower_case(std::string_view text);
 
 }  // namespace cs::importing

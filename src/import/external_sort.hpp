@@ -23,7 +23,7 @@ class ExternalSort {
 
   [[nodiscard]] std::size_t size() const { return size_; }
 
-  // Calls `visit(const Item&)` for each, in order. It can be done once.
+  // Calls `visit(const Item&)` for each item, in order, and leaves the sort empty.
   template <typename Visit>
   void drain(Visit&& visit) {
     sort();
@@ -71,7 +71,7 @@ class ExternalSort {
     items_.clear();
   }
 
-  // Returns whether the run has an item left.
+  // Reads the run's next block if it has used up the last. Returns whether the run has an item left.
   bool refill(Run& run) {
     if (run.next < run.block.size()) return true;
     constexpr std::size_t block_items = 1024;

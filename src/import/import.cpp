@@ -1,9 +1,11 @@
 #include "import/import.hpp"
 
 #include "base/text.hpp"
-#include "import/importers.hpp"
-#include "import/rocprof/imported_formulas.hpp"
-#include "import/rocprof/rocprof_columns.hpp"
+#include "formula/formula_set.hpp"
+#include "import/perf/perf_import.hpp"
+#include "import/rocprof/derived_metrics.hpp"
+#include "import/rocprof/rocprof_import.hpp"
+#include "import/trace/trace_import.hpp"
 #include "store/library.hpp"
 #include "store/schema.hpp"
 
@@ -14,10 +16,10 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::size_t examined_bytes = 256U << 10U;
-constexpr Skip short_gzip{"cut-off-gzip", "whatever came after the point where the gzip data stops short"};
+// The first importer that claims a file reads it. perf's claims every file, so it stays last.
+std::vector<Importer> importers() { return {trace_importer(), rocprof_importer(), perf_importer()}; }
 
-bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+constexpr Skip short_gzip{"cut-off-gzip", "whatever came after the point where the gzip data stops short"};
 
 void refuse_binary(const Input& input, std::string_view start) {
   static constexpr std::array<std::pair<std::string_view, std::string_view>, 6> known{{
@@ -36,59 +38,45 @@ void refuse_binary(const Input& input, std::string_view start) {
   if (trim(start).empty()) throw Error("'{}' is empty", input.name());
 }
 
-bool is_trace(std::string_view start) {
-  const std::string_view text = trim(start);
-  if (!text.starts_with('[') && !text.starts_with('{')) return false;
-  if (has(text, R"("traceEvents")") || has(text, R"("ph")")) return true;
-  // What a program printed before perf did may start in the same way.
-  const std::string_view inside = trim(text.substr(1));
-  return !has(text, R"("counter-value")") && !has(text, "Performance counter stats") &&
-         !has(text, "task-clock") && !has(text, "cycles") &&
-         (inside.empty() || std::string_view("\"{[]}").find(inside.front()) != std::string_view::npos);
-}
-
-bool is_rocprof(std::string_view start) {
-  constexpr int examined_lines = 200;
-  for (int line = 0; line < examined_lines && !start.empty(); ++line) {
-    const std::size_t end = std::min(start.find_first_of("\r\n"), start.size() - 1) + 1;
-    if (parse_rocprof_header(start.substr(0, end))) return true;
-    start.remove_prefix(end);
+// Why a file that no importer reads was refused, if its start gives a clue.
+std::string advice_for(std::string_view start) {
+  if (has(start, "\0"sv)) return "; it is binary, or UTF-16 with no BOM, which needs saving as UTF-8";
+  for (const Importer& importer : importers()) {
+    for (const Hint& hint : importer.hints) {
+      if (has(start, hint.sign)) return fmt::format("; {}", hint.advice);
+    }
   }
-  return false;
-}
-
-// Why a file that is nearly of a known kind is not one.
-std::string_view hint_for(std::string_view start) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 6> hints{{
-      {"\0"sv, "; it is binary, or UTF-16 with no BOM, which needs saving as UTF-8"},
-      {R"("ph")", "; a trace has to start with its '[' or '{', so remove the text before that"},
-      {"counter-value", "; perf's JSON has to have one object on each line"},
-      {"Performance counter stats", "; the report has no counts, as with --metric-only"},
-      {"gpu-id", "; its header has no KernelName"},
-      {"Agent_Id", "; its header has no Kernel_Name"},
-  }};
-  const auto* hint =
-      std::find_if(hints.begin(), hints.end(), [&](const auto& other) { return has(start, other.first); });
-  return hint == hints.end() ? "" : hint->second;
+  return {};
 }
 
 // Returns the format's name.
 std::string_view read(Input& input, ImportedSession& session) {
-  const std::string_view start = input.peek(examined_bytes);
+  const std::string start(input.peek(examined_bytes));
   refuse_binary(input, start);
-  if (is_trace(start)) {
-    import_trace(input, session);
-    return "Trace Event JSON";
+  const std::vector<Importer> all = importers();
+  const auto chosen =
+      std::find_if(all.begin(), all.end(), [&](const Importer& importer) { return importer.claims(start); });
+  if (chosen != all.end() && chosen->read(input, session)) return chosen->format;
+  std::vector<std::string_view> formats(all.size());
+  std::transform(all.begin(), all.end(), formats.begin(), std::mem_fn(&Importer::format));
+  throw Error("'{}' is in none of the formats that can be imported ({}){}", input.name(),
+              fmt::join(formats, ", "), advice_for(start));
+}
+
+// Only a mistake in one of the user's own formulas is an error. A derived metric keeps its problem.
+void save_formulas(store::SessionBuilder& builder, std::vector<Formula> formulas,
+                   std::span<const Formula> given) {
+  formulas.insert(formulas.end(), given.begin(), given.end());
+  std::vector<std::string> counters;
+  for (const Counter& counter : builder.counters()) {
+    if (counter.is_listed()) counters.push_back(counter.name);
   }
-  if (is_rocprof(start)) {
-    import_rocprof(input, session);
-    return "rocprof CSV";
+  const formula::FormulaSet set(formulas, counters);
+  for (const Formula& formula : given) {
+    if (const auto& problem = set.problem(set.find(formula.name).value()))
+      throw formula::FormulaError(*problem);
   }
-  if (has(start, "<metric") || has(start, "architectures:"))
-    throw Error("'{}' holds definitions of counters; give it to --definitions", input.name());
-  const std::string_view hint = hint_for(start);
-  if (import_perf_stat(input, session)) return "perf stat";
-  throw Error("'{}' is not perf stat's counts, Trace Event JSON or rocprof's CSV{}", input.name(), hint);
+  for (const Formula& formula : formulas) builder.add_formula(formula);
 }
 
 }  // namespace
@@ -96,7 +84,7 @@ std::string_view read(Input& input, ImportedSession& session) {
 bool is_session(const std::filesystem::path& path) {
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return false;
   try {
-    // Its main file alone, and whatever the rest of it is like.
+    // This reads only the header: an immutable file needs no log, and a writable schema may be damaged.
     store::Database database(path, store::Database::Access::read_immutable);
     database.run("PRAGMA writable_schema = ON");
     return database.integer("PRAGMA application_id") == store::application_id;
@@ -117,7 +105,9 @@ std::string import_file(const ImportRequest& request) {
               [&](double share) { session.report_progress(share * ImportedSession::reading_share); });
   const std::string_view format = read(input, session);
   if (input.cut_off()) session.skip(short_gzip);
-  add_formulas(session, definitions, request.formulas);
+  std::vector<Formula> derived;
+  if (!request.definitions.empty()) derived = apply_definitions(session, definitions, request.formulas);
+  save_formulas(session.builder(), std::move(derived), request.formulas);
   return session.finish(format);
 }
 

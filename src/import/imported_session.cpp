@@ -46,13 +46,15 @@ void ImportedSession::note(const std::string& text) {
   if (std::find(notes_.begin(), notes_.end(), text) == notes_.end()) notes_.push_back(text);
 }
 
-void ImportedSession::set_axis(const std::string& order) { builder_.set_info(store::info_key::axis, order); }
+void ImportedSession::set_axis(AxisKind kind) {
+  if (kind != AxisKind::time) builder_.set_info(store::info_key::axis, std::string(stored_word(kind)));
+}
 
 void ImportedSession::report_progress(double share) const {
   if (request_.progress && !request_.progress(share)) throw Cancelled();
 }
 
-// Each bucket that waits holds a table as long as the list of names.
+// Buckets are limited as well as items, since each unwritten bucket holds a summary for every name.
 bool ImportedSession::batch_is_due(Nanos now_ns, std::size_t items) {
   constexpr std::size_t most_items = 1U << 17U;
   constexpr std::size_t most_buckets = 16;

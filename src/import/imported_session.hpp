@@ -2,6 +2,7 @@
 #pragma once
 
 #include "import/import.hpp"
+#include "model/axis_kind.hpp"
 #include "store/session_builder.hpp"
 #include "store/session_writer.hpp"
 
@@ -17,7 +18,7 @@ inline constexpr Skip cut_off_end{"cut-off", "an unfinished record at the end of
 
 class ImportedSession {
  public:
-  // The share of the work that reading is taken to be.
+  // The share of the progress bar that reading the file fills. Sorting and writing fill the rest.
   static constexpr double reading_share = 0.7;
   static constexpr std::size_t max_listed_counters = 20'000;
   static constexpr std::size_t max_counters = 500'000;  // with their instances
@@ -32,12 +33,12 @@ class ImportedSession {
   CounterId add_counter(const Counter& counter);
   CounterId add_instance(CounterId whole, std::string instance);
 
-  // `line` is 0 if it is not known.
+  // Counts one thing that is left out. `line` is 0 if it is not known.
   void skip(const Skip& reason, std::int64_t line = 0);
-  // Something else that the user should know. It is said once.
+  // Adds a remark to the account that the user gets. A remark that is repeated appears once.
   void note(const std::string& text);
-  // Says that the axis is an order, and not time.
-  void set_axis(const std::string& order);
+  // Says what the times stand for, where that is not time itself.
+  void set_axis(AxisKind kind);
 
   // Throws Cancelled.
   void report_progress(double share) const;

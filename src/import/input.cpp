@@ -1,14 +1,14 @@
 #include "import/input.hpp"
 
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/memorystream.h>
 #include <zlib.h>
 
 #include <algorithm>
-#include <array>
+#include <utility>
 
 namespace cs::importing {
 namespace {
-
-using namespace std::string_view_literals;
 
 constexpr std::size_t block_bytes = 256U << 10U;
 constexpr std::string_view utf8_bom = "\xEF\xBB\xBF";
@@ -27,26 +27,24 @@ Input::Input(const std::filesystem::path& path, std::function<void(double)> on_p
     file_bytes_ = static_cast<std::int64_t>(size);
   gzbuffer(file_.get(), block_bytes / 4);
   append_bytes(buffer_, block_bytes);
-  choose_encoding();
+  read_bom();
 }
 
-void Input::choose_encoding() {
-  static constexpr std::array<std::pair<std::string_view, const char*>, 4> marks{
-      {{"\xFF\xFE\0\0"sv, "UTF-32LE"},
-       {"\0\0\xFE\xFF"sv, "UTF-32BE"},
-       {"\xFF\xFE", "UTF-16LE"},
-       {"\xFE\xFF", "UTF-16BE"}}};
-  if (buffer_.starts_with(utf8_bom)) start_ = utf8_bom.size();
-  for (const auto& [mark, encoding] : marks) {
-    if (!buffer_.starts_with(mark)) continue;
-    iconv_t decoder = iconv_open("UTF-8", encoding);
-    if (reinterpret_cast<std::intptr_t>(decoder) == -1)
-      throw Error("'{}' is in {}, which this system cannot convert; save it as UTF-8", name_, encoding);
-    decoder_.reset(decoder);
-    undecoded_ = buffer_.substr(mark.size());
-    buffer_.clear();
-    return decode();
-  }
+void Input::read_bom() {
+  // RapidJSON looks at four bytes, which a file that holds only a BOM does not have.
+  const std::string head = buffer_.substr(0, 4) + "    ";
+  rapidjson::MemoryStream bytes(head.data(), head.size());
+  const rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> text(bytes);
+  if (!text.HasBOM()) return;
+  if (text.GetType() == rapidjson::kUTF8) return consume(utf8_bom.size());
+  if (text.GetType() == rapidjson::kUTF32LE || text.GetType() == rapidjson::kUTF32BE)
+    throw Error("'{}' is in UTF-32, which cannot be imported; save it as UTF-8", name_);
+  iconv_t decoder = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(decoder) == -1)
+    throw Error("'{}' is in UTF-16, which this system cannot convert; save it as UTF-8", name_);
+  decoder_.reset(decoder);
+  undecoded_ = std::exchange(buffer_, {});
+  decode();
 }
 
 bool Input::append_bytes(std::string& to, std::size_t count) {
@@ -82,7 +80,7 @@ bool Input::append_bytes(std::string& to, std::size_t count) {
   return got > 0;
 }
 
-// Half a character at the end of a block waits for the next.
+// A character that the end of a block cuts in two stays in `undecoded_` until the next block is read.
 void Input::decode() {
   char* from = undecoded_.data();
   std::size_t from_left = undecoded_.size();
@@ -95,7 +93,7 @@ void Input::decode() {
   undecoded_.erase(0, undecoded_.size() - from_left);
   if (!invalid) return;
   start_ = buffer_.size();
-  fail(line_number(), "this is not text in the encoding that the file's BOM names");
+  fail(line_number(), "the file's BOM says UTF-16, but this is not UTF-16");
 }
 
 bool Input::extend() {
@@ -115,7 +113,7 @@ std::string_view Input::peek(std::size_t bytes) {
 }
 
 std::int64_t Input::line_number() {
-  // This is memchr, which is several times as fast as std::count.
+  // `find` uses memchr, which is several times as fast as std::count.
   const std::string_view passed(buffer_.data(), start_);
   for (std::size_t at = counted_; (at = passed.find('\n', at)) != std::string_view::npos; ++at) ++line_;
   counted_ = start_;
@@ -125,7 +123,7 @@ std::int64_t Input::line_number() {
 std::optional<Line> Input::next_line() {
   const std::int64_t number = line_number();
   std::size_t length = 0;
-  // The byte after a carriage return has to be in sight too.
+  // The window has to reach one byte past the line break, to tell CR from CR LF.
   do {
     const std::string_view rest = window().substr(length);
     length += static_cast<std::size_t>(
@@ -140,7 +138,7 @@ std::optional<Line> Input::next_line() {
   const std::string_view ending = window().substr(length, 2);
   if (ending.starts_with('\r') && ending != "\r\n") ++line_;
   consume(length + (ending == "\r\n" ? 2 : line.ended ? 1 : 0));
-  // Files that were joined have one at the start of each part.
+  // Files that were joined with cat have a BOM at the start of each part.
   if (line.text.starts_with(utf8_bom)) line.text.remove_prefix(utf8_bom.size());
   return line;
 }

@@ -1,4 +1,4 @@
-// A file as a stream of UTF-8, whether it is gzipped or not, and in whichever encoding its BOM names.
+// Reads a file of text piece by piece. It unpacks gzip, and turns UTF-16 that has a BOM into UTF-8.
 #pragma once
 
 #include "base/error.hpp"
@@ -34,15 +34,15 @@ class Input {
   [[nodiscard]] std::string_view window() const { return std::string_view(buffer_).substr(start_); }
   // Lengthens the window, to about double if it is long. Returns false at the end of the file.
   bool extend();
-  // The window, with at least this much in it if the file has that.
+  // The window, lengthened to at least `bytes` unless the file ends first.
   std::string_view peek(std::size_t bytes);
   void consume(std::size_t bytes) { start_ += bytes; }
 
   std::optional<Line> next_line();
 
-  // Of the start of the window.
+  // The number of the line on which the window starts.
   std::int64_t line_number();
-  // Whether the gzip stream stopped before its end.
+  // Whether the gzip data stopped before its end.
   [[nodiscard]] bool cut_off() const { return cut_off_; }
   [[nodiscard]] const std::string& name() const { return name_; }
 
@@ -50,7 +50,7 @@ class Input {
 
  private:
   bool append_bytes(std::string& to, std::size_t count);
-  void choose_encoding();
+  void read_bom();
   void decode();
 
   std::string name_;
@@ -65,7 +65,7 @@ class Input {
   std::string undecoded_;
   std::string buffer_;
   std::size_t start_ = 0;
-  std::size_t counted_ = 0;  // the place in the buffer that is on `line_`
+  std::size_t counted_ = 0;  // how far into the buffer `line_` has counted line breaks
   std::int64_t line_ = 1;
 };
 

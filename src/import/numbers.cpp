@@ -3,13 +3,10 @@
 #include "base/units.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 
 namespace cs::importing {
 namespace {
-
-constexpr std::string_view digits = "0123456789";
 
 std::string_view take_digits(std::string_view& text) {
   std::size_t length = 0;
@@ -19,18 +16,21 @@ std::string_view take_digits(std::string_view& text) {
   return taken;
 }
 
-// Returns whether it was a minus.
+// Removes a leading sign, and returns whether it was a minus.
 bool take_sign(std::string_view& text) {
   const bool negative = text.starts_with('-');
   if (negative || text.starts_with('+')) text.remove_prefix(1);
   return negative;
 }
 
-char other_mark(char mark) { return mark == '.' ? ',' : '.'; }
-
-bool is_number(std::string_view text, char decimal_mark) {
-  const std::optional<std::string> plain = to_plain(text, decimal_mark);
-  return plain && parse_plain(*plain);
+// The length in bytes of the separator of digit groups that `text` starts with, or 0.
+std::size_t group_separator_length(std::string_view text, char decimal_separator) {
+  if (text.starts_with(decimal_separator == '.' ? ',' : '.')) return 1;
+  // French and Nordic locales have a space, in UTF-8 or Latin-1, and Swiss ones an apostrophe.
+  for (const std::string_view separator : {" ", "\u00A0", "\u202F", "\xA0", "'", "\u2019"}) {
+    if (text.starts_with(separator)) return separator.size();
+  }
+  return 0;
 }
 
 }  // namespace
@@ -87,50 +87,25 @@ std::optional<Number> parse_plain(std::string_view text) {
   return parse_number(text);
 }
 
-std::size_t group_mark_length(std::string_view text) {
-  // Spaces of several widths, one of them in Latin-1, apostrophes, and the Arabic mark.
-  static constexpr std::array<std::string_view, 8> marks{" ",    "\u00A0", "\u202F", "\u2009",
-                                                         "\xA0", "'",      "\u2019", "\u066C"};
-  const auto* mark = std::find_if(marks.begin(), marks.end(),
-                                  [&](std::string_view other) { return text.starts_with(other); });
-  return mark == marks.end() ? 0 : mark->size();
-}
-
-std::optional<std::string> to_plain(std::string_view text, char decimal_mark) {
+std::optional<std::string> to_plain(std::string_view text, char decimal_separator) {
   std::string plain = take_sign(text) ? "-" : "";
   const std::string_view first = take_digits(text);
   plain += first;
-  // India has groups of two before the last, and Taiwan groups of four.
-  std::size_t last_group = 0;
-  while (const std::size_t mark = text.starts_with(other_mark(decimal_mark)) ? 1 : group_mark_length(text)) {
-    const std::string_view group = take_digits(text = text.substr(mark));
+  std::size_t last_group = 3;
+  while (const std::size_t length = group_separator_length(text, decimal_separator)) {
+    const std::string_view group = take_digits(text = text.substr(length));
     last_group = group.size();
-    if (last_group < 2 || last_group > 4 || first.empty() ||
-        first.size() > std::max<std::size_t>(last_group, 3) || first.starts_with('0'))
+    // India has groups of two digits before the last.
+    if (last_group < 2 || last_group > 3 || first.empty() || first.size() > 3 || first.starts_with('0'))
       return std::nullopt;
     plain += group;
   }
-  if (last_group == 2) return std::nullopt;
-  constexpr std::string_view arabic_decimal_mark = "\u066B";
-  if (text.starts_with(decimal_mark) || text.starts_with(arabic_decimal_mark)) {
-    text.remove_prefix(text.starts_with(decimal_mark) ? 1 : arabic_decimal_mark.size());
+  if (last_group != 3) return std::nullopt;
+  if (text.starts_with(decimal_separator)) {
+    text.remove_prefix(1);
     plain += '.';
   }
   return plain += text;
-}
-
-bool has_ambiguous_mark(std::string_view text) {
-  take_sign(text);
-  const std::size_t mark = text.find_first_not_of(digits);
-  return mark >= 1 && mark <= 3 && (text[mark] == '.' || text[mark] == ',') && text.front() != '0' &&
-         text.size() == mark + 4 && is_all_digits(text.substr(mark + 1));
-}
-
-std::optional<char> decimal_mark_shown_by(std::string_view text) {
-  const std::size_t last = text.find_last_of(".,");
-  if (last == std::string_view::npos || has_ambiguous_mark(text)) return std::nullopt;
-  if (is_number(text, text[last])) return text[last];
-  return is_number(text, other_mark(text[last])) ? std::optional(other_mark(text[last])) : std::nullopt;
 }
 
 }  // namespace cs::importing

@@ -14,20 +14,11 @@ bool is_all_digits(std::string_view text);
 // the result is beyond 2^62.
 std::optional<std::int64_t> parse_scaled(std::string_view text, int shift);
 
-// A plain decimal that a double's range holds.
+// Empty unless the text is a plain decimal within a double's range.
 std::optional<Number> parse_plain(std::string_view text);
 
-// The decimal mark that the text has to have been written with, if it shows that: "1.5" and "1,234,567" do,
-// but "1.234" does not.
-std::optional<char> decimal_mark_shown_by(std::string_view text);
-
-// Whether it is a number whose one '.' or ',' could be of either kind.
-bool has_ambiguous_mark(std::string_view text);
-
-// Takes out the marks that group digits, and makes the decimal mark a point. Empty if they are misplaced.
-std::optional<std::string> to_plain(std::string_view text, char decimal_mark);
-
-// The bytes of the mark at the start of the text, if it is one that only ever groups digits. Otherwise 0.
-std::size_t group_mark_length(std::string_view text);
+// Takes out the separators between groups of digits, and makes the decimal separator a point. Empty if the
+// digits are not grouped as in 1,234,567 or 12,34,567.
+std::optional<std::string> to_plain(std::string_view text, char decimal_separator);
 
 }  // namespace cs::importing

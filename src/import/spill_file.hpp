@@ -14,7 +14,7 @@ class SpillFile {
   // The file is beside `neighbour`, since /tmp may be memory.
   explicit SpillFile(std::filesystem::path neighbour) : neighbour_(std::move(neighbour)) {}
 
-  // Returns their offset.
+  // Returns the offset at which `read` finds the bytes.
   std::size_t append(std::span<const std::byte> bytes);
   // Reads from within what one call appended.
   void read(std::size_t offset, std::span<std::byte> bytes) const;

@@ -13,9 +13,9 @@ inline constexpr Nanos latest_timestamp_ns = Nanos{1} << 62;
 inline constexpr Nanos longest_import_ns = end_of_time / 2;
 
 enum class Nesting : std::uint8_t {
-  nests,  // inside the call that covers it on its thread
-  flat,   // never inside another: one that overlaps another is a span
-  span,
+  nests,     // inside the call that covers it on its thread
+  flat,      // never inside another: one that overlaps another is unnested
+  unnested,  // on no thread's stack
 };
 
 struct TimedCall {
@@ -41,7 +41,7 @@ class TimeSorter {
 
   [[nodiscard]] bool empty() const { return items_.size() == 0 && folds_.empty(); }
 
-  // Reports progress from `first_share` on.
+  // Writes everything to the session, and reports progress from `first_share` up to 1.
   void write(double first_share);
 
  private:

@@ -12,7 +12,7 @@ Notices caveats_of(Session& session, std::string_view label) {
   if (!digest.axis.is_time())
     notices.push_back(
         fmt::format("the imported file had no timestamps, so times only show {}, and nothing has a duration",
-                    digest.axis.order));
+                    digest.axis.title()));
   if (digest.progress.state == store::SessionState::ended_early)
     notices.emplace_back("the recording ended early, so its last moments are missing");
   if (digest.crashed()) notices.push_back("the session is not of a whole run: " + digest.state());

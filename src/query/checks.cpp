@@ -2,8 +2,10 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "query/axis.hpp"
 #include "query/causes.hpp"
 #include "query/caveats.hpp"
+#include "query/counter_figures.hpp"
 
 #include <fmt/ranges.h>
 
@@ -11,36 +13,33 @@ namespace cs::query {
 namespace {
 
 using formula::Budget;
+using formula::Relation;
+using formula::Statistic;
 
-bool is_statistic(std::string_view figure) {
-  return std::find(formula::statistics.begin(), formula::statistics.end(), figure) !=
-         formula::statistics.end();
+std::optional<double> value_of(Statistic statistic, const ScopeStats& stats) {
+  switch (statistic) {
+    case Statistic::count: return static_cast<double>(stats.count());
+    case Statistic::mean: return stats.mean_ns();
+    case Statistic::p50: return stats.detailed.percentile(Percentile::p50);
+    case Statistic::p90: return stats.detailed.percentile(Percentile::p90);
+    case Statistic::p99: return stats.detailed.percentile(Percentile::p99);
+    case Statistic::p999: return stats.detailed.percentile(Percentile::p999);
+    case Statistic::max: break;
+  }
+  return stats.max_ns();
 }
 
-std::string column_of(const std::string& figure) {
-  return is_statistic(figure) && figure != "count" ? figure + "_ns" : figure;
+std::string_view relation_words(Relation relation) {
+  switch (relation) {
+    case Relation::below: return "below";
+    case Relation::at_most: return "at most";
+    case Relation::above: return "above";
+    case Relation::at_least: break;
+  }
+  return "at least";
 }
 
-// A table with a row for each name.
-struct NamedRows {
-  NamedRows(Session& session, std::string_view name, const Question& question, Notices& notices) {
-    for (std::string& notice : answer(session, name, question, table)) {
-      if (std::find(notices.begin(), notices.end(), notice) == notices.end())
-        notices.push_back(std::move(notice));
-    }
-    for (std::size_t row = 0; row < table.rows.size(); ++row)
-      rows.emplace(names.emplace_back(plain_text(table.at(row, "name"))), row);
-  }
-
-  [[nodiscard]] std::optional<std::size_t> find(const std::string& name) const {
-    return rows.contains(name) ? std::optional(rows.at(name)) : std::nullopt;
-  }
-
-  Table table;
-  std::vector<std::string> names;
-  std::map<std::string, std::size_t> rows;
-};
-
+// A figure as one session has it.
 struct Finding {
   std::optional<std::string> scope;
   std::string figure;
@@ -54,16 +53,26 @@ struct Finding {
   }
 };
 
-class Gate {
+// Finds the figures that a user names in one session, and judges them.
+class Checker {
  public:
-  Gate(Session& session, const Question& question)
+  Checker(Session& session, const Question& question)
       : session_(session),
         snapshot_(session),
         range_(widen(session, question.range)),
-        scopes_(session, "scopes", question, notices_),
-        counters_(session, "counters", question, notices_) {}
+        notices_(answer(session, "scopes", question, columns_)),
+        counters_(counter_figures(session, question.range, question.formulas)) {
+    for (std::size_t row = 0; row < columns_.rows.size(); ++row)
+      scopes_[scope_names_.emplace_back(plain_text(columns_.at(row, "name")))].row = row;
+    for (auto& [id, stats] : scope_stats(session, range_)) {
+      if (const auto scope = scopes_.find(session.name(id).text); scope != scopes_.end())
+        scope->second = {id, std::move(stats), scope->second.row};
+    }
+  }
 
-  [[nodiscard]] const NamedRows& scopes() const { return scopes_; }
+  // The scopes that have calls in the range, the dearest first.
+  [[nodiscard]] const std::vector<std::string>& scope_names() const { return scope_names_; }
+  [[nodiscard]] bool has_scope(const std::string& name) const { return scopes_.contains(name); }
 
   void add_caveats(std::string_view label, Notices& notices) const {
     Notices all = caveats_of(session_);
@@ -77,83 +86,92 @@ class Gate {
   }
 
   [[nodiscard]] Finding of_scope(const std::string& scope, const std::string& figure) const {
-    const std::optional<std::size_t> row = scopes_.find(scope);
-    if (!row && is_recorded(scope)) throw Error("'{}' has no calls in the range", scope);
-    if (!row)
+    if (!has_scope(scope) && is_recorded(scope)) throw Error("'{}' has no calls in the range", scope);
+    if (!has_scope(scope))
       throw Error("it names no recorded scope: there is no '{}'.{}", scope,
-                  suggest_if_near(scope, scopes_.names));
-    const std::optional<std::size_t> column = scopes_.table.find_column(column_of(figure));
-    if (!column || scopes_.table.columns[*column].style == Style::text)
-      throw Error("'{}' is neither a formula nor one of {}", figure, fmt::join(formula::statistics, ", "));
-    if (const auto hang = hung_.find(scope); figure == "max" && hang != hung_.end())
-      return {scope, figure, static_cast<double>(hang->second.age_ns), true, false, true};
-    return {scope, figure, number_in(scopes_.table.rows[*row][*column]),
-            scopes_.table.columns[*column].style == Style::duration,
-            !is_statistic(figure) && number_in(scopes_.table.at(*row, "coverage")).value_or(1) < 1};
+                  suggest_if_near(scope, scope_names_));
+    const std::optional<Statistic> statistic = formula::statistic_named(figure);
+    if (!statistic) return of_column(scope, figure);
+    if (const auto hang = hung_.find(scope); statistic == Statistic::max && hang != hung_.end()) {
+      return {.scope = scope,
+              .figure = figure,
+              .value = static_cast<double>(hang->second.age_ns),
+              .is_time = true,
+              .never_ended = true};
+    }
+    const bool is_time = statistic != Statistic::count;
+    return {scope, figure,
+            is_time && !axis_.is_time() ? std::nullopt : value_of(*statistic, scopes_.at(scope).stats),
+            is_time};
   }
 
   [[nodiscard]] Finding find(const Budget& budget) const {
     if (budget.scope) return of_scope(*budget.scope, budget.figure);
-    if (const std::optional<std::size_t> row = counters_.find(budget.figure)) {
-      return {std::nullopt, budget.figure,
-              number_in(counters_.table.at(
-                  *row, counters_.table.at(*row, "kind") == Cell("gauge") ? "max" : "total")),
-              counters_.table.at(*row, "unit") == Cell("ns"),
-              counters_.table.at(*row, "status") == Cell("estimated")};
+    std::vector<std::string> counter_names;
+    for (const CounterFigures& counter : counters_) {
+      if (counter.name == budget.figure)
+        return {std::nullopt, budget.figure, number_in(cell(counter.worst)), counter.unit == "ns",
+                counter.estimated};
+      counter_names.push_back(counter.name);
     }
     const std::size_t dot = budget.figure.rfind('.');
     if (dot != std::string::npos)
       return of_scope(budget.figure.substr(0, dot), budget.figure.substr(dot + 1));
-    if (scopes_.find(budget.figure)) throw Error("it needs a statistic, as in '{}.p99'", budget.figure);
+    if (has_scope(budget.figure)) throw Error("it needs a statistic, as in '{}.p99'", budget.figure);
     throw Error("it names no recorded scope, counter or formula.{}",
-                suggest_if_near(budget.figure, counters_.names));
+                suggest_if_near(budget.figure, counter_names));
   }
 
-  void add(const Finding& finding, bool passed, double limit, const std::string& limit_words) {
+  CheckResult judge(const Finding& finding, bool passed, double limit, const std::string& limit_words) {
     const std::string worst =
         passed || !finding.scope || finding.never_ended ? "" : worst_call_of(*finding.scope);
     const std::string label = (finding.scope ? *finding.scope + "." : "") + finding.figure;
-    // Three digits may not tell a figure from its limit.
+    // A figure that fails by less than its three digits show is given in full.
     const bool looks_equal =
         !passed && finding.value && finding.format(*finding.value) == finding.format(limit);
     const std::string value = !finding.value ? "has no value"
                               : looks_equal
                                   ? fmt::format("is {}{}", *finding.value, finding.is_time ? " ns" : "")
                                   : "is " + finding.format(*finding.value);
-    results.add({passed ? "pass" : "fail", cell(finding.scope), finding.figure,
-                 cell(std::optional<Number>(finding.value)), cell(std::optional<Number>(limit)),
-                 fmt::format("{} {}{}; {}", label, value,
-                             finding.estimated     ? ", as an estimate"
-                             : finding.never_ended ? ", for a call that never ended"
-                                                   : "",
-                             limit_words),
-                 cell_unless_empty(worst)});
+    const std::string_view remark = finding.estimated     ? ", as an estimate"
+                                    : finding.never_ended ? ", for a call that never ended"
+                                                          : "";
+    return {passed,        finding.scope, finding.figure,
+            finding.value, limit,         fmt::format("{} {}{}; {}", label, value, remark, limit_words),
+            worst};
   }
 
-  Table results{{{"result", Style::text, "Result"},
-                 {"name", Style::text},
-                 {"figure", Style::text},
-                 {"value", Style::amount},
-                 {"limit", Style::amount},
-                 {"message", Style::text, "Figure"},
-                 {"worst", Style::text}}};
-
  private:
+  struct Scope {
+    NameId id{};
+    ScopeStats stats;
+    std::size_t row = 0;  // in `columns_`
+  };
+
+  // Any number in the table 'scopes' can be judged under its column's name: a formula, a counter, or
+  // total_ns.
+  [[nodiscard]] Finding of_column(const std::string& scope, const std::string& figure) const {
+    const std::optional<std::size_t> column = columns_.find_column(figure);
+    if (!column || columns_.columns[*column].style == Style::text)
+      throw Error("'{}' is neither a formula nor one of {}", figure, fmt::join(formula::statistics, ", "));
+    const std::size_t row = scopes_.at(scope).row;
+    return {scope, figure, number_in(columns_.rows[row][*column]),
+            columns_.columns[*column].style == Style::duration,
+            number_in(columns_.at(row, "coverage")).value_or(1) < 1};
+  }
+
   [[nodiscard]] bool is_recorded(const std::string& scope) const {
     return std::any_of(session_.names().begin(), session_.names().end(),
                        [&](const Name& name) { return name.kind == NameKind::scope && name.text == scope; });
   }
 
   std::string worst_call_of(const std::string& scope) {
-    for (const Name& name : session_.names()) {
-      if (name.kind != NameKind::scope || name.text != scope) continue;
-      for (const WorstCall& call : worst_calls(session_, Measure::calls, name.id, range_, 1)) {
-        const Explanation explained = Explainer(session_).explain(call);
-        const std::string& why = explained.breakdown.why_unknown;
-        return fmt::format("the worst call{} took {}{}",
-                           call.folded ? "" : ", at " + format_time(call.start_ns(), millisecond) + ",",
-                           explained.line, why.empty() ? "" : " (" + why + ")");
-      }
+    for (const WorstCall& call : worst_calls(session_, Measure::calls, scopes_.at(scope).id, range_, 1)) {
+      const Explanation explained = Explainer(session_).explain(call);
+      const std::string& why = explained.breakdown.why_unknown;
+      return fmt::format("the worst call{} took {}{}",
+                         call.folded ? "" : ", at " + format_time(call.start_ns(), millisecond) + ",",
+                         explained.line, why.empty() ? "" : " (" + why + ")");
     }
     return {};
   }
@@ -161,63 +179,84 @@ class Gate {
   Session& session_;
   Session::Snapshot snapshot_;
   TimeRange range_;
+  Axis axis_ = Axis::of(session_);
+  Table columns_;  // the table 'scopes'
   Notices notices_;
-  NamedRows scopes_;
-  NamedRows counters_;
+  std::vector<CounterFigures> counters_;
+  std::vector<std::string> scope_names_;
+  std::map<std::string, Scope> scopes_;
   std::map<std::string, Hang> hung_ = hung_scopes(session_, range_);
 };
 
 }  // namespace
 
-Table check_budgets(Session& session, const Question& question, std::span<const std::string> budgets,
-                    Notices& notices) {
-  Gate gate(session, question);
-  gate.add_caveats("", notices);
+std::vector<CheckResult> check_budgets(Session& session, const Question& question,
+                                       std::span<const std::string> budgets, Notices& notices) {
+  Checker checker(session, question);
+  std::vector<CheckResult> results;
+  checker.add_caveats("", notices);
   for (const std::string& text : budgets) {
     const Budget budget = formula::parse_budget(text);
     try {
-      const Finding finding = gate.find(budget);
+      const Finding finding = checker.find(budget);
       if (finding.is_time != budget.is_time)
         throw Error(finding.is_time ? "it is on a time, so it needs a unit: ns, us, µs, ms or s"
                                     : "it is on a plain number, which has no unit");
-      constexpr std::array<const char*, 4> relations{"at least", "above", "at most", "below"};
-      gate.add(finding, finding.value && budget.allows(*finding.value), budget.limit,
-               fmt::format("it has to be {} {}",
-                           relations.at((budget.is_upper ? 2U : 0U) + (budget.is_strict ? 1U : 0U)),
-                           finding.format(budget.limit)));
+      results.push_back(checker.judge(
+          finding, finding.value && budget.allows(*finding.value), budget.limit,
+          fmt::format("it has to be {} {}", relation_words(budget.relation), finding.format(budget.limit))));
     } catch (const Error& error) {
       throw Error("the budget '{}' cannot be checked: {}", budget.text, error.what());
     }
   }
-  return gate.results;
+  return results;
 }
 
-Table check_against(Session& session, const Question& question, const Baseline& baseline, Notices& notices) {
-  Gate gate(session, question);
-  const Gate earlier(baseline.session, question);
+std::vector<CheckResult> check_against(Session& session, const Question& question, const Baseline& baseline,
+                                       Notices& notices) {
+  Checker checker(session, question);
+  std::vector<CheckResult> results;
+  const Checker earlier(baseline.session, question);
   earlier.add_caveats("the baseline: ", notices);
-  for (const std::string& scope : earlier.scopes().names) {
-    const Finding before = earlier.of_scope(scope, baseline.statistic);
+  for (const std::string& scope : earlier.scope_names()) {
+    const Finding before = earlier.of_scope(scope, baseline.figure);
     if (!before.value) continue;
-    if (!gate.scopes().find(scope)) {
+    if (!checker.has_scope(scope)) {
       notices.push_back(fmt::format("the baseline's scope '{}' is gone", scope));
       continue;
     }
-    const Finding after = gate.of_scope(scope, baseline.statistic);
+    const Finding after = checker.of_scope(scope, baseline.figure);
     const double limit = *before.value * (1 + baseline.max_regression);
-    gate.add(after, after.value && *after.value <= limit, limit,
-             fmt::format("it has to be at most {}, which is {:g}% over the baseline's {}",
-                         after.format(limit), baseline.max_regression * 100, after.format(*before.value)));
+    results.push_back(checker.judge(
+        after, after.value && *after.value <= limit, limit,
+        fmt::format("it has to be at most {}, which is {:g}% over the baseline's {}", after.format(limit),
+                    baseline.max_regression * 100, after.format(*before.value))));
   }
-  if (gate.results.rows.empty())
+  if (results.empty())
     throw Error(
         "the session and the baseline have no scope in common that has a {}, so nothing can be checked",
-        baseline.statistic);
-  for (const std::string& scope : gate.scopes().names) {
-    if (!earlier.scopes().find(scope))
+        baseline.figure);
+  for (const std::string& scope : checker.scope_names()) {
+    if (!earlier.has_scope(scope))
       notices.push_back(fmt::format("the scope '{}' is not in the baseline", scope));
   }
-  return gate.results;
+  return results;
+}
+
+Table table_of(std::span<const CheckResult> results) {
+  Table table({{"result", Style::text, "Result"},
+               {"name", Style::text},
+               {"figure", Style::text},
+               {"value", Style::amount},
+               {"limit", Style::amount},
+               {"message", Style::text, "Figure"},
+               {"worst", Style::text}});
+  for (const CheckResult& result : results) {
+    table.add({result.passed ? "pass" : "fail", cell(result.scope), result.figure,
+               cell(std::optional<Number>(result.value)), cell(std::optional<Number>(result.limit)),
+               result.message, cell_unless_empty(result.worst_call)});
+  }
+  return table;
 }
 
 }  // namespace cs::query

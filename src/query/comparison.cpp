@@ -2,6 +2,7 @@
 
 #include "query/axis.hpp"
 #include "query/caveats.hpp"
+#include "query/counter_figures.hpp"
 #include "query/noise.hpp"
 
 #include <cmath>
@@ -9,17 +10,15 @@
 namespace cs::query {
 namespace {
 
-constexpr std::array<const char*, 4> verdict_words{"too few calls", "within noise", "slower", "faster"};
-
 struct Scope {
   ScopeStats stats;
   std::vector<Block> blocks;
-  bool timed = true;
+  bool timed = true;  // false if its session's axis is only an order
 };
 
 struct Figures {
   std::map<std::string, Scope> scopes;
-  Table counters;
+  std::vector<CounterFigures> counters;
 };
 
 Figures read(Side side, const char* label, Notices& notices) {
@@ -41,7 +40,7 @@ Figures read(Side side, const char* label, Notices& notices) {
     if (scope.count() > 0)
       figures.scopes[side.session.name(name).text] = {scope, std::move(blocks[name]), timed};
   }
-  figures.counters = answer(side.session, "counters", {.range = range});
+  figures.counters = counter_figures(side.session, range);
   return figures;
 }
 
@@ -72,102 +71,131 @@ std::vector<Column> columns() {
   return all;
 }
 
-// What the change costs over the calls that were made after it. Scopes that are new or gone cost all their
-// time.
-double impact_ns(const ScopeStats& before, const ScopeStats& after) {
-  if (before.count() == 0 || after.count() == 0)
-    return static_cast<double>(after.total_ns() - before.total_ns());
-  return std::round((after.mean_ns().value_or(0) - before.mean_ns().value_or(0)) *
-                    static_cast<double>(after.count()));
+std::vector<Column> counter_columns() {
+  const std::map<std::string, std::string> titles{{"name", "Counter"},
+                                                  {"before_value", "Before"},
+                                                  {"after_value", "After"},
+                                                  {"value_change", "Change"},
+                                                  {"verdict", "Status"}};
+  std::vector<Column> all = columns();
+  for (Column& column : all) {
+    column.title = titles.contains(column.name) ? titles.at(column.name) : "";
+    column.when_used = column.name == "verdict";
+  }
+  return all;
 }
 
-Row compared_scope_row(const std::string& name, const Scope& before, const Scope& after) {
-  const Judgement median = judge_median(before.blocks, after.blocks);
-  const bool in_both = before.stats.count() > 0 && after.stats.count() > 0;
-  Row row{
-      name,
-      "scope",
-      "ns",
-      in_both                   ? verdict_words.at(index_of(median.verdict))
-      : after.stats.count() > 0 ? "new"
-                                : "gone",
-      in_both ? Cell(verdict_words.at(index_of(judge_tail(before.blocks, after.blocks).verdict))) : Cell(),
-      static_cast<std::int64_t>(impact_ns(before.stats, after.stats))};
-  constexpr std::ptrdiff_t verdict_place = 3;
-  const std::ptrdiff_t first_figure_place = std::ssize(row);
+struct ScopeChange {
+  std::string name;
+  Scope before;
+  Scope after;
+
+  [[nodiscard]] bool timed() const { return before.timed && after.timed; }
+  [[nodiscard]] bool in_both() const { return before.stats.count() > 0 && after.stats.count() > 0; }
+
+  // What the change costs over the calls that were made after it. A scope that is new or gone counts with
+  // all of its time.
+  [[nodiscard]] std::optional<Nanos> impact_ns() const {
+    if (!timed()) return std::nullopt;
+    if (!in_both()) return after.stats.total_ns() - before.stats.total_ns();
+    return std::llround((after.stats.mean_ns().value_or(0) - before.stats.mean_ns().value_or(0)) *
+                        static_cast<double>(after.stats.count()));
+  }
+};
+
+Row comparison_row(const ScopeChange& scope) {
+  const Judgement median = judge_median(scope.before.blocks, scope.after.blocks);
+  Cell verdict;
+  Cell tail_verdict;
+  if (!scope.in_both()) {
+    verdict = scope.after.stats.count() > 0 ? "new" : "gone";
+  } else if (scope.timed()) {
+    verdict = name_of(median.verdict);
+    tail_verdict = name_of(judge_tail(scope.before.blocks, scope.after.blocks).verdict);
+  }
+  Row row{scope.name, "scope", "ns", verdict, tail_verdict, cell(scope.impact_ns())};
   const auto add = [&](auto figure) {
-    row.insert(row.end(), {figure(before.stats), figure(after.stats),
-                           change(figure(before.stats), figure(after.stats))});
+    const Cell before = figure(scope.before.stats);
+    const Cell after = figure(scope.after.stats);
+    row.insert(row.end(), {before, after, change(before, after)});
   };
   add([](const ScopeStats& stats) { return Cell(stats.count()); });
-  if (!before.timed || !after.timed) {
-    std::fill(row.begin() + (in_both ? verdict_place : verdict_place + 1), row.begin() + first_figure_place,
-              Cell());
-    row.resize(columns().size());
-    return row;
-  }
+  if (!scope.timed()) return row;
   add([](const ScopeStats& stats) { return cell(stats.mean_ns()); });
   add([](const ScopeStats& stats) { return cell(stats.detailed.percentile(Percentile::p50)); });
   add([](const ScopeStats& stats) { return cell(stats.detailed.percentile(Percentile::p99)); });
   add([](const ScopeStats& stats) { return cell(stats.max_ns()); });
-  row.insert(row.end(),
-             {change(1.0, cell(median.low)), change(1.0, cell(median.high)), Cell(), Cell(), Cell()});
+  row.insert(row.end(), {change(1.0, cell(median.low)), change(1.0, cell(median.high))});
   return row;
 }
 
-void add_counter_rows(const Table& before, const Table& after, Table& table) {
-  std::map<std::string, std::size_t> row_of;
-  for (const Table* side : {&before, &after}) {
-    for (std::size_t place = 0; place < side->rows.size(); ++place) {
-      const Cell& value = side->at(place, side->at(place, "kind") == Cell("gauge") ? "mean" : "total");
-      if (is_missing(value)) continue;
-      const auto [entry, added] = row_of.try_emplace(plain_text(side->at(place, "name")), table.rows.size());
-      if (added) table.add({side->at(place, "name"), side->at(place, "kind"), side->at(place, "unit")});
-      Row& row = table.rows[entry->second];
-      row.resize(table.columns.size());
-      if (side->at(place, "status") == Cell("estimated"))
-        row[table.find_column("verdict").value()] = "estimated";
-      const auto values =
-          row.begin() + static_cast<std::ptrdiff_t>(table.find_column("before_value").value());
-      values[side == &before ? 0 : 1] = value;
-      values[2] = change(values[0], values[1]);
+Table compare_scopes(std::map<std::string, Scope> before, std::map<std::string, Scope> after) {
+  for (const auto& [name, scope] : before) after.try_emplace(name);
+  std::vector<ScopeChange> changes;
+  changes.reserve(after.size());
+  for (auto& [name, scope] : after) changes.push_back({name, std::move(before[name]), std::move(scope)});
+  std::stable_sort(changes.begin(), changes.end(), [](const ScopeChange& a, const ScopeChange& b) {
+    return std::abs(a.impact_ns().value_or(0)) > std::abs(b.impact_ns().value_or(0));
+  });
+  Table table(columns());
+  for (const ScopeChange& scope : changes)
+    table.rows.emplace_back(comparison_row(scope)).resize(table.columns.size());
+  return table;
+}
+
+struct CounterChange {
+  const CounterFigures* counter;  // of the first side that has a value for it
+  Cell before{};
+  Cell after{};
+  bool estimated = false;
+};
+
+Table compare_counters(const std::vector<CounterFigures>& before, const std::vector<CounterFigures>& after) {
+  std::vector<CounterChange> changes;
+  std::map<std::string_view, std::size_t> places;
+  for (const std::vector<CounterFigures>* side : {&before, &after}) {
+    for (const CounterFigures& counter : *side) {
+      if (!counter.overall) continue;
+      const auto [place, added] = places.try_emplace(counter.name, changes.size());
+      CounterChange& entry = added ? changes.emplace_back(CounterChange{&counter}) : changes[place->second];
+      (side == &before ? entry.before : entry.after) = cell(counter.overall);
+      entry.estimated |= counter.estimated;
     }
   }
+  Table table(counter_columns());
+  for (const auto& [counter, from, to, estimated] : changes) {
+    Row row{counter->name, std::string(store::counter_kinds.at(index_of(counter->kind))),
+            cell_unless_empty(counter->unit), estimated ? Cell("estimated") : Cell()};
+    row.resize(table.find_column("before_value").value());
+    row.insert(row.end(), {from, to, change(from, to)});
+    table.add(std::move(row));
+  }
+  return table;
 }
 
 }  // namespace
 
-const char* name_of(Verdict verdict) { return verdict_words.at(index_of(verdict)); }
+const char* name_of(Verdict verdict) {
+  switch (verdict) {
+    case Verdict::within_noise: return "within noise";
+    case Verdict::slower: return "slower";
+    case Verdict::faster: return "faster";
+    case Verdict::too_few_calls: break;
+  }
+  return "too few calls";
+}
 
-Table compare(Side before, Side after, Notices& notices) {
-  Figures earlier = read(before, "before", notices);
-  Figures later = read(after, "after", notices);
-  for (const auto& [name, scope] : earlier.scopes) later.scopes.try_emplace(name);
-  Table table(columns());
-  for (const auto& [name, scope] : later.scopes)
-    table.add(compared_scope_row(name, earlier.scopes[name], scope));
-  const std::size_t impact = table.find_column("impact_ns").value();
-  std::stable_sort(table.rows.begin(), table.rows.end(), [&](const Row& a, const Row& b) {
-    return std::abs(number_in(a[impact]).value_or(0)) > std::abs(number_in(b[impact]).value_or(0));
-  });
-  add_counter_rows(earlier.counters, later.counters, table);
+Table Comparison::as_one_table() const {
+  Table table = scopes;
+  table.rows.insert(table.rows.end(), counters.rows.begin(), counters.rows.end());
   return table;
 }
 
-std::array<Table, 2> split_for_people(const Table& comparison) {
-  std::array<Table, 2> parts{Table(comparison.columns), Table(comparison.columns)};
-  const std::map<std::string, std::string> counter_titles{{"name", "Counter"},
-                                                          {"before_value", "Before"},
-                                                          {"after_value", "After"},
-                                                          {"value_change", "Change"},
-                                                          {"verdict", "Status"}};
-  for (Column& column : parts[1].columns) {
-    column.title = counter_titles.contains(column.name) ? counter_titles.at(column.name) : "";
-    column.when_used = column.name == "verdict";
-  }
-  for (std::size_t row = 0; row < comparison.rows.size(); ++row)
-    parts.at(comparison.at(row, "kind") == Cell("scope") ? 0 : 1).add(comparison.rows[row]);
-  return parts;
+Comparison compare(Side before, Side after, Notices& notices) {
+  Figures earlier = read(before, "before", notices);
+  Figures later = read(after, "after", notices);
+  return {compare_scopes(std::move(earlier.scopes), std::move(later.scopes)),
+          compare_counters(earlier.counters, later.counters)};
 }
 
 }  // namespace cs::query

@@ -14,10 +14,16 @@ struct Side {
 // How the columns 'verdict' and 'tail' write a verdict.
 const char* name_of(Verdict verdict);
 
-// A row for each scope, sorted by impact, and then one for each counter and formula. It takes its own
-// snapshots.
-Table compare(Side before, Side after, Notices& notices);
-// The scopes and the counters, each with the columns that suit it.
-std::array<Table, 2> split_for_people(const Table& comparison);
+// The two tables have the same columns, and each shows people those that suit it.
+struct Comparison {
+  Table scopes;    // sorted by impact
+  Table counters;  // and formulas
+
+  // The scopes and then the counters, as CSV and JSON have them.
+  [[nodiscard]] Table as_one_table() const;
+};
+
+// Takes its own snapshots.
+Comparison compare(Side before, Side after, Notices& notices);
 
 }  // namespace cs::query

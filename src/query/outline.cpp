@@ -49,10 +49,8 @@ std::vector<formula::Budget> Outline::budgets_of(const Subject& subject) const {
   std::vector<formula::Budget> found;
   std::copy_if(budgets.begin(), budgets.end(), std::back_inserter(found), [&](const formula::Budget& budget) {
     if (subject.is_timed()) {
-      const bool is_statistic = std::find(formula::statistics.begin(), formula::statistics.end(),
-                                          budget.figure) != formula::statistics.end();
       return subject.kind == Subject::Kind::scope && budget.scope == subject.name && budget.is_time &&
-             is_statistic;
+             budget.statistic.has_value();
     }
     // A count's budget limits its total, so it cannot be drawn on a plot of its rate.
     return !budget.scope && budget.figure == subject.name &&

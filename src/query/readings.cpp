@@ -26,9 +26,9 @@ void undo_rate(Session& session, CounterId id, std::span<ValuePoint> points) {
   const Axis axis = Axis::of(session);
   if (axis.is_time() || is_formula(id) || session.counter(id).kind != CounterKind::count) return;
   for (ValuePoint& point : points) {
-    if (point.mean) *point.mean *= to_seconds(axis.step_ns());
-    point.min *= to_seconds(axis.step_ns());
-    point.max *= to_seconds(axis.step_ns());
+    if (point.mean) *point.mean *= to_seconds(axis.spacing_ns());
+    point.min *= to_seconds(axis.spacing_ns());
+    point.max *= to_seconds(axis.spacing_ns());
   }
 }
 

@@ -39,6 +39,15 @@ class TestTableFormats : public QObject {
     QCOMPARE(write(Format::json, {}), "[]\n");
   }
 
+  void json_has_a_row_on_each_line_and_is_utf8_whatever_the_text() {
+    QCOMPARE(write(Format::json, {{"a\xFF\xC3", 0.1}, {"b", 2.0}}),
+             "[\n"
+             R"({"name":"a\\xff\\xc3","max_ns":0.1},)"
+             "\n"
+             R"({"name":"b","max_ns":2})"
+             "\n]\n");
+  }
+
   void text_lines_up_wide_characters_and_escapes_controls() {
     QCOMPARE(write(Format::text, {{"推論", std::int64_t{41'234}}, {"\033c", {}}}),
              "Name     Worst\n推論   41.2 µs\n\\x1bc        –\n");

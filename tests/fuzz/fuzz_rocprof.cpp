@@ -3,6 +3,7 @@
 #include "import/csv_fields.hpp"
 #include "import/numbers.hpp"
 #include "import/rocprof/rocprof_columns.hpp"
+#include "import/rocprof/spreadsheet_numbers.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -12,10 +13,10 @@ namespace {
 using namespace cs::importing;
 
 void check_number(const std::string& text) {
-  const std::optional<char> mark = decimal_mark_shown_by(text);
-  if (!mark) return;
-  const std::optional<cs::Number> value = parse_plain(to_plain(text, *mark).value());
-  if (has_ambiguous_mark(text) || !value || !std::isfinite(*value)) std::abort();
+  const std::optional<char> decimal = decimal_separator_shown_by(text);
+  if (!decimal) return;
+  const std::optional<cs::Number> value = parse_plain(to_plain(text, *decimal).value());
+  if (has_ambiguous_separator(text) || !value || !std::isfinite(*value)) std::abort();
 }
 
 }  // namespace

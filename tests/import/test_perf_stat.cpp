@@ -33,7 +33,7 @@ class TestPerfStat : public QObject {
     row("perf 4", report("1234.560000   task-clock (msec)\n1,234,567   cycles ( +-  7.70% ) (50.00%)"), both);
     row("the share on the next line",
         report("1234.56 msec task-clock\n1234567   cycles # 1 GHz\n     # 0.5 stalled  (50.00%)"), both);
-    row("one mark groups", report("1.234   cs\n5,678   faults"),
+    row("one separator groups", report("1.234   cs\n5,678   faults"),
         "2000000000|cs|-|1234|1; 2000000000|faults|-|5678|1");
     row("a cgroup and a unit", report("7      cs    web\n2.50 Joules power/energy-pkg/"),
         "2000000000|cs web|-|7|1; 2000000000|power/energy-pkg/|-|2.5|1");
@@ -81,6 +81,16 @@ class TestPerfStat : public QObject {
     const Sandbox box;
     CHECK_SUCCEEDS(import_text(box, text));
     QCOMPARE(columns_of(box.report("samples"), "time_ns name instance value coverage"), samples);
+  }
+
+  void a_rare_number_format_is_refused_with_its_line() {
+    const Sandbox box;
+    for (const QByteArray count : {"1,2345", "1,2345,6789", "12\u066C345", "1\u066B50"}) {
+      CHECK_REFUSED(
+          import_text(box, " Performance counter stats for './a':\n7   cs\n" + count + "   cycles\n"),
+          "line 3: the count '" + QString(count) + "' is in a number format that cannot be imported");
+    }
+    CHECK_REFUSED(import_text(box, "135\u066B19,msec,task-clock,135186400,100\u066B00,,\n"), "LC_ALL=C");
   }
 
   void a_count_that_is_missing_is_not_zero_and_a_lost_turn_is_a_loss() {
@@ -132,7 +142,7 @@ class TestPerfStat : public QObject {
         CHECK_SUCCEEDS(import_path(box, "log"));
         const Rows counters = box.report("counters");
         QVERIFY2(box.report("losses").empty() && counters.size() >= 2, box.read("log"));
-        // A misread mark is a factor of 1,000. perf's clock may start well after the sleep has.
+        // A misread separator is a factor of 1,000. perf's clock may start well after the sleep has.
         CHECK_BETWEEN(counters[1]["total"].toDouble(), 1e7, 1e10);
         CHECK_BETWEEN(counters[0]["total"].toDouble(), 1e5, counters[1]["total"].toDouble());
       }

@@ -131,8 +131,11 @@ class TestRocprof : public QObject {
   void what_is_ambiguous_or_damaged_is_refused_with_its_line() {
     const Sandbox box;
     CHECK_REFUSED(import_text(box, "Index;KernelName;SQ_WAVES\n0;a;1.234\n"),
-                  "line 2: SQ_WAVES is '1.234', whose mark");
+                  "line 2: SQ_WAVES is '1.234', whose separator");
     CHECK_REFUSED(import_text(box, "Index,KernelName,SQ_WAVES\n0,a,1\n1,a,x\n"), "line 3: SQ_WAVES is 'x'");
+    CHECK_REFUSED(import_text(box, "Index;KernelName;SQ_WAVES\n0;a;1.5\n1;a;1,2345,6789\n"),
+                  "line 3: SQ_WAVES is '1,2345,6789', which is not a number");
+    CHECK_REFUSED(import_text(box, metrics_xml), "give it to --definitions");
     CHECK_REFUSED(import_text(box, "Index,KernelName,SQ_WAVES\n0,f(a, b),1\n"),
                   "line 2: the row has 4 cells");
     CHECK_REFUSED(import_text(box, "Index,KernelName,SQ_WAVES\n0,a\n"), "line 2: the row has 2 cells");

@@ -21,12 +21,12 @@ class TestSamples : public QObject {
     }
   };
 
-  static QString sample(const QString& name) {
+  static QString path_of(const QString& name) {
     return qEnvironmentVariable("CYCLESCOPE_SAMPLES") + "/" + name;
   }
 
   static QList<QStringList> rows_of(const QString& name, char separator) {
-    QFile file(sample(name));
+    QFile file(path_of(name));
     QList<QStringList> rows;
     if (!file.open(QIODevice::ReadOnly)) return rows;
     for (file.readLine(); !file.atEnd();)
@@ -66,7 +66,7 @@ class TestSamples : public QObject {
 
  private Q_SLOTS:
   void initTestCase() {
-    if (!QFile::exists(sample("EXPECTED.tsv")))
+    if (!QFile::exists(path_of("EXPECTED.tsv")))
       QSKIP("other people's files are not kept in the repository; CYCLESCOPE_SAMPLES names a folder of them");
   }
 
@@ -79,7 +79,7 @@ class TestSamples : public QObject {
   void each_fact_is_reproduced() {
     QFETCH(QStringList, fact);
     const Sandbox box;
-    CHECK_SUCCEEDS(import_path(box, sample(fact[0])));
+    CHECK_SUCCEEDS(import_path(box, path_of(fact[0])));
     const Figures figures = figures_of(box, fact[1], fact[2]);
     const auto exactly = [](double value) { return QString::number(value, 'g', 17); };
     QCOMPARE(QStringList({QString::number(figures.count), exactly(figures.total), exactly(figures.max)}),
@@ -88,18 +88,18 @@ class TestSamples : public QObject {
 
   void the_kernels_agree_with_rocprofs_own_stats() {
     const Sandbox box;
-    CHECK_SUCCEEDS(import_path(box, sample("rocprof/v1-results-laplacian.csv")));
+    CHECK_SUCCEEDS(import_path(box, path_of("rocprof/v1-results-laplacian.csv")));
     QStringList expected;
     for (const QStringList& row : rows_of("rocprof/v1-results-laplacian.stats.csv", ','))
       expected.append(row.mid(0, 3).join('|'));
     QCOMPARE(columns_of(box.report("scopes"), "name count total_ns"), expected.join("; "));
-    CHECK_REFUSED(import_path(box, sample("rocprof/v1-results-laplacian.stats.csv")),
+    CHECK_REFUSED(import_path(box, path_of("rocprof/v1-results-laplacian.stats.csv")),
                   "v1-results-laplacian.csv' in its place");
   }
 
   void each_formula_of_each_gpu_parses_or_needs_the_hardware() {
     for (const char* name : {"gpu-metrics/metrics.xml", "gpu-metrics/counter_defs.yaml"}) {
-      const std::string path = sample(name).toStdString();
+      const std::string path = path_of(name).toStdString();
       int parsed = 0;
       for (const std::string& gpu : importing::read_gpu_definitions(path, "gfx90a").architectures) {
         const importing::GpuDefinitions definitions = importing::read_gpu_definitions(path, gpu);
@@ -117,8 +117,8 @@ class TestSamples : public QObject {
   void a_derived_metric_agrees_with_the_sums_that_the_file_has() {
     const Sandbox box;
     CHECK_SUCCEEDS(
-        import_path(box, sample("rocprof/omniperf-mi200-pmc-perf-wide.csv"),
-                    {"--definitions", sample("gpu-metrics/counter_defs.yaml"), "--gpu", "gfx90a"}));
+        import_path(box, path_of("rocprof/omniperf-mi200-pmc-perf-wide.csv"),
+                    {"--definitions", path_of("gpu-metrics/counter_defs.yaml"), "--gpu", "gfx90a"}));
     const Rows counters = box.report("counters");
     const double hits = counters.named("TCC_HIT")["total"].toDouble();
     const double share = 100 * hits / (hits + counters.named("TCC_MISS")["total"].toDouble());

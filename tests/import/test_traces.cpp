@@ -95,7 +95,7 @@ class TestTraces : public QObject {
         box,
         trace_of({"'ph':'i','name':'tick','ts':1,'pid':'GPU','tid':7,'args':{ 'n': [1, 'a b'] }",
                   "'ph':'M','name':'thread_name','pid':'GPU','tid':7,'args':{'name':'stream 7 '}",
-                  "'ph':'C','name':'heap','ts':2,'args':{'used':9007199254740993,'free':'0.5','bad':NaN}",
+                  "'ph':'C','name':'heap','ts':2,'args':{'used':9007199254740993,'free':'0.5','bad':nan}",
                   "'ph':'s','name':'arrow','ts':1", "'ph':'E','ts':1", "'ph':'B','name':'open','ts':3",
                   "'ph':'X','name':'no dur','ts':1", "'ph':'O','ts':1", "'ph':'X','name':'no ts'"})));
     QCOMPARE(columns_of(box.report("events"), "type thread thread_name text"),
@@ -142,6 +142,27 @@ class TestTraces : public QObject {
     CHECK_CONTAINS(import_path(box, "short").err, "cut-off-gzip");
   }
 
+  void a_name_in_latin_1_keeps_its_bytes_as_escapes() {
+    const Sandbox box;
+    CHECK_SUCCEEDS(import_text(box, trace_of({"'ph':'X','name':'caf\xE9 au lait','ts':1,'dur':1"})));
+    QCOMPARE(columns_of(box.report("scopes"), "name"), "caf\\xe9 au lait");
+  }
+
+  void an_axis_that_is_an_order_stays_one_through_an_export() {
+    const Sandbox box;
+    for (const auto& [written, kept] : {std::pair{"dispatch order", "dispatch order"},
+                                        {"report order", "report order"},
+                                        {"frame order", "order"}}) {
+      CHECK_SUCCEEDS(import_text(
+          box, trace_of({"'ph':'M','name':'cyclescope_axis','args':{'name':'" + QByteArray(written) + "'}",
+                         "'ph':'X','name':'a','ts':1,'dur':1"})));
+      CHECK_SUCCEEDS(box.run({"cyclescope", "export", Sandbox::session, "-f", "-o", "t.json"}));
+      CHECK_SUCCEEDS(import_path(box, "t.json"));
+      QCOMPARE(box.info("axis"), kept);
+      QCOMPARE(columns_of(box.report("scopes"), "count total_ns"), "1|-");
+    }
+  }
+
   void a_bad_file_is_refused_with_its_cause_and_leaves_nothing_data() {
     QTest::addColumn<QByteArray>("text");
     QTest::addColumn<QString>("reason");
@@ -156,7 +177,11 @@ class TestTraces : public QObject {
     row("has no 'traceEvents'", "{\"a\": 1}");
     row("no calls, instants or counters", "[]");
     row("is empty", "\n");
-    row("is not perf stat's counts", "Dear diary,\n3 things happened\n");
+    row("is in UTF-32", QByteArray::fromHex("fffe00005b0000005d000000"));
+    row("UTF-16 with no BOM", QByteArray::fromHex("2300200061000a00"));
+    row("line 2: the file's BOM says UTF-16", QByteArray::fromHex("fffe5b000a0000dc5d00"));
+    row("none of the formats that can be imported (Trace Event JSON, rocprof CSV, perf stat)",
+        "Dear diary,\n3 things happened\n");
     row("from perf record", "PERFILE2h");
     row("gzip data does not unpack", QByteArray::fromHex("1f8b0800000000000003ffffffffffff"));
   }

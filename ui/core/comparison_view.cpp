@@ -28,8 +28,8 @@ void ComparisonView::compare(const Sides& sides) {
     for (store::Session* session : {&before, &after})
       session->cancel_when([this] { return worker_.cancelled(); });
     query::Notices notices;
-    Table table = query::compare({before, sides[0].range}, {after, sides[1].range}, notices);
-    return [this, table = std::move(table), notices] { Q_EMIT compared(table, notices); };
+    query::Comparison comparison = query::compare({before, sides[0].range}, {after, sides[1].range}, notices);
+    return [this, comparison = std::move(comparison), notices] { Q_EMIT compared(comparison, notices); };
   });
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/worker.hpp"
+#include "query/comparison.hpp"
 #include "query/distribution.hpp"
-#include "query/tables.hpp"
 
 namespace cs::ui {
 
@@ -24,7 +24,7 @@ class ComparisonView : public QObject {
   [[nodiscard]] bool busy() const { return worker_.busy(); }
 
  Q_SIGNALS:
-  void compared(const cs::Table& table, const cs::query::Notices& notices);
+  void compared(const cs::query::Comparison& comparison, const cs::query::Notices& notices);
   void chosen(const std::array<cs::query::Distribution, 2>& distributions);
   void failed(const QString& message);
 

@@ -120,9 +120,9 @@ void ComparePage::refresh() {
   }
 }
 
-void ComparePage::take_table(const Table& table, const query::Notices& notices) {
-  table_ = table;
-  const auto [scopes, counters] = query::split_for_people(table);
+void ComparePage::take_table(const query::Comparison& comparison, const query::Notices& notices) {
+  table_ = comparison.as_one_table();
+  const auto& [scopes, counters] = comparison;
   scopes_->show_table(scopes);
   counters_->show_table(counters);
   scopes_->clearSelection();

@@ -21,7 +21,7 @@ class ComparePage : public QWidget {
  private:
   QWidget* make_plots();
   void refresh();
-  void take_table(const Table& table, const query::Notices& notices);
+  void take_table(const query::Comparison& comparison, const query::Notices& notices);
   void say(const QString& words, const char* tone);
 
   Table table_;

@@ -63,10 +63,10 @@ void paint_ruler(QPainter& painter, const TimeScale& scale, const query::Axis& a
   const bool is_order = !axis.is_time();
   if (is_order)
     painter.drawText(QRect(0, scale.area.top(), scale.area.left() + 60, scale.area.height()),
-                     Qt::AlignVCenter, shown(axis.order));
+                     Qt::AlignVCenter, shown(axis.title()));
   const Nanos spacing_ns =
       std::max(tick_spacing(scale.range.length() / std::max(scale.area.width() / 110, 2)),
-               is_order ? axis.step_ns() : 1);
+               is_order ? axis.spacing_ns() : 1);
   for (Nanos time_ns = (scale.range.from + spacing_ns - 1) / spacing_ns * spacing_ns;
        time_ns <= scale.range.to; time_ns += spacing_ns) {
     const QString label = shown(axis.format(time_ns, spacing_ns));

@@ -26,16 +26,16 @@ class Row {
     short_layout_ = short_layout;
     if (fields_.size() < 2) return std::nullopt;
     const std::string& first = fields_.front();
-    const std::size_t mark = first.find_first_of(".,");
-    if (const std::optional<Nanos> time_ns = parse_seconds(first); time_ns && mark != std::string::npos) {
-      decimal_mark_ = first[mark];
+    const std::size_t point = first.find_first_of(".,");
+    if (const std::optional<Nanos> time_ns = parse_seconds(first); time_ns && point != std::string::npos) {
+      decimal_separator_ = first[point];
       if (std::optional<PerfReading> reading = read_instance(Fields(fields_).subspan(1))) {
         reading->time_ns = time_ns;
         return reading;
       }
     }
     if (timestamp_length(first) > 0) return std::nullopt;
-    decimal_mark_.reset();
+    decimal_separator_.reset();
     return read_instance(Fields(fields_).subspan(first == "summary" ? 1 : 0));
   }
 
@@ -50,7 +50,7 @@ class Row {
     return reading;
   }
 
-  // Takes one field, or two if they are the halves of a number.
+  // Takes one field, or two if a decimal comma has split a number between them.
   std::string take_number(Fields& fields) const {
     std::string text = fields.front();
     fields = fields.subspan(1);
@@ -65,7 +65,7 @@ class Row {
     return text;
   }
 
-  // What follows the event's name.
+  // Reads the fields that follow the event's name. Returns false if they are not those.
   bool read_tail(Fields fields, PerfReading& reading) {
     if (Fields rest = fields; !rest.empty() && take_number(rest).ends_with('%')) {
       reading.averaged = true;
@@ -78,8 +78,8 @@ class Row {
     const std::string share = fields.front() == "100" ? "100" : take_number(fields);
     const std::optional<double> coverage = parse_percent(share);
     reading.coverage = coverage.value_or(1);
-    if (const std::size_t mark = share.find_first_of(".,"); coverage && mark != std::string::npos)
-      decimal_mark_ = share[mark];
+    if (const std::size_t point = share.find_first_of(".,"); coverage && point != std::string::npos)
+      decimal_separator_ = share[point];
     return coverage.has_value();
   }
 
@@ -114,15 +114,15 @@ class Row {
     }
     // A program's own rows of numbers must not pass for counts.
     const bool convincing = is_familiar_event(reading.event) || timestamp_length(fields_.front()) > 0 ||
-                            (!short_layout_ && (decimal_mark_ || unit.empty()));
-    return convincing && set_value(reading, value, unit, decimal_mark_) ? std::optional(reading)
-                                                                        : std::nullopt;
+                            (!short_layout_ && (decimal_separator_ || unit.empty()));
+    return convincing && set_value(reading, value, unit, decimal_separator_) ? std::optional(reading)
+                                                                             : std::nullopt;
   }
 
   std::string_view separator_;
   std::vector<std::string> fields_;
   bool short_layout_ = false;
-  std::optional<char> decimal_mark_;
+  std::optional<char> decimal_separator_;
 };
 
 // A separator is whatever follows a number or a missing value. An empty unit doubles it.
@@ -162,7 +162,8 @@ std::optional<PerfReading> PerfCsvParser::parse(std::string_view line) {
   const std::vector<std::string> separators = possible_separators(trim(line));
   for (const bool short_layout : {false, true}) {
     for (const std::string& separator : separators) {
-      // Spaces and a short layout are text. And once there are run times, a short line is a broken one.
+      // A short line with spaces is in the text layout. In a file that has run times, a short line is
+      // damaged.
       if (short_layout && (has_run_times_ || separator == " ")) continue;
       if (std::optional<PerfReading> reading = read(separator, short_layout)) return reading;
     }

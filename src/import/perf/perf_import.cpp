@@ -1,7 +1,8 @@
 // Tells perf stat's lines from the others in a file.
+#include "import/perf/perf_import.hpp"
+
 #include "base/text.hpp"
 #include "import/csv_fields.hpp"
-#include "import/importers.hpp"
 #include "import/numbers.hpp"
 #include "import/perf/perf_series.hpp"
 #include "store/schema.hpp"
@@ -51,7 +52,7 @@ class PerfImport {
   }
 
  private:
-  // The lines around the counts. Returns whether this is one.
+  // Reads a line that perf prints around its counts, such as a title. Returns false for any other line.
   bool read_framing(std::string_view line) {
     const std::string lower = lower_case(line);
     constexpr std::string_view title = "performance counter stats for ";
@@ -88,7 +89,8 @@ class PerfImport {
     return true;
   }
 
-  // Headers, --table, and metrics on lines of their own, which may carry the share of the count before.
+  // Reads a header, a row of --table, or a metric on a line of its own, which may end in the coverage of the
+  // count above it. Returns false for any other line.
   bool read_remark(std::string_view line) {
     if (in_report_ && line.ends_with('#') && line.find(") #") != absent) return true;
     const std::size_t hash = line.find('#');
@@ -123,6 +125,12 @@ class PerfImport {
     if (const std::size_t start = reading ? 0 : find_timestamp(text); start > 0) {
       if ((reading = parse(text.substr(start)))) session_.skip(foreign_line, line.number);
     }
+    if (reading && !reading->unread_value.empty()) {
+      input_.fail(
+          line.number,
+          fmt::format("the count '{}' is in a number format that cannot be imported; run perf with LC_ALL=C",
+                      reading->unread_value));
+    }
     if (reading && (line.ended || !reading->time_ns || !series_.is_stranger(*reading))) {
       if (reading->value && units_.try_emplace(reading->event, reading->unit).first->second != reading->unit)
         return session_.skip(other_unit, line.number);
@@ -146,8 +154,20 @@ class PerfImport {
   std::map<std::string, std::string> units_;  // of the events so far
 };
 
-}  // namespace
+// The counted program's own output may come first, and be of any length, so the start of a file says nothing.
+bool may_be_perf(std::string_view /*start*/) { return true; }
 
 bool import_perf_stat(Input& input, ImportedSession& session) { return PerfImport(input, session).run(); }
+
+}  // namespace
+
+Importer perf_importer() {
+  return {"perf stat",
+          may_be_perf,
+          import_perf_stat,
+          {{"\u066B", "its numbers have the Arabic decimal separator, so run perf with LC_ALL=C"},
+           {"counter-value", "perf's JSON has to have one object on each line"},
+           {"Performance counter stats", "the report has no counts, as with --metric-only"}}};
+}
 
 }  // namespace cs::importing

@@ -1,6 +1,6 @@
 // A line of perf stat -j.
-#include "import/json_objects.hpp"
 #include "import/numbers.hpp"
+#include "import/perf/json_members.hpp"
 #include "import/perf/perf_reading.hpp"
 
 #include <algorithm>

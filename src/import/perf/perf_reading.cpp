@@ -2,7 +2,6 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "import/csv_fields.hpp"
 #include "import/numbers.hpp"
 
 #include <algorithm>
@@ -17,7 +16,7 @@ bool is_among(std::string_view word, std::string_view words) {
   return std::find(all.begin(), all.end(), word) != all.end();
 }
 
-// Without modifiers such as ":u", and without a cgroup.
+// The event's name in lower case, without modifiers such as ":u" and without a cgroup.
 std::string base_of(std::string_view event) { return lower_case(event.substr(0, event.find_first_of(": "))); }
 
 std::string with_point(std::string_view text) {
@@ -26,24 +25,27 @@ std::string with_point(std::string_view text) {
   return plain;
 }
 
-// perf writes no decimals, two or six, so a last group of three or four digits is not a fraction.
-char likely_decimal_mark(std::string_view text) {
+// perf writes no decimals, two or six, so three digits after the last separator are a group. Four digits
+// after a comma are a group in a few locales and a fraction in a spreadsheet, so that number is not read.
+std::optional<std::string> to_plain_in_any_locale(std::string_view text) {
   const std::size_t last = text.find_last_of(".,");
-  if (last == std::string_view::npos) return '.';
+  if (last == std::string_view::npos) return to_plain(text, '.');
   const std::string_view tail = text.substr(last + 1);
-  const char other = text[last] == '.' ? ',' : '.';
-  const bool groups = is_all_digits(tail) && (tail.size() == 3 || tail.size() == 4);
-  return groups && to_plain(text, other) ? other : text[last];
+  const std::size_t tail_digits = is_all_digits(tail) ? tail.size() : 0;
+  if (tail_digits == 4 && text[last] == ',' && last <= 4 && text.front() != '0') return std::nullopt;
+  const std::optional<std::string> grouped =
+      tail_digits == 3 ? to_plain(text, text[last] == '.' ? ',' : '.') : std::nullopt;
+  return grouped ? grouped : to_plain(text, text[last]);
 }
 
 }  // namespace
 
 std::size_t timestamp_length(std::string_view text) {
   constexpr std::size_t decimals = 9;
-  const std::size_t mark = text.find_first_not_of(digits);
-  if (mark == 0 || mark == std::string_view::npos || text[mark] != '.') return 0;
-  const std::size_t end = std::min(text.find_first_not_of(digits, mark + 1), text.size());
-  return end == mark + 1 + decimals ? end : 0;
+  const std::size_t point = text.find_first_not_of(digits);
+  if (point == 0 || point == std::string_view::npos || text[point] != '.') return 0;
+  const std::size_t end = std::min(text.find_first_not_of(digits, point + 1), text.size());
+  return end == point + 1 + decimals ? end : 0;
 }
 
 std::optional<Nanos> parse_seconds(std::string_view text) {
@@ -96,7 +98,7 @@ bool is_familiar_unit(std::string_view word) {
 }
 
 bool set_value(PerfReading& reading, std::string_view text, std::string_view unit,
-               std::optional<char> decimal_mark) {
+               std::optional<char> decimal_separator) {
   const std::string lower = lower_case(text);
   const bool is_clock =
       base_of(reading.event).starts_with("task-clock") || base_of(reading.event).starts_with("cpu-clock");
@@ -106,8 +108,8 @@ bool set_value(PerfReading& reading, std::string_view text, std::string_view uni
   reading.unsupported = lower == "<not supported>";
   if (reading.unsupported || lower == "<not counted>") return true;
 
-  std::optional<std::string> plain = decimal_mark ? to_plain(text, *decimal_mark) : std::nullopt;
-  if (!plain) plain = to_plain(text, likely_decimal_mark(text));
+  std::optional<std::string> plain = decimal_separator ? to_plain(text, *decimal_separator) : std::nullopt;
+  if (!plain) plain = to_plain_in_any_locale(text);
   if (!plain) return false;
   // With no unit, an old perf gives a clock in milliseconds with a fraction, and a new one in nanoseconds.
   in_milliseconds |= is_clock && unit.empty() && plain->find('.') != std::string::npos &&

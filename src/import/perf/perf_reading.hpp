@@ -15,16 +15,17 @@ struct PerfReading {
   std::optional<Number> value;
   bool unsupported = false;
   double coverage = 1;
-  bool averaged = false;  // over the runs of -r
+  bool averaged = false;     // over the runs of -r
+  std::string unread_value;  // the value as it was written, if its number format is not one that is read
 };
 
-// Each is empty unless the line is a count in that layout.
+// A parser gives nothing unless the line is a count in its layout.
 std::optional<PerfReading> parse_perf_text(std::string_view line);
 std::optional<PerfReading> parse_perf_json(std::string_view line);
 
 class PerfCsvParser {
  public:
-  // It finds the separator, and keeps it for the next line.
+  // Finds the line's separator, and tries that one first on the next line.
   std::optional<PerfReading> parse(std::string_view line);
   // Whether the line only carries on the metrics of the one before.
   [[nodiscard]] bool is_metric(std::string_view line) const;
@@ -41,7 +42,7 @@ std::optional<double> coverage_in_text(std::string_view line);
 
 // The length of the timestamp of -I at the start of the text, or 0.
 std::size_t timestamp_length(std::string_view text);
-// With either decimal mark.
+// These take a decimal point or a decimal comma.
 std::optional<Nanos> parse_seconds(std::string_view text);
 std::optional<double> parse_percent(std::string_view text);
 
@@ -58,9 +59,9 @@ bool is_software_event(std::string_view name);
 bool could_be_event(std::string_view name);
 bool is_familiar_unit(std::string_view word);
 
-// Sets the value and its unit, once the event is set. Returns false if `text` is not a value. A lone mark
-// before three digits groups them, unless it is known to be `decimal_mark`.
+// Sets the value and the unit of a reading that already has its event. Returns false if `text` is not a
+// value. A lone '.' or ',' before three digits groups them, unless it is `decimal_separator`.
 bool set_value(PerfReading& reading, std::string_view text, std::string_view unit,
-               std::optional<char> decimal_mark = std::nullopt);
+               std::optional<char> decimal_separator = std::nullopt);
 
 }  // namespace cs::importing

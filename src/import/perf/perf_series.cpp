@@ -76,10 +76,10 @@ void PerfSeries::end_report() {
       const std::span<const PerfReading> report = std::span(waiting_).subspan(start, period);
       const std::optional<Nanos> duration_ns = elapsed_ns_ ? elapsed_ns_ : duration_in(report);
       if (!duration_ns) {
-        session_.set_axis("report order");
+        session_.set_axis(AxisKind::report_order);
         session_.note("perf did not say how long it counted, so the axis is report order, at one a second.");
       }
-      write(report, duration_ns.value_or(second));
+      write(report, duration_ns.value_or(spacing_ns(AxisKind::report_order)));
     }
     run_ns_.reset();
   }

@@ -13,7 +13,7 @@ class PerfSeries {
   explicit PerfSeries(ImportedSession& session) : session_(session) {}
 
   void add(PerfReading reading);
-  // Null if there is none that can still be changed.
+  // The latest reading, or null if it has been written and can no longer be changed.
   PerfReading* last() { return waiting_.empty() ? nullptr : &waiting_.back(); }
   void set_elapsed(Nanos elapsed_ns) { elapsed_ns_ = elapsed_ns; }
 

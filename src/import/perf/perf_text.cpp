@@ -34,6 +34,14 @@ std::string_view take_value(std::string_view& text) {
   return value;
 }
 
+// Whether the text is digits with nothing between them but what some locale may use as a separator.
+bool looks_like_number(std::string_view text) {
+  return !text.empty() && is_digit(text.front()) && is_digit(text.back()) &&
+         std::all_of(text.begin(), text.end(), [](char byte) {
+           return is_digit(byte) || byte == '.' || byte == ',' || static_cast<unsigned char>(byte) >= 0x80;
+         });
+}
+
 bool starts_remarks(std::string_view word) {
   return word.starts_with('#') || (word.starts_with('(') && word != "(msec)") ||
          (word.starts_with('[') && (word.size() == 1 || is_digit(word[1])));
@@ -60,7 +68,10 @@ bool read_count(std::string_view text, PerfReading& reading) {
   if (words.empty() || !could_be_event(words.front())) return false;
   reading.event = words.front();
   for (const std::string_view word : std::span(words).subspan(1)) (reading.event += ' ') += word;
-  return set_value(reading, value, unit);
+  if (set_value(reading, value, unit)) return true;
+  if (!is_familiar_event(reading.event) || !looks_like_number(value)) return false;
+  reading.unread_value = value;
+  return true;
 }
 
 }  // namespace

@@ -2,14 +2,13 @@
 
 #include "base/text.hpp"
 #include "formula/formula_set.hpp"
-#include "import/csv_fields.hpp"
 
 #include <set>
 
 namespace cs::importing {
 namespace {
 
-// Here a hyphen is always a minus, unless it is an exponent's.
+// Our names may hold hyphens and rocprofiler's may not, so a hyphen after a name gets spaces around it.
 std::string in_our_language(std::string_view formula) {
   std::string text;
   bool in_name = false;
@@ -24,7 +23,7 @@ std::string in_our_language(std::string_view formula) {
   return to_valid_utf8(text);
 }
 
-// What rocprofiler asks the driver for: SE_NUM, or simd_count.
+// A constant is a property of the GPU that rocprofiler gets from the driver, such as SE_NUM or simd_count.
 bool is_constant(const std::string& name) {
   return name.ends_with("_NUM") || name == "MAX_WAVE_SIZE" || name == lower_case(name);
 }
@@ -35,7 +34,7 @@ std::vector<std::string> names_in(const Formula& formula) {
     for (const formula::Reference& reference : formula::parse(formula).references)
       names.push_back(reference.name);
   } catch (const formula::FormulaError&) {
-    // The set of formulas says what is wrong with it.
+    // A FormulaSet reports the mistake later, as the metric's problem.
   }
   return names;
 }

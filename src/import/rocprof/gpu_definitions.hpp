@@ -30,10 +30,10 @@ inline constexpr std::size_t max_definitions_bytes = 16U << 20U;
 // Reads metrics.xml or counter_defs.yaml. The formulas are then in our language. Throws Error.
 GpuDefinitions read_gpu_definitions(const std::filesystem::path& path, const std::string& gpu);
 
-// One for each dialect. They leave the formulas as they were written.
+// These read one dialect each, and leave the formulas as they were written.
 void read_metrics_xml(Input& input, GpuDefinitions& definitions);
 void read_counter_defs(Input& input, GpuDefinitions& definitions);
-// Throws Error if there is too much.
+// Throws Error if the file is longer than `max_definitions_bytes`.
 std::string_view whole_text(Input& input);
 
 struct GpuMetric {

@@ -13,7 +13,7 @@ namespace {
 
 using Role = RocprofColumns::Role;
 
-// Versions differ in case and punctuation.
+// A title without its case and punctuation, in which rocprof's versions differ.
 std::string key_of(std::string_view title) {
   std::string key = lower_case(title);
   std::erase_if(key, [](char letter) { return !is_digit(letter) && (letter < 'a' || letter > 'z'); });
@@ -51,12 +51,12 @@ std::optional<Role> role_of(const std::string& key) {
     return all;
   }();
   if (const auto found = roles.find(key); found != roles.end()) return found->second;
-  // Runs that were joined have these again, with numbers.
+  // A file that joins several runs repeats these columns, with a number after each title.
   const bool repeats = roles.contains(key.substr(0, key.find_last_not_of("0123456789") + 1));
   return repeats ? std::optional(Role::none) : std::nullopt;
 }
 
-// BLOCK_EVENT_sum, in whichever case it was saved, since formulas know it by that name.
+// Restores the case of a name such as TCC_HIT_sum, since formulas know the counter by that spelling.
 std::string as_rocprof_spells(std::string_view title) {
   std::string name(trim(title));
   if (name.find('_') == std::string::npos) return name;
@@ -109,7 +109,7 @@ RocprofColumns::Other split_instance(std::string_view title) {
   return {0, as_rocprof_spells(title), std::nullopt};
 }
 
-// A hardware counter is BLOCK_EVENT. The metrics that are one word are shares and means, but for a few.
+// A name with an underscore is a hardware count. A one-word name is a share or a mean, with a few exceptions.
 bool is_additive(std::string_view counter) {
   const std::string name = lower_case(counter);
   for (const char* ending : {"_avr", "_min", "_max", "_util", "_percent"}) {

@@ -1,5 +1,6 @@
 // What each row of rocprof's CSV becomes: a call of its kernel, and a sample of each counter.
-#include "import/importers.hpp"
+#include "import/rocprof/rocprof_import.hpp"
+
 #include "import/numbers.hpp"
 #include "import/rocprof/gpu_counters.hpp"
 #include "import/rocprof/rocprof_rows.hpp"
@@ -16,7 +17,7 @@ constexpr Skip bad_times{"untimed-dispatches",
                          "rows whose start or end is absent, or that end before they start"};
 constexpr Skip text_column{"other-columns", "columns that hold text, or that repeat another's name"};
 
-constexpr Nanos untimed_dispatch_ns = millisecond;
+constexpr Nanos untimed_dispatch_ns = spacing_ns(AxisKind::dispatch_order);
 
 struct Dispatch {
   Nanos start_ns = 0;
@@ -53,7 +54,7 @@ class RocprofImport {
              std::any_of(rows_.ahead().begin(), rows_.ahead().end(),
                          [&](const Row& row) { return rows_.integer(row, Role::end).value_or(0) != 0; });
     if (!timed_) {
-      session_.set_axis("dispatch order");
+      session_.set_axis(AxisKind::dispatch_order);
       session_.note("The file has no timestamps, so the axis is dispatch order, at one a millisecond.");
     }
     const bool row_for_each_counter = columns_[Role::counter_name] && columns_[Role::counter_value];
@@ -96,7 +97,7 @@ class RocprofImport {
     }
   }
 
-  // Each queue of each GPU is a thread, with the id of the first one that dispatched to it.
+  // Each queue of each GPU is a thread, which takes the id of the first CPU thread that used it.
   ThreadId thread_of(const Row& row) {
     const std::string_view gpu = rows_.text(row, Role::gpu);
     const std::string_view queue = rows_.text(row, Role::queue);
@@ -161,7 +162,7 @@ class RocprofImport {
     if (current) add(*current);
   }
 
-  // With the readings that have been gathered for it.
+  // Adds a dispatch, with the readings that `readings_` has gathered for it.
   void add(const Dispatch& dispatch) {
     const TimeRange during =
         timed_ ? TimeRange{dispatch.start_ns, dispatch.end_ns}
@@ -186,8 +187,36 @@ class RocprofImport {
   std::int64_t dispatches_ = 0;
 };
 
+// A spreadsheet may have put titles above the header.
+bool has_header(std::string_view start) {
+  constexpr int examined_lines = 200;
+  for (int line = 0; line < examined_lines && !start.empty(); ++line) {
+    const std::size_t end = std::min(start.find_first_of("\r\n"), start.size() - 1) + 1;
+    if (parse_rocprof_header(start.substr(0, end))) return true;
+    start.remove_prefix(end);
+  }
+  return false;
+}
+
+// A file of definitions is claimed too, in order to tell the user where it belongs.
+bool starts_as_rocprof(std::string_view start) {
+  return has_header(start) || has(start, "<metric") || has(start, "architectures:");
+}
+
+bool import_rocprof(Input& input, ImportedSession& session) {
+  if (!has_header(input.peek(examined_bytes)))
+    throw Error("'{}' holds definitions of counters; give it to --definitions", input.name());
+  RocprofImport(input, session).run();
+  return true;
+}
+
 }  // namespace
 
-void import_rocprof(Input& input, ImportedSession& session) { RocprofImport(input, session).run(); }
+Importer rocprof_importer() {
+  return {"rocprof CSV",
+          starts_as_rocprof,
+          import_rocprof,
+          {{"gpu-id", "its header has no KernelName"}, {"Agent_Id", "its header has no Kernel_Name"}}};
+}
 
 }  // namespace cs::importing

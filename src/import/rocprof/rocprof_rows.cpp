@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "import/csv_fields.hpp"
 #include "import/numbers.hpp"
+#include "import/rocprof/spreadsheet_numbers.hpp"
 
 #include <set>
 
@@ -19,11 +20,6 @@ bool means_missing(std::string_view text) {
   return (text.empty() || !is_digit(text.front())) && words.contains(lower_case(text));
 }
 
-std::optional<Number> parse_with(std::string_view text, char decimal_mark) {
-  const std::optional<std::string> plain = to_plain(text, decimal_mark);
-  return plain ? parse_plain(*plain) : std::nullopt;
-}
-
 }  // namespace
 
 RocprofRows::RocprofRows(Input& input, ImportedSession& session) : input_(input), session_(session) {
@@ -35,7 +31,7 @@ RocprofRows::RocprofRows(Input& input, ImportedSession& session) : input_(input)
     if (!row) break;
     ahead_.push_back(std::move(*row));
   }
-  learn_decimal_mark();
+  learn_decimal_separator();
 }
 
 void RocprofRows::read_header() {
@@ -63,7 +59,7 @@ void RocprofRows::refuse_totals() const {
               input_.name(), other);
 }
 
-void RocprofRows::learn_decimal_mark() {
+void RocprofRows::learn_decimal_separator() {
   std::vector<std::size_t> numeric;
   for (const RocprofColumns::Other& other : columns_.others) numeric.push_back(other.column);
   for (const Role role : {Role::counter_value, Role::start}) {
@@ -71,7 +67,7 @@ void RocprofRows::learn_decimal_mark() {
   }
   for (const Row& row : ahead_) {
     for (const std::size_t column : numeric) {
-      if ((decimal_mark_ = decimal_mark_shown_by(row.fields[column]))) return;
+      if ((decimal_separator_ = decimal_separator_shown_by(row.fields[column]))) return;
     }
   }
 }
@@ -124,7 +120,7 @@ std::string_view RocprofRows::text(const Row& row, Role role) const {
 
 bool RocprofRows::holds_text(const Row& row, std::size_t column) const {
   const std::string& text = row.fields[column];
-  return !means_missing(text) && !parse_with(text, '.') && !parse_with(text, ',');
+  return !means_missing(text) && !parse_localised(text, '.') && !parse_localised(text, ',');
 }
 
 void RocprofRows::fail(const Row& row, std::size_t column, std::string_view problem) const {
@@ -137,15 +133,17 @@ std::optional<Number> RocprofRows::number(const Row& row, std::size_t column) co
   if (means_missing(text)) return std::nullopt;
   // Where commas part the cells, a point is a decimal point.
   const bool plain_point = columns_.separator == "," && text.find(',') == std::string::npos;
-  if (!decimal_mark_ && !plain_point && has_ambiguous_mark(text))
-    fail(row, column, "whose mark may group thousands or start decimals; save the file with no grouping");
-  const char mark = decimal_mark_ ? *decimal_mark_ : decimal_mark_shown_by(text).value_or('.');
-  const std::optional<Number> value = parse_with(text, mark);
+  if (!decimal_separator_ && !plain_point && has_ambiguous_separator(text))
+    fail(row, column,
+         "whose separator may group thousands or start decimals; save the file with no grouping");
+  const char separator =
+      decimal_separator_ ? *decimal_separator_ : decimal_separator_shown_by(text).value_or('.');
+  const std::optional<Number> value = parse_localised(text, separator);
   if (!value) {
     fail(row, column,
          holds_text(row, column)
-             ? "which is not a number"
-             : fmt::format("but the file's other numbers have '{}' as their decimal mark", mark));
+             ? "which is not a number; save the file with plain numbers, such as 1234.5"
+             : fmt::format("but the file's other numbers have '{}' as their decimal separator", separator));
   }
   return value;
 }
@@ -155,8 +153,8 @@ std::optional<std::int64_t> RocprofRows::integer(const Row& row, Role role) cons
   if (means_missing(written)) return std::nullopt;
   const std::size_t column = columns_[role].value();
   std::optional<std::string> plain = to_plain(
-      written, has_ambiguous_mark(written) ? (written.find('.') == std::string_view::npos ? '.' : ',')
-                                           : decimal_mark_shown_by(written).value_or('.'));
+      written, has_ambiguous_separator(written) ? (written.find('.') == std::string_view::npos ? '.' : ',')
+                                                : decimal_separator_shown_by(written).value_or('.'));
   const std::optional<std::int64_t> value = plain ? parse_scaled(*plain, 0) : std::nullopt;
   if (!value) fail(row, column, "which is not a whole number up to 2^62");
   // A spreadsheet shows a long number as 2.0014E+15, and saves it so.

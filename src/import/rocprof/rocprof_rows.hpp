@@ -20,7 +20,7 @@ class RocprofRows {
   RocprofRows(Input& input, ImportedSession& session);
 
   [[nodiscard]] const RocprofColumns& columns() const { return columns_; }
-  // The first rows, until `next` takes them.
+  // The rows that were read ahead to learn the file's habits, and that `next` has not yet given.
   [[nodiscard]] const std::deque<Row>& ahead() const { return ahead_; }
   std::optional<Row> next();
 
@@ -29,21 +29,21 @@ class RocprofRows {
   // Empty if the cell says that there is no value. Throws Error if it is not a number, or could be two.
   [[nodiscard]] std::optional<Number> number(const Row& row, std::size_t column) const;
   [[nodiscard]] bool holds_text(const Row& row, std::size_t column) const;
-  // The same for a time or an id, which must have all of its digits.
+  // Like `number`, for a time or an id. It also throws Error if a spreadsheet has rounded the value.
   [[nodiscard]] std::optional<std::int64_t> integer(const Row& row, RocprofColumns::Role role) const;
 
  private:
   void read_header();
   [[noreturn]] void refuse_totals() const;
   std::optional<Row> read_row();
-  void learn_decimal_mark();
+  void learn_decimal_separator();
   [[noreturn]] void fail(const Row& row, std::size_t column, std::string_view problem) const;
 
   Input& input_;
   ImportedSession& session_;
   RocprofColumns columns_;
   std::deque<Row> ahead_;
-  std::optional<char> decimal_mark_;
+  std::optional<char> decimal_separator_;
 };
 
 }  // namespace cs::importing

@@ -1,25 +1,64 @@
 // What each event of Trace Event JSON becomes.
+#include "import/trace/trace_import.hpp"
+
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "export/trace_export.hpp"
-#include "import/importers.hpp"
-#include "import/json_objects.hpp"
 #include "import/numbers.hpp"
 #include "import/trace/trace_pairs.hpp"
 #include "import/trace/trace_reader.hpp"
 #include "import/trace/trace_threads.hpp"
+#include "model/trace_extensions.hpp"
 
 namespace cs::importing {
 namespace {
 
 using Field = TraceEvent::Field;
 
-constexpr Skip flow{"flow-events", "arrows from one call to another, which a session does not hold"};
-constexpr Skip other_phase{"other-events",
-                           "objects, stack samples, memory dumps and events of unknown kinds"};
+constexpr Skip flow_event{"flow-events", "arrows from one call to another, which a session does not hold"};
+constexpr Skip other_phase{"other-events", "objects, call stacks, memory dumps and events of unknown kinds"};
 constexpr Skip no_time{"untimed-events", "events that have no 'ts'"};
 constexpr Skip no_duration{"no-duration", "complete (X) events whose 'dur' is absent or negative"};
 constexpr Skip no_value{"non-numbers", "counters' values that are not finite numbers"};
+
+// What an event is, whichever of several letters its 'ph' has for that.
+enum class Phase : std::uint8_t {
+  metadata,
+  complete,
+  begin,
+  end,
+  async_begin,
+  async_end,
+  counter,
+  instant,
+  flow,
+  other
+};
+
+Phase phase_of(const TraceEvent& event) {
+  switch (event[Field::ph].size() == 1 ? event[Field::ph].front() : '?') {
+    case 'M': return Phase::metadata;
+    case 'X': return Phase::complete;
+    case 'B': return Phase::begin;
+    case 'E': return Phase::end;
+    case 'b':
+    case 'S': return Phase::async_begin;
+    case 'e':
+    case 'F': return Phase::async_end;
+    case 'C': return Phase::counter;
+    case 'i':
+    case 'I':
+    case 'n':
+    case 'R':
+    case 'T':
+    case 'p': return Phase::instant;
+    case 's':
+    case 't':
+    case 'f': return Phase::flow;
+    default: return Phase::other;
+  }
+}
+
+bool is_from_our_export(const TraceEvent& event) { return event[Field::cat] == trace_extension::category; }
 
 class TraceImport {
  public:
@@ -44,7 +83,7 @@ class TraceImport {
  private:
   struct Plotted {
     CounterId id{};
-    std::uint64_t source = 0;
+    std::uint64_t owner = 0;  // a hash of the process and id that first had the counter
   };
 
   void skip(const Skip& reason) { session_.skip(reason, input_.line_number()); }
@@ -76,21 +115,18 @@ class TraceImport {
     ++rank_;
     if (threads_.size() > max_imported_threads)
       fail(fmt::format("the trace has more than {} threads, which is the limit", max_imported_threads));
-    const std::string_view written = event[Field::ph];
     // Some producers end the array with an empty object, to follow the last comma.
-    if (written.empty() && event[Field::name].empty() && event[Field::ts].empty()) return;
-    const char phase = written.size() == 1 ? written.front() : '?';
-    const auto is_one_of = [phase](std::string_view phases) {
-      return std::find(phases.begin(), phases.end(), phase) != phases.end();
-    };
-    if (phase == 'M') return add_metadata(event);
-    if (!is_one_of("XBECbeSFiInRTp")) return skip(is_one_of("stf") ? flow : other_phase);
+    if (event[Field::ph].empty() && event[Field::name].empty() && event[Field::ts].empty()) return;
+    const Phase phase = phase_of(event);
+    if (phase == Phase::metadata) return add_metadata(event);
+    if (phase == Phase::flow) return skip(flow_event);
+    if (phase == Phase::other) return skip(other_phase);
     if (event[Field::ts].empty()) return skip(no_time);
     const Nanos time_ns = microseconds(event[Field::ts], "ts", latest_timestamp_ns);
-    if (phase == 'X') return add_complete(event, time_ns);
-    if (phase == 'C') return add_values(event, time_ns);
-    if (is_one_of("BEbeSF")) return add_boundary(event, time_ns, is_one_of("BbS"), !is_one_of("BE"));
-    add_instant(event, time_ns);
+    if (phase == Phase::complete) return add_complete(event, time_ns);
+    if (phase == Phase::counter) return add_values(event, time_ns);
+    if (phase == Phase::instant) return add_instant(event, time_ns);
+    add_boundary(event, time_ns, phase);
   }
 
   void add_complete(const TraceEvent& event, Nanos start_ns) {
@@ -116,7 +152,9 @@ class TraceImport {
     return hash;
   }
 
-  void add_boundary(const TraceEvent& event, Nanos time_ns, bool begins, bool async) {
+  void add_boundary(const TraceEvent& event, Nanos time_ns, Phase phase) {
+    const bool begins = phase == Phase::begin || phase == Phase::async_begin;
+    const bool async = phase == Phase::async_begin || phase == Phase::async_end;
     const ThreadId thread = thread_of(event);
     const std::string_view name = event[Field::name];
     const std::string_view local_id = event[Field::local_id];
@@ -127,39 +165,33 @@ class TraceImport {
                 begins ? name_of(NameKind::scope, name) : NameId{}, thread, begins, async});
   }
 
-  static JsonMembers arguments_of(const TraceEvent& event) {
-    return members_of(event[Field::args]).value_or(JsonMembers());
-  }
-
   void add_instant(const TraceEvent& event, Nanos time_ns) {
-    const std::string text = event[Field::cat] == exporting::own_category
-                                 ? std::string(member(arguments_of(event), "text"))
-                                 : without_spaces(event[Field::args]);
-    sorter_.add_event(time_ns, name_of(NameKind::event_type, event[Field::name]), thread_of(event),
-                      text == "{}" && event[Field::cat] != exporting::own_category ? "" : text);
+    const std::string text = is_from_our_export(event)   ? std::string(argument(event.arguments(), "text"))
+                             : event.arguments().empty() ? ""
+                                                         : to_json(event.arguments());
+    sorter_.add_event(time_ns, name_of(NameKind::event_type, event[Field::name]), thread_of(event), text);
   }
 
   CounterId counter_of(const TraceEvent& event, const Counter& counter) {
-    const std::uint64_t source = hash_of({event[Field::pid], event[Field::id]});
-    const auto [entry, added] = counters_.try_emplace(counter.name, Plotted{{}, source});
+    const std::uint64_t owner = hash_of({event[Field::pid], event[Field::id]});
+    const auto [entry, added] = counters_.try_emplace(counter.name, Plotted{{}, owner});
     if (added) entry->second.id = session_.add_counter(counter);
-    if (entry->second.source != source)
+    if (entry->second.owner != owner)
       session_.note("Counters of one name from several processes or ids are merged into one series.");
     return entry->second.id;
   }
 
   void add_values(const TraceEvent& event, Nanos time_ns) {
-    const JsonMembers values = arguments_of(event);
-    if (event[Field::cat] == exporting::own_category)
-      return add_exported_sample(event, time_ns, member(values, "value"));
+    const TraceArguments values = event.arguments();
+    if (is_from_our_export(event)) return add_exported_sample(event, time_ns, argument(values, "value"));
     if (values.empty()) skip(no_value);
-    for (const auto& [key, text] : values) {
-      const std::optional<Number> value = parse_plain(text);
+    for (const TraceArgument& written : values) {
+      const std::optional<Number> value = parse_plain(written.scalar());
       if (!value) {
         skip(no_value);
         continue;
       }
-      const Counter counter{.name = std::string(event[Field::name]) + "." + key,
+      const Counter counter{.name = fmt::format("{}.{}", event[Field::name], written.key),
                             .kind = CounterKind::gauge,
                             .origin = CounterOrigin::value};
       sorter_.add(Sample{counter_of(event, counter), time_ns, 0, value});
@@ -182,28 +214,28 @@ class TraceImport {
 
   void add_metadata(const TraceEvent& event) {
     const std::string_view kind = event[Field::name];
-    const JsonMembers arguments = arguments_of(event);
-    const std::string_view name = member(arguments, "name");
+    const TraceArguments arguments = event.arguments();
+    const std::string_view name = argument(arguments, "name");
     if (kind == "thread_name") threads_.name_thread(event[Field::pid], event[Field::tid], name);
     if (kind == "process_name") threads_.name_process(event[Field::pid], name);
-    if (kind == "process_labels") threads_.label_process(event[Field::pid], member(arguments, "labels"));
-    if (kind == exporting::folded_calls_record) add_fold(arguments);
-    if (kind == exporting::axis_record) session_.set_axis(std::string(name));
+    if (kind == "process_labels") threads_.label_process(event[Field::pid], argument(arguments, "labels"));
+    if (kind == trace_extension::folded_calls) add_fold(arguments);
+    if (kind == trace_extension::axis) session_.set_axis(axis_stored_as(name));
   }
 
-  void add_fold(const JsonMembers& arguments) {
+  void add_fold(TraceArguments arguments) {
     const auto amount = [&](std::string_view key, Nanos most) {
-      const std::optional<Nanos> value = parse_scaled(member(arguments, key), 0);
+      const std::optional<Nanos> value = parse_scaled(argument(arguments, key), 0);
       if (!value || *value < 0 || *value > most)
         fail(fmt::format("'{}' of these folded calls is wrong", key));
       return *value;
     };
     const auto if_any = [&](std::string_view key) {
-      return member(arguments, key).empty() ? std::nullopt : std::optional(amount(key, longest_import_ns));
+      return argument(arguments, key).empty() ? std::nullopt : std::optional(amount(key, longest_import_ns));
     };
     const Nanos to_ns = amount("to_ns", longest_import_ns);
     const Nanos total_ns = amount("total_ns", longest_import_ns);
-    sorter_.add(Fold{name_of(NameKind::scope, member(arguments, "name")),
+    sorter_.add(Fold{name_of(NameKind::scope, argument(arguments, "name")),
                      {amount("from_ns", to_ns - 1), to_ns},
                      amount("count", Nanos{1} << 36),
                      total_ns,
@@ -228,8 +260,29 @@ class TraceImport {
   std::int64_t parents_first_ = 0;  // how much more often a parent came just before its child than just after
 };
 
+bool starts_as_trace(std::string_view start) {
+  const std::string_view text = trim(start);
+  if (!text.starts_with('[') && !text.starts_with('{')) return false;
+  if (has(text, R"("traceEvents")") || has(text, R"("ph")")) return true;
+  // perf's JSON starts with a brace too, and so may the output of the program that perf counted.
+  const std::string_view inside = trim(text.substr(1));
+  return !has(text, R"("counter-value")") && !has(text, "Performance counter stats") &&
+         !has(text, "task-clock") && !has(text, "cycles") &&
+         (inside.empty() || has("\"{[]}", inside.substr(0, 1)));
+}
+
+bool import_trace(Input& input, ImportedSession& session) {
+  TraceImport(input, session).run();
+  return true;
+}
+
 }  // namespace
 
-void import_trace(Input& input, ImportedSession& session) { TraceImport(input, session).run(); }
+Importer trace_importer() {
+  return {"Trace Event JSON",
+          starts_as_trace,
+          import_trace,
+          {{R"("ph")", "a trace has to start with its '[' or '{', so remove the text before that"}}};
+}
 
 }  // namespace cs::importing

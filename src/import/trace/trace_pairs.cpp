@@ -13,7 +13,7 @@ constexpr Skip unended{"unended-calls",
 
 void TracePairs::emit(const Boundary& begin, std::optional<Nanos> duration_ns) {
   sorter_.add({begin.name, begin.thread, begin.time_ns, duration_ns,
-               begin.async ? Nesting::span : Nesting::nests, begin.rank});
+               begin.async ? Nesting::unnested : Nesting::nests, begin.rank});
 }
 
 bool TracePairs::close(const Boundary& end, Match how) {
@@ -40,7 +40,7 @@ bool TracePairs::close(const Boundary& end, Match how) {
   return true;
 }
 
-// The format lets the end of a thread's call have any name.
+// The format lets an 'E' have any name, so one that matches no begin by name ends the innermost call.
 void TracePairs::settle_waiting_ends() {
   for (const Boundary& end : waiting_ends_) {
     if (!close(end, Match::by_name) && (end.async || !close(end, Match::innermost)))

@@ -2,11 +2,13 @@
 #include "import/trace/trace_reader.hpp"
 
 #include "import/json_flags.hpp"
-#include "import/json_objects.hpp"
 
 #include <rapidjson/error/en.h>
+#include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
 
 #include <algorithm>
+#include <forward_list>
 #include <span>
 #include <utility>
 #include <vector>
@@ -21,7 +23,7 @@ Field field_named(std::string_view key) {
   static constexpr std::array<std::string_view, static_cast<std::size_t>(Field::none)> keys{
       "ph", "name",  "ts",   "dur",      "pid",      "tid", "cat",
       "id", "scope", "unit", "interval", "coverage", "id2", "args"};
-  // Unrolled, these are comparisons of integers.
+  // The fold unrolls the search, which lets the compiler compare each key as an integer.
   return [&]<std::size_t... place>(std::index_sequence<place...>) {
     Field field = Field::none;
     static_cast<void>(((key == keys[place] && (field = static_cast<Field>(place), true)) || ...));
@@ -40,12 +42,16 @@ class TraceEventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>,
     if (copy_.empty()) copy_ = window;
     window_ = window;
     event_.fields_ = {};
-    depth_ = 0;
+    event_.arguments_.clear();
+    nested_values_.clear();
+    depth_ = nested_depth_ = 0;
+    outer_ = field_ = Field::none;
     return stream_ = rapidjson::InsituStringStream(copy_.data() + copy_.size() - window.size());
   }
   void forget_window() { copy_.clear(); }
 
-  // Undoes a parse that stopped at the last of these places, and spells each as RapidJSON wants it.
+  // Restores the text that a failed parse has spoilt, and respells the inf or nan at each of these places as
+  // RapidJSON wants it. The parse stopped at the last of them.
   void respell_non_finite(std::span<const std::size_t> places) {
     if (places.empty()) return;
     window_.copy(stream_.src_, places.back());
@@ -56,10 +62,13 @@ class TraceEventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>,
   [[nodiscard]] const TraceEvent& event() const { return event_; }
 
   bool Key(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    if (nested_depth_ > 0) return nested_writer_.Key(text, length);
     const std::string_view key(text, length);
     if (depth_ == 1) {
       outer_ = field_named(key);
       field_ = outer_ < Field::local_id ? outer_ : Field::none;
+    } else if (outer_ == Field::args) {
+      argument_key_ = key;
     } else if (outer_ == Field::local_id) {
       field_ = key == "local" ? Field::local_id : key == "global" ? Field::id : Field::none;
     }
@@ -67,35 +76,92 @@ class TraceEventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>,
   }
 
   bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
-    slot(std::exchange(field_, Field::none)) = {text, length};
-    return true;
+    return take({text, length}, Kind::text);
   }
+  bool RawNumber(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    return take({text, length}, Kind::number);
+  }
+  bool Bool(bool truth) { return take(truth ? "true" : "false", Kind::other); }
+  bool Null() { return take("null", Kind::other); }
 
   bool StartObject() {
-    if (depth_ == 1) value_start_ = stream_.Tell() - 1;
+    if (is_in_arguments()) {
+      enter_nested_value();
+      nested_writer_.StartObject();
+    }
     field_ = Field::none;
     return ++depth_ <= max_json_depth;
   }
-  bool StartArray() { return StartObject(); }
+
+  bool StartArray() {
+    if (outer_ == Field::args) {
+      if (depth_ == 1) argument_key_ = "args";
+      enter_nested_value();
+      nested_writer_.StartArray();
+    }
+    field_ = Field::none;
+    return ++depth_ <= max_json_depth;
+  }
 
   bool EndObject(rapidjson::SizeType /*count*/) {
-    if (--depth_ == 1 && outer_ == Field::args)
-      slot(Field::args) = window_.substr(value_start_, stream_.Tell() - value_start_);
-    return true;
+    --depth_;
+    return nested_depth_ == 0 || (nested_writer_.EndObject() && leave_nested_value());
   }
-  bool EndArray(rapidjson::SizeType count) { return EndObject(count); }
+
+  bool EndArray(rapidjson::SizeType /*count*/) {
+    --depth_;
+    return nested_depth_ == 0 || (nested_writer_.EndArray() && leave_nested_value());
+  }
 
  private:
+  using Kind = TraceArgument::Kind;
+
+  [[nodiscard]] bool is_in_arguments() const { return outer_ == Field::args && depth_ > 1; }
+
+  bool take(std::string_view value, Kind kind) {
+    if (!is_in_arguments()) {
+      slot(std::exchange(field_, Field::none)) = kind == Kind::other ? std::string_view() : value;
+    } else if (nested_depth_ == 0) {
+      event_.arguments_.push_back({argument_key_, value, kind});
+    } else if (kind == Kind::text) {
+      nested_writer_.String(value.data(), static_cast<rapidjson::SizeType>(value.size()));
+    } else {
+      nested_writer_.RawValue(value.data(), value.size(), rapidjson::kNumberType);
+    }
+    return true;
+  }
+
+  void enter_nested_value() {
+    if (nested_depth_++ > 0) return;
+    nested_json_.Clear();
+    nested_writer_.Reset(nested_json_);
+  }
+
+  bool leave_nested_value() {
+    if (--nested_depth_ == 0) {
+      const std::string& json =
+          nested_values_.emplace_front(nested_json_.GetString(), nested_json_.GetSize());
+      event_.arguments_.push_back({argument_key_, json, Kind::other});
+    }
+    return true;
+  }
+
   std::string_view& slot(Field field) { return event_.fields_[static_cast<std::size_t>(field)]; }
 
   TraceEvent event_;
   std::string_view window_;
   std::string copy_;
   rapidjson::InsituStringStream stream_{nullptr};
-  std::size_t value_start_ = 0;
   int depth_ = 0;
   Field outer_ = Field::none;  // the event's member that is being read
   Field field_ = Field::none;  // where the next text or number goes
+
+  // An argument that is an array or an object is written again, as compact JSON, while it is read.
+  std::string_view argument_key_;
+  int nested_depth_ = 0;
+  rapidjson::StringBuffer nested_json_;
+  rapidjson::Writer<rapidjson::StringBuffer> nested_writer_;
+  std::forward_list<std::string> nested_values_;  // which the event's arguments point into
 };
 
 namespace {
@@ -112,7 +178,7 @@ class TraceReader {
       : input_(input), visit_(visit) {}
 
   TraceEnding run() {
-    // Files that were joined have several of these.
+    // Traces that were joined with cat are several arrays or objects in a row.
     while (const std::optional<char> first = next()) {
       if (*first == '[') {
         read_array();
@@ -160,7 +226,7 @@ class TraceReader {
     return std::nullopt;
   }
 
-  // Returns false at `closer`, which it takes, and at the end of the file.
+  // Returns false if the next character is `closer`, which it consumes, or if the file ends.
   bool has_more_before(char closer) {
     const std::optional<char> character = next();
     if (!character) ending_ = std::max(ending_, TraceEnding::unclosed);
@@ -203,7 +269,7 @@ class TraceReader {
         non_finite.push_back(*place);
         continue;
       }
-      // The window may end in the middle of such a word.
+      // An error at the end of the window, even part of the way through inf or nan, only needs more text.
       if (const std::string_view rest = window.substr(stream.Tell());
           rest.size() > 2 || rest.find_first_not_of("ina") != std::string_view::npos) {
         input_.consume(stream.Tell());
@@ -235,7 +301,7 @@ class TraceReader {
     }
   }
 
-  // It may be of any size: Chrome puts a whole system trace in one string.
+  // The value is never held whole, since Chrome puts a whole system trace in one string.
   void skip_value() {
     int depth = 0;
     bool in_text = false;

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "import/input.hpp"
+#include "import/trace/trace_arguments.hpp"
 
 #include <array>
+#include <vector>
 
 namespace cs::importing {
 
@@ -25,7 +27,7 @@ class TraceEvent {
     interval,
     coverage,
     local_id,  // from within 'id2'
-    args,      // as JSON
+    args,      // whose members `arguments` gives
     none
   };
 
@@ -34,10 +36,14 @@ class TraceEvent {
     return fields_[static_cast<std::size_t>(field)];
   }
 
+  // In the order of the file. An 'args' that is an array is one argument, with the key "args".
+  [[nodiscard]] TraceArguments arguments() const { return arguments_; }
+
  private:
   friend class TraceEventHandler;
 
   std::array<std::string_view, static_cast<std::size_t>(Field::none) + 1> fields_;
+  std::vector<TraceArgument> arguments_;
 };
 
 inline constexpr std::size_t max_trace_event_bytes = 64U << 20U;

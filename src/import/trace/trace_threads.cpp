@@ -50,7 +50,8 @@ std::int64_t TraceThreads::number_of(const std::string& id) {
   return made_up_.try_emplace(id, first_made_up_id + std::ssize(made_up_)).first->second;
 }
 
-// A thread with no name takes its process's. One whose name another process also uses gets both.
+// A thread with no name takes its process's. A name that several processes use gets its process's in
+// brackets.
 void TraceThreads::write_names() {
   TextMap<std::string> first_user;
   TextMap<bool> shared;

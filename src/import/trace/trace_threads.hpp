@@ -19,7 +19,7 @@ class TraceThreads {
   void name_process(std::string_view pid, std::string_view name);
   void label_process(std::string_view pid, std::string_view label);
 
-  // Threads and processes, with those that only have a name.
+  // The number of threads and processes, including those that were only named.
   [[nodiscard]] std::size_t size() const { return size_ + processes_.size(); }
 
   void write_names();

@@ -1,13 +1,13 @@
-#include "import/rocprof/imported_formulas.hpp"
+#include "import/rocprof/derived_metrics.hpp"
 
-#include "formula/formula_set.hpp"
+#include "formula/expression.hpp"
 
 #include <set>
 
 namespace cs::importing {
 namespace {
 
-// Returns the names of the listed ones.
+// Copies each definition's description to its counter. Returns the names of all listed counters.
 std::vector<std::string> describe_counters(store::SessionBuilder& builder,
                                            const GpuDefinitions& definitions) {
   std::vector<std::string> names;
@@ -22,7 +22,7 @@ std::vector<std::string> describe_counters(store::SessionBuilder& builder,
   return names;
 }
 
-// One that only lacks constants is kept too, since a report can be given them.
+// A metric that lacks only constants is kept too, since a report can be given those.
 std::vector<Formula> choose_metrics(ImportedSession& session, const GpuDefinitions& definitions,
                                     std::span<const std::string> counters, std::span<const Formula> given) {
   const std::vector<GpuMetric> metrics = gpu_metrics(definitions, counters, given);
@@ -59,22 +59,12 @@ std::vector<Formula> choose_metrics(ImportedSession& session, const GpuDefinitio
 
 }  // namespace
 
-void add_formulas(ImportedSession& session, const GpuDefinitions& definitions,
-                  std::span<const Formula> given) {
+std::vector<Formula> apply_definitions(ImportedSession& session, const GpuDefinitions& definitions,
+                                       std::span<const Formula> given) {
   const std::vector<std::string> counters = describe_counters(session.builder(), definitions);
-  std::vector<Formula> formulas;
-  if (!definitions.gpu.empty()) {
-    session.builder().set_info("gpu", definitions.gpu);
-    for (const std::string& notice : definitions.notices) session.note(notice + ".");
-    formulas = choose_metrics(session, definitions, counters, given);
-  }
-  formulas.insert(formulas.end(), given.begin(), given.end());
-  const formula::FormulaSet set(formulas, counters);
-  for (const Formula& formula : given) {
-    if (const auto& problem = set.problem(set.find(formula.name).value()))
-      throw formula::FormulaError(*problem);
-  }
-  for (const Formula& formula : formulas) session.builder().add_formula(formula);
+  session.builder().set_info("gpu", definitions.gpu);
+  for (const std::string& notice : definitions.notices) session.note(notice + ".");
+  return choose_metrics(session, definitions, counters, given);
 }
 
 }  // namespace cs::importing

@@ -1,4 +1,4 @@
-#include "import/json_objects.hpp"
+#include "import/perf/json_members.hpp"
 
 #include "import/json_flags.hpp"
 
@@ -41,18 +41,6 @@ std::string_view member(const JsonMembers& members, std::string_view key) {
   const auto found =
       std::find_if(members.begin(), members.end(), [&](const auto& other) { return other.first == key; });
   return found == members.end() ? std::string_view() : found->second;
-}
-
-std::string without_spaces(std::string_view json) {
-  std::string compact;
-  bool in_text = false;
-  bool escaped = false;
-  for (const char character : json) {
-    if (in_text || static_cast<unsigned char>(character) > ' ') compact += character;
-    if (character == '"' && !escaped) in_text = !in_text;
-    escaped = character == '\\' && !escaped;
-  }
-  return compact;
 }
 
 }  // namespace cs::importing

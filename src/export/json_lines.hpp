@@ -1,0 +1,45 @@
+// Writes the objects of a JSON array one to a line, so that it can be of any length and grep can search it.
+#pragma once
+
+#include "model/table.hpp"
+
+#include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
+
+#include <ostream>
+
+namespace cs::exporting {
+
+class JsonLines {
+ public:
+  // `out` outlives this. Any call throws Error if `out` fails.
+  explicit JsonLines(std::ostream& out) : out_(out) {}
+
+  // An object of the array.
+  void begin_line();
+  void end_line();
+
+  // An object that is a member of the one being written.
+  void begin_object(std::string_view key);
+  void end_object() { writer_.EndObject(); }
+
+  void add_text(std::string_view key, std::string_view text);
+  void add_integer(std::string_view key, std::int64_t value);
+  // `digits` is a number as JSON writes it, and is kept digit for digit.
+  void add_number(std::string_view key, std::string_view digits);
+  // A value that is missing or not finite is null.
+  void add_cell(std::string_view key, const Cell& value);
+
+  // Closes the array.
+  void finish();
+
+ private:
+  void write_string(std::string_view text);
+
+  std::ostream& out_;
+  rapidjson::StringBuffer line_;
+  rapidjson::Writer<rapidjson::StringBuffer> writer_;
+  bool empty_ = true;
+};
+
+}  // namespace cs::exporting

@@ -1,0 +1,15 @@
+// What our exports add to Trace Event JSON. Viewers ignore these, and our importer reads them back.
+#pragma once
+
+#include <string_view>
+
+namespace cs::trace_extension {
+
+// The category of events whose members have our own meanings.
+inline constexpr std::string_view category = "cyclescope";
+
+// The names of two kinds of metadata event.
+inline constexpr std::string_view folded_calls = "cyclescope_folded_calls";
+inline constexpr std::string_view axis = "cyclescope_axis";
+
+}  // namespace cs::trace_extension
