@@ -69,7 +69,7 @@ std::string take_quoted(std::string_view& text, Quote kind) {
 
 std::string join_words(std::span<const std::string> words) {
   std::string line;
-  for (const std::string& word : words) line += (line.empty() ? "" : " ") + quote(word);
+  for (const std::string& word : words) (line += line.empty() ? "" : " ") += quote(word);
   return line;
 }
 

@@ -61,14 +61,14 @@ std::string format_in_unit(double value, std::string_view unit) {
 }
 
 std::string format_time(Nanos time, Nanos resolution) {
-  if (time < 0) return "-" + format_time(-(time + 1) + (time > -end_of_time ? 1 : 0), resolution);
+  if (time < 0) return '-' + format_time(-(time + 1) + (time > -end_of_time ? 1 : 0), resolution);
   const Nanos seconds = time / second;
   std::string text = seconds >= 3600
                          ? fmt::format("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
                          : fmt::format("{}:{:02}", seconds / 60, seconds % 60);
   std::size_t decimals = 0;
   for (Nanos step = second; step > std::max<Nanos>(resolution, 1); step /= 10) ++decimals;
-  if (decimals > 0) text += "." + fmt::format("{:09}", time % second).substr(0, decimals);
+  if (decimals > 0) text += '.' + fmt::format("{:09}", time % second).substr(0, decimals);
   return text;
 }
 

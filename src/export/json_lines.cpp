@@ -21,22 +21,24 @@ void JsonLines::end_line() {
 }
 
 void JsonLines::begin_object(std::string_view key) {
-  write_string(key);
+  write_key(key);
   writer_.StartObject();
 }
 
 void JsonLines::add_text(std::string_view key, std::string_view text) {
-  write_string(key);
-  write_string(text);
+  write_key(key);
+  // A query in SQL can return any bytes, and JSON has to be UTF-8.
+  const std::string valid = to_valid_utf8(text);
+  writer_.String(valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
 }
 
 void JsonLines::add_integer(std::string_view key, std::int64_t value) {
-  write_string(key);
+  write_key(key);
   writer_.Int64(value);
 }
 
 void JsonLines::add_number(std::string_view key, std::string_view digits) {
-  write_string(key);
+  write_key(key);
   writer_.RawValue(digits.data(), digits.size(), rapidjson::kNumberType);
 }
 
@@ -44,16 +46,14 @@ void JsonLines::add_cell(std::string_view key, const Cell& value) {
   if (const auto* text = std::get_if<std::string>(&value)) return add_text(key, *text);
   // A number has the same digits as in CSV.
   if (std::isfinite(number_in(value).value_or(NAN))) return add_number(key, plain_text(value));
-  write_string(key);
+  write_key(key);
   writer_.Null();
 }
 
 void JsonLines::finish() { write_checked(out_, empty_ ? "[]" : "\n]"); }
 
-// A query in SQL can return any bytes, and JSON has to be UTF-8.
-void JsonLines::write_string(std::string_view text) {
-  const std::string valid = to_valid_utf8(text);
-  writer_.String(valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
+void JsonLines::write_key(std::string_view key) {
+  writer_.Key(key.data(), static_cast<rapidjson::SizeType>(key.size()));
 }
 
 }  // namespace cs::exporting

@@ -23,6 +23,7 @@ class JsonLines {
   void begin_object(std::string_view key);
   void end_object() { writer_.EndObject(); }
 
+  // A key has to be UTF-8, but text may be any bytes.
   void add_text(std::string_view key, std::string_view text);
   void add_integer(std::string_view key, std::int64_t value);
   // `digits` is a number as JSON writes it, and is kept digit for digit.
@@ -34,7 +35,7 @@ class JsonLines {
   void finish();
 
  private:
-  void write_string(std::string_view text);
+  void write_key(std::string_view key);
 
   std::ostream& out_;
   rapidjson::StringBuffer line_;

@@ -1,4 +1,5 @@
 // A table as a JSON array, with an object for each row.
+#include "base/text.hpp"
 #include "export/json_lines.hpp"
 #include "export/table_formats.hpp"
 
@@ -9,12 +10,13 @@ class JsonSink final : public RowSink {
  public:
   explicit JsonSink(std::ostream& out) : out_(out), json_(out) {}
 
-  void begin(std::vector<Column> columns) override { columns_ = std::move(columns); }
+  void begin(std::vector<Column> columns) override {
+    for (const Column& column : columns) keys_.push_back(to_valid_utf8(column.name));
+  }
 
   void add(Row row) override {
     json_.begin_line();
-    for (std::size_t column = 0; column < row.size(); ++column)
-      json_.add_cell(columns_.at(column).name, row[column]);
+    for (std::size_t column = 0; column < row.size(); ++column) json_.add_cell(keys_.at(column), row[column]);
     json_.end_line();
   }
 
@@ -27,7 +29,7 @@ class JsonSink final : public RowSink {
  private:
   std::ostream& out_;
   JsonLines json_;
-  std::vector<Column> columns_;
+  std::vector<std::string> keys_;
 };
 
 }  // namespace

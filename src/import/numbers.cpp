@@ -9,10 +9,9 @@ namespace cs::importing {
 namespace {
 
 std::string_view take_digits(std::string_view& text) {
-  std::size_t length = 0;
-  while (length < text.size() && is_digit(text[length])) ++length;
-  const std::string_view taken = text.substr(0, length);
-  text.remove_prefix(length);
+  const std::string_view taken(
+      text.begin(), std::find_if_not(text.begin(), text.end(), [](char byte) { return is_digit(byte); }));
+  text.remove_prefix(taken.size());
   return taken;
 }
 
@@ -39,7 +38,8 @@ bool is_all_digits(std::string_view text) {
   return !text.empty() && std::all_of(text.begin(), text.end(), is_digit);
 }
 
-std::optional<std::int64_t> parse_scaled(std::string_view text, int shift) {
+// An import of a trace spends a tenth of its time here, so its helpers are inlined.
+[[gnu::flatten]] std::optional<std::int64_t> parse_scaled(std::string_view text, int shift) {
   const bool negative = take_sign(text);
   const std::string_view whole = take_digits(text);
   std::string_view fraction;

@@ -19,11 +19,11 @@ using Field = TraceEvent::Field;
 
 namespace {
 
-Field field_named(std::string_view key) {
+[[gnu::flatten]] Field field_named(std::string_view key) {
   static constexpr std::array<std::string_view, static_cast<std::size_t>(Field::none)> keys{
       "ph", "name",  "ts",   "dur",      "pid",      "tid", "cat",
       "id", "scope", "unit", "interval", "coverage", "id2", "args"};
-  // The fold unrolls the search, which lets the compiler compare each key as an integer.
+  // Once the fold has unrolled the search and `flatten` has inlined it, each key is compared as an integer.
   return [&]<std::size_t... place>(std::index_sequence<place...>) {
     Field field = Field::none;
     static_cast<void>(((key == keys[place] && (field = static_cast<Field>(place), true)) || ...));
@@ -62,7 +62,7 @@ class TraceEventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>,
   [[nodiscard]] const TraceEvent& event() const { return event_; }
 
   bool Key(const char* text, rapidjson::SizeType length, bool /*copy*/) {
-    if (nested_depth_ > 0) return nested_writer_.Key(text, length);
+    if (nested_depth_ > 0) return take_in_arguments({text, length}, Kind::text);
     const std::string_view key(text, length);
     if (depth_ == 1) {
       outer_ = field_named(key);
@@ -119,9 +119,14 @@ class TraceEventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>,
   [[nodiscard]] bool is_in_arguments() const { return outer_ == Field::args && depth_ > 1; }
 
   bool take(std::string_view value, Kind kind) {
-    if (!is_in_arguments()) {
-      slot(std::exchange(field_, Field::none)) = kind == Kind::other ? std::string_view() : value;
-    } else if (nested_depth_ == 0) {
+    if (is_in_arguments()) return take_in_arguments(value, kind);
+    slot(std::exchange(field_, Field::none)) = kind == Kind::other ? std::string_view() : value;
+    return true;
+  }
+
+  // Inlined, the writer would slow down the parser's loop for every member of every event.
+  [[gnu::noinline]] bool take_in_arguments(std::string_view value, Kind kind) {
+    if (nested_depth_ == 0) {
       event_.arguments_.push_back({argument_key_, value, kind});
     } else if (kind == Kind::text) {
       nested_writer_.String(value.data(), static_cast<rapidjson::SizeType>(value.size()));
