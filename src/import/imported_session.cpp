@@ -63,14 +63,14 @@ bool ImportedSession::batch_is_due(Nanos now_ns, std::size_t items) {
   return (waiting_items_ += items) > most_items || waiting_buckets_ > most_buckets;
 }
 
-void ImportedSession::write(const store::Batch& batch) {
-  writer_.write(batch);
+void ImportedSession::write(store::Batch batch) {
   waiting_items_ = waiting_buckets_ = 0;
-  for (const Name& name : batch.names) scopes_ += name.kind == NameKind::scope ? 1 : 0;
-  for (const store::ScopeTotals& totals : batch.totals) calls_ += totals.count;
-  for (const Sample& sample : batch.samples)
+  for (const Name& name : batch.rows<Name>()) scopes_ += name.kind == NameKind::scope ? 1 : 0;
+  calls_ += batch.calls;
+  for (const Sample& sample : batch.rows<Sample>())
     samples_ += builder_.counters()[index_of(sample.counter)].is_listed() ? 1 : 0;
-  events_ += std::ssize(batch.events);
+  events_ += batch.events;
+  writer_.write(std::move(batch));
 }
 
 std::string ImportedSession::taken() const {

@@ -57,7 +57,7 @@ class ImportedSession {
     std::int64_t first_line = 0;
   };
 
-  void write(const store::Batch& batch);
+  void write(store::Batch batch);
   [[nodiscard]] std::string taken() const;
 
   const ImportRequest& request_;

@@ -21,6 +21,8 @@ class PerfRecords {
   PerfRecords(const PerfRecords&) = delete;
   PerfRecords& operator=(const PerfRecords&) = delete;
 
+  [[nodiscard]] Keep keeps() const { return keep_; }
+
   // Empties the kernel's rings. The records are in order of time, but a loss may reach past those that
   // follow it.
   std::vector<PerfRecord> take();

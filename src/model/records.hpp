@@ -22,8 +22,13 @@ constexpr std::uint32_t index_of(Id id) {
 // Holds every 64-bit count exactly, as well as fractions.
 using Number = long double;
 
-// A stall is a stretch in which a thread was blocked or preempted.
 enum class NameKind : std::uint8_t { scope, event_type, stall };
+
+// A stall is a stretch in which a thread was off its CPU.
+enum class StallKind : std::uint8_t { preempted, blocked };
+constexpr const char* word_for(StallKind kind) {
+  return kind == StallKind::blocked ? "blocked" : "preempted";
+}
 
 struct Name {
   NameId id{};
@@ -32,6 +37,7 @@ struct Name {
   std::string file;  // empty if unknown
   std::uint32_t line = 0;
   std::optional<ThreadId> thread;  // of a stall, unless several threads share the name
+  std::optional<StallKind> stall;
 };
 
 struct Thread {
@@ -39,7 +45,7 @@ struct Thread {
   std::int64_t pid = 0;
   std::int64_t tid = 0;
   std::string name;
-  bool watched = false;  // the kernel's records are kept under this id; its calls have another
+  bool watched = false;  // the kernel's records name it, so its context switches are known
 };
 
 struct Call {
@@ -124,13 +130,6 @@ struct Sample {
   double coverage = 1;  // the share of the interval in which it really counted
   bool split = false;   // its instances have samples of the same interval, which add up to it
 };
-
-// What one call of a counted scope counted. Every call weighs the same, whatever its length.
-constexpr Sample sample_of_call(CounterId counter, Nanos end_ns, std::uint64_t packed) {
-  const auto coverage = static_cast<std::uint8_t>(packed);
-  return {counter, end_ns, microsecond, coverage == 0 ? std::nullopt : std::optional<Number>(packed >> 8U),
-          coverage / 255.0};
-}
 
 // Names of the counters from which counted scopes get a cause where the kernel's records cannot be had.
 namespace usage_counter {

@@ -97,18 +97,13 @@ std::string why_no_causes(Session& session) {
   return "context switches were not recorded: " + reason;
 }
 
-Breakdowns::Breakdowns(Session& session) : session_(session), no_records_(why_no_causes(session)) {
-  for (const Thread& thread : session.threads()) {
-    if (thread.watched) watched_.emplace(std::pair{thread.pid, thread.tid}, thread.id);
-  }
-}
+Breakdowns::Breakdowns(Session& session) : session_(session), no_records_(why_no_causes(session)) {}
 
 std::string Breakdowns::why_no_records(const Call& call) {
-  const Thread& thread = session_.thread(call.thread);
   const TimeRange during{call.start_ns, call.end_ns() + 1};
   if (call.moved) return "it ended on another thread than it began on";
   if (!no_records_.empty()) return no_records_;
-  if (!watched_.contains({thread.pid, thread.tid}))
+  if (!session_.is_watched(call.thread))
     return "the kernel's records do not name its thread, which may be in another PID namespace";
   if (!session_.gaps(Gap::Kind::kernel_records, during).empty())
     return "the kernel's ring was full, and lost records during it";
@@ -116,13 +111,9 @@ std::string Breakdowns::why_no_records(const Call& call) {
 }
 
 Breakdown Breakdowns::from_records(const Call& call) {
-  const Thread& thread = session_.thread(call.thread);
   Tally tally(call);
-  // Threads that had the same id lived at other times.
-  for (auto [entry, end] = watched_.equal_range({thread.pid, thread.tid}); entry != end; ++entry) {
-    session_.for_each_schedule({call.start_ns, call.end_ns()}, entry->second,
-                               [&](const Schedule& schedule) { tally.add(schedule); });
-  }
+  session_.for_each_schedule({call.start_ns, call.end_ns()}, call.thread,
+                             [&](const Schedule& schedule) { tally.add(schedule); });
   return tally.finish();
 }
 

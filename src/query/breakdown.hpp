@@ -31,7 +31,6 @@ class Breakdowns {
 
   Session& session_;
   std::string no_records_;
-  std::multimap<std::pair<std::int64_t, std::int64_t>, ThreadId> watched_;  // by process and thread id
 };
 
 // Why the session has no context switches and page faults, with the fix. Empty if it has them.

@@ -6,8 +6,8 @@ namespace cs::query {
 namespace {
 
 using store::Schedule;
-using ThreadKey =
-    std::pair<std::int64_t, std::int64_t>;  // a thread has one id for its calls, and another for its records
+// Lanes are in this order. Threads to which the kernel gave the same numbers, at different times, share one.
+using ThreadKey = std::pair<std::int64_t, std::int64_t>;
 
 constexpr std::size_t max_span_rows = 4;
 
@@ -178,7 +178,8 @@ class Lanes {
 
   void add_states() {
     for (const Thread& thread : session_.threads()) {
-      LaneBuilder* lane = thread.watched ? builder_of(thread.id) : nullptr;
+      LaneBuilder* lane =
+          thread.watched && session_.one_id_of(thread.id) == thread.id ? builder_of(thread.id) : nullptr;
       if (lane == nullptr) continue;
       session_.for_each_schedule(view_.range, thread.id,
                                  [&](const Schedule& schedule) { lane->add(schedule); });

@@ -194,7 +194,7 @@ void Explainer::look_inside(const Call& call, Explanation& result) {
 }
 
 void Explainer::explain_stall(Explanation& result) {
-  const bool blocked = store::stall_named(session_.name(result.call.name)) == store::Schedule::Kind::blocked;
+  const bool blocked = session_.name(result.call.name).stall == StallKind::blocked;
   const Nanos duration_ns = result.call.outlier.duration_ns;
   result.cause = blocked ? Cause::blocked : Cause::preempted;
   result.breakdown = {0, blocked ? 0 : duration_ns, blocked ? duration_ns : 0, 0};

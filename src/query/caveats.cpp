@@ -15,6 +15,9 @@ Notices caveats_of(Session& session, std::string_view label) {
                     digest.axis.title()));
   if (digest.progress.state == store::SessionState::ended_early)
     notices.emplace_back("the recording ended early, so its last moments are missing");
+  if (const std::vector<std::string> unknown = session.unknown_streams(); !unknown.empty())
+    notices.push_back(fmt::format("the session also holds what only a later release can show: {}",
+                                  fmt::join(unknown, ", ")));
   if (digest.crashed()) notices.push_back("the session is not of a whole run: " + digest.state());
   if (!digest.losses.empty()) {
     std::vector<std::string> parts;

@@ -167,7 +167,7 @@ void write_stalls(TableJob& job) {
     if (job.question.threads.any() && !(thread && job.question.threads.passes(job.session.thread(*thread))))
       continue;
     const DurationSummary& all = stalls->detailed;
-    job.add({name->text, store::state_of(store::stall_named(*name)), all.count, all.total_ns,
+    job.add({name->text, name->stall ? Cell(word_for(*name->stall)) : Cell(), all.count, all.total_ns,
              cell(all.mean()), cell(all.min()), cell(all.percentile(Percentile::p50)),
              cell(all.percentile(Percentile::p90)), cell(all.percentile(Percentile::p99)),
              cell(all.percentile(Percentile::p999)), cell(all.max()), stalls->unfinished,

@@ -1,75 +1,47 @@
-// Gathers all that a target gives, from its probes, its counters and the kernel, into a session.
+// Reads a list of sources, and writes what they give as batches.
 #pragma once
 
-#include "record/arena/arena_reader.hpp"
-#include "record/counter_log.hpp"
-#include "record/program.hpp"
-#include "record/schedule_log.hpp"
-#include "record/store_thread.hpp"
+#include "record/source.hpp"
 #include "record/totals.hpp"
-
-#include <list>
+#include "store/batch_sink.hpp"
 
 namespace cs::record {
 
+// The functions that read or write throw Error if the session cannot be written.
 class Collector {
  public:
-  // Opens the counters, and then starts the program. `arena` is null if there is no probe to read yet.
-  Collector(const Options& options, std::span<const counters::Request> requests, Program& program,
-            std::unique_ptr<SharedArena> arena, store::SessionWriter& writer);
+  // Writes what the sources have said of themselves. `sink` outlives this.
+  Collector(Sources sources, store::BatchSink& sink);
 
-  // These two throw Error if the session cannot be written.
+  // For when the program has started. It throws no Error, since a failure must now leave the program running:
+  // the next function that reads reports it.
+  void start();
+  // Waits until a source has to be read, one of `fds` is readable, or `most_ns` have passed.
+  void wait(std::span<const int> fds, Nanos most_ns);
+  // Reads the sources, and writes a batch if one is due.
   void collect();
+  void set_paused(bool paused);
+  // `exit` is that of a recorded command that has ended.
   void finish(const std::optional<Exit>& exit, const char* ended_by);
 
-  void set_paused(bool paused);
-
-  // How long the rings can be left alone.
-  [[nodiscard]] Nanos patience_ns() const;
-  // Null if the kernel's records are not read. It says when they cannot wait that long.
-  [[nodiscard]] const kernel::PerfRecords* records() const { return records_.get(); }
-  [[nodiscard]] Nanos now_ns() const;
+  [[nodiscard]] Nanos now_ns() const { return context_.now_ns(); }
   [[nodiscard]] const Totals& totals() const { return totals_; }
-  [[nodiscard]] const std::set<pid_t>& processes() const { return processes_; }
-
-  void change_counters(std::function<void(counters::CounterSet&)> change) {
-    sampler_->change_counters(std::move(change));
-  }
+  [[nodiscard]] const std::set<pid_t>& processes() const { return context_.processes; }
 
  private:
-  Timebase open_counters_and_start_clock(std::span<const counters::Request> requests);
-  [[nodiscard]] bool has_probes() const;
-  void drain();
-  void count_lost(const kernel::PerfRecord& record);
+  [[nodiscard]] bool is_busy() const;
+  void check_clock();
+  void read_sources(Nanos now_ns);
   void note_pause(Nanos until_ns);
-  void read_sampler();
-  void attach_to_new_probes();
-  void store(store::Batch batch);
+  void write(store::Batch batch);
 
-  bool attached_;
-  bool counts_command_;
-  kernel::Target target_;
-  std::string why_no_causes_;
-  std::unique_ptr<kernel::PerfRecords> records_;
-  counters::CounterSet set_;
-  Timebase timebase_;
-  store::SessionBuilder builder_{timebase_.line()};
-  EventSorter events_{builder_};
-  CountedCalls counted_;
-  CounterLog counter_log_{builder_, counted_};
-  std::optional<ScheduleLog> schedules_;
-  std::list<ArenaReader> arenas_;
-  std::unique_ptr<Sampler> sampler_;
-  std::unique_ptr<StoreThread> store_;
-
-  std::set<pid_t> processes_;
-  std::set<ino_t> refused_arenas_;
+  Sources sources_;
+  SourceContext& context_;
+  store::BatchSink& sink_;
   std::exception_ptr failure_;
   std::optional<Nanos> paused_at_ns_;
-  std::map<int, bool> lost_in_a_pause_;  // of each CPU's latest loss of kernel records
   Totals totals_;
   Nanos next_batch_ns_ = 0;
-  Nanos next_survey_ns_ = 0;
 };
 
 }  // namespace cs::record

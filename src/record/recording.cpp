@@ -3,9 +3,13 @@
 #include "formula/budget.hpp"
 #include "record/collector.hpp"
 #include "record/own_thread.hpp"
+#include "record/program.hpp"
 #include "record/requests.hpp"
 #include "record/session_info.hpp"
+#include "record/sources/open_sources.hpp"
+#include "record/store_thread.hpp"
 #include "store/library.hpp"
+#include "store/session_writer.hpp"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -26,6 +30,13 @@ void check(const Options& options) {
   if (options.duration_ns && *options.duration_ns <= 0) throw Error("the duration (-d) must be more than 0");
 }
 
+std::unique_ptr<store::BatchSink> create_session(const Options& options) {
+  auto writer = std::make_unique<store::SessionWriter>(
+      options.output, options.replace ? store::IfExists::replace : store::IfExists::fail);
+  if (options.max_size_bytes) writer->limit_size(*options.max_size_bytes);
+  return std::make_unique<StoreThread>(std::move(writer));
+}
+
 }  // namespace
 
 class Recording::Run {
@@ -43,9 +54,12 @@ class Recording::Run {
       arena = SharedArena::attach(*path, program_->pid());
 
     if (options.output.empty()) options.output = store::new_library_path(label_for(options));
-    writer_ = std::make_unique<store::SessionWriter>(
-        options.output, options.replace ? store::IfExists::replace : store::IfExists::fail);
-    collector_ = std::make_unique<Collector>(options, requests, *program_, std::move(arena), *writer_);
+    sink_ = create_session(options);
+    OpenSources opened = open_sources(options, requests, program_->pid(), std::move(arena));
+    counters_ = &opened.counters;
+    collector_ = std::make_unique<Collector>(std::move(opened.sources), *sink_);
+    program_->start();
+    collector_->start();
     started_ = std::chrono::steady_clock::now() - std::chrono::nanoseconds(collector_->now_ns());
     thread_ = start_thread("cs-drain", [this] { run(); });
   }
@@ -62,9 +76,9 @@ class Recording::Run {
     return status_;
   }
 
-  void wait(int fd, Nanos patience_ns) const {
+  void wait(int fd, Nanos most_ns) const {
     std::array<pollfd, 2> fds{{{news_.get(), POLLIN, 0}, {fd, POLLIN, 0}}};
-    poll(fds.data(), fds.size(), static_cast<int>(patience_ns / millisecond));
+    poll(fds.data(), fds.size(), static_cast<int>(most_ns / millisecond));
     if (eventfd_t count = 0; fds[0].revents != 0) eventfd_read(news_.get(), &count);
   }
 
@@ -82,7 +96,7 @@ class Recording::Run {
 
   void change_counters(Change change) {
     const std::lock_guard lock(mutex_);
-    if (collector_) collector_->change_counters(std::move(change));
+    if (collector_) counters_->change_counters(std::move(change));
   }
 
   Options options;
@@ -100,21 +114,23 @@ class Recording::Run {
     return time_left_ns() <= 0 ? "duration" : nullptr;
   }
 
+  void wait_for_work() {
+    const auto [child, attached] = program_->exit_fds();
+    if (collector_) {
+      collector_->wait(std::array{wake_.get(), child, attached}, time_left_ns());
+    } else {
+      std::array<pollfd, 3> fds{{{wake_.get(), POLLIN, 0}, {child, POLLIN, 0}, {attached, POLLIN, 0}}};
+      const timespec timeout{0, std::clamp<Nanos>(time_left_ns(), 0, 100 * millisecond)};
+      ppoll(fds.data(), fds.size(), &timeout, nullptr);
+    }
+    eventfd_t wakings = 0;
+    eventfd_read(wake_.get(), &wakings);
+  }
+
   void run() {
     const char* reason = nullptr;
     while ((reason = reason_to_end()) == nullptr && (collector_ || !options.command.empty())) {
-      const auto [child, attached] = program_->exit_fds();
-      const kernel::PerfRecords* records = collector_ ? collector_->records() : nullptr;
-      std::array<pollfd, 4> fds{{{wake_.get(), POLLIN, 0},
-                                 {records != nullptr ? records->filling_fd() : -1, POLLIN, 0},
-                                 {child, POLLIN, 0},
-                                 {attached, POLLIN, 0}}};
-      const timespec timeout{
-          0,
-          std::clamp<Nanos>(time_left_ns(), 0, collector_ ? collector_->patience_ns() : 100 * millisecond)};
-      ppoll(fds.data(), fds.size(), &timeout, nullptr);
-      if (eventfd_t wakings = 0; fds[0].revents != 0) eventfd_read(wake_.get(), &wakings);
-      if (records != nullptr && fds[1].revents != 0) records->reset_filling_fd();
+      wait_for_work();
       use_collector([this](Collector& collector) {
         collector.set_paused(pause_wanted_);
         collector.collect();
@@ -122,7 +138,9 @@ class Recording::Run {
     }
 
     const bool stopped = !program_->command_exit();
-    const auto finish = [&](Collector& collector) { collector.finish(program_->command_exit(), reason); };
+    const auto finish = [&](Collector& collector) {
+      collector.finish(options.records_command() ? program_->command_exit() : std::nullopt, reason);
+    };
     // A recorded command's last moments are part of the session. Those of one that only keeps time are not.
     if (!options.records_command()) use_collector(finish, Then::close);
     while (stopped && !program_->terminate(processes_)) {
@@ -155,17 +173,18 @@ class Recording::Run {
     status_ = {totals, false, false, std::nullopt, failure};
     if (failure.empty() && then == Then::go_on) return;
     collector_.reset();
-    writer_.reset();
+    sink_.reset();
     if (!failure.empty()) eventfd_write(news_.get(), 1);
   }
 
   std::unique_ptr<Program> program_;
-  std::unique_ptr<store::SessionWriter> writer_;
+  std::unique_ptr<store::BatchSink> sink_;
   std::unique_ptr<Collector> collector_;
+  CounterSource* counters_ = nullptr;  // lives as long as the collector
   std::set<pid_t> processes_;
   std::chrono::steady_clock::time_point started_;
 
-  FileDescriptor wake_{eventfd(0, EFD_CLOEXEC)};
+  FileDescriptor wake_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   FileDescriptor news_{eventfd(0, EFD_CLOEXEC)};  // of a failure, or of the end
   std::atomic<bool> stop_wanted_ = false;
   std::atomic<bool> pause_wanted_ = false;
@@ -182,7 +201,7 @@ const Options& Recording::options() const { return run_->options; }
 
 Status Recording::status() const { return run_->status(); }
 
-void Recording::wait(int fd, Nanos patience_ns) const { run_->wait(fd, patience_ns); }
+void Recording::wait(int fd, Nanos most_ns) const { run_->wait(fd, most_ns); }
 
 void Recording::stop() { run_->stop(); }
 void Recording::set_paused(bool paused) { run_->set_paused(paused); }

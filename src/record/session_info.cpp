@@ -82,6 +82,8 @@ std::string label_for(const Options& options) {
 
 void describe_start(store::SessionBuilder& builder, const Options& options, pid_t pid,
                     const Timebase& timebase) {
+  for (const Formula& formula : options.formulas) builder.add_formula(formula);
+  for (const std::string& budget : options.budgets) builder.add_budget(budget);
   std::error_code ignored;
   if (!options.all_cpus) {
     builder.set_info(key::command, join_words(options.pid ? command_of(pid) : options.command));

@@ -4,8 +4,10 @@
 
 namespace cs::record {
 
-StoreThread::StoreThread(store::SessionWriter& writer)
-    : writer_(writer), thread_(start_thread("cs-store", [this] { run(); })) {}
+void StoreThread::publish() {
+  sink_->publish();
+  thread_ = start_thread("cs-store", [this] { run(); });
+}
 
 StoreThread::~StoreThread() { stop_thread(); }
 
@@ -14,30 +16,32 @@ void StoreThread::run() {
   while (!failure_) {
     changed_.wait(lock, [this] { return stopping_ || !queue_.empty(); });
     if (queue_.empty()) return;
-    const store::Batch batch = std::move(queue_.front());
+    auto [batch, bytes] = std::move(queue_.front());
     queue_.pop_front();
     lock.unlock();
     std::exception_ptr failure;
     try {
-      writer_.write(batch);
-      size_bytes_ = writer_.size_bytes();
+      sink_->write(std::move(batch));
+      size_bytes_ = sink_->size_bytes();
     } catch (const std::exception&) {
       failure = std::current_exception();
     }
     lock.lock();
     failure_ = failure;
-    queued_bytes_ -= batch.weight_bytes();
+    queued_bytes_ -= bytes;
     changed_.notify_all();
   }
 }
 
-void StoreThread::add(store::Batch batch) {
-  constexpr std::size_t max_queued_bytes = 16U << 20U;
+void StoreThread::write(store::Batch batch) {
+  if (!thread_.joinable()) return sink_->write(std::move(batch));
+  constexpr std::int64_t max_queued_bytes = 16 << 20;
+  const std::int64_t bytes = batch.weight().bytes;
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [this] { return failure_ || queued_bytes_ < max_queued_bytes; });
   if (failure_) std::rethrow_exception(failure_);
-  queued_bytes_ += batch.weight_bytes();
-  queue_.push_back(std::move(batch));
+  queued_bytes_ += bytes;
+  queue_.emplace_back(std::move(batch), bytes);
   changed_.notify_all();
 }
 
@@ -53,7 +57,7 @@ void StoreThread::stop_thread() {
 void StoreThread::finish() {
   stop_thread();
   if (failure_) std::rethrow_exception(failure_);
-  writer_.finish();
+  sink_->finish();
 }
 
 }  // namespace cs::record

@@ -1,7 +1,7 @@
 // Writes batches on a thread of its own, so that a slow disk does not keep the rings from being read.
 #pragma once
 
-#include "store/session_writer.hpp"
+#include "store/batch_sink.hpp"
 
 #include <atomic>
 #include <condition_variable>
@@ -10,32 +10,29 @@
 
 namespace cs::record {
 
-class StoreThread {
+// Until `publish`, it writes on the caller's thread, so that a failure comes before the program starts. After
+// that, `write` and `finish` throw the Error of an earlier write that has failed.
+class StoreThread final : public store::BatchSink {
  public:
-  explicit StoreThread(store::SessionWriter& writer);
-  ~StoreThread();
-  StoreThread(const StoreThread&) = delete;
-  StoreThread& operator=(const StoreThread&) = delete;
-
-  [[nodiscard]] std::int64_t size_bytes() const { return size_bytes_; }
-
-  // These throw the Error of a write that has failed.
+  explicit StoreThread(std::unique_ptr<store::BatchSink> sink) : sink_(std::move(sink)) {}
+  ~StoreThread() override;
 
   // Waits while too much is queued. The rings then fill, and the probes fold their calls.
-  void add(store::Batch batch);
-  // Writes what is queued, and marks the session as whole.
-  void finish();
+  void write(store::Batch batch) override;
+  void publish() override;
+  void finish() override;
+  std::int64_t size_bytes() override { return size_bytes_; }
 
  private:
   void run();
   void stop_thread();
 
-  store::SessionWriter& writer_;
+  std::unique_ptr<store::BatchSink> sink_;
   std::atomic<std::int64_t> size_bytes_ = 0;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<store::Batch> queue_;
-  std::size_t queued_bytes_ = 0;
+  std::deque<std::pair<store::Batch, std::int64_t>> queue_;  // with their bytes
+  std::int64_t queued_bytes_ = 0;
   bool stopping_ = false;
   std::exception_ptr failure_;
   std::thread thread_;

@@ -68,7 +68,8 @@ constexpr std::int64_t summary_key(Bucket bucket, Series series) {
          static_cast<std::int64_t>(series.measure) << 24 | series.id;
 }
 
-// A range as the widest buckets that fit in it, and the ends that only the detail can answer for.
+// A range, split into the widest buckets that fit in it and what is left over at its ends. The buckets have
+// summaries. The ends must be read record by record.
 struct Cover {
   std::vector<Bucket> buckets;
   std::vector<TimeRange> ends;

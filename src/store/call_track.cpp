@@ -32,6 +32,7 @@ void CallTrack::open_chunk(Ticks time) {
   constexpr unsigned bits = ClockLine::fraction_bits;
   const Int128 origin =
       std::clamp(clock.fixed_ns_at(time), Int128{last_ns()} << bits, Int128{end_of_time - 1} << bits);
+  chunk_id_ = ++collector_.last_chunk_id;
   chunk_.thread = thread_;
   chunk_.origin_ns = earliest_ns_ = static_cast<Nanos>(origin >> bits);
   fixed_offset_ = chunk_.origin_fraction = static_cast<std::uint32_t>(origin);
@@ -64,8 +65,12 @@ void CallTrack::close_chunk() {
 
 void CallTrack::hand_over_chunk() {
   chunk_.details = details_.take();
-  collector_.chunks.push_back(
-      {thread_, {chunk_.origin_ns, last_ns() + 1}, earliest_ns_, std::exchange(calls_, 0), encode(chunk_)});
+  collector_.chunks.push_back({chunk_id_,
+                               thread_,
+                               {chunk_.origin_ns, last_ns() + 1},
+                               earliest_ns_,
+                               std::exchange(calls_, 0),
+                               encode(chunk_)});
   chunk_.ops.clear();
   chunk_.tick_deltas.clear();
 }
@@ -98,13 +103,13 @@ void CallTrack::drop() {
   inherited_frames_ = std::min(inherited_frames_, frames_.size());
 }
 
-Nanos CallTrack::add_counts(std::span<const PackedCount> counts) {
+Nanos CallTrack::add_counts(std::span<const CallCount> counts) {
   const Nanos now_ns = advance(std::max(last_ticks_, collector_.clock.origin - (Ticks{1} << 50)));
   chunk_.ops.push_back(index_of(Op::counts));
   details_.natural(counts.size());
-  for (const auto& [counter, packed] : counts) {
+  for (const auto& [counter, count] : counts) {
     details_.natural(index_of(counter));
-    details_.natural(packed);
+    details_.natural(count.word());
   }
   return now_ns;
 }

@@ -1,11 +1,12 @@
 // Turns one thread's scope boundaries into chunks, and into calls for the summaries.
 #pragma once
 
-#include "store/batch.hpp"
 #include "store/chunk.hpp"
+#include "store/rows.hpp"
 #include "store/summariser.hpp"
 
 #include <array>
+#include <map>
 #include <span>
 #include <unordered_map>
 
@@ -15,14 +16,12 @@ namespace cs::store {
 struct CallCollector {
   ClockLine clock;  // changes only while no track has a chunk open
   std::vector<ChunkRow> chunks;
+  std::int64_t last_chunk_id = 0;  // readers cache chunks by id, so none is used twice
   std::int64_t clock_steps_back = 0;
 
   Summariser& summariser_for(Bucket bucket) { return summarisers[bucket]; }
   std::map<Bucket, Summariser> summarisers;
 };
-
-// A value above a byte of coverage, as sample_of_call takes it.
-using PackedCount = std::pair<CounterId, std::uint64_t>;
 
 class CallTrack {
  public:
@@ -41,7 +40,8 @@ class CallTrack {
 
   void begin(NameId name, Ticks time) { begin(name, time, time); }
 
-  // `stated` is what the call's frame remembers, where that is not a time that can be believed.
+  // The call begins at `time`. Its frame keeps `stated`, the start that the probe gave, even if that lies in
+  // the future, since a later record may identify the call by it.
   void begin(NameId name, Ticks time, Ticks stated) {
     const Nanos now_ns = advance(time);
     chunk_.ops.push_back(index_of(Op::begin) + index_of(name));
@@ -103,7 +103,8 @@ class CallTrack {
     return taken;
   }
 
-  // Ends the innermost call, whose own time is known better than its children on this track tell.
+  // Ends the innermost call with a self time that the probe worked out, since some of its children may not be
+  // on this track.
   void exit(Ticks time, Ticks self) { exit_at(advance(time), collector_.clock.ns_in(self)); }
 
   // Forgets the innermost call.
@@ -113,10 +114,12 @@ class CallTrack {
   void add_unnested(NameId name, Ticks start, Ticks end, std::optional<Ticks> self, bool moved = false);
 
   // What the call that has just ended counted. Returns the time that it ended.
-  Nanos add_counts(std::span<const PackedCount> counts);
+  Nanos add_counts(std::span<const CallCount> counts);
 
   void close_chunk();
 
+  // Of the call that has just ended, before anything else is added.
+  [[nodiscard]] CallPlace last_call() const { return {chunk_id_, static_cast<std::uint32_t>(calls_ - 1)}; }
   [[nodiscard]] Nanos last_duration_ns() const { return last_duration_ns_; }
   [[nodiscard]] std::span<const Frame> frames() const { return frames_; }
   [[nodiscard]] ThreadId thread() const { return thread_; }
@@ -203,6 +206,7 @@ class CallTrack {
   std::unordered_map<NameId, std::uint32_t> deep_names_;
 
   Chunk chunk_;
+  std::int64_t chunk_id_ = 0;
   ByteWriter details_;
   Summariser* summariser_ = nullptr;
   std::size_t inherited_frames_ = 0;  // those that began before this chunk

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/records.hpp"
+#include "probe/core/packed_count.hpp"
 #include "store/bytes.hpp"
 #include "store/clock_line.hpp"
 
@@ -9,7 +10,8 @@
 
 namespace cs::store {
 
-// A chunk stands alone: a call that began before it, or that does not nest, is spelled out in `details`.
+// One operation on the stack of open calls. A chunk can be read by itself, because a call that began before
+// it, or that is unnested, is described in full in `details`.
 enum class Op : std::uint32_t {
   end,            // ends the innermost call, which began in this chunk
   end_recursive,  // the same, for a call inside another of its scope
@@ -37,6 +39,31 @@ struct Chunk {
   Bytes details;
 
   bool operator==(const Chunk&) const = default;
+};
+
+// Where a call is stored, by which other streams refer to it.
+struct CallPlace {
+  std::int64_t chunk = 0;
+  std::uint32_t index = 0;  // among the chunk's calls, in the order in which they ended
+};
+
+using cyclescope::PackedCount;
+
+// What one call of a counted scope counted.
+struct CallCount {
+  CounterId counter{};
+  PackedCount count;
+
+  static constexpr CallCount of(const Sample& sample) {
+    return {sample.counter, sample.value
+                                ? PackedCount::of(static_cast<std::uint64_t>(*sample.value), sample.coverage)
+                                : PackedCount()};
+  }
+  // Every call weighs the same, whatever its length.
+  [[nodiscard]] constexpr Sample as_sample(Nanos end_ns) const {
+    return {counter, end_ns, microsecond,
+            count.is_missing() ? std::nullopt : std::optional<Number>(count.value()), count.coverage()};
+  }
 };
 
 struct Ignore {
@@ -73,7 +100,7 @@ void for_each_call_until(const Chunk& chunk, Nanos until_ns, Visit&& visit, Visi
     if (op == Op::counts) {
       for (std::size_t left = details.length(); left > 0; --left) {
         const CounterId counter{details.word()};
-        visit_count(sample_of_call(counter, now_ns, details.natural()));
+        visit_count(CallCount{counter, PackedCount(details.natural())}.as_sample(now_ns));
       }
       continue;
     }

@@ -1,18 +1,11 @@
 #pragma once
 
-#include "store/buckets.hpp"
+#include "store/rows.hpp"
 #include "store/summary_codec.hpp"
 
 #include <map>
 
 namespace cs::store {
-
-// An encoded summary, to be added to whatever the session already has for its bucket and series.
-struct SummaryRow {
-  Bucket bucket;
-  Series series;
-  Bytes data;
-};
 
 // The summaries of buckets that are still filling, at every level.
 template <typename Summary>

@@ -43,18 +43,6 @@ struct Schedule {
   bool operator==(const Schedule&) const = default;
 };
 
-// A stall's name starts with its state, which is part of the format: "blocked: worker (4242)".
-constexpr const char* state_of(Schedule::Kind stall) {
-  return stall == Schedule::Kind::blocked ? "blocked" : "preempted";
-}
-inline std::string stall_name(Schedule::Kind stall, const std::string& thread) {
-  return state_of(stall) + (": " + thread);
-}
-inline Schedule::Kind stall_named(const Name& name) {
-  return name.text.starts_with(state_of(Schedule::Kind::blocked)) ? Schedule::Kind::blocked
-                                                                  : Schedule::Kind::preempted;
-}
-
 // Calls `visit(const Entry& left, const Entry& resumed)` for each stall that ends in the schedule.
 template <typename Visit>
 void for_each_stall(const Schedule& schedule, Visit&& visit) {

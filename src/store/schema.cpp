@@ -1,64 +1,19 @@
 #include "store/schema.hpp"
 
+#include "store/stream.hpp"
+
 namespace cs::store {
 namespace {
 
+// Every other table belongs to a stream.
 constexpr const char* tables = R"sql(
-CREATE TABLE info (key TEXT NOT NULL UNIQUE, value);
 CREATE TABLE progress (
   end_ns INTEGER NOT NULL, sealed_ns INTEGER NOT NULL, calls INTEGER NOT NULL, events INTEGER NOT NULL,
   finished INTEGER NOT NULL, writer TEXT, first_event_ns INTEGER);
-CREATE TABLE names (
-  id INTEGER PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL, file TEXT, line INTEGER, thread INTEGER,
-  version INTEGER NOT NULL);
-CREATE INDEX names_by_version ON names (version);
-CREATE TABLE threads (
-  id INTEGER PRIMARY KEY, pid INTEGER, tid INTEGER, name TEXT, watched INTEGER NOT NULL, version INTEGER NOT NULL);
-CREATE INDEX threads_by_version ON threads (version);
-CREATE TABLE counters (
-  id INTEGER PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT NULL, origin TEXT NOT NULL, unit TEXT,
-  problem TEXT, note TEXT, whole INTEGER, instance TEXT, scope INTEGER, version INTEGER NOT NULL);
-CREATE INDEX counters_by_version ON counters (version);
-CREATE TABLE formulas (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, text TEXT NOT NULL);
-CREATE TABLE chunks (
-  id INTEGER PRIMARY KEY, thread INTEGER NOT NULL, from_ns INTEGER NOT NULL, to_ns INTEGER NOT NULL,
-  earliest_ns INTEGER NOT NULL, calls INTEGER NOT NULL, data BLOB NOT NULL);
-CREATE INDEX chunks_by_time ON chunks (from_ns, to_ns, earliest_ns, thread, calls);
-CREATE INDEX chunks_of_long_calls ON chunks (from_ns, earliest_ns) WHERE from_ns - earliest_ns > 1000000000;
-CREATE TABLE schedules (
-  id INTEGER PRIMARY KEY, thread INTEGER NOT NULL, from_ns INTEGER NOT NULL, to_ns INTEGER NOT NULL,
-  data BLOB NOT NULL);
-CREATE INDEX schedules_by_time ON schedules (from_ns, to_ns);
-CREATE INDEX schedules_by_thread ON schedules (thread, from_ns, to_ns);
-CREATE TABLE gaps (kind TEXT, from_ns INTEGER, to_ns INTEGER NOT NULL, PRIMARY KEY (kind, from_ns)) WITHOUT ROWID;
 CREATE TABLE thinned (
   level INTEGER, from_ns INTEGER, to_ns INTEGER NOT NULL, PRIMARY KEY (level, from_ns)) WITHOUT ROWID;
 CREATE TABLE kept (from_ns INTEGER PRIMARY KEY, to_ns INTEGER NOT NULL);
-CREATE TABLE bookmarks (time_ns INTEGER PRIMARY KEY, note TEXT NOT NULL);
-CREATE TABLE budgets (text TEXT NOT NULL UNIQUE);
-CREATE TABLE summaries (key INTEGER PRIMARY KEY, data BLOB NOT NULL);
-CREATE TABLE scope_totals (
-  name INTEGER PRIMARY KEY, count INTEGER NOT NULL, folded INTEGER NOT NULL, total_ns INTEGER NOT NULL,
-  self_ns INTEGER NOT NULL, recursive_ns INTEGER NOT NULL, min_ns INTEGER, max_ns INTEGER);
-CREATE TABLE outliers (
-  name INTEGER, duration_ns INTEGER, start_ns INTEGER, thread INTEGER,
-  PRIMARY KEY (name, duration_ns, start_ns, thread)) WITHOUT ROWID;
-CREATE TABLE folds (
-  name INTEGER NOT NULL, from_ns INTEGER NOT NULL, to_ns INTEGER NOT NULL, count INTEGER NOT NULL,
-  total_ns INTEGER NOT NULL, self_ns INTEGER NOT NULL, min_ns INTEGER, max_ns INTEGER);
-CREATE INDEX folds_by_time ON folds (to_ns);
-CREATE TABLE open_calls (
-  running INTEGER NOT NULL, name INTEGER NOT NULL, thread INTEGER NOT NULL, start_ns INTEGER NOT NULL,
-  depth INTEGER NOT NULL, count INTEGER NOT NULL);
-CREATE INDEX running_calls ON open_calls (running) WHERE running;
-CREATE TABLE event_rows (
-  time_ns INTEGER, tie INTEGER, type INTEGER NOT NULL, thread INTEGER NOT NULL, cost_ns INTEGER,
-  step_ns INTEGER, text TEXT NOT NULL, is_first INTEGER NOT NULL,
-  PRIMARY KEY (time_ns, tie)) WITHOUT ROWID;
-CREATE TABLE sample_rows (
-  counter INTEGER, time_ns INTEGER, tie INTEGER, interval_ns INTEGER NOT NULL, value NUMERIC,
-  coverage REAL NOT NULL, split INTEGER NOT NULL, PRIMARY KEY (counter, time_ns, tie)) WITHOUT ROWID;
-CREATE TABLE loss_counts (kind TEXT PRIMARY KEY, count INTEGER NOT NULL, detail TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE streams (name TEXT NOT NULL UNIQUE);
 )sql";
 
 constexpr const char* views = R"sql(
@@ -92,8 +47,13 @@ CREATE VIEW losses AS SELECT kind, count, detail FROM loss_counts;
 }  // namespace
 
 void create_schema(Database& database) {
-  database.run_script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {};{}{}", application_id,
-                                  format_version, tables, views));
+  database.run_script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {};{}", application_id,
+                                  format_version, tables));
+  for (const Stream* stream : all_streams()) {
+    database.run_script(stream->schema());
+    database.run("INSERT INTO streams VALUES (?)", stream->name());
+  }
+  database.run_script(views);
 }
 
 void create_temporary_views(Database& database) {

@@ -9,7 +9,7 @@
 namespace cs::store {
 
 inline constexpr std::int64_t application_id = 0x43594353;  // "CYCS"
-inline constexpr std::int64_t format_version = 1;
+inline constexpr std::int64_t format_version = 2;
 inline constexpr const char* session_extension = ".cyclescope";
 
 // How many calls of each scope the view worst_calls lists.
@@ -24,6 +24,7 @@ void check_schema(Database& database);
 
 // Enumerations are stored as these words, in the order of their values.
 inline constexpr std::array<std::string_view, 3> name_kinds{"scope", "event", "stall"};
+inline constexpr std::array<std::string_view, 2> stall_kinds{"preempted", "blocked"};
 inline constexpr std::array<std::string_view, 2> gap_kinds{"pause", "kernel-records"};
 inline constexpr std::array<std::string_view, 3> counter_kinds{"count", "gauge", "formula"};
 inline constexpr std::array<std::string_view, 5> counter_origins{"process", "hardware", "machine", "formula",

@@ -3,7 +3,7 @@
 #include "store/bounded.hpp"
 #include "store/schema.hpp"
 #include "store/session_file.hpp"
-#include "store/summary_codec.hpp"
+#include "store/stream.hpp"
 
 namespace cs::store {
 namespace {
@@ -35,8 +35,13 @@ std::optional<Id> id_if_any(const Query& row, int column) {
 }
 
 Name read_name(const Query& row) {
-  return {row.id<NameId>(0), from_word<NameKind>(name_kinds, row.text(2)), row.text(3),
-          row.text(4),       static_cast<std::uint32_t>(row.integer(5)),   id_if_any<ThreadId>(row, 6)};
+  return {row.id<NameId>(0),
+          from_word<NameKind>(name_kinds, row.text(2)),
+          row.text(3),
+          row.text(4),
+          static_cast<std::uint32_t>(row.integer(5)),
+          id_if_any<ThreadId>(row, 6),
+          row.is_null(7) ? std::nullopt : std::optional(from_word<StallKind>(stall_kinds, row.text(7)))};
 }
 
 Thread read_thread(const Query& row) {
@@ -64,6 +69,7 @@ bool in_wal_mode(Database& database) {
 }  // namespace
 
 Session::Session(const std::filesystem::path& path) : path_(path), database_(open_session(path)) {
+  read_streams();
   const Snapshot first(*this);
   if (progress_.state == SessionState::recording || !in_wal_mode(*database_)) return;
   // A recorder that was killed leaves a WAL behind.
@@ -128,8 +134,9 @@ void Session::refresh_definitions() {
   definitions_version_ = std::max(
       {definitions_version_,
        update(names_,
-              newer("SELECT id, version, kind, name, file, line, thread FROM names WHERE version > ? ORDER "
-                    "BY +id"),
+              newer(is_format_1_ ? format_1::select_names
+                                 : "SELECT id, version, kind, name, file, line, thread, stall FROM names"
+                                   " WHERE version > ? ORDER BY +id"),
               read_name),
        update(
            threads_,
@@ -139,6 +146,7 @@ void Session::refresh_definitions() {
               newer("SELECT id, version, name, kind, origin, unit, problem, note, whole, instance, scope "
                     "FROM counters WHERE version > ? ORDER BY +id"),
               read_counter)});
+  if (is_format_1_) thread_pairs_.emplace(threads_);
   thinned_.clear();
   for (Query row = database_->query("SELECT level, from_ns, to_ns FROM thinned"); row.next();) {
     if (bounded(row, 0) >= level_count) throw Malformed("a level of summaries is out of range");
@@ -165,61 +173,45 @@ const Counter& Session::counter(CounterId id) const {
   return counters_[index_of(id)];
 }
 
-std::vector<std::pair<std::string, Cell>> Session::info() {
-  std::vector<std::pair<std::string, Cell>> entries;
-  for (Query row = database_->query("SELECT key, value FROM info ORDER BY rowid"); row.next();) {
-    entries.emplace_back(row.text(0), row.cell(1));
-  }
-  return entries;
-}
-
-Cell Session::info(const char* key) {
-  Query row = database_->query("SELECT value FROM info WHERE key = ?", key);
-  return row.next() ? row.cell(0) : Cell();
-}
-
-std::vector<Loss> Session::losses() {
-  std::vector<Loss> losses;
-  for (Query row = database_->query("SELECT kind, count, detail FROM loss_counts"); row.next();) {
-    losses.push_back({row.text(0), guard([&] { return bounded(row, 1); }), row.text(2)});
-  }
-  return losses;
-}
-
-std::vector<Bookmark> Session::bookmarks() {
-  std::vector<Bookmark> bookmarks;
-  for (Query row = database_->query("SELECT time_ns, note FROM bookmarks"); row.next();)
-    bookmarks.push_back({guard([&] { return bounded(row, 0); }), row.text(1)});
-  return bookmarks;
-}
-
-std::vector<std::string> Session::budgets() {
-  std::vector<std::string> texts;
-  for (Query row = database_->query("SELECT text FROM budgets ORDER BY rowid"); row.next();)
-    texts.push_back(row.text(0));
-  return texts;
-}
-
-std::vector<TimeRange> Session::gaps(Gap::Kind kind, TimeRange overlapping) {
-  std::vector<TimeRange> ranges;
-  for (Query row =
-           database_->query("SELECT from_ns, to_ns FROM gaps WHERE kind = ? AND from_ns < ? AND to_ns > ?",
-                            gap_kinds.at(index_of(kind)), overlapping.to, overlapping.from);
-       row.next();) {
-    ranges.push_back(guard([&] { return TimeRange{bounded(row, 0), bounded(row, 1)}; }));
-  }
-  return ranges;
+bool Session::has_detail(TimeRange range) {
+  return std::all_of(thinned_.begin(), thinned_.end(),
+                     [&](const Thinned& part) { return part.during.within(range).empty(); }) ||
+         database_->integer("SELECT count(*) FROM kept WHERE from_ns <= ? AND to_ns >= ?", range.from,
+                            range.to) > 0;
 }
 
 Nanos Session::next_detail_from(Nanos time_ns) {
-  return std::max(time_ns,
-                  database_->integer("SELECT min(next_ns) FROM (SELECT ?2 AS next_ns"
-                                     " UNION ALL SELECT min(from_ns) FROM chunks WHERE from_ns >= ?1"
-                                     " UNION ALL SELECT min(from_ns) FROM schedules WHERE from_ns >= ?1"
-                                     " UNION ALL SELECT min(time_ns) FROM event_rows WHERE time_ns >= ?1"
-                                     " UNION ALL SELECT (SELECT min(time_ns) FROM sample_rows WHERE counter "
-                                     "= id AND time_ns >= ?1) FROM counters)",
-                                     time_ns, end_of_time));
+  Nanos next_ns = end_of_time;
+  for (const Stream* stream : all_streams()) {
+    if (has_stream(stream->name()))
+      next_ns = std::min(next_ns, stream->next_detail_from(*database_, time_ns));
+  }
+  return std::max(time_ns, next_ns);
+}
+
+void Session::read_streams() {
+  is_format_1_ = database_->integer("PRAGMA user_version") == 1;
+  if (is_format_1_) return streams_.assign(format_1::streams.begin(), format_1::streams.end());
+  for (Query row = database_->query("SELECT name FROM streams"); row.next();) streams_.push_back(row.text(0));
+}
+
+bool Session::has_stream(std::string_view name) const { return std::ranges::count(streams_, name) > 0; }
+
+std::vector<std::string> Session::unknown_streams() const {
+  std::vector<std::string> unknown = streams_;
+  for (const Stream* stream : all_streams()) std::erase(unknown, stream->name());
+  return unknown;
+}
+
+std::vector<ThreadId> Session::watched_ids_of(ThreadId id) const {
+  if (thread_pairs_) return thread_pairs_->watched_ids_of(thread(id));
+  return thread(id).watched ? std::vector{id} : std::vector<ThreadId>();
+}
+
+ThreadId Session::one_id_of(ThreadId id) const {
+  if (!thread_pairs_) return id;
+  const std::vector<ThreadId> watched = watched_ids_of(id);
+  return watched.empty() ? id : watched.front();
 }
 
 std::int64_t Session::size_bytes() { return database_->size_bytes(); }
@@ -228,30 +220,6 @@ Cover Session::cover(TimeRange range, int first_level) const {
   // A range that runs to the end takes in the last bucket whole, so that nothing is decoded for it.
   if (range.to > progress_.end_ns) range.to = std::max(progress_.end_ns + 1, progress_.sealed_ns);
   return store::cover(range, progress_.sealed_ns, first_level);
-}
-
-DurationSummary Session::durations(Bucket bucket, Series series) {
-  check_cancelled();
-  Query row = database_->query("SELECT data FROM summaries WHERE key = ?", summary_key(bucket, series));
-  return row.next() ? guard([&] { return decode_summary<DurationSummary>(row.blob(0)); }) : DurationSummary();
-}
-
-SampleSummary Session::samples(Bucket bucket, CounterId counter) {
-  check_cancelled();
-  Query row = database_->query("SELECT data FROM summaries WHERE key = ?",
-                               summary_key(bucket, Series::of(Measure::samples, counter)));
-  return row.next() ? guard([&] { return decode_summary<SampleSummary>(row.blob(0)); }) : SampleSummary();
-}
-
-void Session::for_each_summary(Bucket bucket, Measure measure,
-                               const std::function<void(NameId, const DurationSummary&)>& visit) {
-  check_cancelled();
-  const std::int64_t first = summary_key(bucket, {measure, 0});
-  for (Query row = database_->query("SELECT key - ?1, data FROM summaries WHERE key >= ?1 AND key < ?1 + ?2",
-                                    first, Series::id_limit);
-       row.next();) {
-    visit(row.id<NameId>(0), guard([&] { return decode_summary<DurationSummary>(row.blob(1)); }));
-  }
 }
 
 void Session::check_cancelled() const {

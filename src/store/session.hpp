@@ -1,9 +1,10 @@
-// Reads a session, saved or live.
+// Reads a session, saved or live. The functions that read one stream are defined in that stream's file.
 #pragma once
 
 #include "model/summary.hpp"
 #include "store/buckets.hpp"
 #include "store/chunk.hpp"
+#include "store/compat/format_1.hpp"
 #include "store/schedule.hpp"
 #include "store/sqlite.hpp"
 
@@ -51,7 +52,7 @@ class Session {
   // Long reads ask this now and then, and throw Cancelled if it says true.
   void cancel_when(std::function<bool()> cancelled) { cancelled_ = std::move(cancelled); }
 
-  // For a reader with several views of one range, which all decode the chunks at its ends.
+  // Caches more decoded chunks. That pays when several views ask about the same range.
   void keep_more_chunks() { max_recent_chunks_ = 48; }
 
   // As of the latest snapshot.
@@ -63,11 +64,26 @@ class Session {
   // It goes up whenever a name, a thread or a counter is new or changed.
   [[nodiscard]] std::int64_t definitions_version() const { return definitions_version_; }
   [[nodiscard]] const std::vector<Thinned>& thinned() const { return thinned_; }
-  // By a number that is new each time that one is saved.
+  // The key changes whenever a formula is saved again, so results can be cached by it.
   [[nodiscard]] const std::map<std::int64_t, Formula>& formulas() const { return formulas_; }
   [[nodiscard]] const Name& name(NameId id) const;
   [[nodiscard]] const Thread& thread(ThreadId id) const;
   [[nodiscard]] const Counter& counter(CounterId id) const;
+
+  // A session from another release may lack streams that we know, or have some that we do not.
+  [[nodiscard]] bool has_stream(std::string_view name) const;
+  [[nodiscard]] std::vector<std::string> unknown_streams() const;
+  // Whether the kernel's records name the thread.
+  [[nodiscard]] bool is_watched(ThreadId id) const { return !watched_ids_of(id).empty(); }
+  // The same for all the ids that format 1 gives to one thread. In any later format it is `id`.
+  [[nodiscard]] ThreadId one_id_of(ThreadId id) const;
+
+  // Returns what `read(Database&)` returns, so that a stream can have readers outside this class.
+  template <typename Read>
+  auto read(Read&& read) {
+    check_cancelled();
+    return guard([&] { return read(*database_); });
+  }
 
   std::vector<std::pair<std::string, Cell>> info();
   Cell info(const char* key);
@@ -77,7 +93,7 @@ class Session {
   std::vector<TimeRange> gaps(Gap::Kind kind, TimeRange overlapping = {});
   // Whether every call, event and context switch that was recorded in the range is still there.
   bool has_detail(TimeRange range);
-  // No call, context switch, event or sample lies between `time_ns`, which starts a bucket, and this.
+  // The first time, from `time_ns` on, at which any stream has detail. `time_ns` starts a bucket.
   Nanos next_detail_from(Nanos time_ns);
   std::int64_t size_bytes();
 
@@ -96,7 +112,7 @@ class Session {
     TimeRange during;
     std::int64_t calls = 0;
   };
-  // Those with steps in the range, in order within each thread.
+  // Those that overlap the range, in order within each thread.
   std::vector<ChunkPlace> chunks_in(TimeRange range);
   // Those that lie after `time_ns`, and end a call that began before it.
   std::vector<ChunkPlace> chunks_reaching_back_to(Nanos time_ns);
@@ -129,9 +145,9 @@ class Session {
       });
     }
   }
-  // No fewer than the calls that ended in the range: what `for_each_call` would decode.
+  // The calls in the chunks that overlap the range, which is what `for_each_call` would decode.
   std::int64_t calls_near(TimeRange range);
-  // Of the calls that ended at or after `time_ns`, none ended before this. Empty if there are none.
+  // Where to go on looking for calls that ended at or after `time_ns`. Empty if there are none.
   std::optional<Nanos> next_call_from(Nanos time_ns);
 
   // Those that overlap the range, in order of time.
@@ -144,7 +160,7 @@ class Session {
   void for_each_sample(CounterId counter, TimeRange range, Order order,
                        const std::function<bool(const Sample&)>& visit);
 
-  // Those with steps in the range, of one watched thread or of all, in order within each thread.
+  // Those that overlap the range, of one thread or of all, in order within each thread.
   void for_each_schedule(TimeRange range, std::optional<ThreadId> thread,
                          const std::function<void(const Schedule&)>& visit);
   // The thread's first that starts at or after `time_ns`, or its last that starts before.
@@ -152,6 +168,8 @@ class Session {
   std::int64_t schedule_bytes_in(TimeRange range);
 
  private:
+  void read_streams();
+  [[nodiscard]] std::vector<ThreadId> watched_ids_of(ThreadId id) const;
   void refresh();
   void refresh_definitions();
   std::vector<ChunkPlace> places_in(Query rows) const;
@@ -174,6 +192,9 @@ class Session {
   std::optional<std::int64_t> data_version_;
   std::function<bool()> cancelled_;
 
+  bool is_format_1_ = false;
+  std::optional<format_1::ThreadPairs> thread_pairs_;
+  std::vector<std::string> streams_;
   Progress progress_;
   std::vector<Name> names_;
   std::vector<Thread> threads_;

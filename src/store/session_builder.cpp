@@ -26,6 +26,16 @@ NameId SessionBuilder::name(NameKind kind, std::string_view text, std::string_vi
   return entry->second;
 }
 
+std::string stall_text(StallKind kind, std::string_view label) {
+  return fmt::format("{}: {}", word_for(kind), label);
+}
+
+NameId SessionBuilder::stall_name(StallKind kind, std::string_view label) {
+  const auto [entry, added] = names_[NameKind::stall].try_emplace(stall_text(kind, label));
+  if (added) entry->second = add_name({.kind = NameKind::stall, .text = entry->first, .stall = kind});
+  return entry->second;
+}
+
 NameId SessionBuilder::add_name(Name name) {
   if (name_count_ == Series::id_limit) throw Error("a session holds at most {} names", Series::id_limit);
   const NameId id = name.id = NameId{name_count_++};
@@ -35,7 +45,7 @@ NameId SessionBuilder::add_name(Name name) {
 
 void SessionBuilder::update_name(Name name) {
   for (std::string* text : {&name.text, &name.file}) *text = to_valid_utf8(*text);
-  batch_.names.push_back(std::move(name));
+  batch_.add(std::move(name));
 }
 
 ThreadId SessionBuilder::add_thread(std::int64_t pid, std::int64_t tid, std::string_view name, bool watched) {
@@ -46,7 +56,7 @@ ThreadId SessionBuilder::add_thread(std::int64_t pid, std::int64_t tid, std::str
 
 void SessionBuilder::update_thread(Thread thread) {
   thread.name = to_valid_utf8(thread.name);
-  batch_.threads.push_back(std::move(thread));
+  batch_.add(std::move(thread));
 }
 
 CounterId SessionBuilder::add_counter(Counter counter) {
@@ -68,22 +78,31 @@ CounterId SessionBuilder::add_counter(Counter counter) {
 void SessionBuilder::update_counter(const Counter& counter) {
   Counter& kept = counters_.at(index_of(counter.id)) = counter;
   for (std::string* text : {&kept.name, &kept.problem, &kept.instance}) *text = to_valid_utf8(*text);
-  batch_.counters.push_back(kept);
+  batch_.add(kept);
+}
+
+CallTrack& SessionBuilder::open_track(ThreadId thread) {
+  return tracks_.emplace(std::piecewise_construct, std::tuple(thread), std::tie(thread, collector_))->second;
+}
+
+void SessionBuilder::close_track(CallTrack& track) {
+  const ThreadId thread = track.thread();
+  track.close_chunk();
+  std::uint32_t depth = 0;
+  for (const CallTrack::Frame& frame : track.frames())
+    add_unfinished({frame.name, thread, frame.start_ns, depth++});
+  tracks_.erase(std::find_if(tracks_.lower_bound(thread), tracks_.end(),
+                             [&](const auto& entry) { return &entry.second == &track; }));
+  ended_threads_.emplace_back(end_ns_, thread);
 }
 
 CallTrack& SessionBuilder::track(ThreadId thread) {
-  return tracks_.try_emplace(thread, thread, collector_).first->second;
+  const auto entry = tracks_.find(thread);
+  return entry != tracks_.end() ? entry->second : open_track(thread);
 }
 
 void SessionBuilder::end_thread(ThreadId thread) {
-  const auto entry = tracks_.find(thread);
-  if (entry == tracks_.end()) return;
-  entry->second.close_chunk();
-  std::uint32_t depth = 0;
-  for (const CallTrack::Frame& frame : entry->second.frames())
-    add_unfinished({frame.name, thread, frame.start_ns, depth++});
-  tracks_.erase(entry);
-  ended_threads_.emplace_back(end_ns_, thread);
+  if (const auto entry = tracks_.find(thread); entry != tracks_.end()) close_track(entry->second);
 }
 
 void SessionBuilder::add_event(Nanos time_ns, NameId type, ThreadId thread, std::string_view text) {
@@ -111,7 +130,8 @@ void SessionBuilder::add_event(Event event) {
     }
   }
   note_time(event.time_ns);
-  batch_.events.push_back(std::move(event));
+  ++batch_.events;
+  batch_.add(std::move(event));
 }
 
 void SessionBuilder::forget_last_events() {
@@ -140,28 +160,27 @@ void SessionBuilder::add_schedule_row(const Schedule& schedule) {
         Outlier{resumed.time_ns - left.time_ns, resumed.time_ns, schedule.thread});
   });
   note_time(during.to - 1);
-  batch_.schedules.push_back({schedule.thread, during, encode(schedule)});
+  batch_.add(ScheduleRow{schedule.thread, during, encode(schedule)});
 }
 
 void SessionBuilder::add_sample(const Sample& sample) {
   const Bucket bucket = Bucket::at(sample.time_ns, first_level_of(counters_.at(index_of(sample.counter))));
   samples_.at(bucket, Series::of(Measure::samples, sample.counter)).add(sample);
   note_time(sample.time_ns);
-  batch_.samples.push_back(sample);
+  batch_.add(sample);
 }
 
-void SessionBuilder::add_counts(ThreadId thread, std::span<const PackedCount> counts) {
-  const Nanos end_ns = track(thread).add_counts(counts);
-  for (const auto& [counter, packed] : counts) {
-    samples_.at(Bucket::at(end_ns), Series::of(Measure::samples, counter))
-        .add(sample_of_call(counter, end_ns, packed));
-  }
+void SessionBuilder::add_counts(CallTrack& track, std::span<const CallCount> counts) {
+  const Nanos end_ns = track.add_counts(counts);
+  for (const CallCount& count : counts)
+    samples_.at(Bucket::at(end_ns), Series::of(Measure::samples, count.counter)).add(count.as_sample(end_ns));
 }
 
 void SessionBuilder::add_fold(const Fold& fold) {
-  batch_.folds.push_back(fold);
-  batch_.totals.push_back(
-      {fold.name, fold.count, fold.count, fold.total_ns, fold.self_ns, 0, fold.min_ns, fold.max_ns, {}});
+  batch_.add(fold);
+  batch_.calls += fold.count;
+  batch_.add(ScopeTotals{
+      fold.name, fold.count, fold.count, fold.total_ns, fold.self_ns, 0, fold.min_ns, fold.max_ns, {}});
   note_time(fold.during.to - 1);
   add_loss(
       losses::folded_calls, fold.count,
@@ -179,47 +198,50 @@ void SessionBuilder::add_unfinished(const OpenCalls& calls) {
 
 void SessionBuilder::add_loss(std::string_view kind, std::int64_t count, std::string_view detail) {
   if (count <= 0) return;
-  const auto same = std::find_if(batch_.losses.begin(), batch_.losses.end(),
-                                 [&](const Loss& loss) { return loss.kind == kind; });
-  if (same != batch_.losses.end()) {
+  std::vector<Loss>& losses = batch_.rows<Loss>();
+  const auto same =
+      std::find_if(losses.begin(), losses.end(), [&](const Loss& loss) { return loss.kind == kind; });
+  if (same != losses.end()) {
     same->count += count;
   } else {
-    batch_.losses.push_back({std::string(kind), count, to_valid_utf8(detail)});
+    losses.push_back({std::string(kind), count, to_valid_utf8(detail)});
   }
 }
 
 void SessionBuilder::set_info(std::string key, Cell value) {
   if (auto* text = std::get_if<std::string>(&value)) *text = to_valid_utf8(*text);
-  batch_.info.emplace_back(std::move(key), std::move(value));
+  batch_.add(InfoRow{std::move(key), std::move(value)});
 }
 
 void SessionBuilder::collect_calls() {
+  std::vector<OpenCalls>& open = batch_.rows<OpenCalls>();
   for (auto& [thread, track] : tracks_) {
     track.close_chunk();
     // Deep recursion is one row for each scope, not thousands in every batch.
     std::unordered_map<NameId, std::size_t> row_of;
     std::uint32_t depth = 0;
     for (const CallTrack::Frame& frame : track.frames()) {
-      const auto [row, added] = row_of.try_emplace(frame.name, batch_.running.size());
-      if (added) batch_.running.push_back({frame.name, thread, frame.start_ns, depth, 0});
-      ++batch_.running[row->second].count;
+      const auto [row, added] = row_of.try_emplace(frame.name, open.size());
+      if (added) open.push_back({frame.name, thread, frame.start_ns, depth, 0, true});
+      ++open[row->second].count;
       ++depth;
     }
   }
-  batch_.chunks = std::exchange(collector_.chunks, {});
-  for (const ChunkRow& chunk : batch_.chunks) note_time(chunk.during.to - 1);
+  for (const ChunkRow& chunk : collector_.chunks) note_time(chunk.during.to - 1);
+  batch_.rows<ChunkRow>() = std::exchange(collector_.chunks, {});
 
   for (auto& entry : collector_.summarisers) {
     entry.second.take_each([&](NameId name, const DurationSummary& calls) {
       durations_.at(entry.first, Series::of(Measure::calls, name)).merge(calls);
-      batch_.totals.push_back({name, calls.count, 0, calls.total_ns, calls.self_ns, calls.recursive_ns,
-                               calls.min(), calls.max(), calls.outliers});
+      batch_.calls += calls.count;
+      batch_.add(ScopeTotals{name, calls.count, 0, calls.total_ns, calls.self_ns, calls.recursive_ns,
+                             calls.min(), calls.max(), calls.outliers});
     });
   }
   collector_.summarisers.clear();
   collector_.clock = next_clock_;
   add_loss(losses::clock_steps, std::exchange(collector_.clock_steps_back, 0), losses::clock_steps_detail);
-  for (const auto& [key, calls] : std::exchange(unfinished_, {})) batch_.unfinished.push_back(calls);
+  for (const auto& [key, calls] : std::exchange(unfinished_, {})) open.emplace_back(calls).running = false;
 }
 
 void SessionBuilder::collect_events_and_stalls() {
@@ -234,8 +256,8 @@ void SessionBuilder::collect_events_and_stalls() {
 Batch SessionBuilder::seal(Nanos end_ns, Nanos sealed_ns) {
   batch_.end_ns = end_ns_ = std::max(end_ns_, end_ns);
   batch_.sealed_ns = sealed_ns_ = std::max(sealed_ns_, sealed_ns);
-  durations_.seal(sealed_ns_, batch_.summaries);
-  samples_.seal(sealed_ns_, batch_.summaries);
+  durations_.seal(sealed_ns_, batch_.rows<SummaryRow>());
+  samples_.seal(sealed_ns_, batch_.rows<SummaryRow>());
   return std::exchange(batch_, {});
 }
 
@@ -249,7 +271,7 @@ Batch SessionBuilder::take_batch(Nanos now_ns) {
 }
 
 Batch SessionBuilder::take_last_batch(Nanos end_ns) {
-  while (!tracks_.empty()) end_thread(tracks_.begin()->first);
+  while (!tracks_.empty()) close_track(tracks_.begin()->second);
   collect_calls();
   collect_events_and_stalls();
   return seal(end_ns, Bucket::at(std::max(end_ns, end_ns_)).range().to);

@@ -1,8 +1,9 @@
-// Collects what happens, in memory, and hands it out as batches for a SessionWriter.
+// Collects what happens, in memory, and hands it out as batches for a BatchSink.
 #pragma once
 
 #include "store/batch.hpp"
 #include "store/call_track.hpp"
+#include "store/pyramid.hpp"
 #include "store/schedule.hpp"
 
 #include <deque>
@@ -17,7 +18,10 @@ class SessionBuilder {
   // The same text always gives the same id.
   NameId name(NameKind kind, std::string_view text, std::string_view file = {}, std::uint32_t line = 0);
 
-  // One that can be renamed, and that `name` never gives.
+  // "blocked: LABEL" or "preempted: LABEL". The same kind and label always give the same id.
+  NameId stall_name(StallKind kind, std::string_view label);
+
+  // Adds a name that `update_name` may change later, and that `name` never returns.
   NameId add_name(Name name);
   void update_name(Name name);
   ThreadId add_thread(std::int64_t pid, std::int64_t tid, std::string_view name, bool watched = false);
@@ -27,10 +31,13 @@ class SessionBuilder {
   void update_counter(const Counter& counter);
   [[nodiscard]] const std::vector<Counter>& counters() const { return counters_; }
 
-  // The reference is good until `end_thread`.
-  CallTrack& track(ThreadId thread);
+  // A track takes the calls of one thread, in order of time. The reference is good until it is closed.
+  CallTrack& open_track(ThreadId thread);
+  // Its open calls become unfinished.
+  void close_track(CallTrack& track);
 
-  // The thread's open calls become unfinished.
+  // For a writer with one track to a thread: opens it on first use, and closes it.
+  CallTrack& track(ThreadId thread);
   void end_thread(ThreadId thread);
 
   // Takes effect after the next batch, so that no chunk has two clock lines.
@@ -44,22 +51,26 @@ class SessionBuilder {
   // The next event of each type and thread has no cost or step.
   void forget_last_events();
   void add_sample(const Sample& sample);
-  // Its steps may be any number, over any length of time.
+  // Its entries may be any number, over any length of time.
   void add_schedule(const Schedule& schedule);
-  void add_gap(const Gap& gap) { batch_.gaps.push_back(gap); }
-  void add_budget(const std::string& text) { batch_.budgets.push_back(text); }
-  void add_bookmark(const Bookmark& bookmark) { batch_.bookmarks.push_back(bookmark); }
-  // For the call that has just ended on the thread.
-  void add_counts(ThreadId thread, std::span<const PackedCount> counts);
-  void add_formula(const Formula& formula) { batch_.formulas.push_back(formula); }
+  void add_gap(const Gap& gap) { batch_.add(gap); }
+  void add_budget(const std::string& text) { batch_.add(BudgetRow{text}); }
+  void add_bookmark(const Bookmark& bookmark) { batch_.add(bookmark); }
+  // For the call that has just ended on the track.
+  void add_counts(CallTrack& track, std::span<const CallCount> counts);
+  void add_formula(const Formula& formula) { batch_.add(formula); }
   void add_fold(const Fold& fold);
   void add_unfinished(const OpenCalls& calls);
   // For the next batch only: an open call that is on no track.
-  void add_running(const OpenCalls& calls) { batch_.running.push_back(calls); }
+  void add_running(OpenCalls calls) {
+    calls.running = true;
+    batch_.add(calls);
+  }
   void add_loss(std::string_view kind, std::int64_t count, std::string_view detail);
   void set_info(std::string key, Cell value);
 
-  // Everything since the previous batch. Little more is expected from before `now_ns`.
+  // Everything since the previous batch. The buckets that end by `now_ns` get their summaries; what comes
+  // later for them is merged in.
   Batch take_batch(Nanos now_ns);
   Batch take_last_batch(Nanos end_ns);
 
@@ -82,7 +93,7 @@ class SessionBuilder {
 
   CallCollector collector_;
   ClockLine next_clock_;
-  std::map<ThreadId, CallTrack> tracks_;
+  std::multimap<ThreadId, CallTrack> tracks_;
   std::map<std::pair<NameId, ThreadId>, OpenCalls> unfinished_;
 
   std::unordered_map<NameId, Nanos> last_event_of_type_;
@@ -93,5 +104,8 @@ class SessionBuilder {
   Pyramid<DurationSummary> durations_;
   Pyramid<SampleSummary> samples_;
 };
+
+// "blocked: worker (4242)"
+std::string stall_text(StallKind kind, std::string_view label);
 
 }  // namespace cs::store

@@ -18,8 +18,8 @@ class SizeLimit {
 
   // What to write now, with all that has waited, or nothing if it has to wait too. Throws Error if the
   // session cannot be made to fit.
-  std::optional<Batch> admit(Database& database, const Batch& batch);
-  // At the end, there is room kept for this.
+  std::optional<Batch> admit(Database& database, Batch batch);
+  // What is still waiting when the recording ends. There is always room for it.
   std::optional<Batch> take_held();
 
  private:

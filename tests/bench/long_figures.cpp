@@ -58,14 +58,13 @@ class Day {
 
   std::int64_t any_amount() { return std::llround(std::min(amounts_(random_), 4e6)); }
   store::Schedule first_schedule() {
-    const ThreadId watched = builder.add_thread(100, 100, "server", true);
-    return {watched, builder.add_name({{}, NameKind::stall, "preempted: server (100)", "", 0, watched}),
-            builder.add_name({{}, NameKind::stall, "blocked: server (100)", "", 0, watched})};
+    return {thread_, builder.stall_name(StallKind::preempted, "server"),
+            builder.stall_name(StallKind::blocked, "server")};
   }
 
   std::mt19937 random_{1};
   std::lognormal_distribution<double> amounts_{11, 0.7};
-  ThreadId thread_ = builder.add_thread(100, 100, "server");
+  ThreadId thread_ = builder.add_thread(100, 100, "server", true);
   NameId event_type_{};
   store::Schedule schedule_;
 };

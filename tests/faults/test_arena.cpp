@@ -31,7 +31,7 @@ struct Rig {
     tell({"is-recorded 0"});
     const auto pid = static_cast<pid_t>(program->processId());
     if (attached) arena = SharedArena::attach(find_arena(pid).value(), pid);
-    reader = std::make_unique<ArenaReader>(std::move(arena), timebase, builder, marks, counted);
+    reader = std::make_unique<ArenaReader>(std::move(arena), context, events, counted);
   }
 
   void tell(const QStringList& orders) const { test::tell(*program, orders); }
@@ -52,9 +52,9 @@ struct Rig {
   [[nodiscard]] qint64 lost(const char* kind) const { return box.report("losses").integer(kind, "count"); }
 
   Sandbox box;
-  Timebase timebase = start_clock();
-  store::SessionBuilder builder{timebase.line()};
-  MarkQueue marks{builder};
+  SourceContext context{start_clock()};
+  store::SessionBuilder& builder = context.builder;
+  EventSorter events{builder};
   CountedCalls counted{builder, false};
   std::unique_ptr<QProcess> program;
   std::unique_ptr<ArenaReader> reader;
@@ -72,6 +72,16 @@ class TestArena : public QObject {
   Q_OBJECT
 
  private Q_SLOTS:
+  void a_record_from_a_newer_probe_is_skipped_and_counted() {
+    Rig rig;
+    rig.tell({"work 10", "open 1", "newer-record 0", "work 10", "newer-record 300", "close 1", "work 10"});
+    QCOMPARE(rig.save(), 0);
+    QCOMPARE(rig.scope("work", "count"), 30);
+    QCOMPARE(rig.scope("scope", "count"), 1);
+    QCOMPARE(rig.box.report("losses").texts("kind"), QStringList{"unknown-records"});
+    QCOMPARE(rig.lost("unknown-records"), 2);
+  }
+
   void a_pause_leaves_out_its_calls_and_counts_those_that_were_open_data() {
     QTest::addColumn<bool>("attached");
     QTest::newRow("launched") << false;

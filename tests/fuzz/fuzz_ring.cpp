@@ -36,7 +36,7 @@ std::uint64_t with_real_time(std::uint64_t word, std::uint64_t start) {
 void check(const store::Batch& batch, Nanos longest_ns) {
   std::int64_t calls = 0;
   Nanos total_ns = 0;
-  for (const store::ChunkRow& row : batch.chunks) {
+  for (const store::ChunkRow& row : batch.rows<store::ChunkRow>()) {
     store::for_each_call(store::decode_chunk(row.data), [&](const Call& call) {
       if (call.start_ns < 0 || call.self_ns < 0 || call.duration_ns < 0 || call.end_ns() > longest_ns)
         std::abort();
@@ -44,7 +44,7 @@ void check(const store::Batch& batch, Nanos longest_ns) {
       total_ns += call.duration_ns;
     });
   }
-  for (const store::ScopeTotals& totals : batch.totals) {
+  for (const store::ScopeTotals& totals : batch.rows<store::ScopeTotals>()) {
     calls -= totals.count;
     total_ns -= totals.total_ns;
   }
@@ -76,7 +76,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   EventSorter events(builder);
   CountedCalls counted(builder, true);
   RingContext context{arena(), timebase, builder, events, counted};
-  RingReader ring(context, slot, 0);
+  RingReader ring(context, slot, builder.add_thread(1, 1, ""), 0);
   try {
     ring.drain();
   } catch (const Garbage&) {

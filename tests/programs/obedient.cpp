@@ -1,4 +1,6 @@
 // Does what each line of its input says, such as 'work 100', and then prints 'done'.
+#include "../../src/probe/core/process.hpp"
+#include "../../src/probe/core/ring.hpp"
 #include "modes.hpp"
 
 #include <cyclescope/cyclescope.hpp>
@@ -12,6 +14,7 @@
 #include <fstream>
 #include <future>
 #include <iostream>
+#include <numeric>
 #include <random>
 
 namespace {
@@ -114,6 +117,17 @@ void scribble(long offset) {
   for (long i = 0; i < length; ++i) bytes[i] = static_cast<char>(fill > 255 ? random() : fill);
 }
 
+// A type of record that no release has, with words that would be begins and ends if they were read.
+void write_newer_record(long length) {
+  namespace layout = cyclescope::layout;
+  const auto words = static_cast<std::uint32_t>(length);
+  cyclescope::probe::Ring ring(*cyclescope::probe::recording_arena());
+  std::uint64_t* room = ring.reserve(1 + words);
+  room[0] = layout::extended(layout::Type{200}, 0, words);
+  std::iota(room + 1, room + 1 + words, 1);
+  ring.publish(1 + words);
+}
+
 // A thread locks a robust mutex before its first scope, and holds it until it dies.
 pthread_mutex_t robust;
 std::promise<void> may_die;
@@ -172,6 +186,7 @@ int main(int argc, char** argv) {
                     {"wait", [](long /*number*/) { wait(nullptr); }},
                     {"busy", keep_busy},
                     {"scribble", scribble},
+                    {"newer-record", write_newer_record},
                     {"hold-mutex", hold_mutex},
                     {"inherit-mutex", inherit_mutex},
                     {"shift-clock", [](long ms) { clock_error_ns += ms * 1'000'000; }},

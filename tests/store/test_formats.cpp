@@ -1,4 +1,7 @@
 // Sessions that earlier releases wrote must always open, and those that anyone wrote must do no harm.
+#include "query/tables.hpp"
+#include "store/edits.hpp"
+#include "store/schema.hpp"
 #include "support/full_session.hpp"
 #include "support/imports.hpp"
 
@@ -7,24 +10,35 @@ using namespace cs::test;
 class TestFormats : public QObject {
   Q_OBJECT
 
-  // Everything that reads a session, each as the arguments after 'cyclescope'.
-  static QList<QStringList> every_reading() {
+  // `kind` is 'table' or 'view'.
+  static QStringList in_schema(const Sandbox& box, const QString& kind) {
+    return box
+        .run({"sqlite3", Sandbox::session,
+              "SELECT name FROM sqlite_schema WHERE name NOT LIKE 'sqlite%' AND type = '" + kind + "'"})
+        .out.split('\n', Qt::SkipEmptyParts);
+  }
+
+  // Everything that reads the session, each as the arguments after 'cyclescope'.
+  static QList<QStringList> every_reading(const Sandbox& box) {
     const QString file = Sandbox::session;
+    QStringList counts;
+    for (const QString& name : in_schema(box, "view") + in_schema(box, "table"))
+      counts.append("(SELECT count(*) FROM " + name + ")");
     QList<QStringList> readings{
-        {"report", file, "--table", "histogram", "--name", "frame"},
+
         {"report", file, "--from", "7.05", "--to", "8.02"},
-        {"query", file, "SELECT count(*) FROM calls"},
-        {"query", file,
-         "SELECT (SELECT count(*) FROM scope_stats), (SELECT count(*) FROM events), (SELECT count(*) FROM "
-         "losses),"
-         " (SELECT count(*) FROM counter_samples), (SELECT count(*) FROM worst_calls)"},
+        {"query", file, "SELECT * FROM calls"},
+        {"query", file, "SELECT " + counts.join(", ")},
         {"compare", file, file},
         {"check", file, "--budget", "frame.max<1s"},
         {"export", file, "-f", "-o", "out.json"},
         {"export", file, "-f", "-o", "out.cyclescope", "--from", "6"}};
-    for (const char* table : {"scopes", "tree", "stalls", "counters", "samples", "events", "event-types",
-                              "worst", "causes", "calls", "threads", "bookmarks", "losses", "info"})
-      readings.append({"report", file, "--table", table});
+    for (const std::string& table : cs::query::table_names()) {
+      readings.append({"report", file, "--table", QString::fromStdString(table)});
+      if (table == "histogram")
+        readings.last() << "--name"
+                        << "frame";
+    }
     return readings;
   }
 
@@ -42,14 +56,16 @@ class TestFormats : public QObject {
   void a_session_of_each_format_opens_whole_data() {
     QTest::addColumn<QString>("file");
     QTest::newRow("as it is written now") << "";
-    QTest::newRow("format 1") << SOURCE_DIR "/tests/data/format-1.cyclescope";
+    for (int version = 1; version <= cs::store::format_version; ++version)
+      QTest::addRow("format %d", version)
+          << QString(SOURCE_DIR "/tests/data/format-%1.cyclescope").arg(version);
   }
   void a_session_of_each_format_opens_whole() {
     QFETCH(QString, file);
     const Sandbox box;
     if (file.isEmpty()) make_sample(box.path());
     QVERIFY(file.isEmpty() || QFile::copy(file, box.file(Sandbox::session)));
-    for (const QStringList& reading : every_reading()) {
+    for (const QStringList& reading : every_reading(box)) {
       const Result result = box.run(QStringList{"cyclescope"} + reading);
       CHECK_SUCCEEDS(result);
     }
@@ -90,8 +106,36 @@ class TestFormats : public QObject {
                    "widened to run from 0.000000000 s to 2.147483648 s");
   }
 
+  void a_stream_from_a_later_release_is_named_and_the_rest_is_read() {
+    const Sandbox box;
+    make_full_session(box.path());
+    const QString scopes = columns_of(box.report("scopes"), "name count total_ns");
+    CHECK_SUCCEEDS(box.run(
+        {"sqlite3", Sandbox::session, "CREATE TABLE smells (data); INSERT INTO streams VALUES ('smells')"}));
+    QCOMPARE(columns_of(box.report("scopes"), "name count total_ns"), scopes);
+    CHECK_CONTAINS(box.run({"cyclescope", "report", Sandbox::session}).err,
+                   "only a later release can show: smells");
+    CHECK_CONTAINS(box.run({"cyclescope", "export", Sandbox::session, "-o", "part.cyclescope"}).err,
+                   "leaves out 'smells'");
+  }
+
+  void a_note_on_a_session_of_format_1_leaves_it_in_that_format() {
+    const Sandbox box;
+    QVERIFY(QFile::copy(SOURCE_DIR "/tests/data/format-1.cyclescope", box.file(Sandbox::session)));
+    cs::store::save_bookmark(box.path(), {5, "here"});
+    QCOMPARE(columns_of(box.report("bookmarks"), "note"), "here; the second stall");
+    QCOMPARE(box.run({"sqlite3", Sandbox::session, "PRAGMA user_version"}).out, "1\n");
+  }
+
   void a_hostile_session_is_read_or_refused_in_bounded_time_and_memory_data() {
     QTest::addColumn<QString>("sql");
+    const Sandbox box;
+    make_sample(box.path());
+    for (const QString& table : in_schema(box, "table")) {
+      QTest::addRow("%s emptied", qPrintable(table)) << "DELETE FROM " + table;
+      if (box.run({"sqlite3", Sandbox::session, "SELECT data FROM " + table + " LIMIT 0"}).status == 0)
+        QTest::addRow("%s zeroed", qPrintable(table)) << "UPDATE " + table + " SET data = zeroblob(5000)";
+    }
     const QString many = "WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 50000) ";
     const QString years = "UPDATE progress SET end_ns = 1 << 58, sealed_ns = 1 << 58;";
     QTest::newRow("an endless view") << "DROP VIEW losses; CREATE VIEW losses AS WITH RECURSIVE n (i) AS "
@@ -107,7 +151,6 @@ class TestFormats : public QObject {
                "INSERT INTO folds SELECT 5, 7000000000 + i * 10, 7000000015 + i * 10, 1, 1, 1, 1, 1 FROM n";
     QTest::newRow("bad kept and gaps")
         << "REPLACE INTO kept VALUES (-5, 'x'), (0, 1 << 62); INSERT INTO gaps VALUES ('pause', -9, 1 << 62)";
-    QTest::newRow("bad schedules") << "UPDATE schedules SET data = zeroblob(5000)";
     QTest::newRow("misplaced detail") << "UPDATE schedules SET thread = 77, to_ns = 1 << 58; UPDATE chunks "
                                          "SET thread = 4000000000, calls = 1 << 58, earliest_ns = 0";
     QTest::newRow("ids of nothing") << "UPDATE event_rows SET type = 16000000, thread = 99; UPDATE "
@@ -129,7 +172,7 @@ class TestFormats : public QObject {
 #else
     const QString limits = "ulimit -t 10; ulimit -v 500000";
 #endif
-    for (const QStringList& reading : every_reading()) {
+    for (const QStringList& reading : every_reading(box)) {
       const Result result =
           box.run(QStringList{"sh", "-c", limits + "; exec cyclescope \"$@\"", "sh"} + reading);
       QVERIFY2(result.status <= 2 &&

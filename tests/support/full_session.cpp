@@ -22,7 +22,7 @@ class Player {
     track.begin(frame_, start_ns);
     track.begin(decode_, start_ns);
     track.end(decoded_ns);
-    builder.add_counts(main_, std::array{store::PackedCount{decode_faults_, 3U << 8U | 255U}});
+    builder.add_counts(track, std::array{store::CallCount{decode_faults_, store::PackedCount::of(3, 1)}});
     track.end(decoded_ns + millisecond);
     builder.add_event(decoded_ns, shown_, main_, fmt::format("frame {} ✓", index));
     builder.add_sample({queue_, decoded_ns, 0, index % 4});
@@ -73,11 +73,13 @@ class Player {
 
  private:
   NameId scope(const char* name) { return builder.name(NameKind::scope, name, "player.cpp", 12); }
-  NameId stall(const char* name) { return builder.add_name({{}, NameKind::stall, name, "", 0, watched_}); }
+  NameId stall(StallKind kind) {
+    return builder.add_name(
+        {{}, NameKind::stall, store::stall_text(kind, "player (100)"), "", 0, main_, kind});
+  }
 
-  ThreadId main_ = builder.add_thread(100, 100, "player");
+  ThreadId main_ = builder.add_thread(100, 100, "player", true);
   ThreadId worker_ = builder.add_thread(100, 101, "worker");
-  ThreadId watched_ = builder.add_thread(100, 100, "player", true);
   NameId play_ = scope("play");
   NameId frame_ = scope("frame");
   NameId decode_ = scope("decode");
@@ -85,7 +87,7 @@ class Player {
   NameId request_ = scope("request");
   NameId flood_ = scope("flood");
   NameId shown_ = builder.name(NameKind::event_type, "shown");
-  store::Schedule schedule_{watched_, stall("preempted: player (100)"), stall("blocked: player (100)")};
+  store::Schedule schedule_{main_, stall(StallKind::preempted), stall(StallKind::blocked)};
   CounterId faults_ = builder.add_counter({.name = "page-faults"});
   CounterId main_faults_ =
       builder.add_counter({.name = "page-faults", .whole = faults_, .instance = "player-100"});
@@ -98,19 +100,26 @@ class Player {
 
 }  // namespace
 
-void make_full_session(const std::filesystem::path& path) {
-  constexpr int frames = 100;
-  store::SessionWriter writer(path, store::IfExists::replace);
+std::vector<store::Batch> full_session_batches(int frames) {
+  std::vector<store::Batch> batches;
   Player player;
   for (int index = 0; index < frames; ++index) {
     player.add_frame(index);
     player.add_samples(index);
-    writer.write(player.builder.take_batch((index + 1) * period_ns));
+    batches.push_back(player.builder.take_batch((index + 1) * period_ns));
   }
   player.add_the_rest();
-  writer.write(player.builder.take_last_batch(frames * period_ns));
+  batches.push_back(player.builder.take_last_batch(frames * period_ns));
+  return batches;
+}
+
+void write_session(const std::filesystem::path& path, std::vector<store::Batch> batches) {
+  store::SessionWriter writer(path, store::IfExists::replace);
+  for (store::Batch& batch : batches) writer.write(std::move(batch));
   writer.finish();
 }
+
+void make_full_session(const std::filesystem::path& path) { write_session(path, full_session_batches()); }
 
 void thin_full_session(const std::filesystem::path& path) {
   const std::unique_ptr<store::Database> database = store::open_to_change(path);

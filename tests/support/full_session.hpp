@@ -4,6 +4,8 @@
 // inside it. That takes 2 ms and 3 page faults, except in frames 10 and 80, where it also blocks for 28 ms.
 #pragma once
 
+#include "store/batch.hpp"
+
 #include <filesystem>
 
 namespace cs::test {
@@ -12,5 +14,9 @@ void make_full_session(const std::filesystem::path& path);
 
 // As --max-size would: drops the detail of its first 4 s but for frame 10, and coarsens most of them.
 void thin_full_session(const std::filesystem::path& path);
+
+// What `make_full_session` writes. With more frames, it goes on in the same way for longer.
+std::vector<store::Batch> full_session_batches(int frames = 100);
+void write_session(const std::filesystem::path& path, std::vector<store::Batch> batches);
 
 }  // namespace cs::test

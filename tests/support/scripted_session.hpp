@@ -28,9 +28,10 @@ class Script {
 
   // The kernel's records of the thread.
   void watch(std::vector<store::Schedule::Entry> entries) {
-    builder.add_schedule({builder.add_thread(tid, tid, "main", true),
-                          builder.name(NameKind::stall, "preempted: main"),
-                          builder.name(NameKind::stall, "blocked: main"),
+    builder.update_thread({thread, tid, tid, "main", true});
+    builder.add_schedule({thread,
+                          builder.stall_name(StallKind::preempted, "main"),
+                          builder.stall_name(StallKind::blocked, "main"),
                           {},
                           std::move(entries)});
   }

@@ -3,6 +3,7 @@
 // Scopes that also take the recording's counters. These are read outside the timing, so they add nothing to
 // it.
 #include "names.hpp"
+#include "packed_count.hpp"
 #include "process.hpp"
 #include "ring.hpp"
 #include "thread_events.hpp"
@@ -59,8 +60,10 @@ constexpr std::uint32_t header_words = 2;
   room[0] = layout::extended(layout::Type::counts, scope.name, 1 + size);
   room[1] = counters.plan;
   for (std::uint32_t i = 0; i < size; ++i) {
+    const cyclescope_count count =
+        (good >> i & 1U) == 0 ? cyclescope_count{} : perf::count_between(scope.readings[i], now[i]);
     room[header_words + i] =
-        (good >> i & 1U) == 0 ? 0 : layout::pack(perf::count_between(scope.readings[i], now[i]));
+        (count.present == 0 ? PackedCount() : PackedCount::of(count.value, count.coverage)).word();
   }
 }
 

@@ -17,6 +17,8 @@
 namespace cyclescope::layout {
 
 inline constexpr std::uint64_t magic = 0x45504f4353435943;  // "CYCSCOPE"
+// Programs link the probe statically, so later releases only add to this layout: new types of record, and new
+// fields in what was padding.
 inline constexpr std::uint32_t version = 1;
 inline constexpr const char* memfd_name = "cyclescope-arena";
 
@@ -45,7 +47,8 @@ enum class Kind : std::uint8_t {
   extended = 3
 };
 
-// Extended records, with the words that follow the first.
+// Extended records, with the words that follow the first. That one holds their number, so a recorder skips
+// and counts a type that it does not know.
 enum class Type : std::uint8_t {
   link,           // none; the name field is the block in which the ring goes on
   gap,            // start: calls that began at or after it, and are still open, were folded
@@ -72,14 +75,6 @@ constexpr std::uint64_t extended(Type type, std::uint32_t name, std::uint32_t pa
          std::uint64_t{name % name_count} << 2U | static_cast<std::uint8_t>(Kind::extended);
 }
 
-// A count and its coverage in one word. The low byte is the coverage in 255ths, and 0 if the count is
-// missing.
-constexpr std::uint64_t pack(const cyclescope_count& count) {
-  if (count.present == 0 || count.value >> 56U != 0) return 0;
-  return count.value << 8U |
-         (count.coverage >= 1 ? 255 : 1 + static_cast<std::uint64_t>(count.coverage * 254));
-}
-
 // Tables
 
 // What counted scopes count.
@@ -103,7 +98,10 @@ struct Header {
   detail::Clock clock;
   std::atomic<std::uint32_t> plan;      // 0, or a number that is new for each plan; it picks one of `plans`
   std::atomic<std::uint32_t> recorder;  // 0, or a robust futex that a recorder holds, even during a pause
-  std::atomic<std::int32_t> faulted_in_pid;  // a process that the recorder has spared that work
+  std::atomic<std::int32_t> faulted_in_pid;  // a process whose pages the recorder has already faulted in
+  // Equals the gate if the recorder skips records that it does not know. The first release's takes them for
+  // garbage, so a probe writes none of the later types for it.
+  std::atomic<std::uint32_t> tolerant_gate;
 
   // A queue of free blocks: the recorder adds at the tail, and probes take from the head.
   alignas(64) std::atomic<std::uint32_t> free_head;

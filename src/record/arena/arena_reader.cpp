@@ -1,5 +1,6 @@
 #include "record/arena/arena_reader.hpp"
 
+#include "kernel/target.hpp"
 #include "model/losses.hpp"
 
 #include <sys/mman.h>
@@ -27,6 +28,8 @@ constexpr std::array<LossText, static_cast<std::size_t>(layout::Loss::kinds)> lo
     {"unmapped-probes",
      "probes that could not map their memory, as under a low 'ulimit -v'; nothing from them is recorded"},
 }};
+
+ThreadTable::Key key_of(const layout::Slot& slot) { return {slot.pid.load(), slot.tid.load()}; }
 
 void clear(layout::Slot& slot) {
   slot.tid = slot.pid = 0;
@@ -58,11 +61,12 @@ bool cut_to(Nanos longest_ns, Fold& fold) {
 
 }  // namespace
 
-ArenaReader::ArenaReader(std::unique_ptr<SharedArena> arena, const Timebase& timebase,
-                         store::SessionBuilder& builder, EventSorter& events, CountedCalls& counted)
+ArenaReader::ArenaReader(std::unique_ptr<SharedArena> arena, SourceContext& context, EventSorter& events,
+                         CountedCalls& counted)
     : arena_(std::move(arena)),
       memory_(arena_->memory()),
-      context_{*arena_, timebase, builder, events, counted} {
+      threads_(context.threads),
+      context_{*arena_, context.timebase, context.builder, events, counted} {
   // A recorder that was killed leaves the gate open, and its program folding.
   arena_->shut_gate();
   clear_totals();
@@ -141,7 +145,7 @@ void ArenaReader::read_slot(std::size_t index) {
   if (slot.generation.load(std::memory_order_acquire) == arena_->gate()) {
     const std::uint32_t first_block = slot.first_block.load(std::memory_order_acquire);
     if (ring == rings_.end() && first_block != layout::no_block)
-      ring = rings_.try_emplace(index, context_, slot, first_block).first;
+      ring = rings_.try_emplace(index, context_, slot, thread_of(slot), first_block).first;
     if (ring != rings_.end()) ring->second.drain();
   } else if (ring != rings_.end()) {
     throw Garbage();
@@ -151,9 +155,22 @@ void ArenaReader::read_slot(std::size_t index) {
     ring->second.finish();
     rings_.erase(ring);
   }
-  context_.resting.erase(&slot);
+  threads_.note_ring_gone(key_of(slot));
   held_[index] = false;
   clear(slot);
+}
+
+// Two live threads can have the same numbers if they are in different PID namespaces.
+ThreadId ArenaReader::thread_of(const layout::Slot& slot) {
+  const auto bytes = slot.name;
+  const std::string_view name(bytes.data(), strnlen(bytes.data(), bytes.size()));
+  const ThreadTable::Key key = key_of(slot);
+  const auto is_its_twin = [&](const auto& ring) {
+    const layout::Slot& other = memory_.slots.at(ring.first);
+    return key_of(other) == key && !layout::has_died(other);
+  };
+  return std::ranges::any_of(rings_, is_its_twin) ? context_.builder.add_thread(key.first, key.second, name)
+                                                  : threads_.id_of(key, name);
 }
 
 void ArenaReader::read_folds() {
@@ -200,7 +217,10 @@ void ArenaReader::read_losses() {
 }
 
 void ArenaReader::refresh_thread_names() {
-  for (auto& [index, ring] : rings_) ring.refresh_name();
+  for (const auto& [index, ring] : rings_) {
+    const ThreadTable::Key key = key_of(memory_.slots.at(index));
+    threads_.rename(key, kernel::thread_name(key.first, key.second));
+  }
 }
 
 void ArenaReader::clear_totals() {

@@ -8,8 +8,8 @@ namespace cs::record {
 class ArenaReader {
  public:
   // Opens the gate.
-  ArenaReader(std::unique_ptr<SharedArena> arena, const Timebase& timebase, store::SessionBuilder& builder,
-              EventSorter& events, CountedCalls& counted);
+  ArenaReader(std::unique_ptr<SharedArena> arena, SourceContext& context, EventSorter& events,
+              CountedCalls& counted);
 
   // If the program has written over the memory, this counts a loss and starts afresh.
   void drain();
@@ -33,6 +33,7 @@ class ArenaReader {
   void read_the_rest();
   void read_all();
   void read_slot(std::size_t index);
+  ThreadId thread_of(const layout::Slot& slot);
   void read_folds();
   void read_losses();
   void clear_totals();
@@ -44,6 +45,7 @@ class ArenaReader {
 
   std::unique_ptr<SharedArena> arena_;
   layout::Arena& memory_;
+  ThreadTable& threads_;
   RingContext context_;
   std::map<std::size_t, RingReader> rings_;
   std::bitset<layout::slot_count> held_;  // the slots that were last seen with a live thread

@@ -50,19 +50,18 @@ CounterId CountedCalls::counter_for(NameId scope, const Column& column) {
   return entry->second;
 }
 
-void CountedCalls::add(ThreadId thread, NameId scope, std::span<const std::uint64_t> words) {
+void CountedCalls::add(store::CallTrack& track, NameId scope, std::span<const std::uint64_t> words) {
   const auto plan = words.empty() ? columns_.end() : columns_.find(static_cast<std::uint32_t>(words[0]));
   if (plan == columns_.end() || plan->second.size() != words.size() - 1) throw Garbage();
   counts_.clear();
   // Counters are read outside the call's timing, so CPU time takes in some of that reading. It cannot exceed
   // the call.
-  const auto most_cpu = static_cast<std::uint64_t>(builder_.track(thread).last_duration_ns()) << 8U;
+  const auto most_cpu = static_cast<std::uint64_t>(track.last_duration_ns());
   for (const Column& column : plan->second) {
-    const std::uint64_t packed = words[1 + counts_.size()];
-    counts_.emplace_back(counter_for(scope, column),
-                         column.is_cpu_time ? std::min(packed, most_cpu | (packed & 0xffU)) : packed);
+    const store::PackedCount count(words[1 + counts_.size()]);
+    counts_.push_back({counter_for(scope, column), column.is_cpu_time ? count.at_most(most_cpu) : count});
   }
-  builder_.add_counts(thread, counts_);
+  builder_.add_counts(track, counts_);
 }
 
 }  // namespace cs::record

@@ -22,7 +22,7 @@ class CountedCalls {
   void publish(layout::Header& header) const;
 
   // `words` is a counts record's payload. Throws Garbage.
-  void add(ThreadId thread, NameId scope, std::span<const std::uint64_t> words);
+  void add(store::CallTrack& track, NameId scope, std::span<const std::uint64_t> words);
 
  private:
   struct Column {
@@ -40,7 +40,7 @@ class CountedCalls {
   std::map<std::uint32_t, std::vector<Column>>
       columns_;  // of every plan so far: calls may still be using any
   std::map<std::tuple<NameId, std::optional<CounterId>, const char*>, CounterId> counters_;
-  std::vector<store::PackedCount> counts_;
+  std::vector<store::CallCount> counts_;
 };
 
 }  // namespace cs::record

@@ -1,21 +1,10 @@
 #include "record/arena/ring_reader.hpp"
 
-#include "kernel/target.hpp"
-
 namespace cs::record {
 namespace {
 
 using layout::block_words;
 using layout::Type;
-
-Thread thread_of(RingContext& context, const layout::Slot& slot) {
-  const auto name = slot.name;
-  Thread thread{{}, slot.pid.load(), slot.tid.load(), {name.data(), strnlen(name.data(), name.size())}};
-  const auto known = context.resting.extract(&slot);
-  if (known && known.mapped().pid == thread.pid && known.mapped().tid == thread.tid) return known.mapped();
-  thread.id = context.builder.add_thread(thread.pid, thread.tid, thread.name);
-  return thread;
-}
 
 std::uint32_t claim_start(SharedArena& arena, std::uint32_t block) {
   arena.claim(block);
@@ -28,11 +17,11 @@ Ticks length_of(std::uint64_t ticks) {
 
 }  // namespace
 
-RingReader::RingReader(RingContext& context, const layout::Slot& slot, std::uint32_t first_block)
+RingReader::RingReader(RingContext& context, const layout::Slot& slot, ThreadId thread,
+                       std::uint32_t first_block)
     : context_(context),
       slot_(slot),
-      thread_(thread_of(context, slot)),
-      track_(context.builder.track(thread_.id)),
+      track_(context.builder.open_track(thread)),
       position_(claim_start(context.arena, first_block)) {}
 
 void RingReader::drain() {
@@ -138,7 +127,7 @@ void RingReader::read_extended(std::uint64_t word, std::span<const std::uint64_t
       return track_.add_unnested(names.scope(id), believable(time(0)), believable(time(1)),
                                  length_of(field(2)));
     case Type::span_begin:
-      return context_.unnested.note_begin(names.scope(id), time(0), {thread_.id, ns_of(time(0))});
+      return context_.unnested.note_begin(names.scope(id), time(0), {track_.thread(), ns_of(time(0))});
     case Type::span_end: return add_unnested(names.scope(id), time(0), time(1), std::nullopt);
     case Type::value:
       return context_.events.add_value(names.value(id), ns_of(time(0)), std::bit_cast<double>(field(1)));
@@ -148,13 +137,15 @@ void RingReader::read_extended(std::uint64_t word, std::span<const std::uint64_t
         throw Garbage();
       return context_.events.add_event({ns_of(time(0)),
                                         names.event_type(id),
-                                        thread_.id,
+                                        track_.thread(),
                                         {reinterpret_cast<const char*>(payload.data() + 2), size}});
     }
-    case Type::counts: return context_.counted.add(thread_.id, names.scope(id), payload);
-    case Type::link: break;
+    case Type::counts: return context_.counted.add(track_, names.scope(id), payload);
+    case Type::link: throw Garbage();
   }
-  throw Garbage();
+  context_.builder.add_loss(
+      "unknown-records", 1,
+      "records from a newer probe, which this release cannot read; upgrade cyclescope to get them");
 }
 
 void RingReader::read_exit(NameId name, Ticks start, Ticks end, Ticks self) {
@@ -169,7 +160,7 @@ void RingReader::read_exit(NameId name, Ticks start, Ticks end, Ticks self) {
 
 void RingReader::add_unnested(NameId name, Ticks start, Ticks end, std::optional<Ticks> self) {
   track_.add_unnested(name, believable(start), believable(end), self,
-                      context_.unnested.note_end(name, start, thread_.id));
+                      context_.unnested.note_end(name, start, track_.thread()));
 }
 
 void RingReader::drop_folded(Ticks from) {
@@ -178,20 +169,13 @@ void RingReader::drop_folded(Ticks from) {
 
 void RingReader::abandon_innermost(bool certain) {
   const store::CallTrack::Frame& frame = track_.frames().back();
-  context_.unnested.note_begin(frame.name, frame.start, {thread_.id, frame.start_ns, certain});
+  context_.unnested.note_begin(frame.name, frame.start, {track_.thread(), frame.start_ns, certain});
   track_.drop();
-}
-
-void RingReader::refresh_name() {
-  const std::string name =
-      kernel::thread_name(static_cast<pid_t>(thread_.pid), static_cast<pid_t>(thread_.tid));
-  if (!name.empty() && std::exchange(thread_.name, name) != name) context_.builder.update_thread(thread_);
 }
 
 void RingReader::finish() {
   while (!track_.frames().empty()) abandon_innermost(true);
-  context_.builder.end_thread(thread_.id);
-  context_.resting[&slot_] = thread_;
+  context_.builder.close_track(track_);
   context_.arena.release(position_ / block_words);
 }
 

@@ -5,7 +5,7 @@
 #include "record/arena/event_sorter.hpp"
 #include "record/arena/probe_names.hpp"
 #include "record/arena/unnested_calls.hpp"
-#include "record/timebase.hpp"
+#include "record/source.hpp"
 
 namespace cs::record {
 
@@ -22,8 +22,6 @@ struct RingContext {
   ProbeNames names{arena.memory(), builder};
   UnnestedCalls unnested{builder};
   Ticks previous_drain = timebase.ticks_now();
-  // Threads whose rings have ended. One that starts another, as after a pause, keeps its id.
-  std::map<const layout::Slot*, Thread> resting;
 };
 
 class RingReader {
@@ -31,13 +29,12 @@ class RingReader {
   // Scopes nested deeper than this are not followed.
   static constexpr std::size_t max_depth = 1U << 17U;
 
-  RingReader(RingContext& context, const layout::Slot& slot, std::uint32_t first_block);
+  RingReader(RingContext& context, const layout::Slot& slot, ThreadId thread, std::uint32_t first_block);
 
   // Reads all that the thread has published.
   void drain();
-  void refresh_name();
 
-  // Gives the ring's last block back, and leaves its open calls to the unnested.
+  // Gives the ring's last block back, and hands its open calls over as unnested ones.
   void finish();
 
  private:
@@ -50,7 +47,8 @@ class RingReader {
   void drop_folded(Ticks from);
   void abandon_innermost(bool certain = false);
 
-  // A time that is later than every record, which has only the low bits of its own.
+  // A begin or an end holds only the low bits of its time. The rest come from this, which is later than them
+  // all.
   struct Horizon {
     Ticks ticks = 0;
     std::uint64_t raw = 0;
@@ -73,7 +71,6 @@ class RingReader {
 
   RingContext& context_;
   const layout::Slot& slot_;
-  Thread thread_;
   store::CallTrack& track_;
   std::uint32_t position_;
   bool lost_its_stack_ = false;

@@ -148,6 +148,7 @@ void SharedArena::open_gate(cyclescope::detail::Clock clock) {
   do {
     gate_ = random();
   } while (gate_ == 0 || gate_ == CYCLESCOPE_WRITER_BUSY_ || gate_ == layout::writer_slow);
+  header.tolerant_gate = gate_;
   header.gate.store(gate_, std::memory_order_release);
 }
 
@@ -155,11 +156,11 @@ void SharedArena::shut_gate() { memory_->header.gate = 0; }
 
 void SharedArena::check_header() const {
   const layout::Header& header = memory_->header;
-  if (header.gate != gate_ || header.magic != layout::magic || header.version != layout::version ||
-      header.recorder != lifeline_.value().holder() || header.clock != clock_ || header.started != started_ ||
-      header.free_tail != free_tail_ || free_tail_ - header.free_head > layout::block_count ||
-      header.slots_used > layout::slot_count || header.names_used > layout::name_count ||
-      header.name_text_used > layout::name_text_bytes) {
+  if (header.gate != gate_ || header.tolerant_gate != gate_ || header.magic != layout::magic ||
+      header.version != layout::version || header.recorder != lifeline_.value().holder() ||
+      header.clock != clock_ || header.started != started_ || header.free_tail != free_tail_ ||
+      free_tail_ - header.free_head > layout::block_count || header.slots_used > layout::slot_count ||
+      header.names_used > layout::name_count || header.name_text_used > layout::name_text_bytes) {
     throw Garbage();
   }
 }

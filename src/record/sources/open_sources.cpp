@@ -1,0 +1,86 @@
+#include "record/sources/open_sources.hpp"
+
+#include "record/session_info.hpp"
+#include "record/sources/probe_source.hpp"
+#include "record/sources/schedule_source.hpp"
+#include "store/schema.hpp"
+
+namespace cs::record {
+namespace {
+
+using kernel::PerfRecords;
+using kernel::TargetKind;
+
+TargetKind kind_of(const Options& options) {
+  return options.all_cpus ? TargetKind::machine : options.pid ? TargetKind::running : TargetKind::before_exec;
+}
+
+// Returns null if the kernel's records cannot be had, or are not needed. They give causes, and they stand in
+// for perf's counters of context switches where those need root.
+std::unique_ptr<PerfRecords> open_records(const Options& options, const kernel::Target& target,
+                                          std::string& why_no_causes) {
+  namespace perf = cyclescope::perf;
+  if (target.kind() == TargetKind::machine) {
+    why_no_causes = "they are not recorded for the whole machine";
+    return nullptr;
+  }
+  if (!options.causes) {
+    why_no_causes = "--no-causes turned them off";
+    const perf_event_attr switches =
+        perf::attributes_for({PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CONTEXT_SWITCHES}}, perf::Levels::both);
+    if (FileDescriptor(perf::open_event(switches, 0, -1, -1))) return nullptr;
+  }
+  try {
+    return std::make_unique<PerfRecords>(
+        target, options.causes ? PerfRecords::Keep::records : PerfRecords::Keep::counts_only);
+  } catch (const kernel::Unavailable& reason) {
+    if (options.causes)
+      why_no_causes = fmt::format(
+          "{}. 'cyclescope doctor' gives the fix; until then, only CYCLESCOPE_COUNTED scopes get a cause",
+          reason.what());
+    return nullptr;
+  }
+}
+
+// Counting on a running target starts as each counter opens, so they open just before the session's time
+// starts.
+Timebase open_counters_and_start_clock(Counting& counting, std::span<const counters::Request> requests) {
+  const Clock clock = cyclescope::detail::choose_clock();
+  const ClockPair earlier = read_clocks(clock);
+  std::this_thread::sleep_for(std::chrono::milliseconds(3));
+  if (counting.target->kind() == TargetKind::running) counting.target->refresh();
+  counting.set->add(requests);
+  return {clock, earlier, read_clocks(clock)};
+}
+
+}  // namespace
+
+OpenSources open_sources(const Options& options, std::span<const counters::Request> requests, pid_t pid,
+                         std::unique_ptr<SharedArena> arena) {
+  std::string why_no_causes;
+  Counting counting{std::make_unique<kernel::Target>(kind_of(options), pid)};
+  const kernel::Target& target = *counting.target;
+  const std::shared_ptr<PerfRecords> records = counting.records =
+      open_records(options, target, why_no_causes);
+  counting.set = std::make_unique<counters::CounterSet>(
+      target, counters::CounterSet::Options{records.get(), options.hardware_by_thread});
+
+  Sources sources{std::make_unique<SourceContext>(open_counters_and_start_clock(counting, requests))};
+  SourceContext& context = *sources.context;
+  context.processes = target.processes();
+  if (!why_no_causes.empty()) context.builder.set_info(store::info_key::no_causes, why_no_causes);
+  describe_start(context.builder, options, pid, context.timebase);
+
+  // The counters come first, since the probes have to know what to count before the first call.
+  const auto counted = std::make_shared<CountedCalls>(context.builder, options.causes && !records);
+  auto counter_source =
+      std::make_unique<CounterSource>(context, std::move(counting), counted, options.interval_ns);
+  CounterSource& counters = *counter_source;
+  sources.list.push_back(std::move(counter_source));
+  sources.list.push_back(
+      std::make_unique<ProbeSource>(context, counted, std::move(arena), options.pid.has_value()));
+  if (records) sources.list.push_back(std::make_unique<ScheduleSource>(context, records, target.threads()));
+  return {std::move(sources), counters};
+}
+
+}  // namespace cs::record

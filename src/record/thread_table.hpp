@@ -1,0 +1,46 @@
+// Gives each thread one id in the session, whichever source sees it first.
+#pragma once
+
+#include "store/session_builder.hpp"
+
+#include <sys/types.h>
+
+namespace cs::record {
+
+class ThreadTable {
+ public:
+  // A process id and a thread id.
+  using Key = std::pair<pid_t, pid_t>;
+
+  explicit ThreadTable(store::SessionBuilder& builder) : builder_(builder) {}
+
+  // `name` is used only if the thread is new, or has none.
+  ThreadId id_of(Key key, std::string_view name);
+  // The same, for a thread that the kernel's records name.
+  const Thread& watch(Key key, std::string_view name);
+  void rename(Key key, std::string_view name);
+
+  // The kernel says that the thread has exited.
+  void note_exit(Key key);
+  // The thread has let go of its ring. It may only have run exec, so this is believed only if it is not
+  // watched.
+  void note_ring_gone(Key key);
+  // Sources are read one after another, so one may first see a thread that another has seen end. An ended
+  // thread therefore keeps its id until this has been called twice. After that, the kernel may use its
+  // numbers again.
+  void end_round();
+
+ private:
+  struct Entry {
+    Thread thread;
+    bool ended = false;
+  };
+  Entry& entry_of(Key key, std::string_view name);
+
+  store::SessionBuilder& builder_;
+  std::map<Key, Entry> entries_;
+  std::vector<Key> ended_;
+  std::vector<Key> ended_before_;
+};
+
+}  // namespace cs::record

@@ -1,0 +1,83 @@
+// The type of row that each stream has. Most are the model's own values, and the others are here.
+#pragma once
+
+#include "model/summary.hpp"
+#include "model/table.hpp"
+#include "store/buckets.hpp"
+#include "store/bytes.hpp"
+
+namespace cs::store {
+
+struct InfoRow {
+  std::string key;
+  Cell value;
+};
+
+struct BudgetRow {
+  std::string text;
+};
+
+struct ChunkRow {
+  std::int64_t id = 0;
+  ThreadId thread{};
+  TimeRange during;       // within one bucket of level 0
+  Nanos earliest_ns = 0;  // the first start among its calls
+  std::int64_t calls = 0;
+  Bytes data;
+};
+
+struct ScheduleRow {
+  ThreadId thread{};
+  TimeRange during;  // within one bucket of level 0
+  Bytes data;
+};
+
+// To be added to a scope's totals for the whole session.
+struct ScopeTotals {
+  NameId name{};
+  std::int64_t count = 0;
+  std::int64_t folded = 0;
+  Nanos total_ns = 0;
+  Nanos self_ns = 0;
+  Nanos recursive_ns = 0;
+  std::optional<Nanos> min_ns;
+  std::optional<Nanos> max_ns;
+  std::vector<Outlier> outliers;
+};
+
+// An encoded summary, to be added to whatever the session already has for its bucket and series.
+struct SummaryRow {
+  Bucket bucket;
+  Series series;
+  Bytes data;
+};
+
+class Stream;
+template <typename Row>
+struct RowType {};
+
+// Each stream's file defines one of these, so a row that no stream takes cannot be put in a batch.
+const Stream& stream_for(RowType<InfoRow> type);
+const Stream& stream_for(RowType<Name> type);
+const Stream& stream_for(RowType<Thread> type);
+const Stream& stream_for(RowType<Counter> type);
+const Stream& stream_for(RowType<Formula> type);
+const Stream& stream_for(RowType<BudgetRow> type);
+const Stream& stream_for(RowType<Bookmark> type);
+const Stream& stream_for(RowType<ChunkRow> type);
+const Stream& stream_for(RowType<Fold> type);
+const Stream& stream_for(RowType<ScopeTotals> type);
+const Stream& stream_for(RowType<OpenCalls> type);
+const Stream& stream_for(RowType<ScheduleRow> type);
+const Stream& stream_for(RowType<Gap> type);
+const Stream& stream_for(RowType<Event> type);
+const Stream& stream_for(RowType<Sample> type);
+const Stream& stream_for(RowType<SummaryRow> type);
+const Stream& stream_for(RowType<Loss> type);
+
+template <typename Row>
+const Stream& stream_of() {
+  return stream_for(RowType<Row>());
+}
+
+}  // namespace cs::store

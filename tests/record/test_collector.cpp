@@ -1,0 +1,96 @@
+// The collector with a source and a sink that it has never heard of, and the ids that sources give to
+// threads.
+#include "record/collector.hpp"
+#include "support/imports.hpp"
+
+using namespace cs;
+using namespace cs::record;
+using namespace cs::test;
+
+namespace {
+
+// It counts its reads outside pauses, and hands each count over as a bookmark.
+class Ticker final : public Source {
+ public:
+  explicit Ticker(SourceContext& context) : context_(context) {}
+  void read(Nanos /*now_ns*/) override { reads_ += paused_ ? 0 : 1; }
+  void flush(Nanos now_ns) override { context_.builder.add_bookmark({now_ns, std::to_string(reads_)}); }
+  void set_paused(bool paused) override { paused_ = paused; }
+  void finish(const std::optional<Exit>& /*exit*/) override { flush(context_.now_ns()); }
+
+ private:
+  SourceContext& context_;
+  bool paused_ = false;
+  int reads_ = 0;
+};
+
+struct InMemory final : store::BatchSink {
+  void write(store::Batch batch) override { all.append(std::move(batch)); }
+  void publish() override { published = true; }
+  void finish() override { finished = true; }
+  std::int64_t size_bytes() override { return all.weight().bytes; }
+
+  store::Batch all;
+  bool published = false;
+  bool finished = false;
+};
+
+}  // namespace
+
+class TestCollector : public QObject {
+  Q_OBJECT
+
+ private Q_SLOTS:
+  void any_source_reaches_any_sink_and_is_told_of_pauses() {
+    const ClockPair earlier = read_clocks(Clock::monotonic);
+    QTest::qSleep(1);
+    Sources sources{
+        std::make_unique<SourceContext>(Timebase(Clock::monotonic, earlier, read_clocks(Clock::monotonic)))};
+    sources.list.push_back(std::make_unique<Ticker>(*sources.context));
+    InMemory sink;
+    Collector collector(std::move(sources), sink);
+    QVERIFY(!sink.published);
+    collector.start();
+    QVERIFY(sink.published);
+    collector.collect();
+    collector.set_paused(true);  // It reads what came before the pause.
+    collector.collect();
+    collector.set_paused(false);
+    collector.collect();
+    collector.finish(std::nullopt, "stop");
+
+    QVERIFY(sink.finished);
+    QCOMPARE(sink.all.rows<Bookmark>().front().note, "1");
+    QCOMPARE(sink.all.rows<Bookmark>().back().note, "3");
+    QCOMPARE(sink.all.rows<Gap>().back().kind, Gap::Kind::pause);
+  }
+
+  void a_thread_keeps_its_id_until_every_source_can_have_seen_it_end() {
+    store::SessionBuilder builder;
+    ThreadTable threads(builder);
+    const ThreadId first = threads.watch({7, 8}, "worker").id;
+    threads.note_ring_gone({7, 8});
+    for (int round = 0; round < 3; ++round) threads.end_round();
+    QCOMPARE(threads.id_of({7, 8}, "after exec"), first);
+    threads.note_exit({7, 8});
+    threads.end_round();
+    QCOMPARE(threads.id_of({7, 8}, "seen late"), first);
+    threads.end_round();
+    QVERIFY(threads.id_of({7, 8}, "another") != first);
+  }
+
+  void each_thread_of_a_real_program_has_one_id() {
+    const Sandbox box;
+    box.record({"--", "sh", "-c", "known_scopes threads 10; known_scopes children 10"});
+    const auto count = [&](const QString& sql) {
+      return box.run({"sqlite3", Sandbox::session, sql}).out.toInt();
+    };
+    QCOMPARE(count("SELECT count(DISTINCT tid) FROM threads JOIN chunks ON thread = threads.id"), 6);
+    if (!perf_works(Rights::ours)) QSKIP("this machine refuses perf events, so only the probe names threads");
+    QCOMPARE(count("SELECT count(*) FROM threads"), count("SELECT count(DISTINCT tid) FROM threads"));
+    QCOMPARE(count("SELECT count(DISTINCT thread) FROM chunks JOIN schedules USING (thread)"), 6);
+  }
+};
+
+QTEST_GUILESS_MAIN(TestCollector)
+#include "test_collector.moc"
