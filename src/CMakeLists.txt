@@ -27,6 +27,7 @@ target_compile_definitions(cs_base PUBLIC CYCLESCOPE_VERSION="${PROJECT_VERSION}
 target_precompile_headers(cs_base PRIVATE <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <mutex>
   <optional> <set> <span> <variant> <vector> <fmt/format.h>)
 cyclescope_library(model USES cs_base)
+target_include_directories(cs_model SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
 
 # The presets are compiled in, so that the programs work from anywhere.
 set(presets_file ${PROJECT_SOURCE_DIR}/resources/presets.txt)
@@ -36,7 +37,7 @@ file(CONFIGURE OUTPUT generated/presets.inc CONTENT "R\"presets(@presets@)preset
 cyclescope_library(formula USES cs_model)
 target_include_directories(cs_formula PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
-cyclescope_library(store USES cs_model PRIVATELY SQLite::SQLite3 PkgConfig::zstd ZLIB::ZLIB)
+cyclescope_library(store USES cs_model PRIVATELY cyclescope::probe SQLite::SQLite3 PkgConfig::zstd ZLIB::ZLIB)
 cyclescope_library(kernel USES cs_base cyclescope::probe)
 cyclescope_library(counters USES cs_model cs_kernel)
 cyclescope_library(record USES cs_counters cs_formula cs_store Threads::Threads PRIVATELY CLI11::CLI11)

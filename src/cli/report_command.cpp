@@ -14,6 +14,8 @@ namespace {
 constexpr const char* report_examples = R"(Examples:
   cyclescope report run.cyclescope
   cyclescope report run.cyclescope --table worst --name infer --limit 5
+  cyclescope report run.cyclescope --table tags --name infer
+  cyclescope report run.cyclescope --table worst --tag batch=64
   cyclescope report run.cyclescope --table counters --from 10 --to 12.5
   cyclescope report run.cyclescope --table counters -m 'ipc = instructions / cycles'
   cyclescope report run.cyclescope --table calls --format csv > calls.csv)";
@@ -79,6 +81,16 @@ Command define_report(CLI::App& app) {
   add_formula_option(*parser, arguments->question.formulas);
   parser->add_option("--thread", arguments->question.threads.tid, "Only this thread")->type_name("TID");
   parser->add_option("--pid", arguments->question.threads.pid, "Only this process")->type_name("PID");
+  parser
+      ->add_option_function<std::vector<std::string>>(
+          "--tag",
+          [arguments](const std::vector<std::string>& texts) {
+            for (const std::string& text : texts)
+              arguments->question.tags.push_back(TagCondition::parse(text));
+          },
+          "Only the calls with this tag, whose VALUE may be a range such as 8..64; repeat it for more")
+      ->allow_extra_args(false)
+      ->type_name("KEY=VALUE");
   add_range_options(*parser, arguments->question.range);
   parser
       ->add_option_function<std::string>(

@@ -1,5 +1,5 @@
 // A small inference server with three rare stalls: a wait for a lock, a burst of page faults, and a hard
-// input.
+// input. One tenant's requests are also slower than the others', which their tags show.
 #include "model.hpp"
 
 #include <cyclescope/cyclescope.hpp>
@@ -69,6 +69,10 @@ class Server {
   Request next_request() {
     Request request{++last_id_};
     for (unsigned char& pixel : request.pixels) pixel = static_cast<unsigned char>(random_());
+    constexpr std::array tenants{"search", "mobile", "photos"};
+    const bool is_scan = random_() % 32 == 0;
+    request.tenant = is_scan ? "scanner" : tenants.at(random_() % tenants.size());
+    request.augmentations = is_scan ? 12 : 1;
     if (request.id % 7919 == 1500) {
       request.needs_big_buffer = true;
       CYCLESCOPE_EVENT("large input", "request %ld needs a 4 MB buffer", request.id);

@@ -93,6 +93,8 @@ Model::Model()
 std::size_t Model::infer(const Request& request) {
   // Being counted gives it causes even where perf events are refused.
   CYCLESCOPE_COUNTED("infer");
+  CYCLESCOPE_TAG("tenant", request.tenant);
+  CYCLESCOPE_TAG("passes", request.augmentations);
   const Image image = decode(request);
   Features features = alloc_buffer(request);
   std::array<float, kernel_side * kernel_side> kernel{};

@@ -14,6 +14,7 @@ inline constexpr std::size_t image_side = 20;
 struct Request {
   long id = 0;
   std::array<unsigned char, image_side * image_side> pixels{};
+  const char* tenant = "";
   int augmentations = 1;          // an ambiguous image is convolved many times over
   bool needs_big_buffer = false;  // too big for the pool, so its memory comes fresh from the kernel
 };

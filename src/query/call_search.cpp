@@ -14,13 +14,15 @@ void collect(Session& session, TimeRange range, std::optional<ThreadId> thread, 
   for (const Session::ChunkPlace& place : session.chunks_in(range)) {
     std::optional<std::size_t>& last = last_of[place.thread];
     if (place.thread != thread.value_or(place.thread) || (!goes_on() && !last)) continue;
+    std::uint32_t index = 0;
     session.walk_until(
         place, range.to,
         [&](const Call& call) {
           last.reset();
+          const store::CallPlace call_place{place.id, index++};
           if (!range.contains(call.end_ns()) || !goes_on() || !wants(call)) return;
           last = found.size();
-          found.push_back({call});
+          found.push_back({call, {}, call_place});
         },
         [&](const Sample& count) {
           if (last) found[*last].counts.push_back(count);

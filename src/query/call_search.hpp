@@ -8,6 +8,7 @@ namespace cs::query {
 struct FoundCall {
   Call call;
   std::vector<Sample> counts;  // of a counted call
+  store::CallPlace place;      // unless it is a stall or an event's cost
 };
 
 // Empty if it was folded, or its detail has been dropped.

@@ -1,7 +1,6 @@
 #include "query/call_tree.hpp"
 
 #include "query/call_paths.hpp"
-#include "store/summariser.hpp"
 
 namespace cs::query {
 namespace {
@@ -56,21 +55,6 @@ std::vector<TreeRow> call_tree(Session& session, TimeRange range, const ThreadFi
                  });
   drop_empty_leaves(0);
   return rows;
-}
-
-std::map<NameId, ScopeStats> scope_stats_of_threads(Session& session, TimeRange range,
-                                                    const ThreadFilter& threads) {
-  store::Summariser summariser;
-  for (const Session::ChunkPlace& place : session.chunks_in(range)) {
-    if (!threads.passes(session.thread(place.thread))) continue;
-    session.walk(place, [&](const Call& call) {
-      if (range.contains(call.end_ns())) summariser[session.name(call.name).id].add(call);
-    });
-  }
-  std::map<NameId, ScopeStats> stats;
-  summariser.take_each([&](NameId name, DurationSummary calls) { stats[name].detailed = std::move(calls); });
-  add_open_calls(session, NameKind::scope, range, threads, stats);
-  return stats;
 }
 
 TimeRange last_part_with(Session& session, TimeRange range, std::int64_t most_calls) {

@@ -1,4 +1,4 @@
-// Statistics by path and by thread. Summaries know neither, so these decode every call of their range.
+// Statistics by path. Summaries know no paths, so this decodes every call of its range.
 #pragma once
 
 #include "query/durations.hpp"
@@ -14,9 +14,6 @@ struct TreeRow {
 // Each row comes before its children, and the dearest sibling first. Spans are roots. Paths are followed 64
 // deep, and deeper calls count as children of the 64th scope.
 std::vector<TreeRow> call_tree(Session& session, TimeRange range, const ThreadFilter& threads);
-
-std::map<NameId, ScopeStats> scope_stats_of_threads(Session& session, TimeRange range,
-                                                    const ThreadFilter& threads);
 
 // The end of the range, as far back as holds about so many calls.
 TimeRange last_part_with(Session& session, TimeRange range, std::int64_t most_calls);

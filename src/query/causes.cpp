@@ -220,6 +220,7 @@ void Explainer::put_in_words(Explanation& result) const {
     result.line += fmt::format(", {:.{}f}× the median", times, times < 10 ? 1 : 0);
   }
   if (!result.brief.empty()) result.line += ": " + result.brief;
+  if (result.suspect) result.line += "; " + result.suspect->text();
 }
 
 Explanation Explainer::explain(const WorstCall& call) {
@@ -234,6 +235,8 @@ Explanation Explainer::explain(const WorstCall& call) {
     result.cause = cause_of(result.breakdown, result.typical, found->call.duration_ns);
     result.counts = std::move(found->counts);
     look_inside(found->call, result);
+    result.tags = TagReader(session_).of(found->place);
+    result.suspect = suspects_->of(session_, found->call, result.tags);
   } else if (kind == NameKind::scope) {
     result.breakdown.why_unknown =
         call.folded ? "a full ring folded it" : "--max-size has dropped its detail";

@@ -3,6 +3,7 @@
 
 #include "query/breakdown.hpp"
 #include "query/call_paths.hpp"
+#include "query/tag_analysis.hpp"
 
 namespace cs::query {
 
@@ -32,6 +33,8 @@ struct Explanation {
   std::vector<Sample> counts;
   std::string brief;  // "blocked 5.16 ms in load_weights"
   std::string line;   // "5.21 ms, 127× the median: blocked 5.16 ms in load_weights"
+  Tags tags;
+  std::optional<Suspect> suspect;  // one of those tags; `line` ends with it
 };
 
 // The calls above p99.
@@ -44,7 +47,9 @@ struct Tail {
 // Medians are those of the whole session, so a call has one explanation whatever the range. For one snapshot.
 class Explainer {
  public:
-  explicit Explainer(Session& session) : session_(session), breakdowns_(session) {}
+  // A reader that makes many of these keeps `suspects` between them.
+  explicit Explainer(Session& session, std::shared_ptr<Suspects> suspects = std::make_shared<Suspects>())
+      : session_(session), breakdowns_(session), suspects_(std::move(suspects)) {}
 
   Explanation explain(const WorstCall& call);
   // It decodes about `most_calls`.
@@ -68,6 +73,7 @@ class Explainer {
 
   Session& session_;
   Breakdowns breakdowns_;
+  std::shared_ptr<Suspects> suspects_;
   std::map<NameId, Usual> usual_;
 };
 

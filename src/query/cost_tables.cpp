@@ -74,22 +74,6 @@ Row scope_row(const Name& name, const ScopeStats& scope, std::optional<double> h
           name.line == 0 ? Cell() : Cell(std::int64_t{name.line})};
 }
 
-// For the tables that are made from the calls themselves.
-void prepare_to_decode(TableJob& job) {
-  Question& question = job.question;
-  if (const TimeRange part = question.most_calls
-                                 ? last_part_with(job.session, question.range, *question.most_calls)
-                                 : question.range;
-      part != question.range) {
-    question.range = part;
-    job.notices.push_back(fmt::format(
-        "the range has too many calls to go through, so this is for its last {}",
-        format_duration(static_cast<double>(part.within(job.session.progress().range()).length()))));
-  }
-  job.note_folded(std::nullopt, "they have no thread or parent, and are left out");
-  job.note_thinning();
-}
-
 Nanos time_in(const ScopeStats& stats) { return stats.busy_ns().value_or(stats.total_ns()); }
 
 }  // namespace
@@ -97,19 +81,23 @@ Nanos time_in(const ScopeStats& stats) { return stats.busy_ns().value_or(stats.t
 void write_scopes(TableJob& job) {
   const std::optional<Name> only = job.named({NameKind::scope});
   const Question& question = job.question;
-  question.threads.any() ? prepare_to_decode(job) : job.widen_range();
-  const std::map<NameId, ScopeStats> stats =
-      question.threads.any() ? scope_stats_of_threads(job.session, question.range, question.threads)
-                             : scope_stats(job.session, question.range);
+  const CallFilter filter = question.filter();
+  filter.any() ? job.prepare_to_decode(std::nullopt, !filter.tags.empty()) : job.widen_range();
+  const std::map<NameId, ScopeStats> stats = filter.any()
+                                                 ? scope_stats_where(job.session, question.range, filter)
+                                                 : scope_stats(job.session, question.range);
   const std::optional<double> hz = number_in(job.session.info(store::info_key::clock_hz));
 
-  const CountedColumns counted(job.session, question.formulas, question.range, question.threads);
+  const CountedColumns counted(job.session, question.formulas, question.range, filter);
+  const std::size_t unfinished_place = Table(scope_columns()).find_column("unfinished").value();
   std::vector<Column> columns = scope_columns();
   counted.add_columns(columns);
   columns.push_back({"running_ns", Style::duration, "Running", true});
   job.sink.begin(std::move(columns));
   for (const auto& [name, scope] : by_cost(job.session, stats, only, time_in)) {
     Row row = scope_row(*name, *scope, hz);
+    // The tags of a call are known only once it has ended.
+    if (!filter.tags.empty()) row.at(unfinished_place).emplace<std::monostate>();
     counted.add_cells(name->id, *scope, row);
     // Younger calls come and go between two commits.
     row.emplace_back();
@@ -120,7 +108,7 @@ void write_scopes(TableJob& job) {
 
 void write_tree(TableJob& job) {
   const std::optional<Name> only = job.named({NameKind::scope});
-  prepare_to_decode(job);
+  job.prepare_to_decode(std::nullopt, false);
   const std::optional<double> hz = number_in(job.session.info(store::info_key::clock_hz));
   Table header(scope_columns());
   const std::size_t unfinished_place = header.find_column("unfinished").value();

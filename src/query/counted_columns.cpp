@@ -6,7 +6,7 @@
 namespace cs::query {
 
 CountedColumns::CountedColumns(Session& session, std::span<const Formula> more, TimeRange range,
-                               const ThreadFilter& threads)
+                               const CallFilter& filter)
     : formulas_(session, more) {
   std::set<std::optional<CounterId>> by_scope;
   for (const Counter& counter : session.counters()) {
@@ -16,7 +16,8 @@ CountedColumns::CountedColumns(Session& session, std::span<const Formula> more, 
     if (counter.is_listed() && (counter.kind == CounterKind::count || by_scope.contains(counter.id)))
       counters_.push_back(counter);
   }
-  for (auto& [id, samples] : counted_calls_in(session, range, threads)) {
+  for (auto& [id, samples] :
+       filter.any() ? counts_where(session, range, filter) : counted_calls_in(session, range)) {
     const Counter& part = session.counter(id);
     if (part.whole && part.scope && samples.count + samples.missing > 0)
       by_scope_[*part.scope][*part.whole] = std::move(samples);

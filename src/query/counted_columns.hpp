@@ -3,14 +3,14 @@
 #pragma once
 
 #include "model/table.hpp"
+#include "query/call_filter.hpp"
 #include "query/formulas.hpp"
 
 namespace cs::query {
 
 class CountedColumns {
  public:
-  CountedColumns(Session& session, std::span<const Formula> more, TimeRange range,
-                 const ThreadFilter& threads);
+  CountedColumns(Session& session, std::span<const Formula> more, TimeRange range, const CallFilter& filter);
 
   void add_columns(std::vector<Column>& columns) const;
   void add_cells(NameId scope, const ScopeStats& stats, Row& row) const;

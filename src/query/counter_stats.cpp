@@ -75,20 +75,15 @@ std::optional<Number> figure_of(const Counter& counter, const SampleSummary& sam
   return counter.kind == CounterKind::count ? total_of(counter, samples) : samples.mean();
 }
 
-std::map<CounterId, SampleSummary> counted_calls_in(Session& session, TimeRange range,
-                                                    const ThreadFilter& threads) {
+std::map<CounterId, SampleSummary> counted_calls_in(Session& session, TimeRange range) {
   std::map<CounterId, SampleSummary> all;
-  const store::Cover cover = threads.any() ? store::Cover{{}, {range}} : session.cover(range);
   for (const Counter& counter : session.counters()) {
-    if (!counter.scope) continue;
     // An import keeps these as rows, and a recording keeps them with the calls.
-    all[counter.id] = threads.any() ? SampleSummary() : samples_in(session, counter.id, range);
+    if (counter.scope) all[counter.id] = samples_in(session, counter.id, range);
   }
   if (all.empty()) return all;
-  for (const TimeRange end : cover.ends)
-    session.for_each_count(end, [&](ThreadId thread, const Sample& sample) {
-      if (threads.passes(session.thread(thread))) all[sample.counter].add(sample);
-    });
+  for (const TimeRange end : session.cover(range).ends)
+    session.for_each_count(end, [&](ThreadId, const Sample& sample) { all[sample.counter].add(sample); });
   return all;
 }
 

@@ -22,8 +22,7 @@ std::string status_of(const Counter& counter, const SampleSummary& samples);
 std::optional<Number> figure_of(const Counter& counter, const SampleSummary& samples);
 
 // What the calls of counted scopes counted, by the counter that stands for each scope and counter.
-std::map<CounterId, SampleSummary> counted_calls_in(Session& session, TimeRange range,
-                                                    const ThreadFilter& threads = {});
+std::map<CounterId, SampleSummary> counted_calls_in(Session& session, TimeRange range);
 
 struct InstanceFigure {
   bool present = false;  // it has samples

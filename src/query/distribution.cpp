@@ -26,7 +26,8 @@ void add_calls(Session& session, const Subject& subject, TimeRange range, Distri
   if (!calls.empty()) result.worst = calls.front().outlier.duration_ns;
   if (result.picked) {
     calls.clear();
-    for (const auto& [call, counts] : pick_calls(session, series, range, *result.picked, {picked_rows}))
+    for (const auto& [call, counts, place] :
+         pick_calls(session, series, range, *result.picked, {picked_rows}))
       calls.push_back({call.name, {call.duration_ns, call.end_ns(), call.thread}});
     std::sort(calls.begin(), calls.end(),
               [](const auto& a, const auto& b) { return slower(a.outlier, b.outlier); });

@@ -5,6 +5,23 @@
 namespace cs::query {
 namespace {
 
+// Returns how many rows the page has.
+std::int64_t place_page(std::int64_t all_rows, const PageWanted& wanted, ListingPage& page) {
+  const std::int64_t rows = all_rows <= wanted.whole_up_to ? all_rows : std::min(wanted.rows, all_rows);
+  page.all_rows = all_rows;
+  page.first_row = std::clamp<std::int64_t>(wanted.first_row.value_or(all_rows), 0, all_rows - rows);
+  return rows;
+}
+
+void add_call_rows(Session& session, std::span<const PlacedCall> calls, std::int64_t to_skip,
+                   std::int64_t rows, ListingPage& page) {
+  TagReader tags(session);
+  for (std::int64_t row = to_skip; row < std::min(to_skip + rows, std::ssize(calls)); ++row) {
+    const auto& [call, place] = calls[static_cast<std::size_t>(row)];
+    page.table.add(call_row(session, page.calls.emplace_back(call), tags.of(place)));
+  }
+}
+
 // The summaries say how many rows each bucket has, so only the buckets of the page are read.
 template <typename Count, typename Read>
 void read_page(Session& session, TimeRange range, const PageWanted& wanted, ListingPage& page, Count count,
@@ -13,11 +30,7 @@ void read_page(Session& session, TimeRange range, const PageWanted& wanted, List
     if (!part.during.within(range).empty() && !session.has_detail(range))
       range.from = std::max(range.from, part.during.to);
   }
-  page.all_rows = count(range);
-  const std::int64_t rows =
-      page.all_rows <= wanted.whole_up_to ? page.all_rows : std::min(wanted.rows, page.all_rows);
-  page.first_row =
-      std::clamp<std::int64_t>(wanted.first_row.value_or(page.all_rows), 0, page.all_rows - rows);
+  const std::int64_t rows = place_page(count(range), wanted, page);
 
   const store::Cover cover = session.cover(range);
   std::vector<std::pair<TimeRange, int>> parts;  // with their levels; the next is at the end
@@ -48,10 +61,11 @@ std::vector<Column> call_columns() {
           {"thread", Style::exact, "Thread"},
           {"depth", Style::exact, "Depth"},
           {"pid", Style::exact},
-          {"thread_name", Style::text, "Thread name"}};
+          {"thread_name", Style::text, "Thread name"},
+          {"tags", Style::text, "Tags", true}};
 }
 
-Row call_row(const Session& session, const Call& call) {
+Row call_row(const Session& session, const Call& call, const Tags& tags) {
   const Thread& thread = session.thread(call.thread);
   return {session.name(call.name).text,
           call.start_ns,
@@ -59,7 +73,18 @@ Row call_row(const Session& session, const Call& call) {
           thread.tid,
           std::int64_t{call.depth},
           thread.pid,
-          cell_unless_empty(thread.name)};
+          cell_unless_empty(thread.name),
+          json_cell(tags)};
+}
+
+std::vector<PlacedCall> calls_in_order(Session& session, std::optional<NameId> only, TimeRange range,
+                                       const CallFilter& filter) {
+  std::vector<PlacedCall> calls;
+  for_each_call_where(session, range, filter, [&](const Call& call, CallPlace place) {
+    if (call.name == only.value_or(call.name)) calls.push_back({call, place});
+  });
+  std::ranges::stable_sort(calls, {}, [](const PlacedCall& placed) { return placed.call.end_ns(); });
+  return calls;
 }
 
 std::vector<Column> event_columns() {
@@ -94,16 +119,17 @@ ListingPage page_of_calls(Session& session, NameId scope, TimeRange range, const
       session, range, wanted, page,
       [&](TimeRange part) { return durations_in(session, Series::of(Measure::calls, scope), part).count; },
       [&](TimeRange part, std::int64_t to_skip, std::int64_t rows) {
-        std::vector<Call> calls;
-        session.for_each_call(part, [&](const Call& call) {
-          if (call.name == scope) calls.push_back(call);
-        });
-        std::stable_sort(calls.begin(), calls.end(),
-                         [](const Call& a, const Call& b) { return a.end_ns() < b.end_ns(); });
-        for (std::int64_t row = to_skip; row < std::min(to_skip + rows, std::ssize(calls)); ++row) {
-          page.table.add(call_row(session, page.calls.emplace_back(calls[static_cast<std::size_t>(row)])));
-        }
+        add_call_rows(session, calls_in_order(session, scope, part), to_skip, rows, page);
       });
+  return page;
+}
+
+ListingPage page_of_calls_where(Session& session, NameId scope, TimeRange range, const CallFilter& filter,
+                                const PageWanted& wanted) {
+  ListingPage page{Table(call_columns())};
+  const std::vector<PlacedCall> calls = calls_in_order(session, scope, range, filter);
+  const std::int64_t rows = place_page(std::ssize(calls), wanted, page);
+  add_call_rows(session, calls, page.first_row, rows, page);
   return page;
 }
 

@@ -2,12 +2,21 @@
 #pragma once
 
 #include "model/table.hpp"
-#include "query/durations.hpp"
+#include "query/call_filter.hpp"
 
 namespace cs::query {
 
 std::vector<Column> call_columns();
-Row call_row(const Session& session, const Call& call);
+Row call_row(const Session& session, const Call& call, const Tags& tags);
+
+struct PlacedCall {
+  Call call;
+  CallPlace place;
+};
+// Of one scope or of all, in the order in which they ended.
+std::vector<PlacedCall> calls_in_order(Session& session, std::optional<NameId> only, TimeRange range,
+                                       const CallFilter& filter = {});
+
 std::vector<Column> event_columns();
 Row event_row(const Session& session, Event event);
 
@@ -26,6 +35,9 @@ struct ListingPage {
 
 // In order of time. They leave out the part of the range that --max-size has thinned.
 ListingPage page_of_calls(Session& session, NameId scope, TimeRange range, const PageWanted& wanted);
+// With a filter there are no summaries to go by, so this holds all the calls that pass. Keep the range short.
+ListingPage page_of_calls_where(Session& session, NameId scope, TimeRange range, const CallFilter& filter,
+                                const PageWanted& wanted);
 ListingPage page_of_events(Session& session, TimeRange range, const PageWanted& wanted);
 
 // The newest events whose type or text holds `filter`, oldest first. It takes its own snapshots.

@@ -49,22 +49,21 @@ void write_calls(TableJob& job) {
   }
   job.sink.begin(call_columns());
   while (!left.empty() && !job.full()) {
-    std::vector<Call> calls;
+    std::vector<PlacedCall> calls;
+    std::optional<TagReader> tags;
     {
       const Session::Snapshot snapshot(job.session);
       left.from = job.session.next_call_from(left.from).value_or(left.to);
       const TimeRange page = left.within({0, left.from + store::width_of(0) / 4});
-      job.session.for_each_call(page, [&](const Call& call) {
-        if ((!only || call.name == only->id) && job.question.threads.passes(job.session.thread(call.thread)))
-          calls.push_back(call);
-      });
+      calls = calls_in_order(job.session, only ? std::optional(only->id) : std::nullopt, page,
+                             job.question.filter());
+      // The tags are decoded now, since --max-size may drop them once the snapshot has gone.
+      tags.emplace(job.session);
+      for (const PlacedCall& placed : calls) tags->of_chunk(placed.place.chunk);
       left.from = page.to;
     }
-    std::stable_sort(calls.begin(), calls.end(),
-                     [](const Call& a, const Call& b) { return a.end_ns() < b.end_ns(); });
-    for (auto call = calls.begin(); call != calls.end() && !job.full(); ++call) {
-      job.add(call_row(job.session, *call));
-    }
+    for (auto placed = calls.begin(); placed != calls.end() && !job.full(); ++placed)
+      job.add(call_row(job.session, placed->call, tags->of(placed->place)));
   }
 }
 

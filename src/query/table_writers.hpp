@@ -19,6 +19,9 @@ struct TableJob {
   // Widens the question's range to what the session can answer for exactly, with a notice.
   void widen_range();
 
+  // For a table that is made from the calls themselves: keeps the range within `most_calls`, and says what is
+  // left out. A statistic `by_tag` leaves out the thinned stretches whole.
+  void prepare_to_decode(std::optional<NameId> only, bool by_tag);
   void note_folded(std::optional<NameId> only, std::string_view consequence);
   void note_thinning();
   // Empty if the question names nothing. They throw Error if it names nothing of these kinds.
@@ -35,6 +38,7 @@ void write_scopes(TableJob& job);
 void write_tree(TableJob& job);
 void write_stalls(TableJob& job);
 void write_causes(TableJob& job);
+void write_tags(TableJob& job);
 void write_threads(TableJob& job);
 void write_bookmarks(TableJob& job);
 void write_event_types(TableJob& job);

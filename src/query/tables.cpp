@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "query/axis.hpp"
+#include "query/call_tree.hpp"
 #include "query/table_writers.hpp"
 
 namespace cs::query {
@@ -11,27 +12,30 @@ namespace {
 struct TableKind {
   std::string_view name;
   void (*write)(TableJob&);
-  bool streams = false;
-  bool knows_threads = false;
+  bool is_paged = false;  // it can be of any length, and takes a snapshot for each page
+  bool by_thread = false;
+  bool by_tag = false;
+  bool is_all_durations = false;  // it has no rows if the session has no times
 };
 
-constexpr std::array<TableKind, 15> kinds{{
-    {"scopes", write_scopes, false, true},
-    {"tree", write_tree, false, true},
-    {"stalls", write_stalls, false, true},
-    {"counters", write_counters},
-    {"samples", write_samples, true},
-    {"events", write_events, true, true},
-    {"event-types", write_event_types},
-    {"histogram", write_histogram},
-    {"worst", write_worst},
-    {"causes", write_causes},
-    {"calls", write_calls, true, true},
-    {"threads", write_threads, false, true},
-    {"bookmarks", write_bookmarks},
-    {"losses", write_losses},
-    {"info", write_info},
-}};
+constexpr std::array kinds{
+    TableKind{.name = "scopes", .write = write_scopes, .by_thread = true, .by_tag = true},
+    TableKind{.name = "tree", .write = write_tree, .by_thread = true},
+    TableKind{.name = "stalls", .write = write_stalls, .by_thread = true},
+    TableKind{.name = "counters", .write = write_counters},
+    TableKind{.name = "samples", .write = write_samples, .is_paged = true},
+    TableKind{.name = "events", .write = write_events, .is_paged = true, .by_thread = true},
+    TableKind{.name = "event-types", .write = write_event_types},
+    TableKind{.name = "histogram", .write = write_histogram, .by_tag = true, .is_all_durations = true},
+    TableKind{.name = "worst", .write = write_worst, .by_tag = true, .is_all_durations = true},
+    TableKind{.name = "causes", .write = write_causes, .is_all_durations = true},
+    TableKind{.name = "tags", .write = write_tags, .is_all_durations = true},
+    TableKind{.name = "calls", .write = write_calls, .is_paged = true, .by_thread = true, .by_tag = true},
+    TableKind{.name = "threads", .write = write_threads, .by_thread = true},
+    TableKind{.name = "bookmarks", .write = write_bookmarks},
+    TableKind{.name = "losses", .write = write_losses},
+    TableKind{.name = "info", .write = write_info},
+};
 
 constexpr std::array<const char*, 3> kind_words{"scope", "event type", "stall"};
 
@@ -69,6 +73,21 @@ std::string hint_for(const Session& session, const std::string& text, std::span<
   return suggest_if_near(text, others);
 }
 
+void check_tags(Session& session, const TableKind& kind, std::span<const TagCondition> conditions) {
+  if (!kind.by_tag)
+    throw Error("the table '{}' cannot be filtered by tag; scopes, histogram, worst and calls can",
+                kind.name);
+  const Session::Snapshot snapshot(session);
+  std::vector<std::string> keys;
+  for (const auto& [scope, its_keys] : store::tag_keys(session))
+    keys.insert(keys.end(), its_keys.begin(), its_keys.end());
+  for (const TagCondition& condition : conditions) {
+    if (std::ranges::count(keys, condition.key()) == 0)
+      throw Error("the session has no tag named '{}'.{}", condition.key(),
+                  suggest_if_near(condition.key(), keys));
+  }
+}
+
 }  // namespace
 
 void TableJob::add(Row row) {
@@ -84,6 +103,23 @@ void TableJob::widen_range() {
   notices.push_back(fmt::format(
       "the range was widened to run from {:.9f} s to {:.9f} s, because there is no detail at its edges",
       to_seconds(wide.from), to_seconds(std::min(wide.to, session.progress().range().to))));
+}
+
+void TableJob::prepare_to_decode(std::optional<NameId> only, bool by_tag) {
+  if (const TimeRange part = question.most_calls
+                                 ? last_part_with(session, question.range, *question.most_calls)
+                                 : question.range;
+      part != question.range) {
+    question.range = part;
+    notices.push_back(
+        fmt::format("the range has too many calls to go through, so this is for its last {}",
+                    format_duration(static_cast<double>(part.within(session.progress().range()).length()))));
+  }
+  note_folded(only, "they have no thread, parent or tags, and are left out");
+  if (!by_tag) return note_thinning();
+  if (!session.has_detail(question.range))
+    notices.emplace_back(
+        "--max-size has dropped calls from this range, so this is only for the part that still has them all");
 }
 
 void TableJob::note_folded(std::optional<NameId> only, std::string_view consequence) {
@@ -141,12 +177,13 @@ Notices answer(Session& session, std::string_view table, const Question& questio
   if (kind == kinds.end())
     throw Error("there is no table named '{}'; the tables are {}", table, fmt::join(table_names(), ", "));
   if (question.threads.any()) {
-    if (!kind->knows_threads) throw Error("the table '{}' cannot be filtered by thread or process", table);
+    if (!kind->by_thread) throw Error("the table '{}' cannot be filtered by thread or process", table);
     const Session::Snapshot snapshot(session);
     const auto passes = [&](const Thread& thread) { return question.threads.passes(thread); };
     if (std::none_of(session.threads().begin(), session.threads().end(), passes))
       throw Error("the session has no such thread or process; the table 'threads' lists them");
   }
+  if (!question.tags.empty()) check_tags(session, *kind, question.tags);
   if (!question.formulas.empty()) {
     const Session::Snapshot snapshot(session);
     static_cast<void>(
@@ -156,12 +193,11 @@ Notices answer(Session& session, std::string_view table, const Question& questio
     const Session::Snapshot snapshot(session);
     return Axis::of(session).is_time();
   }();
-  WithoutDurations untimed(
-      rows, kind->write != write_histogram && kind->write != write_worst && kind->write != write_causes);
+  WithoutDurations untimed(rows, !kind->is_all_durations);
   RowSink& sink = is_timed ? rows : untimed;
   Table whole;
-  TableJob job{session, question, kind->streams ? sink : whole, {}};
-  if (kind->streams) {
+  TableJob job{session, question, kind->is_paged ? sink : whole, {}};
+  if (kind->is_paged) {
     kind->write(job);
   } else {
     {

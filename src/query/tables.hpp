@@ -1,7 +1,7 @@
 // The tables that the report prints and the dashboard shows. docs/command-line.md describes their columns.
 #pragma once
 
-#include "query/durations.hpp"
+#include "query/call_filter.hpp"
 
 namespace cs::query {
 
@@ -14,6 +14,9 @@ struct Question {
   bool for_people = false;            // a coarser histogram, and a shorter list of worst calls
   ThreadFilter threads;
   std::optional<std::int64_t> most_calls;  // a table that has to decode more is for the end of the range only
+  std::vector<TagCondition> tags;          // only the calls that have them all
+
+  [[nodiscard]] CallFilter filter() const { return {threads, tags}; }
 };
 
 // What a reader of the answer has to know, such as that its range was widened.

@@ -17,6 +17,7 @@ Nanos edge_at(Histogram::Bin bin) {
 }
 
 std::optional<Name> any_named(const TableJob& job) {
+  if (!job.question.tags.empty()) return job.named({NameKind::scope});
   return job.named({NameKind::scope, NameKind::event_type, NameKind::stall});
 }
 
@@ -36,10 +37,16 @@ Table histogram_table(const Histogram& histogram, Histogram::Bin bins_per_row) {
 void write_histogram(TableJob& job) {
   const std::optional<Name> name = any_named(job);
   if (!name) throw Error("the histogram needs a scope, an event type or a stall; give it with --name");
-  job.widen_range();
-  job.note_folded(name->id, "the histogram leaves them out");
-  const DurationSummary summary =
-      durations_in(job.session, Series::of(store::measure_of(name->kind), name->id), job.question.range);
+  DurationSummary summary;
+  if (job.question.tags.empty()) {
+    job.widen_range();
+    job.note_folded(name->id, "the histogram leaves them out");
+    summary =
+        durations_in(job.session, Series::of(store::measure_of(name->kind), name->id), job.question.range);
+  } else {
+    job.prepare_to_decode(name->id, true);
+    summary = durations_where(job.session, name->id, job.question.range, job.question.filter());
+  }
   Table table =
       histogram_table(summary.histogram, job.question.for_people ? Histogram::bins_per_doubling / 4 : 1);
   if (job.question.for_people) {
@@ -71,7 +78,8 @@ Table worst_table(const Session& session, std::span<const Explanation> calls) {
                {"thread_name", Style::text, "Thread name"},
                {"migrations", Style::amount},
                {"why_unknown", Style::text},
-               {"explanation", Style::text, "Duration and cause"}});
+               {"explanation", Style::text, "Duration and cause"},
+               {"tags", Style::text, "Tags", true}});
   for (const Explanation& explained : calls) {
     const WorstCall& call = explained.call;
     const Breakdown& breakdown = explained.breakdown;
@@ -84,7 +92,7 @@ Table worst_table(const Session& session, std::span<const Explanation> calls) {
                explained.where ? Cell(session.name(*explained.where).text) : Cell(),
                thread != nullptr ? Cell(thread->pid) : Cell(),
                thread != nullptr ? cell_unless_empty(thread->name) : Cell(), cell(breakdown.migrations),
-               cell_unless_empty(breakdown.why_unknown), explained.line});
+               cell_unless_empty(breakdown.why_unknown), explained.line, json_cell(explained.tags)});
   }
   return table;
 }
@@ -98,23 +106,30 @@ void write_worst(TableJob& job) {
   const Measure measure = only         ? store::measure_of(only->kind)
                           : has_scopes ? Measure::calls
                                        : Measure::stalls;
-  job.widen_range();
-  job.note_folded(id, "only the worst of each fold is listed, with no start or thread");
-  job.note_thinning();
+  const std::size_t limit = job.question.limit.value_or(job.question.for_people ? 20 : 100);
+  const bool by_tag = !job.question.tags.empty();
+  if (by_tag) {
+    job.prepare_to_decode(id, false);
+  } else {
+    job.widen_range();
+    job.note_folded(id, "only the worst of each fold is listed, with no start or thread");
+    job.note_thinning();
+  }
 
   tell_hung_scopes(hung_scopes(job.session, job.question.range), job.notices);
   Explainer explainer(job.session);
   std::vector<Explanation> calls;
   std::set<std::string> reasons;
-  for (const WorstCall& call : worst_calls(job.session, measure, id, job.question.range,
-                                           job.question.limit.value_or(job.question.for_people ? 20 : 100))) {
+  for (const WorstCall& call :
+       by_tag ? worst_calls_where(job.session, id, job.question.range, job.question.filter(), limit)
+              : worst_calls(job.session, measure, id, job.question.range, limit)) {
     calls.push_back(explainer.explain(call));
     calls.back().inside = {};
     if (const std::string& reason = calls.back().breakdown.why_unknown;
         !reason.empty() && reasons.insert(reason).second)
       job.notices.push_back("a cause is unknown because " + reason);
   }
-  if (id && measure == Measure::calls && job.question.for_people) {
+  if (id && measure == Measure::calls && job.question.for_people && !by_tag) {
     if (const Tail tail = explainer.tail(*id, job.question.range, 5'000'000); tail.examined > 0)
       job.notices.push_back("of the calls above p99: " + describe(tail));
   }

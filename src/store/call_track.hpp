@@ -64,16 +64,17 @@ class CallTrack {
   };
 
   // As `begin` and `end`, but faster, for up to `count` boundaries. `read(index, Boundary&)` returns false to
-  // stop. It also stops at a time after `latest`, or at any boundary that needs more care. Returns how many
-  // it took.
+  // stop. It also stops at a time after `latest`, at the end of one of the outermost `held` calls, or at any
+  // boundary that needs more care. Returns how many it took.
   template <typename Read>
-  [[gnu::flatten]] std::size_t add_plain(std::size_t count, Ticks latest, Read read) {
+  [[gnu::flatten]] std::size_t add_plain(std::size_t count, Ticks latest, std::size_t held, Read read) {
     constexpr std::size_t most = 512;
     std::array<std::uint32_t, most> ops;
     std::array<std::uint32_t, most> deltas;
     count = std::min({count, most, Chunk::max_ops - chunk_.ops.size()});
     // Copies stay in registers.
     const Ticks limit = std::min(chunk_limit_ticks_, latest);
+    const std::size_t floor = std::max(inherited_frames_, held);
     const Nanos origin_ns = chunk_.origin_ns;
     const std::uint64_t rate = chunk_.fixed_ns_per_tick;
     Ticks last = last_ticks_;
@@ -87,7 +88,7 @@ class CallTrack {
       if (next.begins) {
         ops[taken] = index_of(Op::begin) + index_of(next.name);
         push(next.name, next.time, now_ns);
-      } else if (frames_.size() > inherited_frames_ && frames_.back().name == next.name) {
+      } else if (frames_.size() > floor && frames_.back().name == next.name) {
         ops[taken] = index_of(end_at(now_ns));
       } else {
         break;
@@ -120,6 +121,7 @@ class CallTrack {
 
   // Of the call that has just ended, before anything else is added.
   [[nodiscard]] CallPlace last_call() const { return {chunk_id_, static_cast<std::uint32_t>(calls_ - 1)}; }
+  [[nodiscard]] NameId last_name() const { return last_name_; }
   [[nodiscard]] Nanos last_duration_ns() const { return last_duration_ns_; }
   [[nodiscard]] std::span<const Frame> frames() const { return frames_; }
   [[nodiscard]] ThreadId thread() const { return thread_; }
@@ -181,6 +183,7 @@ class CallTrack {
 
   [[gnu::always_inline]] void count(const Call& call) {
     ++calls_;
+    last_name_ = call.name;
     last_duration_ns_ = call.duration_ns;
     (*summariser_)[call.name].add(call);
   }
@@ -213,6 +216,7 @@ class CallTrack {
   std::int64_t calls_ = 0;
   std::int64_t closes_since_full_ = 0;
   Nanos earliest_ns_ = 0;
+  NameId last_name_{};
   Nanos last_duration_ns_ = 0;
   Ticks last_ticks_ = std::numeric_limits<Ticks>::min();
   Ticks chunk_limit_ticks_ = std::numeric_limits<Ticks>::min();

@@ -1,5 +1,7 @@
 #include "store/calls_module.hpp"
 
+#include "store/streams/tags.hpp"
+
 #include <sqlite3.h>
 
 #include <cmath>
@@ -10,8 +12,19 @@ namespace {
 constexpr const char* declaration =
     "CREATE TABLE x (name TEXT, start_ns INTEGER, duration_ns INTEGER, thread INTEGER, depth INTEGER, pid "
     "INTEGER,"
-    " thread_name TEXT, end_ns INTEGER, self_ns INTEGER)";
-enum Field : std::uint8_t { name, start_ns, duration_ns, thread, depth, pid, thread_name, end_ns, self_ns };
+    " thread_name TEXT, end_ns INTEGER, self_ns INTEGER, tags TEXT)";
+enum Field : std::uint8_t {
+  name,
+  start_ns,
+  duration_ns,
+  thread,
+  depth,
+  pid,
+  thread_name,
+  end_ns,
+  self_ns,
+  tags
+};
 
 struct CallsTable : sqlite3_vtab {
   Session* session = nullptr;
@@ -23,7 +36,13 @@ struct Wanted {
   TimeRange starts;
   TimeRange ends;
   Nanos shortest_ns = 0;
+  bool tags = false;
 };
+
+void give_text(sqlite3_context* result, const std::string& text) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): SQLITE_TRANSIENT is -1 as a pointer
+  sqlite3_result_text(result, text.c_str(), -1, SQLITE_TRANSIENT);
+}
 
 class Cursor : public sqlite3_vtab_cursor {
  public:
@@ -52,12 +71,16 @@ class Cursor : public sqlite3_vtab_cursor {
   [[nodiscard]] std::int64_t row() const { return row_; }
 
   void give(sqlite3_context* result, int field) const {
-    const Call& call = calls_.back();
+    const auto& [call, index] = calls_.back();
+    if (field == tags) {
+      const Cell json = json_cell(tags_.of(index));
+      if (!is_missing(json)) give_text(result, plain_text(json));
+      return;
+    }
     const Thread& owner = session_.thread(call.thread);
     if (field == name || field == thread_name) {
       const std::string& text = field == name ? session_.name(call.name).text : owner.name;
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): SQLITE_TRANSIENT is -1 as a pointer
-      if (field == name || !text.empty()) sqlite3_result_text(result, text.c_str(), -1, SQLITE_TRANSIENT);
+      if (field == name || !text.empty()) give_text(result, text);
       return;
     }
     const std::array<std::int64_t, self_ns + 1> numbers{
@@ -92,11 +115,14 @@ class Cursor : public sqlite3_vtab_cursor {
   }
 
   void decode_chunk() {
+    std::uint32_t index = 0;
     session_.walk(chunks_.back(), [&](const Call& call) {
       if (page_.contains(call.end_ns()) && wanted_.starts.contains(call.start_ns) &&
           call.duration_ns >= wanted_.shortest_ns && call.name == wanted_.name.value_or(call.name))
-        calls_.push_back(call);
+        calls_.emplace_back(call, index);
+      ++index;
     });
+    if (wanted_.tags && !calls_.empty()) tags_ = TagReader(session_).of_chunk(chunks_.back().id);
     chunks_.pop_back();
     std::reverse(calls_.begin(), calls_.end());
   }
@@ -106,7 +132,8 @@ class Cursor : public sqlite3_vtab_cursor {
   TimeRange left_;
   TimeRange page_;
   std::vector<Session::ChunkPlace> chunks_;  // these two hold what is next at their ends
-  std::vector<Call> calls_;
+  std::vector<std::pair<Call, std::uint32_t>> calls_;
+  ChunkTags tags_;  // of the chunk that those calls are from, by their indexes
   std::int64_t row_ = 0;
 };
 
@@ -141,6 +168,7 @@ int choose_plan(sqlite3_vtab* /*table*/, sqlite3_index_info* info) {
   }
   info->idxStr = sqlite3_mprintf("%s", plan.c_str());
   info->needToFreeIdxStr = 1;
+  info->idxNum = static_cast<int>(info->colUsed >> tags & 1U);
   return SQLITE_OK;
 }
 
@@ -186,9 +214,10 @@ sqlite3_module make_module() {
     delete static_cast<Cursor*>(cursor);
     return SQLITE_OK;
   };
-  module.xFilter = [](sqlite3_vtab_cursor* cursor, int, const char* plan, int count, sqlite3_value** values) {
+  module.xFilter = [](sqlite3_vtab_cursor* cursor, int uses_tags, const char* plan, int count,
+                      sqlite3_value** values) {
     return guarded(cursor, [&](Cursor& calls) {
-      Wanted wanted;
+      Wanted wanted{.tags = uses_tags != 0};
       for (int i = 0; i < count; ++i)
         narrow(wanted, session_of(cursor->pVtab), plan[2 * i] - '0', plan[2 * i + 1], values[i]);
       calls.start(wanted);

@@ -26,6 +26,19 @@ struct ChunkRow {
   Bytes data;
 };
 
+// The tags of the calls of one chunk.
+struct TagRow {
+  std::int64_t chunk = 0;
+  TimeRange during;  // the chunk's
+  Bytes data;
+};
+
+// A key that some call of the scope has.
+struct TagKeyRow {
+  NameId scope{};
+  std::string key;
+};
+
 struct ScheduleRow {
   ThreadId thread{};
   TimeRange during;  // within one bucket of level 0
@@ -65,6 +78,8 @@ const Stream& stream_for(RowType<Formula> type);
 const Stream& stream_for(RowType<BudgetRow> type);
 const Stream& stream_for(RowType<Bookmark> type);
 const Stream& stream_for(RowType<ChunkRow> type);
+const Stream& stream_for(RowType<TagRow> type);
+const Stream& stream_for(RowType<TagKeyRow> type);
 const Stream& stream_for(RowType<Fold> type);
 const Stream& stream_for(RowType<ScopeTotals> type);
 const Stream& stream_for(RowType<OpenCalls> type);

@@ -228,6 +228,7 @@ void SessionBuilder::collect_calls() {
     }
   }
   for (const ChunkRow& chunk : collector_.chunks) note_time(chunk.during.to - 1);
+  tags_.move_into(batch_);
   batch_.rows<ChunkRow>() = std::exchange(collector_.chunks, {});
 
   for (auto& entry : collector_.summarisers) {

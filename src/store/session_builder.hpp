@@ -5,6 +5,7 @@
 #include "store/call_track.hpp"
 #include "store/pyramid.hpp"
 #include "store/schedule.hpp"
+#include "store/tag_writer.hpp"
 
 #include <deque>
 #include <map>
@@ -58,6 +59,9 @@ class SessionBuilder {
   void add_bookmark(const Bookmark& bookmark) { batch_.add(bookmark); }
   // For the call that has just ended on the track.
   void add_counts(CallTrack& track, std::span<const CallCount> counts);
+  void add_tags(CallTrack& track, const Tags& tags) { tags_.add(track, tags); }
+  // For a writer that has to be quicker than `add_tags`.
+  TagWriter& tags() { return tags_; }
   void add_formula(const Formula& formula) { batch_.add(formula); }
   void add_fold(const Fold& fold);
   void add_unfinished(const OpenCalls& calls);
@@ -92,6 +96,7 @@ class SessionBuilder {
   std::vector<Counter> counters_;
 
   CallCollector collector_;
+  TagWriter tags_{collector_};
   ClockLine next_clock_;
   std::multimap<ThreadId, CallTrack> tracks_;
   std::map<std::pair<NameId, ThreadId>, OpenCalls> unfinished_;

@@ -11,12 +11,12 @@ namespace {
 using namespace cs;
 using namespace cs::record;
 
-// Names 2 to 4 are scopes, 5 is an event type, and 6 is a value.
+// Names 2 to 4 are scopes, 5 is an event type, 6 is a value, and 7 is the key of a tag.
 SharedArena& arena() {
   static const std::unique_ptr<SharedArena> shared = [] {
     using enum layout::NameKind;
     std::unique_ptr<SharedArena> made = SharedArena::create();
-    for (std::string name; const layout::NameKind kind : {scope, scope, scope, event, value})
+    for (std::string name; const layout::NameKind kind : {scope, scope, scope, event, value, tag_key})
       cyclescope::probe::intern(made->memory(), kind, name += 'n');
     return made;
   }();
@@ -44,6 +44,7 @@ void check(const store::Batch& batch, Nanos longest_ns) {
       total_ns += call.duration_ns;
     });
   }
+  for (const store::TagRow& row : batch.rows<store::TagRow>()) store::decode_chunk_tags(row.data);
   for (const store::ScopeTotals& totals : batch.rows<store::ScopeTotals>()) {
     calls -= totals.count;
     total_ns -= totals.total_ns;

@@ -8,7 +8,11 @@ int main(int argc, char** argv) {
     CYCLESCOPE_BEGIN_NAMED(inner, name);
     CYCLESCOPE_EVENT("round", "round %d", i);
     CYCLESCOPE_VALUE("index", i);
+    CYCLESCOPE_TAG(name, name);
     CYCLESCOPE_END(inner);
+    CYCLESCOPE_TAG("round", i);
+    CYCLESCOPE_TAG("half", i / 2.0);
+    CYCLESCOPE_TAG("size", sizeof(char));
     CYCLESCOPE_END(outer);
   }
 

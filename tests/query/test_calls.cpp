@@ -1,4 +1,5 @@
 // The questions that read single calls, against brute force, and the explanations of scripted calls.
+#include "query/call_filter.hpp"
 #include "query/call_lanes.hpp"
 #include "query/call_tree.hpp"
 #include "query/causes.hpp"
@@ -129,7 +130,7 @@ class TestCalls : public QObject {
           expected = {expected[0] + 1, expected[1] + call.duration_ns,
                       std::max(expected[2], call.duration_ns)};
       }
-      const ScopeStats stats = scope_stats_of_threads(made.session, range, threads)[name];
+      const ScopeStats stats = scope_stats_where(made.session, range, {threads})[name];
       RC_ASSERT((std::array{stats.count(), stats.total_ns(), stats.max_ns().value_or(0)} == expected));
     }));
   }

@@ -29,6 +29,7 @@ class TestFormats : public QObject {
         {"report", file, "--from", "7.05", "--to", "8.02"},
         {"query", file, "SELECT * FROM calls"},
         {"query", file, "SELECT " + counts.join(", ")},
+        {"report", file, "--table", "calls", "--tag", "kind=key"},
         {"compare", file, file},
         {"check", file, "--budget", "frame.max<1s"},
         {"export", file, "-f", "-o", "out.json"},
@@ -66,6 +67,7 @@ class TestFormats : public QObject {
     if (file.isEmpty()) make_sample(box.path());
     QVERIFY(file.isEmpty() || QFile::copy(file, box.file(Sandbox::session)));
     for (const QStringList& reading : every_reading(box)) {
+      if (reading.contains("--tag") && file.endsWith("format-1.cyclescope")) continue;
       const Result result = box.run(QStringList{"cyclescope"} + reading);
       CHECK_SUCCEEDS(result);
     }
@@ -96,6 +98,11 @@ class TestFormats : public QObject {
     QCOMPARE(columns_of(box.report("event-types"), "type count max_cost_ns"), "shown|100|128000000");
     QCOMPARE(columns_of(box.report("events", {"--from", "9.9"}), "elapsed_ns cost_ns text"),
              "9900000000|100000000|frame 99 ✓");
+    // Frame 10 lies in the thinned part, and is kept for being one of the worst.
+    QCOMPARE(columns_of(box.report("worst", {"--name", "frame", "--limit", "2"}), "tags"),
+             file.endsWith("format-1.cyclescope")
+                 ? "-; -"
+                 : R"({"kind":"key","number":10,"rate":29.97}; {"kind":"key","number":80,"rate":29.97})");
     QCOMPARE(columns_of(box.report("bookmarks"), "time_ns note"), "8000000000|the second stall");
     QCOMPARE(box.report("losses").texts("kind").join(' '),
              "folded-calls kernel-records thinned-calls thinned-events thinned-samples");

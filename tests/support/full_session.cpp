@@ -24,6 +24,7 @@ class Player {
     track.end(decoded_ns);
     builder.add_counts(track, std::array{store::CallCount{decode_faults_, store::PackedCount::of(3, 1)}});
     track.end(decoded_ns + millisecond);
+    builder.add_tags(track, {{"number", index}, {"kind", blocked_ns > 0 ? "key" : "delta"}, {"rate", 29.97}});
     builder.add_event(decoded_ns, shown_, main_, fmt::format("frame {} ✓", index));
     builder.add_sample({queue_, decoded_ns, 0, index % 4});
 

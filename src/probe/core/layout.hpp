@@ -31,6 +31,8 @@ inline constexpr std::uint32_t block_count = pool_words / block_words;
 inline constexpr std::uint32_t slot_count = 4096;
 inline constexpr std::uint32_t name_count = 1U << CYCLESCOPE_NAME_BITS_;
 inline constexpr std::uint32_t name_text_bytes = 16U << 20U;
+// Of the names. Keys that a program makes up as it goes must leave room for its scopes.
+inline constexpr std::uint32_t tag_key_count = 4096;
 inline constexpr std::size_t max_page_bytes = 65536;
 
 // Name 0 means "not looked up yet". Name 1 stands for every name that the table has no room for.
@@ -44,7 +46,7 @@ inline constexpr std::uint32_t first_name = 2;
 enum class Kind : std::uint8_t {
   begin = CYCLESCOPE_RECORD_BEGIN_,
   end = CYCLESCOPE_RECORD_END_,
-  extended = 3
+  extended = CYCLESCOPE_RECORD_EXTENDED_
 };
 
 // Extended records, with the words that follow the first. That one holds their number, so a recorder skips
@@ -59,6 +61,10 @@ enum class Type : std::uint8_t {
   event,          // time, size in bytes, text
   value,          // time, the bits of a double
   counts,         // plan, and a packed count for each of its entries: of the call that has just ended
+  // The name of these two is the tag's key. A value is the bits of a number, or a size in bytes and text.
+  tag,              // value: for this thread's innermost open call
+  span_tag,         // start, serial and how many tags the span had before, value
+  tagged_span_end,  // start, end, serial and how many tags it has
 };
 
 inline constexpr unsigned time_shift = 64 - CYCLESCOPE_TIME_BITS_;
@@ -69,6 +75,20 @@ constexpr Type type_of(std::uint64_t word) { return static_cast<Type>(word >> 24
 constexpr std::uint32_t payload_words_of(std::uint64_t word) {
   return static_cast<std::uint32_t>(word >> 32U);
 }
+
+// Of a tag's value: one of CYCLESCOPE_TAG_SIGNED_ and those after it.
+constexpr std::uint32_t tag_kind_of(std::uint64_t word) { return (word >> CYCLESCOPE_TAG_KIND_SHIFT_) % 16; }
+
+// A span's serial, and a count of its tags.
+struct SpanTags {
+  std::uint32_t serial = 0;
+  std::uint32_t count = 0;
+
+  static constexpr SpanTags in(std::uint64_t word) {
+    return {static_cast<std::uint32_t>(word >> 32U), static_cast<std::uint32_t>(word)};
+  }
+  [[nodiscard]] constexpr std::uint64_t word() const { return std::uint64_t{serial} << 32U | count; }
+};
 
 constexpr std::uint64_t extended(Type type, std::uint32_t name, std::uint32_t payload_words) {
   return std::uint64_t{payload_words} << 32U | std::uint64_t{static_cast<std::uint8_t>(type)} << 24U |
@@ -88,7 +108,7 @@ struct CountingPlan {
   std::array<Entry, max_counted> entries;
 };
 
-enum class Loss : std::uint8_t { events, values, names, threads, clock_steps, counts, unmapped, kinds };
+enum class Loss : std::uint8_t { events, values, names, threads, clock_steps, counts, unmapped, tags, kinds };
 
 struct Header {
   std::atomic<std::uint32_t> gate;  // 0, or a number that is new for each recording
@@ -111,6 +131,8 @@ struct Header {
   alignas(64) std::atomic<std::uint32_t> slots_used;  // no slot from here on has ever been taken
   std::atomic<std::uint32_t> names_used;
   std::atomic<std::uint32_t> name_text_used;
+  std::atomic<std::uint32_t> tag_keys_used;
+  std::atomic<std::uint32_t> tagged_spans;  // gives each its serial
   alignas(64) std::atomic<std::uint32_t> has_folds;
   alignas(64) std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Loss::kinds)> losses;
   alignas(64) std::array<CountingPlan, 4> plans;
@@ -140,6 +162,7 @@ struct alignas(128) Slot {
   std::atomic<std::uint64_t> folded_from;  // a gap record that the ring has no room for yet, or 0
   std::atomic<std::uint32_t> generation;   // the gate that the fields above and `first_block` belong to
   std::atomic<std::uint32_t> first_block;
+  std::uint32_t unopened_calls;  // that are open, and whose begins the ring had no room for
 
   alignas(64) std::atomic<std::uint32_t> taken;
   std::atomic<std::int32_t> pid;
@@ -166,7 +189,7 @@ inline bool is_held(const Slot& slot) {
   return tid > 0 && tid <= pid_limit && futex_is(slot, static_cast<std::uint32_t>(tid));
 }
 
-enum class NameKind : std::uint32_t { scope, event, value };
+enum class NameKind : std::uint32_t { scope, event, value, tag_key };
 
 // The start of a name's entry in `name_text`. The name follows, and then the file.
 struct NameEntry {
@@ -198,6 +221,9 @@ struct Arena {
 
 static_assert(offsetof(Arena, header) == 0 && offsetof(Header, gate) == 0);
 static_assert(offsetof(Header, version) == 4 && offsetof(Header, magic) == 8, "every version keeps these");
+static_assert(offsetof(Header, tolerant_gate) == sizeof(std::uint32_t) * CYCLESCOPE_TOLERANT_GATE_INDEX_);
+static_assert(offsetof(Header, losses) == 8512 && offsetof(Header, plans) == 8576, "as in the first release");
+static_assert(static_cast<int>(Type::tag) == CYCLESCOPE_RECORD_TAG_);
 static_assert(offsetof(Arena, pool) == CYCLESCOPE_POOL_OFFSET_);
 static_assert(offsetof(Slot, writer) == 0 && sizeof(Slot) == 256 && sizeof(Fold) == 40 &&
               sizeof(NameEntry) == 12);

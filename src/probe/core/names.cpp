@@ -51,6 +51,9 @@ std::uint32_t allocate(std::atomic<std::uint32_t>& used, std::uint32_t amount, s
 
 // Returns 0 if the table is full.
 std::uint32_t add(Arena& arena, NameKind kind, std::string_view name, SourceLine source) {
+  if (kind == NameKind::tag_key &&
+      allocate(arena.header.tag_keys_used, 1, layout::tag_key_count) == layout::tag_key_count)
+    return 0;
   constexpr std::size_t max_file_bytes = 512;
   std::string_view file = source.file == nullptr ? "" : source.file;
   file.remove_prefix(file.size() - std::min(file.size(), max_file_bytes));
@@ -85,7 +88,8 @@ std::uint32_t find_or_add(Arena& arena, NameKind kind, std::string_view name, So
     }
     if (id < layout::name_count && matches(arena, id, kind, name)) return id;
   }
-  count_loss(arena, layout::Loss::names);
+  // The recorder counts each tag that has no key.
+  if (kind != NameKind::tag_key) count_loss(arena, layout::Loss::names);
   return layout::overflow_name;
 }
 

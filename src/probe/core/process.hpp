@@ -22,8 +22,8 @@ void close_gate_if_abandoned(layout::Arena& arena) noexcept;
 
 inline std::uint64_t now(const layout::Arena& arena) noexcept { return detail::read(arena.header.clock); }
 
-inline void count_loss(layout::Arena& arena, layout::Loss loss) noexcept {
-  arena.header.losses[static_cast<std::size_t>(loss)].fetch_add(1, std::memory_order_relaxed);
+inline void count_loss(layout::Arena& arena, layout::Loss loss, std::uint64_t count = 1) noexcept {
+  arena.header.losses[static_cast<std::size_t>(loss)].fetch_add(count, std::memory_order_relaxed);
 }
 
 // A scope may end between a failed call and the line that reads its errno.

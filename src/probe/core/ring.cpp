@@ -17,8 +17,9 @@ namespace {
 using layout::Arena;
 using layout::Slot;
 
-// A nesting is the slot's number, a count of breaks in the nesting, and the depth since the latest break.
-constexpr unsigned nesting_depth_bits = 20;
+// A nesting number holds the slot's number, a count of breaks in the nesting, and the depth since the latest
+// break.
+constexpr unsigned nesting_depth_bits = CYCLESCOPE_NESTING_DEPTH_BITS_;
 constexpr unsigned nesting_slot_shift = 50;
 constexpr std::uint64_t nesting_breaks_mask = ((1ULL << nesting_slot_shift) - 1) >> nesting_depth_bits
                                                                                         << nesting_depth_bits;
@@ -27,7 +28,7 @@ constexpr std::uint64_t first_nesting(std::uint64_t slot_index) {
   return (slot_index + 1) << nesting_slot_shift;
 }
 
-// Matches no gate and no nesting, so the inline code never writes to it.
+// Matches no gate and no nesting number, so the inline code never writes to it.
 cyclescope_writer no_writer{};
 
 struct Thread {
@@ -133,6 +134,7 @@ Ring::Ring(Arena& arena) noexcept
   std::atomic_signal_fence(std::memory_order_seq_cst);
   if (slot->generation.load(std::memory_order_relaxed) != gate_) {
     break_nesting();
+    slot->unopened_calls = 0;
     slot->folded_from.store(0, std::memory_order_relaxed);
     slot->first_block.store(layout::no_block, std::memory_order_relaxed);
     slot->generation.store(gate_, std::memory_order_release);
@@ -201,6 +203,20 @@ bool Ring::owns(std::uint64_t nesting) const noexcept {
 void Ring::break_nesting() noexcept {
   const std::uint64_t breaks = (writer_->nesting + (1ULL << nesting_depth_bits)) & nesting_breaks_mask;
   writer_->nesting = writer_->nesting >> nesting_slot_shift << nesting_slot_shift | breaks;
+}
+
+void Ring::note_unopened_begin() noexcept {
+  if (slot_ != nullptr) ++slot_->unopened_calls;
+}
+
+void Ring::note_unopened_end() noexcept {
+  if (slot_ != nullptr && slot_->unopened_calls > 0) --slot_->unopened_calls;
+}
+
+// A begin that does not fit breaks the nesting, so any call that has begun since the latest break did fit.
+bool Ring::innermost_is_known() const noexcept {
+  return slot_ != nullptr &&
+         (slot_->unopened_calls == 0 || writer_->nesting % (1U << nesting_depth_bits) != 0);
 }
 
 void Ring::note_folded(std::uint64_t start) noexcept {

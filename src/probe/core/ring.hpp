@@ -26,12 +26,18 @@ class Ring {
 
   cyclescope_writer& writer() noexcept { return *writer_; }
 
-  // Whether this thread gave out the nesting.
+  // Whether the call with this nesting number began on this thread.
   [[nodiscard]] bool owns(std::uint64_t nesting) const noexcept;
 
   // Makes every call that is open now end with a record that describes it in full, since the recorder's
   // picture of this thread's stack can no longer be relied on.
   void break_nesting() noexcept;
+
+  // Follow the open calls that the recorder has not been told of.
+  void note_unopened_begin() noexcept;
+  void note_unopened_end() noexcept;
+  // Whether the recorder has been told of the innermost open call, if there is one.
+  [[nodiscard]] bool innermost_is_known() const noexcept;
 
   // Tells the recorder, as soon as there is room, that a call whose begin it has seen was folded.
   void note_folded(std::uint64_t start) noexcept;

@@ -46,6 +46,7 @@ cyclescope_scope begin(Arena& arena, std::uint32_t name) {
     ring.publish(1);
   } else {
     scope.name |= unopened;
+    ring.note_unopened_begin();
     ring.break_nesting();
   }
   return scope;
@@ -64,6 +65,7 @@ void end(Arena& arena, const cyclescope_scope& scope) {
     const std::uint64_t in_children = writer.covered - scope.covered;
     self = in_children < duration ? duration - in_children : 0;
     writer.covered = scope.covered + duration;
+    if (!opened) ring.note_unopened_end();
   }
 
   if (opened && writer.nesting == scope.nesting) {
@@ -84,6 +86,18 @@ void end(Arena& arena, const cyclescope_scope& scope) {
 
 std::uint64_t on_arena_clock(const Arena& arena, detail::Clock clock, std::uint64_t ticks) {
   return clock == arena.header.clock ? ticks : now(arena);
+}
+
+void end_span(detail::OpenSpan span, detail::Clock clock, std::uint64_t ticks, layout::SpanTags tags) {
+  Arena* arena = recording_arena();
+  if (arena == nullptr || !began_in_this_recording(*arena, span.start)) return;
+  const std::uint64_t end = not_before(*arena, span.start, on_arena_clock(*arena, clock, ticks));
+  Ring ring(*arena);
+  const bool fits =
+      tags.count == 0 ? ring.write(layout::Type::span_end, span.name, {span.start, end})
+                      : ring.write(layout::Type::tagged_span_end, span.name, {span.start, end, tags.word()});
+  if (!fits) fold(*arena, span.name, end - span.start, end - span.start);
+  if (!fits && tags.count > 0) count_loss(*arena, layout::Loss::tags, tags.count);
 }
 
 }  // namespace
@@ -107,13 +121,7 @@ OpenSpan begin_span(std::uint32_t name, Clock clock, std::uint64_t ticks) noexce
 }
 
 void end_span(OpenSpan span, Clock clock, std::uint64_t ticks) noexcept {
-  layout::Arena* arena = probe::recording_arena();
-  if (arena == nullptr || !probe::began_in_this_recording(*arena, span.start)) return;
-  const std::uint64_t end =
-      probe::not_before(*arena, span.start, probe::on_arena_clock(*arena, clock, ticks));
-  if (!probe::Ring(*arena).write(layout::Type::span_end, span.name, {span.start, end})) {
-    probe::fold(*arena, span.name, end - span.start, end - span.start);
-  }
+  probe::end_span(span, clock, ticks, {});
 }
 
 }  // namespace cyclescope::detail
@@ -144,4 +152,17 @@ void cyclescope_end_slowly(uint64_t nesting, uint64_t start, uint64_t covered, u
   if (arena != nullptr && probe::began_in_this_recording(*arena, start)) {
     probe::end(*arena, {nesting, start, covered, name});
   }
+}
+
+void cyclescope_span_begin(cyclescope_span* span, cyclescope_tag_part name) {
+  namespace detail = cyclescope::detail;
+  const detail::OpenSpan open =
+      detail::begin_span(detail::span_name({name.text, name.bits}), detail::Clock::unread, 0);
+  *span = {open.start, open.name, 0, 0};
+}
+
+void cyclescope_span_end(cyclescope_span* span) {
+  probe::end_span({span->start, span->name}, cyclescope::detail::Clock::unread, 0,
+                  {span->serial, span->tags});
+  span->name = 0;
 }

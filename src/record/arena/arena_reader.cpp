@@ -27,6 +27,9 @@ constexpr std::array<LossText, static_cast<std::size_t>(layout::Loss::kinds)> lo
      "thread"},
     {"unmapped-probes",
      "probes that could not map their memory, as under a low 'ulimit -v'; nothing from them is recorded"},
+    {"tags",
+     "tags that came, or whose calls began or ended, while the ring was full; a call may then show an "
+     "earlier value"},
 }};
 
 ThreadTable::Key key_of(const layout::Slot& slot) { return {slot.pid.load(), slot.tid.load()}; }
@@ -67,6 +70,7 @@ ArenaReader::ArenaReader(std::unique_ptr<SharedArena> arena, SourceContext& cont
       memory_(arena_->memory()),
       threads_(context.threads),
       context_{*arena_, context.timebase, context.builder, events, counted} {
+  context_.look_ahead = [this](const RingTags& asker) { look_ahead(asker); };
   // A recorder that was killed leaves the gate open, and its program folding.
   arena_->shut_gate();
   clear_totals();
@@ -136,25 +140,35 @@ void ArenaReader::read_all() {
   context_.previous_drain = started;
 }
 
+// Null if the slot's thread has written nothing since the gate opened.
+RingReader* ArenaReader::ring_of(std::size_t index) {
+  const layout::Slot& slot = memory_.slots.at(index);
+  const bool is_current = slot.generation.load(std::memory_order_acquire) == arena_->gate();
+  if (const auto ring = rings_.find(index); ring != rings_.end())
+    return is_current ? &ring->second : throw Garbage();
+  const std::uint32_t first_block = slot.first_block.load(std::memory_order_acquire);
+  if (!is_current || first_block == layout::no_block || slot.tid.load(std::memory_order_acquire) == 0)
+    return nullptr;
+  return &rings_.try_emplace(index, context_, slot, thread_of(slot), first_block).first->second;
+}
+
+void ArenaReader::look_ahead(const RingTags& asker) {
+  const std::uint32_t slots = std::min(memory_.header.slots_used.load(), layout::slot_count);
+  for (std::size_t index = 0; index < slots; ++index) {
+    if (RingReader* ring = ring_of(index)) ring->look_ahead(asker);
+  }
+}
+
 void ArenaReader::read_slot(std::size_t index) {
   layout::Slot& slot = memory_.slots.at(index);
-  auto ring = rings_.find(index);
-  if (ring == rings_.end() && slot.tid.load(std::memory_order_acquire) == 0) return;
+  if (slot.tid.load(std::memory_order_acquire) == 0 && !rings_.contains(index)) return;
   const bool died = layout::has_died(slot);
   if (layout::is_held(slot)) held_[index] = true;
-  if (slot.generation.load(std::memory_order_acquire) == arena_->gate()) {
-    const std::uint32_t first_block = slot.first_block.load(std::memory_order_acquire);
-    if (ring == rings_.end() && first_block != layout::no_block)
-      ring = rings_.try_emplace(index, context_, slot, thread_of(slot), first_block).first;
-    if (ring != rings_.end()) ring->second.drain();
-  } else if (ring != rings_.end()) {
-    throw Garbage();
-  }
+  RingReader* ring = ring_of(index);
+  if (ring != nullptr) ring->drain();
   if (!died) return;
-  if (ring != rings_.end()) {
-    ring->second.finish();
-    rings_.erase(ring);
-  }
+  if (ring != nullptr) ring->finish();
+  rings_.erase(index);
   threads_.note_ring_gone(key_of(slot));
   held_[index] = false;
   clear(slot);
@@ -234,6 +248,7 @@ void ArenaReader::clear_totals() {
 void ArenaReader::end_rings() {
   for (auto& [index, ring] : rings_) ring.finish();
   rings_.clear();
+  context_.tags.forget_all();
 }
 
 void ArenaReader::note_garbage() {

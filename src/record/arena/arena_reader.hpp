@@ -32,6 +32,8 @@ class ArenaReader {
   void open_gate();
   void read_the_rest();
   void read_all();
+  RingReader* ring_of(std::size_t index);
+  void look_ahead(const RingTags& asker);
   void read_slot(std::size_t index);
   ThreadId thread_of(const layout::Slot& slot);
   void read_folds();

@@ -40,4 +40,11 @@ const std::string& ProbeNames::value(std::uint32_t id) {
   return known != values_.end() ? known->second : values_[id] = read(id, layout::NameKind::value).text;
 }
 
+std::optional<store::TagKey> ProbeNames::tag_key(std::uint32_t id) {
+  if (id == layout::overflow_name) return std::nullopt;
+  if (const auto known = tag_keys_.find(id); known != tag_keys_.end()) return known->second;
+  const std::optional<store::TagKey> key = builder_.tags().key(read(id, layout::NameKind::tag_key).text);
+  return tag_keys_[id] = key;
+}
+
 }  // namespace cs::record

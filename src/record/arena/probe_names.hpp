@@ -23,6 +23,8 @@ class ProbeNames {
   [[nodiscard]] std::span<const NameId> known_scopes() const { return scopes_; }
   NameId event_type(std::uint32_t id);
   const std::string& value(std::uint32_t id);
+  // Empty if the probe or the session had no room for the key.
+  std::optional<store::TagKey> tag_key(std::uint32_t id);
 
   // After garbage, programs go on using ids whose entries are gone.
   void tolerate_unreadable() { tolerant_ = true; }
@@ -36,6 +38,7 @@ class ProbeNames {
   std::vector<NameId> scopes_;
   std::vector<NameId> event_types_;
   std::unordered_map<std::uint32_t, std::string> values_;
+  std::unordered_map<std::uint32_t, std::optional<store::TagKey>> tag_keys_;
   bool tolerant_ = false;
 };
 

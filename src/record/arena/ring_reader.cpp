@@ -40,12 +40,18 @@ void RingReader::drain() {
     if (blocks > layout::block_count) throw Garbage();
     read_block(end);
   }
+  tags_.note_caught_up();
   context_.builder.add_loss("clock-leaps", std::exchange(times_ahead_, 0), clock_leaps_detail);
 
   // Anything published since may be a call that began after the folded ones.
   const std::uint64_t folded_from = slot_.folded_from.load(std::memory_order_acquire);
   if (folded_from != 0 && __atomic_load_n(&slot_.writer.position, __ATOMIC_ACQUIRE) == end)
     drop_folded(context_.timebase.past_ticks_of(folded_from));
+}
+
+void RingReader::look_ahead(const RingTags& asker) {
+  if (&asker != &tags_)
+    tags_.look_ahead(position_, __atomic_load_n(&slot_.writer.position, __ATOMIC_ACQUIRE));
 }
 
 std::uint32_t RingReader::read_plain(std::span<const std::uint64_t> words) {
@@ -59,7 +65,8 @@ std::uint32_t RingReader::read_plain(std::span<const std::uint64_t> words) {
     return boundary.name != ProbeNames::unknown;
   };
   const std::size_t room = max_depth - track_.frames().size();
-  return static_cast<std::uint32_t>(track_.add_plain(std::min(words.size(), room), latest_, read));
+  return static_cast<std::uint32_t>(
+      track_.add_plain(std::min(words.size(), room), latest_, tags_.depth(), read));
 }
 
 void RingReader::read_block(std::uint32_t end) {
@@ -81,6 +88,7 @@ void RingReader::read_block(std::uint32_t end) {
       if (!track_.frames().empty() &&
           track_.frames().back().name == context_.names.scope(layout::name_of(word))) [[likely]] {
         track_.end(widen(word));
+        tags_.note_end();
       } else {
         read_unmatched_end();
       }
@@ -129,6 +137,11 @@ void RingReader::read_extended(std::uint64_t word, std::span<const std::uint64_t
     case Type::span_begin:
       return context_.unnested.note_begin(names.scope(id), time(0), {track_.thread(), ns_of(time(0))});
     case Type::span_end: return add_unnested(names.scope(id), time(0), time(1), std::nullopt);
+    case Type::tag: return tags_.read_tag(word, payload);
+    case Type::span_tag: return tags_.read_span_tag(word, payload);
+    case Type::tagged_span_end:
+      add_unnested(names.scope(id), time(0), time(1), std::nullopt);
+      return tags_.note_span_end(time(0), layout::SpanTags::in(field(2)));
     case Type::value:
       return context_.events.add_value(names.value(id), ns_of(time(0)), std::bit_cast<double>(field(1)));
     case Type::event: {
@@ -143,9 +156,7 @@ void RingReader::read_extended(std::uint64_t word, std::span<const std::uint64_t
     case Type::counts: return context_.counted.add(track_, names.scope(id), payload);
     case Type::link: throw Garbage();
   }
-  context_.builder.add_loss(
-      "unknown-records", 1,
-      "records from a newer probe, which this release cannot read; upgrade cyclescope to get them");
+  count_unknown_record(context_.builder);
 }
 
 void RingReader::read_exit(NameId name, Ticks start, Ticks end, Ticks self) {
@@ -156,20 +167,26 @@ void RingReader::read_exit(NameId name, Ticks start, Ticks end, Ticks self) {
   if (frame == frames.rend() || frame->start != start) return add_unnested(name, start, end, self);
   for (auto inside = frame - frames.rbegin(); inside > 0; --inside) abandon_innermost();
   track_.exit(believable(end), self);
+  tags_.note_end();
 }
 
 void RingReader::add_unnested(NameId name, Ticks start, Ticks end, std::optional<Ticks> self) {
   track_.add_unnested(name, believable(start), believable(end), self,
                       context_.unnested.note_end(name, start, track_.thread()));
+  if (self) context_.tags.give_parked(name, start, track_);
 }
 
 void RingReader::drop_folded(Ticks from) {
-  while (!track_.frames().empty() && track_.frames().back().start >= from) track_.drop();
+  while (!track_.frames().empty() && track_.frames().back().start >= from) {
+    tags_.note_folded();
+    track_.drop();
+  }
 }
 
 void RingReader::abandon_innermost(bool certain) {
   const store::CallTrack::Frame& frame = track_.frames().back();
   context_.unnested.note_begin(frame.name, frame.start, {track_.thread(), frame.start_ns, certain});
+  tags_.note_unnested(context_.unnested.is_open(frame.name, frame.start));
   track_.drop();
 }
 

@@ -1,28 +1,9 @@
 // Reads one thread's ring into the session. The ring is untrusted: what makes no sense throws Garbage.
 #pragma once
 
-#include "record/arena/counted_calls.hpp"
-#include "record/arena/event_sorter.hpp"
-#include "record/arena/probe_names.hpp"
-#include "record/arena/unnested_calls.hpp"
-#include "record/source.hpp"
+#include "record/arena/ring_tags.hpp"
 
 namespace cs::record {
-
-inline constexpr const char* clock_leaps_detail =
-    "times that lay in the future; each was taken to be when it was read";
-
-// What the rings of one arena share.
-struct RingContext {
-  SharedArena& arena;
-  const Timebase& timebase;
-  store::SessionBuilder& builder;
-  EventSorter& events;
-  CountedCalls& counted;
-  ProbeNames names{arena.memory(), builder};
-  UnnestedCalls unnested{builder};
-  Ticks previous_drain = timebase.ticks_now();
-};
 
 class RingReader {
  public:
@@ -33,6 +14,8 @@ class RingReader {
 
   // Reads all that the thread has published.
   void drain();
+  // Reads the tags of spans in all that it has published, unless this is the ring that `asker` is part of.
+  void look_ahead(const RingTags& asker);
 
   // Gives the ring's last block back, and hands its open calls over as unnested ones.
   void finish();
@@ -72,6 +55,7 @@ class RingReader {
   RingContext& context_;
   const layout::Slot& slot_;
   store::CallTrack& track_;
+  RingTags tags_{context_, track_};
   std::uint32_t position_;
   bool lost_its_stack_ = false;
 

@@ -35,6 +35,11 @@ bool UnnestedCalls::note_end(NameId name, store::Ticks start, ThreadId thread) {
   return moved;
 }
 
+bool UnnestedCalls::is_open(NameId name, store::Ticks start) const {
+  const auto entry = entries_.find({name, start});
+  return entry != entries_.end() && entry->second.open > 0;
+}
+
 void UnnestedCalls::note_folded(NameId name, std::int64_t count) {
   auto entry = entries_.upper_bound({name, std::numeric_limits<store::Ticks>::max()});
   std::int64_t left = count;

@@ -25,6 +25,9 @@ class UnnestedCalls {
   // a call that has been open for long is likely to stay so.
   void note_folded(NameId name, std::int64_t count);
 
+  // Whether its begin has been seen and its end has not.
+  [[nodiscard]] bool is_open(NameId name, store::Ticks start) const;
+
   void report_running();
   void report_unfinished();
   // Returns how many calls were open.

@@ -3,6 +3,7 @@
 #define CYCLESCOPE_SPAN_HPP
 
 #include <cyclescope/detail/common.hpp>
+#include <cyclescope/detail/tag.hpp>
 
 #include <utility>
 
@@ -11,15 +12,12 @@ inline namespace CYCLESCOPE_VARIANT_ {
 
 // Times work that may end on another thread, or after a co_await. It ends when it is destroyed, if not
 // before.
-class Span {
+//
+// The first release's Span is smaller, and a process may hold both. The ABI tag keeps their functions apart.
+class __attribute__((abi_tag("tags"))) Span {
  public:
   Span() = default;
-  explicit Span([[maybe_unused]] std::string_view name) noexcept {
-#ifndef CYCLESCOPE_DISABLE
-    if (cyclescope_is_recording())
-      open_ = detail::begin_span(detail::span_name(name), detail::Clock::unread, 0);
-#endif
-  }
+  explicit Span(std::string_view name) noexcept { CYCLESCOPE_SPAN_BEGIN(open_, name); }
 
   Span(Span&& other) noexcept : open_(std::exchange(other.open_, {})) {}
   Span& operator=(Span other) noexcept {
@@ -28,15 +26,17 @@ class Span {
   }
   ~Span() { end(); }
 
-  // Any later call does nothing.
-  void end() noexcept {
-#ifndef CYCLESCOPE_DISABLE
-    if (open_.name != 0) detail::end_span(std::exchange(open_, {}), detail::Clock::unread, 0);
-#endif
+  // The value is a number or text. Setting a key again replaces its value.
+  template <typename Key, typename Value>
+  void tag(const Key& key, const Value& value) noexcept {
+    CYCLESCOPE_SPAN_TAG(open_, key, value);
   }
 
+  // Any later call does nothing.
+  void end() noexcept { CYCLESCOPE_SPAN_END(open_); }
+
  private:
-  detail::OpenSpan open_;
+  cyclescope_span open_{};
 };
 
 }  // namespace CYCLESCOPE_VARIANT_

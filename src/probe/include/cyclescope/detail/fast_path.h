@@ -122,11 +122,15 @@ CYCLESCOPE_INLINE_ int cyclescope_take_writer(cyclescope_writer* writer, uint32_
   return 0;
 }
 
-/* The position is reduced to the pool's size, so garbage in it cannot send the write anywhere else. */
+/* The position is reduced to the pool's size, so garbage in it cannot send a write anywhere else. */
+CYCLESCOPE_INLINE_ uint64_t* cyclescope_word_at(uint32_t* gate, uint32_t position) {
+  return (uint64_t*)(void*)((char*)gate + CYCLESCOPE_POOL_OFFSET_) + position % CYCLESCOPE_POOL_WORDS_;
+}
+
+/* Writes a record's last word, lets the recorder see the record, and gives the writer back. */
 CYCLESCOPE_INLINE_ void cyclescope_publish(uint32_t* gate, cyclescope_writer* writer, uint32_t open,
                                            uint32_t position, uint64_t record) {
-  uint64_t* pool = (uint64_t*)(void*)((char*)gate + CYCLESCOPE_POOL_OFFSET_);
-  pool[position % CYCLESCOPE_POOL_WORDS_] = record;
+  *cyclescope_word_at(gate, position) = record;
   __atomic_store_n(&writer->position, position + 1, __ATOMIC_RELEASE);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   __atomic_store_n(&writer->state, open, __ATOMIC_RELAXED);

@@ -1,0 +1,66 @@
+// Answers about only some calls: those of a thread, or with a tag. Summaries know neither, so these decode
+// every call of their range. Folded calls have no thread and no tags, and never pass.
+#pragma once
+
+#include "query/worst.hpp"
+#include "store/streams/tags.hpp"
+
+namespace cs::query {
+
+using store::CallPlace;
+using store::TagReader;
+
+struct CallFilter {
+  ThreadFilter threads;
+  std::vector<TagCondition> tags{};  // all must hold
+
+  [[nodiscard]] bool any() const { return threads.any() || !tags.empty(); }
+  bool operator==(const CallFilter&) const = default;
+};
+
+// For each call of the chunk, whether all the conditions hold. It ends after the last call for which they do.
+std::vector<bool> calls_passing(const store::ChunkTags& tags, std::span<const TagCondition> conditions);
+
+// Calls `visit(const Call&, CallPlace)` for each call that ended in the range and passes, in order within
+// each thread, and then `visit_count(const Sample&)` with each of its counts.
+template <typename Visit, typename VisitCount = store::Ignore>
+void for_each_call_where(Session& session, TimeRange range, const CallFilter& filter, Visit&& visit,
+                         VisitCount&& visit_count = {}) {
+  TagReader reader(session);
+  std::map<ThreadId, bool> last_passed;  // a call's counts may be in its thread's next chunk
+  for (const Session::ChunkPlace& chunk : session.chunks_in(range)) {
+    if (!filter.threads.passes(session.thread(chunk.thread))) continue;
+    reader.forget();
+    const bool all_pass = filter.tags.empty();
+    const std::vector<bool> passing =
+        all_pass ? std::vector<bool>() : calls_passing(reader.of_chunk(chunk.id), filter.tags);
+    bool& passed = last_passed[chunk.thread];
+    if (!all_pass && passing.empty() && !passed) continue;
+    std::uint32_t index = 0;
+    session.walk_until(
+        chunk, range.to,
+        [&](const Call& call) {
+          passed = range.contains(call.end_ns()) && (all_pass || (index < passing.size() && passing[index]));
+          if (passed) visit(call, CallPlace{chunk.id, index});
+          ++index;
+        },
+        [&](const Sample& count) {
+          if (passed) visit_count(count);
+        });
+  }
+}
+
+// An open call's tags are not known yet, so a filter by tag leaves `unfinished` at 0.
+std::map<NameId, ScopeStats> scope_stats_where(Session& session, TimeRange range, const CallFilter& filter);
+DurationSummary durations_where(Session& session, NameId scope, TimeRange range, const CallFilter& filter);
+// What the counted calls counted, for each counter of a scope.
+std::map<CounterId, SampleSummary> counts_where(Session& session, TimeRange range, const CallFilter& filter);
+// Of one scope or of all, slowest first.
+std::vector<WorstCall> worst_calls_where(Session& session, std::optional<NameId> only, TimeRange range,
+                                         const CallFilter& filter, std::size_t limit);
+
+// The parts of the range that have all their calls, in order. What --max-size keeps of the rest is around the
+// worst calls, and would make any statistic look worse than it was.
+std::vector<TimeRange> unthinned_parts(Session& session, TimeRange range);
+
+}  // namespace cs::query

@@ -1,0 +1,65 @@
+// How the durations of a scope's calls differ by the values of their tags. It decodes the calls twice.
+#pragma once
+
+#include "query/call_filter.hpp"
+
+namespace cs::query {
+
+// The calls of a scope that have one value of a key, or a value in one range.
+struct TagGroup {
+  std::string key;
+  std::optional<std::string> value;  // as a TagCondition takes it; empty for all the texts too rare to list
+  DurationSummary calls;
+  std::int64_t in_tail = 0;
+  // Unbroken runs of calls with this value that hold a call of the tail.
+  std::int64_t runs_in_tail = 0;
+  bool is_suspect = false;  // it is far more common in the tail than overall
+
+  [[nodiscard]] std::string label() const { return value.value_or("(other values)"); }
+};
+
+struct ScopeTags {
+  std::int64_t calls = 0;  // with tags or without
+  Nanos p99_ns = 0;
+  std::int64_t in_tail = 0;      // longer than that
+  std::vector<TagGroup> groups;  // by key, and then by value
+
+  [[nodiscard]] double share_of(const TagGroup& group) const;
+  // Empty if no call is above the p99.
+  [[nodiscard]] std::optional<double> tail_share_of(const TagGroup& group) const;
+};
+
+// Of each scope that has tags, or only of one. It leaves out folded calls, and what --max-size has thinned.
+// With `most_calls`, a larger range is judged by stretches that are spread evenly over it, and hold about
+// that many.
+struct TagAnalysis {
+  std::map<NameId, ScopeTags> scopes;
+  bool is_estimate = false;  // some calls of the range were not looked at
+};
+TagAnalysis analyse_tags(Session& session, TimeRange range, std::optional<NameId> only = {},
+                         std::optional<std::int64_t> most_calls = {});
+
+// A value that is far more common in a scope's tail than among all its calls.
+struct Suspect {
+  TagCondition condition;
+  double share = 0;
+  double tail_share = 0;
+  bool is_estimate = false;
+
+  // "batch=64 is 3% of calls and 91% of the tail"
+  [[nodiscard]] std::string text() const;
+};
+
+// The suspects of a whole session. Finding them decodes up to a million calls, so a reader of a live session
+// keeps one of these, and it looks again only when the session has grown by a quarter.
+class Suspects {
+ public:
+  // The strongest one that a call of the tail has.
+  std::optional<Suspect> of(Session& session, const Call& call, const Tags& tags);
+
+ private:
+  TagAnalysis analysis_;
+  std::optional<store::Progress> as_of_;
+};
+
+}  // namespace cs::query

@@ -1,0 +1,49 @@
+// Reads the tags in one thread's ring, and follows its calls to give each its own.
+#pragma once
+
+#include "record/arena/ring_context.hpp"
+
+namespace cs::record {
+
+// The functions that read throw Garbage.
+class RingTags {
+ public:
+  using Payload = std::span<const std::uint64_t>;
+
+  RingTags(RingContext& context, store::CallTrack& track)
+      : context_(context), track_(track), stack_(context.tags) {}
+
+  // How many calls deep the innermost tagged call is, or 0. Its end must come through `note_end`.
+  [[nodiscard]] std::size_t depth() const { return stack_.depth(); }
+
+  void read_tag(std::uint64_t word, Payload payload);
+  void read_span_tag(std::uint64_t word, Payload payload);
+  // Reads the tags of spans between two positions, before the rest of the records there are read.
+  void look_ahead(std::uint32_t position, std::uint32_t end);
+  // The ring has been read beyond all that was looked at.
+  void note_caught_up() { looked_until_.reset(); }
+
+  // The innermost call has just ended.
+  void note_end() {
+    if (OpenTags::List* tags = stack_.leave(track_.frames().size() + 1)) context_.tags.give(*tags, track_);
+  }
+  // These come just before the innermost call leaves the stack: it was folded, or it goes on unnested.
+  void note_folded();
+  void note_unnested(bool may_end_elsewhere);
+  // A span has just ended.
+  void note_span_end(Ticks start, layout::SpanTags tags);
+
+ private:
+  std::optional<store::KeyedTag> decode(std::uint64_t word, Payload value);
+  void take_span_tag(std::uint64_t word, Payload payload);
+  bool scopes_overlap();
+
+  RingContext& context_;
+  store::CallTrack& track_;
+  StackTags stack_;
+  std::vector<std::pair<NameId, Ticks>> unnested_;  // scopes that left the stack while open, the latest last
+  std::size_t span_tags_ahead_ = 0;                 // that have been read already
+  std::optional<std::uint32_t> looked_until_;
+};
+
+}  // namespace cs::record

@@ -1,0 +1,137 @@
+#include "store/tag_writer.hpp"
+
+#include "base/text.hpp"
+
+#include <cyclescope/detail/common.hpp>
+
+namespace cs::store {
+namespace {
+
+using cyclescope::detail::BoundedText;
+
+constexpr std::size_t max_keys_of_scopes = 1U << 16U;
+
+Loss describe(TagLoss loss, std::int64_t count) {
+  switch (loss) {
+    case TagLoss::too_many_keys:
+      return {"tag-keys", count,
+              fmt::format("tags whose keys came after the first {}, or after {} pairs of a scope and a key",
+                          max_tag_keys, max_keys_of_scopes)};
+    case TagLoss::too_many_on_a_call:
+      return {"tags-on-a-call", count,
+              fmt::format("tags beyond the {} that one call can have", max_tags_of_a_call)};
+    case TagLoss::too_long:
+      return {
+          "long-tags", count,
+          fmt::format("tags whose text was cut to {} bytes, and ends in an ellipsis", BoundedText::limit)};
+    case TagLoss::no_call: break;
+  }
+  return {"tags-with-no-call", count,
+          "tags that no call got: no recorded scope was open, scopes overlapped, the call was folded or "
+          "ended on another thread, or too many tagged calls were open"};
+}
+
+std::string bounded_text(std::string_view bytes) { return to_valid_utf8(BoundedText(bytes).view()); }
+
+// What a value takes in memory until its chunk is encoded, in a list and in a hash table.
+std::size_t bytes_while_open(const TagValue& value) {
+  const auto* text = std::get_if<std::string>(&value);
+  return 128 + (text == nullptr ? 0 : 2 * text->size());
+}
+
+}  // namespace
+
+std::optional<TagKey> TagWriter::key(std::string_view text) {
+  std::string valid = bounded_text(text);
+  if (const auto known = key_of_.find(valid); known != key_of_.end()) return known->second;
+  if (keys_.size() == max_tag_keys) return std::nullopt;
+  keys_.push_back(valid);
+  return key_of_[std::move(valid)] = TagKey{static_cast<std::uint32_t>(keys_.size() - 1)};
+}
+
+TagValue TagWriter::text_value(std::string_view bytes) {
+  if (bytes.size() > BoundedText::limit) count_loss(TagLoss::too_long);
+  return bounded_text(bytes);
+}
+
+void TagWriter::set(std::vector<KeyedTag>& tags, KeyedTag tag) {
+  if (const auto same = std::ranges::find(tags, tag.key, &KeyedTag::key); same != tags.end()) {
+    same->value = std::move(tag.value);
+  } else if (tags.size() < max_tags_of_a_call) {
+    tags.push_back(std::move(tag));
+  } else {
+    count_loss(TagLoss::too_many_on_a_call);
+  }
+}
+
+bool TagWriter::note_key(NameId scope, TagKey key) {
+  if (keys_of_scopes_.size() == max_keys_of_scopes) return keys_of_scopes_.contains({scope, key});
+  if (keys_of_scopes_.emplace(scope, key).second) key_rows_.push_back({scope, keys_[index_of(key)]});
+  return true;
+}
+
+void TagWriter::add(CallTrack& track, std::span<const KeyedTag> tags) {
+  if (tags.empty()) return;
+  encode_closed_chunks();
+  const CallPlace place = track.last_call();
+  OpenChunk& chunk = open_[place.chunk];
+  for (const KeyedTag& tag : tags) {
+    auto open = std::ranges::find(chunk.columns, tag.key, &OpenColumn::key);
+    if (open == chunk.columns.end()) open = chunk.columns.insert(open, {tag.key, {keys_[index_of(tag.key)]}});
+    if (open->last_scope != track.last_name() && !note_key(track.last_name(), tag.key)) {
+      count_loss(TagLoss::too_many_keys);
+      continue;
+    }
+    open->last_scope = track.last_name();
+    ChunkTags::Column& column = open->column;
+    const auto [entry, added] = open->index_of_value.try_emplace(tag.value, column.values.size());
+    if (added) {
+      column.values.push_back(tag.value);
+      chunk.bytes += bytes_while_open(tag.value);
+      open_bytes_ += bytes_while_open(tag.value);
+    }
+    column.calls.push_back(place.index);
+    column.value_of.push_back(entry->second);
+  }
+  // Values that are all different make chunks shorter, and so cost no more memory than a few do.
+  constexpr std::size_t most_open_bytes = 4U << 20U;
+  constexpr std::size_t least_worth_closing = 8U << 10U;
+  if (open_bytes_ > most_open_bytes && chunk.bytes > least_worth_closing) track.close_chunk();
+}
+
+void TagWriter::add(CallTrack& track, const Tags& tags) {
+  std::vector<KeyedTag> keyed;
+  for (const Tag& tag : tags) {
+    const auto* text = std::get_if<std::string>(&tag.value);
+    if (const std::optional<TagKey> id = key(tag.key)) {
+      set(keyed, {*id, text == nullptr ? tag.value : text_value(*text)});
+    } else {
+      count_loss(TagLoss::too_many_keys);
+    }
+  }
+  add(track, keyed);
+}
+
+void TagWriter::encode_closed_chunks() {
+  for (; chunks_seen_ < calls_.chunks.size(); ++chunks_seen_) {
+    const ChunkRow& closed = calls_.chunks[chunks_seen_];
+    auto open = open_.extract(closed.id);
+    if (!open) continue;
+    open_bytes_ -= open.mapped().bytes;
+    ChunkTags tags;
+    for (OpenColumn& each : open.mapped().columns) tags.columns.push_back(std::move(each.column));
+    rows_.push_back({closed.id, closed.during, encode(tags)});
+  }
+}
+
+void TagWriter::move_into(Batch& batch) {
+  encode_closed_chunks();
+  chunks_seen_ = 0;
+  batch.rows<TagRow>() = std::exchange(rows_, {});
+  batch.rows<TagKeyRow>() = std::exchange(key_rows_, {});
+  for (const auto& [loss, count] : std::exchange(losses_, {})) {
+    if (count > 0) batch.add(describe(loss, count));
+  }
+}
+
+}  // namespace cs::store
