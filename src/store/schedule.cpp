@@ -10,7 +10,7 @@ using Entry = Schedule::Entry;
 constexpr unsigned new_cpu = 8;
 constexpr unsigned time_shift = 4;
 
-void write(const Entry& entry, const Entry& previous, ByteWriter& out) {
+void write_entry(const Entry& entry, const Entry& previous, ByteWriter& out) {
   out.natural(static_cast<std::uint64_t>(entry.time_ns - previous.time_ns) << time_shift |
               (entry.cpu == previous.cpu ? 0 : new_cpu) | index_of(entry.kind));
   if (entry.cpu != previous.cpu) out.natural(entry.cpu);
@@ -40,10 +40,10 @@ Bytes encode(const Schedule& schedule) {
   for (const std::uint32_t id :
        {index_of(schedule.thread), index_of(schedule.preempted_name), index_of(schedule.blocked_name)})
     out.natural(id);
-  write(schedule.state, {}, out);
+  write_entry(schedule.state, {}, out);
   out.natural(schedule.entries.size());
   const Entry* previous = &schedule.state;
-  for (const Entry& entry : schedule.entries) write(entry, *std::exchange(previous, &entry), out);
+  for (const Entry& entry : schedule.entries) write_entry(entry, *std::exchange(previous, &entry), out);
   return with_checksum(out.take());
 }
 
