@@ -12,6 +12,7 @@
 #include <QLabel>
 #include <QListView>
 #include <QLoggingCategory>
+#include <QProgressDialog>
 #include <QSettings>
 #include <QTabBar>
 
@@ -98,6 +99,10 @@ class Driver {
 
   // Does `cause`, and has `answer` deal with the dialog that it opens.
   void in_dialog(const std::function<void()>& cause, const std::function<void(QDialog&)>& answer) const {
+    // On a slow machine, earlier work has shown its progress dialog, which takes the keys.
+    if (!QTest::qWaitFor([this] { return window->findChild<QProgressDialog*>() == nullptr; }, 60'000))
+      fail("earlier work never ended");
+    activate();
     QTimer timer;
     std::exception_ptr failure;
     QObject::connect(&timer, &QTimer::timeout, [&] {

@@ -77,7 +77,13 @@ class TestWorkbench : public QObject {
       }
       return -1;
     };
-    QTRY_VERIFY_WITH_TIMEOUT(planted_row() >= 0, patience_ms);
+    // The planted stall lasts 9 ms, so it has no place in a list whose mildest call was preempted for 10.
+    const auto is_crowded_out = [&] {
+      return line(list->model()->rowCount() - 1)
+          .contains(QRegularExpression("preempted [0-9]{2,}[.0-9]* ms"));
+    };
+    QTRY_VERIFY_WITH_TIMEOUT(planted_row() >= 0 || is_crowded_out(), patience_ms);
+    if (planted_row() < 0) QSKIP("the machine is so busy that preempted calls fill the list of the worst");
     QVERIFY(list->isVisible() && user.text("distribution_title").startsWith("infer"));
     QVERIFY(!line(0).contains("unknown"));
 
@@ -365,7 +371,7 @@ class TestWorkbench : public QObject {
     };
     QTRY_VERIFY_WITH_TIMEOUT(has_thinned(), 4 * patience_ms);
     CHECK_BETWEEN(most_bytes, limit_bytes / 4.0, limit_bytes);
-    CHECK_CONTAINS(user.find<QToolButton>("lost")->text(), "thinned");
+    QTRY_VERIFY_WITH_TIMEOUT(user.find<QToolButton>("lost")->text().contains("thinned"), patience_ms);
     QVERIFY(!user.find("banner")->isVisible());
   }
 
