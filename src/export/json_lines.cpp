@@ -37,15 +37,15 @@ void JsonLines::add_integer(std::string_view key, std::int64_t value) {
   writer_.Int64(value);
 }
 
-void JsonLines::add_number(std::string_view key, std::string_view digits) {
+void JsonLines::add_json(std::string_view key, std::string_view json) {
   write_key(key);
-  writer_.RawValue(digits.data(), digits.size(), rapidjson::kNumberType);
+  writer_.RawValue(json.data(), json.size(), rapidjson::kObjectType);
 }
 
 void JsonLines::add_cell(std::string_view key, const Cell& value) {
   if (const auto* text = std::get_if<std::string>(&value)) return add_text(key, *text);
   // A number has the same digits as in CSV.
-  if (std::isfinite(number_in(value).value_or(NAN))) return add_number(key, plain_text(value));
+  if (std::isfinite(number_in(value).value_or(NAN))) return add_json(key, plain_text(value));
   write_key(key);
   writer_.Null();
 }

@@ -26,8 +26,8 @@ class JsonLines {
   // A key has to be UTF-8, but text may be any bytes.
   void add_text(std::string_view key, std::string_view text);
   void add_integer(std::string_view key, std::int64_t value);
-  // `digits` is a number as JSON writes it, and is kept digit for digit.
-  void add_number(std::string_view key, std::string_view digits);
+  // `json` is a value that is written as JSON already, such as a number whose every digit matters.
+  void add_json(std::string_view key, std::string_view json);
   // A value that is missing or not finite is null.
   void add_cell(std::string_view key, const Cell& value);
 

@@ -4,7 +4,7 @@
 #include "export/table_formats.hpp"
 #include "model/trace_extensions.hpp"
 #include "query/axis.hpp"
-#include "query/durations.hpp"
+#include "query/call_filter.hpp"
 #include "store/schema.hpp"
 #include "store/session_file.hpp"
 
@@ -47,7 +47,7 @@ class TraceExport {
     for (Nanos from = range.from; from < range.to;) {
       const Session::Snapshot snapshot(session_);
       const TimeRange page = range.within({from, store::Bucket::at(from, 1).range().to});
-      session_.for_each_call(page, [this](const Call& call) { write(call); });
+      write_calls(page);
       write_events(page);
       write_samples(page);
       from = session_.next_detail_from(page.to);
@@ -80,7 +80,7 @@ class TraceExport {
     const Track track = track_of(thread);
     begin_event(phase, session_.name(name).text, track.pid);
     json_.add_integer("tid", track.tid);
-    json_.add_number("ts", microseconds(time_ns));
+    json_.add_json("ts", microseconds(time_ns));
   }
 
   void end_event_with_text(std::string_view key, std::string_view text) {
@@ -169,16 +169,27 @@ class TraceExport {
     json_.add_text("id", fmt::format("{:#x}", id));
   }
 
-  void write(const Call& call) {
+  void write(const Call& call, const Tags& tags) {
     if (call.span) {
       begin_async_event("b", call.name, call.thread, call.start_ns, ++async_ids_);
-      json_.end_line();
-      begin_async_event("e", call.name, call.thread, call.end_ns(), async_ids_);
     } else {
       begin_event("X", call.name, call.thread, call.start_ns);
-      json_.add_number("dur", microseconds(call.duration_ns));
+      json_.add_json("dur", microseconds(call.duration_ns));
     }
+    if (!tags.empty()) json_.add_json("args", plain_text(json_cell(tags)));
     json_.end_line();
+    if (!call.span) return;
+    begin_async_event("e", call.name, call.thread, call.end_ns(), async_ids_);
+    json_.end_line();
+  }
+
+  void write_calls(TimeRange range) {
+    store::TagReader tags(session_);
+    std::int64_t chunk = 0;
+    query::for_each_call_where(session_, range, {}, [&](const Call& call, store::CallPlace place) {
+      if (std::exchange(chunk, place.chunk) != place.chunk) tags.forget();
+      write(call, tags.of(place));
+    });
   }
 
   void write_events(TimeRange range) {
@@ -195,8 +206,8 @@ class TraceExport {
     begin_event("C", counter.name, pid_);
     json_.add_text("cat", trace_extension::category);
     json_.add_text("unit", counter.unit);
-    json_.add_number("ts", microseconds(sample.time_ns));
-    if (counter.kind == CounterKind::count) json_.add_number("interval", microseconds(sample.interval_ns));
+    json_.add_json("ts", microseconds(sample.time_ns));
+    if (counter.kind == CounterKind::count) json_.add_json("interval", microseconds(sample.interval_ns));
     if (sample.coverage < 1) json_.add_cell("coverage", sample.coverage);
     json_.begin_object("args");
     if (const Cell value = cell(sample.value); !is_missing(value)) json_.add_cell("value", value);

@@ -11,7 +11,7 @@ class CallNester {
  public:
   static constexpr std::size_t max_open_calls = 1'000'000;
 
-  explicit CallNester(store::SessionBuilder& builder) : builder_(builder) {}
+  CallNester(store::SessionBuilder& builder, WaitingTags& tags) : builder_(builder), tags_(tags) {}
 
   // Calls come in order of start, and among equals the longest first.
   void add(const TimedCall& call);
@@ -22,22 +22,29 @@ class CallNester {
   [[nodiscard]] std::int64_t overlaps() const { return overlaps_; }
 
  private:
+  struct Nested {
+    Nanos end_ns = 0;
+    TagsPlace tags{};
+  };
+
   struct Unnested {
     Nanos end_ns = 0;
     Nanos start_ns = 0;
     NameId name{};
+    TagsPlace tags{};
     auto operator<=>(const Unnested&) const = default;
   };
 
   struct OpenOnThread {
     store::CallTrack* track = nullptr;  // null while nothing is open
-    std::vector<Nanos> ends_ns;         // outermost first
+    std::vector<Nested> nested;         // outermost first
     std::priority_queue<Unnested, std::vector<Unnested>, std::greater<>> unnested;
   };
 
   void end_calls_until(OpenOnThread& open, Nanos time_ns);
 
   store::SessionBuilder& builder_;
+  WaitingTags& tags_;
   std::vector<OpenOnThread> threads_;  // by id
   std::vector<ThreadId> busy_;
   std::size_t open_calls_ = 0;

@@ -63,8 +63,20 @@ bool ImportedSession::batch_is_due(Nanos now_ns, std::size_t items) {
   return (waiting_items_ += items) > most_items || waiting_buckets_ > most_buckets;
 }
 
+void ImportedSession::count_tag_bytes(std::size_t bytes) {
+  constexpr std::size_t most_bytes = 16U << 20U;
+  if ((waiting_tag_bytes_ += bytes) > most_bytes) write_batch(written_until_ns_);
+}
+
 void ImportedSession::write(store::Batch batch) {
-  waiting_items_ = waiting_buckets_ = 0;
+  waiting_items_ = waiting_buckets_ = waiting_tag_bytes_ = 0;
+  for (const Loss& loss : batch.rows<Loss>()) {
+    if (const auto known = std::ranges::find(losses_, loss.kind, &Loss::kind); known != losses_.end()) {
+      known->count += loss.count;
+    } else {
+      losses_.push_back(loss);
+    }
+  }
   for (const Name& name : batch.rows<Name>()) scopes_ += name.kind == NameKind::scope ? 1 : 0;
   calls_ += batch.calls;
   for (const Sample& sample : batch.rows<Sample>())
@@ -85,16 +97,12 @@ std::string ImportedSession::taken() const {
 }
 
 std::string ImportedSession::finish(std::string_view format) {
-  std::vector<std::string> lines;
   for (const auto& [reason, count, first_line] : skipped_) {
     const std::string detail = first_line == 0 ? std::string(reason.detail)
                                                : fmt::format("{} ({}line {})", reason.detail,
                                                              count > 1 ? "first on " : "", first_line);
     builder_.add_loss(reason.kind, count, detail);
-    lines.push_back(fmt::format("Skipped {} {}: {}.", count, reason.kind, detail));
   }
-  if (lines.empty()) lines.emplace_back("Skipped nothing.");
-  lines.insert(lines.end(), notes_.begin(), notes_.end());
 
   std::error_code ignored;
   builder_.set_info(store::info_key::imported_from,
@@ -107,7 +115,10 @@ std::string ImportedSession::finish(std::string_view format) {
   writer_.finish();
 
   std::string account = fmt::format("Took {} from {}.\n", taken(), format);
-  for (const std::string& line : lines) account += escape_controls(line) + '\n';
+  for (const Loss& loss : losses_)
+    account += fmt::format("Skipped {} {}: {}.\n", loss.count, loss.kind, loss.detail);
+  if (losses_.empty()) account += "Skipped nothing.\n";
+  for (const std::string& note : notes_) account += escape_controls(note) + '\n';
   return account;
 }
 

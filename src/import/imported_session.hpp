@@ -45,7 +45,10 @@ class ImportedSession {
 
   // Counts items that are about to be added at this time, and says whether a batch should be written first.
   bool batch_is_due(Nanos now_ns, std::size_t items = 1);
-  void write_batch(Nanos now_ns) { write(builder_.take_batch(now_ns)); }
+  void write_batch(Nanos now_ns) { write(builder_.take_batch(written_until_ns_ = now_ns)); }
+  // Counts tags that have just been added, and writes a batch if they take much memory. Many calls can end
+  // between two items, so this does not wait for the next.
+  void count_tag_bytes(std::size_t bytes);
 
   // Publishes the session, and returns the account. `format` is the kind of file, in words.
   std::string finish(std::string_view format);
@@ -64,11 +67,14 @@ class ImportedSession {
   store::SessionWriter writer_;
   store::SessionBuilder builder_;
   std::vector<Skipped> skipped_;
+  std::vector<Loss> losses_;  // all that have been written: the skips, and the tags that did not fit
   std::vector<std::string> notes_;
 
   std::size_t waiting_items_ = 0;
   std::size_t waiting_buckets_ = 0;
+  std::size_t waiting_tag_bytes_ = 0;
   store::Bucket bucket_;
+  Nanos written_until_ns_ = 0;
 
   std::size_t listed_counters_ = 0;
   std::int64_t scopes_ = 0;

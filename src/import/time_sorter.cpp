@@ -37,12 +37,11 @@ void TimeSorter::add_to_total(NameId name, Nanos duration_ns) {
 void TimeSorter::add(const TimedCall& call) {
   add_to_total(call.name, call.duration_ns.value_or(0));
   cover(call.start_ns, call.start_ns + call.duration_ns.value_or(0));
-  items_.add({.time_ns = call.start_ns,
-              .length_ns = call.duration_ns.value_or(never_ends),
-              .payload = call.rank,
-              .id = index_of(call.name),
-              .thread = call.thread,
-              .nesting = call.nesting});
+  Item item{call.start_ns, call.duration_ns.value_or(never_ends), call.rank, index_of(call.name),
+            call.thread};
+  item.detail = static_cast<std::uint64_t>(call.tags) & ((std::uint64_t{1} << tags_place_bits) - 1);
+  item.nesting = call.nesting;
+  items_.add(item);
 }
 
 void TimeSorter::add(const Sample& sample) {
@@ -50,7 +49,7 @@ void TimeSorter::add(const Sample& sample) {
   Item item{.time_ns = sample.time_ns,
             .length_ns = sample.interval_ns,
             .id = index_of(sample.counter),
-            .coverage = static_cast<float>(sample.coverage),
+            .detail = std::bit_cast<std::uint32_t>(static_cast<float>(sample.coverage)),
             .kind = Kind::missing_sample,
             .split = sample.split};
   const Cell value = cell(sample.value);
@@ -75,11 +74,9 @@ void TimeSorter::add_event(Nanos time_ns, NameId type, ThreadId thread, std::str
   text = text.substr(0, max_text_bytes);
   cover(time_ns, time_ns);
   const auto offset = static_cast<std::int64_t>(texts_.append(std::as_bytes(std::span(text))));
-  items_.add({.time_ns = time_ns,
-              .payload = offset * text_sizes + std::ssize(text),
-              .id = index_of(type),
-              .thread = thread,
-              .kind = Kind::event});
+  Item item{time_ns, 0, offset * text_sizes + std::ssize(text), index_of(type), thread};
+  item.kind = Kind::event;
+  items_.add(item);
 }
 
 Nanos TimeSorter::choose_origin() {
@@ -108,7 +105,8 @@ void TimeSorter::write_sample(const Item& item, Nanos time_ns) {
   if (item.kind != Kind::missing_sample) {
     sample.value = item.kind == Kind::whole_sample ? static_cast<Number>(item.payload)
                                                    : Number{std::bit_cast<double>(item.payload)};
-    sample.coverage = std::round(double{item.coverage} * 1e6) / 1e6;
+    const auto coverage = std::bit_cast<float>(static_cast<std::uint32_t>(item.detail));
+    sample.coverage = std::round(double{coverage} * 1e6) / 1e6;
   }
   session_.builder().add_sample(sample);
 }
@@ -124,7 +122,7 @@ void TimeSorter::write(double first_share) {
     fold.during = {fold.during.from - origin_ns, fold.during.to - origin_ns};
     session_.builder().add_fold(fold);
   }
-  CallNester nester(session_.builder());
+  CallNester nester(session_.builder(), tags_);
   double done = 0;
   items_.drain([&](const Item& item) {
     ++done;
@@ -137,7 +135,8 @@ void TimeSorter::write(double first_share) {
     }
     if (item.kind == Kind::call) {
       nester.add({NameId{item.id}, item.thread, time_ns,
-                  item.length_ns == never_ends ? std::nullopt : std::optional(item.length_ns), item.nesting});
+                  item.length_ns == never_ends ? std::nullopt : std::optional(item.length_ns), item.nesting,
+                  item.payload, TagsPlace{item.detail}});
     } else if (item.kind == Kind::event) {
       write_event(item, time_ns);
     } else {
@@ -147,9 +146,8 @@ void TimeSorter::write(double first_share) {
   nester.end_calls_until(end_of_time);
   if (nester.overlaps() > 0) {
     session_.note(
-        fmt::format("Calls that overlap another on their thread without nesting in it are kept as spans, and "
-                    "all of their "
-                    "time is self time: {}.",
+        fmt::format("Calls that overlap another on their thread are kept unnested, and all of their time is "
+                    "self time: {}.",
                     nester.overlaps()));
   }
 }

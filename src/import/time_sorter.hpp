@@ -3,6 +3,7 @@
 
 #include "import/external_sort.hpp"
 #include "import/imported_session.hpp"
+#include "import/waiting_tags.hpp"
 
 #include <limits>
 
@@ -25,6 +26,7 @@ struct TimedCall {
   std::optional<Nanos> duration_ns;  // empty if it never ended
   Nesting nesting = Nesting::nests;
   std::int64_t rank = 0;  // of calls with the same start and end, the lowest is the outermost
+  TagsPlace tags = TagsPlace::none;
 };
 
 class TimeSorter {
@@ -32,7 +34,10 @@ class TimeSorter {
   static constexpr std::size_t max_text_bytes = 4096;
 
   explicit TimeSorter(ImportedSession& session)
-      : session_(session), items_(session.path()), texts_(session.path()) {}
+      : session_(session), items_(session.path()), texts_(session.path()), tags_(session) {}
+
+  // Where the tags of the calls that are added have to wait.
+  WaitingTags& tags() { return tags_; }
 
   void add(const TimedCall& call);
   void add(const Sample& sample);
@@ -53,10 +58,11 @@ class TimeSorter {
     std::int64_t payload = 0;  // a call's rank, the place of an event's text, or a sample's value
     std::uint32_t id = 0;
     ThreadId thread{};
-    float coverage = 1;
-    Kind kind = Kind::call;
-    Nesting nesting = Nesting::nests;
-    bool split = false;
+    std::uint64_t detail : tags_place_bits =
+                               0;  // the place of a call's tags, or a sample's coverage as a float
+    Kind kind : 8 = Kind::call;
+    Nesting nesting : 7 = Nesting::nests;
+    bool split : 1 = false;
 
     bool operator<(const Item& other) const {
       if (time_ns != other.time_ns) return time_ns < other.time_ns;
@@ -64,6 +70,8 @@ class TimeSorter {
       return (kind == Kind::call ? payload : 0) < (other.kind == Kind::call ? other.payload : 0);
     }
   };
+
+  static_assert(sizeof(Item) == 40, "the sort's time, memory and disk space all grow with this");
 
   void cover(Nanos from_ns, Nanos to_ns);
   void add_to_total(NameId name, Nanos duration_ns);
@@ -74,6 +82,7 @@ class TimeSorter {
   ImportedSession& session_;
   ExternalSort<Item> items_;
   SpillFile texts_;
+  WaitingTags tags_;
   std::vector<Fold> folds_;
   std::vector<Nanos> totals_ns_;  // by name
 

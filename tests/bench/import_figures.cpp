@@ -16,9 +16,11 @@ namespace {
 using namespace test;
 using Clock = std::chrono::steady_clock;
 
+enum class Args : std::uint8_t { none, on_calls };
+
 // Steps of a model on 8 threads, each written as it ends, so that the file is not in order of time.
 // Returns the number of calls.
-qint64 write_trace(const std::filesystem::path& path, double bytes) {
+qint64 write_trace(const std::filesystem::path& path, double bytes, Args args) {
   std::ofstream out(path);
   std::mt19937 random(1);
   std::array<std::int64_t, 8> clocks_ns{};
@@ -36,9 +38,10 @@ qint64 write_trace(const std::filesystem::path& path, double bytes) {
     for (int call = 0; call < 50; ++call) {
       const auto duration_ns = static_cast<std::int64_t>(1000 + random() % 50'000);
       start('X', fmt::format("aten::operator_{}", random() % 200));
-      text += fmt::format(R"(,"dur":{}.{:03},"args":{{"External id":{},"Ev Idx":{}}}}},)", duration_ns / 1000,
-                          duration_ns % 1000, calls, call) +
-              '\n';
+      text += fmt::format(R"(,"dur":{}.{:03})", duration_ns / 1000, duration_ns % 1000);
+      if (args == Args::on_calls)
+        text += fmt::format(R"(,"args":{{"External id":{},"Ev Idx":{}}})", calls, call);
+      text += "},\n";
       now_ns += duration_ns + 100;
     }
     start('E', "step");
@@ -58,9 +61,9 @@ struct Cost {
   double reading_seconds = 0;  // to go through the file's lines and do nothing
 };
 
-Cost import_trace(double bytes) {
+Cost import_trace(double bytes, Args args) {
   const Sandbox box;
-  const qint64 calls = write_trace(box.path("t.json"), bytes);
+  const qint64 calls = write_trace(box.path("t.json"), bytes, args);
   const auto seconds_since = [](Clock::time_point start) {
     return std::chrono::duration<double>(Clock::now() - start).count();
   };
@@ -87,20 +90,24 @@ Cost import_trace(double bytes) {
   return cost;
 }
 
+void print_cost(const char* what, double bytes, const Cost& cost) {
+  const double speed = bytes / 1e6 / cost.seconds;
+  print_figure(what,
+               fmt::format("{:.0f} MB/s, {:.1f} times as long as reading its lines", speed,
+                           cost.seconds / cost.reading_seconds),
+               "at least 100 MB/s", speed >= 100);
+  print_figure("its memory", fmt::format("{:.0f} MB", cost.megabytes), "under 300 MB", cost.megabytes < 300);
+}
+
 void measure_import() {
   constexpr double bytes = 1e9;
   if (static_cast<double>(std::filesystem::space(std::filesystem::temp_directory_path()).available) <
       2 * bytes)
     return print_figure("importing a 1 GB trace", "not measured: it needs 2 GB free in the temporary folder");
-  const Cost tenth = import_trace(bytes / 10);
-  const Cost whole = import_trace(bytes);
-  const double speed = bytes / 1e6 / whole.seconds;
-  print_figure("importing a 1 GB trace",
-               fmt::format("{:.0f} MB/s, {:.1f} times as long as reading its lines", speed,
-                           whole.seconds / whole.reading_seconds),
-               "at least 100 MB/s", speed >= 100);
-  print_figure("its memory", fmt::format("{:.0f} MB", whole.megabytes), "under 300 MB",
-               whole.megabytes < 300);
+  print_cost("importing a 1 GB trace", bytes, import_trace(bytes, Args::none));
+  const Cost tenth = import_trace(bytes / 10, Args::on_calls);
+  const Cost whole = import_trace(bytes, Args::on_calls);
+  print_cost("with two tags on each call", bytes, whole);
   print_figure("ten times the input", fmt::format("{:.1f} times as long", whole.seconds / tenth.seconds),
                "at most 13", whole.seconds <= 13 * tenth.seconds);
 }

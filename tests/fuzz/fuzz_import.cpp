@@ -10,7 +10,8 @@ namespace {
 
 void check(const std::filesystem::path& path) try {
   cs::store::Session session(path);
-  for (const char* table : {"scopes", "counters", "samples", "events", "event-types", "calls", "losses"})
+  for (const char* table :
+       {"scopes", "counters", "samples", "events", "event-types", "calls", "tags", "losses"})
     cs::query::answer(session, table);
   std::ostringstream trace;
   cs::exporting::export_trace(session, {}, trace);

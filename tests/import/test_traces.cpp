@@ -3,6 +3,7 @@
 #include "import/import.hpp"
 #include "support/imports.hpp"
 #include "support/made_session.hpp"
+#include "support/traces.hpp"
 
 #include <QDir>
 #include <QJsonDocument>
@@ -15,14 +16,6 @@ using namespace cs;
 using namespace cs::test;
 
 namespace {
-
-// With ' for ", and on thread 1 unless it says otherwise.
-QByteArray trace_of(const QByteArrayList& events) {
-  QByteArrayList objects;
-  for (const QByteArray& event : events)
-    objects.append("{" + event + (event.contains("'pid'") ? "}" : ",'pid':1,'tid':1}"));
-  return QByteArray("[" + objects.join(",\n") + "]").replace('\'', '"');
-}
 
 QStringList files_in(const Sandbox& box) { return QDir(box.file("")).entryList(QDir::Files | QDir::Hidden); }
 
@@ -78,13 +71,13 @@ class TestTraces : public QObject {
     QCOMPARE(columns_of(box.report("losses"), "kind count"), "zero-times|1");
   }
 
-  void async_pairs_and_overlapping_calls_are_spans() {
+  void async_pairs_and_overlapping_calls_are_unnested() {
     const Sandbox box;
     const Result result = import_text(
         box, trace_of({"'ph':'b','name':'job','id':1,'ts':0", "'ph':'b','name':'job','id':2,'ts':1",
                        "'ph':'e','name':'job','id':1,'ts':4,'pid':1,'tid':2", "'ph':'e','id':2,'ts':9",
                        "'ph':'X','name':'a','ts':2,'dur':4", "'ph':'X','name':'b','ts':5,'dur':3"}));
-    CHECK_CONTAINS(result.err, "kept as spans");
+    CHECK_CONTAINS(result.err, "kept unnested");
     QCOMPARE(columns_of(box.report("scopes"), "name count total_ns self_ns"),
              "job|2|12000|12000; a|1|4000|4000; b|1|3000|3000");
   }

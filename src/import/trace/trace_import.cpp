@@ -6,6 +6,7 @@
 #include "import/numbers.hpp"
 #include "import/trace/trace_pairs.hpp"
 #include "import/trace/trace_reader.hpp"
+#include "import/trace/trace_tags.hpp"
 #include "import/trace/trace_threads.hpp"
 #include "model/trace_extensions.hpp"
 
@@ -67,7 +68,8 @@ class TraceImport {
         session_(session),
         sorter_(session),
         pairs_(session, sorter_),
-        threads_(session.builder()) {}
+        threads_(session.builder()),
+        tags_(session.builder().tags()) {}
 
   void run() {
     const TraceEnding ending = read_trace(input_, [this](const TraceEvent& event) { add(event); });
@@ -111,6 +113,10 @@ class TraceImport {
 
   ThreadId thread_of(const TraceEvent& event) { return threads_.find(event[Field::pid], event[Field::tid]); }
 
+  TagsPlace tags_of(const TraceEvent& event) {
+    return event.arguments().empty() ? TagsPlace::none : sorter_.tags().keep(tags_.of(event.arguments()));
+  }
+
   void add(const TraceEvent& event) {
     ++rank_;
     if (threads_.size() > max_imported_threads)
@@ -143,7 +149,7 @@ class TraceImport {
     previous_ = during;
     previous_thread_ = thread;
     sorter_.add({name_of(NameKind::scope, event[Field::name]), thread, start_ns, during.length(),
-                 Nesting::nests, parents_first_ < 0 ? -rank_ : rank_});
+                 Nesting::nests, parents_first_ < 0 ? -rank_ : rank_, tags_of(event)});
   }
 
   static std::uint64_t hash_of(std::initializer_list<std::string_view> texts) {
@@ -162,7 +168,7 @@ class TraceImport {
                                                  local_id, local_id.empty() ? "" : event[Field::pid]})
                                       : index_of(thread);
     pairs_.add({time_ns, stack, rank_, name.empty() ? 0 : hash_of({name}),
-                begins ? name_of(NameKind::scope, name) : NameId{}, thread, begins, async});
+                begins ? name_of(NameKind::scope, name) : NameId{}, thread, begins, async, tags_of(event)});
   }
 
   void add_instant(const TraceEvent& event, Nanos time_ns) {
@@ -249,6 +255,7 @@ class TraceImport {
   TimeSorter sorter_;
   TracePairs pairs_;
   TraceThreads threads_;
+  TraceTags tags_;
   TextMap<NameId> scopes_;
   TextMap<NameId> event_types_;
   TextMap<Plotted> counters_;

@@ -8,12 +8,14 @@ namespace {
 constexpr Skip orphan_end{"orphan-ends", "ends of calls whose begins are not in the trace"};
 constexpr Skip unended{"unended-calls",
                        "begins that have no end; they are listed as unfinished, and not counted"};
+constexpr Skip unended_args{"unended-args",
+                            "the 'args' of begins that have no end, since only a finished call has tags"};
 
 }  // namespace
 
-void TracePairs::emit(const Boundary& begin, std::optional<Nanos> duration_ns) {
+void TracePairs::emit(const Boundary& begin, std::optional<Nanos> duration_ns, TagsPlace tags) {
   sorter_.add({begin.name, begin.thread, begin.time_ns, duration_ns,
-               begin.async ? Nesting::unnested : Nesting::nests, begin.rank});
+               begin.async ? Nesting::unnested : Nesting::nests, begin.rank, tags});
 }
 
 bool TracePairs::close(const Boundary& end, Match how) {
@@ -33,7 +35,7 @@ bool TracePairs::close(const Boundary& end, Match how) {
   if (begin == last) return false;
   if (end.time_ns - begin->time_ns > longest_import_ns)
     throw Error("a call lasts more than 9 years, which is the limit; the trace may mix two clocks");
-  emit(*begin, end.time_ns - begin->time_ns);
+  emit(*begin, end.time_ns - begin->time_ns, sorter_.tags().merge(begin->tags, end.tags));
   stack.erase(std::prev(begin.base()));
   --open_count_;
   if (stack.empty() && end.async) open_.erase(found);
@@ -70,8 +72,9 @@ double TracePairs::match() {
   settle_waiting_ends();
   for (const auto& [key, stack] : std::exchange(open_, {})) {
     for (const Boundary& begin : stack) {
-      emit(begin, std::nullopt);
+      emit(begin, std::nullopt, TagsPlace::none);
       session_.skip(unended);
+      if (begin.tags != TagsPlace::none) session_.skip(unended_args);
     }
   }
   return ImportedSession::reading_share + (done == 0 ? 0 : share);

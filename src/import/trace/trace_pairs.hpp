@@ -16,6 +16,7 @@ struct Boundary {
   ThreadId thread{};
   bool begins = false;
   bool async = false;
+  TagsPlace tags = TagsPlace::none;
 
   bool operator<(const Boundary& other) const { return time_ns < other.time_ns; }
 };
@@ -35,7 +36,7 @@ class TracePairs {
 
   bool close(const Boundary& end, Match how);
   void settle_waiting_ends();
-  void emit(const Boundary& begin, std::optional<Nanos> duration_ns);
+  void emit(const Boundary& begin, std::optional<Nanos> duration_ns, TagsPlace tags);
 
   ImportedSession& session_;
   TimeSorter& sorter_;
