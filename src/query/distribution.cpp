@@ -5,6 +5,8 @@
 #include "query/formulas.hpp"
 #include "query/tail_tables.hpp"
 
+#include <set>
+
 namespace cs::query {
 namespace {
 
@@ -19,20 +21,79 @@ void take_shape(const Summary& summary, Distribution& result) {
   result.p999 = summary.percentile(Percentile::p999);
 }
 
-void add_calls(Session& session, const Subject& subject, TimeRange range, Distribution& result) {
-  const Series series = subject.series();
-  std::vector<WorstCall> calls =
-      worst_calls(session, series.measure, subject.name_id(), range, result.picked ? 1 : worst_rows);
-  if (!calls.empty()) result.worst = calls.front().outlier.duration_ns;
-  if (result.picked) {
-    calls.clear();
-    for (const auto& [call, counts, place] :
-         pick_calls(session, series, range, *result.picked, {picked_rows}))
-      calls.push_back({call.name, {call.duration_ns, call.end_ns(), call.thread}});
-    std::sort(calls.begin(), calls.end(),
-              [](const auto& a, const auto& b) { return slower(a.outlier, b.outlier); });
+WorstCall listed(const Call& call) { return {call.name, {call.duration_ns, call.end_ns(), call.thread}}; }
+
+std::vector<WorstCall> picked_calls(Session& session, const Subject& subject, TimeRange range, Bins bins) {
+  std::vector<WorstCall> calls;
+  for (const FoundCall& found : pick_calls(session, subject.series(), range, bins, {picked_rows}))
+    calls.push_back(listed(found.call));
+  return calls;
+}
+
+// Replaces the shape with that of the calls that pass the filter, and splits it. Returns the calls to list.
+std::vector<WorstCall> read_by_tag(Session& session, TagCache& cache, const DistributionRequest& request,
+                                   Distribution& result) {
+  const NameId scope = request.subject.name_id();
+  const DecodablePart part = decodable_part(session, scope, request.range);
+  std::vector<SplitPart> plan(1);
+  if (request.split_key) {
+    const TagAnalysis& analysis = cache.analysis(session, scope, part.range);
+    if (analysis.scopes.contains(scope)) plan = plan_split(analysis.scopes.at(scope), *request.split_key);
   }
-  Explainer explainer(session);
+  Splitter splitter(session, std::move(plan));
+
+  // The calls that --max-size keeps around the worst can be listed, but they would skew the histogram.
+  const std::vector<TimeRange> unthinned = unthinned_parts(session, part.range);
+  const auto comes_first = [&](const WorstCall& a, const WorstCall& b) {
+    return request.picked ? a.outlier.end_ns < b.outlier.end_ns : slower(a.outlier, b.outlier);
+  };
+  std::multiset<WorstCall, decltype(comes_first)> calls(comes_first);
+  const std::size_t most_rows = request.picked ? picked_rows : worst_rows;
+  for_each_call_where(session, part.range, {{}, request.tags}, [&](const Call& call, CallPlace place) {
+    if (call.name != scope) return;
+    const bool is_counted =
+        std::ranges::any_of(unthinned, [&](TimeRange range) { return range.contains(call.end_ns()); });
+    if (is_counted) splitter.add(call, place);
+    if (request.picked && !(is_counted && request.picked->hold(call.duration_ns))) return;
+    if (calls.size() == most_rows && !comes_first(listed(call), *calls.rbegin())) return;
+    calls.insert(listed(call));
+    if (calls.size() > most_rows) calls.erase(std::prev(calls.end()));
+  });
+
+  std::vector<SplitPart> parts = splitter.take();
+  DurationSummary all;
+  for (const SplitPart& one : parts) all.merge(one.calls);
+  take_shape(all, result);
+  result.worst = all.max();
+  for (const TimeRange range : unthinned)
+    result.examined += durations_in(session, request.subject.series(), range).count;
+  if (result.examined > 0) {
+    result.why_empty = "No call of this scope in this range passes the filter";
+  } else if (!part.notices.empty()) {
+    result.why_empty = "No call in this range still has its tags";
+  }
+  result.tags = request.tags;
+  result.split_key = request.split_key;
+  if (request.split_key) result.parts = std::move(parts);
+  result.notices = part.notices;
+  return {calls.begin(), calls.end()};
+}
+
+void add_calls(Session& session, TagCache& cache, const DistributionRequest& request, TimeRange widened,
+               Distribution& result) {
+  const Subject& subject = request.subject;
+  const bool by_tag = subject.kind == Subject::Kind::scope && (!request.tags.empty() || request.split_key);
+  std::vector<WorstCall> calls = worst_calls(session, subject.series().measure, subject.name_id(), widened,
+                                             request.picked || by_tag ? 1 : worst_rows);
+  if (!calls.empty()) result.worst = calls.front().outlier.duration_ns;
+  result.overall = {result.p50, result.p99, result.worst};
+  if (by_tag) {
+    calls = read_by_tag(session, cache, request, result);
+  } else if (request.picked) {
+    calls = picked_calls(session, subject, widened, *request.picked);
+  }
+  std::ranges::stable_sort(calls, slower, &WorstCall::outlier);
+  Explainer explainer(session, cache.suspects());
   for (const WorstCall& call : calls) result.calls.emplace_back(explainer.explain(call)).inside = {};
   result.worst_rows = worst_table(session, result.calls);
 }
@@ -62,6 +123,7 @@ void read_samples(Session& session, const Subject& subject, TimeRange range, Dis
     result.why_empty = status_of(session.counter(id), summary);
   }
   take_shape(summary, result);
+  result.overall.p50 = result.p50;
   result.estimated = summary.estimated();
   if (summary.count > 0) result.worst = static_cast<double>(summary.max);
   result.worst_rows = Table({{"name", Style::text},
@@ -90,17 +152,17 @@ Distribution read_shape(Session& session, const Subject& subject, TimeRange rang
   return result;
 }
 
-Distribution read_distribution(Session& session, const Subject& subject, TimeRange range,
-                               std::optional<Bins> picked) {
-  range = widen(session, range);
+Distribution read_distribution(Session& session, TagCache& cache, const DistributionRequest& request) {
+  const Subject& subject = request.subject;
+  const TimeRange range = widen(session, request.range);
   if (!subject.is_timed()) {
     Distribution result{.subject = subject};
     read_samples(session, subject, range, result);
     return result;
   }
   Distribution result = read_shape(session, subject, range);
-  result.picked = picked;
-  if (Axis::of(session).is_time()) add_calls(session, subject, range, result);
+  result.picked = request.picked;
+  if (Axis::of(session).is_time()) add_calls(session, cache, request, range, result);
   return result;
 }
 

@@ -88,8 +88,8 @@ void add_events(Session& session, const WorstCall& call, Table& parts) {
 
 }  // namespace
 
-Inspection inspect(Session& session, const WorstCall& call) {
-  Inspection result{Explainer(session).explain(call),
+Inspection inspect(Session& session, const WorstCall& call, std::shared_ptr<Suspects> suspects) {
+  Inspection result{Explainer(session, std::move(suspects)).explain(call),
                     Table({{"name", Style::text, "Scopes, counters and events"},
                            {"calls", Style::amount, "Calls"},
                            {"value", Style::row_unit, "This call"},

@@ -13,6 +13,6 @@ struct Inspection {
   std::optional<std::size_t> excess_row{};  // the row of `parts` for the scope that holds the excess
 };
 
-Inspection inspect(Session& session, const WorstCall& call);
+Inspection inspect(Session& session, const WorstCall& call, std::shared_ptr<Suspects> suspects);
 
 }  // namespace cs::query

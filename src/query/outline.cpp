@@ -3,6 +3,7 @@
 #include "query/call_lanes.hpp"
 #include "query/formulas.hpp"
 #include "store/schema.hpp"
+#include "store/streams/tags.hpp"
 
 namespace cs::query {
 namespace {
@@ -38,6 +39,12 @@ const Counter& Outline::counter(CounterId id) const {
 
 const Name& Outline::name(NameId id) const { return at_or_empty(definitions->names, id); }
 const Thread& Outline::thread(ThreadId id) const { return at_or_empty(definitions->threads, id); }
+
+std::span<const std::string> Outline::tag_keys_of(const Subject& subject) const {
+  const auto found = subject.kind == Subject::Kind::scope ? tag_keys.find(subject.name_id()) : tag_keys.end();
+  if (found == tag_keys.end()) return {};
+  return found->second;
+}
 
 std::size_t Outline::rank_of(CounterId id) const {
   return static_cast<std::size_t>(std::count_if(counters.begin(), counters.end(), [id](const Counter& known) {
@@ -78,6 +85,7 @@ Outline read_outline(Session& session, const std::shared_ptr<const Definitions>&
   for (const store::Thinned& part : session.thinned()) {
     if (part.level == 0) outline.thinned.push_back(part.during);
   }
+  outline.tag_keys = store::tag_keys(session);
   outline.hanging = hanging_calls(session);
   outline.whole_machine = session.info(store::info_key::target) == Cell("machine");
   outline.launched = session.info(store::info_key::target) == Cell("launched");

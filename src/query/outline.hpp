@@ -26,6 +26,7 @@ struct Outline {
   std::vector<TimeRange> pauses;
   std::vector<TimeRange> thinned;
   std::vector<OpenCalls> hanging;
+  std::map<NameId, std::vector<std::string>> tag_keys;  // of each scope that has tags
   bool whole_machine = false;
   bool launched = false;  // the recorder started the command, so it can be run again
 
@@ -35,6 +36,8 @@ struct Outline {
   [[nodiscard]] const Counter& counter(CounterId id) const;
   [[nodiscard]] const Name& name(NameId id) const;
   [[nodiscard]] const Thread& thread(ThreadId id) const;
+  // Empty unless the subject is a scope whose calls have tags.
+  [[nodiscard]] std::span<const std::string> tag_keys_of(const Subject& subject) const;
   // The counter's place among those that can be plotted, which gives it its colour.
   [[nodiscard]] std::size_t rank_of(CounterId id) const;
   // The budgets that can be drawn on the subject's plots.

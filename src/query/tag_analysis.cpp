@@ -235,6 +235,7 @@ class TagAnalyser {
                                      ? std::nullopt
                                      : std::optional(TagCondition::range_text(*group.lowest, *group.highest)),
                                  group.calls.take(), group.in_tail, group.runs_in_tail});
+        if (number_of(*group.lowest)) result.groups.back().numbers.emplace(*group.lowest, *group.highest);
       }
     }
     for (TagGroup& group : result.groups) group.is_suspect = is_suspect(result, group);

@@ -14,6 +14,8 @@ struct TagGroup {
   // Unbroken runs of calls with this value that hold a call of the tail.
   std::int64_t runs_in_tail = 0;
   bool is_suspect = false;  // it is far more common in the tail than overall
+  std::optional<std::pair<TagValue, TagValue>>
+      numbers{};  // its lowest and highest, if its values are numbers
 
   [[nodiscard]] std::string label() const { return value.value_or("(other values)"); }
 };

@@ -70,7 +70,7 @@ class TestWorkbench : public QObject {
       return list->model()->index(row, list->modelColumn()).data().toString();
     };
     // On a busy machine, a preempted call may be worse than the planted one.
-    const QRegularExpression planted("× the median: blocked [0-9.]+ ms in load_weights$");
+    const QRegularExpression planted("× the median: blocked [0-9.]+ ms in load_weights(;|$)");
     const auto planted_row = [&] {
       for (int row = 0; row < list->model()->rowCount(); ++row) {
         if (line(row).contains(planted)) return row;
@@ -94,7 +94,7 @@ class TestWorkbench : public QObject {
         has_bar(user.session().timeline_feed.call_lanes(), user.session().outline(), "load_weights", call),
         patience_ms);
     QTRY_VERIFY_WITH_TIMEOUT(user.find("explanation")->isVisible(), patience_ms);
-    CHECK_CONTAINS(user.text("explanation"), explanation.section(':', -1));
+    CHECK_CONTAINS(user.text("explanation"), explanation.section(':', -1).section(';', 0, 0));
     QVERIFY(user.column("inside").contains("load_weights  ◀ the excess"));
     QVERIFY(user.column("inside").contains("page-faults"));
   }

@@ -3,12 +3,15 @@
 namespace cs::ui {
 
 DistributionFeed::DistributionFeed(SessionReaders& readers, const TimeWindow& window,
-                                   const SubjectChoice& subjects)
-    : readers_(readers), window_(window), subjects_(subjects) {
-  connect(&subjects, &SubjectChoice::changed, this, &DistributionFeed::follow_subject);
+                                   const query::Outline& outline, const SubjectChoice& subjects,
+                                   const TagChoice& tags)
+    : readers_(readers), window_(window), outline_(outline), subjects_(subjects), tags_(tags) {
+  connect(&tags, &TagChoice::filter_changed, this, &DistributionFeed::start_afresh);
+  connect(&tags, &TagChoice::split_changed, this, [this] { refresh(Worker::Earlier::cancel); });
+  connect(&subjects, &SubjectChoice::changed, this, &DistributionFeed::start_afresh);
 }
 
-void DistributionFeed::follow_subject() {
+void DistributionFeed::start_afresh() {
   picked_.reset();
   tail_ = {};
   if (subjects_.subject()) return refresh(Worker::Earlier::cancel);
@@ -24,16 +27,24 @@ void DistributionFeed::pick_durations(std::optional<query::Bins> bins) {
 void DistributionFeed::refresh(Worker::Earlier earlier) {
   const std::optional<query::Subject>& subject = subjects_.subject();
   if (!subject) return;
+  query::DistributionRequest request{*subject, window_.figures(), picked_};
+  if (subject->kind == query::Subject::Kind::scope) request.tags = tags_.filter();
+  if (tags_.split_key() && std::ranges::count(outline_.tag_keys_of(*subject), *tags_.split_key()) > 0)
+    request.split_key = tags_.split_key();
+  if ((!request.tags.empty() || request.split_key) && pace_.puts_off(earlier, window_)) return;
+  pace_.note_question();
   readers_.figures.ask(
       Topic::distribution, earlier,
-      [subject = *subject, range = window_.figures(), picked = picked_](SessionReader& reader) {
-        return query::read_distribution(reader.session, subject, range, picked);
+      [request](SessionReader& reader) {
+        return query::read_distribution(reader.session, reader.tag_cache, request);
       },
       [this](query::Distribution distribution) {
+        pace_.note_answer();
         distribution_ = std::move(distribution);
         Q_EMIT changed();
       });
-  refresh_tail(*subject, earlier);
+  // The tail's causes are of all calls, so they are not shown beside a filtered list.
+  if (request.tags.empty()) refresh_tail(*subject, earlier);
 }
 
 void DistributionFeed::refresh_tail(const query::Subject& subject, Worker::Earlier earlier) {

@@ -1,7 +1,9 @@
 // The subject's histogram, its worst calls and the causes of its tail, over the range of the figures.
 #pragma once
 
+#include "core/live_pace.hpp"
 #include "core/subject_choice.hpp"
+#include "core/tag_choice.hpp"
 #include "query/distribution.hpp"
 
 namespace cs::ui {
@@ -9,7 +11,8 @@ namespace cs::ui {
 class DistributionFeed : public QObject {
   Q_OBJECT
  public:
-  DistributionFeed(SessionReaders& readers, const TimeWindow& window, const SubjectChoice& subjects);
+  DistributionFeed(SessionReaders& readers, const TimeWindow& window, const query::Outline& outline,
+                   const SubjectChoice& subjects, const TagChoice& tags);
 
   [[nodiscard]] const query::Distribution& distribution() const { return distribution_; }
   [[nodiscard]] const query::Tail& tail() const { return tail_; }
@@ -23,17 +26,20 @@ class DistributionFeed : public QObject {
   void tail_changed();
 
  private:
-  void follow_subject();
+  void start_afresh();
   void refresh_tail(const query::Subject& subject, Worker::Earlier earlier);
 
   SessionReaders& readers_;
   const TimeWindow& window_;
+  const query::Outline& outline_;
   const SubjectChoice& subjects_;
+  const TagChoice& tags_;
 
   std::optional<query::Bins> picked_;
   query::Distribution distribution_;
   query::Tail tail_;
   QElapsedTimer since_tail_;
+  LivePace pace_;
 };
 
 }  // namespace cs::ui

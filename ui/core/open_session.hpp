@@ -27,11 +27,12 @@ class OpenSession : public QObject {
   OutlineFeed outline_feed;
   SubjectChoice subjects{readers, outline_feed};
   LaneChoice lanes{outline_feed, subjects};
+  TagChoice tags;
   Spotlight spotlight{readers, window};
   TimelineFeed timeline_feed{readers, window, outline(), subjects, lanes, spotlight};
   ReadingsFeed readings{readers, window, outline()};
-  DistributionFeed distribution_feed{readers, window, subjects};
-  TableFeed table_feed{readers, window, subjects};
+  DistributionFeed distribution_feed{readers, window, outline(), subjects, tags};
+  TableFeed table_feed{readers, window, subjects, tags};
   FormulaPreview formula_preview{readers, window};
 
  Q_SIGNALS:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/worker.hpp"
+#include "query/tag_cache.hpp"
 #include "query/timeline.hpp"
 
 namespace cs::ui {
@@ -55,6 +56,7 @@ class SessionReader {
 
   store::Session session;
   query::Timelines timelines{session};
+  query::TagCache tag_cache;
   Worker worker;  // declared last, so that its thread stops before the session closes
 
  private:

@@ -17,7 +17,9 @@ void Spotlight::open_call(const query::WorstCall& call, bool in_view) {
   }
   readers_.figures.ask(
       Topic::inspection, Worker::Earlier::cancel,
-      [call](SessionReader& reader) { return query::inspect(reader.session, call); },
+      [call](SessionReader& reader) {
+        return query::inspect(reader.session, call, reader.tag_cache.suspects());
+      },
       [this](query::Inspection inspection) {
         inspection_ = std::move(inspection);
         Q_EMIT inspection_changed();
@@ -38,7 +40,9 @@ std::string Spotlight::brief_of(const query::WorstCall& call) {
   brief_ = {call, ""};
   readers_.figures.ask(
       Topic::brief, Worker::Earlier::cancel,
-      [call](SessionReader& reader) { return query::Explainer(reader.session).explain(call).brief; },
+      [call](SessionReader& reader) {
+        return query::Explainer(reader.session, reader.tag_cache.suspects()).explain(call).brief;
+      },
       [this](std::string brief) {
         brief_.second = std::move(brief);
         Q_EMIT brief_changed();

@@ -1,6 +1,7 @@
 #include "core/table_feed.hpp"
 
 #include "query/formulas.hpp"
+#include "query/tag_table.hpp"
 
 #include <unordered_map>
 
@@ -33,13 +34,40 @@ TableData read_listing(store::Session& session, const TableRequest& request, Tim
   return data;
 }
 
-TableData read_report(store::Session& session, const TableRequest& request, TimeRange range) {
+TableData read_filtered_calls(SessionReader& reader, const TableRequest& request, TimeRange range,
+                              NameId scope, const std::vector<TagCondition>& tags) {
+  const store::Session::Snapshot snapshot(reader.session);
+  const query::DecodablePart part = query::decodable_part(reader.session, scope, range);
+  return {reader.tag_cache.page_of_calls(reader.session, scope, part.range, {{}, tags}, request.page),
+          part.notices};
+}
+
+// The suspects come first, so that they are in sight among hundreds of values.
+TableData read_tags(SessionReader& reader, TimeRange range, const std::optional<Subject>& scope) {
+  const store::Session::Snapshot snapshot(reader.session);
+  TableData data{{query::tags_table(reader.session, {})}};
+  if (!scope || !store::tag_keys(reader.session).contains(scope->name_id())) return data;
+  const query::DecodablePart part = query::decodable_part(reader.session, scope->name_id(), range);
+  data.notices = part.notices;
+  query::TagAnalysis analysis = reader.tag_cache.analysis(reader.session, scope->name_id(), part.range);
+  for (auto& [id, its_tags] : analysis.scopes) {
+    std::ranges::stable_partition(its_tags.groups, &query::TagGroup::is_suspect);
+    for (const query::TagGroup& group : its_tags.groups)
+      data.targets.push_back(group.value ? RowTarget(TagCondition(group.key, *group.value)) : RowTarget());
+  }
+  data.page.table = query::tags_table(reader.session, analysis);
+  return data;
+}
+
+TableData read_report(store::Session& session, const TableRequest& request, TimeRange range,
+                      const std::vector<TagCondition>& tags) {
   constexpr std::int64_t most_calls = 20'000'000;
   TableData data;
   data.notices = query::answer(session, name_of(request.table),
                                {.range = request.table == TableId::bookmarks ? TimeRange() : range,
                                 .threads = request.threads,
-                                .most_calls = most_calls},
+                                .most_calls = tags.empty() ? most_calls : query::most_calls_by_tag,
+                                .tags = tags},
                                data.page.table);
   return data;
 }
@@ -79,12 +107,28 @@ std::vector<RowTarget> targets_of(store::Session& session, TableId id, const que
   return targets;
 }
 
+TableData read_table(SessionReader& reader, const TableRequest& request, TimeRange range,
+                     const std::optional<Subject>& scope, const std::vector<TagCondition>& tags) {
+  if (request.table == TableId::tags) return read_tags(reader, range, scope);
+  TableData data = !is_listing(request.table) ? read_report(reader.session, request, range, tags)
+                   : scope && !tags.empty()
+                       ? read_filtered_calls(reader, request, range, scope->name_id(), tags)
+                       : read_listing(reader.session, request, range, scope);
+  data.targets = targets_of(reader.session, request.table, data.page);
+  return data;
+}
+
 }  // namespace
 
-TableFeed::TableFeed(SessionReaders& readers, const TimeWindow& window, const SubjectChoice& subjects)
-    : readers_(readers), window_(window), subjects_(subjects) {
+TableFeed::TableFeed(SessionReaders& readers, const TimeWindow& window, const SubjectChoice& subjects,
+                     const TagChoice& tags)
+    : readers_(readers), window_(window), subjects_(subjects), tags_(tags) {
+  connect(&tags, &TagChoice::filter_changed, this, [this] {
+    if (request_ && is_filtered_by_tag(request_->table)) refresh(Worker::Earlier::cancel);
+  });
   connect(&subjects, &SubjectChoice::timed_subject_changed, this, [this] {
-    if (request_ && request_->table == TableId::calls) refresh(Worker::Earlier::cancel);
+    if (request_ && (request_->table == TableId::calls || request_->table == TableId::tags))
+      refresh(Worker::Earlier::cancel);
   });
 }
 
@@ -93,20 +137,24 @@ void TableFeed::watch(std::optional<TableRequest> request) {
   const bool scrolls = request && request_ && request->table == request_->table &&
                        request->page.first_row != request_->page.first_row;
   request_ = std::move(request);
+  pace_ = {};
   refresh(scrolls ? Worker::Earlier::let_finish : Worker::Earlier::cancel);
 }
 
 void TableFeed::refresh(Worker::Earlier earlier) {
   if (!request_) return readers_.figures.cancel(Topic::table);
+  const std::vector<TagCondition> tags =
+      is_filtered_by_tag(request_->table) ? tags_.filter() : std::vector<TagCondition>();
+  if ((request_->table == TableId::tags || !tags.empty()) && pace_.puts_off(earlier, window_)) return;
+  pace_.note_question();
   readers_.figures.ask_without_snapshot(
       Topic::table, earlier,
-      [request = *request_, range = window_.figures(), scope = subjects_.scope()](SessionReader& reader) {
-        TableData data = is_listing(request.table) ? read_listing(reader.session, request, range, scope)
-                                                   : read_report(reader.session, request, range);
-        data.targets = targets_of(reader.session, request.table, data.page);
-        return data;
-      },
-      [this, table = request_->table](const TableData& data) { Q_EMIT changed(table, data); });
+      [request = *request_, range = window_.figures(), scope = subjects_.scope(),
+       tags](SessionReader& reader) { return read_table(reader, request, range, scope, tags); },
+      [this, table = request_->table](const TableData& data) {
+        pace_.note_answer();
+        Q_EMIT changed(table, data);
+      });
 }
 
 }  // namespace cs::ui

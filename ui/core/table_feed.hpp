@@ -1,8 +1,10 @@
 // The rows of the one table that is in view. No other table is kept up to date.
 #pragma once
 
+#include "core/live_pace.hpp"
 #include "core/subject_choice.hpp"
 #include "core/table_id.hpp"
+#include "core/tag_choice.hpp"
 #include "query/listings.hpp"
 #include "query/tables.hpp"
 #include "query/worst.hpp"
@@ -16,8 +18,9 @@ struct TableRequest {
   query::PageWanted page{};  // of a listing
 };
 
-// What a row stands for, and so what a click on it goes to: nothing, a subject, a call or a point in time.
-using RowTarget = std::variant<std::monostate, query::Subject, query::WorstCall, Nanos>;
+// What a row stands for, and so what a click on it goes to: nothing, a subject, a call, a point in time or a
+// tag's value.
+using RowTarget = std::variant<std::monostate, query::Subject, query::WorstCall, Nanos, TagCondition>;
 
 struct TableData {
   query::ListingPage page;
@@ -28,7 +31,8 @@ struct TableData {
 class TableFeed : public QObject {
   Q_OBJECT
  public:
-  TableFeed(SessionReaders& readers, const TimeWindow& window, const SubjectChoice& subjects);
+  TableFeed(SessionReaders& readers, const TimeWindow& window, const SubjectChoice& subjects,
+            const TagChoice& tags);
 
   // Empty while no table of the report is in view.
   void watch(std::optional<TableRequest> request);
@@ -41,6 +45,8 @@ class TableFeed : public QObject {
   SessionReaders& readers_;
   const TimeWindow& window_;
   const SubjectChoice& subjects_;
+  const TagChoice& tags_;
+  LivePace pace_;
   std::optional<TableRequest> request_;
 };
 

@@ -6,6 +6,7 @@ const char* name_of(TableId table) {
   switch (table) {
     case TableId::scopes: return "scopes";
     case TableId::tree: return "tree";
+    case TableId::tags: return "tags";
     case TableId::stalls: return "stalls";
     case TableId::event_types: return "event-types";
     case TableId::counters: return "counters";

@@ -9,6 +9,7 @@ namespace cs::ui {
 enum class TableId : std::uint8_t {
   scopes,
   tree,
+  tags,
   stalls,
   event_types,
   counters,
@@ -27,6 +28,9 @@ const char* name_of(TableId table);
 std::optional<query::Subject::Kind> subjects_in(TableId table);
 // Whether the table can be too long to hold, and is read a page at a time.
 constexpr bool is_listing(TableId table) { return table == TableId::calls || table == TableId::events; }
+constexpr bool is_filtered_by_tag(TableId table) {
+  return table == TableId::scopes || table == TableId::calls;
+}
 constexpr bool knows_threads(TableId table) {
   return table == TableId::scopes || table == TableId::tree || table == TableId::stalls;
 }

@@ -192,7 +192,7 @@ TableModel::Emphasis TableModel::emphasis_of(std::size_t row, std::size_t column
   const Cell& cell = table_.rows[row][column];
   if (is_missing(cell)) return Emphasis::faint;
   if (table_.columns[column].name != look_.worst_column)
-    return look_.emphasis ? look_.emphasis(table_.columns[column], cell) : Emphasis::none;
+    return look_.emphasis ? look_.emphasis(table_, row, column) : Emphasis::none;
   constexpr double far = 20;
   const std::optional<double> usual = number_in(table_.at(row, look_.usual_column));
   // A scope of nanoseconds is always far from its worst, so the worst also has to be long.
@@ -222,6 +222,7 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
                  ? static_cast<int>(std::min(number_in(table_.at(*row, "depth")).value_or(0), 24.0))
                  : 0;
     case bar_role:
+      if (std::ranges::count(look_.share_columns, column.name) > 0) return number_in(cell).value_or(0);
       return column.name == look_.bar_column && longest_bar_ > 0
                  ? QVariant(bar_length(table_, *row).value_or(0) / longest_bar_)
                  : QVariant();

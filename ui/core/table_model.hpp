@@ -29,8 +29,9 @@ class TableModel : public QAbstractTableModel {
     std::string worst_column{};
     std::string usual_column{};
     bool is_tree = false;  // with a column `depth`; children then stay under their parents
-    std::function<Emphasis(const Column&, const Cell&)>
-        emphasis{};  // for cells that have a meaning of their own
+    std::function<Emphasis(const Table&, std::size_t row, std::size_t column)>
+        emphasis{};                            // for cells that have a meaning of their own
+    std::vector<std::string> share_columns{};  // each has a bar that fills its cell at 1
   };
 
   explicit TableModel(Look look, QObject* parent = nullptr)
@@ -42,6 +43,9 @@ class TableModel : public QAbstractTableModel {
   // A column of -1 gives the table's own order.
   void sort(int column, Qt::SortOrder order) override;
 
+  [[nodiscard]] bool has_bar(const std::string& column) const {
+    return column == look_.bar_column || std::ranges::count(look_.share_columns, column) > 0;
+  }
   [[nodiscard]] const Table& table() const { return table_; }
   // The rows as they are shown, with every column.
   [[nodiscard]] Table visible_table() const;

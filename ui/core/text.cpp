@@ -28,6 +28,8 @@ QString as_tooltip(const QString& plain) {
   return plain.isEmpty() ? plain : "<p style='white-space:pre-wrap'>" + plain.toHtmlEscaped() + "</p>";
 }
 
+QString without_mnemonics(QString plain) { return plain.replace("&", "&&"); }
+
 std::filesystem::path to_path(const QString& text) { return QFile::encodeName(text).toStdString(); }
 
 QString from_path(const std::filesystem::path& path) { return QFile::decodeName(path.c_str()); }

@@ -18,6 +18,9 @@ QString sentence(std::string_view message);
 // Tooltips guess at their format, so this makes rich text that shows `plain` as it is.
 QString as_tooltip(const QString& plain);
 
+// Buttons and menus take & for the start of a mnemonic, so this doubles it.
+QString without_mnemonics(QString plain);
+
 std::filesystem::path to_path(const QString& text);
 QString from_path(const std::filesystem::path& path);
 

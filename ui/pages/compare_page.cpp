@@ -14,7 +14,9 @@ constexpr const char* method =
     "±5% for the "
     "median, or ±50% for p99.";
 
-TableModel::Emphasis emphasise_verdict(const Column& column, const Cell& cell) {
+TableModel::Emphasis emphasise_verdict(const Table& table, std::size_t row, std::size_t place) {
+  const Column& column = table.columns[place];
+  const Cell& cell = table.rows[row][place];
   using query::Verdict;
   if (column.name != "verdict" && column.name != "tail") return TableModel::Emphasis::none;
   const auto is = [&](Verdict verdict) { return cell == Cell(query::name_of(verdict)); };

@@ -3,6 +3,7 @@
 #include "plots/overview_strip.hpp"
 #include "plots/timeline_plot.hpp"
 #include "widgets/distribution_panel.hpp"
+#include "widgets/filter_bar.hpp"
 #include "widgets/sidebar.hpp"
 #include "widgets/tables_panel.hpp"
 
@@ -31,9 +32,9 @@ DashboardPage::DashboardPage(const std::filesystem::path& path, const LiveRecord
       sidebar_(new Sidebar(session_.outline_feed, session_.readings, session_.subjects, session_.lanes)),
       timeline_(make_timeline()),
       tables_(new TablesPanel(session_.table_feed, session_.outline_feed, session_.window, session_.subjects,
-                              session_.spotlight, live)),
-      distribution_(new DistributionPanel(session_.distribution_feed, session_.spotlight, session_.window,
-                                          session_.outline())),
+                              session_.tags, session_.spotlight, live)),
+      distribution_(new DistributionPanel(session_.distribution_feed, session_.tags, session_.spotlight,
+                                          session_.window, session_.outline())),
       below_(split("below", Qt::Horizontal, tables_, distribution_, {6100, 3900})),
       main_(split("main", Qt::Vertical, timeline_, below_, {5700, 4300})) {
   auto* right = new QWidget;
@@ -77,6 +78,8 @@ QWidget* DashboardPage::make_timeline() {
   QBoxLayout* layout = column_in(timeline, {}, 8);
   layout->addWidget(new OverviewStrip(session_.window, session_.outline(), session_.timeline_feed));
   layout->addWidget(scroll, 1);
+  // The bar takes its room from the timeline, so that the row that was clicked stays under the pointer.
+  layout->addWidget(new FilterBar(session_.tags));
   return timeline;
 }
 

@@ -157,7 +157,7 @@ void DurationLane::paint_heading(QPainter& painter, std::optional<Nanos> cursor_
       if (wide.during.contains(point->during.from)) figures = {wide.p50_ns, wide.p99_ns, figures[2]};
     }
   } else if (!cursor_ns && all.subject == subject) {
-    figures = {all.p50, all.p99, all.worst};
+    figures = {all.overall.p50, all.overall.p99, all.overall.worst};
   }
   const bool any = figures[2].has_value();
   const bool heat = context().lanes.shows_heat_map();
@@ -170,7 +170,7 @@ void DurationLane::paint_heading(QPainter& painter, std::optional<Nanos> cursor_
   write_heading(painter,
                 shown(subject->name) +
                     (subject->kind == query::Subject::Kind::event_type ? "  ·  cost" : "  ·  duration") +
-                    (heat ? "  ·  heat map" : "") + " ▾",
+                    (all.tags.empty() ? "" : " of all calls") + (heat ? "  ·  heat map" : "") + " ▾",
                 words);
 }
 

@@ -74,6 +74,12 @@ void HistogramPlot::make_log_bars(const Histogram& both) {
   };
   add(shapes_.main.histogram, &Bar::count);
   if (shapes_.before) add(shapes_.before->histogram, &Bar::before);
+  const std::vector<query::SplitPart>& parts = shapes_.main.parts;
+  for (auto& [place, bar] : bars) bar.parts.resize(parts.size());
+  for (std::size_t part = 0; part < parts.size(); ++part) {
+    for (const auto& [bin, count] : parts[part].calls.histogram.entries())
+      bars.at(place_of(bin)).parts[part] += count;
+  }
   if (entries.front().bin == 0) place_of_zero_ = edge(place_of(lowest) - room / 12.0);
   for (const auto& [place, bar] : bars) bars_.push_back(bar);
 }
@@ -153,11 +159,12 @@ void HistogramPlot::paint_bars(QPainter& painter) const {
     const bool is_outside = picked && (bar.bins.last < picked->first || bar.bins.first > picked->last);
     const bool is_far =
         can_pick() && bar.low > std::max(tail, 3 * distribution.p50.value_or(0) * shapes_.scale());
-    if (bar.count > 0)
-      painter.fillRect(rect_of(bar),
-                       faded(is_far ? colours().alarm : colours().accent, is_outside       ? 0.25F
-                                                                          : shapes_.before ? 0.7F
-                                                                                           : 1));
+    const float opacity = is_outside ? 0.25F : shapes_.before ? 0.7F : 1;
+    if (!bar.parts.empty()) {
+      paint_parts(painter, bar, opacity);
+    } else if (bar.count > 0) {
+      painter.fillRect(rect_of(bar), faded(is_far ? colours().alarm : colours().accent, opacity));
+    }
     painter.setPen(QPen(colours().warning, 0));
     if (bar.before > 0) painter.drawRect(rect_of({bar.low, bar.high, bar.before}).adjusted(0, 0, -1, 0));
   }
@@ -169,6 +176,22 @@ void HistogramPlot::paint_bars(QPainter& painter) const {
   painter.drawText(
       rect().adjusted(20, 0, -20, 0), Qt::AlignCenter | Qt::TextWordWrap,
       distribution.subject ? shown(distribution.why_empty) : "Choose a scope, an event type or a counter");
+}
+
+// Counts stacked on a log axis would give most of the height to the lowest part, so each takes its share
+// instead.
+void HistogramPlot::paint_parts(QPainter& painter, const Bar& bar, float opacity) const {
+  const QRect area = rect_of(bar);
+  std::int64_t so_far = 0;
+  int below = 0;
+  for (std::size_t part = 0; part < bar.parts.size(); ++part) {
+    so_far += bar.parts[part];
+    const int height = qRound(area.height() * static_cast<double>(so_far) / static_cast<double>(bar.count));
+    const QColor colour = shapes_.colour_of(part);
+    painter.fillRect(area.left(), area.bottom() + 1 - height, area.width(), height - below,
+                     faded(colour, opacity * colour.alphaF()));
+    below = height;
+  }
 }
 
 void HistogramPlot::paint_percentiles(QPainter& painter) const {
@@ -227,7 +250,13 @@ void HistogramPlot::paintEvent(QPaintEvent* event) {
                       words(bar.count, shapes_.main)};
     if (shapes_.before)
       lines = {lines[0], "before: " + words(bar.before, *shapes_.before), "after: " + lines[1]};
-    paint_hint(painter, *pointer_, rect(), lines, can_pick() ? "click or drag to list them" : "");
+    QStringList parts;
+    for (std::size_t part = 0; part < bar.parts.size(); ++part) {
+      if (bar.parts[part] > 0)
+        parts.append(shown(shapes_.main.parts[part].label()) + ": " + QString("%L1").arg(bar.parts[part]));
+    }
+    paint_hint(painter, *pointer_, rect(), lines + in_pairs(parts),
+               can_pick() ? "click or drag to list them" : "");
     return;
   }
 }

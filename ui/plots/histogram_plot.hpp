@@ -15,6 +15,7 @@ class HistogramPlot final : public Plot {
     std::int64_t count = 0;
     std::int64_t before = 0;
     query::Bins bins{Histogram::max_bin, 0};
+    std::vector<std::int64_t> parts{};  // how `count` divides, if the distribution is split by a tag
   };
 
   HistogramPlot();
@@ -42,6 +43,7 @@ class HistogramPlot final : public Plot {
   void make_linear_bars(const Histogram& histogram);
   void fit_axes(bool logarithmic);
   void paint_bars(QPainter& painter) const;
+  void paint_parts(QPainter& painter, const Bar& bar, float opacity) const;
   void paint_percentiles(QPainter& painter) const;
   [[nodiscard]] std::optional<query::Bins> bins_between(int x, int other_x) const;
   [[nodiscard]] bool can_pick() const { return shapes_.main.is_timed() && !shapes_.before; }

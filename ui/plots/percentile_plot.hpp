@@ -17,11 +17,22 @@ class PercentilePlot final : public Plot {
   void resizeEvent(QResizeEvent* event) override;
 
  private:
+  struct Curve {
+    QString label;
+    Histogram histogram;
+    std::optional<double> worst;  // empty if it is not among the histogram's values
+    QPen pen;
+
+    // Empty if the histogram has too few values to tell this percentile.
+    [[nodiscard]] std::optional<double> value_at(double nines) const;
+  };
+
+  void choose_curves();
   void refresh();
   void paint_overlays(QPainter& painter) const;
 
   QCPAxisRect* axes_;
-  std::array<QCPGraph*, 2> curves_{};  // the main one, and the one from before
+  std::vector<Curve> curves_;  // each is drawn by the graph with its index
   Shapes shapes_;
 };
 

@@ -136,6 +136,12 @@ void paint_budget(QPainter& painter, const QCPAxisRect& axes, QCPAxis::AxisType 
   }
 }
 
+QStringList in_pairs(const QStringList& items) {
+  QStringList lines;
+  for (qsizetype item = 0; item < items.size(); item += 2) lines.append(items.mid(item, 2).join("   ·   "));
+  return lines;
+}
+
 void paint_hint(QPainter& painter, QPoint pointer, const QRect& within, const QStringList& lines,
                 const QString& action) {
   constexpr int padding = 9;

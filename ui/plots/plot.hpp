@@ -44,6 +44,9 @@ std::vector<double> log_ticks(QCPRange range, int most);
 void paint_budget(QPainter& painter, const QCPAxisRect& axes, QCPAxis::AxisType side, double value,
                   const QString& label);
 
+// Puts two items on each line, so that a hint with many fits a low plot.
+QStringList in_pairs(const QStringList& items);
+
 // A box of text beside the pointer. Its first line is a heading.
 void paint_hint(QPainter& painter, QPoint pointer, const QRect& within, const QStringList& lines,
                 const QString& action = {});

@@ -1,5 +1,6 @@
 #include "widgets/cost_table.hpp"
 
+#include "core/text.hpp"
 #include "style/lettering.hpp"
 
 #include <QHeaderView>
@@ -16,7 +17,7 @@ constexpr int narrowest_name = 170;
 }  // namespace
 
 CostTable::CostTable(const QString& name, TableModel::Look look, Kind kind)
-    : PlainTable(name), model_(look), kind_(kind), bar_column_(std::move(look.bar_column)) {
+    : PlainTable(name), model_(std::move(look)), kind_(kind) {
   setModel(&model_);
   setAutoScroll(false);
   QHeaderView* header = horizontalHeader();
@@ -74,7 +75,7 @@ void CostTable::highlight(std::optional<std::size_t> table_row) {
 
 int CostTable::width_for(int column) {
   const Column& about = model_.table().columns[static_cast<std::size_t>(column)];
-  const int least = about.name == bar_column_ ? 104 : about.style == Style::duration ? 68 : 0;
+  const int least = model_.has_bar(about.name) ? 104 : about.style == Style::duration ? 68 : 0;
   int& width = widths_[about.name];
   const int title_width =
       text_width(font(), model_.headerData(column, Qt::Horizontal, Qt::DisplayRole).toString() + " ▾") + 16;
@@ -94,7 +95,8 @@ void CostTable::show_columns() {
       continue;
     const int width = widths[static_cast<int>(column)] = width_for(static_cast<int>(column));
     if (column <= table.find_column(essential_).value_or(SIZE_MAX))
-      needed += column == 0 ? std::min(width, narrowest_name) : width;
+      needed +=
+          column == 0 || table.columns[column].name == flexible_ ? std::min(width, narrowest_name) : width;
   }
   for (const std::string& name : expendable_) {
     const auto place = widths.find(static_cast<int>(table.find_column(name).value_or(table.columns.size())));
@@ -110,7 +112,13 @@ void CostTable::fit_columns(std::vector<std::pair<int, int>> widths) {
   int spare = viewport()->width();
   for (const auto& [column, width] : widths) spare -= width;
   if (widths.empty()) return;
-  int& flexible = (kind_ == Kind::ranking ? widths.front() : widths.back()).second;
+  const auto named = std::ranges::find_if(widths, [this](const auto& entry) {
+    return model_.table().columns[static_cast<std::size_t>(entry.first)].name == flexible_;
+  });
+  int& flexible = (named != widths.end()    ? *named
+                   : kind_ == Kind::ranking ? widths.front()
+                                            : widths.back())
+                      .second;
   flexible = std::max(flexible + spare, std::min(flexible, narrowest_name));
   for (const auto& [column, width] : widths) {
     const auto dragged = dragged_widths_.find(model_.table().columns[static_cast<std::size_t>(column)].name);
@@ -128,7 +136,7 @@ void CostTable::offer_columns(QPoint position) {
   for (int column = 1; column < model_.columnCount(); ++column) {
     const std::string name = model_.table().columns[static_cast<std::size_t>(column)].name;
     QAction* action = menu.addAction(
-        model_.headerData(column, Qt::Horizontal, Qt::DisplayRole).toString().replace("&", "&&"));
+        without_mnemonics(model_.headerData(column, Qt::Horizontal, Qt::DisplayRole).toString()));
     action->setCheckable(true);
     action->setChecked(!isColumnHidden(column));
     connect(action, &QAction::toggled, this, [this, name](bool on) {

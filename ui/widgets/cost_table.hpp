@@ -25,6 +25,8 @@ class CostTable : public PlainTable {
   void hide_by_default(std::vector<std::string> columns);
   // `columns` are hidden, in their order, for as long as the columns up to `essential` do not fit.
   void give_way(std::vector<std::string> columns, std::string essential);
+  // This column takes the spare room, in place of the first or the last.
+  void give_room_to(std::string column) { flexible_ = std::move(column); }
 
  Q_SIGNALS:
   void row_chosen(int row);
@@ -40,7 +42,7 @@ class CostTable : public PlainTable {
 
   TableModel model_;
   Kind kind_;
-  std::string bar_column_;
+  std::string flexible_;
   std::vector<std::string> expendable_;
   std::string essential_;
   std::map<std::string, bool> wanted_;  // the columns that are shown or hidden against the default

@@ -9,6 +9,18 @@ constexpr const char* how_to_add_a_scope = R"(#include <cyclescope/cyclescope.hp
 CYCLESCOPE("decode");  // times the enclosing block
 target_link_libraries(app PRIVATE cyclescope::probe))";
 
+EmptyState::Text why_no_tags(const EmptyTable& empty, const query::Outline& outline) {
+  constexpr const char* how_to_add_a_tag = R"(CYCLESCOPE("infer");
+CYCLESCOPE_TAG("batch", n);  // a number or text)";
+  const QString yet = empty.live ? " yet" : "";
+  const QString purpose =
+      "A tag puts an input on each call, and this table shows how latency differs by its value:";
+  if (outline.tag_keys.empty()) return {"No tags in this program" + yet, purpose, how_to_add_a_tag};
+  const QString other = shown(outline.name(outline.tag_keys.begin()->first).text);
+  return {empty.scope ? "No tags on " + shown(empty.scope->name) + yet : "Choose a scope to see its tags",
+          "The calls of " + other + " have some. " + purpose, how_to_add_a_tag};
+}
+
 }  // namespace
 
 EmptyState::Text why_empty(const EmptyTable& empty, const query::Outline& outline) {
@@ -37,8 +49,10 @@ EmptyState::Text why_empty(const EmptyTable& empty, const query::Outline& outlin
                                    ? "A stall is a stretch in which a thread was blocked or preempted."
                                    : sentence(empty.notices.back()) + " Help ▸ What works here says more."};
   }
+  if (table == TableId::tags && (!empty.scope || outline.tag_keys_of(*empty.scope).empty()))
+    return why_no_tags(empty, outline);
   if (empty.filtered) return {"Nothing matches the filter"};
-  if (table == TableId::calls && !empty.has_scope) return {"Choose a scope to list its calls"};
+  if (table == TableId::calls && !empty.scope) return {"Choose a scope to list its calls"};
   return {"Nothing in this range", "Zoom out, or press Home to see the whole session."};
 }
 

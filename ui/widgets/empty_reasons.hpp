@@ -11,7 +11,7 @@ struct EmptyTable {
   TableId table = TableId::scopes;
   bool live = false;
   bool filtered = false;
-  bool has_scope = false;  // a scope is chosen
+  std::optional<query::Subject> scope;  // the one that is chosen
   query::Notices notices;
 };
 

@@ -5,6 +5,8 @@
 #include "plots/cause_style.hpp"
 #include "style/theme.hpp"
 
+#include <QTimer>
+
 namespace cs::ui {
 namespace {
 
@@ -44,29 +46,48 @@ class BreakdownBar : public QWidget {
 
 }  // namespace
 
-Inspector::Inspector(const Spotlight& spotlight, const query::Outline& outline)
+Inspector::Inspector(const Spotlight& spotlight, const query::Outline& outline, TagChoice& tags)
     : spotlight_(spotlight),
       outline_(outline),
+      tags_(tags),
       headline_(new Label("", "heading")),
       facts_(new Label("", "small", "muted")),
+      chips_(new ChipRow("call_tags", 1)),
       breakdown_(new BreakdownBar(spotlight)),
       parts_(new CostTable("Inside the call",
                            {.bar_column = "excess", .bar_length_column = "excess_ns", .is_tree = true},
                            CostTable::Kind::ranking)) {
   headline_->setObjectName("explanation");
   headline_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+  headline_->setWordWrap(true);
   facts_->setObjectName("call_facts");
   facts_->setWordWrap(true);
   parts_->setObjectName("inside");
   parts_->setSortingEnabled(false);
   setFocusProxy(parts_);
   QBoxLayout* head = column_in(nullptr, {9, 4, 9, 2}, 2);
-  for (QWidget* part : std::initializer_list<QWidget*>{headline_, facts_, breakdown_}) head->addWidget(part);
+  for (QWidget* part : std::initializer_list<QWidget*>{headline_, facts_, chips_, breakdown_})
+    head->addWidget(part);
   QBoxLayout* layout = column_in(this);
   layout->addLayout(head);
   layout->addWidget(parts_, 1);
   parts_->setMinimumHeight(30);
   connect(&spotlight, &Spotlight::inspection_changed, this, &Inspector::refresh);
+  connect(&tags, &TagChoice::filter_changed, this, &Inspector::show_tags);
+  connect(chips_, &ChipRow::clicked, &tags, &TagChoice::toggle);
+}
+
+void Inspector::show_tags() {
+  if (!spotlight_.inspection()) return;
+  const query::Explanation& explained = spotlight_.inspection()->explanation;
+  std::vector<ChipRow::Chip> chips;
+  for (const Tag& tag : explained.tags) {
+    const TagCondition condition(tag.key, text_of(tag.value));
+    chips.push_back({shown(condition.text()), condition, tags_.has(condition),
+                     explained.suspect && explained.suspect->condition.key() == tag.key});
+  }
+  std::ranges::stable_partition(chips, &ChipRow::Chip::is_suspect);
+  chips_->show_chips(std::move(chips));
 }
 
 void Inspector::refresh() {
@@ -74,6 +95,7 @@ void Inspector::refresh() {
   const query::Explanation& explained = spotlight_.inspection()->explanation;
   const query::Breakdown& parts = explained.breakdown;
   headline_->setText(shown(outline_.name(explained.call.name).text + " took " + explained.line));
+  show_tags();
 
   QStringList facts;
   if (!explained.call.folded)
@@ -93,7 +115,12 @@ void Inspector::refresh() {
   breakdown_->setVisible(parts.on_cpu_ns.has_value());
   breakdown_->update();
   parts_->show_table(spotlight_.inspection()->parts);
-  // The scope that holds the excess is what the user came for, so it is brought into sight.
+  // The table has its final height only once the tab has been shown and laid out.
+  QTimer::singleShot(0, this, &Inspector::scroll_to_excess);
+}
+
+void Inspector::scroll_to_excess() {
+  if (!spotlight_.inspection()) return;
   if (const std::optional<std::size_t> row = spotlight_.inspection()->excess_row)
     parts_->scrollTo(parts_->rows().index(parts_->rows().row_showing(*row).value_or(0), 0));
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "core/spotlight.hpp"
+#include "core/tag_choice.hpp"
 #include "query/outline.hpp"
+#include "widgets/chip_row.hpp"
 #include "widgets/cost_table.hpp"
 #include "widgets/parts.hpp"
 
@@ -11,15 +13,19 @@ namespace cs::ui {
 class Inspector : public QWidget {
   Q_OBJECT
  public:
-  Inspector(const Spotlight& spotlight, const query::Outline& outline);
+  Inspector(const Spotlight& spotlight, const query::Outline& outline, TagChoice& tags);
 
  private:
   void refresh();
+  void show_tags();
+  void scroll_to_excess();
 
   const Spotlight& spotlight_;
   const query::Outline& outline_;
+  const TagChoice& tags_;
   Label* headline_;
   Label* facts_;
+  ChipRow* chips_;
   QWidget* breakdown_;
   CostTable* parts_;
 };

@@ -67,7 +67,8 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
     bar.setWidth(std::max(bar.width() * share.toDouble(), 1.0));
     painter->setRenderHint(QPainter::Antialiasing);
     painter->setPen(Qt::NoPen);
-    painter->setBrush(colours().bar);
+    painter->setBrush(index.data(TableModel::alarm_role).toBool() ? faded(colours().alarm, 0.25F)
+                                                                  : colours().bar);
     painter->drawRoundedRect(bar, 2, 2);
   }
   paint_text(*painter, option, index,

@@ -26,14 +26,23 @@ void restyle_log(Table& events) {
   }
 }
 
+TableModel::Emphasis emphasise_suspect(const Table& tags, std::size_t row, std::size_t column) {
+  const std::string& name = tags.columns[column].name;
+  const bool is_telling = name == "tag" || name == "value" || name == "tail_share" || name == "suspect";
+  return is_telling && !is_missing(tags.at(row, "suspect")) ? TableModel::Emphasis::alarm
+                                                            : TableModel::Emphasis::none;
+}
+
 }  // namespace
 
 TablesPanel::TablesPanel(TableFeed& feed, const OutlineFeed& outline_feed, TimeWindow& window,
-                         SubjectChoice& subjects, Spotlight& spotlight, const LiveRecording* live)
+                         SubjectChoice& subjects, TagChoice& tags, Spotlight& spotlight,
+                         const LiveRecording* live)
     : feed_(feed),
       outline_(outline_feed.outline()),
       window_(window),
       subjects_(subjects),
+      tags_(tags),
       spotlight_(spotlight),
       bar_(new QTabBar),
       filter_(make_filter("Filter")),
@@ -55,7 +64,12 @@ TablesPanel::TablesPanel(TableFeed& feed, const OutlineFeed& outline_feed, TimeW
   connect(filter_, &QLineEdit::textChanged, this, &TablesPanel::apply_filter);
   connect(clear_range_, &QToolButton::clicked, &spotlight, &Spotlight::clear);
   connect(&feed, &TableFeed::changed, this, &TablesPanel::take_table);
-  connect(&subjects, &SubjectChoice::changed, this, &TablesPanel::highlight_subject);
+  connect(&subjects, &SubjectChoice::changed, this, &TablesPanel::highlight_choice);
+  connect(&subjects, &SubjectChoice::timed_subject_changed, this, &TablesPanel::show_footer);
+  connect(&tags, &TagChoice::filter_changed, this, [this] {
+    highlight_choice();
+    show_footer();
+  });
   connect(&outline_feed, &OutlineFeed::changed, this, &TablesPanel::show_needed_tabs);
   connect(&spotlight, &Spotlight::inspection_changed, this, [this] {
     if (!spotlight_.inspection() && current().id == TableId::call) show_tab(TableId::scopes);
@@ -134,8 +148,16 @@ void TablesPanel::add_tabs(const LiveRecording* live) {
   tree_ = make_tab(TableId::tree, "Call tree", {{"path"}, "total_ns", "", "max_ns", "p50_ns", true},
                    Kind::ranking);
   pages_->addWidget(tree_.page);
-  for (CostTable* table : {add("Scopes", TableId::scopes, costs, Kind::ranking), tree_.view,
-                           add("Stalls", TableId::stalls, costs, Kind::ranking)}) {
+  CostTable* scopes = add("Scopes", TableId::scopes, costs, Kind::ranking);
+  CostTable* tags = add("Tags", TableId::tags,
+                        {.key_columns = {"tag", "value"},
+                         .emphasis = emphasise_suspect,
+                         .share_columns = {"share", "tail_share"}},
+                        Kind::ranking);
+  tags->hide_by_default({"name"});
+  tags->give_room_to("value");
+  tags->give_way({"max_ns", "count", "suspect"}, "");
+  for (CostTable* table : {scopes, tree_.view, add("Stalls", TableId::stalls, costs, Kind::ranking)}) {
     table->give_way({"p999_ns", "mean_ns", "self_ns", "p99_ns"}, "max_ns");
     if (window_.live()) table->hide_by_default({"unfinished"});
     if (!outline_.digest.axis.is_time())
@@ -145,14 +167,15 @@ void TablesPanel::add_tabs(const LiveRecording* live) {
       Kind::ranking)
       ->give_way({"mean_cost_ns", "p99_cost_ns", "mean_step_ns"}, "");
   add("Counters", TableId::counters, {}, Kind::listing)->give_way({"samples", "instances"}, "instance_max");
-  add("Calls", TableId::calls, {{"start_ns", "thread", "depth"}, "duration_ns"}, Kind::log);
+  add("Calls", TableId::calls, {{"start_ns", "thread", "depth"}, "duration_ns"}, Kind::log)
+      ->give_way({"depth", "thread", "name"}, "");
   add("Log", TableId::events, {{"time_ns", "thread", "type"}, "step_ns"}, Kind::log)
       ->give_way({"elapsed_ns"}, "");
   if (live != nullptr) add_tab("Output", {TableId::output, new OutputView(*live)});
   add("Bookmarks", TableId::bookmarks, {}, Kind::listing);
   add("Losses", TableId::losses, {}, Kind::listing);
   add("Info", TableId::info, {}, Kind::listing);
-  add_tab("This call", {TableId::call, new Inspector(spotlight_, outline_)});
+  add_tab("This call", {TableId::call, new Inspector(spotlight_, outline_, tags_)});
 }
 
 const TablesPanel::Tab& TablesPanel::current() const {
@@ -172,21 +195,29 @@ void TablesPanel::show_needed_tabs() {
   const bool recorded = !outline_.digest.imported && !outline_.whole_machine;
   const bool has_scopes = outline_.has(NameKind::scope);
   const bool has_events = outline_.has(NameKind::event_type);
-  for (const auto& [id, needed] : {std::pair{TableId::stalls, recorded},
-                                   {TableId::event_types, recorded || has_events},
-                                   {TableId::events, recorded || has_events},
-                                   {TableId::counters, recorded || !outline_.counters.empty()},
-                                   {TableId::calls, has_scopes && outline_.digest.axis.is_time()},
-                                   {TableId::scopes, recorded || has_scopes},
-                                   {TableId::losses, !outline_.digest.losses.empty()},
-                                   {TableId::bookmarks, !outline_.bookmarks.empty()},
-                                   {TableId::call, spotlight_.inspection().has_value()}}) {
+  for (const auto& [id, needed] :
+       {std::pair{TableId::stalls, recorded},
+        {TableId::event_types, recorded || has_events},
+        {TableId::events, recorded || has_events},
+        {TableId::counters, recorded || !outline_.counters.empty()},
+        {TableId::calls, has_scopes && outline_.digest.axis.is_time()},
+        {TableId::tags, (tags_wanted_ || !outline_.tag_keys.empty()) && outline_.digest.axis.is_time()},
+        {TableId::scopes, recorded || has_scopes},
+        {TableId::losses, !outline_.digest.losses.empty()},
+        {TableId::bookmarks, !outline_.bookmarks.empty()},
+        {TableId::call, spotlight_.inspection().has_value()}}) {
     if (bar_->isTabVisible(place_of(id)) != needed) bar_->setTabVisible(place_of(id), needed);
   }
 }
 
 void TablesPanel::show_tab(TableId table) {
   if (const int place = place_of(table); bar_->isTabVisible(place)) bar_->setCurrentIndex(place);
+}
+
+void TablesPanel::show_tags() {
+  tags_wanted_ = true;
+  show_needed_tabs();
+  show_tab(TableId::tags);
 }
 
 void TablesPanel::cycle_tabs(int direction) {
@@ -233,7 +264,7 @@ void TablesPanel::apply_filter(const QString& text) {
   current().filter = text;
   if (current().id == TableId::events) return watch();
   current().view->rows().set_filter(text);
-  highlight_subject();
+  highlight_choice();
   show_rows_or_reason();
 }
 
@@ -251,7 +282,7 @@ void TablesPanel::take_table(TableId id, const TableData& answer) {
   if (tab.listing != nullptr && tab.listing->is_paged())
     notices_.push_back(fmt::format("from row {} of {}; a range with fewer can be sorted",
                                    answer.page.first_row + 1, answer.page.all_rows));
-  highlight_subject();
+  highlight_choice();
   show_rows_or_reason();
   show_footer();
 }
@@ -266,6 +297,7 @@ void TablesPanel::choose_row(int row) {
   if (const auto* subject = std::get_if<query::Subject>(&target)) subjects_.choose(*subject);
   if (const auto* call = std::get_if<query::WorstCall>(&target)) spotlight_.open_call(*call);
   if (const auto* time_ns = std::get_if<Nanos>(&target)) spotlight_.show_moment({*time_ns, *time_ns});
+  if (const auto* condition = std::get_if<TagCondition>(&target)) tags_.add(*condition);
 }
 
 std::optional<Nanos> TablesPanel::chosen_bookmark() const {
@@ -275,13 +307,14 @@ std::optional<Nanos> TablesPanel::chosen_bookmark() const {
   return time_ns == nullptr ? std::nullopt : std::optional(*time_ns);
 }
 
-void TablesPanel::highlight_subject() {
+void TablesPanel::highlight_choice() {
   const Tab& tab = current();
   // In the tree a scope may have several rows, so the one that was clicked stays selected.
-  if (!subjects_in(tab.id) || tab.id == TableId::tree) return;
-  const std::optional<query::Subject>& subject = subjects_.subject();
-  const auto found =
-      subject ? std::find(tab.targets.begin(), tab.targets.end(), RowTarget(*subject)) : tab.targets.end();
+  if (tab.id != TableId::tags && (!subjects_in(tab.id) || tab.id == TableId::tree)) return;
+  RowTarget chosen;
+  if (tab.id == TableId::tags && !tags_.filter().empty()) chosen = tags_.filter().back();
+  if (tab.id != TableId::tags && subjects_.subject()) chosen = *subjects_.subject();
+  const auto found = chosen == RowTarget() ? tab.targets.end() : std::ranges::find(tab.targets, chosen);
   tab.view->highlight(found == tab.targets.end()
                           ? std::nullopt
                           : std::optional(static_cast<std::size_t>(found - tab.targets.begin())));
@@ -289,22 +322,31 @@ void TablesPanel::highlight_subject() {
 
 void TablesPanel::show_rows_or_reason() {
   const bool has_rows = current().view->rows().rowCount() > 0;
-  const bool filtered = !current().filter.isEmpty() || (knows_threads(current().id) && threads_.any());
+  const bool filtered = !current().filter.isEmpty() || (knows_threads(current().id) && threads_.any()) ||
+                        (is_filtered_by_tag(current().id) && !tags_.filter().empty());
   if (!has_rows)
-    empty_->show_text(why_empty(
-        {current().id, window_.live(), filtered, subjects_.scope().has_value(), notices_}, outline_));
+    empty_->show_text(
+        why_empty({current().id, window_.live(), filtered, subjects_.scope(), notices_}, outline_));
   pages_->setCurrentWidget(has_rows ? current().page : empty_);
 }
 
-void TablesPanel::show_footer() {
-  const bool follows_range = subjects_in(current().id) || current().listing != nullptr;
-  const bool pinned = window_.selection() || (window_.following() && window_.statistics_start_ns());
+QString TablesPanel::describe_range() const {
   const query::Axis& axis = outline_.digest.axis;
   const TimeRange range = window_.figures().within(window_.whole());
-  range_->setText(!follows_range ? ""
-                  : axis.is_time() || range == window_.whole()
+  QString words = axis.is_time() || range == window_.whole()
                       ? window_.describe_figures()
-                      : shown(axis.format(range.from, 1) + " to " + axis.format(range.to, 1)));
+                      : shown(axis.format(range.from, 1) + " to " + axis.format(range.to, 1));
+  const std::optional<query::Subject> scope = subjects_.scope();
+  if (current().id != TableId::tags || !scope) return words;
+  return "all calls of " + range_->fontMetrics().elidedText(shown(scope->name), Qt::ElideMiddle, 160) + ", " +
+         words;
+}
+
+void TablesPanel::show_footer() {
+  const TableId id = current().id;
+  const bool follows_range = subjects_in(id) || is_listing(id) || id == TableId::tags;
+  const bool pinned = window_.selection() || (window_.following() && window_.statistics_start_ns());
+  range_->setText(follows_range ? describe_range() : "");
   set_tone(range_, pinned ? "warning" : "muted");
   clear_range_->setVisible(follows_range && pinned);
 
@@ -318,6 +360,8 @@ void TablesPanel::show_footer() {
                          " ▾");
   set_tone(threads_link_, threads_.any() ? "warning" : "");
   QStringList notes;
+  if (!tags_.filter().empty() && follows_range && !is_filtered_by_tag(id))
+    notes.append("Not filtered by tag.");
   for (const std::string& notice : pages_->currentWidget() == empty_ ? query::Notices() : notices_)
     notes.append(sentence(notice));
   footnote_->setText(notes.join(' '));

@@ -20,11 +20,13 @@ class TablesPanel : public QFrame {
  public:
   // `live` is null unless this window records the session.
   TablesPanel(TableFeed& feed, const OutlineFeed& outline_feed, TimeWindow& window, SubjectChoice& subjects,
-              Spotlight& spotlight, const LiveRecording* live);
+              TagChoice& tags, Spotlight& spotlight, const LiveRecording* live);
 
   void show_tab(TableId table);
   // Goes to the next visible tab if `direction` is 1, and to the previous one if it is -1.
   void cycle_tabs(int direction);
+  // The tab of tags is hidden in a session that has none, until this asks for it.
+  void show_tags();
   void focus_filter();
   void toggle_tree() { as_tree_->toggle(); }
   // Asks which thread or process the tables are to be for.
@@ -61,20 +63,23 @@ class TablesPanel : public QFrame {
   void apply_filter(const QString& text);
   void take_table(TableId id, const TableData& answer);
   void choose_row(int row);
-  void highlight_subject();
+  void highlight_choice();
   void show_rows_or_reason();
   void show_footer();
+  [[nodiscard]] QString describe_range() const;
 
   TableFeed& feed_;
   const query::Outline& outline_;
   TimeWindow& window_;
   SubjectChoice& subjects_;
+  TagChoice& tags_;
   Spotlight& spotlight_;
 
   std::vector<Tab> tabs_;
   Tab tree_;  // takes the place of the scopes
   query::ThreadFilter threads_;
   query::Notices notices_;
+  bool tags_wanted_ = false;
 
   QTabBar* bar_;
   QLineEdit* filter_;

@@ -71,6 +71,18 @@ class WorstDelegate : public QStyledItemDelegate {
     if (size > 0)
       call != nullptr ? paint_breakdown(*painter, bar, *call) : painter->fillRect(bar, colours().accent);
     const bool has_cause = call != nullptr && !call->brief.empty();
+    if (call != nullptr && call->suspect) {
+      // The cause comes first, so the suspect is named only where both fit.
+      const QString suspect = shown(call->suspect->condition.text());
+      const int width = text_width(small_font(), suspect) + 10;
+      if (width + text_width(option.font, cause_to_fit(*call, option.font, room.width() - width)) <=
+          room.width()) {
+        painter->setFont(small_font());
+        write(room, Qt::AlignRight, colours().alarm, suspect);
+        painter->setFont(option.font);
+        room.setRight(room.right() - width);
+      }
+    }
     write(room, Qt::AlignLeft, has_cause ? colours().text : colours().muted,
           has_cause ? cause_to_fit(*call, option.font, room.width()) : describe(row, size));
     painter->restore();
@@ -85,7 +97,7 @@ class WorstDelegate : public QStyledItemDelegate {
 
   [[nodiscard]] QString describe(int row, double size) const {
     QStringList parts;
-    if (const double median = feed_.distribution().p50.value_or(0); median > 0 && size > 0) {
+    if (const double median = feed_.distribution().overall.p50.value_or(0); median > 0 && size > 0) {
       parts.append(QString("%1× the median").arg(size / median, 0, 'f', size / median < 10 ? 1 : 0));
     }
     if (!is_missing(rows_.at(row, "thread_name"))) parts.append("on " + rows_.display(row, "thread_name"));

@@ -48,6 +48,7 @@ class Actions {
   QAction* filter = add("filter", "&Filter", "Ctrl+F", After::line);
   QAction* filter_threads =
       add_on_dashboard("filter_threads", "Filter by th&read or process…", "Ctrl+Shift+F");
+  QAction* clear_tag_filter = add_on_dashboard("clear_tag_filter", "&Clear the filter by tag", "Shift+G");
   QAction* bookmark = add_on_dashboard("bookmark", "&Bookmark…", "B", After::line);
   QAction* remove_bookmark = add_on_dashboard("remove_bookmark", "Re&move the bookmark", "Shift+B");
   QAction* budgets = add_on_dashboard("budgets", "B&udgets…", "Ctrl+B");
@@ -75,6 +76,8 @@ class Actions {
   QAction* percentiles = add_on_dashboard("percentiles", "&Percentiles or histogram", "P");
   QAction* clock_cycles = add_on_dashboard("clock_cycles", "Clock c&ycles or time");
   QAction* call_tree = add_on_dashboard("call_tree", "Call t&ree or list", "T");
+  QAction* tags = add_on_dashboard("show_tags", "T&ags", "Shift+T", After::line);
+  QAction* split_by_tag = add_on_dashboard("split_by_tag", "&Split by the next tag", "G");
   QAction* next_table = add_on_dashboard("next_table", "Next &table", "Ctrl+PgDown; Ctrl+Tab", After::line);
   QAction* previous_table =
       add_on_dashboard("previous_table", "Pre&vious table", "Ctrl+PgUp; Ctrl+Shift+Backtab");

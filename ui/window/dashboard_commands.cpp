@@ -49,6 +49,9 @@ void connect_views(DashboardPage& page, const Actions& actions) {
   on(actions.percentiles, page, [&page] { page.distribution().toggle_percentiles(); });
   on(actions.clock_cycles, page, [&page] { page.distribution().toggle_clock_cycles(); });
   on(actions.call_tree, page, [&page] { page.tables().toggle_tree(); });
+  on(actions.tags, page, [&page] { page.tables().show_tags(); });
+  on(actions.split_by_tag, page, [&page] { page.distribution().split_by_next_key(); });
+  on(actions.clear_tag_filter, page, [&page] { page.session().tags.clear_filter(); });
   on(actions.filter_threads, page, [&page] { page.tables().choose_threads(); });
 }
 
@@ -145,6 +148,7 @@ void connect_exports(DashboardPage& page, const Actions& actions, Exporter& expo
     query::Question question{session.window.figures()};
     if (tables.current_id() == TableId::calls && session.subjects.timed_subject())
       question.name = session.subjects.timed_subject()->name;
+    if (is_filtered_by_tag(tables.current_id())) question.tags = session.tags.filter();
     exporter.save_listing(stem(name), session.path(), name, question, tables.filter().toStdString());
   });
   on(actions.export_worst, page, [&session, &exporter, stem] {
@@ -220,6 +224,7 @@ std::map<QAction*, bool> usable_commands(DashboardPage& page, const Actions& act
   const OpenSession& session = page.session();
   const TimeWindow& window = session.window;
   const Counter counter = chosen_counter(session);
+  const std::optional<query::Subject>& subject = session.subjects.subject();
   const bool is_formula = counter.kind == CounterKind::formula;
   actions.follow->setChecked(window.following());
   actions.heat_map->setChecked(session.lanes.shows_heat_map());
@@ -230,6 +235,9 @@ std::map<QAction*, bool> usable_commands(DashboardPage& page, const Actions& act
           {actions.forward, window.can_go_forward()},
           {actions.zoom_to_selection, window.selection().has_value()},
           {actions.remove_bookmark, !session.outline().bookmarks.empty()},
+          {actions.tags, session.outline().digest.axis.is_time()},
+          {actions.split_by_tag, subject && !session.outline().tag_keys_of(*subject).empty()},
+          {actions.clear_tag_filter, !session.tags.filter().empty()},
           {actions.add_counter, is_recording},
           {actions.edit_formula, is_formula},
           {actions.remove_counter,

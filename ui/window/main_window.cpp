@@ -185,6 +185,7 @@ void MainWindow::show_session(const std::filesystem::path& path) {
        [this](const QString& message) { show_problem(message); }});
   connect(&page->session().outline_feed, &OutlineFeed::changed, this, &MainWindow::show_state);
   connect(&page->session().subjects, &SubjectChoice::changed, this, &MainWindow::show_state);
+  connect(&page->session().tags, &TagChoice::filter_changed, this, &MainWindow::show_state);
   for (const auto signal : {&LaneChoice::changed, &LaneChoice::heat_map_changed})
     connect(&page->session().lanes, signal, this, &MainWindow::show_state);
   connect(&page->session(), &OpenSession::failed, this, &MainWindow::show_problem);

@@ -21,7 +21,7 @@ void offer_recent(QMenu& menu, const std::function<void(const std::filesystem::p
     menu.clear();
     for (const QString& path : QSettings().value("recent").toStringList()) {
       if (!QFileInfo::exists(path)) continue;
-      const QAction* action = menu.addAction(shown(to_path(path).filename().string()).replace("&", "&&"));
+      const QAction* action = menu.addAction(without_mnemonics(shown(to_path(path).filename().string())));
       QObject::connect(action, &QAction::triggered, &menu, [open, path] { open(to_path(path)); });
     }
     if (menu.isEmpty()) menu.addAction("None yet")->setEnabled(false);
