@@ -76,6 +76,7 @@ std::vector<WorstCall> read_by_tag(Session& session, TagCache& cache, const Dist
   result.split_key = request.split_key;
   if (request.split_key) result.parts = std::move(parts);
   result.notices = part.notices;
+  result.folded = 0;  // The notices count the folded calls, since nobody knows how many of them would pass.
   return {calls.begin(), calls.end()};
 }
 

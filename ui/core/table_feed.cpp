@@ -38,7 +38,10 @@ TableData read_filtered_calls(SessionReader& reader, const TableRequest& request
                               NameId scope, const std::vector<TagCondition>& tags) {
   const store::Session::Snapshot snapshot(reader.session);
   const query::DecodablePart part = query::decodable_part(reader.session, scope, range);
-  return {reader.tag_cache.page_of_calls(reader.session, scope, part.range, {{}, tags}, request.page),
+  // Like the listing of all calls, this starts after what --max-size has thinned.
+  const std::vector<TimeRange> whole = query::unthinned_parts(reader.session, part.range);
+  if (whole.empty()) return {{Table(query::call_columns())}, part.notices};
+  return {reader.tag_cache.page_of_calls(reader.session, scope, whole.back(), {{}, tags}, request.page),
           part.notices};
 }
 
