@@ -294,10 +294,11 @@ std::string Suspect::text() const {
 }
 
 std::optional<Suspect> Suspects::of(Session& session, const Call& call, const Tags& tags) {
-  constexpr std::int64_t most_calls = 1'000'000;
   if (tags.empty()) return std::nullopt;
   const store::Progress& now = session.progress();
   if (!as_of_ || as_of_->state != now.state || now.calls > as_of_->calls + as_of_->calls / 4) {
+    // A live session is looked at again and again, on CPUs that the recorded program may need.
+    const std::int64_t most_calls = now.state == store::SessionState::recording ? 200'000 : 1'000'000;
     analysis_ = analyse_tags(session, {}, std::nullopt, most_calls);
     as_of_ = now;
   }
