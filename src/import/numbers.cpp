@@ -32,14 +32,36 @@ std::size_t group_separator_length(std::string_view text, char decimal_separator
   return 0;
 }
 
+// Reads the usual timestamp, which is digits and perhaps a fraction that needs no rounding. Empty for any
+// other text. Importing a trace reads two of these for each call.
+std::optional<std::int64_t> scaled_in_one_pass(std::string_view text, int shift) {
+  std::uint64_t value = 0;
+  const char* next = text.begin();
+  const auto read_digits = [&] {
+    const char* first = next;
+    for (; next != text.end() && is_digit(*next); ++next)
+      value = value * 10 + static_cast<unsigned>(*next - '0');
+    return next - first;
+  };
+  const std::ptrdiff_t whole_digits = read_digits();
+  if (next != text.end() && *next == '.') ++next;
+  std::ptrdiff_t decimals = read_digits();
+  constexpr std::ptrdiff_t digits_that_fit = 19;
+  if (next != text.end() || whole_digits == 0 || decimals > shift || whole_digits + shift > digits_that_fit)
+    return std::nullopt;
+  for (; decimals < shift; ++decimals) value *= 10;
+  constexpr std::uint64_t well_within_limit = 4'000'000'000'000'000'000;
+  return value < well_within_limit ? std::optional(static_cast<std::int64_t>(value)) : std::nullopt;
+}
+
 }  // namespace
 
 bool is_all_digits(std::string_view text) {
   return !text.empty() && std::all_of(text.begin(), text.end(), is_digit);
 }
 
-// An import of a trace spends a tenth of its time here, so its helpers are inlined.
-[[gnu::flatten]] std::optional<std::int64_t> parse_scaled(std::string_view text, int shift) {
+std::optional<std::int64_t> parse_scaled(std::string_view text, int shift) {
+  if (const std::optional<std::int64_t> value = scaled_in_one_pass(text, shift)) return value;
   const bool negative = take_sign(text);
   const std::string_view whole = take_digits(text);
   std::string_view fraction;
@@ -61,11 +83,7 @@ bool is_all_digits(std::string_view text) {
   if (std::ssize(whole) + shift < 0) return 0;
   const auto kept = static_cast<std::size_t>(std::ssize(whole) + shift);
   std::int64_t value = 0;
-  constexpr std::size_t always_fit = 18;
-  std::size_t place = 0;
-  for (const std::size_t quick = std::min({kept, whole.size(), always_fit}); place < quick; ++place)
-    value = value * 10 + (whole[place] - '0');
-  for (; place < kept; ++place) {
+  for (std::size_t place = 0; place < kept; ++place) {
     if (value >= limit / 10) return std::nullopt;
     value = value * 10 + digit_at(place);
   }

@@ -41,7 +41,7 @@ class TraceEventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>,
   rapidjson::InsituStringStream& start(std::string_view window) {
     if (copy_.empty()) copy_ = window;
     window_ = window;
-    event_.fields_ = {};
+    event_.present_.reset();
     event_.arguments_.clear();
     nested_values_.clear();
     depth_ = nested_depth_ = 0;
@@ -120,7 +120,9 @@ class TraceEventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>,
 
   bool take(std::string_view value, Kind kind) {
     if (is_in_arguments()) return take_in_arguments(value, kind);
-    slot(std::exchange(field_, Field::none)) = kind == Kind::other ? std::string_view() : value;
+    const auto place = static_cast<std::size_t>(std::exchange(field_, Field::none));
+    event_.fields_[place] = value;
+    event_.present_[place] = kind != Kind::other;
     return true;
   }
 
@@ -150,8 +152,6 @@ class TraceEventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>,
     }
     return true;
   }
-
-  std::string_view& slot(Field field) { return event_.fields_[static_cast<std::size_t>(field)]; }
 
   TraceEvent event_;
   std::string_view window_;

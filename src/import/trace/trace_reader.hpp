@@ -5,6 +5,7 @@
 #include "import/trace/trace_arguments.hpp"
 
 #include <array>
+#include <bitset>
 #include <vector>
 
 namespace cs::importing {
@@ -33,7 +34,8 @@ class TraceEvent {
 
   // Empty if the event does not have it.
   [[nodiscard]] std::string_view operator[](Field field) const {
-    return fields_[static_cast<std::size_t>(field)];
+    const auto place = static_cast<std::size_t>(field);
+    return present_[place] ? fields_[place] : std::string_view();
   }
 
   // In the order of the file. An 'args' that is an array is one argument, with the key "args".
@@ -42,7 +44,10 @@ class TraceEvent {
  private:
   friend class TraceEventHandler;
 
-  std::array<std::string_view, static_cast<std::size_t>(Field::none) + 1> fields_;
+  static constexpr std::size_t field_count = static_cast<std::size_t>(Field::none) + 1;
+
+  std::array<std::string_view, field_count> fields_;
+  std::bitset<field_count> present_;  // which is much quicker to clear for each event than `fields_`
   std::vector<TraceArgument> arguments_;
 };
 
