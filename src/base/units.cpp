@@ -67,7 +67,7 @@ std::string format_time(Nanos time, Nanos resolution) {
                          ? fmt::format("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
                          : fmt::format("{}:{:02}", seconds / 60, seconds % 60);
   std::size_t decimals = 0;
-  for (Nanos step = second; step > std::max<Nanos>(resolution, 1); step /= 10) ++decimals;
+  for (Nanos digit_ns = second; digit_ns > std::max<Nanos>(resolution, 1); digit_ns /= 10) ++decimals;
   if (decimals > 0) text += '.' + fmt::format("{:09}", time % second).substr(0, decimals);
   return text;
 }

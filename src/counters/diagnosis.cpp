@@ -52,7 +52,7 @@ Finding try_event(const char* topic, const char* name, Levels levels, pid_t tid,
 
 Finding try_scopes() {
   if (FileDescriptor(cyclescope::layout::create_arena_file()))
-    return {"Scopes and events", true, "they need only shared memory"};
+    return {"Scopes and events", true, "they and their tags need only shared memory"};
   const int error = errno;
   return {"Scopes and events", false, "shared memory cannot be made: " + describe_errno(error),
           error == EFBIG ? "ulimit -f unlimited" : ""};

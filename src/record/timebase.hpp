@@ -41,7 +41,8 @@ class Timebase {
   // Returns true if the probe's clock has jumped, as it can at a suspend. The jump is then taken out.
   bool observe(ClockPair now);
 
-  // Bends the line, without a step, so that it makes up its error within a second or so.
+  // Changes the slope of the line from now on, so that it makes up its error within a second or so, with no
+  // jump.
   const store::ClockLine& steer();
 
  private:

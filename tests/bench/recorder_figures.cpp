@@ -1,5 +1,6 @@
 #include "figures.hpp"
 #include "long_sessions.hpp"
+#include "usage.hpp"
 
 #include <cyclescope/detail/common.hpp>
 
@@ -9,10 +10,6 @@ namespace cs::bench {
 namespace {
 
 using namespace test;
-
-double number_in(const Result& result, int word = 0) {
-  return result.out.simplified().section(' ', word, word).toDouble();
-}
 
 void measure_probe() {
   const Sandbox box;
@@ -28,21 +25,6 @@ void measure_probe() {
                fmt::format("{:.2f} ns, {:.3f} of two clock reads ({:.1f} ns)", number_in(idle),
                            number_in(idle) / number_in(idle, 1), number_in(idle, 1)),
                "at most 2 ns", number_in(idle) <= 2);
-}
-
-// What a command and its children printed and used.
-struct Usage {
-  double printed = 0;
-  double cpu_ns = 0;
-  double peak_mb = 0;
-};
-
-Usage usage_of(const Sandbox& box, const QStringList& command) {
-  const auto process = box.start(QStringList{"bench_usage"} + command);
-  process->waitForFinished(-1);  // A billion calls take longer than a test may.
-  const Result result = finish(*process);
-  if (result.status != 0) test::fail(command.join(' ') + " failed: " + result.err);
-  return {number_in(result), number_in(result, -2), number_in(result, -1) / 1e6};
 }
 
 Usage record_nested(const Sandbox& box, qint64 calls) {

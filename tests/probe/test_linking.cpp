@@ -105,7 +105,9 @@ class TestLinking : public QObject {
     CHECK_SUCCEEDS(
         "flags='-DCYCLESCOPE_DISABLE -Iprefix/include -Wall -Wextra -Werror'\n"
         "cc -std=c99 $flags \"$PROGRAMS/in_c.c\" -o off_c; c++ -std=c++17 $flags \"$PROGRAMS/scopes.cpp\" "
-        "-pthread -o off");
+        "-pthread -o off\n"
+        "cc -std=c99 $flags \"$PROGRAMS/span_in_c.c\" -o off_span; c++ -std=c++17 $flags "
+        "\"$PROGRAMS/tagged.cpp\" -pthread -o off_tags");
     QVERIFY(!box_.read("off_c").contains("cyclescope") && !box_.read("off").contains("cyclescope_gate"));
     QVERIFY(box_.record({"--", "./off", "classes"}).out.toLong() > 0);
     QVERIFY(box_.report("scopes").isEmpty());
