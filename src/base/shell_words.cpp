@@ -33,7 +33,7 @@ char take(std::string_view& text) {
   return first;
 }
 
-// What follows a backslash within $'...'.
+// Takes what follows a backslash within $'...', and returns the character that it stands for.
 char take_escaped(std::string_view& text) {
   const char letter = take(text);
   if (letter != 'x') return letter == 'n' ? '\n' : letter == 't' ? '\t' : letter;

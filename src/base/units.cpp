@@ -15,7 +15,8 @@ std::string three_digits(double value) {
   return fmt::format("{:.{}f}", value, size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2);
 }
 
-// `units` go up in thousands. Whole numbers of the first unit have no decimals.
+// Writes `value` in the largest of `units` that suits it. Each unit is a thousand times the one before. Whole
+// numbers of the first unit have no decimals.
 std::string scaled(double value, std::span<const std::string_view> units) {
   std::size_t unit = 0;
   for (; std::abs(value) >= 999.5 && unit + 1 < units.size(); ++unit) value /= 1000;
@@ -55,7 +56,7 @@ std::string format_share(double share) {
 std::string format_in_unit(double value, std::string_view unit) {
   if (unit == "ns") return format_duration(value);
   if (unit == "bytes") return format_bytes(value);
-  if (unit == "KB") return format_bytes(1024 * value);  // as rocprof counts them
+  if (unit == "KB") return format_bytes(1024 * value);  // rocprof's KB is 1024 bytes.
   if (unit.empty()) return format_amount(value);
   return fmt::format("{}{}{}", format_amount(value), unit == "%" ? "" : " ", unit);
 }

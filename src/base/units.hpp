@@ -21,7 +21,7 @@ std::string format_time(Nanos time, Nanos resolution);
 // "1 call", "1.38 M calls"
 std::string format_count_of(std::int64_t count, std::string_view singular);
 
-// A finite decimal number with nothing around it.
+// Returns nothing unless the whole text is a finite decimal number.
 std::optional<double> parse_number(std::string_view text);
 
 }  // namespace cs

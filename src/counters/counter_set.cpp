@@ -93,7 +93,7 @@ OpenCounter CounterSet::open_substitute(const perf::Event& event, const kernel::
                                                                  : SwitchMeter::Of::switches),
             "counted from the kernel's context-switch records"};
   }
-  // /proc does not tell user space from the kernel.
+  // /proc does not tell user space from the kernel, so it can stand in only for an event that counts both.
   const bool wants_all = event.levels == Levels::unsaid || event.levels == Levels::both ||
                          event.happens_only_in_kernel() || is_clock(event);
   const ProcCounter* substitute = wants_all ? find_substitute(event, target_.kind()) : nullptr;

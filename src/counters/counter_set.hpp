@@ -10,9 +10,10 @@ namespace cs::counters {
 class CounterSet {
  public:
   struct Member {
-    Counter counter;                   // its id is its place in this set
-    std::unique_ptr<Meter> meter;      // null if it is unavailable, or has been removed
-    std::optional<perf::Event> event;  // what a thread should open to count the same for itself
+    Counter counter;               // its id is its place in this set
+    std::unique_ptr<Meter> meter;  // null if it is unavailable, or has been removed
+    // The event that a thread opens to count the same thing for itself, in a counted scope.
+    std::optional<perf::Event> event;
   };
 
   struct Options {
@@ -22,7 +23,8 @@ class CounterSet {
 
   CounterSet(const kernel::Target& target, Options options) : target_(target), options_(options) {}
 
-  // A counter that cannot be had becomes a member that says why. One that was removed gets its place back.
+  // A counter that cannot be opened still becomes a member, which says why. A counter that was removed
+  // earlier gets its old place back.
   void add(std::span<const Request> requests);
   void remove(std::string_view name);
 
@@ -39,7 +41,7 @@ class CounterSet {
   std::vector<Member> members_;
 };
 
-// Lets this process have as many descriptors as it may. Returns the limit that it had at first.
+// Raises this process's limit on descriptors as far as it may go. Returns the original limit.
 rlimit raise_descriptor_limit();
 
 }  // namespace cs::counters

@@ -15,7 +15,7 @@ struct Finding {
 
 std::vector<Finding> diagnose();
 
-// As lines of text, with the fixes below the findings that they belong to.
+// Writes the findings as lines of text, each with its fix below it.
 std::string describe(const std::vector<Finding>& findings);
 
 }  // namespace cs::counters

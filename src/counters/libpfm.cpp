@@ -11,7 +11,8 @@ namespace {
 
 namespace perf = cyclescope::perf;
 
-// pfm_perf_encode_arg_t. Its header brings a perf_event_attr of its own, which clashes with the kernel's.
+// A copy of libpfm4's pfm_perf_encode_arg_t. The header that declares it brings a perf_event_attr of its own,
+// which clashes with the kernel's.
 struct EncodeArguments {
   perf_event_attr* attributes = nullptr;
   char** full_name = nullptr;

@@ -10,8 +10,9 @@ void ThreadSplit::add(pid_t tid, const Amount& amount) {
   in_threads_ += amount.value.value_or(0);
 }
 
-// Newcomers never add to the whole. If they have far more than it leaves, they were in earlier wholes too,
-// and nothing says what each has counted since.
+// Shares out among the new threads the part of the whole that the other threads do not explain. New threads
+// never add to the whole. If their counts are far more than that part, earlier wholes included them too, and
+// nothing says what each has counted since, so they get no share.
 void ThreadSplit::place_newcomers(Number unexplained) {
   const auto newcomers = std::exchange(newcomers_, {});
   Number sum = 0;

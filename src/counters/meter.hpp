@@ -26,11 +26,12 @@ struct Instance {
 
 struct Reading {
   Amount whole;
-  // If there are any, they add up to the whole. A thread that counted nothing is left out.
+  // What each instance counted. If there are any parts, they add up to the whole. A thread that counted
+  // nothing is left out.
   std::vector<std::pair<Instance, Amount>> parts;
 };
 
-// Where one counter's readings come from.
+// Reads one counter.
 class Meter {
  public:
   Meter() = default;
@@ -40,27 +41,29 @@ class Meter {
 
   virtual Reading read(const kernel::Target& target) = 0;
 
-  // The target may have new threads, and the next reading may be a long way off.
+  // Lets the meter start on the target's new threads now, since the next reading may be a long way off.
   virtual void follow(const kernel::Target& /*target*/) {}
 };
 
 struct OpenCounter {
   std::unique_ptr<Meter> meter;
-  std::string note;  // what it leaves out, or where a substitute comes from
+  std::string note;  // What the counter leaves out, or where a substitute comes from.
 };
 
-// The threads of one counter that are told apart at any one time. The others are added together.
+// The most threads that one counter tells apart at a time. The others are added together.
 inline constexpr std::size_t max_thread_instances = 64;
 
-// Splits a count among threads that are read just after it. What none of them accounts for was counted by
-// threads that came and went unseen.
+// Splits a counter's whole count among its threads, which are read just after the whole. What none of them
+// accounts for was counted by threads that came and went unseen.
 class ThreadSplit {
  public:
   void add(pid_t tid, const Amount& amount);
-  // All that a thread has counted since it began. Earlier wholes may have taken in some of it.
+  // Adds a thread that is read for the first time. `count` is all that it has counted since it began, and
+  // earlier wholes may have included some of that.
   void add_newcomer(pid_t tid, Number count) { newcomers_.emplace_back(tid, count); }
 
-  // The whole becomes the sum of the parts, which may be a moment ahead. The next reading makes up for that.
+  // Returns the reading, whose whole is the sum of its parts. The parts were read later, so their sum may be
+  // a little more than `whole`. The next reading is that much less.
   Reading finish(const Amount& whole);
 
  private:

@@ -42,8 +42,8 @@ std::optional<RawCount> PerfMeter::Place::read_change() {
     RawCount now;
     if (!fds[i]) continue;
     if (::read(fds[i].get(), &now, sizeof now) != sizeof now) return std::nullopt;
-    // A thread is on one type of core at a time, so each type's event is enabled throughout, and they take
-    // turns.
+    // A thread is on one type of core at a time. Each type's event is enabled throughout, but they take turns
+    // to run, so only their running times add up.
     change.value += now.value - previous[i].value;
     change.enabled_ns = std::max(change.enabled_ns, now.enabled_ns - previous[i].enabled_ns);
     change.running_ns += now.running_ns - previous[i].running_ns;
@@ -124,7 +124,7 @@ Reading PerfMeter::read(const kernel::Target& target) {
   for (auto& [tid, place] : threads_) {
     if (const std::optional<RawCount> change = place.read_change()) split_.add(tid, change->scaled());
   }
-  // A thread that has ended has now given its last counts, and makes room for another.
+  // A thread that has ended has just given its last counts, so it is dropped to make room for another.
   if (std::erase_if(threads_, [&](const auto& entry) { return !target.threads().contains(entry.first); }) > 0)
     target_version_ = 0;
   follow(target);

@@ -18,7 +18,7 @@ struct RawCount {
   std::uint64_t enabled_ns = 0;
   std::uint64_t running_ns = 0;
 
-  // Scaled up if it was multiplexed, and missing if it never had its turn.
+  // The count, scaled up if the event was multiplexed, and missing if it never had its turn.
   [[nodiscard]] Amount scaled() const;
 };
 
@@ -26,7 +26,8 @@ class PerfMeter final : public Meter {
  public:
   struct Options {
     bool by_thread = false;
-    const PerfMeter* leader = nullptr;  // of a group, whose events count at the same times
+    // The first event of this one's group, whose events count at the same times.
+    const PerfMeter* leader = nullptr;
   };
 
   // Throws Unavailable.

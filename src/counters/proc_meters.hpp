@@ -13,7 +13,7 @@ struct ProcCounter {
   CounterOrigin origin;
   std::string_view unit;
   std::string_view description;  // empty if it only stands in for the perf event of the same name
-  OpenCounter (*open)(const kernel::Target& target);  // throws kernel::Unavailable
+  OpenCounter (*open)(const kernel::Target& target);  // Throws kernel::Unavailable.
 };
 
 std::span<const ProcCounter> process_counters();

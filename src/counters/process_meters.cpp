@@ -21,7 +21,8 @@ class FileSet {
     kernel::ProcFile file;
     pid_t pid;
     Count last;
-    bool is_newcomer = false;  // all that it has counted is ours, and it has not been read yet
+    // The thread started during the recording and has not been read yet, so all of its count is new.
+    bool is_newcomer = false;
   };
 
   FileSet(Of of, const char* name) : of_(of), name_(name) {}
@@ -66,7 +67,7 @@ class ProcessGauge final : public Meter {
     Number sum = 0;
     for (auto& [pid, entry] : files_.entries(target))
       sum += static_cast<Number>(parse_(entry.file.read()).value_or(0));
-    // Only a process that has ended reads 0, and it has no such value any more.
+    // The sum is 0 only once the processes have ended, and then the gauge has no value at all.
     if (sum == 0 || target.final_usage()) return {{std::nullopt, 0}, {}};
     return {{sum}, {}};
   }
@@ -76,22 +77,24 @@ class ProcessGauge final : public Meter {
   Parse parse_;
 };
 
-// What a process has counted, with its ended threads.
+// What a process has counted, including its threads that have ended.
 struct Tally {
   std::uint64_t own = 0;
-  std::uint64_t with_children = 0;  // the part that takes in a child's tally, once it has been waited for
+  // The part to which the kernel adds a child's tally, once the process has waited for that child.
+  std::uint64_t with_children = 0;
 };
 
 using MaybeTally = std::optional<Tally>;
 
-// What to read for a count.
+// Which files of /proc give a count, and how to parse them.
 struct CountRecipe {
   const char* thread_file = nullptr;
   Parse of_thread = nullptr;
   const char* process_file = nullptr;
   MaybeTally (*of_process)(std::string_view text, pid_t pid) = nullptr;
   FromUsage at_exit = nullptr;
-  Number rounding = 0;  // how far each process's figure for its children may fall short
+  // How far the kernel's rounding may leave each process's figure for its children short.
+  Number rounding = 0;
 };
 
 class ProcessCount final : public Meter {
@@ -159,7 +162,8 @@ class ProcessCount final : public Meter {
     return tallies;
   }
 
-  // What the processes have taken in, less the tallies of those that have gone, which are counted already.
+  // The growth in the processes' `with_children` since the last reading, less the tallies of the processes
+  // that have gone since, which are counted already.
   [[nodiscard]] Number balance(const Tallies& now) const {
     Number sum = -owed_;
     for (const auto& [pid, tally] : now) sum += static_cast<Number>(tally.with_children);
@@ -168,7 +172,8 @@ class ProcessCount final : public Meter {
     return sum;
   }
 
-  // Missing if a process has gone with no parent here to take in its tally, and so with its last counts.
+  // What the processes have counted since the last reading. It is missing if a process has gone and no parent
+  // in the target took over its tally, since its last counts are then lost.
   std::optional<Number> change_in_processes(const kernel::Target& target) {
     const auto falls_short = [&](const Tallies& tallies) {
       return tallies.empty() || balance(tallies) < -recipe_.rounding * static_cast<Number>(tallies.size());
@@ -193,8 +198,9 @@ class ProcessCount final : public Meter {
   FileSet processes_;
   bool from_the_start_;
   Tallies tallies_;
-  Number owed_ = 0;   // counted for children, and still hidden in their parents' rounding
-  Number total_ = 0;  // since the processes began, as far as it is accounted for
+  // What is already counted for children, but still hidden by the rounding in their parents' figures.
+  Number owed_ = 0;
+  Number total_ = 0;  // All that has been accounted for since the processes began.
   ThreadSplit split_;
 };
 
@@ -244,7 +250,8 @@ std::uint64_t cpu_ns_in(const rusage& usage) {
                                     (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * microsecond);
 }
 
-// The fields of a stat file that hold faults. The field after each has those of the children.
+// `fields` are the numbers of the stat file's fields that hold faults. The field after each has the
+// children's.
 template <std::size_t... fields>
 OpenCounter faults(const kernel::Target& target) {
   return count(target,
@@ -297,7 +304,8 @@ OpenCounter migrations(const kernel::Target& target) {
 }
 
 OpenCounter task_clock(const kernel::Target& target) {
-  // The children's user and system time are each cut to whole ticks.
+  // The kernel rounds the children's user and system time down to whole ticks, so their sum may be two ticks
+  // short.
   return count(target, {"schedstat", [](std::string_view text) { return kernel::number_at(text, 0); }, "stat",
                         cpu_ns_with_children, cpu_ns_in, static_cast<Number>(2 * tick_ns())});
 }

@@ -10,7 +10,7 @@ namespace {
 
 namespace perf = cyclescope::perf;
 
-// Commas between a PMU's slashes, or between braces, do not end an item.
+// Splits a list at its commas, except for those between a PMU's slashes or between braces.
 std::vector<std::string_view> split_list(std::string_view list) {
   std::vector<std::string_view> items;
   bool in_terms = false;
@@ -32,7 +32,7 @@ std::vector<std::string_view> split_list(std::string_view list) {
   return items;
 }
 
-// perf lets pmu/...,name=x/ choose the name.
+// As in perf, the term name=x in pmu/...,name=x/ chooses the counter's name.
 std::string shown_name(std::string_view text) {
   const auto parts = split(text, '/');
   if (parts.size() == 3) {
@@ -44,7 +44,7 @@ std::string shown_name(std::string_view text) {
   return std::string(text);
 }
 
-// The kernel may give a named event a step, as with energy.
+// Returns a note on what one count is worth, if the kernel gives the event a scale, as it does for energy.
 std::string step_of(std::string_view text) {
   const auto parts = split(text, '/');
   const std::string path = parts.size() == 3 ? fmt::format("{}/{}/events/{}", perf::pmu_folder, parts[0],

@@ -8,9 +8,10 @@ namespace cs::counters {
 
 struct Request {
   std::string name;
-  std::optional<cyclescope::perf::Event> event;  // either this
-  const ProcCounter* from_proc = nullptr;        // or this
-  bool follows_leader = false;                   // it is in a {group}, and not the first
+  // Exactly one of `event` and `from_proc` is set.
+  std::optional<cyclescope::perf::Event> event;
+  const ProcCounter* from_proc = nullptr;
+  bool follows_leader = false;  // it is in a {group}, and not the first
   std::string note{};
 };
 
@@ -19,7 +20,7 @@ std::vector<Request> parse_requests(std::span<const std::string> lists);
 
 std::vector<std::string> default_counters(kernel::TargetKind kind);
 
-// What a counter is, whether or not it can be had.
+// Gives a counter's name, kind, origin and unit, whether or not it can be opened.
 Counter describe(const Request& request, kernel::TargetKind kind);
 
 }  // namespace cs::counters

@@ -40,7 +40,8 @@ PerfRecords::PerfRecords(const Target& target, Keep keep)
 
 PerfRecords::~PerfRecords() = default;
 
-// An inherited event can be mapped only if it is tied to one CPU, so there is one for each thread and CPU.
+// An inherited event can be mapped only if it is tied to one CPU, so this opens an event for each thread on
+// each CPU.
 void PerfRecords::open_rings(const Target& target, std::size_t ring_bytes) {
   const bool with_faults = keep_ == Keep::records;
   perf_event_attr attributes = perf::attributes_for(
@@ -67,7 +68,7 @@ void PerfRecords::open_rings(const Target& target, std::size_t ring_bytes) {
       events_.emplace_back(fd);
       if (ring == rings_.size()) {
         rings_.emplace_back(fd, cpu, ring_bytes);
-        // On edges only, since an event whose thread has gone is ready for ever.
+        // The wait is edge-triggered, since an event whose thread has gone is ready for ever.
         epoll_event filling{EPOLLIN | EPOLLET, {}};
         if (epoll_ctl(filling_.get(), EPOLL_CTL_ADD, fd, &filling) != 0)
           throw Unavailable("the kernel's records cannot be waited for: {}", describe_errno(errno));
@@ -92,14 +93,17 @@ Nanos PerfRecords::collect() {
   for (PerfRecord& record : std::span(kept_).subspan(static_cast<std::size_t>(old))) {
     if (record.kind == Kind::exited) {
       last_cpu_.erase(record.tid);
-    } else if (record.kind == Kind::switched_in) {  // A thread's last switch out comes after its exit.
+      // Only a switch in is noted. A thread's last switch out comes after its exit, and would bring its entry
+      // back.
+    } else if (record.kind == Kind::switched_in) {
       record.migrated = std::exchange(last_cpu_.try_emplace(record.tid, record.cpu).first->second,
                                       record.cpu) != record.cpu;
     }
     for (Listener* listener : listeners_) listener->hear(record);
   }
 
-  // Nobody has taken records for a long time. They give way to one that says how many they were.
+  // If nobody has taken the records for a long time, they are replaced by one loss that says how many they
+  // were.
   constexpr std::size_t max_kept = 1U << 18U;
   if (kept_.size() <= max_kept) return now_ns;
   PerfRecord lost{.cpu = -1, .clock_ns = now_ns, .since_ns = now_ns};

@@ -10,7 +10,7 @@
 
 namespace cs::kernel {
 
-// Any thread may use it.
+// Any thread may call its functions.
 class PerfRecords {
  public:
   enum class Keep : std::uint8_t { counts_only, records };
@@ -23,8 +23,8 @@ class PerfRecords {
 
   [[nodiscard]] Keep keeps() const { return keep_; }
 
-  // Empties the kernel's rings. The records are in order of time, but a loss may reach past those that
-  // follow it.
+  // Empties the kernel's rings. The records are in order of time, except that a loss may end later than the
+  // records that follow it.
   std::vector<PerfRecord> take();
   // Becomes readable when a quarter of a ring has been written, and stays so until it is reset.
   [[nodiscard]] int filling_fd() const { return filling_.get(); }
@@ -41,7 +41,7 @@ class PerfRecords {
   void add_listener(Listener& listener);
   void remove_listener(Listener& listener);
 
-  // The listeners have heard everything up to `until_ns`, and hear nothing more while this lives.
+  // While a Hold lives, the listeners have heard every record up to `until_ns`, and hear no more.
   struct Hold {
     std::unique_lock<std::mutex> lock;
     Nanos until_ns = 0;
@@ -50,7 +50,8 @@ class PerfRecords {
 
  private:
   void open_rings(const Target& target, std::size_t ring_bytes);
-  // Returns the time that it has read up to.
+  // Moves the rings' records to `kept_`, and tells the listeners of each. Returns the time that it has read
+  // up to.
   Nanos collect();
 
   Keep keep_;

@@ -15,8 +15,8 @@ namespace {
 using cyclescope::perf::page_bytes;
 using Kind = PerfRecord::Kind;
 
-// More than a record takes without its extra fields, with the notice of a loss that the kernel may put before
-// it.
+// An upper bound on the bytes of a record without its extra fields, together with the notice of a loss that
+// the kernel may put before it.
 constexpr std::size_t largest_plain_record = 128;
 
 template <typename T>
@@ -28,7 +28,7 @@ T field_at(std::span<const char> bytes, std::size_t offset) {
 
 }  // namespace
 
-// A sample starts with its event's id, the pid, the tid, the time and the address.
+// A perf sample starts with its event's id, the pid, the tid, the time and the address.
 PerfRecord PerfRing::parse_sample(std::span<const char> body) const {
   constexpr std::size_t shared_bytes = 32;
   PerfRecord record{Kind::lost_count, cpu_, field_at<pid_t>(body, 8), field_at<pid_t>(body, 12),
@@ -45,7 +45,7 @@ PerfRecord PerfRing::parse_sample(std::span<const char> body) const {
   return record;
 }
 
-// Any other record ends with the pid, the tid, the time and its event's id.
+// Every record other than a perf sample ends with the pid, the tid, the time and its event's id.
 std::optional<PerfRecord> PerfRing::parse(const perf_event_header& header, std::span<const char> body) const {
   constexpr std::size_t trailer_bytes = 24;
   if (header.type == PERF_RECORD_SAMPLE) return parse_sample(body);
@@ -124,13 +124,15 @@ void PerfRing::read_until(Nanos clock_ns, std::vector<PerfRecord>& records) {
     tail += sizeof header + body_.size();
   }
   if (!give_back(tail)) return;
-  // The kernel tells of a loss with the ring's next record, which may come much later, or never.
+  // The ring was full. The kernel reports a loss only with the ring's next record, which may come much later
+  // or never, so the loss is reported here.
   const auto now_ns = static_cast<Nanos>(cyclescope::detail::monotonic_ns());
   records.push_back({.cpu = cpu_, .clock_ns = now_ns, .count = 1, .since_ns = latest_ns_});
   ++told_count_;
 }
 
-// Returns whether the ring was full. It may fill at any time until the kernel sees the new tail.
+// Gives the ring's space up to `tail` back to the kernel, and returns whether the ring was full. It may fill
+// at any time until the kernel sees the new tail, so that is checked before and after.
 bool PerfRing::give_back(std::uint64_t tail) {
   const std::uint64_t limit = page_->data_tail + data_bytes_;
   // A kernel that has written past the limit has put its own notice of any loss in the ring.

@@ -22,12 +22,12 @@ struct PerfRecord {
     preempted,
     blocked,
     page_fault,
-    sample,  // of any other event
+    sample,  // a perf sample of any event other than page faults
     started,
     exited,
     renamed,
-    lost,       // from `since_ns` to `clock_ns`
-    lost_count  // how many more records this CPU's latest loss took
+    lost,       // records were lost from `since_ns` to `clock_ns`
+    lost_count  // this CPU's latest loss took `count` more records
   };
 
   Kind kind = Kind::lost;
@@ -35,19 +35,20 @@ struct PerfRecord {
   pid_t pid = 0;
   pid_t tid = 0;
   Nanos clock_ns = 0;         // CLOCK_MONOTONIC_RAW
-  std::int64_t count = 0;     // of lost records
-  Nanos since_ns = 0;         // of a loss, when it may have begun
-  std::uint64_t address = 0;  // of a page fault
-  pid_t parent_tid = 0;       // of a thread that started
+  std::int64_t count = 0;     // how many records were lost
+  Nanos since_ns = 0;         // the earliest time at which a loss may have begun
+  std::uint64_t address = 0;  // where a page fault happened
+  pid_t parent_tid = 0;       // the parent of a thread that started
   std::array<char, 16> name{};
-  bool migrated = false;     // a thread that was switched in last ran on another CPU
-  std::uint16_t event = 0;   // of a sample: the number that its event was added with
-  std::vector<char> fields;  // of a sample: those that follow the address, such as registers and a stack
+  bool migrated = false;    // the thread that was switched in last ran on another CPU
+  std::uint16_t event = 0;  // for a perf sample, the number that its event was added with
+  // A perf sample's fields after the address, such as registers and a stack.
+  std::vector<char> fields;
 
   [[nodiscard]] bool counts_lost() const { return kind == Kind::lost || kind == Kind::lost_count; }
 };
 
-// There is no locked memory left.
+// A ring cannot be mapped, because there is no locked memory left.
 struct RingRefused : Unavailable {
   using Unavailable::Unavailable;
 };
@@ -58,7 +59,7 @@ class PerfRing {
   // address.
   static void ask_for_fields(perf_event_attr& attributes);
 
-  // What the samples of an event become.
+  // Which kind of record an event's perf samples become.
   struct Samples {
     PerfRecord::Kind kind = PerfRecord::Kind::sample;
     std::uint16_t event = 0;
@@ -71,11 +72,11 @@ class PerfRing {
 
   [[nodiscard]] int fd() const { return fd_; }
 
-  // For each event that writes to this ring, the first one included. Throws Unavailable.
+  // Has to be called for each event that writes to this ring, the first one included. Throws Unavailable.
   void add_event(int fd, Samples samples);
 
-  // Records after `clock_ns` stay in the ring, since another CPU may still add earlier ones. If the ring was
-  // full, the last record added is the loss.
+  // Appends the ring's records up to `clock_ns`. Later ones stay in the ring, since another CPU may still add
+  // records that come before them. If the ring was full, the last record appended is the loss.
   void read_until(Nanos clock_ns, std::vector<PerfRecord>& records);
 
  private:
@@ -95,12 +96,12 @@ class PerfRing {
   int cpu_;
   std::size_t data_bytes_;
   std::unique_ptr<perf_event_mmap_page, Unmap> page_;
-  std::unordered_map<std::uint64_t, Samples> events_;  // by the kernel's id
+  std::unordered_map<std::uint64_t, Samples> events_;  // by the id that the kernel gave each event
   std::size_t most_field_bytes_ = 0;
   std::vector<char> body_;
   Nanos latest_ns_ = 0;
-  std::uint64_t told_until_ = 0;  // the position up to which losses have been told
-  std::int64_t told_count_ = 0;   // counted by us, and not by the kernel yet
+  std::uint64_t told_until_ = 0;  // the position in the ring up to which we have reported losses
+  std::int64_t told_count_ = 0;   // lost records that we have reported, and the kernel has not yet
 };
 
 inline constexpr PerfRing::Samples PerfRing::page_faults{PerfRecord::Kind::page_fault};

@@ -11,12 +11,12 @@
 
 namespace cs::kernel {
 
-// Stays open, since opening costs more than reading.
+// A file that is read again and again. It stays open, since opening costs more than reading.
 class ProcFile {
  public:
   explicit ProcFile(const std::string& path);
 
-  // The file as it is now, until the next read. Empty if it cannot be read.
+  // Returns what the file holds now, or nothing if it cannot be read. The view is valid until the next read.
   std::string_view read();
 
  private:
@@ -24,7 +24,7 @@ class ProcFile {
   std::string buffer_;
 };
 
-// Without the white space around it. Empty if it cannot be read.
+// Returns a file's text without the white space around it, or nothing if it cannot be read.
 std::string read_file(const std::string& path);
 
 // The names in a folder that are numbers, in order.
@@ -41,7 +41,7 @@ std::optional<std::uint64_t> stat_field(std::string_view stat, std::size_t numbe
 bool is_zombie(std::string_view stat);
 bool is_being_reaped(std::string_view stat);
 
-// "0-3,8"
+// Parses a list such as "0-3,8".
 std::vector<int> parse_cpu_list(std::string_view list);
 std::vector<int> online_cpus();
 

@@ -18,8 +18,8 @@ Target::Target(TargetKind kind, pid_t pid) : kind_(kind), pid_(pid) {
   refresh();
 }
 
-// Listing /proc is most of a refresh. An id is given out a moment before it shows there, so a change in the
-// latest one is good for two looks.
+// Listing /proc is most of the cost of a refresh, so it is done only when the kernel has given out a new id.
+// An id is given out a moment before it shows in /proc, so each change leads to two listings.
 bool Target::may_have_new_processes() {
   const std::optional<std::uint64_t> latest = number_at(latest_id_file_.read(), 0);
   const bool changed = !latest || std::exchange(latest_id_, *latest) != *latest;
@@ -35,7 +35,7 @@ void Target::find_processes() {
     parent_of[pid] =
         static_cast<pid_t>(stat_field(read_file(fmt::format("/proc/{}/stat", pid)), 4).value_or(0));
   }
-  // Ids wrap around, so a child's may be lower than its parent's.
+  // Ids wrap around, so a child's may be lower than its parent's. The loop repeats until it finds no more.
   for (std::size_t known = 0; known != processes_.size();) {
     known = processes_.size();
     for (const auto& [pid, parent] : parent_of) {

@@ -24,8 +24,8 @@ enum class TargetKind : std::uint8_t {
 struct Task {
   pid_t pid = 0;
   std::string name;
-  bool born_watched =
-      false;  // it started after the target was first seen, so all that it has counted is ours
+  // The thread started after the target was first seen, so all that it has counted belongs to the recording.
+  bool born_watched = false;
 };
 
 class Target {
@@ -37,7 +37,7 @@ class Target {
 
   void note_exec() { kind_ = TargetKind::running; }
 
-  // What the kernel says that a launched command used in all, once it has ended.
+  // Keeps the kernel's figures for all that a launched command used, once it has ended.
   void note_exit(const rusage& usage) { final_usage_ = usage; }
   [[nodiscard]] const std::optional<rusage>& final_usage() const { return final_usage_; }
 
@@ -45,7 +45,7 @@ class Target {
   // seen.
   void refresh();
 
-  // It goes up whenever the lists below change.
+  // A number that goes up whenever `processes` or `threads` changes.
   [[nodiscard]] std::uint64_t version() const { return version_; }
   [[nodiscard]] const std::set<pid_t>& processes() const { return processes_; }
   [[nodiscard]] const std::map<pid_t, Task>& threads() const { return threads_; }
@@ -67,7 +67,7 @@ class Target {
   std::optional<rusage> final_usage_;
 };
 
-// Empty if the thread has gone.
+// Returns an empty name if the thread has gone.
 std::string thread_name(pid_t pid, pid_t tid);
 
 }  // namespace cs::kernel

@@ -15,7 +15,7 @@ enum class AxisKind : std::uint8_t {
   other_order,     // one that this release has no name for
 };
 
-// The room that each dispatch or report has on an axis that is an order.
+// How far apart dispatches or reports are placed, on an axis that is only an order.
 constexpr Nanos spacing_ns(AxisKind kind) { return kind == AxisKind::report_order ? second : millisecond; }
 
 // What the info key `axis` and an exported trace hold. Old files have these words, so they never change.

@@ -15,8 +15,8 @@ inline constexpr std::string_view thinned_prefix = "thinned-";
 
 enum class Severity : std::uint8_t {
   lost,
-  late,     // the next sample covers its time
-  thinned,  // on purpose, by --max-size
+  late,     // a sample was missed, and the next one covers its time
+  thinned,  // detail was dropped on purpose, by --max-size
 };
 
 constexpr Severity severity_of(std::string_view kind) {

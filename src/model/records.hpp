@@ -36,7 +36,8 @@ struct Name {
   std::string text;
   std::string file;  // empty if unknown
   std::uint32_t line = 0;
-  std::optional<ThreadId> thread;  // of a stall, unless several threads share the name
+  // A stall's thread. It is empty if several threads share the name.
+  std::optional<ThreadId> thread;
   std::optional<StallKind> stall;
 };
 
@@ -55,8 +56,8 @@ struct Call {
   Nanos duration_ns = 0;
   Nanos self_ns = 0;
   std::uint32_t depth = 0;
-  bool recursive = false;  // inside another call of the same scope
-  bool span = false;       // outside its thread's nesting
+  bool recursive = false;  // it is inside another call of the same scope
+  bool span = false;       // it is a span's, and so is on no thread's stack
   bool moved = false;      // it began on another thread, or it is not known where
 
   [[nodiscard]] constexpr Nanos end_ns() const { return start_ns + duration_ns; }
@@ -70,7 +71,8 @@ struct OpenCalls {
   Nanos start_ns = 0;
   std::uint32_t depth = 0;
   std::int64_t count = 1;
-  bool running = false;  // as far as a reader knows: their thread and the recording had not ended
+  // As far as a reader knows, neither their thread nor the recording has ended.
+  bool running = false;
 };
 
 // Calls of one scope that ended within `during`, and that a full ring reduced to totals.
@@ -91,7 +93,8 @@ struct Event {
   std::string text;
   std::optional<Nanos> cost_ns;  // since the previous event of this type; empty for the first
   std::optional<Nanos> step_ns;  // since this thread's previous event; empty for the first
-  bool first = false;            // of its type; any other with no cost came late, or after a pause
+  // It is the first of its type. Any other event that has no cost came late, or after a pause.
+  bool first = false;
 };
 
 enum class CounterKind : std::uint8_t { count, gauge, formula };
@@ -107,14 +110,14 @@ struct Counter {
   std::string name;
   CounterKind kind = CounterKind::count;
   CounterOrigin origin = CounterOrigin::process;
-  std::string unit;     // "ns", "bytes" or empty
+  std::string unit;     // such as "ns" or "bytes"; empty for a plain number
   std::string problem;  // why it gives no values; empty if it does
   std::string note;     // what it leaves out, or where a substitute comes from
 
   // An instance is a counter of its own: the part of `whole` that one thread or CPU counted.
   std::optional<CounterId> whole;
   std::string instance;
-  // So is what the calls of one counted scope counted. Its samples are those calls.
+  // What the calls of one counted scope counted is a counter of its own too, with a sample for each call.
   std::optional<NameId> scope;
 
   [[nodiscard]] bool is_listed() const { return !whole && !scope; }

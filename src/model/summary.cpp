@@ -151,7 +151,8 @@ std::optional<double> SampleSummary::percentile(Percentile percentile) const {
   const std::optional<Histogram::Bin> bin = histogram.bin_at_rank(rank);
   if (!bin) return std::nullopt;
   if (rank == count) return static_cast<double>(max);
-  // The edge nearer to zero is the value itself if that is a small whole number.
+  // A bin may hold only one small whole number, which is its edge nearer to zero. Any other bin gives its
+  // middle.
   const double low = Histogram::low_edge(*bin);
   const double high = Histogram::high_edge(*bin);
   const double inner = *bin < 0 ? high : low;

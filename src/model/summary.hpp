@@ -20,18 +20,19 @@ struct Outlier {
   bool operator==(const Outlier&) const = default;
 };
 
-// Slowest first, and among equals the earliest.
+// The order of outliers: the slowest first, and among equals the earliest.
 bool slower(const Outlier& a, const Outlier& b);
 
-// Of the calls of a scope, or of the costs or steps of an event type.
+// Statistics of a scope's calls, or of an event type's costs or steps.
 struct DurationSummary {
   static constexpr std::size_t max_outliers = 8;
 
   std::int64_t count = 0;
-  std::int64_t unmeasured = 0;  // events that have no such duration, not in `count`
+  // Events that have no such duration. They are not in `count`.
+  std::int64_t unmeasured = 0;
   Nanos total_ns = 0;
   Nanos self_ns = 0;
-  Nanos recursive_ns = 0;  // of the total, in calls inside another of the same scope
+  Nanos recursive_ns = 0;  // the part of the total in calls inside another of the same scope
   Nanos min_ns = std::numeric_limits<Nanos>::max();
   Uint128 sum_of_squares = 0;
   Histogram histogram;
@@ -82,7 +83,7 @@ class DurationAccumulator {
   DurationSummary take();
 
  private:
-  // Once a name has many durations, it gets a counter for each bin from 1 ns to 1 ms.
+  // Bins wait in a list until there are many. From then on, an array counts each bin from 1 ns to 1 ms.
   static constexpr std::size_t max_waiting_bins = 1024;
   static constexpr Histogram::Bin first_dense_bin = Histogram::bin_of(1);
   static constexpr std::size_t dense_bins = std::size_t{20} * Histogram::bins_per_doubling;
@@ -97,7 +98,7 @@ class DurationAccumulator {
   std::vector<Histogram::Bin> bins_;
 };
 
-// Of those that are there.
+// The lesser of two values. If one is missing, it returns the other.
 constexpr std::optional<Nanos> lesser(std::optional<Nanos> a, std::optional<Nanos> b) {
   return a && b ? std::min(a, b) : std::max(a, b);
 }
@@ -112,18 +113,18 @@ void add_totals(Totals& sum, const Totals& more) {
   sum.max_ns = std::max(sum.max_ns, more.max_ns);
 }
 
-// Of the samples of a counter.
+// Statistics of a counter's samples.
 struct SampleSummary {
   std::int64_t count = 0;    // samples with a value
-  std::int64_t missing = 0;  // samples without
+  std::int64_t missing = 0;  // samples with no value
   Number sum = 0;
   Number min = std::numeric_limits<Number>::infinity();
   Number max = -std::numeric_limits<Number>::infinity();
   double min_per_second = std::numeric_limits<double>::infinity();
   double max_per_second = -std::numeric_limits<double>::infinity();
-  Nanos interval_ns = 0;  // of the samples with a value
+  Nanos interval_ns = 0;  // the time that the samples with a value cover
   Nanos missing_ns = 0;
-  Nanos uncovered_ns = 0;  // of `interval_ns`, the time in which the counter was not really counting
+  Nanos uncovered_ns = 0;  // the part of `interval_ns` in which the counter was not really counting
   Histogram histogram;
 
   void add(const Sample& sample);

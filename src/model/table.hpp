@@ -20,7 +20,7 @@ Cell cell(const std::optional<T>& value) {
   return value ? Cell(*value) : Cell();
 }
 
-// An integer if it is whole, and missing if it is not finite.
+// Makes an integer of a whole number, and a missing cell of one that is not finite.
 Cell cell(const std::optional<Number>& value);
 
 inline Cell cell_unless_empty(const std::string& text) { return text.empty() ? Cell() : Cell(text); }
@@ -44,7 +44,7 @@ enum class Style : std::uint8_t {
 struct Column {
   std::string name;
   Style style = Style::text;
-  std::string title;       // for people; empty if they need not see the column
+  std::string title;       // the heading that people see; empty to hide the column from them
   bool when_used = false;  // people see it only if some row has a value other than 0
 };
 
@@ -75,7 +75,7 @@ struct Table final : RowSink {
   void add(Row row) override { rows.push_back(std::move(row)); }
 
   [[nodiscard]] std::optional<std::size_t> find_column(std::string_view name) const;
-  // Missing if there is no such column.
+  // Returns a missing cell if there is no such column.
   [[nodiscard]] const Cell& at(std::size_t row, std::string_view column) const;
 
   void write_to(RowSink& sink) const;
@@ -87,10 +87,11 @@ struct Table final : RowSink {
   [[nodiscard]] std::string display(const Row& row, std::size_t column) const;
 };
 
-// Whether a text that people see in the row has `filter` in it, in any case. Every row holds an empty filter.
+// Whether any text that people see in the row contains `filter`, ignoring case. An empty filter matches every
+// row.
 bool row_holds(std::span<const Column> columns, const Row& row, std::string_view filter);
 
-// Every digit, whatever the locale. Empty if missing.
+// Writes a cell with every digit, whatever the locale. A missing cell gives an empty text.
 std::string plain_text(const Cell& cell);
 
 }  // namespace cs

@@ -15,7 +15,7 @@ void fault_in(Region region) {
   const auto [start, bytes] = region;
   constexpr int populate_read = 22;  // MADV_POPULATE_READ and _WRITE, from Linux 5.14
   constexpr int populate_write = 23;
-  // Reading maps many pages at a time.
+  // Populating for reads is faster where it is enough, since the kernel then maps many pages at a time.
   if (madvise(start, bytes, reads_map_for_writes ? populate_read : populate_write) == 0) return;
   constexpr std::size_t words_per_page = 4096 / sizeof(std::uint32_t);
   auto* words = static_cast<std::uint32_t*>(start);

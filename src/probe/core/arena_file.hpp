@@ -26,10 +26,10 @@ struct Region {
   std::size_t bytes;
 };
 
-// Every page that recording touches, short of thousands of names.
+// The pages that a recording touches, unless the program has thousands of names.
 std::array<Region, 2> usual_regions(Arena& arena) noexcept;
 
-// Faults those in, so that no timed call pays for one.
+// Faults in the usual regions, so that no timed call pays for a page fault.
 void fault_in(Arena& arena) noexcept;
 
 }  // namespace cyclescope::layout

@@ -13,9 +13,9 @@
 struct cyclescope_thread_counters {
   cyclescope::perf::ThreadEvents events;
   std::uint32_t plan;
-  std::uint64_t opening;  // differs for each time that any thread opens its counters
+  std::uint64_t opening;  // a number that is new each time any thread opens its counters
   std::uint64_t checked_at;
-  bool busy;  // keeps a scope in a signal handler away
+  bool busy;  // keeps a scope in a signal handler from using the counters meanwhile
 };
 
 __thread cyclescope_thread_counters* cyclescope_this_threads_counters = nullptr;
@@ -40,8 +40,8 @@ void close_counters(void* /*value*/ = nullptr) {
   std::free(counters);
 }
 
-// After a dlclose, the key's destructor would be a jump into nothing. Only this thread's counters can be
-// closed here.
+// Deletes the key when the library is unloaded, since after a dlclose its destructor would be a jump into
+// unmapped code. Only the calling thread's counters can be closed here.
 __attribute__((destructor)) void forget_key() {
   if (const Counters* counters = cyclescope_this_threads_counters; counters != nullptr && !counters->busy)
     close_counters();
@@ -78,7 +78,8 @@ constexpr std::uint32_t header_words = 2;
   ring.publish(header_words + counters.events.size());
 }
 
-// As a plain scope's inline code does, it leaves all but the usual case to the ring.
+// Writes the counts record directly in the usual case, as a plain scope's inline code does, and leaves every
+// other case to Ring.
 void write_counts(Arena& arena, const Counters& counters, const cyclescope_counted_scope& scope,
                   const Readings& now, std::uint32_t good) {
   cyclescope_writer* writer = cyclescope_thread_writer;
@@ -97,7 +98,8 @@ void write_counts(Arena& arena, const Counters& counters, const cyclescope_count
   if (!fits) write_slowly(arena, counters, scope, now, good);
 }
 
-// The first use of any code or stack takes a page fault, which an outer scope would count.
+// The first use of any code or stack takes a page fault, which an outer scope would count, so they are
+// touched now.
 void warm_up(Counters& counters) {
   perf::touch_stack();
   Readings now;
@@ -134,8 +136,9 @@ Counters* open_counters(Arena& arena, std::uint32_t plan) {
   return counters;
 }
 
-// Reading a descriptor that the program has closed and used again would take its data. Asking costs a system
-// call, so an answer is trusted for less time than it takes to close ours and open hundreds of files.
+// Whether the counters' descriptors are still ours. Reading one that the program has closed and reused would
+// take the program's data. Checking costs a system call, so an answer is trusted for a while, but for less
+// time than it takes to close ours and open hundreds of files.
 bool has_its_descriptors(const Arena& arena, Counters& counters) {
   constexpr std::uint64_t trusted_ticks = 1U << 17U;
   const std::uint64_t ticks = now(arena);
@@ -146,7 +149,8 @@ bool has_its_descriptors(const Arena& arena, Counters& counters) {
   return true;
 }
 
-// Null if there is nothing to count, or this is a signal handler that interrupted the counting.
+// Returns this thread's counters for the current plan. They are null if there is nothing to count, or if the
+// caller is a signal handler that interrupted the counting.
 Counters* counters_for(Arena* arena) {
   Counters* counters = cyclescope_this_threads_counters;
   if (counters != nullptr && counters->busy) return nullptr;
@@ -178,7 +182,9 @@ void cyclescope_counted_begin(cyclescope_counted_scope* scope, cyclescope_site* 
   scope->opening = 0;
   if (cyclescope_thread_writer->state != arena->header.gate.load(std::memory_order_relaxed)) {
     const probe::KeepErrno keep_errno;
-    probe::Ring(*arena).reserve(1);  // A thread's first use of its ring is not the scope's doing.
+    // A thread's first use of its ring comes before the counters are read, so that the scope is not charged
+    // for it.
+    probe::Ring(*arena).reserve(1);
   }
   if (counters != nullptr) {
     scope->opening = counters->opening;
@@ -186,7 +192,8 @@ void cyclescope_counted_begin(cyclescope_counted_scope* scope, cyclescope_site* 
     scope->good = counters->events.read(scope->readings);
     probe::set_busy(*counters, false);
   }
-  // Copied whole, it would wait for its own stores.
+  // The fields are copied one by one. A copy of the whole struct would wait for the stores that have just
+  // filled it.
   const auto [nesting, start, covered, name] = cyclescope_begin(site);
   scope->scope = {nesting, start, covered, name};
 }

@@ -12,7 +12,8 @@ namespace perf = cyclescope::perf;
 
 namespace {
 
-// The counters with the pauses taken out. Toggling them would cost three times as much as reading them.
+// The counters' readings at one moment, less what they counted during pauses. Counters keep running in a
+// pause, since turning them off and on would cost three times as much as reading them.
 struct Moment {
   std::array<perf::Reading, perf::ThreadEvents::capacity> readings;
   std::uint32_t good;
@@ -23,14 +24,14 @@ struct Moment {
 struct cyclescope_counters {
   perf::ThreadEvents events;
   std::array<perf::Reason, perf::ThreadEvents::capacity> reasons;
-  std::size_t count;  // as asked for, which may be more than fit
+  std::size_t count;  // how many were asked for, which may be more than fit
 
   Moment skipped;  // what was counted during pauses
   Moment paused_at;
   bool paused;
   Moment origin;
   Moment latest;
-  std::uint32_t starved;  // places that had no turn on the PMU in the latest result
+  std::uint32_t starved;  // a bit for each counter that had no turn on the PMU in the latest result
   bool unpaired;
 
   Moment* starts;
@@ -103,7 +104,7 @@ cyclescope_counters* cyclescope_counters_open(const char* const* names, size_t c
   }
   counters->skipped.good = ~0U;
   perf::touch_stack();
-  // A dry run faults in the code that regions run.
+  // A dry run faults in the code that starts and stops a region, so that no real region counts those faults.
   std::array<cyclescope_count, perf::ThreadEvents::capacity> unused{};
   counters->count = counters->events.size();
   cyclescope_counters_pause(counters);

@@ -47,7 +47,8 @@ namespace {
 using Text = std::string_view;
 using Buffer = std::array<char, 256>;
 
-// Text::substr can throw, which would need the C++ runtime.
+// Takes the text up to a separator. It avoids Text::substr, which can throw, and so would need the C++
+// runtime.
 Text take_until(Text& text, char separator) {
   const std::size_t size = std::min(text.find(separator), text.size());
   const Text first(text.data(), size);
@@ -192,7 +193,8 @@ std::optional<Encoding> find_plain_event(Text name) {
   return raw ? std::optional(Encoding{PERF_TYPE_RAW, {*raw}}) : std::nullopt;
 }
 
-// The PMU of a type of core lists its CPUs in a file named "cpus".
+// On a hybrid CPU, this gives the event an encoding for each type of core. The PMU of a type of core is known
+// by its file named "cpus".
 void spread_over_core_types(const Encoding& encoding, Event& event, const char* pmus) {
   DIR* folder = encoding.type == software ? nullptr : opendir(pmus);
   if (folder != nullptr) {

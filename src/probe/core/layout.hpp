@@ -31,7 +31,8 @@ inline constexpr std::uint32_t block_count = pool_words / block_words;
 inline constexpr std::uint32_t slot_count = 4096;
 inline constexpr std::uint32_t name_count = 1U << CYCLESCOPE_NAME_BITS_;
 inline constexpr std::uint32_t name_text_bytes = 16U << 20U;
-// Of the names. Keys that a program makes up as it goes must leave room for its scopes.
+// The most names that may be tag keys. Keys that a program makes up as it goes must leave room for its
+// scopes.
 inline constexpr std::uint32_t tag_key_count = 4096;
 inline constexpr std::size_t max_page_bytes = 65536;
 
@@ -49,8 +50,8 @@ enum class Kind : std::uint8_t {
   extended = CYCLESCOPE_RECORD_EXTENDED_
 };
 
-// Extended records, with the words that follow the first. That one holds their number, so a recorder skips
-// and counts a type that it does not know.
+// The types of extended record, each with the words that follow its first word. The first word says how many
+// follow, so a recorder can skip and count a type that it does not know.
 enum class Type : std::uint8_t {
   link,           // none; the name field is the block in which the ring goes on
   gap,            // start: calls that began at or after it, and are still open, were folded
@@ -61,7 +62,8 @@ enum class Type : std::uint8_t {
   event,          // time, size in bytes, text
   value,          // time, the bits of a double
   counts,         // plan, and a packed count for each of its entries: of the call that has just ended
-  // The name of these two is the tag's key. A value is the bits of a number, or a size in bytes and text.
+  // In `tag` and `span_tag`, the name field is the tag's key. A value is the bits of a number, or a size in
+  // bytes and then text.
   tag,              // value: for this thread's innermost open call
   span_tag,         // start, serial and how many tags the span had before, value
   tagged_span_end,  // start, end, serial and how many tags it has
@@ -76,7 +78,7 @@ constexpr std::uint32_t payload_words_of(std::uint64_t word) {
   return static_cast<std::uint32_t>(word >> 32U);
 }
 
-// Of a tag's value: one of CYCLESCOPE_TAG_SIGNED_ and those after it.
+// The kind of a tag's value, which is CYCLESCOPE_TAG_SIGNED_ or one of the constants after it.
 constexpr std::uint32_t tag_kind_of(std::uint64_t word) { return (word >> CYCLESCOPE_TAG_KIND_SHIFT_) % 16; }
 
 // A span's serial, and a count of its tags.
@@ -102,7 +104,7 @@ inline constexpr std::uint32_t max_counted = CYCLESCOPE_MAX_COUNTED_;
 struct CountingPlan {
   struct Entry {
     perf::Event event;
-    perf::Usage usage;  // in place of the event, unless it is none
+    perf::Usage usage;  // counted in place of the event, unless it is `none`
   };
   std::uint32_t size;
   std::array<Entry, max_counted> entries;
@@ -119,8 +121,8 @@ struct Header {
   std::atomic<std::uint32_t> plan;      // 0, or a number that is new for each plan; it picks one of `plans`
   std::atomic<std::uint32_t> recorder;  // 0, or a robust futex that a recorder holds, even during a pause
   std::atomic<std::int32_t> faulted_in_pid;  // a process whose pages the recorder has already faulted in
-  // Equals the gate if the recorder skips records that it does not know. The first release's takes them for
-  // garbage, so a probe writes none of the later types for it.
+  // Equals the gate if the recorder skips records of types that it does not know. The first release's
+  // recorder takes them for garbage, so a probe writes none of the later types for it.
   std::atomic<std::uint32_t> tolerant_gate;
 
   // A queue of free blocks: the recorder adds at the tail, and probes take from the head.
@@ -132,7 +134,7 @@ struct Header {
   std::atomic<std::uint32_t> names_used;
   std::atomic<std::uint32_t> name_text_used;
   std::atomic<std::uint32_t> tag_keys_used;
-  std::atomic<std::uint32_t> tagged_spans;  // gives each its serial
+  std::atomic<std::uint32_t> tagged_spans;  // gives each span that has tags its serial
   alignas(64) std::atomic<std::uint32_t> has_folds;
   alignas(64) std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Loss::kinds)> losses;
   alignas(64) std::array<CountingPlan, 4> plans;
@@ -152,24 +154,25 @@ inline constexpr std::uint32_t no_block = ~0U;
 // shut.
 inline constexpr std::uint32_t writer_slow = CYCLESCOPE_WRITER_BUSY_ + 1;
 
-// A slot's `taken`, which is 0 while it is free. These are numbers that a wild write is unlikely to leave.
+// The values of a slot's `taken`, which is 0 while the slot is free. A wild write is unlikely to leave these
+// numbers.
 inline constexpr std::uint32_t taken_by_thread = 0x7a6b0001;
 inline constexpr std::uint32_t taken_by_recorder = 0x7a6b0002;
 
-// One thread. Only that thread writes it, until it has died.
+// One thread's place in the arena. Only that thread writes to it, until it has died.
 struct alignas(128) Slot {
   cyclescope_writer writer;
   std::atomic<std::uint64_t> folded_from;  // a gap record that the ring has no room for yet, or 0
   std::atomic<std::uint32_t> generation;   // the gate that the fields above and `first_block` belong to
   std::atomic<std::uint32_t> first_block;
-  std::uint32_t unopened_calls;  // that are open, and whose begins the ring had no room for
+  std::uint32_t unopened_calls;  // open calls whose begins the ring had no room for
 
   alignas(64) std::atomic<std::uint32_t> taken;
   std::atomic<std::int32_t> pid;
   std::atomic<std::int32_t> tid;
   std::array<char, 16> name;
 
-  // A robust mutex that the thread locks and never unlocks. The kernel marks it when the thread dies, however
+  // A robust mutex that the thread locks and never unlocks. The kernel flags it when the thread dies, however
   // it dies, so the probe needs no destructor, which could run too early or after a dlclose.
   alignas(64) std::array<std::uint32_t, 16> life;
 };

@@ -40,7 +40,7 @@ bool matches(const Arena& arena, std::uint32_t id, NameKind kind, std::string_vi
          std::string_view(bytes + sizeof entry, name.size()) == name;
 }
 
-// Takes `amount` from a shared budget, and returns where it starts, or `limit` if too little is left.
+// Takes `amount` from a shared supply, and returns where it starts, or `limit` if too little is left.
 std::uint32_t allocate(std::atomic<std::uint32_t>& used, std::uint32_t amount, std::uint32_t limit) {
   std::uint32_t start = used.load(std::memory_order_relaxed);
   do {
@@ -49,7 +49,7 @@ std::uint32_t allocate(std::atomic<std::uint32_t>& used, std::uint32_t amount, s
   return start;
 }
 
-// Returns 0 if the table is full.
+// Adds a name to the table, and returns its id, or 0 if the table is full.
 std::uint32_t add(Arena& arena, NameKind kind, std::string_view name, SourceLine source) {
   if (kind == NameKind::tag_key &&
       allocate(arena.header.tag_keys_used, 1, layout::tag_key_count) == layout::tag_key_count)
@@ -88,12 +88,12 @@ std::uint32_t find_or_add(Arena& arena, NameKind kind, std::string_view name, So
     }
     if (id < layout::name_count && matches(arena, id, kind, name)) return id;
   }
-  // The recorder counts each tag that has no key.
+  // A key that does not fit is no loss here, since the recorder counts each tag that has no key.
   if (kind != NameKind::tag_key) count_loss(arena, layout::Loss::names);
   return layout::overflow_name;
 }
 
-// Apart from `intern`, so that only a long name costs a kilobyte of stack.
+// This is a function apart from `intern`, so that only a long name costs a kilobyte of stack.
 __attribute__((noinline)) std::uint32_t intern_cut(Arena& arena, NameKind kind, std::string_view name,
                                                    SourceLine source) {
   return find_or_add(arena, kind, detail::BoundedText(name).view(), source);

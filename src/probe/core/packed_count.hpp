@@ -12,7 +12,8 @@ class PackedCount {
   constexpr PackedCount() = default;
   constexpr explicit PackedCount(std::uint64_t word) : word_(word) {}
 
-  // A value that does not fit becomes missing. Only a coverage of 1 stays 1, and none becomes 0.
+  // A value that does not fit becomes missing. Rounding never makes a coverage below 1 into 1, nor any into
+  // 0.
   static constexpr PackedCount of(std::uint64_t value, double coverage) {
     if (value >> (64U - coverage_bits) != 0) return {};
     return PackedCount(value << coverage_bits |

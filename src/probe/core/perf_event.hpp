@@ -37,15 +37,16 @@ struct Event {
   [[nodiscard]] bool is_software() const { return encodings[0].type == PERF_TYPE_SOFTWARE; }
   [[nodiscard]] bool is(perf_sw_ids id) const { return is_software() && encodings[0].config[0] == id; }
 
-  // The kernel counts these as its own doing, so with the kernel left out they open, and always read 0.
+  // Whether only the kernel causes this event. With the kernel left out, such an event opens, and always
+  // reads 0.
   [[nodiscard]] bool happens_only_in_kernel() const {
     constexpr auto cgroup_switches = static_cast<perf_sw_ids>(11);
     return is(PERF_COUNT_SW_CONTEXT_SWITCHES) || is(PERF_COUNT_SW_CPU_MIGRATIONS) || is(cgroup_switches);
   }
 };
 
-// What the kernel tells any thread about itself, perf events or no. Those from `switches` on change only at a
-// switch.
+// Figures that the kernel gives any thread about itself, even where perf events are refused. Those from
+// `switches` on change only at a context switch.
 enum class Usage : std::uint8_t {
   none,
   cpu_ns,
@@ -57,7 +58,7 @@ enum class Usage : std::uint8_t {
   preemptions
 };
 
-// A read gives the value, the time enabled and the time running.
+// With these attributes, a read gives the value, the time enabled and the time running.
 perf_event_attr attributes_for(const Encoding& encoding, Levels levels) noexcept;
 
 // Returns a descriptor that closes on exec, or -1 with errno set.

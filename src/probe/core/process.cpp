@@ -32,7 +32,8 @@ struct Connection {
   int fd;
   ino_t inode;
   std::uint64_t forked_at;
-  std::atomic<std::uint32_t> faulted_in_for;  // a gate: the memory is given back between recordings
+  // The gate for which the arena was last faulted in. Its memory is given back between recordings.
+  std::atomic<std::uint32_t> faulted_in_for;
 };
 
 constexpr std::size_t connection_bytes = layout::max_page_bytes;
@@ -51,7 +52,8 @@ bool is_our_version(const Arena& arena) {
   return arena.header.magic == layout::magic && arena.header.version == layout::version;
 }
 
-// The program may have closed the descriptor, and opened something else under its number.
+// Whether `fd` is still the arena. The program may have closed it, and opened something else under its
+// number.
 bool is_arena_file(int fd, ino_t inode) {
   struct stat status {};
   return fstat(fd, &status) == 0 && status.st_ino == inode && status.st_size == sizeof(Arena);
@@ -71,7 +73,7 @@ bool map_over(Arena* place, int fd) {
   return true;
 }
 
-// The header alone may fit where the whole does not.
+// Counts a loss in an arena that could not be mapped. Its header alone may fit where the whole does not.
 void report_unmapped(int fd) {
   void* start = mmap(nullptr, sizeof(layout::Header), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
   if (start == MAP_FAILED) return;
@@ -100,7 +102,8 @@ Arena* map(int fd) {
   return nullptr;
 }
 
-// A recorder in this process maps its arena too, but with nothing readable below it.
+// Finds an arena that another copy of the probe has mapped, by the Connection just below it. A recorder in
+// this process maps its arena too, but with nothing readable below it.
 Arena* find_mapped_arena() {
   std::FILE* maps = std::fopen("/proc/self/maps", "re");
   if (maps == nullptr) return nullptr;
@@ -144,7 +147,7 @@ int open_recorders_arena() {
   return is_arena_file(number, inode) ? layout::move_out_of_the_way(dup(number)) : -1;
 }
 
-// Sites remember their names' ids, so those must mean the same in the new arena.
+// Sites remember their names' ids, so each id must mean the same name in the new arena.
 void copy_names(const Arena& from, int to_fd) {
   const auto copy = [&](const void* field, std::size_t bytes) {
     const auto offset = static_cast<const char*>(field) - reinterpret_cast<const char*>(&from);

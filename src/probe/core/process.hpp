@@ -26,7 +26,7 @@ inline void count_loss(layout::Arena& arena, layout::Loss loss, std::uint64_t co
   arena.header.losses[static_cast<std::size_t>(loss)].fetch_add(count, std::memory_order_relaxed);
 }
 
-// A scope may end between a failed call and the line that reads its errno.
+// Restores errno, since a scope may end between a failed call and the line that reads its errno.
 class KeepErrno {
  public:
   KeepErrno() = default;
@@ -38,8 +38,8 @@ class KeepErrno {
   int saved_ = errno;
 };
 
-// A thread that is cancelled must end where it would have without the probe, and not in one of our calls to
-// libc.
+// Holds off cancellation. A thread that is cancelled must end where it would have without the probe, and not
+// in one of our calls to libc.
 class NoCancellation {
  public:
   NoCancellation() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before_); }

@@ -28,13 +28,14 @@ constexpr std::uint64_t first_nesting(std::uint64_t slot_index) {
   return (slot_index + 1) << nesting_slot_shift;
 }
 
-// Matches no gate and no nesting number, so the inline code never writes to it.
+// The writer of a thread that has no slot. It matches no gate and no nesting number, so the inline code never
+// writes to it.
 cyclescope_writer no_writer{};
 
 struct Thread {
   pid_t tid;
   std::uint32_t uses_without_slot;
-  std::uint32_t searched_in;     // a gate
+  std::uint32_t searched_in;     // the gate under which the thread last looked for a slot
   cyclescope_writer own_writer;  // keeps self time right while the thread has no slot
 };
 thread_local Thread this_thread{};
@@ -124,8 +125,8 @@ Ring::Ring(Arena& arena) noexcept
     writer_ = &this_thread.own_writer;
     return;
   }
-  // The gate may have shut since the caller looked. The recorder's last look at the ring may be still to
-  // come.
+  // The gate may have shut since the caller looked. The record is written all the same, since the recorder
+  // may still read the ring one last time.
   if (gate_ == 0) gate_ = slot->generation.load(std::memory_order_relaxed);
   if (gate_ == 0 || slot->writer.state == CYCLESCOPE_WRITER_BUSY_) return;
   slot_ = slot;

@@ -33,7 +33,8 @@ class Ring {
   // picture of this thread's stack can no longer be relied on.
   void break_nesting() noexcept;
 
-  // Follow the open calls that the recorder has not been told of.
+  // These keep count of the open calls whose begins did not fit in the ring, which the recorder does not know
+  // of.
   void note_unopened_begin() noexcept;
   void note_unopened_end() noexcept;
   // Whether the recorder has been told of the innermost open call, if there is one.

@@ -19,7 +19,8 @@ void raise_to(std::atomic<std::uint64_t>& highest, std::uint64_t value) {
   }
 }
 
-// The count goes last: the recorder takes the other figures only after it has seen a count.
+// Adds a call to its name's fold. The count is written last, since the recorder takes the other figures only
+// after it has seen a count.
 void fold(Arena& arena, std::uint32_t name, std::uint64_t duration, std::uint64_t self) {
   layout::Fold& totals = arena.folds[name % layout::name_count];
   totals.total.fetch_add(duration, std::memory_order_relaxed);
@@ -108,7 +109,8 @@ namespace cyclescope::detail {
 std::uint32_t span_name(std::string_view name) noexcept {
   layout::Arena* arena = probe::recording_arena();
   if (arena == nullptr) return 0;
-  const probe::Ring ring(*arena);  // A thread's first use takes microseconds, so it comes before the timing.
+  // A thread's first use of its ring takes microseconds, so it comes before the timing.
+  const probe::Ring ring(*arena);
   return probe::intern(*arena, layout::NameKind::scope, name);
 }
 

@@ -25,7 +25,7 @@ void watch_for_forks() {
   if (!watching.exchange(true)) pthread_atfork(nullptr, nullptr, [] { ++forks; });
 }
 
-// The program needs its descriptors more than we do.
+// The probe takes at most a quarter of the process's descriptors, since the program needs them more.
 bool may_take_descriptor() {
   rlimit limit{};
   return getrlimit(RLIMIT_NOFILE, &limit) == 0 && open_descriptors.load() < limit.rlim_cur / 4;
@@ -149,7 +149,8 @@ bool ThreadEvents::open_part(std::uint32_t place, perf_event_attr attributes, st
   }
   int fd = leader == part_count_ ? -1 : open_event(attributes, 0, -1, parts_[leader].fd);
   if (fd < 0) {
-    // The group is full, or is another PMU's. Groups take turns on the registers.
+    // There is no group yet, or it is full or another PMU's, so the event leads a new one. Groups take turns
+    // on the registers.
     leader = part_count_;
     fd = open_event(attributes, 0, -1, -1);
   }
@@ -171,7 +172,8 @@ bool ThreadEvents::open_part(std::uint32_t place, perf_event_attr attributes, st
 }
 
 void ThreadEvents::close_part(const Part& part) const noexcept {
-  if (part.page != nullptr && !is_from_parent()) munmap(part.page, page_bytes());  // A fork does not copy it.
+  // A fork does not copy the page's mapping, so a child has none to remove.
+  if (part.page != nullptr && !is_from_parent()) munmap(part.page, page_bytes());
   // The program may have closed the descriptor, and opened something else under its number.
   std::uint64_t id = 0;
   if (ioctl(part.fd, PERF_EVENT_IOC_ID, &id) == 0 && id == part.id) ::close(part.fd);
@@ -195,8 +197,8 @@ bool ThreadEvents::read_directly(const Group& group, Reading* readings) const no
 }
 
 std::uint32_t ThreadEvents::read_usage(Reading* readings) noexcept {
-  // The kernel bumps a mapped event's sequence whenever its thread comes back on a CPU. If it has not, there
-  // has been no switch to ask about.
+  // The kernel raises a mapped event's sequence whenever its thread comes back on a CPU. If the sequence is
+  // unchanged, there has been no context switch, and the switch counts from the last getrusage still hold.
   const Part* witness =
       part_count_ > 0 && parts_[0].pmu == software_pmu && parts_[0].page != nullptr ? parts_.data() : nullptr;
   const std::uint32_t sequence =

@@ -45,30 +45,31 @@ void touch_stack() noexcept;
 #endif
 }
 
-// All zeros is a valid empty set, so it can live in memory from calloc.
+// A set of one thread's counters. All zeros is a valid empty set, so it can live in memory from calloc.
 class ThreadEvents {
  public:
   static constexpr std::size_t capacity = CYCLESCOPE_MAX_COUNTERS;
 
-  // Each takes the next place. If the event cannot be had, its place never gives a value, and `reason` says
-  // why.
+  // These add a counter at the next place. If the event cannot be opened, its place never gives a value, and
+  // `reason` says why.
   void add(const Event& event, Reason& reason) noexcept;
   void add(Usage usage) noexcept;
 
   // Returns a bit for each place whose reading it has filled in.
   //
-  // A system call empties the CPU's record of return addresses, so each frame above one costs a
-  // misprediction.
+  // It is inlined because a system call empties the CPU's record of return addresses, so each stack frame
+  // above the system call costs a misprediction.
   [[gnu::always_inline]] std::uint32_t read(Reading* readings) noexcept {
     if (is_from_parent()) return 0;
     std::uint32_t good = event_places_ | (usage_places_ != 0 && is_callers() ? read_usage(readings) : 0);
     for (std::uint32_t i = 0; i < group_count_; ++i) {
       const Group& group = groups_[i];
       if (group.may_read_directly && read_directly(group, readings)) continue;
-      // The number of events, the two times, and the values.
+      // A group's read gives the number of events, the times enabled and running, and then the values.
       std::array<std::uint64_t, 3 + capacity> words;
       const std::size_t bytes = (3 + group.size) * sizeof words[0];
-      // A group that is mostly read directly has its descriptor checked only here.
+      // `has_lost_a_descriptor` skips a group that is usually read directly, so its descriptor is checked
+      // here.
       if ((group.may_read_directly && !is_ours(group)) ||
           read_inline(group.fd, words.data(), bytes) != static_cast<long>(bytes) || words[0] != group.size) {
         good &= ~group.places;
@@ -83,9 +84,10 @@ class ThreadEvents {
   void close() noexcept;
 
   [[nodiscard]] std::uint32_t size() const { return size_; }
-  // After a fork, the descriptors count a thread of the parent.
+  // Whether the set was opened before a fork, so that its descriptors count a thread of the parent.
   [[nodiscard]] bool is_from_parent() const noexcept;
-  // The program has closed one that `read` uses, and may have a file of its own under that number.
+  // Whether the program has closed a descriptor that `read` uses. It may have a file of its own under that
+  // number.
   [[nodiscard]] bool has_lost_a_descriptor() const noexcept;
   [[nodiscard]] bool is_callers() const noexcept { return pthread_equal(owner_, pthread_self()) != 0; }
 
@@ -108,10 +110,10 @@ class ThreadEvents {
     std::uint32_t places;
     bool may_read_directly;
     std::array<std::uint8_t, capacity> place_of;
-    std::uint32_t shared_places;  // those that an earlier group has a part of
+    std::uint32_t shared_places;  // a bit for each place that an earlier group also has a part of
 
-    // A thread is on one type of core at a time, so each type's event is enabled throughout, and they take
-    // turns.
+    // A thread is on one type of core at a time. Each type's event is enabled throughout, but they take turns
+    // to run, so only their running times add up.
     void store(std::uint32_t member, Reading* readings, const Reading& part) const noexcept {
       Reading& sum = readings[place_of[member]];
       sum = (shared_places >> place_of[member] & 1U) == 0

@@ -19,7 +19,7 @@ constexpr std::uint64_t add_register(std::int64_t offset, std::uint64_t bits, un
          static_cast<std::uint64_t>(static_cast<std::int64_t>(bits << unused) >> unused);
 }
 
-// `index` is the page's, less 1.
+// Reads a register of the PMU. `index` is 1 less than the index in the event's mapped page.
 inline bool read_register(std::uint32_t index, std::uint64_t& bits) noexcept {
 #if defined(__x86_64__)
   bits = __builtin_ia32_rdpmc(static_cast<int>(index));
@@ -45,8 +45,8 @@ inline bool read_register(std::uint32_t index, std::uint64_t& bits) noexcept {
 #endif
 }
 
-// Only for the thread that is counted. It fails for a counter that has ever had to share its register, since
-// only the kernel then knows its times exactly.
+// Only the thread that is counted may call this. It fails for a counter that has ever had to share its
+// register, since only the kernel then knows its times exactly.
 inline bool read_in_user_space(const volatile perf_event_mmap_page& page, Reading& reading) noexcept {
   std::uint32_t sequence = 0;
   do {

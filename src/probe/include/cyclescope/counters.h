@@ -32,7 +32,7 @@ typedef struct cyclescope_count {
 #ifndef CYCLESCOPE_DISABLE
 
 /* Counting runs from here on, in user space unless a name ends in :k or :uk. A name that cannot be counted
- * still takes its place. Returns NULL only if there is no memory, and the other functions take NULL. */
+ * still takes its place. Returns NULL only if there is no memory, and the other functions accept NULL. */
 cyclescope_counters* cyclescope_counters_open(const char* const* names, size_t count);
 void cyclescope_counters_close(cyclescope_counters* counters);
 
@@ -49,7 +49,7 @@ void cyclescope_counters_resume(cyclescope_counters* counters);
 void cyclescope_counters_read(cyclescope_counters* counters, cyclescope_count* counts);
 void cyclescope_counters_reset(cyclescope_counters* counters);
 
-/* Empty if nothing is wrong with that counter. */
+/* Says why a counter has no value. It is empty if nothing is wrong with that counter. */
 const char* cyclescope_counters_why_missing(const cyclescope_counters* counters, size_t index);
 
 #else

@@ -46,7 +46,7 @@ class Counters {
   explicit Counters(std::initializer_list<std::string_view> names)
       : Counters(std::vector<std::string>(names.begin(), names.end())) {}
 
-  // A template, so that a list of two literals is never taken for one string's two ends.
+  // This is a template, so that a list of two literals is never taken for the two ends of one string.
   template <typename Names, typename = decltype(std::string(*std::declval<const Names&>().begin()))>
   explicit Counters(const Names& names) {
     const std::vector<std::string> texts(names.begin(), names.end());
@@ -75,12 +75,12 @@ class Counters {
   void resume() noexcept { cyclescope_counters_resume(handle_); }
   void reset() noexcept { cyclescope_counters_reset(handle_); }
 
-  // Since construction, or the latest reset.
+  // The counts since construction, or since the latest reset.
   Counts read() const noexcept {
     return {size(), [this](cyclescope_count* counts) { cyclescope_counters_read(handle_, counts); }};
   }
 
-  // Empty if nothing is wrong with that counter.
+  // Says why a counter has no value. It is empty if nothing is wrong with that counter.
   [[nodiscard]] std::string why_missing(std::size_t index) const {
     return index >= size() && index < asked_ ? "one set holds at most 32 counters"
                                              : cyclescope_counters_why_missing(handle_, index);

@@ -32,7 +32,7 @@ class __attribute__((abi_tag("tags"))) Span {
     CYCLESCOPE_SPAN_TAG(open_, key, value);
   }
 
-  // Any later call does nothing.
+  // Ends the span. Ending it again does nothing.
   void end() noexcept { CYCLESCOPE_SPAN_END(open_); }
 
  private:

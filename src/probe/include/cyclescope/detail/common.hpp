@@ -58,7 +58,7 @@ inline Clock choose_clock() noexcept {
 #endif
 }
 
-// Text within the length limit. What is too long is cut between UTF-8 characters and marked.
+// Text within the length limit. What is too long is cut between UTF-8 characters, and ends in an ellipsis.
 class BoundedText {
  public:
   explicit BoundedText(std::string_view text) noexcept {
@@ -97,7 +97,8 @@ struct OpenSpan {
   std::uint32_t name = 0;
 };
 
-// The library's side of the classes. `ticks` is a reading of `clock`, which the caller has taken anyway.
+// The classes call these functions of the library. `ticks` is a reading of `clock`, which the caller has
+// taken anyway.
 std::uint32_t span_name(std::string_view name) noexcept;
 OpenSpan begin_span(std::uint32_t name, Clock clock, std::uint64_t ticks) noexcept;
 void end_span(OpenSpan span, Clock clock, std::uint64_t ticks) noexcept;

@@ -68,7 +68,7 @@ typedef struct cyclescope_reading {
 } cyclescope_reading;
 typedef struct cyclescope_counted_scope {
   cyclescope_scope scope;
-  uint64_t opening; /* of the counters that `readings` are from */
+  uint64_t opening; /* which opening of the thread's counters `readings` are from */
   uint32_t name;
   uint32_t good;
   cyclescope_reading readings[CYCLESCOPE_MAX_COUNTED_];
