@@ -8,8 +8,8 @@ namespace {
 using store::Schedule;
 using Kind = Schedule::Kind;
 
-// The kernel says when a fault began, and not how long it took. It lasted until the thread's next fault or
-// switch at most, and is taken to last no longer than this.
+// The kernel says when a fault began, but not how long it took. A fault is taken to last until the thread's
+// next fault or switch, and no longer than these limits.
 constexpr Nanos longest_fault_ns = 20 * microsecond;
 constexpr Nanos longest_huge_fault_ns = millisecond;
 
@@ -129,7 +129,8 @@ std::optional<Breakdown> Breakdowns::from_counts(const FoundCall& found) const {
   }
   const bool waited = usage[usage_counter::waits] > 0;
   const bool preempted = usage[usage_counter::preemptions] > 0;
-  // With no switch, time that the thread's clock left out was taken by interrupts or the hypervisor.
+  // If there was no context switch, any time that the thread's CPU clock left out was taken by interrupts or
+  // the hypervisor, and counts as time on the CPU.
   const Nanos off_ns =
       waited || preempted ? std::max<Nanos>(found.call.duration_ns - usage[usage_counter::cpu], 0) : 0;
   Breakdown result{.on_cpu_ns = found.call.duration_ns - off_ns,

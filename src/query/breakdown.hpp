@@ -12,7 +12,7 @@ struct Breakdown {
   std::optional<Nanos> blocked_ns;
   std::optional<std::int64_t> page_faults;
   std::optional<std::int64_t> migrations;
-  Nanos in_faults_ns = 0;  // of the time on CPU, the most that the faults are taken to explain
+  Nanos in_faults_ns = 0;  // the most of `on_cpu_ns` that the faults are taken to explain
   std::int64_t waits = 0;  // times that it blocked
   std::string why_unknown;
 };
@@ -21,7 +21,7 @@ class Breakdowns {
  public:
   explicit Breakdowns(Session& session);
 
-  // From the kernel's records, or else from a counted call's own counts.
+  // Uses the kernel's records, or else a counted call's own counts.
   Breakdown of(const FoundCall& found);
 
  private:

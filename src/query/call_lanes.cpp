@@ -6,7 +6,8 @@ namespace cs::query {
 namespace {
 
 using store::Schedule;
-// Lanes are in this order. Threads to which the kernel gave the same numbers, at different times, share one.
+// A thread's tid and pid, by which lanes are ordered. Threads to which the kernel gave the same numbers, at
+// different times, share a lane.
 using ThreadKey = std::pair<std::int64_t, std::int64_t>;
 
 constexpr std::size_t max_span_rows = 4;
@@ -121,7 +122,8 @@ class Lanes {
       chunks_.push_back(place);
   }
 
-  // Threads with calls come before those with only switches. Returns how many there are in all.
+  // Gives lanes to the busiest threads, preferring those with calls to those with only context switches.
+  // Returns how many threads there were to choose from.
   std::size_t choose(std::size_t most, std::optional<ThreadId> wanted) {
     std::map<ThreadKey, std::pair<std::pair<std::int64_t, std::int64_t>, ThreadId>> activity;
     const auto note = [&](ThreadId thread, std::int64_t calls, std::int64_t entries) {
@@ -138,7 +140,8 @@ class Lanes {
     session_.for_each_schedule(view_.range, std::nullopt, [&](const Schedule& schedule) {
       note(schedule.thread, 0, std::ssize(schedule.entries));
     });
-    // Zoomed in between two switches, a program with no scopes would have no lanes.
+    // Idle threads get lanes too. Otherwise a program with no scopes would have none in a view that lies
+    // between two context switches.
     for (const Thread& thread : session_.threads()) {
       if (activity.empty() || (thread.watched && chunks_.empty() && session_.threads().size() <= most))
         note(thread.id, 0, 0);
@@ -152,7 +155,7 @@ class Lanes {
     return activity.size();
   }
 
-  // Returns false if there were too many to tell apart.
+  // Returns false if there were too many calls to decode, so that each chunk became one bar.
   bool add_calls() {
     constexpr std::int64_t usual_calls = 250'000;
     std::erase_if(chunks_,
@@ -193,7 +196,7 @@ class Lanes {
     }
   }
 
-  // It reads only so many in each column, so that a crowded start does not hide the rest.
+  // Only a limited number of events is read in each column, so that a crowded start does not hide the rest.
   void add_events() {
     const std::int64_t most = std::max(20'000L * view_.effort / view_.columns, 1L);
     const Nanos column_ns = std::max<Nanos>(view_.range.length() / view_.columns, 1);
@@ -217,7 +220,7 @@ class Lanes {
     const bool whole = session_.has_detail(view_.range);
     for (auto& [key, builder] : builders_) {
       lanes.push_back(builder.finish(session_.progress().end_ns));
-      // Across dropped records, a thread would seem to stay as it was.
+      // Where thinning has dropped the context switches, a thread would seem to stay in its last state.
       if (!whole) drop_unknown_states(lanes.back());
     }
     return lanes;
@@ -278,8 +281,8 @@ std::vector<OpenCalls> hanging_calls(Session& session) {
       p99->second = durations_in(session, Series::of(Measure::calls, calls.name),
                                  {0, store::Bucket::at(progress.sealed_ns).range().from})
                         .percentile(Percentile::p99);
-    // A scope with no history may be one around the whole program, so it counts only if its thread has gone
-    // quiet.
+    // A scope with no finished call may be one around the whole program, so it counts only if its thread has
+    // gone quiet.
     if (p99->second ? age_ns < 5 * *p99->second : busy->contains(calls.thread)) continue;
     OpenCalls& kept = innermost.try_emplace(calls.thread, calls).first->second;
     if (calls.start_ns > kept.start_ns) kept = calls;

@@ -13,7 +13,7 @@ struct CallBar {
   bool open = false;  // it has not ended
 };
 
-// The shares of a column in which the thread was off its CPU. The rest is on it, or is not known.
+// The shares of a column in which the thread's state is known, and in which it was off its CPU.
 struct StateColumn {
   float known = 0;
   float preempted = 0;
@@ -31,19 +31,19 @@ struct ThreadLane {
   Thread thread;
   std::vector<std::vector<CallBar>> rows;  // by depth, and then rows of spans; each in order of time
   std::vector<StateColumn> states;         // none if the kernel's records are not there
-  std::vector<StallBar> stalls;            // those that are wide enough to point at
+  std::vector<StallBar> stalls;            // only those that are wide enough to point at
   std::vector<Event> events;
-  std::int64_t deeper = 0;  // calls that have no row
+  std::int64_t deeper = 0;  // how many calls are too deep to have a row
 };
 
 struct CallLanes {
   TimeRange range{0, 0};
   std::vector<ThreadLane> lanes;  // in order of thread id
-  std::size_t left_out = 0;       // threads
-  bool coarse = false;            // a greater effort would tell the calls apart
+  std::size_t left_out = 0;       // how many threads got no lane
+  bool coarse = false;  // calls were not told apart, and a greater View::effort would do that
 };
 
-// The busiest threads, and `wanted` whether or not it is among them.
+// Makes lanes for the busiest threads, and for `wanted` whether or not it is among them.
 CallLanes call_lanes(Session& session, const View& view, std::size_t most_threads,
                      std::optional<ThreadId> wanted);
 

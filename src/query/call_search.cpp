@@ -5,12 +5,13 @@ namespace {
 
 using store::Bucket;
 
-// Adds the calls that `wants`, each with the counts that follow it, for as long as `goes_on`.
+// Adds to `found` each call that `wants` accepts, with the counts that follow it, for as long as `goes_on`
+// returns true.
 template <typename Wants, typename GoesOn>
 void collect(Session& session, TimeRange range, std::optional<ThreadId> thread, std::vector<FoundCall>& found,
              Wants wants, GoesOn goes_on) {
-  std::map<ThreadId, std::optional<std::size_t>>
-      last_of;  // a call's counts may be in its thread's next chunk
+  // Where each thread's latest call is in `found`, since its counts may be in the thread's next chunk.
+  std::map<ThreadId, std::optional<std::size_t>> last_of;
   for (const Session::ChunkPlace& place : session.chunks_in(range)) {
     std::optional<std::size_t>& last = last_of[place.thread];
     if (place.thread != thread.value_or(place.thread) || (!goes_on() && !last)) continue;

@@ -7,14 +7,14 @@ namespace cs::query {
 
 struct FoundCall {
   Call call;
-  std::vector<Sample> counts;  // of a counted call
-  store::CallPlace place;      // unless it is a stall or an event's cost
+  std::vector<Sample> counts;  // empty unless it is a counted call
+  store::CallPlace place;      // not set for a stall or an event's cost
 };
 
-// Empty if it was folded, or its detail has been dropped.
+// Finds the call that `listed` stands for. Returns nothing if it was folded, or its detail has been dropped.
 std::optional<FoundCall> find_call(Session& session, const WorstCall& listed);
 
-// Durations, as whole bins of a histogram.
+// A range of durations, as whole bins of a histogram.
 struct Bins {
   Histogram::Bin first = 0;
   Histogram::Bin last = Histogram::max_bin;
@@ -29,11 +29,11 @@ struct Bins {
 
 struct Picking {
   std::size_t limit = 0;
-  std::int64_t stride = 1;  // takes one in so many
+  std::int64_t stride = 1;  // one in this many of the matching calls is taken
 };
 
-// Calls of the series with those durations, from the start of the range on. A stall or an event's cost passes
-// for a call.
+// Picks calls of the series whose durations are in `bins`, from the start of the range on. A stall or an
+// event's cost is returned as if it were a call.
 std::vector<FoundCall> pick_calls(Session& session, Series series, TimeRange range, Bins bins,
                                   Picking picking);
 

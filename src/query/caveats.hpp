@@ -5,7 +5,8 @@
 
 namespace cs::query {
 
-// Needs a snapshot. Each starts with `label`, where several sessions have to be told apart.
+// The caller must hold a snapshot. Each notice starts with `label`, for when several sessions have to be told
+// apart.
 Notices caveats_of(Session& session, std::string_view label = {});
 
 struct Hang {
@@ -13,11 +14,11 @@ struct Hang {
   bool has_finished_calls = false;
 };
 
-// The age, at the session's end, of each scope's oldest call that never ended, if that beats all of its
-// finished ones.
+// For each scope, the age at the session's end of its oldest call that never ended. A scope is listed only if
+// that age is more than its longest finished call.
 std::map<std::string, Hang> hung_scopes(Session& session, TimeRange range);
-// In words, if there are any. A scope with no finished call may be one around the whole program, and is left
-// out.
+// Adds notices about the hung scopes. A scope with no finished call may be one around the whole program, and
+// is left out.
 void tell_hung_scopes(const std::map<std::string, Hang>& hung, Notices& notices);
 
 }  // namespace cs::query

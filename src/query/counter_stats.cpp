@@ -78,7 +78,8 @@ std::optional<Number> figure_of(const Counter& counter, const SampleSummary& sam
 std::map<CounterId, SampleSummary> counted_calls_in(Session& session, TimeRange range) {
   std::map<CounterId, SampleSummary> all;
   for (const Counter& counter : session.counters()) {
-    // An import keeps these as rows, and a recording keeps them with the calls.
+    // An import keeps these counts as rows of samples. A recording keeps them with the calls, which are read
+    // below.
     if (counter.scope) all[counter.id] = samples_in(session, counter.id, range);
   }
   if (all.empty()) return all;

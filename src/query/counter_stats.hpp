@@ -7,7 +7,7 @@ namespace cs::query {
 // A sample belongs to the range in which its interval ended.
 SampleSummary samples_in(Session& session, CounterId counter, TimeRange range);
 
-// Highest first.
+// Returns the samples with the highest values, the highest first.
 std::vector<Sample> highest_samples(Session& session, CounterId counter, TimeRange range, std::size_t limit);
 
 // A count's total, scaled up over intervals in which it never counted. Empty for a gauge.
@@ -21,7 +21,8 @@ std::string status_of(const Counter& counter, const SampleSummary& samples);
 // A count's total, or a gauge's mean.
 std::optional<Number> figure_of(const Counter& counter, const SampleSummary& samples);
 
-// What the calls of counted scopes counted, by the counter that stands for each scope and counter.
+// What the calls of counted scopes counted. Each pair of a scope and a counter has its own counter id, which
+// is the key.
 std::map<CounterId, SampleSummary> counted_calls_in(Session& session, TimeRange range);
 
 struct InstanceFigure {
@@ -29,13 +30,13 @@ struct InstanceFigure {
   std::optional<Number> value;
 };
 
-// One for each of `instances`, or none if none has samples. What the whole counted while it was not split
-// goes to the other threads, so that they add up to it.
+// Returns a figure for each of `instances`, or no figures if none of them has samples. What the whole counted
+// while it was not split goes to the instance "other threads", so that the figures add up to the whole.
 std::vector<InstanceFigure> instance_figures(const Session& session, const Counter& whole,
                                              const SampleSummary& all, std::span<const CounterId> instances,
                                              const std::function<SampleSummary(CounterId)>& samples_of);
 
-// In the order in which they appeared.
+// Returns a counter's instances, in the order in which they appeared.
 std::vector<CounterId> instances_of(const Session& session, CounterId whole);
 
 }  // namespace cs::query

@@ -7,7 +7,7 @@
 namespace cs::query {
 
 struct Digest {
-  std::string title;       // the command
+  std::string title;       // the command, or else the imported file's name or the session's
   std::string start_time;  // ISO 8601
   std::string notes;
   store::Progress progress;
@@ -18,15 +18,16 @@ struct Digest {
   Nanos interval_ns = 0;
   std::int64_t size_bytes = 0;
   std::vector<Loss> losses;
-  bool paused = false;  // at its end
+  bool paused = false;  // the recording is paused at the session's end
   bool imported = false;
   Axis axis{};
 
-  // "0 lost", or "12 lost, 3 late samples".
+  // Returns a text such as "0 lost" or "12 lost, 3 late samples".
   [[nodiscard]] std::string describe_losses() const;
   [[nodiscard]] bool crashed() const { return signal && !stopped; }
 
-  // "recording", "imported", "ended", "exited with status 3", "crashed (Aborted)" or "ended early".
+  // Returns a text such as "recording", "imported", "ended", "exited with status 3", "crashed (Aborted)" or
+  // "ended early".
   [[nodiscard]] std::string state() const;
 };
 

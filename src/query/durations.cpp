@@ -9,7 +9,7 @@ std::optional<Nanos> duration_of(const Event& event, Measure measure) {
   return measure == Measure::event_costs ? event.cost_ns : event.step_ns;
 }
 
-// Calls `add(NameId, const DurationSummary&)` with parts that add up to the range.
+// Summarises the detail in a cover's ends, and calls `add(NameId, const DurationSummary&)` for each name.
 template <typename Add>
 void summarise_ends(Session& session, const store::Cover& cover, Measure measure, std::optional<NameId> only,
                     Add add) {
@@ -64,7 +64,7 @@ std::optional<Nanos> ScopeStats::max_ns() const { return std::max(detailed.max()
 TimeRange widen(Session& session, TimeRange range) {
   for (TimeRange before{0, 0}; !range.empty() && range != before;) {
     before = range;
-    // One sweep follows a whole chain of folds that overlap.
+    // Folds may overlap in a chain, and one pass over them widens the range past the whole chain.
     if (!session.folds({range.from, range.from + 1}).empty()) {
       const std::vector<Fold> folds = session.folds({0, range.from + 1});
       for (auto fold = folds.rbegin(); fold != folds.rend() && fold->during.to > range.from; ++fold)

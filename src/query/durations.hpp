@@ -14,18 +14,20 @@ using store::Session;
 // Everything in this folder reads within a Session::Snapshot that its caller holds.
 
 struct ScopeStats {
-  DurationSummary detailed;  // of the calls that were not folded
+  DurationSummary detailed;  // the calls that were not folded
   Fold folded;
   std::int64_t unfinished = 0;
-  Nanos running_ns =
-      0;  // the age of its oldest call that is open at the end of a live session, or at a crash
+  // The age of the scope's oldest call that is open at the end of a live session, or at a crash.
+  Nanos running_ns = 0;
 
-  Nanos open_ns = 0;  // the same, for any call that never ended, if the range reaches the end
+  // The age of the scope's oldest call that never ended. It is 0 unless the range reaches the session's end.
+  Nanos open_ns = 0;
 
   [[nodiscard]] std::int64_t count() const { return detailed.count + folded.count; }
   [[nodiscard]] Nanos total_ns() const { return detailed.total_ns + folded.total_ns; }
   [[nodiscard]] Nanos self_ns() const { return detailed.self_ns + folded.self_ns; }
-  // A folded call does not say whether it was inside another of its scope.
+  // The total time, with recursion counted once. It is missing if the scope both recursed and was folded,
+  // since a folded call does not say whether it was inside another of its scope.
   [[nodiscard]] std::optional<Nanos> busy_ns() const;
   [[nodiscard]] std::optional<double> mean_ns() const;
   [[nodiscard]] std::optional<Nanos> min_ns() const;
@@ -53,17 +55,17 @@ struct ThreadFilter {
 // The smallest range around `range` that the session can answer for exactly.
 TimeRange widen(Session& session, TimeRange range);
 
-// Whether --max-size has dropped any of its detail.
+// Whether --max-size has dropped any of the range's detail.
 bool is_thinned(const Session& session, TimeRange range);
 
-// Of the scopes, or of the stalls.
+// Returns the statistics of each scope, or of each stall, as `kind` says.
 std::map<NameId, ScopeStats> scope_stats(Session& session, TimeRange range, NameKind kind = NameKind::scope);
 void add_open_calls(Session& session, NameKind kind, TimeRange range, const ThreadFilter& threads,
                     std::map<NameId, ScopeStats>& stats);
 std::int64_t folded_in(Session& session, std::optional<NameId> only, TimeRange range);
 std::map<NameId, EventTypeStats> event_type_stats(Session& session, TimeRange range);
 
-// Of one scope's calls, or of one event type's costs or steps. It leaves out folded calls.
+// Summarises one scope's calls, or one event type's costs or steps. It leaves out folded calls.
 DurationSummary durations_in(Session& session, Series series, TimeRange range);
 
 // Each duration of a series that ended in the range, or of every series of its measure if `only` is empty.

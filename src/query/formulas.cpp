@@ -22,7 +22,8 @@ std::string generic_name_of(std::string_view name) {
   return std::string(aliases.contains(name) ? aliases.at(name) : name);
 }
 
-// With each under its generic name too, where that can only mean the one.
+// Returns the listed counters. Each is there under its generic name too, if that name can mean no other
+// counter.
 std::vector<Counter> named_counters(const Session& session, std::span<const Formula> more) {
   std::vector<Counter> counters;
   std::map<std::string, int> meanings;
@@ -105,7 +106,8 @@ Formulas::Formulas(Session& session, std::span<const Formula> more)
       }
       if (counter.problem.empty() && !input.problem.empty()) counter.problem = input.problem;
     }
-    // A plotted value has no intervals of its own.
+    // The formula takes its intervals from its first input. A plotted value has no intervals, so those go
+    // last.
     std::stable_partition(inputs.begin(), inputs.end(),
                           [](const Input& input) { return input.counter->origin != CounterOrigin::value; });
   }

@@ -40,13 +40,14 @@ double middle_of(std::vector<Block>& blocks, double Block::*figure) {
 }
 
 // Two runs also differ in ways that no block of either shows, such as the CPU's frequency and the layout of
-// memory, so a change has to clear `floor` as well. It also has to clear two steps of a coarse clock.
+// memory, so a change has to clear `floor` as well. It also has to clear two ticks of a coarse clock.
 Judgement judge(std::span<const Block> before, std::span<const Block> after, double Block::*figure,
                 double floor) {
   constexpr std::size_t resamples = 1000;
   constexpr double smallest_change_ns = 20;
   if (std::min(before.size(), after.size()) < fewest_blocks) return {};
-  std::minstd_rand random(1);  // The same sessions always get the same verdict.
+  // The seed is fixed, so that the same sessions always get the same verdict.
+  std::minstd_rand random(1);
   std::vector<Block> drawn;
   const auto draw = [&](std::span<const Block> blocks) {
     drawn.resize(blocks.size());

@@ -7,7 +7,8 @@ namespace {
 
 using store::Bucket;
 
-// A summary lists its slowest few. Its other calls are opened up only if they could be next.
+// Finds the worst calls. A summary lists its slowest few, and its other calls are looked for only if one of
+// them could be among the worst.
 class Search {
  public:
   Search(Session& session, Measure measure, std::size_t limit)
@@ -22,7 +23,7 @@ class Search {
     if (calls_.size() == limit_) floor_ns_ = calls_.rbegin()->outlier.duration_ns;
   }
 
-  // Only calls that come after `listed` are new.
+  // Calls down to `listed` were added from a wider bucket already, so only those that rank after it are new.
   void add_summary(NameId name, Bucket bucket, const DurationSummary& summary,
                    const std::optional<Outlier>& listed) {
     for (const Outlier& outlier : summary.outliers) {
@@ -34,7 +35,7 @@ class Search {
     if (could_matter(rest)) rests_.insert(rest);
   }
 
-  // Adds the calls of the range that `is_new`.
+  // Adds the calls of the range that `is_new` accepts.
   template <typename IsNew>
   void read(std::optional<NameId> only, TimeRange range, IsNew is_new) {
     const auto offer = [&](NameId name, const Outlier& outlier) {
@@ -57,7 +58,7 @@ class Search {
   }
 
  private:
-  // The calls of a bucket that come after `outlier`.
+  // The calls of one name in a bucket that rank after `outlier`, and have not been looked at yet.
   struct Rest {
     NameId name;
     Outlier outlier;
@@ -78,7 +79,8 @@ class Search {
     const auto has_lost_its_parts = [&](const store::Thinned& part) {
       return part.level >= rest.bucket.level && part.during.contains(rest.bucket.range().from);
     };
-    // What is left of a thinned bucket's detail is around its slowest calls.
+    // A bucket with no narrower summaries has to be decoded. Even a thinned one keeps the detail around its
+    // slowest calls.
     if (rest.bucket.level == 0 ||
         std::any_of(session_.thinned().begin(), session_.thinned().end(), has_lost_its_parts)) {
       to_decode_[{rest.bucket.level, rest.bucket.range().from}].push_back(rest);

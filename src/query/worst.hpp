@@ -7,7 +7,8 @@ namespace cs::query {
 struct WorstCall {
   NameId name{};
   Outlier outlier;
-  bool folded = false;  // then it has no thread, and ended no later than `outlier` says
+  // A folded call has no thread, and ended no later than `outlier` says.
+  bool folded = false;
 
   [[nodiscard]] Nanos start_ns() const { return outlier.end_ns - outlier.duration_ns; }
   bool operator==(const WorstCall&) const = default;

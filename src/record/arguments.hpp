@@ -20,7 +20,7 @@ struct SplitArguments {
 // `options` is filled in when `app` parses.
 void define_options(CLI::App& app, Options& options);
 
-// The command, which may also start at the first word that is not an option. Throws Error.
+// Returns the command, which starts after "--" or at the first word that is not an option. Throws Error.
 std::vector<std::string> command_in(const CLI::App& parsed, const SplitArguments& arguments);
 
 // Reads an argument that is a number of `unit_ns`. Throws Error, which names `option`.

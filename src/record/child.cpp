@@ -74,7 +74,7 @@ Child::Child(const Options& options, int inherited_fd) : program_(options.comman
   if (pid_ < 0) throw Error("cannot start a process: {}", describe_errno(errno));
   if (pid_ > 0) return;
 
-  // Other threads may have held locks at the fork, so from here on there are only system calls.
+  // Other threads may have held locks at the fork, so from here on the child makes only system calls.
   close(line_.get());
   if (options.output_fd >= 0) {
     dup2(nothing.get(), STDIN_FILENO);
@@ -120,7 +120,7 @@ void Child::run() {
 std::optional<Exit> Child::exit() const {
   siginfo_t info{};
   Exit result;
-  // Only the system call gives the usage without reaping the child.
+  // Only the raw system call gives the usage without reaping the child. The C library's waitid leaves it out.
   if (syscall(SYS_waitid, P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT, &result.usage) != 0 ||
       info.si_pid == 0)
     return std::nullopt;

@@ -42,12 +42,14 @@ class Child {
 
   [[nodiscard]] pid_t pid() const { return pid_; }
 
-  // An ended child stays a zombie while this lives, so its id cannot go to another process.
+  // Says how the child ended, if it has. It stays a zombie while this object lives, so its id cannot go to
+  // another process.
   [[nodiscard]] std::optional<Exit> exit() const;
   void send(int signal) const;
 
   void kill();
-  // A second after `kill`. A process that is stuck in the kernel, or is now another user's, may never end.
+  // Whether a second has passed since `kill`. A process that is stuck in the kernel, or is now another
+  // user's, may never end.
   [[nodiscard]] bool is_overdue() const;
 
  private:

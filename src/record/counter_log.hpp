@@ -9,7 +9,8 @@ namespace cs::record {
 
 class CounterLog {
  public:
-  // In a whole session. Later threads are counted with the other threads.
+  // The most threads that get instances of their own in a whole session. What later threads count goes to the
+  // instance "other threads".
   static constexpr std::size_t max_threads = 256;
 
   CounterLog(store::SessionBuilder& builder, CountedCalls& counted) : builder_(builder), counted_(counted) {}
@@ -26,7 +27,7 @@ class CounterLog {
 
   store::SessionBuilder& builder_;
   CountedCalls& counted_;
-  std::vector<CounterId> ids_;  // by place in the sampler's set
+  std::vector<CounterId> ids_;  // the session's id for each place in the sampler's set
   std::map<std::pair<counters::Instance, CounterId>, CounterId> instances_;
   std::set<pid_t> told_apart_;
   std::map<pid_t, std::string> thread_names_;

@@ -13,7 +13,8 @@
 
 namespace cs::record {
 
-// Used like a condition variable, which takes a second system call and two clock reads for each timed wait.
+// It is used like a condition variable, but saves the second system call and the two clock reads that a
+// condition variable takes for each timed wait.
 class Doorbell {
  public:
   void wait_for(std::unique_lock<std::mutex>& lock, std::chrono::nanoseconds patience) {

@@ -20,7 +20,7 @@ struct Options {
 
   // With `pid` or `all_cpus`, the command only sets how long to record.
   std::vector<std::string> command;
-  std::filesystem::path directory;       // empty for ours
+  std::filesystem::path directory;       // the command's working directory; empty for ours
   std::vector<std::string> environment;  // NAME=VALUE, on top of ours
   int output_fd = -1;                    // if set, the command writes here, and reads nothing
   std::optional<pid_t> pid;

@@ -7,8 +7,8 @@
 
 namespace cs::record {
 
-// A named thread that takes no signals: those are for the front end, and a write past a size limit just
-// fails.
+// Starts a named thread that takes no signals. Signals are for the front end, and a write past a size limit
+// then fails instead of raising SIGXFSZ.
 template <typename Run>
 std::thread start_thread(const char* name, Run run) {
   sigset_t all;

@@ -21,7 +21,8 @@ Table attachable_processes() {
     if (pid == getpid() || !has_command || access(fmt::format("/proc/{}/fd", pid).c_str(), R_OK) != 0)
       continue;
     const std::vector<std::string> words = command_of(pid);
-    // A recorder holds the arena of the program that it records.
+    // A recorder holds the arena of the program that it records, and must not be shown as instrumented for
+    // that.
     std::error_code ignored;
     const std::string program =
         std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), ignored).filename();

@@ -5,8 +5,8 @@
 
 namespace cs::record {
 
-// Those that link the probe come first, and then the newest. `pid` is text, so that a filter finds it, and
-// `id` is the same as a number.
+// Processes that link the probe come first, and then the newest. The column `pid` is text, so that a filter
+// finds it, and `id` is the same as a number.
 Table attachable_processes();
 
 }  // namespace cs::record

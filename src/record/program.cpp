@@ -13,7 +13,8 @@ FileDescriptor exit_fd_of(pid_t pid) {
   return FileDescriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
 }
 
-// A main thread that has left before the others is a zombie too.
+// A main thread that has exited before the other threads is a zombie too, so the number of threads is checked
+// as well.
 bool has_ended(std::string_view stat) {
   return stat.empty() || (kernel::is_zombie(stat) && stat_field(stat, 20) <= 1U);
 }

@@ -31,9 +31,9 @@ class Program {
   // An attached process is never signalled.
   void send_to_command(int signal) const;
 
-  // Gives the command, and its descendants that are still in its process group, SIGTERM, and SIGKILL 2 s
-  // later. `offspring` are those seen so far, whose parents may have gone. Returns true once they have all
-  // ended, or a second after SIGKILL, so it is called until then.
+  // Sends SIGTERM to the command and to its descendants that are still in its process group, and SIGKILL 2 s
+  // later. `offspring` are the descendants seen so far, whose parents may have gone. The caller repeats the
+  // call until it returns true, which is once they have all ended, or a second after SIGKILL.
   bool terminate(const std::set<pid_t>& offspring);
 
  private:
@@ -46,7 +46,8 @@ class Program {
   FileDescriptor child_fd_;
   FileDescriptor attached_fd_;
 
-  // A stat file stays with its process, even if the id goes to another.
+  // The descendants that are being terminated. An open stat file stays with its process, even if the id goes
+  // to another.
   std::map<pid_t, kernel::ProcFile> doomed_;
   bool killed_ = false;
   std::optional<std::chrono::steady_clock::time_point> kill_at_;

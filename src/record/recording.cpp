@@ -141,7 +141,8 @@ class Recording::Run {
     const auto finish = [&](Collector& collector) {
       collector.finish(options.records_command() ? program_->command_exit() : std::nullopt, reason);
     };
-    // A recorded command's last moments are part of the session. Those of one that only keeps time are not.
+    // A recorded command's last moments are part of the session. A command that only sets how long to record
+    // is stopped after the session is closed.
     if (!options.records_command()) use_collector(finish, Then::close);
     while (stopped && !program_->terminate(processes_)) {
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
@@ -158,7 +159,8 @@ class Recording::Run {
 
   enum class Then : std::uint8_t { go_on, close };
 
-  // A failure ends the session, and leaves the command alone.
+  // Calls `use` with the collector, if there still is one. A failure ends the session, and leaves the command
+  // running.
   void use_collector(const std::function<void(Collector&)>& use, Then then = Then::go_on) {
     if (!collector_) return;
     std::string failure;
@@ -185,7 +187,7 @@ class Recording::Run {
   std::chrono::steady_clock::time_point started_;
 
   FileDescriptor wake_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
-  FileDescriptor news_{eventfd(0, EFD_CLOEXEC)};  // of a failure, or of the end
+  FileDescriptor news_{eventfd(0, EFD_CLOEXEC)};  // signals a failure, or the end
   std::atomic<bool> stop_wanted_ = false;
   std::atomic<bool> pause_wanted_ = false;
   mutable std::mutex mutex_;

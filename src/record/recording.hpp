@@ -10,7 +10,7 @@ namespace cs::record {
 
 struct Status : Totals {
   bool ended = false;
-  bool stopped = false;            // by `stop`, or because the duration ran out
+  bool stopped = false;            // it was ended by `stop`, or because the duration ran out
   std::optional<int> exit_status;  // of the command; 128 + N after signal N
   std::string failure;             // why the session is no longer being written; the command runs on
 };
@@ -32,9 +32,9 @@ class Recording {
   // One thread may wait at a time.
   void wait(int fd, Nanos most_ns) const;
 
-  // A launched command gets SIGTERM, and SIGKILL 2 s later.
+  // Ends the recording. A launched command gets SIGTERM, and SIGKILL 2 s later.
   void stop();
-  // The program runs on, at its idle cost, and the session gets a gap.
+  // During a pause the program runs on, at the probe's idle cost, and the session gets a gap.
   void set_paused(bool paused);
   void send_to_command(int signal);
 

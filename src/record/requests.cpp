@@ -7,7 +7,7 @@ namespace cs::record {
 
 namespace {
 
-// If not, it is a formula, a plotted value or a mistake.
+// Whether the name is that of a counter. Any other name is a formula, a plotted value or a mistake.
 bool names_a_counter(const std::string& name) {
   try {
     const std::vector<counters::Request> requests = counters::parse_requests(std::vector{name});

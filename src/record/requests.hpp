@@ -6,10 +6,12 @@
 
 namespace cs::record {
 
-// Those that were asked for, and those that the formulas name. Throws Error for a bad counter or formula.
+// Returns the counters that were asked for, and those that the formulas name. Throws Error for a bad counter
+// or formula.
 std::vector<counters::Request> requests_in(const Options& options);
 
-// Adds those of an earlier session that `options` lacks, such as ones that were turned on while it ran.
+// Adds the counters of an earlier session that `options` lacks, such as ones that were turned on while it
+// ran.
 void add_counters_like(std::span<const Counter> earlier, Options& options);
 
 // The counters of this machine that a formula names, as lists for -e. Throws Error if it does not parse.

@@ -38,7 +38,8 @@ void Sampler::run() {
       }
       lock.lock();
     } else if (const Nanos early_ns = deadline_ns - now_ns(); early_ns > 0) {
-      // With a short interval, each refresh comes with a sample and needs no waking of its own.
+      // With a short interval, the target is refreshed when the meters are read, so the thread need not wake
+      // just for that.
       const Nanos nap_ns = early_ns <= refresh_every_ns ? early_ns : next_refresh_ns_ - now_ns();
       if (nap_ns > 0) {
         wake_.wait_for(lock, std::chrono::nanoseconds(nap_ns));
@@ -81,7 +82,7 @@ void Sampler::sample() {
     const Nanos since_ns =
         std::exchange(last_read_ns_[index_of(member.counter.id)], time_ns).value_or(time_ns);
     counters::Reading reading = member.meter->read(target_);
-    // A process that has ended has no memory to be missing.
+    // A gauge has no value once its process has ended. Nothing is lost then, so no missing sample is stored.
     if (paused_ || (member.counter.kind == CounterKind::gauge && !reading.whole.value)) continue;
     entries_.push_back({member.counter.id, time_ns, time_ns - since_ns, std::move(reading)});
   }

@@ -23,9 +23,9 @@ struct SamplerNews {
     std::optional<cyclescope::perf::Event> event;
   };
 
-  std::vector<Definition> counters;  // all of them, if any has changed
+  std::vector<Definition> counters;  // every counter if any has changed, and otherwise none
   std::vector<Entry> entries;
-  std::map<pid_t, kernel::Task> threads;  // all of them, if any has changed
+  std::map<pid_t, kernel::Task> threads;  // every thread if any has changed, and otherwise none
   std::int64_t missed_deadlines = 0;
   std::int64_t dropped_entries = 0;
 };
@@ -42,11 +42,12 @@ class Sampler {
   // Has the sampler's thread change the set.
   void change_counters(std::function<void(counters::CounterSet&)> change);
 
-  // The interval ends at once, and nothing is reported until the pause is over.
+  // The current interval ends at once, and no samples are reported during a pause.
   void set_paused(bool paused);
   SamplerNews take_news();
 
-  // Takes one last sample. `usage` is that of a launched command that has ended.
+  // Stops the thread, and reads the meters one last time. `usage` is that of a launched command that has
+  // ended.
   void finish(const std::optional<rusage>& usage);
 
  private:
@@ -61,8 +62,9 @@ class Sampler {
   counters::CounterSet& set_;
   Nanos interval_ns_;
   Nanos origin_ns_;
-  std::vector<std::optional<Nanos>> last_read_ns_;  // empty for a member with no source
-  std::vector<SamplerNews::Entry> entries_;         // of one sample; kept for its memory
+  std::vector<std::optional<Nanos>> last_read_ns_;  // empty for a member with no meter
+  // The samples of one round of the meters. It is a member so that its memory is reused.
+  std::vector<SamplerNews::Entry> entries_;
   Nanos next_refresh_ns_ = 0;
   bool paused_ = false;
   std::uint64_t announced_version_ = 0;

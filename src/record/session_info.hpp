@@ -12,13 +12,15 @@ class Timebase;
 // The words of a running process's command line, or its name if it has none.
 std::vector<std::string> command_of(pid_t pid);
 
-// What a saved session was recorded with, as far as it says: it holds no environment. Throws Error.
+// Returns the options that a saved session was recorded with, as far as it says: it holds no environment.
+// Throws Error.
 Options options_recorded_in(const std::filesystem::path& path);
 
 // A word for the session's file name.
 std::string label_for(const Options& options);
 
-// Environment variables are left out on purpose: they often hold secrets.
+// Puts the options and a description of the machine in the session. Environment variables are left out on
+// purpose, since they often hold secrets.
 void describe_start(store::SessionBuilder& builder, const Options& options, pid_t pid,
                     const Timebase& timebase);
 

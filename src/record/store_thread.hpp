@@ -31,7 +31,7 @@ class StoreThread final : public store::BatchSink {
   std::atomic<std::int64_t> size_bytes_ = 0;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<std::pair<store::Batch, std::int64_t>> queue_;  // with their bytes
+  std::deque<std::pair<store::Batch, std::int64_t>> queue_;  // each batch with its size in bytes
   std::int64_t queued_bytes_ = 0;
   bool stopping_ = false;
   std::exception_ptr failure_;

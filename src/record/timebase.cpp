@@ -13,7 +13,8 @@ long double rate_between(ClockPair from, ClockPair to) {
 
 }  // namespace
 
-// An interrupt may come between the readings, so the tightest of a few tries is taken.
+// An interrupt may come between the readings of the two clocks, so of a few tries, the one that took least
+// time is kept.
 ClockPair read_clocks(Clock clock) {
   if (clock == Clock::monotonic) {
     const std::uint64_t now = cyclescope::detail::monotonic_ns();

@@ -31,11 +31,11 @@ class Timebase {
   [[nodiscard]] const store::ClockLine& line() const { return line_; }
   [[nodiscard]] double ticks_per_second() const { return static_cast<double>(second / ns_per_tick_); }
 
-  // Ticks are raw readings with the jumps taken out.
+  // Ticks are raw readings of the probe's clock, with its jumps taken out.
   [[nodiscard]] Ticks ticks_of(std::uint64_t raw) const { return static_cast<Ticks>(raw + offset_); }
   [[nodiscard]] Ticks ticks_now() const { return ticks_of(cyclescope::detail::read(clock_)); }
 
-  // For a reading that may be from before a jump, such as the start of a long call.
+  // Like `ticks_of`, for a reading that may be from before a jump, such as the start of a long call.
   [[nodiscard]] Ticks past_ticks_of(std::uint64_t raw) const;
 
   // Returns true if the probe's clock has jumped, as it can at a suspend. The jump is then taken out.

@@ -5,7 +5,8 @@
 
 namespace cs::store {
 
-// A time, a duration or a count from a row, within the range in which arithmetic on it is safe.
+// Reads a time, a duration or a count from a row. Throws Malformed if it is outside the range in which
+// arithmetic on it is safe.
 inline std::int64_t bounded(const Query& row, int column) {
   const std::int64_t value = row.integer(column);
   if (value < 0 || value > end_of_time) throw Malformed("a time or a count is out of range");

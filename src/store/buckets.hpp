@@ -26,8 +26,8 @@ struct Bucket {
   auto operator<=>(const Bucket&) const = default;
 };
 
-// A stretch whose detail has been dropped, and its summaries below `level` too. Counters that are read at
-// intervals keep their rows for as long as `level` is below that of their first summaries.
+// A stretch whose detail has been dropped, along with its summaries below `level`. Counters that are read at
+// intervals keep their samples for as long as `level` is below `first_polled_level`.
 struct Thinned {
   int level = 0;
   TimeRange during;
@@ -56,7 +56,8 @@ struct Series {
   auto operator<=>(const Series&) const = default;
 };
 
-// A counter that is read at intervals has few samples in a narrow bucket, so its summaries start higher.
+// A counter that is read at intervals has few samples in a narrow bucket, so its summaries start at this
+// level.
 inline constexpr int first_polled_level = 2;
 constexpr int first_level_of(const Counter& counter) {
   return counter.origin == CounterOrigin::value || counter.scope ? 0 : first_polled_level;

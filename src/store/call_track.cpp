@@ -55,7 +55,8 @@ void CallTrack::close_chunk() {
   chunk_limit_ticks_ = std::numeric_limits<Ticks>::min();
   const bool was_full = chunk_.ops.size() == Chunk::max_ops;
   if (!chunk_.ops.empty()) hand_over_chunk();
-  // A busy thread keeps its buffers, but hundreds of threads must not each keep their largest.
+  // A busy thread keeps its buffers. They shrink after a few chunks that were not full, so that hundreds of
+  // threads do not each keep their largest.
   constexpr std::int64_t patience = 4;
   closes_since_full_ = was_full ? 0 : closes_since_full_ + 1;
   if (closes_since_full_ < patience) return;

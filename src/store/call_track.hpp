@@ -27,7 +27,9 @@ class CallTrack {
  public:
   struct Frame {
     NameId name{};
-    std::uint16_t open_bits = 0;  // one for this frame's name and each below it; names share bits
+    // A bit for the name of this frame and of each one below it, as a quick test for recursion. Names share
+    // bits.
+    std::uint16_t open_bits = 0;
     bool recursive = false;
     Ticks start = 0;
     Nanos start_ns = 0;
@@ -36,7 +38,8 @@ class CallTrack {
 
   CallTrack(ThreadId thread, CallCollector& collector) : thread_(thread), collector_(collector) {}
 
-  // Times go forward: one that is earlier than the last is taken to be the last, and counted.
+  // Times must go forward. One that is earlier than the one before is taken to equal it, and is counted as a
+  // loss.
 
   void begin(NameId name, Ticks time) { begin(name, time, time); }
 
@@ -63,16 +66,16 @@ class CallTrack {
     Ticks time = 0;
   };
 
-  // As `begin` and `end`, but faster, for up to `count` boundaries. `read(index, Boundary&)` returns false to
-  // stop. It also stops at a time after `latest`, at the end of one of the outermost `held` calls, or at any
-  // boundary that needs more care. Returns how many it took.
+  // Does what `begin` and `end` do, but faster, for up to `count` boundaries. `read(index, Boundary&)`
+  // returns false to stop. It also stops at a time from `latest` on, at the end of one of the outermost
+  // `held` calls, or at any boundary that needs more care. Returns how many it took.
   template <typename Read>
   [[gnu::flatten]] std::size_t add_plain(std::size_t count, Ticks latest, std::size_t held, Read read) {
     constexpr std::size_t most = 512;
     std::array<std::uint32_t, most> ops;
     std::array<std::uint32_t, most> deltas;
     count = std::min({count, most, Chunk::max_ops - chunk_.ops.size()});
-    // Copies stay in registers.
+    // The members are copied to locals, which the compiler can keep in registers.
     const Ticks limit = std::min(chunk_limit_ticks_, latest);
     const std::size_t floor = std::max(inherited_frames_, held);
     const Nanos origin_ns = chunk_.origin_ns;
@@ -111,15 +114,15 @@ class CallTrack {
   // Forgets the innermost call.
   void drop();
 
-  // Adds a call that is not on the stack. With no `self`, it is a span.
+  // Adds an unnested call. With no `self`, it is a span's.
   void add_unnested(NameId name, Ticks start, Ticks end, std::optional<Ticks> self, bool moved = false);
 
-  // What the call that has just ended counted. Returns the time that it ended.
+  // Adds the counts of the call that has just ended. Returns the time at which it ended.
   Nanos add_counts(std::span<const CallCount> counts);
 
   void close_chunk();
 
-  // Of the call that has just ended, before anything else is added.
+  // These describe the call that has just ended, and hold only until anything else is added.
   [[nodiscard]] CallPlace last_call() const { return {chunk_id_, static_cast<std::uint32_t>(calls_ - 1)}; }
   [[nodiscard]] NameId last_name() const { return last_name_; }
   [[nodiscard]] Nanos last_duration_ns() const { return last_duration_ns_; }
@@ -212,7 +215,7 @@ class CallTrack {
   std::int64_t chunk_id_ = 0;
   ByteWriter details_;
   Summariser* summariser_ = nullptr;
-  std::size_t inherited_frames_ = 0;  // those that began before this chunk
+  std::size_t inherited_frames_ = 0;  // how many frames began before this chunk
   std::int64_t calls_ = 0;
   std::int64_t closes_since_full_ = 0;
   Nanos earliest_ns_ = 0;

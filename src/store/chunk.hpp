@@ -32,10 +32,10 @@ struct Chunk {
   Nanos origin_ns = 0;
   std::uint32_t origin_fraction = 0;
   std::uint64_t fixed_ns_per_tick = ClockLine::one;
-  std::uint32_t depth = 0;         // calls that are open when it starts
-  std::vector<NameId> open_names;  // the outermost of them
+  std::uint32_t depth = 0;         // how many calls are open when the chunk starts
+  std::vector<NameId> open_names;  // the names of the outermost of those calls
   std::vector<std::uint32_t> ops;
-  std::vector<std::uint32_t> tick_deltas;  // from the op before
+  std::vector<std::uint32_t> tick_deltas;  // each op's ticks since the op before
   Bytes details;
 
   bool operator==(const Chunk&) const = default;
@@ -59,7 +59,7 @@ struct CallCount {
                                 ? PackedCount::of(static_cast<std::uint64_t>(*sample.value), sample.coverage)
                                 : PackedCount()};
   }
-  // Every call weighs the same, whatever its length.
+  // Every call's sample gets the same interval, so that calls weigh the same whatever their length.
   [[nodiscard]] constexpr Sample as_sample(Nanos end_ns) const {
     return {counter, end_ns, microsecond,
             count.is_missing() ? std::nullopt : std::optional<Number>(count.value()), count.coverage()};

@@ -44,7 +44,7 @@ Chunk decode_chunk(ByteView bytes) {
   decompress(in, chunk.details);
   std::uint64_t ticks = 0;
   for_each_index(ops, [&](std::size_t index) { ticks += chunk.tick_deltas[index]; });
-  // Beyond this, time would wrap around, and durations would be negative.
+  // In a longer chunk, the fixed-point time would wrap around, and durations would be negative.
   if ((Int128{ticks} * chunk.fixed_ns_per_tick + chunk.origin_fraction) >> 64U != 0)
     throw Malformed("a chunk lasts too long");
   return chunk;

@@ -9,7 +9,7 @@ namespace cs::store {
 void set_info(Database& database, const std::string& key, const Cell& value);
 void add_loss(Database& database, const Loss& loss);
 void add_thinned(Database& database, const Thinned& thinned);
-// A formula takes the place of one of the same name, and a bookmark of one at the same time.
+// A formula replaces one of the same name, and a bookmark replaces one at the same time.
 void add_formula(Database& database, const Formula& formula);
 void add_bookmark(Database& database, const Bookmark& bookmark);
 void add_budget(Database& database, const std::string& text);

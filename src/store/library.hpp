@@ -9,7 +9,8 @@ namespace cs::store {
 // $XDG_DATA_HOME/cyclescope/sessions. It may not exist yet.
 std::filesystem::path library_folder();
 
-// A name that is free, such as "server-20260314-101500.cyclescope". It makes the folder if need be.
+// Returns a path that is not in use, with a name such as "server-20260314-101500.cyclescope". It makes the
+// folder if need be.
 std::filesystem::path new_library_path(std::string_view label);
 
 std::vector<std::filesystem::path> library_sessions();

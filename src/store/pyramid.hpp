@@ -13,8 +13,8 @@ class Pyramid {
  public:
   Summary& at(Bucket bucket, Series series) { return open_[bucket][series]; }
 
-  // Hands over each bucket that ends by `until`, and adds it to its parent. Data that comes late for a bucket
-  // simply opens it again.
+  // Appends to `rows` the summaries of each bucket that ends by `until`, and merges them into its parent.
+  // Data that comes late for a bucket opens it again.
   void seal(Nanos until, std::vector<SummaryRow>& rows) {
     for (auto entry = open_.begin(); entry != open_.end();) {
       const Bucket bucket = entry->first;

@@ -10,7 +10,7 @@ namespace cs::store {
 
 struct Schedule {
   enum class Kind : std::uint8_t {
-    unknown,  // from here on, as after lost records
+    unknown,  // the state is not known from here on, as after lost records
     running,
     preempted,
     blocked,
@@ -32,10 +32,11 @@ struct Schedule {
   ThreadId thread{};
   NameId preempted_name{};
   NameId blocked_name{};
-  Entry state;  // the latest entry before these that was not a fault, so that a schedule stands alone
+  // The latest entry before `entries` that was not a fault, so that a schedule can be read by itself.
+  Entry state;
   std::vector<Entry> entries;
 
-  // Makes it ready for the entries that follow.
+  // Empties the schedule for the entries that follow, and keeps the thread's latest state.
   void start_next();
   [[nodiscard]] NameId name_of(Kind stall) const {
     return stall == Kind::blocked ? blocked_name : preempted_name;

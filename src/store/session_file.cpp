@@ -31,7 +31,7 @@ std::string link_at(const char* path) {
   return fs::read_symlink(path, ignored);
 }
 
-// The file, and the namespace in which the writer's id means something.
+// Identifies the boot, the file, and the PID namespace in which the writer's process id means something.
 std::string place_of(const fs::path& path) {
   struct stat file {};
   if (stat(path.c_str(), &file) != 0) return {};
@@ -39,7 +39,7 @@ std::string place_of(const fs::path& path) {
                      link_at("/proc/self/ns/pid"));
 }
 
-// A process id is used again, but not with the same start time in the same boot.
+// Identifies a process. Its id may be used again, but not with the same start time in the same boot.
 std::string signature_of(std::string_view pid, std::string_view place) {
   const std::string stat_line = first_line_of(fmt::format("/proc/{}/stat", pid));
   const auto fields = split(std::string_view(stat_line).substr(stat_line.rfind(')') + 1), ' ');
@@ -49,7 +49,8 @@ std::string signature_of(std::string_view pid, std::string_view place) {
   return fmt::format("{} {} {}", pid, fields[start_time], place);
 }
 
-// A live writer commits ten times a second. A reader may leave an empty WAL.
+// A live writer commits ten times a second, so its WAL is fresh. An empty WAL does not count, since a reader
+// may leave one.
 bool was_written_just_now(const fs::path& path) {
   constexpr std::chrono::seconds longest_silence(3);
   const fs::path wal = with_suffix(path, "-wal");
@@ -69,7 +70,7 @@ void refuse_if_recording(const fs::path& path) {
   try {
     live = has_live_writer(*open_session(path));
   } catch (const Error&) {
-    // What is not a session has no writer.
+    // A file that is not a session has no writer.
   }
   if (live) throw Error("'{}' is being recorded; stop that recording first", path.string());
 }
@@ -103,7 +104,8 @@ void check_without_touching(const fs::path& path) {
   try {
     check_schema(database);
   } catch (const DatabaseError& error) {
-    // In the middle of a checkpoint the main file is not whole by itself.
+    // In the middle of a checkpoint the main file is not whole by itself, so damage is ignored if there is a
+    // WAL.
     std::error_code ignored;
     if (error.code() != SQLITE_CORRUPT || !fs::exists(with_suffix(path, "-wal"), ignored)) throw;
   }
@@ -168,7 +170,7 @@ void settle(const fs::path& path) noexcept {
     check_schema(database);
     if (!has_live_writer(database)) database.run("PRAGMA journal_mode = DELETE");
   } catch (const std::exception&) {
-    // It is in use or read-only. It still opens, and its last reader tries again.
+    // The session is in use or read-only. It still opens as it is, and its last reader tries again.
   }
 }
 

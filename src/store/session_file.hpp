@@ -32,7 +32,8 @@ bool writer_is_alive(const std::filesystem::path& path, std::string_view signatu
 // that we read.
 std::unique_ptr<Database> open_session(const std::filesystem::path& path);
 
-// If nobody is writing or reading the session, folds its WAL in, so that it is one file that opens anywhere.
+// If nobody is writing or reading the session, merges its WAL into it, so that it is one file that opens
+// anywhere.
 void settle(const std::filesystem::path& path) noexcept;
 
 // Throws Error unless a new session could take this name.
@@ -43,7 +44,7 @@ void move_session(const std::filesystem::path& from, const std::filesystem::path
 void rename_session(const std::filesystem::path& from, const std::filesystem::path& to);
 void remove_session(const std::filesystem::path& path);
 
-// Saved or live. Throws Error if it is not a session that we read.
+// Opens a saved or live session for writing. Throws Error if it is not a session that we read.
 std::unique_ptr<Database> open_to_change(const std::filesystem::path& path);
 
 }  // namespace cs::store

@@ -22,7 +22,8 @@ std::string uri_of(const std::filesystem::path& path, Database::Access access) {
   return access == Database::Access::read_immutable ? uri + "?immutable=1" : uri;
 }
 
-// SQLite forgets the cause of a commit that has failed, which is then still in errno.
+// Returns the system error behind a failure. SQLite forgets the one that made a commit fail, so that is taken
+// from errno, which is `latest`.
 int system_error_of(sqlite3* handle, int latest) {
   const bool is_from_a_write =
       latest == EFBIG || latest == ENOSPC || latest == EDQUOT || latest == EIO || latest == EROFS;

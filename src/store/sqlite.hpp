@@ -47,7 +47,7 @@ class Query {
 
   [[nodiscard]] std::optional<Number> number(int column) const;
   [[nodiscard]] std::string text(int column) const;
-  // Valid until the next row.
+  // The bytes are valid until the next row.
   [[nodiscard]] ByteView blob(int column) const;
 
   template <typename Id>
@@ -91,8 +91,8 @@ class Database {
   enum class Access {
     read,
     write,
-    read_immutable,  // the main file alone, with no locks
-    read_unshared,   // with its WAL, but with no locks and no -shm file
+    read_immutable,  // reads the main file alone, with no locks
+    read_unshared,   // reads the WAL too, but with no locks and no -shm file
   };
 
   // The file must exist.
@@ -101,7 +101,8 @@ class Database {
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
 
-  // `sql` is a string literal, which is compiled once. Values can only be bound.
+  // `sql` is a string literal, which is compiled only once. Values are bound to its parameters, and never put
+  // in its text.
   template <typename... Values>
   [[nodiscard]] Query query(const char* sql, const Values&... values) {
     Query query = prepare(sql);
@@ -123,7 +124,7 @@ class Database {
     return rows.next() ? rows.integer(0) : 0;
   }
 
-  // With what is still in the WAL.
+  // The size includes what is still in the WAL.
   std::int64_t size_bytes() { return integer("PRAGMA page_count") * integer("PRAGMA page_size"); }
 
   void run_script(const std::string& sql);

@@ -41,7 +41,8 @@ class Summariser {
     place_of_[id] = static_cast<std::uint32_t>(names_.size());
   }
 
-  std::vector<std::uint32_t> place_of_;  // 1 + the index in the two below, or 0
+  // By name id: 1 + the name's index in `names_` and `accumulators_`, or 0 if it is not in use.
+  std::vector<std::uint32_t> place_of_;
   std::vector<NameId> names_;
   std::vector<DurationAccumulator> accumulators_;
 };

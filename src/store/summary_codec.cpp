@@ -25,7 +25,7 @@ Histogram read_histogram(ByteReader& in) {
   return Histogram(std::move(entries));
 }
 
-// As a double and what that leaves over, since long double differs between machines.
+// Writes a number as a double and what that leaves over, since long double differs between machines.
 void write(Number value, ByteWriter& out) {
   constexpr double largest = std::numeric_limits<double>::max();
   const auto rounded = static_cast<double>(value);

@@ -8,7 +8,7 @@ namespace cs::store {
 Bytes encode(const DurationSummary& summary);
 Bytes encode(const SampleSummary& summary);
 
-// For either kind of summary. Throws Malformed.
+// Decodes either kind of summary. Throws Malformed.
 template <typename Summary>
 Summary decode_summary(ByteView bytes);
 

@@ -6,7 +6,7 @@ namespace cs::record {
 
 using cyclescope::perf::Usage;
 
-// A thread may still hold the counters of an earlier recording, so plans do not count from 1.
+// Plan numbers start at random, since a thread may still hold the counters of an earlier recording's plan.
 CountedCalls::CountedCalls(store::SessionBuilder& builder, bool with_usage)
     : builder_(builder), with_usage_(with_usage), number_(std::random_device()() / 2) {
   set_counters({});
@@ -54,8 +54,8 @@ void CountedCalls::add(store::CallTrack& track, NameId scope, std::span<const st
   const auto plan = words.empty() ? columns_.end() : columns_.find(static_cast<std::uint32_t>(words[0]));
   if (plan == columns_.end() || plan->second.size() != words.size() - 1) throw Garbage();
   counts_.clear();
-  // Counters are read outside the call's timing, so CPU time takes in some of that reading. It cannot exceed
-  // the call.
+  // Counters are read outside the call's timing, so CPU time includes some of that reading. It is capped at
+  // the call's duration.
   const auto most_cpu = static_cast<std::uint64_t>(track.last_duration_ns());
   for (const Column& column : plan->second) {
     const store::PackedCount count(words[1 + counts_.size()]);

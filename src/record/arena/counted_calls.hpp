@@ -13,12 +13,12 @@ class CountedCalls {
     cyclescope::perf::Event event;
   };
 
-  // `with_usage` adds what gives a call its cause where the kernel's records cannot be had.
+  // `with_usage` adds the counters that give a call its cause when the kernel's records cannot be had.
   CountedCalls(store::SessionBuilder& builder, bool with_usage);
 
   void set_counters(const std::vector<Wanted>& wanted);
 
-  // Does nothing if the arena has the latest plan.
+  // Puts the latest plan in the arena, unless it is there already.
   void publish(layout::Header& header) const;
 
   // `words` is a counts record's payload. Throws Garbage.
@@ -37,8 +37,8 @@ class CountedCalls {
   bool with_usage_;
   std::uint32_t number_;
   layout::CountingPlan plan_{};
-  std::map<std::uint32_t, std::vector<Column>>
-      columns_;  // of every plan so far: calls may still be using any
+  // The columns of every plan so far, by its number, since open calls may still be using any of them.
+  std::map<std::uint32_t, std::vector<Column>> columns_;
   std::map<std::tuple<NameId, std::optional<CounterId>, const char*>, CounterId> counters_;
   std::vector<store::CallCount> counts_;
 };

@@ -9,7 +9,7 @@
 
 namespace cs::record {
 
-// A sleeping thread that holds a robust futex. However the thread ends, the kernel then marks the futex. The
+// A sleeping thread that holds a robust futex. However the thread ends, the kernel then flags the futex. The
 // C library's robust mutexes will not do: they keep pointers beside the futex, where the program could spoil
 // them.
 class Lifeline {

@@ -6,7 +6,7 @@
 
 namespace cs::record {
 
-// These throw Garbage for an id that names no such thing.
+// The look-ups throw Garbage for an id that is not that of a name of the right kind.
 class ProbeNames {
  public:
   static constexpr NameId unknown{UINT32_MAX};
@@ -19,14 +19,16 @@ class ProbeNames {
     }
     return learn(scopes_, id, layout::NameKind::scope);
   }
-  // By id, as far as they have been looked up. Good until the next look-up.
+  // The session's id for each of the arena's, or `unknown` if it has not been looked up. The span is valid
+  // until the next look-up.
   [[nodiscard]] std::span<const NameId> known_scopes() const { return scopes_; }
   NameId event_type(std::uint32_t id);
   const std::string& value(std::uint32_t id);
   // Empty if the probe or the session had no room for the key.
   std::optional<store::TagKey> tag_key(std::uint32_t id);
 
-  // After garbage, programs go on using ids whose entries are gone.
+  // From now on, an unreadable name gets a placeholder. After a program has written over the arena, it goes
+  // on using ids whose entries are gone.
   void tolerate_unreadable() { tolerant_ = true; }
 
  private:

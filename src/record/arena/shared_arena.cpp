@@ -15,14 +15,16 @@
 namespace cs::record {
 namespace {
 
-// The lock goes when its holder does, however that ends.
+// Takes the lock that keeps a second recorder away. It is released when its holder ends, however that
+// happens.
 bool lock(const FileDescriptor& fd) {
   struct flock whole {};
   whole.l_type = F_WRLCK;
   return fcntl(fd.get(), F_OFD_SETLK, &whole) == 0;
 }
 
-// Reading a process's memory maps the pages for it, on our time. That takes the right to trace it.
+// Faults in the arena for another process by reading its memory, so that the recorder pays for the faults.
+// That takes the right to trace the process.
 bool fault_in_for(pid_t pid, ino_t inode, layout::Arena& ours) {
   if (!layout::reads_map_for_writes) return false;
   const std::string wanted = fmt::format(" {} ", inode);

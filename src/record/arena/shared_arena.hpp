@@ -17,14 +17,15 @@ namespace layout = cyclescope::layout;
 // The program has written over the shared memory.
 struct Garbage : std::exception {};
 
-// Where a process has its arena open, if it links the probe and we may look.
+// Returns the path in /proc of a process's arena, if it links the probe and we may look at its descriptors.
 std::optional<std::filesystem::path> find_arena(pid_t pid);
 
 class SharedArena {
  public:
-  // A new one, for a command that is about to be launched. Throws Error.
+  // Makes a new arena, for a command that is about to be launched. Throws Error.
   static std::unique_ptr<SharedArena> create();
-  // Throws Error if another recorder has it, or if it is from another version of the probe.
+  // Opens a running process's arena. Throws Error if another recorder has it, or if it is from another
+  // version of the probe.
   static std::unique_ptr<SharedArena> attach(const std::filesystem::path& path, pid_t pid);
 
   SharedArena(FileDescriptor shared, FileDescriptor locked);
@@ -36,7 +37,7 @@ class SharedArena {
   [[nodiscard]] layout::Arena& memory() const { return *memory_; }
   [[nodiscard]] ino_t inode() const { return inode_; }
 
-  // What a launched command needs to find it.
+  // A launched command finds the arena by this descriptor and this environment variable.
   [[nodiscard]] int inherited_fd() const { return shared_.get(); }
   [[nodiscard]] std::string locator_setting() const;
 
@@ -48,13 +49,14 @@ class SharedArena {
   // Throws Garbage unless the header is as we left it.
   void check_header() const;
 
-  // A block is claimed while a ring is being read from it. `claim` throws Garbage if it already is.
+  // A block is claimed while a ring is being read from it. `claim` throws Garbage if the block is claimed
+  // already.
   void claim(std::uint32_t block);
   void release(std::uint32_t block);
 
  private:
   FileDescriptor shared_;
-  // Probes inherit the other descriptor, so the lock that keeps a second recorder away needs its own.
+  // Probes inherit `shared_`, so the lock that keeps a second recorder away needs a descriptor of its own.
   FileDescriptor locked_;
   ino_t inode_ = 0;
   layout::Arena* memory_ = nullptr;

@@ -67,7 +67,8 @@ std::vector<OpenCalls> UnnestedCalls::by_name_and_thread() const {
 
 void UnnestedCalls::report_running() {
   for (const OpenCalls& calls : by_name_and_thread()) builder_.add_running(calls);
-  // Ends whose begins a full ring refused would wait for ever.
+  // An end whose begin did not fit in the ring would wait for it for ever, so waiting ends are dropped when
+  // the table grows large.
   if (entries_.size() > max_entries / 2)
     note_untracked(static_cast<std::int64_t>(
         std::erase_if(entries_, [](const auto& entry) { return entry.second.open < 0; })));

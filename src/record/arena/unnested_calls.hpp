@@ -21,11 +21,11 @@ class UnnestedCalls {
   // Returns whether the call has moved: its begin was on another thread, or has not been seen.
   bool note_end(NameId name, store::Ticks start, ThreadId thread);
 
-  // The ends of folded calls are never seen. Which calls they were is not known, so the newest are taken:
-  // a call that has been open for long is likely to stay so.
+  // Closes `count` open calls of the name, since the ends of folded calls are never seen. Which calls were
+  // folded is not known, so the newest are taken: a call that has been open for long is likely to stay so.
   void note_folded(NameId name, std::int64_t count);
 
-  // Whether its begin has been seen and its end has not.
+  // Whether the call's begin has been seen and its end has not.
   [[nodiscard]] bool is_open(NameId name, store::Ticks start) const;
 
   void report_running();
