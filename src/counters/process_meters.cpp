@@ -35,8 +35,7 @@ class FileSet {
       if (entries_.contains(tid) || (of_ == Of::processes && tid != task.pid)) continue;
       const std::string path = of_ == Of::threads ? fmt::format("/proc/{}/task/{}/{}", task.pid, tid, name_)
                                                   : fmt::format("/proc/{}/{}", tid, name_);
-      entries_.emplace(tid,
-                       Entry{kernel::ProcFile(path), task.pid, std::nullopt, task.born_watched && !first});
+      entries_.emplace(tid, Entry{kernel::ProcFile(path), task.pid, std::nullopt, task.is_newborn && !first});
     }
     return entries_;
   }

@@ -45,7 +45,7 @@ std::string shown_name(std::string_view text) {
 }
 
 // Returns a note on what one count is worth, if the kernel gives the event a scale, as it does for energy.
-std::string step_of(std::string_view text) {
+std::string scale_of(std::string_view text) {
   const auto parts = split(text, '/');
   const std::string path = parts.size() == 3 ? fmt::format("{}/{}/events/{}", perf::pmu_folder, parts[0],
                                                            split(parts[1], ',').front())
@@ -66,7 +66,8 @@ Request parse_one(std::string_view text) {
   perf::Event event;
   perf::Reason reason{};
   const perf::Parsed parsed = perf::parse_event(text, event, reason);
-  if (parsed == perf::Parsed::event) return {.name = shown_name(text), .event = event, .note = step_of(text)};
+  if (parsed == perf::Parsed::event)
+    return {.name = shown_name(text), .event = event, .note = scale_of(text)};
   if (parsed == perf::Parsed::invalid) throw Error("cannot count '{}': {}", text, reason.data());
   if (const std::optional<perf::Event> known = find_libpfm_event(text)) return {std::string(text), known};
   throw Error("there is no counter named '{}'.{} 'cyclescope list' shows them all", text,

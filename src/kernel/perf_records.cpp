@@ -99,13 +99,14 @@ Nanos PerfRecords::collect() {
       record.migrated = std::exchange(last_cpu_.try_emplace(record.tid, record.cpu).first->second,
                                       record.cpu) != record.cpu;
     }
+    kept_bytes_ += sizeof record + record.fields.size();
     for (Listener* listener : listeners_) listener->hear(record);
   }
 
   // If nobody has taken the records for a long time, they are replaced by one loss that says how many they
   // were.
-  constexpr std::size_t max_kept = 1U << 18U;
-  if (kept_.size() <= max_kept) return now_ns;
+  constexpr std::size_t max_kept_bytes = 24U << 20U;
+  if (kept_bytes_ <= max_kept_bytes) return now_ns;
   PerfRecord lost{.cpu = -1, .clock_ns = now_ns, .since_ns = now_ns};
   for (const PerfRecord& record : kept_) {
     lost.since_ns = std::min(lost.since_ns, record.since_ns);
@@ -113,12 +114,14 @@ Nanos PerfRecords::collect() {
     lost.count += record.counts_lost() ? record.count : 1;
   }
   kept_ = {lost};
+  kept_bytes_ = 0;
   return now_ns;
 }
 
 std::vector<PerfRecord> PerfRecords::take() {
   const std::lock_guard lock(mutex_);
   collect();
+  kept_bytes_ = 0;
   return std::exchange(kept_, {});
 }
 

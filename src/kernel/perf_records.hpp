@@ -61,6 +61,7 @@ class PerfRecords {
   std::vector<PerfRing> rings_;
   std::vector<FileDescriptor> events_;
   std::vector<PerfRecord> kept_;
+  std::size_t kept_bytes_ = 0;
   std::unordered_map<pid_t, int> last_cpu_;
   std::vector<Listener*> listeners_;
 };

@@ -25,7 +25,7 @@ struct Task {
   pid_t pid = 0;
   std::string name;
   // The thread started after the target was first seen, so all that it has counted belongs to the recording.
-  bool born_watched = false;
+  bool is_newborn = false;
 };
 
 class Target {

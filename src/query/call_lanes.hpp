@@ -40,7 +40,7 @@ struct CallLanes {
   TimeRange range{0, 0};
   std::vector<ThreadLane> lanes;  // in order of thread id
   std::size_t left_out = 0;       // how many threads got no lane
-  bool coarse = false;  // calls were not told apart, and a greater View::effort would do that
+  bool coarse = false;            // calls were not told apart, and a greater View::effort would do that
 };
 
 // Makes lanes for the busiest threads, and for `wanted` whether or not it is among them.

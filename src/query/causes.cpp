@@ -236,11 +236,12 @@ Explanation Explainer::explain(const WorstCall& call) {
     result.counts = std::move(found->counts);
     look_inside(found->call, result);
     result.tags = TagReader(session_).of(found->place);
-    result.suspect = suspects_->of(session_, found->call, result.tags);
   } else if (kind == NameKind::scope) {
     result.breakdown.why_unknown =
         call.folded ? "a full ring folded it" : "--max-size has dropped its detail";
+    if (!call.folded) result.tags = store::tags_of_worst_call(session_, call.name, call.outlier);
   }
+  result.suspect = suspects_->of(session_, call, result.tags);
   put_in_words(result);
   return result;
 }

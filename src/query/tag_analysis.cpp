@@ -3,6 +3,7 @@
 #include "base/units.hpp"
 #include "query/tag_groups.hpp"
 
+#include <bitset>
 #include <cmath>
 
 namespace cs::query {
@@ -13,7 +14,7 @@ using TagColumn = store::ChunkTags::Column;
 // The test for a suspect. docs/tags.md states it.
 constexpr double least_excess_share = 0.2;
 constexpr double false_alarm_rate = 0.001;
-constexpr std::int64_t least_runs = 5;
+constexpr int least_periods = 5;
 
 // The chance of `least` or more successes in `trials`, which is above the mean.
 double binomial_tail(std::int64_t least, std::int64_t trials, double chance) {
@@ -37,7 +38,7 @@ bool is_suspect(const ScopeTags& scope, const TagGroup& group) {
   const double share = scope.share_of(group);
   const std::int64_t trials = scope.in_tail - group.in_tail + group.runs_in_tail;
   return group.value && scope.tail_share_of(group) >= share + least_excess_share &&
-         group.runs_in_tail >= least_runs &&
+         std::min<std::int64_t>(group.runs_in_tail, group.periods_in_tail) >= least_periods &&
          static_cast<double>(group.runs_in_tail) > share * static_cast<double>(trials) &&
          binomial_tail(group.runs_in_tail, trials, share) * static_cast<double>(scope.groups.size()) <
              false_alarm_rate;
@@ -81,6 +82,31 @@ class ExactP99 {
   std::map<Nanos, std::int64_t> in_bin_;
 };
 
+// Divides a scope's calls, by the time at which they ended, into periods that hold about as many each.
+class Periods {
+ public:
+  static constexpr std::size_t count = 32;
+
+  void add(Nanos end_ns) {
+    constexpr std::size_t most_kept = 1024;
+    if (seen_++ % stride_ != 0) return;
+    ends_ns_.push_back(end_ns);
+    if (ends_ns_.size() < most_kept) return;
+    std::erase_if(ends_ns_, [drops = true](Nanos) mutable { return drops = !drops; });
+    stride_ *= 2;
+  }
+  void settle() { std::ranges::sort(ends_ns_); }
+  [[nodiscard]] std::size_t of(Nanos end_ns) const {
+    return static_cast<std::size_t>(std::ranges::lower_bound(ends_ns_, end_ns) - ends_ns_.begin()) * count /
+           (ends_ns_.size() + 1);
+  }
+
+ private:
+  std::vector<Nanos> ends_ns_;  // of every `stride_`th call
+  std::int64_t seen_ = 0;
+  std::int64_t stride_ = 1;
+};
+
 class TagAnalyser {
  public:
   TagAnalyser(Session& session, std::span<const TimeRange> whole, std::optional<NameId> only)
@@ -99,6 +125,7 @@ class TagAnalyser {
     each_chunk(parts, &TagAnalyser::survey);
     for (auto& [id, scope] : scopes_) {
       scope.result.p99_ns = scope.p99.value();
+      scope.periods.settle();
       for (auto& [name, key] : scope.keys) {
         key.grouping.settle();
         key.groups.resize(key.grouping.size());
@@ -117,6 +144,7 @@ class TagAnalyser {
     std::optional<TagValue> highest;
     std::int64_t in_tail = 0;
     std::int64_t runs_in_tail = 0;
+    std::bitset<Periods::count> periods_in_tail;
   };
   struct Key {
     TagGrouping grouping;
@@ -129,6 +157,7 @@ class TagAnalyser {
   struct Scope {
     explicit Scope(const DurationSummary& all) : p99(all) {}
     ExactP99 p99;
+    Periods periods;
     std::map<std::string, Key> keys;
     ScopeTags result;
   };
@@ -180,8 +209,11 @@ class TagAnalyser {
   }
 
   void survey(const store::ChunkTags& tags) {
-    for (Seen& seen : seen_)
-      seen.is_slow = seen.scope != nullptr && seen.scope->p99.add(seen.call.duration_ns);
+    for (Seen& seen : seen_) {
+      if (seen.scope == nullptr) continue;
+      seen.is_slow = seen.scope->p99.add(seen.call.duration_ns);
+      seen.scope->periods.add(seen.call.end_ns);
+    }
     struct Counts {
       std::int64_t calls = 0;
       std::int64_t slow = 0;
@@ -221,6 +253,7 @@ class TagAnalyser {
     key.run_goes_on_at = seen.number + 1;
     if (!seen.is_slow) return;
     ++group->in_tail;
+    group->periods_in_tail.set(seen.scope->periods.of(seen.call.end_ns));
     if (!std::exchange(key.run_is_counted, true)) ++group->runs_in_tail;
   }
 
@@ -234,7 +267,8 @@ class TagAnalyser {
                                  key.grouping.is_rest(index)
                                      ? std::nullopt
                                      : std::optional(TagCondition::range_text(*group.lowest, *group.highest)),
-                                 group.calls.take(), group.in_tail, group.runs_in_tail});
+                                 group.calls.take(), group.in_tail, group.runs_in_tail,
+                                 static_cast<int>(group.periods_in_tail.count())});
         if (number_of(*group.lowest)) result.groups.back().numbers.emplace(*group.lowest, *group.highest);
       }
     }
@@ -293,17 +327,41 @@ std::string Suspect::text() const {
                      about, format_share(tail_share));
 }
 
-std::optional<Suspect> Suspects::of(Session& session, const Call& call, const Tags& tags) {
-  if (tags.empty()) return std::nullopt;
+const TagAnalysis& Suspects::analysis_for(Session& session, NameId scope) {
+  constexpr std::int64_t enough_of_a_scope = 5000;
   const store::Progress& now = session.progress();
+  // A live session is looked at again and again, on CPUs that the recorded program may need.
+  const std::int64_t first_look_calls = now.state == store::SessionState::recording ? 200'000 : 1'000'000;
+  const std::int64_t closer_look_calls = 30 * first_look_calls;
   if (!as_of_ || as_of_->state != now.state || now.calls > as_of_->calls + as_of_->calls / 4) {
-    // A live session is looked at again and again, on CPUs that the recorded program may need.
-    const std::int64_t most_calls = now.state == store::SessionState::recording ? 200'000 : 1'000'000;
-    analysis_ = analyse_tags(session, {}, std::nullopt, most_calls);
+    of_all_ = analyse_tags(session, {}, std::nullopt, first_look_calls);
+    closer_looks_.clear();
+    calls_left_ = 2 * closer_look_calls;
     as_of_ = now;
   }
-  const auto found = analysis_.scopes.find(call.name);
-  if (found == analysis_.scopes.end() || call.duration_ns <= found->second.p99_ns) return std::nullopt;
+  const auto [closer, is_new] = closer_looks_.try_emplace(scope);
+  const auto seen = of_all_.scopes.find(scope);
+  if (is_new && as_of_->calls > first_look_calls &&
+      (seen == of_all_.scopes.end() || seen->second.calls < enough_of_a_scope)) {
+    const std::int64_t its_calls = durations_in(session, Series::of(Measure::calls, scope), {}).count;
+    // The stretches may hold as few as half the calls that are asked for.
+    const std::int64_t wanted =
+        std::min(now.calls / std::max<std::int64_t>(its_calls, 1), closer_look_calls) * 2 * enough_of_a_scope;
+    const std::int64_t calls = std::min({wanted, now.calls, closer_look_calls, calls_left_});
+    // With fewer, its tail is too short to have a suspect.
+    if (its_calls >= std::int64_t{100} * least_periods && calls > first_look_calls) {
+      calls_left_ -= calls;
+      closer->second = analyse_tags(session, {}, scope, calls);
+    }
+  }
+  return closer->second ? *closer->second : of_all_;
+}
+
+std::optional<Suspect> Suspects::of(Session& session, const WorstCall& call, const Tags& tags) {
+  if (tags.empty()) return std::nullopt;
+  const TagAnalysis& analysis = analysis_for(session, call.name);
+  const auto found = analysis.scopes.find(call.name);
+  if (found == analysis.scopes.end() || call.outlier.duration_ns <= found->second.p99_ns) return std::nullopt;
   const ScopeTags& scope = found->second;
   std::optional<Suspect> strongest;
   for (const TagGroup& group : scope.groups) {
@@ -311,7 +369,7 @@ std::optional<Suspect> Suspects::of(Session& session, const Call& call, const Ta
     const Suspect suspect{{group.key, group.label()},
                           scope.share_of(group),
                           scope.tail_share_of(group).value_or(0),
-                          analysis_.is_estimate || now.calls != as_of_->calls};
+                          analysis.is_estimate || session.progress().calls != as_of_->calls};
     if (suspect.condition.holds_for(tags) &&
         (!strongest || suspect.tail_share - suspect.share > strongest->tail_share - strongest->share))
       strongest = suspect;

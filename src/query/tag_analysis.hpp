@@ -13,6 +13,8 @@ struct TagGroup {
   std::int64_t in_tail = 0;
   // Unbroken runs of calls with this value that hold a call of the tail.
   std::int64_t runs_in_tail = 0;
+  // Of 32 periods that each hold as many of the scope's calls, those in which it is in the tail.
+  int periods_in_tail = 0;
   bool is_suspect = false;  // it is far more common in the tail than overall
   std::optional<std::pair<TagValue, TagValue>>
       numbers{};  // its lowest and highest, if its values are numbers
@@ -52,16 +54,21 @@ struct Suspect {
   [[nodiscard]] std::string text() const;
 };
 
-// The suspects of a whole session. Finding them decodes up to a million calls, so a reader of a live session
-// keeps one of these, and it looks again only when the session has grown by a quarter.
+// The suspects of a whole session. Finding them decodes a million calls, or more for a scope that is rare
+// among them. So a reader of a live session keeps one of these, and it looks again when the session has grown
+// by a quarter.
 class Suspects {
  public:
   // The strongest one that a call of the tail has.
-  std::optional<Suspect> of(Session& session, const Call& call, const Tags& tags);
+  std::optional<Suspect> of(Session& session, const WorstCall& call, const Tags& tags);
 
  private:
-  TagAnalysis analysis_;
+  const TagAnalysis& analysis_for(Session& session, NameId scope);
+
   std::optional<store::Progress> as_of_;
+  TagAnalysis of_all_;
+  std::map<NameId, std::optional<TagAnalysis>> closer_looks_;
+  std::int64_t calls_left_ = 0;  // that closer looks may still decode
 };
 
 }  // namespace cs::query

@@ -21,7 +21,8 @@ void TagGrouping::Frequent::add(const std::string& text, std::int64_t weight) {
 
 std::vector<std::string> TagGrouping::Frequent::heaviest(std::size_t most) const {
   std::vector<std::pair<std::string, std::int64_t>> all(weights.begin(), weights.end());
-  std::ranges::stable_sort(all, std::greater(), [](const auto& entry) { return entry.second; });
+  std::ranges::sort(all, std::greater(),
+                    [](const auto& entry) { return std::tie(entry.second, entry.first); });
   std::vector<std::string> texts;
   for (const auto& [text, weight] : all) {
     if (texts.size() < most && weight > 1) texts.push_back(text);

@@ -3,9 +3,9 @@
 
 #include "model/tags.hpp"
 
-#include <map>
 #include <random>
 #include <set>
+#include <unordered_map>
 
 namespace cs::query {
 
@@ -30,7 +30,7 @@ class TagGrouping {
  private:
   // Any value with more than its share of all the weight is among those that this keeps.
   struct Frequent {
-    std::map<std::string, std::int64_t, std::less<>> weights;
+    std::unordered_map<std::string, std::int64_t> weights;
     bool has_all = true;
     void add(const std::string& text, std::int64_t weight);
     [[nodiscard]] std::vector<std::string> heaviest(std::size_t most) const;

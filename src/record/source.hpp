@@ -21,7 +21,7 @@ struct SourceContext {
   Timebase timebase;
   store::SessionBuilder builder{timebase.line()};
   ThreadTable threads{builder};
-  std::set<pid_t> processes;  // that are being recorded
+  std::set<pid_t> processes;  // that are being recorded, as the counters last saw them
 };
 
 class Source {

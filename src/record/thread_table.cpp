@@ -11,7 +11,15 @@ ThreadTable::Entry& ThreadTable::entry_of(Key key, std::string_view name) {
   return entry->second;
 }
 
-ThreadId ThreadTable::id_of(Key key, std::string_view name) { return entry_of(key, name).thread.id; }
+ThreadId ThreadTable::id_of(Key key, std::string_view name) {
+  Entry& entry = entry_of(key, name);
+  // It has a new ring, so it did not end: it ran exec. Only the kernel's records know its name better.
+  if (!entry.thread.watched) {
+    entry.ended = false;
+    rename(key, name);
+  }
+  return entry.thread.id;
+}
 
 const Thread& ThreadTable::watch(Key key, std::string_view name) {
   Entry& entry = entry_of(key, name);

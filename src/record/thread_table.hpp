@@ -14,9 +14,9 @@ class ThreadTable {
 
   explicit ThreadTable(store::SessionBuilder& builder) : builder_(builder) {}
 
-  // `name` is used only if the thread is new, or has none.
+  // For a thread that has started a ring.
   ThreadId id_of(Key key, std::string_view name);
-  // The same, for a thread that the kernel's records name.
+  // For a thread that the kernel's records name. `name` is used only if the thread has none yet.
   const Thread& watch(Key key, std::string_view name);
   void rename(Key key, std::string_view name);
 

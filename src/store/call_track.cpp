@@ -17,7 +17,7 @@ void CallTrack::note_deep_exit() {
 
 Ticks CallTrack::prepare_for(Ticks time) {
   if (time < last_ticks_) {
-    ++collector_.clock_steps_back;
+    ++output_.clock_steps_back;
     time = last_ticks_;
   }
   if (time >= chunk_limit_ticks_ || chunk_.ops.size() == Chunk::max_ops) {
@@ -28,11 +28,11 @@ Ticks CallTrack::prepare_for(Ticks time) {
 }
 
 void CallTrack::open_chunk(Ticks time) {
-  const ClockLine& clock = collector_.clock;
+  const ClockLine& clock = output_.clock;
   constexpr unsigned bits = ClockLine::fraction_bits;
   const Int128 origin =
       std::clamp(clock.fixed_ns_at(time), Int128{last_ns()} << bits, Int128{end_of_time - 1} << bits);
-  chunk_id_ = ++collector_.last_chunk_id;
+  chunk_id_ = ++output_.last_chunk_id;
   chunk_.thread = thread_;
   chunk_.origin_ns = earliest_ns_ = static_cast<Nanos>(origin >> bits);
   fixed_offset_ = chunk_.origin_fraction = static_cast<std::uint32_t>(origin);
@@ -48,7 +48,7 @@ void CallTrack::open_chunk(Ticks time) {
   const Int128 ticks_left = (left + clock.fixed_ns_per_tick - 1) / clock.fixed_ns_per_tick;
   last_ticks_ = time;
   chunk_limit_ticks_ = time + static_cast<Ticks>(std::min<Int128>(ticks_left, UINT32_MAX));
-  summariser_ = &collector_.summariser_for(bucket);
+  summariser_ = &output_.summariser_for(bucket);
 }
 
 void CallTrack::close_chunk() {
@@ -66,12 +66,12 @@ void CallTrack::close_chunk() {
 
 void CallTrack::hand_over_chunk() {
   chunk_.details = details_.take();
-  collector_.chunks.push_back({chunk_id_,
-                               thread_,
-                               {chunk_.origin_ns, last_ns() + 1},
-                               earliest_ns_,
-                               std::exchange(calls_, 0),
-                               encode(chunk_)});
+  output_.chunks.push_back({chunk_id_,
+                            thread_,
+                            {chunk_.origin_ns, last_ns() + 1},
+                            earliest_ns_,
+                            std::exchange(calls_, 0),
+                            encode(chunk_)});
   chunk_.ops.clear();
   chunk_.tick_deltas.clear();
 }
@@ -105,7 +105,7 @@ void CallTrack::drop() {
 }
 
 Nanos CallTrack::add_counts(std::span<const CallCount> counts) {
-  const Nanos now_ns = advance(std::max(last_ticks_, collector_.clock.origin - (Ticks{1} << 50)));
+  const Nanos now_ns = advance(std::max(last_ticks_, output_.clock.origin - (Ticks{1} << 50)));
   chunk_.ops.push_back(index_of(Op::counts));
   details_.natural(counts.size());
   for (const auto& [counter, count] : counts) {
@@ -116,7 +116,7 @@ Nanos CallTrack::add_counts(std::span<const CallCount> counts) {
 }
 
 void CallTrack::add_unnested(NameId name, Ticks start, Ticks end, std::optional<Ticks> self, bool moved) {
-  const ClockLine& clock = collector_.clock;
+  const ClockLine& clock = output_.clock;
   const Nanos now_ns = advance(end);
   const Nanos duration_ns = std::clamp<Nanos>(clock.ns_in(end - start), 0, now_ns);
   const Nanos self_ns = self ? std::clamp<Nanos>(clock.ns_in(*self), 0, duration_ns) : duration_ns;

@@ -13,7 +13,7 @@
 namespace cs::store {
 
 // Where all the tracks of a session put their work.
-struct CallCollector {
+struct TrackOutput {
   ClockLine clock;  // changes only while no track has a chunk open
   std::vector<ChunkRow> chunks;
   std::int64_t last_chunk_id = 0;  // readers cache chunks by id, so none is used twice
@@ -36,7 +36,7 @@ class CallTrack {
     Nanos in_children_ns = 0;
   };
 
-  CallTrack(ThreadId thread, CallCollector& collector) : thread_(thread), collector_(collector) {}
+  CallTrack(ThreadId thread, TrackOutput& output) : thread_(thread), output_(output) {}
 
   // Times must go forward. One that is earlier than the one before is taken to equal it, and is counted as a
   // loss.
@@ -109,7 +109,7 @@ class CallTrack {
 
   // Ends the innermost call with a self time that the probe worked out, since some of its children may not be
   // on this track.
-  void exit(Ticks time, Ticks self) { exit_at(advance(time), collector_.clock.ns_in(self)); }
+  void exit(Ticks time, Ticks self) { exit_at(advance(time), output_.clock.ns_in(self)); }
 
   // Forgets the innermost call.
   void drop();
@@ -124,6 +124,7 @@ class CallTrack {
 
   // These describe the call that has just ended, and hold only until anything else is added.
   [[nodiscard]] CallPlace last_call() const { return {chunk_id_, static_cast<std::uint32_t>(calls_ - 1)}; }
+  [[nodiscard]] Outlier last_outlier() const { return {last_duration_ns_, last_ns(), thread_}; }
   [[nodiscard]] NameId last_name() const { return last_name_; }
   [[nodiscard]] Nanos last_duration_ns() const { return last_duration_ns_; }
   [[nodiscard]] std::span<const Frame> frames() const { return frames_; }
@@ -207,7 +208,7 @@ class CallTrack {
   void spell_out(Op op, const Call& call);
 
   ThreadId thread_;
-  CallCollector& collector_;
+  TrackOutput& output_;
   std::vector<Frame> frames_;
   std::unordered_map<NameId, std::uint32_t> deep_names_;
 

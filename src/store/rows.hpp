@@ -39,6 +39,15 @@ struct TagKeyRow {
   std::string key;
 };
 
+// The tags of one of a scope's worst calls, encoded as those of a chunk with one call.
+struct WorstTagRow {
+  static constexpr std::size_t of_a_scope = 20;
+
+  NameId scope{};
+  Outlier call;
+  Bytes data;
+};
+
 struct ScheduleRow {
   ThreadId thread{};
   TimeRange during;  // within one bucket of level 0
@@ -80,6 +89,7 @@ const Stream& stream_for(RowType<Bookmark> type);
 const Stream& stream_for(RowType<ChunkRow> type);
 const Stream& stream_for(RowType<TagRow> type);
 const Stream& stream_for(RowType<TagKeyRow> type);
+const Stream& stream_for(RowType<WorstTagRow> type);
 const Stream& stream_for(RowType<Fold> type);
 const Stream& stream_for(RowType<ScopeTotals> type);
 const Stream& stream_for(RowType<OpenCalls> type);

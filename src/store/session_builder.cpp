@@ -82,7 +82,8 @@ void SessionBuilder::update_counter(const Counter& counter) {
 }
 
 CallTrack& SessionBuilder::open_track(ThreadId thread) {
-  return tracks_.emplace(std::piecewise_construct, std::tuple(thread), std::tie(thread, collector_))->second;
+  return tracks_.emplace(std::piecewise_construct, std::tuple(thread), std::tie(thread, track_output_))
+      ->second;
 }
 
 void SessionBuilder::close_track(CallTrack& track) {
@@ -227,11 +228,11 @@ void SessionBuilder::collect_calls() {
       ++depth;
     }
   }
-  for (const ChunkRow& chunk : collector_.chunks) note_time(chunk.during.to - 1);
+  for (const ChunkRow& chunk : track_output_.chunks) note_time(chunk.during.to - 1);
   tags_.move_into(batch_);
-  batch_.rows<ChunkRow>() = std::exchange(collector_.chunks, {});
+  batch_.rows<ChunkRow>() = std::exchange(track_output_.chunks, {});
 
-  for (auto& entry : collector_.summarisers) {
+  for (auto& entry : track_output_.summarisers) {
     entry.second.take_each([&](NameId name, const DurationSummary& calls) {
       durations_.at(entry.first, Series::of(Measure::calls, name)).merge(calls);
       batch_.calls += calls.count;
@@ -239,9 +240,9 @@ void SessionBuilder::collect_calls() {
                              calls.min(), calls.max(), calls.outliers});
     });
   }
-  collector_.summarisers.clear();
-  collector_.clock = next_clock_;
-  add_loss(losses::clock_steps, std::exchange(collector_.clock_steps_back, 0), losses::clock_steps_detail);
+  track_output_.summarisers.clear();
+  track_output_.clock = next_clock_;
+  add_loss(losses::clock_steps, std::exchange(track_output_.clock_steps_back, 0), losses::clock_steps_detail);
   for (const auto& [key, calls] : std::exchange(unfinished_, {})) open.emplace_back(calls).running = false;
 }
 

@@ -43,7 +43,7 @@ class SessionBuilder {
 
   // Takes effect after the next batch, so that no chunk has two clock lines.
   void set_clock(const ClockLine& clock) { next_clock_ = clock; }
-  [[nodiscard]] const ClockLine& clock() const { return collector_.clock; }
+  [[nodiscard]] const ClockLine& clock() const { return track_output_.clock; }
 
   // Events come in order of time. This works out their costs and steps.
   void add_event(Nanos time_ns, NameId type, ThreadId thread, std::string_view text);
@@ -78,7 +78,7 @@ class SessionBuilder {
   Batch take_batch(Nanos now_ns);
   Batch take_last_batch(Nanos end_ns);
 
-  explicit SessionBuilder(const ClockLine& clock = {}) : next_clock_(clock) { collector_.clock = clock; }
+  explicit SessionBuilder(const ClockLine& clock = {}) : next_clock_(clock) { track_output_.clock = clock; }
 
  private:
   void collect_calls();
@@ -95,8 +95,8 @@ class SessionBuilder {
   std::uint32_t thread_count_ = 0;
   std::vector<Counter> counters_;
 
-  CallCollector collector_;
-  TagWriter tags_{collector_};
+  TrackOutput track_output_;
+  TagWriter tags_{track_output_};
   ClockLine next_clock_;
   std::multimap<ThreadId, CallTrack> tracks_;
   std::map<std::pair<NameId, ThreadId>, OpenCalls> unfinished_;

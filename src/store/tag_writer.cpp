@@ -26,9 +26,10 @@ Loss describe(TagLoss loss, std::int64_t count) {
           fmt::format("tags whose text was cut to {} bytes, and ends in an ellipsis", BoundedText::limit)};
     case TagLoss::no_call: break;
   }
-  return {"tags-with-no-call", count,
-          "tags that no call got: no recorded scope was open, scopes overlapped, the call was folded or "
-          "ended on another thread, or too many tagged calls were open"};
+  return {
+      "tags-with-no-call", count,
+      "tags that no call got: no recorded scope was open, scopes overlapped or moved to another thread, the "
+      "ring was full, or too many tagged calls were open"};
 }
 
 std::string bounded_text(std::string_view bytes) { return to_valid_utf8(BoundedText(bytes).view()); }
@@ -70,9 +71,38 @@ bool TagWriter::note_key(NameId scope, TagKey key) {
   return true;
 }
 
+void TagWriter::note_if_worst(const CallTrack& track, std::span<const KeyedTag> tags) {
+  constexpr std::size_t most_scopes = 256;
+  constexpr std::size_t most_bytes = 8U << 10U;
+  if (worst_.size() == most_scopes && !worst_.contains(track.last_name())) return;
+  std::vector<WorstTagged>& worst = worst_[track.last_name()];
+  const Outlier call = track.last_outlier();
+  if (worst.size() == WorstTagRow::of_a_scope && call.duration_ns <= worst.front().call.duration_ns) return;
+  std::size_t bytes = 0;
+  for (const KeyedTag& tag : tags) bytes += bytes_while_open(tag.value);
+  if (bytes > most_bytes) return;
+  if (worst.size() == WorstTagRow::of_a_scope) worst.erase(worst.begin());
+  const auto place =
+      std::ranges::find_if(worst, [&](const WorstTagged& other) { return slower(other.call, call); });
+  worst.insert(place, {call, {tags.begin(), tags.end()}});
+}
+
+void TagWriter::move_worst_into(Batch& batch) {
+  for (auto& [scope, calls] : worst_) {
+    for (WorstTagged& worst : calls) {
+      if (worst.unwritten.empty()) continue;
+      ChunkTags tags;
+      for (KeyedTag& tag : std::exchange(worst.unwritten, {}))
+        tags.columns.push_back({keys_[index_of(tag.key)], {std::move(tag.value)}, {0}, {0}});
+      batch.add(WorstTagRow{scope, worst.call, encode(tags)});
+    }
+  }
+}
+
 void TagWriter::add(CallTrack& track, std::span<const KeyedTag> tags) {
   if (tags.empty()) return;
   encode_closed_chunks();
+  note_if_worst(track, tags);
   const CallPlace place = track.last_call();
   OpenChunk& chunk = open_[place.chunk];
   for (const KeyedTag& tag : tags) {
@@ -127,6 +157,7 @@ void TagWriter::encode_closed_chunks() {
 void TagWriter::move_into(Batch& batch) {
   encode_closed_chunks();
   chunks_seen_ = 0;
+  move_worst_into(batch);
   batch.rows<TagRow>() = std::exchange(rows_, {});
   batch.rows<TagKeyRow>() = std::exchange(key_rows_, {});
   for (const auto& [loss, count] : std::exchange(losses_, {})) {

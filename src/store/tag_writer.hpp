@@ -21,7 +21,7 @@ enum class TagLoss : std::uint8_t { too_many_keys, too_many_on_a_call, too_long,
 
 class TagWriter {
  public:
-  explicit TagWriter(const CallCollector& calls) : calls_(calls) {}
+  explicit TagWriter(const TrackOutput& calls) : calls_(calls) {}
 
   // Empty if the session has no room for another key. Each tag that this costs is for the caller to count.
   std::optional<TagKey> key(std::string_view text);
@@ -37,7 +37,7 @@ class TagWriter {
   // The same for any tags. Of two with the same key, the later one counts.
   void add(CallTrack& track, const Tags& tags);
 
-  // Once every track has closed its chunk, and before the collector gives its chunks up.
+  // Once every track has closed its chunk, and before their output gives its chunks up.
   void move_into(Batch& batch);
 
  private:
@@ -52,10 +52,18 @@ class TagWriter {
     std::size_t bytes = 0;  // of its values
   };
 
+  // A scope's worst tagged calls so far, the least slow first.
+  struct WorstTagged {
+    Outlier call;
+    std::vector<KeyedTag> unwritten;
+  };
+
+  void note_if_worst(const CallTrack& track, std::span<const KeyedTag> tags);
+  void move_worst_into(Batch& batch);
   bool note_key(NameId scope, TagKey key);
   void encode_closed_chunks();
 
-  const CallCollector& calls_;
+  const TrackOutput& calls_;
   std::size_t chunks_seen_ = 0;
   std::unordered_map<std::int64_t, OpenChunk> open_;
   std::size_t open_bytes_ = 0;
@@ -64,6 +72,7 @@ class TagWriter {
   std::unordered_map<std::string, TagKey> key_of_;
   std::set<std::pair<NameId, TagKey>> keys_of_scopes_;
 
+  std::unordered_map<NameId, std::vector<WorstTagged>> worst_;
   std::vector<TagRow> rows_;
   std::vector<TagKeyRow> key_rows_;
   std::map<TagLoss, std::int64_t> losses_;

@@ -129,15 +129,31 @@ void many_keys(long count) {
   CYCLESCOPE_NAMED("a late name");
 }
 
+// The ids do not compress.
+void heavy(long count) {
+  std::mt19937_64 random(1);
+  many(count, [&](long i) {
+    CYCLESCOPE_TAG("id", std::to_string(random()) + std::to_string(random()) + std::to_string(random()));
+    if (i != 1000) return;
+    CYCLESCOPE_TAG("planted", true);
+    std::this_thread::sleep_for(500ms);
+  });
+}
+
 // The recorder is stopped at the first line, and has caught up at the second.
 void flood(long calls) {
   CYCLESCOPE("outer");
+  cyclescope::Span span("span");
+  CYCLESCOPE_TAG("status", "ok");
+  span.tag("status", "ok");
   say("ready");
   wait_for_line();
   for (long i = 0; i < calls; ++i) {
     CYCLESCOPE("flood");
     CYCLESCOPE_TAG("i", i);
   }
+  CYCLESCOPE_TAG("status", "failed");
+  span.tag("status", "failed");
   CYCLESCOPE("unopened");
   say("full");
   wait_for_line();
@@ -156,6 +172,7 @@ int main(int argc, char** argv) {
               {"planted", planted},
               {"relay", relay},
               {"misfits", misfits},
+              {"heavy", heavy},
               {"many-keys", many_keys},
               {"many-values",
                [](long count) {

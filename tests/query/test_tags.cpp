@@ -176,7 +176,8 @@ class TestTags : public QObject {
                      {"coin", static_cast<std::int64_t>(random() % 2)},
                      {"turn", index % 20},
                      {"phase", index / 250},
-                     {"id", index}}};
+                     {"id", index},
+                     {"connection", index / 200 * 2 + index % 2}}};
       });
       QCOMPARE(tagged.suspects(), "");
     }
@@ -191,6 +192,19 @@ class TestTags : public QObject {
     const TagAnalysis analysis = analyse_tags(*tagged.session, {}, {}, 10'000);
     QVERIFY(analysis.is_estimate);
     CHECK_BETWEEN(analysis.scopes.at(NameId{0}).calls, 2500, 10'000);
+  }
+
+  void a_suspect_is_named_in_a_scope_that_is_rare_among_all_calls() {
+    const Sandbox box;
+    Script script;
+    for (int request = 0; request < 1000; ++request) {
+      script.call("request", request % 20 == 7 ? 30 * millisecond + request * 7919 % 1000 : millisecond,
+                  [&] { script.repeat(2500, "inner", 100); });
+      script.builder.add_tags(script.builder.track(script.thread), {{"batch", request % 20}});
+    }
+    script.save(box.path());
+    CHECK_CONTAINS(box.report("worst", {"--limit", "1"}).value(0)["explanation"].toString(),
+                   "; batch=7 is 5% of calls and 100% of the tail");
   }
 
   void what_thinning_keeps_has_its_tags_and_is_left_out_of_the_shares() {

@@ -79,6 +79,17 @@ class TestCollector : public QObject {
     QVERIFY(threads.id_of({7, 8}, "another") != first);
   }
 
+  void a_thread_that_only_the_probe_knows_takes_its_new_name_after_exec() {
+    store::SessionBuilder builder;
+    ThreadTable threads(builder);
+    const ThreadId first = threads.id_of({7, 7}, "first");
+    threads.note_ring_gone({7, 7});
+    QCOMPARE(threads.id_of({7, 7}, "second"), first);
+    QCOMPARE(builder.take_batch(0).rows<Thread>().back().name, "second");
+    for (int round = 0; round < 3; ++round) threads.end_round();
+    QCOMPARE(threads.id_of({7, 7}, "second"), first);
+  }
+
   void each_thread_of_a_real_program_has_one_id() {
     const Sandbox box;
     box.record({"--", "sh", "-c", "known_scopes threads 10; known_scopes children 10"});

@@ -107,11 +107,11 @@ class TestTags : public QObject {
   void what_does_not_fit_is_a_named_loss_and_never_costs_the_call() {
     const Sandbox box;
     box.record({"--", "known_tagged", "misfits"});
-    QCOMPARE(tag_losses(box), "long-tags|1; tags-on-a-call|8; tags-with-no-call|2");
+    QCOMPARE(tag_losses(box), "long-tags|1; tags-on-a-call|8; tags-with-no-call|3");
     QCOMPARE(count(box, "1"), 5);
     QCOMPARE(box.report("tags", {"--name", "crowded"}).size(), 32);
     QCOMPARE(tags_of(box, "long"), "{\"text\":\"x" + QString("é").repeated(511) + "…\"}");
-    QCOMPARE(tags_of(box, "second"), R"({"before":1})");
+    QCOMPARE(tags_of(box, "second"), "-");
     QCOMPARE(tags_of(box, "around"), R"({"after":1})");
   }
 
@@ -153,13 +153,24 @@ class TestTags : public QObject {
     QTRY_VERIFY_WITH_TIMEOUT(box.report("scopes").integer("flood", "count") == calls, 120'000);
     recorder->write("\n");
     CHECK_SUCCEEDS(finish(*recorder));
-    QCOMPARE(tags_of(box, "outer"), "-");
+    QCOMPARE(tags_of(box, "outer"), "-");  // Its status had changed while the ring was full.
+    QCOMPARE(tags_of(box, "span"), "-");
     QCOMPARE(tags_of(box, "unopened"), "-");
     QCOMPARE(tags_of(box, "inside"), R"({"fits":1})");
     const qint64 lost =
         query(box, "SELECT total(count) AS n FROM losses WHERE kind LIKE 'tags%'").value(0)["n"].toInteger();
     QVERIFY(lost > 1);
-    QCOMPARE(box.report("scopes", {"--tag", "i=0..2000000"}).integer("flood", "count") + lost, calls + 1);
+    QCOMPARE(box.report("scopes", {"--tag", "i=0..2000000"}).integer("flood", "count") + lost, calls + 5);
+  }
+
+  void the_worst_calls_keep_their_tags_when_max_size_drops_all_their_detail() {
+    const Sandbox box;
+    box.record({"--max-size", "2M", "--", "known_tagged", "heavy", "100000"});
+    QVERIFY(box.report("losses").integer("thinned-calls", "count") > 0);
+    // A summary lists its 8 slowest calls, so these are the worst of all, wherever they lie.
+    const Rows worst = box.report("worst", {"--name", "work", "--limit", "8"});
+    QCOMPARE(worst.texts("tags").filter("id").size(), 8);
+    QCOMPARE(worst.texts("tags").filter("planted").size(), 1);
   }
 
   void a_bad_filter_says_what_is_wrong() {

@@ -10,11 +10,10 @@ using namespace cs::test;
 namespace {
 
 // Random ops of every kind, on a clock of any rate.
-CallCollector any_calls() {
-  CallCollector collector;
-  collector.clock = {any_in<Ticks>(0, 1000), 0,
-                     any_in<std::uint64_t>(ClockLine::one / 6, ClockLine::one * 42)};
-  CallTrack track(ThreadId{3}, collector);
+TrackOutput any_calls() {
+  TrackOutput output;
+  output.clock = {any_in<Ticks>(0, 1000), 0, any_in<std::uint64_t>(ClockLine::one / 6, ClockLine::one * 42)};
+  CallTrack track(ThreadId{3}, output);
   Ticks now = 1000;
   const Ticks longest = Ticks{1} << any_in(1, 34);
   for (int op = any_in(2, 400); op > 0; --op) {
@@ -30,7 +29,7 @@ CallCollector any_calls() {
     }
   }
   track.close_chunk();
-  return collector;
+  return output;
 }
 
 }  // namespace
@@ -41,7 +40,7 @@ class TestCodecs : public QObject {
  private Q_SLOTS:
   void chunks_give_back_the_calls_that_were_summarised() {
     QVERIFY(holds([] {
-      CallCollector written = any_calls();
+      TrackOutput written = any_calls();
       std::map<std::pair<Bucket, NameId>, DurationAccumulator> read;
       for (const ChunkRow& row : written.chunks) {
         std::int64_t calls = 0;
@@ -83,16 +82,16 @@ class TestCodecs : public QObject {
   }
 
   void a_clock_that_steps_back_gives_no_negative_duration() {
-    CallCollector collector;
-    CallTrack track(ThreadId{}, collector);
+    TrackOutput output;
+    CallTrack track(ThreadId{}, output);
     track.begin(NameId{}, 5000);
     track.end(4000);
     track.close_chunk();
     std::vector<Nanos> durations;
-    for_each_call(decode_chunk(collector.chunks.at(0).data),
+    for_each_call(decode_chunk(output.chunks.at(0).data),
                   [&](const Call& call) { durations.push_back(call.duration_ns); });
     QCOMPARE(durations, std::vector<Nanos>{0});
-    QCOMPARE(collector.clock_steps_back, 1);
+    QCOMPARE(output.clock_steps_back, 1);
   }
 };
 

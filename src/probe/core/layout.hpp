@@ -67,6 +67,7 @@ enum class Type : std::uint8_t {
   tag,              // value: for this thread's innermost open call
   span_tag,         // start, serial and how many tags the span had before, value
   tagged_span_end,  // start, end, serial and how many tags it has
+  refused_tag,  // none: a tag with this key did not fit, or with several keys if the name is `overflow_name`
 };
 
 inline constexpr unsigned time_shift = 64 - CYCLESCOPE_TIME_BITS_;
@@ -166,6 +167,7 @@ struct alignas(128) Slot {
   std::atomic<std::uint32_t> generation;   // the gate that the fields above and `first_block` belong to
   std::atomic<std::uint32_t> first_block;
   std::uint32_t unopened_calls;  // open calls whose begins the ring had no room for
+  std::uint32_t refused_tag;     // the key for a refused_tag record that the ring has no room for yet, or 0
 
   alignas(64) std::atomic<std::uint32_t> taken;
   std::atomic<std::int32_t> pid;

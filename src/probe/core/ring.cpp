@@ -135,7 +135,7 @@ Ring::Ring(Arena& arena) noexcept
   std::atomic_signal_fence(std::memory_order_seq_cst);
   if (slot->generation.load(std::memory_order_relaxed) != gate_) {
     break_nesting();
-    slot->unopened_calls = 0;
+    slot->unopened_calls = slot->refused_tag = 0;
     slot->folded_from.store(0, std::memory_order_relaxed);
     slot->first_block.store(layout::no_block, std::memory_order_relaxed);
     slot->generation.store(gate_, std::memory_order_release);
@@ -147,7 +147,7 @@ Ring::~Ring() {
     const bool inline_code_may_write =
         !refused_ && arena_.header.clock == detail::Clock::cycles &&
         slot_->first_block.load(std::memory_order_relaxed) != layout::no_block &&
-        slot_->folded_from.load(std::memory_order_relaxed) == 0;
+        slot_->folded_from.load(std::memory_order_relaxed) == 0 && slot_->refused_tag == 0;
     std::atomic_signal_fence(std::memory_order_seq_cst);
     __atomic_store_n(&writer_->state, inline_code_may_write ? gate_ : layout::writer_slow, __ATOMIC_RELAXED);
   }
@@ -171,15 +171,25 @@ std::uint64_t* Ring::room_for(std::uint32_t words) noexcept {
 
 std::uint64_t* Ring::reserve(std::uint32_t words) noexcept {
   constexpr std::uint32_t gap_words = 2;
-  const std::uint64_t folded_from = slot_ == nullptr ? 0 : slot_->folded_from.load(std::memory_order_relaxed);
-  std::uint64_t* room = slot_ == nullptr ? nullptr : room_for(folded_from == 0 ? words : gap_words + words);
-  refused_ = room == nullptr;
-  if (refused_ || folded_from == 0) return room;
-  room[0] = layout::extended(layout::Type::gap, 0, 1);
-  room[1] = folded_from;
-  publish(gap_words);
-  slot_->folded_from.store(0, std::memory_order_release);
-  return room + gap_words;
+  refused_ = true;
+  if (slot_ == nullptr) return nullptr;
+  const std::uint64_t folded_from = slot_->folded_from.load(std::memory_order_relaxed);
+  const std::uint32_t refused_tag = slot_->refused_tag;
+  std::uint64_t* room = room_for((folded_from == 0 ? 0 : gap_words) + (refused_tag == 0 ? 0 : 1) + words);
+  if (room == nullptr) return nullptr;
+  refused_ = false;
+  if (folded_from != 0) {
+    *room++ = layout::extended(layout::Type::gap, 0, 1);
+    *room++ = folded_from;
+    publish(gap_words);
+    slot_->folded_from.store(0, std::memory_order_release);
+  }
+  if (refused_tag != 0) {
+    *room++ = layout::extended(layout::Type::refused_tag, refused_tag, 0);
+    publish(1);
+    slot_->refused_tag = 0;
+  }
+  return room;
 }
 
 void Ring::publish(std::uint32_t words) noexcept {
@@ -218,6 +228,11 @@ void Ring::note_unopened_end() noexcept {
 bool Ring::innermost_is_known() const noexcept {
   return slot_ != nullptr &&
          (slot_->unopened_calls == 0 || writer_->nesting % (1U << nesting_depth_bits) != 0);
+}
+
+void Ring::note_refused_tag(std::uint32_t key) noexcept {
+  if (slot_ != nullptr)
+    slot_->refused_tag = slot_->refused_tag == 0 || slot_->refused_tag == key ? key : layout::overflow_name;
 }
 
 void Ring::note_folded(std::uint64_t start) noexcept {

@@ -39,6 +39,8 @@ class Ring {
   void note_unopened_end() noexcept;
   // Whether the recorder has been told of the innermost open call, if there is one.
   [[nodiscard]] bool innermost_is_known() const noexcept;
+  // Tells the recorder, as soon as there is room, that an earlier value of this key may not be the last.
+  void note_refused_tag(std::uint32_t key) noexcept;
 
   // Tells the recorder, as soon as there is room, that a call whose begin it has seen was folded.
   void note_folded(std::uint64_t start) noexcept;

@@ -60,8 +60,10 @@ void cyclescope_tag_slowly(cyclescope_tag_site* site, const char* key, uint64_t 
   if (arena == nullptr) return;
   const std::uint32_t id = probe::key_id(*arena, site, {key, key_size});
   probe::Ring ring(*arena);
-  if (!ring.innermost_is_known() || !probe::write_tag(ring, layout::Type::tag, id, {}, {kind, bits, text}))
-    probe::count_loss(*arena, layout::Loss::tags);
+  if (ring.innermost_is_known() && probe::write_tag(ring, layout::Type::tag, id, {}, {kind, bits, text}))
+    return;
+  ring.note_refused_tag(id);
+  probe::count_loss(*arena, layout::Loss::tags);
 }
 
 void cyclescope_span_tag(cyclescope_span* span, cyclescope_tag_part key, cyclescope_tag_part value) {
@@ -71,10 +73,7 @@ void cyclescope_span_tag(cyclescope_span* span, cyclescope_tag_part key, cyclesc
   if (span->tags == 0) span->serial = arena->header.tagged_spans.fetch_add(1, std::memory_order_relaxed);
   const std::uint32_t id = probe::key_id(*arena, nullptr, {key.text, key.bits});
   probe::Ring ring(*arena);
-  if (probe::write_tag(ring, layout::Type::span_tag, id,
-                       {span->start, layout::SpanTags{span->serial, span->tags}.word()}, value)) {
-    ++span->tags;
-  } else {
-    probe::count_loss(*arena, layout::Loss::tags);
-  }
+  // If this does not fit, the recorder finds one too few at the span's end, and counts them all as lost.
+  probe::write_tag(ring, layout::Type::span_tag, id,
+                   {span->start, layout::SpanTags{span->serial, span->tags++}.word()}, value);
 }

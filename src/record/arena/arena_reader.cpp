@@ -27,9 +27,7 @@ constexpr std::array<LossText, static_cast<std::size_t>(layout::Loss::kinds)> lo
      "thread"},
     {"unmapped-probes",
      "probes that could not map their memory, as under a low 'ulimit -v'; nothing from them is recorded"},
-    {"tags",
-     "tags that came, or whose calls began or ended, while the ring was full; a call may then show an "
-     "earlier value"},
+    {"tags", "tags that came, or whose calls began or ended, while the ring was full"},
 }};
 
 ThreadTable::Key key_of(const layout::Slot& slot) { return {slot.pid.load(), slot.tid.load()}; }

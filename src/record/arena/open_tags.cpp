@@ -4,7 +4,7 @@ namespace cs::record {
 namespace {
 
 constexpr std::size_t most_held_bytes = 16U << 20U;
-constexpr std::size_t most_waiting_calls = 1U << 16U;
+constexpr std::size_t most_open_spans = 1U << 16U;
 
 std::size_t bytes_of(const store::KeyedTag& tag) {
   const auto* text = std::get_if<std::string>(&tag.value);
@@ -20,14 +20,12 @@ std::size_t bytes_of(const OpenTags::List& list) {
 }  // namespace
 
 void OpenTags::set(List& list, store::KeyedTag tag) {
-  held_bytes_ -= bytes_of(list);
-  if (held_bytes_ < most_held_bytes) {
-    writer_.set(list, std::move(tag));
-  } else {
-    // An earlier value of the key must not pass for the last.
-    std::erase_if(list, [&](const store::KeyedTag& other) { return other.key == tag.key; });
-    writer_.count_loss(store::TagLoss::no_call);
+  if (held_bytes_ >= most_held_bytes) {
+    lose(list, tag.key);  // An earlier value must not pass for the last.
+    return writer_.count_loss(store::TagLoss::no_call);
   }
+  held_bytes_ -= bytes_of(list);
+  writer_.set(list, std::move(tag));
   held_bytes_ += bytes_of(list);
 }
 
@@ -41,31 +39,19 @@ void OpenTags::give(List& list, store::CallTrack& track) {
   release(list);
 }
 
-void OpenTags::lose(List& list) {
-  writer_.count_loss(store::TagLoss::no_call, list.size());
-  release(list);
-}
-
-// The oldest goes first. Most likely its end was folded, and will never come.
-template <typename Key, typename Held>
-void OpenTags::make_room(std::map<Key, Held>& waiting, auto list_of) {
-  while (!waiting.empty() && (waiting.size() >= most_waiting_calls || held_bytes_ > most_held_bytes / 4 * 3))
-    lose(std::invoke(list_of, waiting.extract(waiting.begin()).mapped()));
-}
-
-void OpenTags::park(List& list, NameId name, store::Ticks start) {
-  make_room(parked_, std::identity());
-  List& parked = parked_[{start, name}];
-  lose(parked);
-  parked.swap(list);
-}
-
-void OpenTags::give_parked(NameId name, store::Ticks start, store::CallTrack& track) {
-  if (auto parked = parked_.extract({start, name})) give(parked.mapped(), track);
+void OpenTags::lose(List& list, std::optional<store::TagKey> only) {
+  held_bytes_ -= bytes_of(list);
+  writer_.count_loss(store::TagLoss::no_call, std::erase_if(list, [&](const store::KeyedTag& tag) {
+                       return tag.key == only.value_or(tag.key);
+                     }));
+  held_bytes_ += bytes_of(list);
 }
 
 void OpenTags::add_to_span(SpanKey span, std::uint32_t index, std::optional<store::KeyedTag> tag) {
-  if (!spans_.contains(span)) make_room(spans_, &OfSpan::list);
+  // The oldest span makes room. Most likely its end was folded; if not, its end counts the loss.
+  while (!spans_.empty() && !spans_.contains(span) &&
+         (spans_.size() >= most_open_spans || held_bytes_ > most_held_bytes / 4 * 3))
+    release(spans_.extract(spans_.begin()).mapped().list);
   OfSpan& held = spans_[span];
   ++held.seen;
   if (!tag) return;
@@ -84,12 +70,14 @@ bool OpenTags::has_all_of_span(SpanKey span, std::uint32_t count) const {
   return held != spans_.end() && held->second.seen >= count;
 }
 
-void OpenTags::give_span(SpanKey span, store::CallTrack& track) {
-  if (auto held = spans_.extract(span)) give(held.mapped().list, track);
+void OpenTags::give_span(SpanKey span, std::uint32_t count, store::CallTrack& track) {
+  auto held = spans_.extract(span);
+  if (held && held.mapped().seen >= count) return give(held.mapped().list, track);
+  if (held) release(held.mapped().list);
+  writer_.count_loss(store::TagLoss::no_call, count);
 }
 
 void OpenTags::forget_all() {
-  for (auto& [key, list] : std::exchange(parked_, {})) release(list);
   for (auto& [key, held] : std::exchange(spans_, {})) release(held.list);
 }
 

@@ -6,7 +6,7 @@
 
 namespace cs::record {
 
-// What the rings of one arena share: the tags of calls that are on no thread's stack, and one limit on
+// What the rings of one arena share: the tags of spans, and one limit on
 // memory.
 class OpenTags {
  public:
@@ -16,13 +16,12 @@ class OpenTags {
 
   [[nodiscard]] store::TagWriter& writer() const { return writer_; }
 
-  // A list is filled with `set`, and emptied with one of the other three.
+  // A list is filled with `set`, and emptied with `give`, `lose` or `release`.
   void set(List& list, store::KeyedTag tag);
   void give(List& list, store::CallTrack& track);
-  void lose(List& list);
-  // The tags of a scope that has left its thread's stack wait here for its end.
-  void park(List& list, NameId name, store::Ticks start);
-  void give_parked(NameId name, store::Ticks start, store::CallTrack& track);
+  // Counts them as lost: all, or only the one with this key.
+  void lose(List& list, std::optional<store::TagKey> only = {});
+  void release(List& list);
 
   // A span's start and serial.
   using SpanKey = std::pair<store::Ticks, std::uint32_t>;
@@ -30,7 +29,8 @@ class OpenTags {
   // were set. `tag` is empty for one that has been counted as lost.
   void add_to_span(SpanKey span, std::uint32_t index, std::optional<store::KeyedTag> tag);
   [[nodiscard]] bool has_all_of_span(SpanKey span, std::uint32_t count) const;
-  void give_span(SpanKey span, store::CallTrack& track);
+  // With fewer than `count`, any of them might be out of date, so all are lost.
+  void give_span(SpanKey span, std::uint32_t count, store::CallTrack& track);
 
   // Their calls will not be seen to end, which is counted already.
   void forget_all();
@@ -42,13 +42,8 @@ class OpenTags {
     std::uint32_t seen = 0;
   };
 
-  void release(List& list);
-  template <typename Key, typename Held>
-  void make_room(std::map<Key, Held>& waiting, auto list_of);
-
   store::TagWriter& writer_;
   std::size_t held_bytes_ = 0;
-  std::map<std::pair<store::Ticks, NameId>, List> parked_;
   std::map<SpanKey, OfSpan> spans_;
 };
 
@@ -71,6 +66,9 @@ class StackTags {
   // The call at `depth` has left the stack. Returns its tags, which the caller empties, or null.
   OpenTags::List* leave(std::size_t depth) {
     return this->depth() == depth && used_ > 0 ? &calls_[--used_].list : nullptr;
+  }
+  void lose_everywhere(std::optional<store::TagKey> only) {
+    for (TaggedCall& call : std::span(calls_).first(used_)) all_.lose(call.list, only);
   }
 
  private:

@@ -138,6 +138,7 @@ void RingReader::read_extended(std::uint64_t word, std::span<const std::uint64_t
       return context_.unnested.note_begin(names.scope(id), time(0), {track_.thread(), ns_of(time(0))});
     case Type::span_end: return add_unnested(names.scope(id), time(0), time(1), std::nullopt);
     case Type::tag: return tags_.read_tag(word, payload);
+    case Type::refused_tag: return tags_.read_refused_tag(word);
     case Type::span_tag: return tags_.read_span_tag(word, payload);
     case Type::tagged_span_end:
       add_unnested(names.scope(id), time(0), time(1), std::nullopt);
@@ -173,7 +174,6 @@ void RingReader::read_exit(NameId name, Ticks start, Ticks end, Ticks self) {
 void RingReader::add_unnested(NameId name, Ticks start, Ticks end, std::optional<Ticks> self) {
   track_.add_unnested(name, believable(start), believable(end), self,
                       context_.unnested.note_end(name, start, track_.thread()));
-  if (self) context_.tags.give_parked(name, start, track_);
 }
 
 void RingReader::drop_folded(Ticks from) {
@@ -183,10 +183,12 @@ void RingReader::drop_folded(Ticks from) {
   }
 }
 
-void RingReader::abandon_innermost(bool certain) {
+void RingReader::abandon_innermost(bool ring_has_ended) {
   const store::CallTrack::Frame& frame = track_.frames().back();
-  context_.unnested.note_begin(frame.name, frame.start, {track_.thread(), frame.start_ns, certain});
-  tags_.note_unnested(context_.unnested.is_open(frame.name, frame.start));
+  const std::size_t tags = ring_has_ended ? tags_.note_left_open() : 0;
+  tags_.note_unnested();
+  context_.unnested.note_begin(frame.name, frame.start,
+                               {track_.thread(), frame.start_ns, ring_has_ended, tags});
   track_.drop();
 }
 

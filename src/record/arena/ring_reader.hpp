@@ -28,7 +28,7 @@ class RingReader {
   void add_unnested(NameId name, Ticks start, Ticks end, std::optional<Ticks> self);
   void read_unmatched_end() const;
   void drop_folded(Ticks from);
-  void abandon_innermost(bool certain = false);
+  void abandon_innermost(bool ring_has_ended = false);
 
   // A begin or an end holds only the low bits of its time. The rest come from this, which is later than them
   // all.

@@ -63,16 +63,29 @@ void RingTags::note_folded() {
   if (OpenTags::List* tags = stack_.leave(track_.frames().size())) context_.tags.lose(*tags);
 }
 
-void RingTags::note_unnested(bool may_end_elsewhere) {
+// Its tags may have been meant for the call around it, as when coroutines take turns, so they are dropped.
+void RingTags::note_unnested() {
   const store::CallTrack::Frame& frame = track_.frames().back();
   constexpr std::size_t most_followed = 1024;
   if (unnested_.size() == most_followed)
     unnested_.erase(unnested_.begin(), unnested_.begin() + most_followed / 2);
   unnested_.insert(std::ranges::upper_bound(unnested_, frame.start, {}, &std::pair<NameId, Ticks>::second),
                    {frame.name, frame.start});
+  note_folded();
+}
+
+std::size_t RingTags::note_left_open() {
   OpenTags::List* tags = stack_.leave(track_.frames().size());
-  if (tags == nullptr) return;
-  may_end_elsewhere ? context_.tags.park(*tags, frame.name, frame.start) : context_.tags.lose(*tags);
+  const std::size_t count = tags == nullptr ? 0 : tags->size();
+  if (tags != nullptr) context_.tags.release(*tags);
+  return count;
+}
+
+// Which of the open calls it was meant for is not known.
+void RingTags::read_refused_tag(std::uint64_t word) {
+  const std::uint32_t id = layout::name_of(word);
+  const std::optional<store::TagKey> key = context_.names.tag_key(id);
+  if (key || id == layout::overflow_name) stack_.lose_everywhere(key);
 }
 
 void RingTags::take_span_tag(std::uint64_t word, Payload payload) {
@@ -88,7 +101,7 @@ void RingTags::read_span_tag(std::uint64_t word, Payload payload) {
 // Rings are read one after another, so a span's end may be read before a tag that another thread had set.
 void RingTags::note_span_end(Ticks start, layout::SpanTags tags) {
   if (!context_.tags.has_all_of_span({start, tags.serial}, tags.count)) context_.look_ahead(*this);
-  context_.tags.give_span({start, tags.serial}, track_);
+  context_.tags.give_span({start, tags.serial}, tags.count, track_);
 }
 
 void RingTags::look_ahead(std::uint32_t position, std::uint32_t end) {

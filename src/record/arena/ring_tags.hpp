@@ -17,6 +17,7 @@ class RingTags {
   [[nodiscard]] std::size_t depth() const { return stack_.depth(); }
 
   void read_tag(std::uint64_t word, Payload payload);
+  void read_refused_tag(std::uint64_t word);
   void read_span_tag(std::uint64_t word, Payload payload);
   // Reads the tags of spans between two positions, before the rest of the records there are read.
   void look_ahead(std::uint32_t position, std::uint32_t end);
@@ -27,9 +28,12 @@ class RingTags {
   void note_end() {
     if (OpenTags::List* tags = stack_.leave(track_.frames().size() + 1)) context_.tags.give(*tags, track_);
   }
-  // These come just before the innermost call leaves the stack: it was folded, or it goes on unnested.
+  // These come just before the innermost call leaves the stack without ending. It was folded, or goes on
+  // unnested, or its ring has ended. In the last case its tags are a loss only if it ends after all, so this
+  // returns how many.
   void note_folded();
-  void note_unnested(bool may_end_elsewhere);
+  void note_unnested();
+  std::size_t note_left_open();
   // A span has just ended.
   void note_span_end(Ticks start, layout::SpanTags tags);
 

@@ -11,6 +11,7 @@ void UnnestedCalls::add(Key key, std::int64_t open, Begin begin) {
   const auto [entry, added] = entries_.try_emplace(key, Entry{0, begin});
   entry->second.open += open;
   if (entry->second.open == 0) {
+    builder_.tags().count_loss(store::TagLoss::no_call, begin.tags + entry->second.begin.tags);
     entries_.erase(entry);
   } else if (added && entries_.size() > max_entries) {
     entries_.erase(entry);

@@ -16,6 +16,7 @@ class UnnestedCalls {
     ThreadId thread{};
     Nanos start_ns = 0;
     bool certain = false;
+    std::size_t tags = 0;  // that it had, and that are lost if it ends
   };
   void note_begin(NameId name, store::Ticks start, Begin begin);
   // Returns whether the call has moved: its begin was on another thread, or has not been seen.

@@ -52,8 +52,8 @@ CREATE INDEX chunk_tags_by_time ON chunk_tags (from_ns, to_ns);
       std::vector<KeyedTag> tags;
       TagWriter& writer = cut.builder.tags();
       for (Tag& tag : reader.of(place)) {
-        if (const std::optional<TagKey> key = writer.key(tag.key))
-          writer.set(tags, {*key, std::move(tag.value)});
+        const std::optional<TagKey> key = writer.key(tag.key);
+        key ? writer.set(tags, {*key, std::move(tag.value)}) : writer.count_loss(TagLoss::too_many_keys);
       }
       writer.add(track, tags);
     }};

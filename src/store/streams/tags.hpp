@@ -9,6 +9,9 @@ namespace cs::store {
 // The keys that the calls of each scope have, in order. It is empty if the session has no tags.
 std::map<NameId, std::vector<std::string>> tag_keys(Session& session);
 
+// For a call whose chunk is gone. They are known only for about the 20 worst of each scope.
+Tags tags_of_worst_call(Session& session, NameId scope, const Outlier& call);
+
 // For one snapshot. It keeps what it has decoded, so a reader of many chunks calls `forget` now and then.
 class TagReader {
  public:

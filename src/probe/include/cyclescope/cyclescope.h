@@ -40,7 +40,7 @@ cyclescope_scope cyclescope_begin_string(const char* name, const char* file, uin
 typedef struct cyclescope_span {
   uint64_t start;
   uint32_t name;   /* 0 unless it is open, and the recorder has been told of it */
-  uint32_t tags;   /* how many have been written */
+  uint32_t tags;   /* how many have been set */
   uint32_t serial; /* tells it from another span of the same start, once it has tags */
 } cyclescope_span;
 
