@@ -15,11 +15,12 @@ namespace {
 constexpr std::string_view range_dots = "..";
 
 // A double would round a large integer.
-std::optional<Number> exact_number_in(std::string_view text) {
+std::optional<TagValue> exact_number_in(std::string_view text) {
   std::int64_t integer = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), integer);
   if (error == std::errc() && end == text.data() + text.size()) return integer;
-  return parse_number(text);
+  const std::optional<double> real = parse_number(text);
+  return real ? std::optional(tag_value_of(*real)) : std::nullopt;
 }
 
 }  // namespace
@@ -35,8 +36,6 @@ TagValue tag_value_of(double number) {
 TagValue tag_value_of(std::uint64_t number) {
   return number > INT64_MAX ? TagValue(fmt::to_string(number)) : TagValue(static_cast<std::int64_t>(number));
 }
-
-TagValue tag_value_of(std::string_view bytes) { return to_valid_utf8(bytes); }
 
 std::string text_of(const TagValue& value) {
   return std::visit([](const auto& held) { return fmt::to_string(held); }, value);
@@ -66,30 +65,39 @@ Cell json_cell(const Tags& tags) {
   return std::string(json.GetString(), json.GetSize());
 }
 
-TagCondition::TagCondition(std::string_view key, std::string_view value)
-    : key_(to_valid_utf8(key)), value_(to_valid_utf8(value)) {
-  const std::size_t dots = value.find(range_dots);
-  const std::optional<Number> lowest = exact_number_in(value.substr(0, dots));
-  const std::optional<Number> highest =
-      dots == std::string_view::npos ? lowest : exact_number_in(value.substr(dots + range_dots.size()));
-  if (lowest && highest) numbers_ = {*lowest, *highest};
+TagCondition::TagCondition(std::string key, const TagValue& lowest, const TagValue& highest)
+    : key_(std::move(key)) {
+  if (const auto* text = std::get_if<std::string>(&lowest)) {
+    text_ = *text;
+  } else {
+    numbers_.emplace(lowest, highest);
+  }
 }
 
 TagCondition TagCondition::parse(std::string_view text) {
   const std::size_t equals = text.find('=');
   if (equals == std::string_view::npos) throw Error("--tag takes KEY=VALUE or KEY=LOW..HIGH, not '{}'", text);
-  return {text.substr(0, equals), text.substr(equals + 1)};
+  const std::string_view value = text.substr(equals + 1);
+  TagCondition condition(to_valid_utf8(text.substr(0, equals)), to_valid_utf8(value));
+  const std::size_t dots = value.find(range_dots);
+  const std::optional<TagValue> lowest = exact_number_in(value.substr(0, dots));
+  const std::optional<TagValue> highest =
+      dots == std::string_view::npos ? lowest : exact_number_in(value.substr(dots + range_dots.size()));
+  if (lowest && highest) condition.numbers_.emplace(*lowest, *highest);
+  return condition;
 }
 
-std::string TagCondition::range_text(const TagValue& lowest, const TagValue& highest) {
+std::string TagCondition::value() const {
+  if (!numbers_) return text_.value_or("");
+  const auto& [lowest, highest] = *numbers_;
   return lowest == highest ? text_of(lowest)
                            : fmt::format("{}{}{}", text_of(lowest), range_dots, text_of(highest));
 }
 
 bool TagCondition::accepts(const TagValue& value) const {
   const std::optional<Number> number = number_of(value);
-  if (!number) return std::get<std::string>(value) == value_;
-  return numbers_ && *number >= numbers_->first && *number <= numbers_->second;
+  if (!number) return std::get<std::string>(value) == text_;
+  return numbers_ && number >= number_of(numbers_->first) && number <= number_of(numbers_->second);
 }
 
 bool TagCondition::holds_for(const Tags& tags) const {

@@ -5,13 +5,12 @@
 
 namespace cs {
 
-// A double is finite and not whole, and text is valid UTF-8. `tag_value_of` sees to that.
+// A double is finite and not whole, and text is valid UTF-8.
 using TagValue = std::variant<std::int64_t, double, std::string>;
 
 // Equal numbers give equal values. One that JSON or a signed integer cannot hold becomes its text.
 TagValue tag_value_of(double number);
 TagValue tag_value_of(std::uint64_t number);
-TagValue tag_value_of(std::string_view bytes);
 
 // Every digit of a number.
 std::string text_of(const TagValue& value);
@@ -28,17 +27,23 @@ using Tags = std::vector<Tag>;
 // The text of a JSON object, or missing if there are none.
 Cell json_cell(const Tags& tags);
 
-// A key, and a value as text. The value may also be a range of numbers that includes both its ends: 8..64.
+// What a call's tag of one key must be: one text, or a number within a range that includes both its ends.
 class TagCondition {
  public:
-  TagCondition(std::string_view key, std::string_view value);
-  // KEY=VALUE. Throws Error.
+  using Numbers = std::pair<TagValue, TagValue>;
+
+  TagCondition(std::string key, const TagValue& value) : TagCondition(std::move(key), value, value) {}
+  // The two are numbers, or the same text.
+  TagCondition(std::string key, const TagValue& lowest, const TagValue& highest);
+  // KEY=VALUE or KEY=LOW..HIGH. A user cannot say whether 64 is a number or text, so this accepts both.
+  // Throws Error.
   static TagCondition parse(std::string_view text);
-  static std::string range_text(const TagValue& lowest, const TagValue& highest);
 
   [[nodiscard]] const std::string& key() const { return key_; }
-  [[nodiscard]] const std::string& value() const { return value_; }
-  [[nodiscard]] std::string text() const { return key_ + '=' + value_; }
+  [[nodiscard]] const std::optional<Numbers>& numbers() const { return numbers_; }
+  // "64" or "8..64"
+  [[nodiscard]] std::string value() const;
+  [[nodiscard]] std::string text() const { return key_ + '=' + value(); }
 
   [[nodiscard]] bool accepts(const TagValue& value) const;
   [[nodiscard]] bool holds_for(const Tags& tags) const;
@@ -46,8 +51,8 @@ class TagCondition {
 
  private:
   std::string key_;
-  std::string value_;
-  std::optional<std::pair<Number, Number>> numbers_;  // the lowest and the highest that it accepts
+  std::optional<std::string> text_;
+  std::optional<Numbers> numbers_;
 };
 
 }  // namespace cs

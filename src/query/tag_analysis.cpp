@@ -37,7 +37,7 @@ double binomial_tail(std::int64_t least, std::int64_t trials, double chance) {
 bool is_suspect(const ScopeTags& scope, const TagGroup& group) {
   const double share = scope.share_of(group);
   const std::int64_t trials = scope.in_tail - group.in_tail + group.runs_in_tail;
-  return group.value && scope.tail_share_of(group) >= share + least_excess_share &&
+  return group.condition && scope.tail_share_of(group) >= share + least_excess_share &&
          std::min<std::int64_t>(group.runs_in_tail, group.periods_in_tail) >= least_periods &&
          static_cast<double>(group.runs_in_tail) > share * static_cast<double>(trials) &&
          binomial_tail(group.runs_in_tail, trials, share) * static_cast<double>(scope.groups.size()) <
@@ -266,10 +266,9 @@ class TagAnalyser {
         result.groups.push_back({name,
                                  key.grouping.is_rest(index)
                                      ? std::nullopt
-                                     : std::optional(TagCondition::range_text(*group.lowest, *group.highest)),
+                                     : std::optional(TagCondition(name, *group.lowest, *group.highest)),
                                  group.calls.take(), group.in_tail, group.runs_in_tail,
                                  static_cast<int>(group.periods_in_tail.count())});
-        if (number_of(*group.lowest)) result.groups.back().numbers.emplace(*group.lowest, *group.highest);
       }
     }
     for (TagGroup& group : result.groups) group.is_suspect = is_suspect(result, group);
@@ -366,8 +365,7 @@ std::optional<Suspect> Suspects::of(Session& session, const WorstCall& call, con
   std::optional<Suspect> strongest;
   for (const TagGroup& group : scope.groups) {
     if (!group.is_suspect) continue;
-    const Suspect suspect{{group.key, group.label()},
-                          scope.share_of(group),
+    const Suspect suspect{group.condition.value(), scope.share_of(group),
                           scope.tail_share_of(group).value_or(0),
                           analysis.is_estimate || session.progress().calls != as_of_->calls};
     if (suspect.condition.holds_for(tags) &&

@@ -8,7 +8,7 @@ namespace cs::query {
 // The calls of a scope that have one value of a key, or a value in one range.
 struct TagGroup {
   std::string key;
-  std::optional<std::string> value;  // as a TagCondition takes it; empty for all the texts too rare to list
+  std::optional<TagCondition> condition;  // empty for all the texts that are too rare to list
   DurationSummary calls;
   std::int64_t in_tail = 0;
   // Unbroken runs of calls with this value that hold a call of the tail.
@@ -16,10 +16,8 @@ struct TagGroup {
   // Of 32 periods that each hold as many of the scope's calls, those in which it is in the tail.
   int periods_in_tail = 0;
   bool is_suspect = false;  // it is far more common in the tail than overall
-  std::optional<std::pair<TagValue, TagValue>>
-      numbers{};  // its lowest and highest, if its values are numbers
 
-  [[nodiscard]] std::string label() const { return value.value_or("(other values)"); }
+  [[nodiscard]] std::string label() const { return condition ? condition->value() : "(other values)"; }
 };
 
 struct ScopeTags {

@@ -4,8 +4,7 @@ namespace cs::query {
 namespace {
 
 struct SplitCandidate {
-  std::string value;
-  std::optional<std::pair<TagValue, TagValue>> numbers;
+  TagCondition condition;
   std::int64_t calls = 0;
   bool is_suspect = false;
 };
@@ -22,9 +21,10 @@ void join_neighbours(std::vector<SplitCandidate>& all) {
       if (reluctance(other) < reluctance(left)) left = other;
     }
     const SplitCandidate& right = all[left + 1];
-    const std::pair numbers(all[left].numbers->first, right.numbers->second);
-    all[left] = {TagCondition::range_text(numbers.first, numbers.second), numbers,
-                 all[left].calls + right.calls, all[left].is_suspect && right.is_suspect};
+    const TagCondition& first = all[left].condition;
+    all[left] = {{first.key(), first.numbers()->first, right.condition.numbers()->second},
+                 all[left].calls + right.calls,
+                 all[left].is_suspect && right.is_suspect};
     all.erase(all.begin() + static_cast<std::ptrdiff_t>(left) + 1);
   }
 }
@@ -40,15 +40,15 @@ void drop_the_rarest(std::vector<SplitCandidate>& all) {
 std::vector<SplitPart> plan_split(const ScopeTags& scope, const std::string& key) {
   std::vector<SplitCandidate> all;
   for (const TagGroup& group : scope.groups) {
-    if (group.key == key && group.value)
-      all.push_back({*group.value, group.numbers, group.calls.count, group.is_suspect});
+    if (group.key == key && group.condition)
+      all.push_back({*group.condition, group.calls.count, group.is_suspect});
   }
   const bool are_numbers =
-      std::ranges::all_of(all, [](const SplitCandidate& one) { return one.numbers.has_value(); });
+      std::ranges::all_of(all, [](const SplitCandidate& one) { return one.condition.numbers().has_value(); });
   are_numbers ? join_neighbours(all) : drop_the_rarest(all);
   std::vector<SplitPart> parts;
   parts.reserve(all.size() + 1);
-  for (const SplitCandidate& one : all) parts.push_back({TagCondition(key, one.value), one.is_suspect});
+  for (const SplitCandidate& one : all) parts.push_back({one.condition, one.is_suspect});
   parts.emplace_back();
   return parts;
 }

@@ -246,14 +246,14 @@ ValuePoint point_of(const FormulaValue& value, TimeRange during) {
 }
 
 template <typename Point, typename Fill>
-Track<Point> Timelines::track(Cache<Point>& cache, Series series, TimeRange range, Nanos column_ns, Fill fill,
+Curve<Point> Timelines::curve(Cache<Point>& cache, Series series, TimeRange range, Nanos column_ns, Fill fill,
                               int first_level) {
   constexpr std::size_t max_points = 150'000;
   std::size_t points = 0;
   for (const auto& [grid, known] : cache) points += known.size() + 1;
   if (points > max_points) cache.clear();
 
-  Track<Point> result{{}, column_ns};
+  Curve<Point> result{{}, column_ns};
   for (range = range.within(session_.progress().range()); !range.empty();) {
     const auto [width_ns, until_ns] = column_at(session_, range.from, column_ns, first_level);
     add_columns(cache[{series, width_ns}], range.within({0, until_ns}), width_ns, fill, result.points);
@@ -293,7 +293,7 @@ void Timelines::add_columns(std::map<Nanos, std::optional<Point>>& known, TimeRa
   }
 }
 
-Track<DurationPoint> Timelines::durations(Series series, const View& view) {
+Curve<DurationPoint> Timelines::durations(Series series, const View& view) {
   const Nanos wanted_ns = affordable_column(durations_, series, view);
   const bool coarse =
       wanted_ns < width_of(0) && (view.effort == 1 || view.range.length() > width_of(0)) &&
@@ -301,13 +301,13 @@ Track<DurationPoint> Timelines::durations(Series series, const View& view) {
        : series.measure == Measure::stalls
            ? session_.schedule_bytes_in(view.range) > usual_calls * view.effort
            : events_in(session_, view.range) > usual_rows * view.effort);
-  auto result = track(durations_, series, view.range, coarse ? width_of(0) : wanted_ns,
+  auto result = curve(durations_, series, view.range, coarse ? width_of(0) : wanted_ns,
                       [&](Run<DurationPoint>& run) { fill_durations(session_, series, run); });
   result.coarse = coarse || wanted_ns > column_for(view);
   return result;
 }
 
-Track<ValuePoint> Timelines::values(CounterId id, const View& view) {
+Curve<ValuePoint> Timelines::values(CounterId id, const View& view) {
   if (session_.formulas() != saved_formulas_) values_.clear();
   saved_formulas_ = session_.formulas();
   std::optional<Formulas> formulas;
@@ -325,7 +325,7 @@ Track<ValuePoint> Timelines::values(CounterId id, const View& view) {
       rows += session_.samples(bucket, inputs.front()).count;
     coarse = rows > usual_rows * view.effort;
   }
-  auto result = track(
+  auto result = curve(
       values_, Series::of(Measure::samples, id), view.range, coarse ? width_of(level) : wanted_ns,
       [&](Run<ValuePoint>& run) {
         formulas ? fill_formula(session_, *formulas, *counter, run) : fill_values(session_, *counter, run);
@@ -352,12 +352,12 @@ Track<ValuePoint> Timelines::values(CounterId id, const View& view) {
   return result;
 }
 
-Track<EventPoint> Timelines::events(const View& view) {
+Curve<EventPoint> Timelines::events(const View& view) {
   constexpr Series all{Measure::event_costs, Series::id_limit};
   const Nanos wanted_ns = affordable_column(events_, all, view);
   const bool coarse = wanted_ns < width_of(0) && view.range.length() > width_of(0) &&
                       events_in(session_, view.range) > usual_rows * view.effort;
-  auto result = track(events_, all, view.range, coarse ? width_of(0) : wanted_ns,
+  auto result = curve(events_, all, view.range, coarse ? width_of(0) : wanted_ns,
                       [&](Run<EventPoint>& run) { fill_events(session_, run); });
   result.coarse = coarse || wanted_ns > column_for(view);
   return result;

@@ -43,7 +43,7 @@ struct EventPoint {
 
 // Points are in order of time. Columns with nothing in them have none.
 template <typename Point>
-struct Track {
+struct Curve {
   std::vector<Point> points;
   Nanos column_ns = 1;
   bool coarse = false;  // a greater effort would give narrower columns
@@ -60,18 +60,18 @@ class Timelines {
  public:
   explicit Timelines(Session& session) : session_(session) {}
 
-  Track<DurationPoint> durations(Series series, const View& view);
+  Curve<DurationPoint> durations(Series series, const View& view);
   // Of a counter or a saved formula. With the samples on either side of the range, so that a line reaches the
   // edges.
-  Track<ValuePoint> values(CounterId id, const View& view);
-  Track<EventPoint> events(const View& view);
+  Curve<ValuePoint> values(CounterId id, const View& view);
+  Curve<EventPoint> events(const View& view);
 
  private:
   template <typename Point>
   using Cache = std::map<std::pair<Series, Nanos>, std::map<Nanos, std::optional<Point>>>;
 
   template <typename Point, typename Fill>
-  Track<Point> track(Cache<Point>& cache, Series series, TimeRange range, Nanos column_ns, Fill fill,
+  Curve<Point> curve(Cache<Point>& cache, Series series, TimeRange range, Nanos column_ns, Fill fill,
                      int first_level = 0);
   template <typename Point, typename Fill>
   void add_columns(std::map<Nanos, std::optional<Point>>& known, TimeRange range, Nanos column_ns, Fill fill,

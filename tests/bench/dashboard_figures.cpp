@@ -29,7 +29,7 @@ class Frames : public QObject {
     if (event->type() != QEvent::Paint) return false;
     Nanos longest_ns = 0;
     const TimeRange visible = session_.window.visible();
-    for (const query::DurationPoint& point : session_.timeline_feed.tracks().durations.points) {
+    for (const query::DurationPoint& point : session_.timeline_feed.curves().durations.points) {
       if (visible.contains(point.worst.end_ns)) longest_ns = std::max(longest_ns, point.worst.duration_ns);
     }
     if (seen.empty() || visible != std::exchange(visible_, visible))

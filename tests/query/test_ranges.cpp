@@ -162,7 +162,7 @@ class TestRanges : public QObject {
     QVERIFY(holds([&] {
       const View view{any_range().within(session_->progress().range()), any_in(2, 300)};
       const NameId name = any_scope();
-      const Track<DurationPoint> track = timelines.durations(Series::of(Measure::calls, name), view);
+      const Curve<DurationPoint> track = timelines.durations(Series::of(Measure::calls, name), view);
       RC_ASSERT(std::ssize(track.points) <= 2 * view.columns + 2);
       std::size_t in_view = 0;
       for (const DurationPoint& point : track.points) {

@@ -84,9 +84,10 @@ class TestTags : public QObject {
         return call;
       });
       RC_PRE(!tagged.made.front().tags.empty());
-      Question question{.name = "work",
-                        .tags = {{"a", any_in(0, 2) == 0 ? "-1..1.5" : text_of(any_value())}}};
-      if (tagged.made.front().tags.size() == 2) question.tags.emplace_back("b", "0..2");
+      Question question{
+          .name = "work",
+          .tags = {any_in(0, 2) == 0 ? TagCondition("a", -1, 1.5) : TagCondition("a", any_value())}};
+      if (tagged.made.front().tags.size() == 2) question.tags.emplace_back("b", 0, 2);
       QStringList rows;
       Nanos total_ns = 0;
       Nanos worst_ns = 0;
@@ -116,6 +117,8 @@ class TestTags : public QObject {
     QVERIFY(TagCondition::parse("k=-3..-1").accepts(-1.5));
     QVERIFY(!TagCondition::parse("k=-3..-1").accepts(-0.5));
     QVERIFY(TagCondition::parse("k=1..2").accepts("1..2"));
+    QVERIFY(!TagCondition("k", "1..5").accepts(std::int64_t{3}));
+    QVERIFY(!TagCondition("k", 3).accepts("3"));
     QVERIFY(TagCondition::parse("k=a=b").accepts("a=b"));
   }
 
@@ -146,7 +149,8 @@ class TestTags : public QObject {
     QCOMPARE(rows.size(), 16);
     for (const QString& row : rows) {
       CHECK_BETWEEN(row.section('|', 1).toInt(), 1000, 1500);
-      QCOMPARE(tagged.shown("scopes", {"count"}, {.tags = {{"size", row.section('|', 0, 0).toStdString()}}}),
+      QCOMPARE(tagged.shown("scopes", {"count"},
+                            {.tags = {TagCondition::parse("size=" + row.section('|', 0, 0).toStdString())}}),
                row.section('|', 1));
     }
     QCOMPARE(tagged.suspects(), "size=" + rows.last().section('|', 0, 0));

@@ -155,7 +155,7 @@ class TestWorkbench : public QObject {
     QVERIFY(has_at(worst_ns, is_blue) && !has_at(worst_ns, is_red));
     QVERIFY(!has_at(worst_ns / 2, is_blue));
     float calls = 0;
-    for (const query::DurationPoint& point : user.session().timeline_feed.tracks().durations.points) {
+    for (const query::DurationPoint& point : user.session().timeline_feed.curves().durations.points) {
       for (const query::HeatCell& cell : point.heat) calls += cell.count;
     }
     QCOMPARE(calls, 1001.0F);
@@ -281,7 +281,7 @@ class TestWorkbench : public QObject {
     user.press(Qt::Key_I);
     user.settle();
     QStringList labels;
-    for (const query::InstanceTrack& row : user.session().timeline_feed.tracks().instances.begin()->second)
+    for (const query::InstanceCurve& row : user.session().timeline_feed.curves().instances.begin()->second)
       labels.append(QString::fromStdString(row.label));
     CHECK_CONTAINS(labels.join(' '), "frontend");
   }

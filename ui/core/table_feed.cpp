@@ -56,7 +56,7 @@ TableData read_tags(SessionReader& reader, TimeRange range, const std::optional<
   for (auto& [id, its_tags] : analysis.scopes) {
     std::ranges::stable_partition(its_tags.groups, &query::TagGroup::is_suspect);
     for (const query::TagGroup& group : its_tags.groups)
-      data.targets.push_back(group.value ? RowTarget(TagCondition(group.key, *group.value)) : RowTarget());
+      data.targets.push_back(group.condition ? RowTarget(*group.condition) : RowTarget());
   }
   data.page.table = query::tags_table(reader.session, analysis);
   return data;

@@ -21,7 +21,7 @@ TimelineFeed::TimelineFeed(SessionReaders& readers, const TimeWindow& window, co
   connect(&window, &TimeWindow::changed, this, &TimelineFeed::refresh);
   connect(&lanes, &LaneChoice::changed, this, &TimelineFeed::refresh);
   connect(&subjects, &SubjectChoice::timed_subject_changed, this, [this] {
-    tracks_.durations = tracks_.percentiles = {};
+    curves_.durations = curves_.percentiles = {};
     for (const Topic topic : {Topic::timeline, Topic::refined_timeline, Topic::overview})
       readers_.plots.cancel(topic);
   });
@@ -39,11 +39,11 @@ void TimelineFeed::set_plot_width(int pixels) {
 }
 
 void TimelineFeed::refresh() {
-  read_tracks(1);
+  read_curves(1);
   read_call_lanes(1);
 }
 
-void TimelineFeed::read_tracks(int effort) {
+void TimelineFeed::read_curves(int effort) {
   readers_.plots.cancel(Topic::refined_timeline);
   // A view that follows the live edge has most of its columns cached, so it can afford more detail.
   const query::TimelineRequest request{{window_.visible(), pixels_ * 2 / 3, window_.following() ? 4 : effort},
@@ -55,11 +55,11 @@ void TimelineFeed::read_tracks(int effort) {
       [request](SessionReader& reader) {
         return query::read_timeline(reader.session, reader.timelines, request);
       },
-      [this, effort, view = request.view](query::TimelineTracks data) {
-        tracks_ = std::move(data);
+      [this, effort, view = request.view](query::TimelineCurves data) {
+        curves_ = std::move(data);
         Q_EMIT changed();
-        if (tracks_.coarse && effort == 1 && !window_.following() && view.range == window_.visible())
-          read_tracks(refining_effort);
+        if (curves_.coarse && effort == 1 && !window_.following() && view.range == window_.visible())
+          read_curves(refining_effort);
       });
 }
 
@@ -112,7 +112,7 @@ void TimelineFeed::refresh_overview() {
        view = query::View{window_.whole(), pixels_ / 3, 2}](SessionReader& reader) {
         return query::read_overview(reader.timelines, subject, view);
       },
-      [this](query::TimelineTracks overview) {
+      [this](query::TimelineCurves overview) {
         overview_ = std::move(overview);
         Q_EMIT overview_changed();
       });

@@ -4,7 +4,7 @@
 #include "core/lane_choice.hpp"
 #include "core/spotlight.hpp"
 #include "query/call_lanes.hpp"
-#include "query/timeline_tracks.hpp"
+#include "query/timeline_curves.hpp"
 
 namespace cs::ui {
 
@@ -14,15 +14,15 @@ class TimelineFeed : public QObject {
   TimelineFeed(SessionReaders& readers, const TimeWindow& window, const query::Outline& outline,
                const SubjectChoice& subjects, const LaneChoice& lanes, const Spotlight& spotlight);
 
-  [[nodiscard]] const query::TimelineTracks& tracks() const { return tracks_; }
+  [[nodiscard]] const query::TimelineCurves& curves() const { return curves_; }
   [[nodiscard]] const query::CallLanes& call_lanes() const { return call_lanes_; }
-  [[nodiscard]] const query::TimelineTracks& overview() const { return overview_; }
-  // Whether the tracks are for the range in view, although finer ones may follow.
+  [[nodiscard]] const query::TimelineCurves& overview() const { return overview_; }
+  // Whether the curves are for the range in view, although finer ones may follow.
   [[nodiscard]] bool is_current() const {
-    return tracks_.range == window_.visible() &&
+    return curves_.range == window_.visible() &&
            (!wants_call_lanes() || call_lanes_.range == window_.visible());
   }
-  // Whether an empty track may yet be filled.
+  // Whether an empty curve may yet be filled.
   [[nodiscard]] bool busy() const { return readers_.busy(); }
 
   void set_plot_width(int pixels);
@@ -34,7 +34,7 @@ class TimelineFeed : public QObject {
   void overview_changed();
 
  private:
-  void read_tracks(int effort);
+  void read_curves(int effort);
   [[nodiscard]] bool wants_call_lanes() const;
   void read_call_lanes(int effort);
 
@@ -46,8 +46,8 @@ class TimelineFeed : public QObject {
   const Spotlight& spotlight_;
 
   int pixels_ = 900;
-  query::TimelineTracks tracks_;
-  query::TimelineTracks overview_;
+  query::TimelineCurves curves_;
+  query::TimelineCurves overview_;
   query::CallLanes call_lanes_;
 };
 

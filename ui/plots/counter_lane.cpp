@@ -19,10 +19,10 @@ double limit_for(double value) {
 
 }  // namespace
 
-const query::Track<ValuePoint>& CounterLane::track() const {
-  static const query::Track<ValuePoint> none;
-  const auto found = tracks().values.find(id_);
-  return found == tracks().values.end() ? none : found->second;
+const query::Curve<ValuePoint>& CounterLane::curve() const {
+  static const query::Curve<ValuePoint> none;
+  const auto found = curves().values.find(id_);
+  return found == curves().values.end() ? none : found->second;
 }
 
 void CounterLane::refresh() {
@@ -39,11 +39,11 @@ void CounterLane::refresh() {
   };
   bool estimated = false;
   const ValuePoint* previous = nullptr;
-  for (const ValuePoint& point : track().points) {
+  for (const ValuePoint& point : curve().points) {
     const bool after_a_pause =
         previous != nullptr && (counter().origin == CounterOrigin::value
                                     ? has_pause({previous->during.to, point.during.from})
-                                    : point.during.from > previous->during.to + track().column_ns);
+                                    : point.during.from > previous->during.to + curve().column_ns);
     if (!point.mean || after_a_pause) line_.add_gap();
     const ValuePoint* before = std::exchange(previous, &point);
     if (!point.mean) continue;
@@ -68,7 +68,7 @@ void CounterLane::refresh() {
 void CounterLane::fit_axis() {
   QCPRange range(0, 0);
   bool any = false;
-  for (const ValuePoint& point : track().points) {
+  for (const ValuePoint& point : curve().points) {
     any |= point.mean.has_value();
     if (point.mean) range.expand(QCPRange(std::max(point.min, -1e240), std::min(point.max, 1e240)));
   }
@@ -94,7 +94,7 @@ void CounterLane::fit_axis() {
 
 void CounterLane::paint_data(QPainter& painter) const {
   const QColor colour = faded(colours().nth(outline().rank_of(id_)), 0.45F);
-  for (const ValuePoint& point : track().points) {
+  for (const ValuePoint& point : curve().points) {
     if (!point.mean || point.min == point.max) continue;
     const int left = qRound(x_of(point.during.from));
     const int top = qRound(y_axis().coordToPixel(point.max));
@@ -104,7 +104,7 @@ void CounterLane::paint_data(QPainter& painter) const {
 }
 
 const ValuePoint* CounterLane::point_at(Nanos time_ns) const {
-  const std::vector<ValuePoint>& points = track().points;
+  const std::vector<ValuePoint>& points = curve().points;
   const auto next = std::partition_point(points.begin(), points.end(),
                                          [&](const ValuePoint& point) { return point.during.to < time_ns; });
   if (counter().kind == CounterKind::gauge) return next == points.begin() ? nullptr : &*std::prev(next);

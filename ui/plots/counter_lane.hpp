@@ -22,7 +22,7 @@ class CounterLane final : public Lane {
 
  private:
   [[nodiscard]] const Counter& counter() const { return outline().counter(id_); }
-  [[nodiscard]] const query::Track<query::ValuePoint>& track() const;
+  [[nodiscard]] const query::Curve<query::ValuePoint>& curve() const;
   [[nodiscard]] const query::ValuePoint* point_at(Nanos time_ns) const;
   void fit_axis();
 

@@ -29,7 +29,7 @@ DurationLane::DurationLane(Plot& plot, const TimelineContext& context) : Lane(pl
 }
 
 void DurationLane::refresh() {
-  const auto& [points, column_ns, coarse] = tracks().durations;
+  const auto& [points, column_ns, coarse] = curves().durations;
   std::int64_t calls = 0;
   std::int64_t stretches = 0;
   for (Nanos end_ns = -end_of_time; const DurationPoint& point : points) {
@@ -63,14 +63,14 @@ void DurationLane::refresh() {
 }
 
 void DurationLane::add_percentiles() {
-  const query::Track<DurationPoint>& track = tracks().percentiles;
+  const query::Curve<DurationPoint>& curve = curves().percentiles;
   const Nanos end_ns = outline().digest.progress.end_ns;
   for (const auto& [line, figure] :
        {std::pair{&p50_, &DurationPoint::p50_ns}, std::pair{&p99_, &DurationPoint::p99_ns}}) {
     Nanos previous_ns = 0;
-    for (const DurationPoint& point : track.points) {
+    for (const DurationPoint& point : curve.points) {
       const std::optional<Nanos>& value = point.*figure;
-      if (point.during.from - std::exchange(previous_ns, point.during.to) > 3 * track.column_ns || !value)
+      if (point.during.from - std::exchange(previous_ns, point.during.to) > 3 * curve.column_ns || !value)
         line->add_gap();
       if (value)
         line->add((point.during.from + std::min(point.during.to, end_ns)) / 2, duration_height_of(*value));
@@ -92,9 +92,9 @@ void DurationLane::fit_axis(Nanos lowest_ns, Nanos highest_ns) {
 
 // Strength follows the logarithm of the count, so that one call still shows beside a million.
 void DurationLane::paint_heat(QPainter& painter) const {
-  const std::vector<DurationPoint>& points = tracks().durations.points;
+  const std::vector<DurationPoint>& points = curves().durations.points;
   const auto weight = [&](const DurationPoint& point, const query::HeatCell& cell) {
-    return std::log(std::max(cell.count * static_cast<float>(tracks().durations.column_ns) /
+    return std::log(std::max(cell.count * static_cast<float>(curves().durations.column_ns) /
                                  static_cast<float>(point.during.length()),
                              1.0F));
   };
@@ -119,7 +119,7 @@ void DurationLane::paint_heat(QPainter& painter) const {
 void DurationLane::paint_data(QPainter& painter) const {
   if (context().lanes.shows_heat_map()) paint_heat(painter);
 
-  const std::vector<DurationPoint>& points = tracks().durations.points;
+  const std::vector<DurationPoint>& points = curves().durations.points;
   for (const DurationPoint& point : points) {
     if (point.folded)
       painter.fillRect(QRectF(QPointF(x_of(point.during.from), axes().top()),
@@ -133,7 +133,7 @@ void DurationLane::paint_data(QPainter& painter) const {
 }
 
 const DurationPoint* DurationLane::point_near(double x) const {
-  const auto& [points, column_ns, coarse] = tracks().durations;
+  const auto& [points, column_ns, coarse] = curves().durations;
   const double reach =
       std::max(5.0, static_cast<double>(column_ns) / static_cast<double>(ns_per_pixel()) / 2);
   const DurationPoint* slowest = nullptr;
@@ -153,7 +153,7 @@ void DurationLane::paint_heading(QPainter& painter, std::optional<Nanos> cursor_
   std::array<std::optional<double>, 3> figures;
   if (const DurationPoint* point = cursor_ns ? point_near(x_of(*cursor_ns)) : nullptr) {
     figures = {point->p50_ns, point->p99_ns, point->worst.duration_ns};
-    for (const DurationPoint& wide : tracks().percentiles.points) {
+    for (const DurationPoint& wide : curves().percentiles.points) {
       if (wide.during.contains(point->during.from)) figures = {wide.p50_ns, wide.p99_ns, figures[2]};
     }
   } else if (!cursor_ns && all.subject == subject) {

@@ -8,12 +8,12 @@
 namespace cs::ui {
 
 void EventLane::paint_data(QPainter& painter) const {
-  for (const query::EventPoint& point : tracks().events.points) {
+  for (const query::EventPoint& point : curves().events.points) {
     painter.fillRect(qRound(x_of(point.time_ns)) - 1, axes().top() + 3, 2, axes().height() - 6,
                      colours().nth(index_of(point.rarest_type)));
   }
   // Each type is named once, beside its first tick that has room.
-  const std::vector<query::EventPoint>& points = tracks().events.points;
+  const std::vector<query::EventPoint>& points = curves().events.points;
   painter.setFont(small_font());
   std::set<NameId> named;
   for (auto point = points.begin(); point != points.end() && named.size() < 12; ++point) {
@@ -30,7 +30,7 @@ void EventLane::paint_data(QPainter& painter) const {
 }
 
 std::optional<Lane::Hint> EventLane::hint_at(QPoint pointer) const {
-  const std::vector<query::EventPoint>& points = tracks().events.points;
+  const std::vector<query::EventPoint>& points = curves().events.points;
   const auto distance = [&](const query::EventPoint& point) {
     return std::abs(x_of(point.time_ns) - pointer.x());
   };

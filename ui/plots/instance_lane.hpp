@@ -18,7 +18,7 @@ class InstanceLane final : public Lane {
   [[nodiscard]] std::optional<Hint> hint_at(QPoint pointer) const override;
 
  private:
-  [[nodiscard]] const std::vector<query::InstanceTrack>& rows() const;
+  [[nodiscard]] const std::vector<query::InstanceCurve>& rows() const;
   [[nodiscard]] int row_height() const { return rows().size() <= 16 ? 15 : 5; }
   [[nodiscard]] double highest() const;
 

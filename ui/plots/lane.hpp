@@ -38,7 +38,7 @@ class Lane {
 
   // The height at which the lane draws the opened call, if it draws it.
   [[nodiscard]] virtual std::optional<int> y_of_moment() const { return std::nullopt; }
-  // Takes in the feed's latest tracks.
+  // Takes in the feed's latest curves.
   virtual void refresh() {}
   // Paints what lies below the curves.
   virtual void paint_data(QPainter& /*painter*/) const {}
@@ -50,7 +50,7 @@ class Lane {
   [[nodiscard]] const TimelineContext& context() const { return context_; }
   [[nodiscard]] TimeWindow& window() const { return context_.window; }
   [[nodiscard]] const query::Outline& outline() const { return context_.outline(); }
-  [[nodiscard]] const query::TimelineTracks& tracks() const { return context_.feed.tracks(); }
+  [[nodiscard]] const query::TimelineCurves& curves() const { return context_.feed.curves(); }
   [[nodiscard]] const query::CallLanes& call_lanes() const { return context_.feed.call_lanes(); }
   [[nodiscard]] QCPAxis& y_axis() const { return *axes_->axis(QCPAxis::atLeft); }
   [[nodiscard]] double x_of(Nanos time_ns) const {

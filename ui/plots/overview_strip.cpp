@@ -38,8 +38,8 @@ QPolygonF OverviewStrip::shape() const {
   QPolygonF points;
   for (const query::DurationPoint& point : feed_.overview().durations.points)
     points.append({x_of(point.worst.end_ns), std::sqrt(point.worst.duration_ns)});
-  for (const auto& [counter, track] : feed_.overview().values) {
-    for (const query::ValuePoint& point : track.points) {
+  for (const auto& [counter, curve] : feed_.overview().values) {
+    for (const query::ValuePoint& point : curve.points) {
       if (point.mean) points.append({x_of(point.during.to), point.max});
     }
   }

@@ -82,7 +82,7 @@ void Inspector::show_tags() {
   const query::Explanation& explained = spotlight_.inspection()->explanation;
   std::vector<ChipRow::Chip> chips;
   for (const Tag& tag : explained.tags) {
-    const TagCondition condition(tag.key, text_of(tag.value));
+    const TagCondition condition(tag.key, tag.value);
     chips.push_back({shown(condition.text()), condition, tags_.has(condition),
                      explained.suspect && explained.suspect->condition.key() == tag.key});
   }

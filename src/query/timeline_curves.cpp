@@ -1,17 +1,17 @@
-#include "query/timeline_tracks.hpp"
+#include "query/timeline_curves.hpp"
 
 #include "query/readings.hpp"
 
 namespace cs::query {
 namespace {
 
-Track<ValuePoint> read_values(Session& session, Timelines& timelines, CounterId id, const View& view) {
-  Track<ValuePoint> track = timelines.values(id, view);
-  undo_rate(session, id, track.points);
-  return track;
+Curve<ValuePoint> read_values(Session& session, Timelines& timelines, CounterId id, const View& view) {
+  Curve<ValuePoint> curve = timelines.values(id, view);
+  undo_rate(session, id, curve.points);
+  return curve;
 }
 
-std::vector<InstanceTrack> read_instances(Session& session, Timelines& timelines, CounterId whole,
+std::vector<InstanceCurve> read_instances(Session& session, Timelines& timelines, CounterId whole,
                                           View view) {
   view.columns /= 3;
   const TimeRange around{std::max<Nanos>(view.range.from - second, 0), view.range.to + second};
@@ -21,19 +21,19 @@ std::vector<InstanceTrack> read_instances(Session& session, Timelines& timelines
       busiest.emplace_back(-samples.sum, id);
   }
   std::sort(busiest.begin(), busiest.end());
-  std::map<CounterId, InstanceTrack> in_order;
-  for (const auto& [sum, id] : std::span(busiest).first(std::min(busiest.size(), InstanceTrack::most)))
+  std::map<CounterId, InstanceCurve> in_order;
+  for (const auto& [sum, id] : std::span(busiest).first(std::min(busiest.size(), InstanceCurve::most)))
     in_order[id] = {session.counter(id).instance, read_values(session, timelines, id, view)};
-  std::vector<InstanceTrack> tracks;
-  tracks.reserve(in_order.size());
-  for (auto& [id, track] : in_order) tracks.push_back(std::move(track));
-  return tracks;
+  std::vector<InstanceCurve> curves;
+  curves.reserve(in_order.size());
+  for (auto& [id, curve] : in_order) curves.push_back(std::move(curve));
+  return curves;
 }
 
 }  // namespace
 
-TimelineTracks read_timeline(Session& session, Timelines& timelines, const TimelineRequest& request) {
-  TimelineTracks data{request.view.range};
+TimelineCurves read_timeline(Session& session, Timelines& timelines, const TimelineRequest& request) {
+  TimelineCurves data{request.view.range};
   if (request.timed) {
     data.durations = timelines.durations(request.timed->series(), request.view);
     std::int64_t calls = 0;
@@ -54,8 +54,8 @@ TimelineTracks read_timeline(Session& session, Timelines& timelines, const Timel
   return data;
 }
 
-TimelineTracks read_overview(Timelines& timelines, const std::optional<Subject>& subject, const View& view) {
-  TimelineTracks data;
+TimelineCurves read_overview(Timelines& timelines, const std::optional<Subject>& subject, const View& view) {
+  TimelineCurves data;
   if (!subject) return data;
   if (subject->is_timed()) {
     data.durations = timelines.durations(subject->series(), view);
