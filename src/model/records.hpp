@@ -22,7 +22,8 @@ constexpr std::uint32_t index_of(Id id) {
 // Holds every 64-bit count exactly, as well as fractions.
 using Number = long double;
 
-enum class NameKind : std::uint8_t { scope, event_type, stall };
+// A turn's name is that of one thread's turns, and a pool's is that of the same turns for all like threads.
+enum class NameKind : std::uint8_t { scope, event_type, stall, turn, pool };
 
 // A stall is a stretch in which a thread was off its CPU.
 enum class StallKind : std::uint8_t { preempted, blocked };
@@ -36,7 +37,7 @@ struct Name {
   std::string text;
   std::string file;  // empty if unknown
   std::uint32_t line = 0;
-  // A stall's thread. It is empty if several threads share the name.
+  // The thread of a stall or a turn. It is empty if several threads share the name.
   std::optional<ThreadId> thread;
   std::optional<StallKind> stall;
 };

@@ -8,6 +8,8 @@ Subject::Kind subject_kind_of(NameKind kind) {
   switch (kind) {
     case NameKind::event_type: return Subject::Kind::event_type;
     case NameKind::stall: return Subject::Kind::stall;
+    case NameKind::turn: return Subject::Kind::turn;
+    case NameKind::pool: return Subject::Kind::pool;
     case NameKind::scope: break;
   }
   return Subject::Kind::scope;
@@ -19,6 +21,8 @@ Series Subject::series() const {
   switch (kind) {
     case Kind::event_type: return Series::of(Measure::event_costs, name_id());
     case Kind::stall: return Series::of(Measure::stalls, name_id());
+    case Kind::turn: return Series::of(Measure::turns, name_id());
+    case Kind::pool: return Series::of(Measure::pools, name_id());
     case Kind::counter: return {Measure::samples, index_of(counter_id())};
     case Kind::scope: break;
   }

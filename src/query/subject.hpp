@@ -8,7 +8,7 @@
 namespace cs::query {
 
 struct Subject {
-  enum class Kind : std::uint8_t { scope, event_type, stall, counter };
+  enum class Kind : std::uint8_t { scope, event_type, stall, turn, pool, counter };
 
   Kind kind = Kind::scope;
   std::variant<NameId, CounterId> id;
@@ -17,7 +17,7 @@ struct Subject {
   static Subject of(const Name& name);
   static Subject of(const Counter& counter) { return {Kind::counter, counter.id, counter.name}; }
 
-  // Scopes, event types and stalls have durations and a NameId. A counter has samples and a CounterId.
+  // A counter has samples and a CounterId. All the others have durations and a NameId.
   [[nodiscard]] bool is_timed() const { return kind != Kind::counter; }
   [[nodiscard]] NameId name_id() const { return std::get<NameId>(id); }
   [[nodiscard]] CounterId counter_id() const { return std::get<CounterId>(id); }

@@ -37,7 +37,7 @@ constexpr std::array kinds{
     TableKind{.name = "info", .write = write_info},
 };
 
-constexpr std::array<const char*, 3> kind_words{"scope", "event type", "stall"};
+constexpr std::array<const char*, 5> kind_words{"scope", "event type", "stall", "turn", "pool"};
 
 // An axis that is only an order measures nothing. A table that is all about durations gets no rows.
 class WithoutDurations final : public RowSink {

@@ -34,11 +34,13 @@ struct Thinned {
   bool operator==(const Thinned&) const = default;
 };
 
-enum class Measure : std::uint8_t { calls, event_costs, event_steps, samples, stalls };
+enum class Measure : std::uint8_t { calls, event_costs, event_steps, samples, stalls, turns, pools };
 
 constexpr Measure measure_of(NameKind kind) {
   return kind == NameKind::scope   ? Measure::calls
          : kind == NameKind::stall ? Measure::stalls
+         : kind == NameKind::turn  ? Measure::turns
+         : kind == NameKind::pool  ? Measure::pools
                                    : Measure::event_costs;
 }
 

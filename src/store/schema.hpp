@@ -23,7 +23,7 @@ void create_temporary_views(Database& database);
 void check_schema(Database& database);
 
 // Enumerations are stored as these words, in the order of their values.
-inline constexpr std::array<std::string_view, 3> name_kinds{"scope", "event", "stall"};
+inline constexpr std::array<std::string_view, 5> name_kinds{"scope", "event", "stall", "turn", "pool"};
 inline constexpr std::array<std::string_view, 2> stall_kinds{"preempted", "blocked"};
 inline constexpr std::array<std::string_view, 2> gap_kinds{"pause", "kernel-records"};
 inline constexpr std::array<std::string_view, 3> counter_kinds{"count", "gauge", "formula"};
@@ -47,6 +47,14 @@ inline constexpr const char* notes = "notes";
 inline constexpr const char* imported_from = "imported_from";
 inline constexpr const char* axis = "axis";            // set only if the axis is an order, and not time
 inline constexpr const char* no_causes = "no_causes";  // why the kernel's records were not kept
+// "late" if late calls and turns were sampled, or the rate of -F in hertz. It is not set if nothing was
+// watched.
+inline constexpr const char* stacks = "stacks";
+inline constexpr const char* no_stack_samples = "no_stack_samples";  // why running threads were not sampled
+inline constexpr const char* no_waits = "no_waits";                  // why blocked threads were not looked at
+inline constexpr const char* no_turns = "no_turns";
+// With a module's path after it: what to do about that module's missing symbols.
+inline constexpr std::string_view symbols_prefix = "symbols:";
 }  // namespace info_key
 
 }  // namespace cs::store
