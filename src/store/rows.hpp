@@ -54,6 +54,26 @@ struct ScheduleRow {
   Bytes data;
 };
 
+// Stack samples or waits, of any threads, that ended within one bucket of level 0.
+struct StackRow {
+  Nanos earliest_ns = end_of_time;  // the first start among them
+  Nanos needed_ns = end_of_time;    // the first moment that they may help to explain
+  Nanos to_ns = 0;                  // just after the last end
+  std::int64_t threads = 0;         // the `thread_bit` of each
+  std::int64_t count = 0;
+  Bytes data;
+};
+struct StackSampleRow : StackRow {};
+struct WaitRow : StackRow {};
+
+// It replaces the thread's open wait. With no data, the thread has none any more.
+struct OpenWaitRow {
+  ThreadId thread{};
+  Nanos from_ns = 0;
+  bool has_holder = false;
+  Bytes data{};
+};
+
 // To be added to a scope's totals for the whole session.
 struct ScopeTotals {
   NameId name{};
@@ -93,6 +113,9 @@ const Stream& stream_for(RowType<WorstTagRow> type);
 const Stream& stream_for(RowType<Fold> type);
 const Stream& stream_for(RowType<ScopeTotals> type);
 const Stream& stream_for(RowType<OpenCalls> type);
+const Stream& stream_for(RowType<StackSampleRow> type);
+const Stream& stream_for(RowType<WaitRow> type);
+const Stream& stream_for(RowType<OpenWaitRow> type);
 const Stream& stream_for(RowType<ScheduleRow> type);
 const Stream& stream_for(RowType<Gap> type);
 const Stream& stream_for(RowType<Event> type);

@@ -164,6 +164,16 @@ void SessionBuilder::add_schedule_row(const Schedule& schedule) {
   batch_.add(ScheduleRow{schedule.thread, during, encode(schedule)});
 }
 
+void SessionBuilder::add_stack_sample(StackSample sample) {
+  note_time(sample.time_ns);
+  stacks_.add(std::move(sample));
+}
+
+void SessionBuilder::add_wait(Wait wait) {
+  note_time(wait.during.to);
+  stacks_.add(std::move(wait));
+}
+
 void SessionBuilder::add_sample(const Sample& sample) {
   const Bucket bucket = Bucket::at(sample.time_ns, first_level_of(counters_.at(index_of(sample.counter))));
   samples_.at(bucket, Series::of(Measure::samples, sample.counter)).add(sample);
@@ -256,6 +266,7 @@ void SessionBuilder::collect_events_and_stalls() {
 }
 
 Batch SessionBuilder::seal(Nanos end_ns, Nanos sealed_ns) {
+  stacks_.move_into(batch_);
   batch_.end_ns = end_ns_ = std::max(end_ns_, end_ns);
   batch_.sealed_ns = sealed_ns_ = std::max(sealed_ns_, sealed_ns);
   durations_.seal(sealed_ns_, batch_.rows<SummaryRow>());

@@ -5,6 +5,7 @@
 #include "store/call_track.hpp"
 #include "store/pyramid.hpp"
 #include "store/schedule.hpp"
+#include "store/stack_writer.hpp"
 #include "store/tag_writer.hpp"
 
 #include <deque>
@@ -54,6 +55,11 @@ class SessionBuilder {
   void add_sample(const Sample& sample);
   // Its entries may be any number, over any length of time.
   void add_schedule(const Schedule& schedule);
+  // These come in any order, and their stacks are never null.
+  void add_stack_sample(StackSample sample);
+  // An open wait is for the next batch only, and readers take it to last until the session's end. One that is
+  // given again with the same StackRef, and has only grown longer, is not written again.
+  void add_wait(Wait wait);
   void add_gap(const Gap& gap) { batch_.add(gap); }
   void add_budget(const std::string& text) { batch_.add(BudgetRow{text}); }
   void add_bookmark(const Bookmark& bookmark) { batch_.add(bookmark); }
@@ -97,6 +103,7 @@ class SessionBuilder {
 
   TrackOutput track_output_;
   TagWriter tags_{track_output_};
+  StackWriter stacks_;
   ClockLine next_clock_;
   std::multimap<ThreadId, CallTrack> tracks_;
   std::map<std::pair<NameId, ThreadId>, OpenCalls> unfinished_;

@@ -11,6 +11,13 @@ namespace {
 using Kind = store::Schedule::Kind;
 constexpr Nanos period_ns = 100 * millisecond;
 
+StackRef player_stack(std::initializer_list<const char*> functions) {
+  Stack stack;
+  for (const char* function : functions)
+    stack.frames.push_back(std::make_shared<Frame>(Frame{function, "/bin/player", "player.cpp", 30}));
+  return std::make_shared<Stack>(std::move(stack));
+}
+
 class Player {
  public:
   void add_frame(int index) {
@@ -38,6 +45,16 @@ class Player {
     schedule_.start_next();
   }
 
+  void add_stacks(int index) {
+    const Nanos start_ns = index * period_ns + millisecond;
+    builder.add_stack_sample({main_, start_ns + millisecond / 2, millisecond / 2, decoding_});
+    if (index != 10 && index != 80) return;
+    builder.add_wait({.thread = main_,
+                      .during = {start_ns + millisecond, start_ns + 29 * millisecond},
+                      .awaited = {WaitKind::file_read, "read", "film.mkv"},
+                      .stack = reading_});
+  }
+
   void add_samples(int index) {
     const Nanos time_ns = (index + 1) * period_ns;
     builder.add_sample({faults_, time_ns, period_ns, 5, 1, true});
@@ -59,6 +76,12 @@ class Player {
     builder.add_gap({Gap::Kind::pause, {9 * second + 20 * millisecond, 9 * second + 70 * millisecond}});
     builder.add_gap({Gap::Kind::kernel_records, {9 * second + period_ns, 9 * second + 2 * period_ns}});
     builder.add_loss("kernel-records", 7, "records that the kernel's ring had no room for");
+    builder.add_wait({.thread = worker_,
+                      .during = {7 * second, 8 * second},
+                      .awaited = {WaitKind::condition, "futex", "g_work"},
+                      .stack = player_stack({"work"}),
+                      .idle = true,
+                      .open = true});
     builder.add_bookmark({8 * second, "the second stall"});
     builder.add_formula({"faults_per_cycle", "page-faults / cycles"});
     builder.add_budget("frame.max<20ms");
@@ -81,6 +104,8 @@ class Player {
 
   ThreadId main_ = builder.add_thread(100, 100, "player", true);
   ThreadId worker_ = builder.add_thread(100, 101, "worker");
+  StackRef decoding_ = player_stack({"main", "decode"});
+  StackRef reading_ = player_stack({"main", "decode", "read_block"});
   NameId play_ = scope("play");
   NameId frame_ = scope("frame");
   NameId decode_ = scope("decode");
@@ -106,6 +131,7 @@ std::vector<store::Batch> full_session_batches(int frames) {
   Player player;
   for (int index = 0; index < frames; ++index) {
     player.add_frame(index);
+    player.add_stacks(index);
     player.add_samples(index);
     batches.push_back(player.builder.take_batch((index + 1) * period_ns));
   }

@@ -3,6 +3,7 @@
 // It is 10 s long. 'frame' starts 1 ms into each tenth of a second, and lasts 1 ms longer than the 'decode'
 // inside it. That takes 2 ms and 3 page faults, except in frames 10 and 80, where it also blocks for 28 ms.
 // Each 'frame' has the tags 'number', 'rate' and 'kind', which is 'key' in those two and 'delta' in the rest.
+// Each 'decode' has a stack sample of 0.5 ms, and those two wait for a file. 'worker' is idle from 7 s on.
 #pragma once
 
 #include "store/batch.hpp"
