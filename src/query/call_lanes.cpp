@@ -269,7 +269,7 @@ std::vector<OpenCalls> hanging_calls(Session& session) {
   std::map<ThreadId, OpenCalls> innermost;
   for (const OpenCalls& calls : session.open_calls()) {
     const Nanos age_ns = progress.end_ns - calls.start_ns;
-    if (!calls.running || age_ns < shortest_ns) continue;
+    if (!calls.running || age_ns < shortest_ns || session.name(calls.name).kind != NameKind::scope) continue;
     if (!busy) {
       busy.emplace();
       for (const Session::ChunkPlace& place :

@@ -31,6 +31,10 @@ void collect(Session& session, TimeRange range, std::optional<ThreadId> thread, 
   }
 }
 
+FoundCall as_call(NameId name, const Outlier& measured) {
+  return {{name, measured.thread, measured.end_ns - measured.duration_ns, measured.duration_ns}};
+}
+
 class Picker {
  public:
   Picker(Session& session, Series series, Bins bins, Picking picking)
@@ -57,9 +61,7 @@ class Picker {
           [this] { return !full(); });
     }
     for_each_duration(session_, series_.measure, name, range, [&](NameId, const Outlier& measured) {
-      if (!full() && takes(measured.duration_ns))
-        found.push_back(
-            {{name, measured.thread, measured.end_ns - measured.duration_ns, measured.duration_ns}});
+      if (!full() && takes(measured.duration_ns)) found.push_back(as_call(name, measured));
     });
   }
 
@@ -92,6 +94,14 @@ std::int64_t Bins::count_in(const Histogram& histogram) const {
 std::optional<FoundCall> find_call(Session& session, const WorstCall& listed) {
   if (listed.folded) return std::nullopt;
   const Outlier& wanted = listed.outlier;
+  if (const Measure measure = store::measure_of(session.name(listed.name).kind); is_of_turns(measure)) {
+    std::optional<FoundCall> turn;
+    for_each_duration(session, measure, listed.name, {wanted.end_ns, wanted.end_ns + 1},
+                      [&](NameId name, const Outlier& measured) {
+                        if (measured == wanted) turn = as_call(name, measured);
+                      });
+    return turn;
+  }
   std::vector<FoundCall> found;
   collect(
       session, {wanted.end_ns, wanted.end_ns + 1}, wanted.thread, found,

@@ -8,10 +8,11 @@ namespace cs::query {
 struct FoundCall {
   Call call;
   std::vector<Sample> counts;  // empty unless it is a counted call
-  store::CallPlace place;      // not set for a stall or an event's cost
+  store::CallPlace place;      // not set for a turn, a stall or an event's cost
 };
 
-// Finds the call that `listed` stands for. Returns nothing if it was folded, or its detail has been dropped.
+// Finds the call or turn that `listed` stands for. Returns nothing if it was folded, or its detail has been
+// dropped.
 std::optional<FoundCall> find_call(Session& session, const WorstCall& listed);
 
 // A range of durations, as whole bins of a histogram.
@@ -32,8 +33,8 @@ struct Picking {
   std::int64_t stride = 1;  // one in this many of the matching calls is taken
 };
 
-// Picks calls of the series whose durations are in `bins`, from the start of the range on. A stall or an
-// event's cost is returned as if it were a call.
+// Picks calls of the series whose durations are in `bins`, from the start of the range on. A turn, a stall or
+// an event's cost is returned as if it were a call.
 std::vector<FoundCall> pick_calls(Session& session, Series series, TimeRange range, Bins bins,
                                   Picking picking);
 

@@ -1,5 +1,6 @@
 #include "query/durations.hpp"
 
+#include "store/streams/turns.hpp"
 #include "store/summariser.hpp"
 
 namespace cs::query {
@@ -22,9 +23,9 @@ void summarise_ends(Session& session, const store::Cover& cover, Measure measure
       session.for_each_call(end, [&](const Call& call) {
         if (!only || call.name == *only) accumulator(call.name).add(call);
       });
-    } else if (measure == Measure::stalls) {
+    } else if (measure == Measure::stalls || is_of_turns(measure)) {
       for_each_duration(session, measure, only, end,
-                        [&](NameId name, const Outlier& stall) { accumulator(name).add(stall); });
+                        [&](NameId name, const Outlier& measured) { accumulator(name).add(measured); });
     } else {
       session.for_each_event(end, Session::Order::oldest_first, [&](const Event& event) {
         if (only && event.type != *only) return true;
@@ -144,6 +145,13 @@ void for_each_duration(Session& session, Measure measure, std::optional<NameId> 
   if (measure == Measure::calls) {
     session.for_each_call(range, [&](const Call& call) {
       if (!only || call.name == *only) visit(call.name, {call.duration_ns, call.end_ns(), call.thread});
+    });
+    return;
+  }
+  if (is_of_turns(measure)) {
+    store::for_each_turn_ending_in(session, range, {only}, [&](const Turn& turn) {
+      visit(measure == Measure::pools ? turn.pool : turn.name,
+            {turn.duration_ns, turn.end_ns(), turn.thread});
     });
     return;
   }

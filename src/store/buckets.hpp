@@ -44,6 +44,9 @@ constexpr Measure measure_of(NameKind kind) {
                                    : Measure::event_costs;
 }
 
+// Every turn is under both of these measures.
+constexpr bool is_of_turns(Measure measure) { return measure == Measure::turns || measure == Measure::pools; }
+
 // What a summary is of: a measure, and the id of a name or a counter.
 struct Series {
   static constexpr std::uint32_t id_limit = 1U << 24U;

@@ -74,6 +74,14 @@ struct OpenWaitRow {
   Bytes data{};
 };
 
+struct TurnRow {
+  TimeRange during;       // of its turns' ends, within one bucket of level 0
+  Nanos earliest_ns = 0;  // the first start among them
+  std::int64_t turns = 0;
+  Bytes data;
+  std::vector<std::pair<NameId, std::vector<Outlier>>> worst;  // of each pool, the slowest first
+};
+
 // To be added to a scope's totals for the whole session.
 struct ScopeTotals {
   NameId name{};
@@ -116,6 +124,7 @@ const Stream& stream_for(RowType<OpenCalls> type);
 const Stream& stream_for(RowType<StackSampleRow> type);
 const Stream& stream_for(RowType<WaitRow> type);
 const Stream& stream_for(RowType<OpenWaitRow> type);
+const Stream& stream_for(RowType<TurnRow> type);
 const Stream& stream_for(RowType<ScheduleRow> type);
 const Stream& stream_for(RowType<Gap> type);
 const Stream& stream_for(RowType<Event> type);

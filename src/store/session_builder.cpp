@@ -174,6 +174,16 @@ void SessionBuilder::add_wait(Wait wait) {
   stacks_.add(std::move(wait));
 }
 
+void SessionBuilder::add_turn(const Turn& turn) {
+  if (turn.start_ns < 0 || turn.duration_ns < 0)
+    return add_loss(losses::clock_steps, 1, losses::clock_steps_detail);
+  const Outlier measured{turn.duration_ns, turn.end_ns(), turn.thread};
+  summarisers_[{Bucket::at(measured.end_ns), Measure::turns}][turn.name].add(measured);
+  summarisers_[{Bucket::at(measured.end_ns), Measure::pools}][turn.pool].add(measured);
+  note_time(measured.end_ns);
+  turns_.add(turn);
+}
+
 void SessionBuilder::add_sample(const Sample& sample) {
   const Bucket bucket = Bucket::at(sample.time_ns, first_level_of(counters_.at(index_of(sample.counter))));
   samples_.at(bucket, Series::of(Measure::samples, sample.counter)).add(sample);
@@ -256,12 +266,17 @@ void SessionBuilder::collect_calls() {
   for (const auto& [key, calls] : std::exchange(unfinished_, {})) open.emplace_back(calls).running = false;
 }
 
-void SessionBuilder::collect_events_and_stalls() {
+void SessionBuilder::collect_other_durations() {
+  std::map<Bucket, TurnRow> turns = turns_.take_rows();
   for (auto& entry : summarisers_) {
-    entry.second.take_each([&](NameId type, const DurationSummary& summary) {
-      durations_.at(entry.first.first, Series::of(entry.first.second, type)).merge(summary);
+    const Bucket bucket = entry.first.first;
+    const Measure measure = entry.first.second;
+    entry.second.take_each([&](NameId name, const DurationSummary& summary) {
+      durations_.at(bucket, Series::of(measure, name)).merge(summary);
+      if (measure == Measure::pools) turns.at(bucket).worst.emplace_back(name, summary.outliers);
     });
   }
+  for (auto& [bucket, row] : turns) batch_.add(std::move(row));
   summarisers_.clear();
 }
 
@@ -279,14 +294,14 @@ Batch SessionBuilder::take_batch(Nanos now_ns) {
        ended_threads_.pop_front())
     last_event_of_thread_.erase(ended_threads_.front().second);
   collect_calls();
-  collect_events_and_stalls();
+  collect_other_durations();
   return seal(now_ns, now_ns);
 }
 
 Batch SessionBuilder::take_last_batch(Nanos end_ns) {
   while (!tracks_.empty()) close_track(tracks_.begin()->second);
   collect_calls();
-  collect_events_and_stalls();
+  collect_other_durations();
   return seal(end_ns, Bucket::at(std::max(end_ns, end_ns_)).range().to);
 }
 

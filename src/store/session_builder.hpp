@@ -7,6 +7,7 @@
 #include "store/schedule.hpp"
 #include "store/stack_writer.hpp"
 #include "store/tag_writer.hpp"
+#include "store/turn_rows.hpp"
 
 #include <deque>
 #include <map>
@@ -60,6 +61,8 @@ class SessionBuilder {
   // An open wait is for the next batch only, and readers take it to last until the session's end. One that is
   // given again with the same StackRef, and has only grown longer, is not written again.
   void add_wait(Wait wait);
+  // They come in order within a thread, and may be seconds late.
+  void add_turn(const Turn& turn);
   void add_gap(const Gap& gap) { batch_.add(gap); }
   void add_budget(const std::string& text) { batch_.add(BudgetRow{text}); }
   void add_bookmark(const Bookmark& bookmark) { batch_.add(bookmark); }
@@ -88,7 +91,7 @@ class SessionBuilder {
 
  private:
   void collect_calls();
-  void collect_events_and_stalls();
+  void collect_other_durations();
   void add_schedule_row(const Schedule& schedule);
   Batch seal(Nanos end_ns, Nanos sealed_ns);
   void note_time(Nanos time_ns) { end_ns_ = std::max(end_ns_, time_ns); }
@@ -104,6 +107,7 @@ class SessionBuilder {
   TrackOutput track_output_;
   TagWriter tags_{track_output_};
   StackWriter stacks_;
+  TurnWriter turns_;
   ClockLine next_clock_;
   std::multimap<ThreadId, CallTrack> tracks_;
   std::map<std::pair<NameId, ThreadId>, OpenCalls> unfinished_;

@@ -21,18 +21,22 @@ std::int64_t bytes_of_detail(Database& database, TimeRange range) {
   return bytes;
 }
 
-// The worst call of each scope comes first, then the second worst of each, and so on.
+// The worst call of each scope comes first, then the second worst of each, and so on. Then the pools' worst
+// turns follow in the same way.
 std::vector<TimeRange> choose_kept(Database& database, Nanos horizon_ns, std::int64_t room_bytes) {
   constexpr Nanos margin_ns = millisecond;
   std::vector<TimeRange> wanted;
-  for (Query row = database.query("SELECT start_ns, duration_ns FROM (SELECT *, row_number() OVER (PARTITION "
-                                  "BY name ORDER BY duration_ns DESC)"
-                                  " AS place FROM outliers) WHERE place <= 20 AND start_ns - ? < ? ORDER BY "
-                                  "place, duration_ns DESC LIMIT 400",
-                                  margin_ns, horizon_ns);
-       row.next();) {
-    wanted.push_back(
-        {std::max<Nanos>(row.integer(0) - margin_ns, 0), row.integer(0) + row.integer(1) + margin_ns});
+  for (const char* sql :
+       {"SELECT start_ns, duration_ns FROM (SELECT *, row_number() OVER (PARTITION BY name ORDER BY"
+        " duration_ns DESC) AS place FROM outliers) WHERE place <= 20 AND start_ns - ? < ?"
+        " ORDER BY place, duration_ns DESC LIMIT 400",
+        "SELECT start_ns, duration_ns FROM (SELECT *, row_number() OVER (PARTITION BY name ORDER BY"
+        " duration_ns DESC) AS place FROM worst_turns) WHERE start_ns - ? < ?"
+        " ORDER BY place, duration_ns DESC LIMIT 100"}) {
+    for (Query row = database.query(sql, margin_ns, horizon_ns); row.next();) {
+      wanted.push_back(
+          {std::max<Nanos>(row.integer(0) - margin_ns, 0), row.integer(0) + row.integer(1) + margin_ns});
+    }
   }
   std::vector<TimeRange> chosen;
   for (const TimeRange range : wanted) {

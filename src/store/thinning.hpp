@@ -10,7 +10,7 @@ namespace cs::store {
 // The time before which there are no summaries below `level`, and no detail.
 Nanos horizon_of(Database& database, int level);
 
-// Drops the detail of every stream. The slowest calls, with all that happened around
+// Drops the detail of every stream. The slowest calls and turns, with all that happened around
 // them, stay for as long as they fit in `kept_bytes`.
 void drop_detail_before(Database& database, Nanos horizon_ns, std::int64_t kept_bytes);
 

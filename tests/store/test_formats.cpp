@@ -104,7 +104,8 @@ class TestFormats : public QObject {
                  ? "-; -"
                  : R"({"kind":"key","number":10,"rate":29.97}; {"kind":"key","number":80,"rate":29.97})");
     QCOMPARE(columns_of(box.report("bookmarks"), "time_ns note"), "8000000000|the second stall");
-    QCOMPARE(box.report("losses").texts("kind").join(' ').remove(" thinned-stack-samples"),
+    QCOMPARE(box.report("losses").texts("kind").join(' ').remove(
+                 QRegularExpression(" thinned-(stack-samples|turns)")),
              "folded-calls kernel-records thinned-calls thinned-events thinned-samples");
     QCOMPARE(box.info("notes"), "It stalls twice.");
     QCOMPARE(box.info("paused_ns"), 50'000'000);

@@ -43,6 +43,7 @@ class Player {
     schedule_.entries.push_back({start_ns + 90 * millisecond, Kind::preempted, 1});
     builder.add_schedule(schedule_);
     schedule_.start_next();
+    builder.add_turn({turn_, pool_, main_, start_ns, decoded_ns + 2 * millisecond - start_ns});
   }
 
   void add_stacks(int index) {
@@ -113,6 +114,9 @@ class Player {
   NameId request_ = scope("request");
   NameId flood_ = scope("flood");
   NameId shown_ = builder.name(NameKind::event_type, "shown");
+  NameId turn_ =
+      builder.add_name({.kind = NameKind::turn, .text = turn_text("player", 100), .thread = main_});
+  NameId pool_ = builder.name(NameKind::pool, pool_text("player"));
   store::Schedule schedule_{main_, stall(StallKind::preempted), stall(StallKind::blocked)};
   CounterId faults_ = builder.add_counter({.name = "page-faults"});
   CounterId main_faults_ =

@@ -4,6 +4,7 @@
 // inside it. That takes 2 ms and 3 page faults, except in frames 10 and 80, where it also blocks for 28 ms.
 // Each 'frame' has the tags 'number', 'rate' and 'kind', which is 'key' in those two and 'delta' in the rest.
 // Each 'decode' has a stack sample of 0.5 ms, and those two wait for a file. 'worker' is idle from 7 s on.
+// Each 'frame' starts a turn of its thread, which lasts 1 ms longer.
 #pragma once
 
 #include "store/batch.hpp"
