@@ -2,6 +2,7 @@
 #include "cli/interruption.hpp"
 #include "cli/status_line.hpp"
 #include "export/excerpt.hpp"
+#include "export/folded_export.hpp"
 #include "export/trace_export.hpp"
 #include "store/library.hpp"
 #include "store/schema.hpp"
@@ -11,6 +12,7 @@ namespace {
 
 constexpr const char* export_examples = R"(Examples:
   cyclescope export run.cyclescope -o run.json
+  cyclescope export run.cyclescope -o run.folded
   cyclescope export run.cyclescope -o spike.cyclescope --from 10 --to 12.5)";
 
 struct ExportArguments {
@@ -22,8 +24,10 @@ struct ExportArguments {
 
 void check_output(const ExportArguments& arguments) {
   std::error_code ignored;
-  if (arguments.output.extension() != ".json" && arguments.output.extension() != store::session_extension)
-    throw Error("-o takes a name that ends in .json or .cyclescope, not '{}'", arguments.output.string());
+  const std::filesystem::path extension = arguments.output.extension();
+  if (extension != ".json" && extension != ".folded" && extension != store::session_extension)
+    throw Error("-o takes a name that ends in .json, .folded or .cyclescope, not '{}'",
+                arguments.output.string());
   if (store::is_same_file(arguments.file, arguments.output))
     throw Error("'{}' is the session itself; choose another name", arguments.output.string());
   if (!arguments.replace && std::filesystem::exists(arguments.output, ignored))
@@ -46,6 +50,8 @@ int export_session(const ExportArguments& arguments) {
                   ? exporting::write_excerpt(
                         session, arguments.range, arguments.output,
                         arguments.replace ? store::IfExists::replace : store::IfExists::fail, progress)
+              : arguments.output.extension() == ".folded"
+                  ? exporting::export_folded(session, arguments.range, arguments.output)
                   : exporting::export_trace(session, arguments.range, arguments.output, progress);
   });
   for (const std::string& notice : notices) tell(notice);
@@ -57,11 +63,12 @@ int export_session(const ExportArguments& arguments) {
 Command define_export(CLI::App& app) {
   const auto arguments = std::make_shared<ExportArguments>();
   CLI::App* parser =
-      app.add_subcommand("export", "Write a range as a small session, or as a trace for Perfetto")
+      app.add_subcommand("export", "Write a range as a small session, a trace for Perfetto, or folded stacks")
           ->footer(export_examples);
   parser->add_option("FILE", arguments->file, "The session")->required()->type_name("");
   parser
-      ->add_option("-o,--output", arguments->output, "OUT.cyclescope, or OUT.json in the Trace Event format")
+      ->add_option("-o,--output", arguments->output,
+                   "OUT.cyclescope, OUT.json in the Trace Event format, or OUT.folded for flamegraph.pl")
       ->required()
       ->type_name("OUT");
   parser->add_flag("-f,--force", arguments->replace, "Replace OUT if it exists");

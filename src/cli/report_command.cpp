@@ -4,6 +4,7 @@
 #include "query/caveats.hpp"
 #include "query/digest.hpp"
 #include "query/tables.hpp"
+#include "query/waits.hpp"
 #include "store/schema.hpp"
 
 #include <charconv>
@@ -14,6 +15,7 @@ namespace {
 constexpr const char* report_examples = R"(Examples:
   cyclescope report run.cyclescope
   cyclescope report run.cyclescope --table worst --name infer --limit 5
+  cyclescope report run.cyclescope --table functions --name infer --tail
   cyclescope report run.cyclescope --table tags --name infer
   cyclescope report run.cyclescope --table worst --tag batch=64
   cyclescope report run.cyclescope --table counters --from 10 --to 12.5
@@ -38,7 +40,10 @@ std::size_t parse_limit(const std::string& text) {
 void tell_caveats(store::Session& session, const ReportArguments& arguments) {
   const store::Session::Snapshot snapshot(session);
   const query::Digest digest = query::digest_of(session);
-  if (arguments.table == "info" || arguments.table == "losses") return;
+  if (arguments.table == "info" || arguments.table == "losses") {
+    for (const query::Deadlock& deadlock : query::deadlocks(session)) tell(deadlock.sentence);
+    return;
+  }
   for (const std::string& caveat : query::caveats_of(session)) tell(caveat);
   if (arguments.question.range.from > digest.progress.end_ns) {
     tell(fmt::format("the range starts after the session, which is {} long",
@@ -91,6 +96,8 @@ Command define_report(CLI::App& app) {
           "Only the calls with this tag, whose VALUE may be a range such as 8..64; repeat it for more")
       ->allow_extra_args(false)
       ->type_name("KEY=VALUE");
+  parser->add_flag("--tail", arguments->question.tail,
+                   "Only the time inside calls above p99, in stacks, functions and waits");
   add_range_options(*parser, arguments->question.range);
   parser
       ->add_option_function<std::string>(

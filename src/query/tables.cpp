@@ -16,6 +16,7 @@ struct TableKind {
   bool by_thread = false;
   bool by_tag = false;
   bool is_all_durations = false;  // it has no rows if the session has no times
+  bool by_tail = false;
 };
 
 constexpr std::array kinds{
@@ -30,6 +31,9 @@ constexpr std::array kinds{
     TableKind{.name = "worst", .write = write_worst, .by_tag = true, .is_all_durations = true},
     TableKind{.name = "causes", .write = write_causes, .is_all_durations = true},
     TableKind{.name = "tags", .write = write_tags, .is_all_durations = true},
+    TableKind{.name = "stacks", .write = write_stacks, .by_thread = true, .by_tail = true},
+    TableKind{.name = "functions", .write = write_functions, .by_thread = true, .by_tail = true},
+    TableKind{.name = "waits", .write = write_waits, .by_thread = true, .by_tail = true},
     TableKind{.name = "calls", .write = write_calls, .is_paged = true, .by_thread = true, .by_tag = true},
     TableKind{.name = "threads", .write = write_threads, .by_thread = true},
     TableKind{.name = "bookmarks", .write = write_bookmarks},
@@ -183,6 +187,8 @@ Notices answer(Session& session, std::string_view table, const Question& questio
     if (std::none_of(session.threads().begin(), session.threads().end(), passes))
       throw Error("the session has no such thread or process; the table 'threads' lists them");
   }
+  if (question.tail && !kind->by_tail)
+    throw Error("the table '{}' does not take --tail; stacks, functions and waits do", table);
   if (!question.tags.empty()) check_tags(session, *kind, question.tags);
   if (!question.formulas.empty()) {
     const Session::Snapshot snapshot(session);

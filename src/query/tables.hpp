@@ -15,6 +15,7 @@ struct Question {
   ThreadFilter threads;
   std::optional<std::int64_t> most_calls;  // a table that has to decode more is for the end of the range only
   std::vector<TagCondition> tags;          // only the calls that have them all
+  bool tail = false;                       // only the time inside the calls or turns above p99
 
   [[nodiscard]] CallFilter filter() const { return {threads, tags}; }
 };

@@ -69,8 +69,7 @@ struct StackRecords<StackSample> {
 
   // Those that end in `part`. What lies before `from_ns` is left out.
   static void copy(Cut& cut, TimeRange part, Nanos from_ns) {
-    for (StackSample& sample : StackReader(cut.session).samples(part)) {
-      if (!part.contains(sample.time_ns)) continue;
+    for (StackSample& sample : StackReader(cut.session).samples_ending_in(part)) {
       sample.weight_ns = std::min(sample.weight_ns, sample.time_ns - from_ns);
       sample.time_ns -= cut.origin_ns;
       cut.builder.add_stack_sample(std::move(sample));
@@ -112,9 +111,8 @@ struct StackRecords<Wait> {
   static constexpr auto decode = decode_waits;
 
   static void copy(Cut& cut, TimeRange part, Nanos from_ns) {
-    for (Wait& wait : StackReader(cut.session).ended_waits(part)) {
-      if (part.contains(wait.during.to)) copy_wait(cut, std::move(wait), from_ns);
-    }
+    for (Wait& wait : StackReader(cut.session).waits_ending_in(part))
+      copy_wait(cut, std::move(wait), from_ns);
   }
   static void finish(Cut& cut, Nanos from_ns) {
     for (Wait& wait : StackReader(cut.session).waits({cut.range.to - 1, cut.range.to})) {
@@ -280,16 +278,17 @@ StackReader::StackReader(Session& session)
 
 template <typename Record>
 std::vector<Record> StackReader::read(Decoded<Record>& decoded, TimeRange range,
-                                      std::optional<ThreadId> thread) {
+                                      std::optional<ThreadId> thread, Match match) {
   constexpr std::size_t most_kept_records = 50'000;
   const StackTable& table = StackRecords<Record>::table();
   range = range.within({});
   std::vector<std::int64_t> ids;
   session_.read([&](Database& database) {
     for (int reach = 0; reach < reach_count && !range.empty(); ++reach) {
-      for (Query row =
-               database.query(table.overlapping.c_str(), reach, range.from, range.to + length_of_reach(reach),
-                              range.to, thread ? thread_bit(*thread) : -1);
+      const Nanos latest_ns =
+          match == Match::ending ? Bucket::at(range.to - 1).range().to : range.to + length_of_reach(reach);
+      for (Query row = database.query(table.overlapping.c_str(), reach, range.from, latest_ns, range.to,
+                                      thread ? thread_bit(*thread) : -1);
            row.next();)
         ids.push_back(row.integer(0));
     }
@@ -309,7 +308,7 @@ std::vector<Record> StackReader::read(Decoded<Record>& decoded, TimeRange range,
     for (const Record& record : decoded.rows[id]) {
       const TimeRange extent = extent_of(record);
       if (record.thread == thread.value_or(record.thread) && extent.to >= range.from &&
-          extent.from < range.to)
+          (match == Match::ending ? extent.to : extent.from) < range.to)
         found.push_back(record);
     }
   }
@@ -317,11 +316,15 @@ std::vector<Record> StackReader::read(Decoded<Record>& decoded, TimeRange range,
 }
 
 std::vector<StackSample> StackReader::samples(TimeRange range, std::optional<ThreadId> thread) {
-  return has_samples_ ? read(samples_, range, thread) : std::vector<StackSample>();
+  return has_samples_ ? read(samples_, range, thread, Match::overlapping) : std::vector<StackSample>();
 }
 
-std::vector<Wait> StackReader::ended_waits(TimeRange range, std::optional<ThreadId> thread) {
-  return has_ended_waits_ ? read(waits_, range, thread) : std::vector<Wait>();
+std::vector<StackSample> StackReader::samples_ending_in(TimeRange range) {
+  return has_samples_ ? read(samples_, range, std::nullopt, Match::ending) : std::vector<StackSample>();
+}
+
+std::vector<Wait> StackReader::waits_ending_in(TimeRange range) {
+  return has_ended_waits_ ? read(waits_, range, std::nullopt, Match::ending) : std::vector<Wait>();
 }
 
 std::vector<Wait> StackReader::open_waits_in(Query rows) {
@@ -338,12 +341,11 @@ std::vector<Wait> StackReader::open_waits_in(Query rows) {
   return waits;
 }
 
-std::vector<Wait> StackReader::open_waits(TimeRange range, std::optional<ThreadId> thread) {
-  if (!has_open_waits_ || range.empty() || range.from > session_.progress().end_ns) return {};
+std::vector<Wait> StackReader::open_waits(std::optional<ThreadId> thread) {
   return session_.read([&](Database& database) {
-    return open_waits_in(
-        database.query("SELECT data FROM open_waits WHERE thread BETWEEN ? AND ? AND from_ns < ?",
-                       thread.value_or(ThreadId{}), thread.value_or(ThreadId{UINT32_MAX}), range.to));
+    if (thread) return open_waits_in(database.query("SELECT data FROM open_waits WHERE thread = ?", *thread));
+    if (!all_open_waits_) all_open_waits_ = open_waits_in(database.query("SELECT data FROM open_waits"));
+    return *all_open_waits_;
   });
 }
 
@@ -355,8 +357,12 @@ std::vector<Wait> StackReader::open_waits_with_holders() {
 }
 
 std::vector<Wait> StackReader::waits(TimeRange range, std::optional<ThreadId> thread) {
-  std::vector<Wait> waits = ended_waits(range, thread);
-  std::ranges::move(open_waits(range, thread), std::back_inserter(waits));
+  std::vector<Wait> waits =
+      has_ended_waits_ ? read(waits_, range, thread, Match::overlapping) : std::vector<Wait>();
+  if (!has_open_waits_ || range.empty()) return waits;
+  for (Wait& wait : open_waits(thread)) {
+    if (wait.during.to >= range.from && wait.during.from < range.to) waits.push_back(std::move(wait));
+  }
   return waits;
 }
 

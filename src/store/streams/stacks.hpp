@@ -17,17 +17,18 @@ class StackReader {
 
   // Those whose `extent_of` overlaps the range or ends in it, of one thread or of all.
   std::vector<StackSample> samples(TimeRange range, std::optional<ThreadId> thread = {});
-  std::vector<Wait> ended_waits(TimeRange range, std::optional<ThreadId> thread = {});
-  // These last until the session's end.
-  std::vector<Wait> open_waits(TimeRange range, std::optional<ThreadId> thread = {});
-  // Both of those.
+  // The open ones are among them, and last until the session's end.
   std::vector<Wait> waits(TimeRange range, std::optional<ThreadId> thread = {});
   std::vector<Wait> open_waits_with_holders();
+  std::vector<StackSample> samples_ending_in(TimeRange range);
+  std::vector<Wait> waits_ending_in(TimeRange range);
 
   // The latest time, up to `time_ns`, just before which there may be a sample or the end of a wait, or 0.
   Nanos last_end_before(Nanos time_ns);
 
  private:
+  enum class Match : std::uint8_t { overlapping, ending };
+
   template <typename Record>
   struct Decoded {
     std::map<std::int64_t, std::vector<Record>> rows;
@@ -35,7 +36,9 @@ class StackReader {
   };
 
   template <typename Record>
-  std::vector<Record> read(Decoded<Record>& decoded, TimeRange range, std::optional<ThreadId> thread);
+  std::vector<Record> read(Decoded<Record>& decoded, TimeRange range, std::optional<ThreadId> thread,
+                           Match match);
+  std::vector<Wait> open_waits(std::optional<ThreadId> thread);
   std::vector<Wait> open_waits_in(Query rows);
 
   Session& session_;
@@ -45,6 +48,7 @@ class StackReader {
   StackPool pool_;
   Decoded<StackSample> samples_;
   Decoded<Wait> waits_;
+  std::optional<std::vector<Wait>> all_open_waits_;
 };
 
 }  // namespace cs::store
