@@ -11,11 +11,14 @@ namespace {
 
 constexpr const char* check_examples =
     R"(A budget is SCOPE.STAT, a comparison (<, <=, > or >=) and a limit. STAT is count, mean, p50,
-p90, p99, p999, max or a formula. With neither option, it checks the budgets saved in the session.
+p90, p99, p999, max or a formula. In place of a scope, 'turn: NAME' stands for the turns of all
+threads that match NAME, which may have * and ?.
+With neither option, it checks the budgets saved in the session.
 The exit status is 0 if all pass, 1 if any fails, and 2 if one cannot be checked.
 
 Examples:
   cyclescope check run.cyclescope --budget 'step.p99<2ms' --budget 'step.count>=1000'
+  cyclescope check run.cyclescope --budget 'turn: worker*.p99<2ms'
   cyclescope check run.cyclescope --baseline main.cyclescope --max-regression 10)";
 
 struct CheckArguments {

@@ -5,8 +5,8 @@
 
 namespace cs::cli {
 
-// What 'record' says when it is done: the costliest scopes, the counters, the losses, and where the session
-// is.
+// What 'record' says when it is done: the costliest scopes or turns, the counters, the losses, and where the
+// session is.
 void print_summary(const std::filesystem::path& path, std::ostream& out);
 
 }  // namespace cs::cli

@@ -4,6 +4,7 @@
 #include "query/caveats.hpp"
 #include "query/digest.hpp"
 #include "query/tables.hpp"
+#include "query/turns.hpp"
 #include "query/waits.hpp"
 #include "store/schema.hpp"
 
@@ -50,8 +51,12 @@ void tell_caveats(store::Session& session, const ReportArguments& arguments) {
                      format_duration(static_cast<double>(digest.progress.end_ns))));
   }
   if (arguments.table == "scopes" && arguments.question.for_people && digest.progress.calls == 0 &&
-      session.open_calls().empty()) {
-    tell("the session has no scopes; --table counters and --table stalls show what it has");
+      !query::leading_scope(session)) {
+    tell(digest.turns > 0
+             ? "the session has no scopes; --table turns shows its threads' work, and --table worst the "
+               "slowest"
+             : "the session has no scopes; --table counters and --table stalls show what it has");
+    for (const std::string& caveat : query::caveats_of_turns(session)) tell(caveat);
   }
 }
 
@@ -81,7 +86,7 @@ Command define_report(CLI::App& app) {
   parser
       ->add_option_function<std::string>(
           "--name", [arguments](const std::string& name) { arguments->question.name = name; },
-          "Only this scope, event type or counter")
+          "Only this scope, thread's turns, pool, event type or counter")
       ->type_name("NAME");
   add_formula_option(*parser, arguments->question.formulas);
   parser->add_option("--thread", arguments->question.threads.tid, "Only this thread")->type_name("TID");

@@ -7,6 +7,8 @@
 #include "query/call_filter.hpp"
 #include "store/schema.hpp"
 #include "store/session_file.hpp"
+#include "store/streams/stacks.hpp"
+#include "store/streams/turns.hpp"
 
 #include <fstream>
 #include <set>
@@ -41,6 +43,7 @@ class TraceExport {
       write_metadata();
       write_folds(range);
       write_unfinished(range);
+      write_open_waits(range);
       tell_losses();
     }
     // A snapshot for each stretch lets a live session's writer shorten its log.
@@ -48,6 +51,8 @@ class TraceExport {
       const Session::Snapshot snapshot(session_);
       const TimeRange page = range.within({from, store::Bucket::at(from, 1).range().to});
       write_calls(page);
+      write_turns(page);
+      write_waits(page);
       write_events(page);
       write_samples(page);
       from = session_.next_detail_from(page.to);
@@ -77,8 +82,12 @@ class TraceExport {
   }
 
   void begin_event(std::string_view phase, NameId name, ThreadId thread, Nanos time_ns) {
+    begin_event(phase, session_.name(name).text, thread, time_ns);
+  }
+
+  void begin_event(std::string_view phase, std::string_view name, ThreadId thread, Nanos time_ns) {
     const Track track = track_of(thread);
-    begin_event(phase, session_.name(name).text, track.pid);
+    begin_event(phase, name, track.pid);
     json_.add_integer("tid", track.tid);
     json_.add_json("ts", microseconds(time_ns));
   }
@@ -147,6 +156,12 @@ class TraceExport {
   // Unfinished calls are async begins, since a 'B' with no 'E' would take in every later call of its thread.
   void write_unfinished(TimeRange range) {
     for (const OpenCalls& calls : session_.open_calls()) {
+      const Name& name = session_.name(calls.name);
+      if (name.kind == NameKind::turn && calls.start_ns < range.to) {
+        begin_watched_event("b", name.text, calls.thread, calls.start_ns, ++async_ids_);
+        json_.end_line();
+      }
+      if (name.kind != NameKind::scope) continue;
       constexpr std::int64_t deepest = 1 << 16;
       for (std::int64_t call = 0; calls.start_ns < range.to && call < std::min(calls.count, deepest);
            ++call) {
@@ -190,6 +205,57 @@ class TraceExport {
       if (std::exchange(chunk, place.chunk) != place.chunk) tags.forget();
       write(call, tags.of(place));
     });
+  }
+
+  // Turns and waits are async, since they need not nest with the calls on their thread's own track.
+  void begin_watched_event(std::string_view phase, std::string_view name, ThreadId thread, Nanos time_ns,
+                           std::int64_t id) {
+    begin_event(phase, name, thread, time_ns);
+    json_.add_text("cat", trace_extension::watched_category);
+    json_.add_text("id", fmt::format("{:#x}", id));
+  }
+
+  void write_turns(TimeRange range) {
+    store::for_each_turn_ending_in(session_, range, {}, [this](const Turn& turn) {
+      const std::string& name = session_.name(turn.name).text;
+      begin_watched_event("b", name, turn.thread, turn.start_ns, ++async_ids_);
+      json_.end_line();
+      begin_watched_event("e", name, turn.thread, turn.end_ns(), async_ids_);
+      json_.end_line();
+    });
+  }
+
+  void write(const Wait& wait) {
+    if (wait.idle) return;
+    const std::string name = "wait: " + wait.awaited.word();
+    begin_watched_event("b", name, wait.thread, wait.during.from, ++async_ids_);
+    json_.begin_object("args");
+    if (!wait.awaited.object.empty()) json_.add_text("object", wait.awaited.object);
+    if (const Frame* frame = wait.stack->own_frame()) {
+      json_.add_text("function", frame->function);
+      json_.add_cell("location", cell_unless_empty(frame->location()));
+    }
+    json_.add_text("stack", wait.stack->text());
+    if (wait.holder) json_.add_integer("holder", session_.thread(wait.holder->thread).tid);
+    if (wait.estimated) json_.add_text("times", "estimated");
+    json_.end_object();
+    json_.end_line();
+    if (wait.open) return;
+    begin_watched_event("e", name, wait.thread, wait.during.to, async_ids_);
+    json_.end_line();
+  }
+
+  void write_waits(TimeRange range) {
+    for (const Wait& wait : store::StackReader(session_).waits_ending_in(range)) {
+      if (!wait.open) write(wait);
+    }
+  }
+
+  void write_open_waits(TimeRange range) {
+    const Nanos end_ns = session_.progress().end_ns;
+    for (const Wait& wait : store::StackReader(session_).waits({end_ns, end_ns + 1})) {
+      if (wait.open && wait.during.from < range.to) write(wait);
+    }
   }
 
   void write_events(TimeRange range) {

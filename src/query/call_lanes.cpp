@@ -1,5 +1,8 @@
 #include "query/call_lanes.hpp"
 
+#include "store/streams/stacks.hpp"
+#include "store/streams/turns.hpp"
+
 #include <set>
 
 namespace cs::query {
@@ -11,6 +14,7 @@ using store::Schedule;
 using ThreadKey = std::pair<std::int64_t, std::int64_t>;
 
 constexpr std::size_t max_span_rows = 4;
+constexpr std::int64_t usual_lane_calls = 250'000;
 
 ThreadKey key_of(const Thread& thread) { return {thread.tid, thread.pid}; }
 
@@ -32,6 +36,13 @@ class LaneBuilder {
     if (row == spans_.end()) row = spans_.size() < max_span_rows ? spans_.emplace(row) : row - 1;
     add(*row, bar);
   }
+
+  void add(const Turn& turn, bool open = false) {
+    if (turn.start_ns < view_.range.to)
+      add(lane_.turns, {{turn.start_ns, turn.end_ns()}, turn.name, turn.thread, 1, open});
+  }
+
+  void add(const Wait& wait) { lane_.waits.push_back(wait); }
 
   void add(const Session::ChunkPlace& place) {
     lane_.rows.resize(1);
@@ -122,47 +133,72 @@ class Lanes {
       chunks_.push_back(place);
   }
 
-  // Gives lanes to the busiest threads, preferring those with calls to those with only context switches.
-  // Returns how many threads there were to choose from.
-  std::size_t choose(std::size_t most, std::optional<ThreadId> wanted) {
-    std::map<ThreadKey, std::pair<std::pair<std::int64_t, std::int64_t>, ThreadId>> activity;
-    const auto note = [&](ThreadId thread, std::int64_t calls, std::int64_t entries) {
-      auto& weight =
-          activity.try_emplace(key_of(session_.thread(thread)), std::pair{0, 0}, thread).first->second.first;
-      weight = {weight.first + calls, weight.second + entries};
-    };
-    if (wanted) note(*wanted, end_of_time, 0);
-    for (const Session::ChunkPlace& place : chunks_) note(place.thread, 1 + place.calls, 0);
-    for (const OpenCalls& calls : session_.open_calls()) {
-      if (calls.start_ns < view_.range.to && session_.name(calls.name).kind == NameKind::scope)
-        note(calls.thread, 1, 0);
-    }
-    session_.for_each_schedule(view_.range, std::nullopt, [&](const Schedule& schedule) {
-      note(schedule.thread, 0, std::ssize(schedule.entries));
+  // Keeps the waits that are wide enough to point at. Returns false if the view is too long to read them.
+  bool read_waits() {
+    store::StackReader reader(session_);
+    if (!reader.has_waits()) return true;
+    if (view_.range.length() > 2 * second * view_.effort) return false;
+    waits_ = reader.waits(view_.range);
+    std::erase_if(waits_, [this](const Wait& wait) {
+      return wait.during.within(view_.range).length() < 3 * view_.range.length() / view_.columns;
     });
-    // Idle threads get lanes too. Otherwise a program with no scopes would have none in a view that lies
-    // between two context switches.
+    std::ranges::sort(waits_, {}, [](const Wait& wait) { return wait.during.from; });
+    return true;
+  }
+
+  // Sets the result's counts of the threads that get no lane.
+  void choose(std::size_t most, std::optional<ThreadId> wanted, const LaneVisit& visit, CallLanes& result) {
+    std::vector<ThreadId> all = active_threads(most, wanted);
+    const std::size_t at_first = std::min(all.size(), most);
+    const auto key = [this](ThreadId thread) { return key_of(session_.thread(thread)); };
+    std::ranges::sort(std::span(all).first(at_first), {}, key);
+    std::set<ThreadKey> listed;
+    for (const ThreadId thread : all) listed.insert(key(thread));
     for (const Thread& thread : session_.threads()) {
-      if (activity.empty() || (thread.watched && chunks_.empty() && session_.threads().size() <= most))
-        note(thread.id, 0, 0);
+      if (thread.watched && listed.insert(key_of(thread)).second) all.push_back(thread.id);
     }
-    std::multimap<std::pair<std::int64_t, std::int64_t>, ThreadId, std::greater<>> busiest;
-    for (const auto& [key, entry] : activity) busiest.insert(entry);
-    for (const auto& [weight, thread] : busiest) {
-      if (builders_.size() < most)
-        builders_.try_emplace(key_of(session_.thread(thread)), session_.thread(thread), view_);
+    result.scrolled = std::min(visit.scrolled, all.size() - at_first);
+    const std::size_t end = at_first + result.scrolled;
+    result.passed = end - std::min(end, most);
+    for (std::size_t place = result.passed; place < end; ++place) give_lane(all[place], order_.size());
+    if (wanted && builder_of(*wanted) == nullptr) give_lane(*wanted, 0);
+    add_holders(wanted);
+    if (visit.thread) give_lane(*visit.thread, wanted ? place_of(*wanted) + 1 : 0);
+    const auto has_no_lane = [this](ThreadId thread) { return builder_of(thread) == nullptr; };
+    result.left_out =
+        static_cast<std::size_t>(std::ranges::count_if(std::span(all).subspan(end), has_no_lane));
+  }
+
+  // Returns false if there were too many to decode.
+  bool add_turns() {
+    if (store::turns_near(session_, view_.range) > usual_lane_calls * view_.effort) return false;
+    std::pair<std::optional<ThreadId>, LaneBuilder*> latest;
+    store::for_each_turn_overlapping(session_, view_.range, {}, [&](const Turn& turn) {
+      if (latest.first != turn.thread) latest = {turn.thread, builder_of(turn.thread)};
+      if (latest.second != nullptr) latest.second->add(turn);
+    });
+    for (const OpenCalls& open : session_.open_calls()) {
+      LaneBuilder* lane = session_.name(open.name).kind == NameKind::turn ? builder_of(open.thread) : nullptr;
+      if (lane != nullptr)
+        lane->add(Turn{open.name, {}, open.thread, open.start_ns, session_.progress().end_ns - open.start_ns},
+                  true);
     }
-    return activity.size();
+    return true;
+  }
+
+  void add_waits() {
+    for (const Wait& wait : waits_) {
+      if (LaneBuilder* lane = builder_of(wait.thread)) lane->add(wait);
+    }
   }
 
   // Returns false if there were too many calls to decode, so that each chunk became one bar.
   bool add_calls() {
-    constexpr std::int64_t usual_calls = 250'000;
     std::erase_if(chunks_,
                   [this](const Session::ChunkPlace& place) { return builder_of(place.thread) == nullptr; });
     std::int64_t calls = 0;
     for (const Session::ChunkPlace& place : chunks_) calls += place.calls;
-    const bool one_by_one = calls <= usual_calls * view_.effort;
+    const bool one_by_one = calls <= usual_lane_calls * view_.effort;
     for (const Session::ChunkPlace& place : chunks_) {
       LaneBuilder& lane = *builder_of(place.thread);
       one_by_one ? session_.walk(place, [&](const Call& call) { lane.add(call); }) : lane.add(place);
@@ -172,8 +208,8 @@ class Lanes {
           session_.name(open.name).kind == NameKind::scope ? builder_of(open.thread) : nullptr;
       // Once its thread has ended, a call's depth is no longer known, so it gets a row like a span.
       if (lane != nullptr)
-        lane->add({open.name, open.thread, open.start_ns, session_.progress().end_ns - open.start_ns, 0,
-                   open.depth, false, !open.running},
+        lane->add(Call{open.name, open.thread, open.start_ns, session_.progress().end_ns - open.start_ns, 0,
+                       open.depth, false, !open.running},
                   true);
     }
     return one_by_one;
@@ -218,8 +254,8 @@ class Lanes {
   std::vector<ThreadLane> finish() {
     std::vector<ThreadLane> lanes;
     const bool whole = session_.has_detail(view_.range);
-    for (auto& [key, builder] : builders_) {
-      lanes.push_back(builder.finish(session_.progress().end_ns));
+    for (const ThreadKey& key : order_) {
+      lanes.push_back(builders_.at(key).finish(session_.progress().end_ns));
       // Where thinning has dropped the context switches, a thread would seem to stay in its last state.
       if (!whole) drop_unknown_states(lanes.back());
     }
@@ -227,6 +263,77 @@ class Lanes {
   }
 
  private:
+  // The busiest first, preferring those with calls to those with only context switches or waits.
+  std::vector<ThreadId> active_threads(std::size_t most, std::optional<ThreadId> wanted) {
+    std::map<ThreadKey, std::pair<std::pair<std::int64_t, std::int64_t>, ThreadId>> activity;
+    const auto note = [&](ThreadId thread, std::int64_t calls, std::int64_t entries) {
+      auto& weight =
+          activity.try_emplace(key_of(session_.thread(thread)), std::pair{0, 0}, thread).first->second.first;
+      weight = {weight.first + calls, weight.second + entries};
+    };
+    if (wanted) note(*wanted, end_of_time, 0);
+    for (const Session::ChunkPlace& place : chunks_) note(place.thread, 1 + place.calls, 0);
+    for (const OpenCalls& calls : session_.open_calls()) {
+      if (calls.start_ns < view_.range.to && session_.name(calls.name).kind == NameKind::scope)
+        note(calls.thread, 1, 0);
+    }
+    session_.for_each_schedule(view_.range, std::nullopt, [&](const Schedule& schedule) {
+      note(schedule.thread, 0, std::ssize(schedule.entries));
+    });
+    for (const Wait& wait : waits_) {
+      if (!wait.idle) note(wait.thread, 0, 1);
+    }
+    // Idle threads get lanes too. Otherwise a program with no scopes would have none in a view that lies
+    // between two context switches.
+    for (const Thread& thread : session_.threads()) {
+      if (activity.empty() || (thread.watched && chunks_.empty() && session_.threads().size() <= most))
+        note(thread.id, 0, 0);
+    }
+    std::multimap<std::pair<std::int64_t, std::int64_t>, ThreadId, std::greater<>> busiest;
+    for (const auto& [key, entry] : activity) busiest.insert(entry);
+    std::vector<ThreadId> threads;
+    threads.reserve(busiest.size());
+    for (const auto& [weight, thread] : busiest) threads.push_back(thread);
+    return threads;
+  }
+
+  void give_lane(ThreadId id, std::size_t place) {
+    const Thread& thread = session_.thread(id);
+    if (builders_.try_emplace(key_of(thread), thread, view_).second)
+      order_.insert(order_.begin() + static_cast<std::ptrdiff_t>(place), key_of(thread));
+  }
+
+  [[nodiscard]] std::size_t place_of(ThreadId thread) const {
+    return static_cast<std::size_t>(std::ranges::find(order_, key_of(session_.thread(thread))) -
+                                    order_.begin());
+  }
+
+  // The chain of holders from `wanted` stands right after it, so that it is in sight. Any other holder is put
+  // after its waiter only if it has no lane yet.
+  void add_holders(std::optional<ThreadId> wanted) {
+    constexpr std::size_t most_holders = 6;
+    std::vector<ThreadId> chain;
+    if (wanted) chain.push_back(*wanted);
+    for (std::size_t link = 0; link < chain.size(); ++link) {
+      for (const Wait& wait : waits_) {
+        if (wait.thread != chain[link] || !wait.holder || chain.size() > most_holders) continue;
+        const ThreadKey key = key_of(session_.thread(wait.holder->thread));
+        if (std::ranges::any_of(chain,
+                                [&](ThreadId thread) { return key_of(session_.thread(thread)) == key; }))
+          continue;
+        std::erase(order_, key);
+        builders_.erase(key);
+        give_lane(wait.holder->thread, place_of(chain.back()) + 1);
+        chain.push_back(wait.holder->thread);
+      }
+    }
+    const std::size_t most_lanes = order_.size() + most_holders;
+    for (const Wait& wait : waits_) {
+      if (wait.holder && !wait.idle && order_.size() < most_lanes && builder_of(wait.thread) != nullptr)
+        give_lane(wait.holder->thread, place_of(wait.thread) + 1);
+    }
+  }
+
   void drop_unknown_states(ThreadLane& lane) {
     const double column_ns = static_cast<double>(view_.range.length()) / view_.columns;
     for (std::size_t column = 0; column < lane.states.size(); ++column) {
@@ -244,20 +351,27 @@ class Lanes {
   Session& session_;
   View view_;
   std::vector<Session::ChunkPlace> chunks_;
+  std::vector<Wait> waits_;
   std::map<ThreadKey, LaneBuilder> builders_;
+  std::vector<ThreadKey> order_;  // from the top
 };
 
 }  // namespace
 
 CallLanes call_lanes(Session& session, const View& view, std::size_t most_threads,
-                     std::optional<ThreadId> wanted) {
+                     std::optional<ThreadId> wanted, const LaneVisit& visit) {
   if (view.range.empty()) return {};
+  CallLanes result{view.range};
   Lanes lanes(session, view);
-  const std::size_t threads = lanes.choose(most_threads, wanted);
-  const bool coarse = !lanes.add_calls();
+  result.coarse = !lanes.read_waits();
+  lanes.choose(most_threads, wanted, visit, result);
+  result.coarse |= !lanes.add_calls();
+  result.coarse |= !lanes.add_turns();
+  lanes.add_waits();
   lanes.add_states();
   lanes.add_events();
-  return {view.range, lanes.finish(), threads - std::min(threads, most_threads), coarse};
+  result.lanes = lanes.finish();
+  return result;
 }
 
 std::vector<OpenCalls> hanging_calls(Session& session) {

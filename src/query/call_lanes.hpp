@@ -1,6 +1,7 @@
-// Each thread's nested calls and scheduler states, merged to about a pixel.
+// Each thread's turns, nested calls, waits and scheduler states, merged to about a pixel.
 #pragma once
 
+#include "model/waits.hpp"
 #include "query/timeline.hpp"
 
 namespace cs::query {
@@ -34,18 +35,30 @@ struct ThreadLane {
   std::vector<StallBar> stalls;            // only those that are wide enough to point at
   std::vector<Event> events;
   std::int64_t deeper = 0;  // how many calls are too deep to have a row
+  std::vector<CallBar> turns;
+  std::vector<Wait> waits;  // only those that are wide enough to point at, in order of time
 };
 
 struct CallLanes {
   TimeRange range{0, 0};
-  std::vector<ThreadLane> lanes;  // in order of thread id
-  std::size_t left_out = 0;       // how many threads got no lane
+  std::vector<ThreadLane> lanes;  // in order of thread id, but for holders that stand after their waiters
+  std::size_t left_out = 0;       // how many threads have yet to be scrolled to
   bool coarse = false;            // calls were not told apart, and a greater View::effort would do that
+  std::size_t scrolled = 0;       // as asked, but no further than the last thread
+  std::size_t passed = 0;         // how many threads have been scrolled past
 };
 
-// Makes lanes for the busiest threads, and for `wanted` whether or not it is among them.
+// Where the user has gone among the threads.
+struct LaneVisit {
+  // It brings in so many more threads, which push out the first lanes once there are as many as may be.
+  std::size_t scrolled = 0;
+  std::optional<ThreadId> thread{};  // it gets a lane too
+};
+
+// Makes lanes for the busiest threads, for `wanted` whether or not it is among them, and for a few holders of
+// what they wait for.
 CallLanes call_lanes(Session& session, const View& view, std::size_t most_threads,
-                     std::optional<ThreadId> wanted);
+                     std::optional<ThreadId> wanted, const LaneVisit& visit = {});
 
 // Calls of a live session that have been open for unusually long, the innermost of each thread.
 std::vector<OpenCalls> hanging_calls(Session& session);

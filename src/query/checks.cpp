@@ -6,6 +6,8 @@
 #include "query/causes.hpp"
 #include "query/caveats.hpp"
 #include "query/counter_figures.hpp"
+#include "query/digest.hpp"
+#include "query/turns.hpp"
 
 #include <fmt/ranges.h>
 
@@ -39,6 +41,13 @@ std::string_view relation_words(Relation relation) {
   return "at least";
 }
 
+Statistic statistic_of_turns(const std::string& figure) {
+  const std::optional<Statistic> statistic = formula::statistic_named(figure);
+  if (!statistic)
+    throw Error("turns have no '{}', but only {}", figure, fmt::join(formula::statistics, ", "));
+  return *statistic;
+}
+
 // A figure as one session has it.
 struct Finding {
   std::optional<std::string> scope;
@@ -47,6 +56,7 @@ struct Finding {
   bool is_time = false;
   bool estimated = false;
   bool never_ended = false;
+  std::optional<NameId> worst_of{};  // the turns that have the worst case, if the figure is of turns
 
   [[nodiscard]] std::string format(double number) const {
     return is_time ? format_duration(number) : format_amount(number);
@@ -85,7 +95,36 @@ class Checker {
     for (const std::string& caveat : all) notices.push_back(fmt::format("{}{}", label, caveat));
   }
 
+  // The pools that have turns in the range.
+  [[nodiscard]] std::map<std::string, std::pair<NameId, ScopeStats>> pools() const {
+    std::map<std::string, std::pair<NameId, ScopeStats>> all;
+    for (auto& [id, stats] : scope_stats(session_, range_, NameKind::pool))
+      all[session_.name(id).text] = {id, std::move(stats)};
+    return all;
+  }
+
+  // The turns of all the threads that the pattern matches, taken together.
+  [[nodiscard]] Finding of_turns(const std::string& pattern, const std::string& figure) const {
+    const Statistic statistic = statistic_of_turns(figure);
+    Finding finding{.scope = pattern, .figure = figure, .is_time = statistic != Statistic::count};
+    ScopeStats all;
+    bool matched = false;
+    for (const auto& [id, stats] : scope_stats(session_, range_, NameKind::turn)) {
+      if (!turn_pattern_matches(pattern, session_.name(id).text)) continue;
+      matched = true;
+      if (stats.max_ns() > all.max_ns()) finding.worst_of = id;
+      all.detailed.merge(stats.detailed);
+      // A thread that has never waited is not stuck in a turn: it has none.
+      if (stats.count() > 0) all.open_ns = std::max(all.open_ns, stats.open_ns);
+    }
+    if (!matched) refuse_pattern(pattern);
+    finding.never_ended = statistic == Statistic::max && all.open_ns > all.max_ns().value_or(0);
+    finding.value = finding.never_ended ? static_cast<double>(all.open_ns) : value_of(statistic, all);
+    return finding;
+  }
+
   [[nodiscard]] Finding of_scope(const std::string& scope, const std::string& figure) const {
+    if (is_turn_pattern(scope) && !is_recorded(scope)) return of_turns(scope, figure);
     if (!has_scope(scope) && is_recorded(scope)) throw Error("'{}' has no calls in the range", scope);
     if (!has_scope(scope))
       throw Error("it names no recorded scope: there is no '{}'.{}", scope,
@@ -117,14 +156,17 @@ class Checker {
     const std::size_t dot = budget.figure.rfind('.');
     if (dot != std::string::npos)
       return of_scope(budget.figure.substr(0, dot), budget.figure.substr(dot + 1));
-    if (has_scope(budget.figure)) throw Error("it needs a statistic, as in '{}.p99'", budget.figure);
+    if (has_scope(budget.figure) || is_turn_pattern(budget.figure))
+      throw Error("it needs a statistic, as in '{}.p99'", budget.figure);
     throw Error("it names no recorded scope, counter or formula.{}",
                 suggest_if_near(budget.figure, counter_names));
   }
 
   CheckResult judge(const Finding& finding, bool passed, double limit, const std::string& limit_words) {
-    const std::string worst =
-        passed || !finding.scope || finding.never_ended ? "" : worst_call_of(*finding.scope);
+    const std::string worst = passed || !finding.scope || finding.never_ended ? ""
+                              : finding.worst_of          ? describe_worst(*finding.worst_of)
+                              : has_scope(*finding.scope) ? describe_worst(scopes_.at(*finding.scope).id)
+                                                          : "";
     const std::string label = (finding.scope ? *finding.scope + "." : "") + finding.figure;
     // A figure that fails by less than its three digits show is given in full.
     const bool looks_equal =
@@ -133,9 +175,10 @@ class Checker {
                               : looks_equal
                                   ? fmt::format("is {}{}", *finding.value, finding.is_time ? " ns" : "")
                                   : "is " + finding.format(*finding.value);
-    const std::string_view remark = finding.estimated     ? ", as an estimate"
-                                    : finding.never_ended ? ", for a call that never ended"
-                                                          : "";
+    const std::string_view remark = finding.estimated      ? ", as an estimate"
+                                    : !finding.never_ended ? ""
+                                    : finding.worst_of     ? ", for a turn that never ended"
+                                                           : ", for a call that never ended";
     return {passed,        finding.scope, finding.figure,
             finding.value, limit,         fmt::format("{} {}{}; {}", label, value, remark, limit_words),
             worst};
@@ -165,13 +208,35 @@ class Checker {
                        [&](const Name& name) { return name.kind == NameKind::scope && name.text == scope; });
   }
 
-  std::string worst_call_of(const std::string& scope) {
-    for (const WorstCall& call : worst_calls(session_, Measure::calls, scopes_.at(scope).id, range_, 1)) {
+  [[noreturn]] void refuse_pattern(const std::string& pattern) const {
+    std::vector<std::string> pool_names;
+    for (const Name& name : session_.names()) {
+      if (name.kind == NameKind::turn && turn_pattern_matches(pattern, name.text))
+        throw Error("'{}' has no turns in the range", pattern);
+      if (name.kind == NameKind::pool) pool_names.push_back(name.text);
+    }
+    if (!pool_names.empty()) {
+      pool_names.resize(std::min<std::size_t>(pool_names.size(), 10));
+      throw Error("no thread's turns match '{}'; the session's pools include '{}'", pattern,
+                  fmt::join(pool_names, "', '"));
+    }
+    const Notices reasons = caveats_of_turns(session_);
+    throw Error(reasons.empty() ? "the session has no turns" : reasons.front());
+  }
+
+  std::string describe_worst(NameId name) {
+    const Measure measure = store::measure_of(session_.name(name).kind);
+    for (const WorstCall& call : worst_calls(session_, measure, name, range_, 1)) {
       const Explanation explained = Explainer(session_).explain(call);
       const std::string& why = explained.breakdown.why_unknown;
-      return fmt::format("the worst call{} took {}{}",
-                         call.folded ? "" : ", at " + format_time(call.start_ns(), millisecond) + ",",
-                         explained.line, why.empty() ? "" : " (" + why + ")");
+      std::string place = call.folded ? "" : ", at " + format_time(call.start_ns(), millisecond);
+      if (is_of_turns(measure)) {
+        const Thread& thread = session_.thread(call.outlier.thread);
+        place += fmt::format(" on {} ({})", thread.name, thread.tid);
+      }
+      return fmt::format("the worst {}{} took {}{}", is_of_turns(measure) ? "turn" : "call",
+                         place.empty() ? "" : place + ",", explained.line,
+                         why.empty() ? "" : " (" + why + ")");
     }
     return {};
   }
@@ -188,6 +253,46 @@ class Checker {
   std::map<std::string, Hang> hung_ = hung_scopes(session_, range_);
 };
 
+void tell_of_turns(Session& session, std::string_view label, Notices& notices) {
+  for (const std::string& caveat : caveats_of_turns(session)) {
+    const std::string notice = fmt::format("{}{}", label, caveat);
+    if (std::ranges::count(notices, notice) == 0) notices.push_back(notice);
+  }
+}
+
+CheckResult judge_against(Checker& checker, const Finding& after, double before, const Baseline& baseline) {
+  const double limit = before * (1 + baseline.max_regression);
+  return checker.judge(after, after.value && *after.value <= limit, limit,
+                       fmt::format("it has to be at most {}, which is {:g}% over the baseline's {}",
+                                   after.format(limit), baseline.max_regression * 100, after.format(before)));
+}
+
+std::vector<CheckResult> check_pools(Checker& checker, const Checker& earlier, const Baseline& baseline,
+                                     Notices& notices) {
+  std::vector<CheckResult> results;
+  auto now = checker.pools();
+  for (const auto& [name, before] : earlier.pools()) {
+    const Statistic statistic = statistic_of_turns(baseline.figure);
+    const auto after = now.extract(name);
+    if (before.second.count() < fewest_telling_turns) {
+      notices.push_back(fmt::format("the baseline's pool '{}' has too few turns to judge by", name));
+    } else if (!after) {
+      notices.push_back(fmt::format("the baseline's pool '{}' is gone", name));
+    } else {
+      const Finding finding{.scope = name,
+                            .figure = baseline.figure,
+                            .value = value_of(statistic, after.mapped().second),
+                            .is_time = statistic != Statistic::count,
+                            .worst_of = after.mapped().first};
+      results.push_back(
+          judge_against(checker, finding, value_of(statistic, before.second).value_or(0), baseline));
+    }
+  }
+  for (const auto& [name, pool] : now)
+    notices.push_back(fmt::format("the pool '{}' is not in the baseline", name));
+  return results;
+}
+
 }  // namespace
 
 std::vector<CheckResult> check_budgets(Session& session, const Question& question,
@@ -199,6 +304,7 @@ std::vector<CheckResult> check_budgets(Session& session, const Question& questio
     const Budget budget = formula::parse_budget(text);
     try {
       const Finding finding = checker.find(budget);
+      if (finding.worst_of) tell_of_turns(session, "", notices);
       if (finding.is_time != budget.is_time)
         throw Error(finding.is_time ? "it is on a time, so it needs a unit: ns, us, µs, ms or s"
                                     : "it is on a plain number, which has no unit");
@@ -225,17 +331,19 @@ std::vector<CheckResult> check_against(Session& session, const Question& questio
       notices.push_back(fmt::format("the baseline's scope '{}' is gone", scope));
       continue;
     }
-    const Finding after = checker.of_scope(scope, baseline.figure);
-    const double limit = *before.value * (1 + baseline.max_regression);
-    results.push_back(checker.judge(
-        after, after.value && *after.value <= limit, limit,
-        fmt::format("it has to be at most {}, which is {:g}% over the baseline's {}", after.format(limit),
-                    baseline.max_regression * 100, after.format(*before.value))));
+    results.push_back(
+        judge_against(checker, checker.of_scope(scope, baseline.figure), *before.value, baseline));
+  }
+  const bool by_pools = !leading_scope(session) && !leading_scope(baseline.session);
+  if (by_pools) {
+    results = check_pools(checker, earlier, baseline, notices);
+    tell_of_turns(session, "", notices);
+    tell_of_turns(baseline.session, "the baseline: ", notices);
   }
   if (results.empty())
     throw Error(
-        "the session and the baseline have no scope in common that has a {}, so nothing can be checked",
-        baseline.figure);
+        "the session and the baseline have no scope in common that has a {}{}, so nothing can be checked",
+        baseline.figure, by_pools ? ", and no pool with enough turns" : "");
   for (const std::string& scope : checker.scope_names()) {
     if (!earlier.has_scope(scope))
       notices.push_back(fmt::format("the scope '{}' is not in the baseline", scope));

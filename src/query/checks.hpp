@@ -20,7 +20,7 @@ struct CheckResult {
   std::optional<double> value;  // a figure with no value fails
   double limit = 0;
   std::string message;
-  std::string worst_call;  // explains the scope's worst call, if the check failed
+  std::string worst_call;  // explains the worst call or turn, if the check failed
 };
 
 // These take their own snapshots, and throw Error for what cannot be judged.

@@ -4,6 +4,7 @@
 #include "query/caveats.hpp"
 #include "query/counter_figures.hpp"
 #include "query/noise.hpp"
+#include "query/turns.hpp"
 
 #include <cmath>
 
@@ -18,10 +19,27 @@ struct Scope {
 
 struct Figures {
   std::map<std::string, Scope> scopes;
+  std::map<std::string, Scope> pools;
   std::vector<CounterFigures> counters;
 };
 
-Figures read(Side side, const char* label, Notices& notices) {
+std::map<std::string, Scope> scopes_of_kind(Session& session, TimeRange range, NameKind kind) {
+  const bool timed = Axis::of(session).is_time();
+  const std::map<NameId, ScopeStats> stats = scope_stats(session, range, kind);
+  std::map<NameId, std::vector<Block>> blocks = blocks_of(session, range, stats, kind);
+  std::map<std::string, Scope> scopes;
+  for (const auto& [name, scope] : stats) {
+    if (scope.count() > 0) scopes[session.name(name).text] = {scope, std::move(blocks[name]), timed};
+  }
+  return scopes;
+}
+
+bool has_calls(Session& session) {
+  const Session::Snapshot snapshot(session);
+  return session.progress().calls > 0;
+}
+
+Figures read(Side side, const char* label, bool with_pools, Notices& notices) {
   Figures figures;
   const Session::Snapshot snapshot(side.session);
   const TimeRange range = widen(side.session, side.range);
@@ -33,12 +51,11 @@ Figures read(Side side, const char* label, Notices& notices) {
   if (folded_in(side.session, std::nullopt, range) > 0)
     notices.push_back(
         fmt::format("a full ring folded calls {}; the percentiles and verdicts leave them out", label));
-  const bool timed = Axis::of(side.session).is_time();
-  const std::map<NameId, ScopeStats> stats = scope_stats(side.session, range);
-  std::map<NameId, std::vector<Block>> blocks = blocks_of(side.session, range, stats);
-  for (const auto& [name, scope] : stats) {
-    if (scope.count() > 0)
-      figures.scopes[side.session.name(name).text] = {scope, std::move(blocks[name]), timed};
+  figures.scopes = scopes_of_kind(side.session, range, NameKind::scope);
+  if (with_pools) {
+    figures.pools = scopes_of_kind(side.session, range, NameKind::pool);
+    for (const std::string& caveat : caveats_of_turns(side.session))
+      notices.push_back(fmt::format("{}: {}", label, caveat));
   }
   figures.counters = counter_figures(side.session, range);
   return figures;
@@ -103,7 +120,7 @@ struct ScopeChange {
   }
 };
 
-Row comparison_row(const ScopeChange& scope) {
+Row comparison_row(const ScopeChange& scope, const char* kind) {
   const Judgement median = judge_median(scope.before.blocks, scope.after.blocks);
   Cell verdict;
   Cell tail_verdict;
@@ -113,7 +130,7 @@ Row comparison_row(const ScopeChange& scope) {
     verdict = name_of(median.verdict);
     tail_verdict = name_of(judge_tail(scope.before.blocks, scope.after.blocks).verdict);
   }
-  Row row{scope.name, "scope", "ns", verdict, tail_verdict, cell(scope.impact_ns())};
+  Row row{scope.name, kind, "ns", verdict, tail_verdict, cell(scope.impact_ns())};
   const auto add = [&](auto figure) {
     const Cell before = figure(scope.before.stats);
     const Cell after = figure(scope.after.stats);
@@ -129,7 +146,8 @@ Row comparison_row(const ScopeChange& scope) {
   return row;
 }
 
-Table compare_scopes(std::map<std::string, Scope> before, std::map<std::string, Scope> after) {
+Table compare_scopes(std::map<std::string, Scope> before, std::map<std::string, Scope> after,
+                     const char* kind) {
   for (const auto& [name, scope] : before) after.try_emplace(name);
   std::vector<ScopeChange> changes;
   changes.reserve(after.size());
@@ -139,7 +157,7 @@ Table compare_scopes(std::map<std::string, Scope> before, std::map<std::string, 
   });
   Table table(columns());
   for (const ScopeChange& scope : changes)
-    table.rows.emplace_back(comparison_row(scope)).resize(table.columns.size());
+    table.rows.emplace_back(comparison_row(scope, kind)).resize(table.columns.size());
   return table;
 }
 
@@ -192,10 +210,15 @@ Table Comparison::as_one_table() const {
 }
 
 Comparison compare(Side before, Side after, Notices& notices) {
-  Figures earlier = read(before, "before", notices);
-  Figures later = read(after, "after", notices);
-  return {compare_scopes(std::move(earlier.scopes), std::move(later.scopes)),
-          compare_counters(earlier.counters, later.counters)};
+  // Where both programs mark their work, their scopes say more than their turns would.
+  const bool with_pools = !has_calls(before.session) || !has_calls(after.session);
+  Figures earlier = read(before, "before", with_pools, notices);
+  Figures later = read(after, "after", with_pools, notices);
+  Comparison result{compare_scopes(std::move(earlier.scopes), std::move(later.scopes), "scope"),
+                    compare_counters(earlier.counters, later.counters)};
+  for (Row& row : compare_scopes(std::move(earlier.pools), std::move(later.pools), "pool").rows)
+    result.scopes.add(std::move(row));
+  return result;
 }
 
 }  // namespace cs::query

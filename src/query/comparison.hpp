@@ -16,7 +16,7 @@ const char* name_of(Verdict verdict);
 
 // The two tables have the same columns, and each shows people those that suit it.
 struct Comparison {
-  Table scopes;    // sorted by impact
+  Table scopes;    // and then pools, each sorted by impact
   Table counters;  // and formulas
 
   // The scopes and then the counters, as CSV and JSON have them.

@@ -1,6 +1,5 @@
 // The tables with a row for each scope or event type.
 #include "base/units.hpp"
-#include "query/breakdown.hpp"
 #include "query/call_tree.hpp"
 #include "query/counted_columns.hpp"
 #include "query/table_writers.hpp"
@@ -127,40 +126,6 @@ void write_tree(TableJob& job) {
     for (const NameId name : path) text += (text.empty() ? "" : ";") + job.session.name(name).text;
     row.insert(row.end(), {std::int64_t{node.depth}, text});
     job.add(std::move(row));
-  }
-}
-
-void write_stalls(TableJob& job) {
-  const std::optional<Name> only = job.named({NameKind::stall});
-  job.widen_range();
-  if (const std::string reason = why_no_causes(job.session); !reason.empty()) job.notices.push_back(reason);
-  job.sink.begin({{"name", Style::text, "Name"},
-                  {"state", Style::text},
-                  {"count", Style::amount, "Stalls"},
-                  {"total_ns", Style::duration, "Total"},
-                  {"mean_ns", Style::duration, "Mean"},
-                  {"min_ns", Style::duration},
-                  {"p50_ns", Style::duration, "p50"},
-                  {"p90_ns", Style::duration},
-                  {"p99_ns", Style::duration, "p99"},
-                  {"p999_ns", Style::duration, "p99.9"},
-                  {"max_ns", Style::duration, "Worst"},
-                  {"unfinished", Style::amount, "Open", true},
-                  {"thread", Style::exact},
-                  {"pid", Style::exact},
-                  {"thread_name", Style::text}});
-  const std::map<NameId, ScopeStats> stats = scope_stats(job.session, job.question.range, NameKind::stall);
-  for (const auto& [name, stalls] : by_cost(job.session, stats, only, time_in)) {
-    const std::optional<ThreadId> thread = name->thread;
-    if (job.question.threads.any() && !(thread && job.question.threads.passes(job.session.thread(*thread))))
-      continue;
-    const DurationSummary& all = stalls->detailed;
-    job.add({name->text, name->stall ? Cell(word_for(*name->stall)) : Cell(), all.count, all.total_ns,
-             cell(all.mean()), cell(all.min()), cell(all.percentile(Percentile::p50)),
-             cell(all.percentile(Percentile::p90)), cell(all.percentile(Percentile::p99)),
-             cell(all.percentile(Percentile::p999)), cell(all.max()), stalls->unfinished,
-             thread ? job.tid_of(*thread) : Cell(), thread ? job.pid_of(*thread) : Cell(),
-             thread ? job.name_of(*thread) : Cell()});
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "model/losses.hpp"
 #include "query/timeline.hpp"
+#include "query/turns.hpp"
 #include "store/schema.hpp"
 
 #include <cmath>
@@ -19,6 +20,10 @@ std::optional<std::int64_t> integer_in(const Cell& cell) {
 }
 
 }  // namespace
+
+std::string Digest::describe_work() const {
+  return turns > 0 ? format_count_of(turns, "turn") : format_count_of(progress.calls, "call");
+}
 
 std::string Digest::describe_losses() const {
   std::array<std::int64_t, 3> counts{};
@@ -65,6 +70,9 @@ Digest digest_of(Session& session) {
            .empty()};
   digest.imported = !text(key::imported_from).empty();
   digest.axis = Axis::of(session);
+  if (digest.progress.calls == 0) {
+    for (const auto& [pool, stats] : scope_stats(session, {}, NameKind::pool)) digest.turns += stats.count();
+  }
   if (digest.title.empty()) digest.title = std::filesystem::path(text(key::imported_from)).filename();
   if (digest.title.empty())
     digest.title = text(key::target) == "machine" ? "The whole machine" : session.path().stem().string();
@@ -96,9 +104,12 @@ std::vector<std::optional<double>> sparkline(Session& session, int columns) {
   Timelines timelines(session);
   const View view{range, 2 * columns};
   double floor = 0;
-  if (const std::optional<NameId> scope = leading_scope(session)) {
+  std::optional<NameId> leader = leading_scope(session);
+  if (!leader) leader = leading_turns(session);
+  if (leader) {
     floor = INFINITY;
-    for (const DurationPoint& point : timelines.durations(Series::of(Measure::calls, *scope), view).points) {
+    const Series series = Series::of(store::measure_of(session.name(*leader).kind), *leader);
+    for (const DurationPoint& point : timelines.durations(series, view).points) {
       raise(point.worst.end_ns, std::log1p(point.worst.duration_ns));
       floor = std::min(floor, std::log1p(point.p50_ns.value_or(point.worst.duration_ns)));
     }

@@ -21,7 +21,10 @@ struct Digest {
   bool paused = false;  // the recording is paused at the session's end
   bool imported = false;
   Axis axis{};
+  std::int64_t turns = 0;  // counted only in a session with no calls
 
+  // Returns a text such as "1.38 M calls", or "52 turns" for a program that marks none.
+  [[nodiscard]] std::string describe_work() const;
   // Returns a text such as "0 lost" or "12 lost, 3 late samples".
   [[nodiscard]] std::string describe_losses() const;
   [[nodiscard]] bool crashed() const { return signal && !stopped; }
@@ -36,7 +39,8 @@ Digest digest_of(Session& session);
 // The scope, or the stall, with the most time, which is the one that a session opens on.
 std::optional<NameId> leading_scope(Session& session, NameKind kind = NameKind::scope);
 
-// The session's shape: its leading scope's worst calls, or else its first counter. Heights are from 0 to 1.
+// The session's shape: the worst of its leading scope or turns, or else its first counter. Heights are from 0
+// to 1.
 std::vector<std::optional<double>> sparkline(Session& session, int columns);
 
 }  // namespace cs::query

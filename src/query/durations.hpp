@@ -58,7 +58,7 @@ TimeRange widen(Session& session, TimeRange range);
 // Whether --max-size has dropped any of the range's detail.
 bool is_thinned(const Session& session, TimeRange range);
 
-// Returns the statistics of each scope, or of each stall, as `kind` says.
+// Returns the statistics of each scope, stall, thread's turns or pool, as `kind` says.
 std::map<NameId, ScopeStats> scope_stats(Session& session, TimeRange range, NameKind kind = NameKind::scope);
 void add_open_calls(Session& session, NameKind kind, TimeRange range, const ThreadFilter& threads,
                     std::map<NameId, ScopeStats>& stats);

@@ -14,14 +14,15 @@ void add_block(std::vector<Block>& blocks, const DurationSummary& calls) {
                     static_cast<double>(calls.percentile(Percentile::p99).value_or(0))});
 }
 
-std::map<NameId, std::vector<Block>> blocks_by_time(Session& session, TimeRange range) {
+std::map<NameId, std::vector<Block>> blocks_by_time(Session& session, TimeRange range, NameKind kind) {
   std::map<NameId, std::vector<Block>> blocks;
   const Nanos length_ns =
       std::max<Nanos>(range.length() / wanted_blocks / store::width_of(0), 1) * store::width_of(0);
   while (!range.empty()) {
     const TimeRange part =
         widen(session, range.within({0, store::Bucket::at(range.from).range().from + length_ns}));
-    for (const auto& [name, stats] : scope_stats(session, part)) add_block(blocks[name], stats.detailed);
+    for (const auto& [name, stats] : scope_stats(session, part, kind))
+      add_block(blocks[name], stats.detailed);
     range.from = part.to;
   }
   return blocks;
@@ -73,12 +74,12 @@ Judgement judge(std::span<const Block> before, std::span<const Block> after, dou
 }  // namespace
 
 std::map<NameId, std::vector<Block>> blocks_of(Session& session, TimeRange range,
-                                               const std::map<NameId, ScopeStats>& stats) {
+                                               const std::map<NameId, ScopeStats>& stats, NameKind kind) {
   constexpr std::int64_t most_calls_to_decode = 10'000'000;
   range = range.within(session.progress().range());
   std::int64_t calls = 0;
   for (const auto& [name, scope] : stats) calls += scope.detailed.count;
-  if (calls > most_calls_to_decode || is_thinned(session, range)) return blocks_by_time(session, range);
+  if (calls > most_calls_to_decode || is_thinned(session, range)) return blocks_by_time(session, range, kind);
 
   struct Filling {
     std::int64_t calls = 0;
@@ -88,12 +89,13 @@ std::map<NameId, std::vector<Block>> blocks_of(Session& session, TimeRange range
   std::unordered_map<NameId, Filling> filling;
   for (const auto& [name, scope] : stats) filling[name].calls = scope.detailed.count;
   std::map<NameId, std::vector<Block>> blocks;
-  session.for_each_call(range, [&](const Call& call) {
-    auto& [all, seen, block] = filling[call.name];
-    block.add(call);
+  const auto add = [&](NameId name, const Outlier& measured) {
+    auto& [all, seen, block] = filling[name];
+    block.add(measured);
     if (++seen * wanted_blocks % std::max<std::int64_t>(all, 1) < wanted_blocks)
-      add_block(blocks[call.name], block.take());
-  });
+      add_block(blocks[name], block.take());
+  };
+  for_each_duration(session, store::measure_of(kind), std::nullopt, range, add);
   return blocks;
 }
 

@@ -12,9 +12,10 @@ struct Block {
   double p99_ns = 0;
 };
 
-// Each scope's calls in the range, as about twenty blocks in order of time.
+// Each scope's calls or each pool's turns in the range, as about twenty blocks in order of time.
 std::map<NameId, std::vector<Block>> blocks_of(Session& session, TimeRange range,
-                                               const std::map<NameId, ScopeStats>& stats);
+                                               const std::map<NameId, ScopeStats>& stats,
+                                               NameKind kind = NameKind::scope);
 
 enum class Verdict : std::uint8_t { too_few_calls, within_noise, slower, faster };
 

@@ -2,6 +2,7 @@
 
 #include "query/call_lanes.hpp"
 #include "query/formulas.hpp"
+#include "query/turns.hpp"
 #include "store/schema.hpp"
 #include "store/streams/tags.hpp"
 
@@ -56,8 +57,9 @@ std::vector<formula::Budget> Outline::budgets_of(const Subject& subject) const {
   std::vector<formula::Budget> found;
   std::copy_if(budgets.begin(), budgets.end(), std::back_inserter(found), [&](const formula::Budget& budget) {
     if (subject.is_timed()) {
-      return subject.kind == Subject::Kind::scope && budget.scope == subject.name && budget.is_time &&
-             budget.statistic.has_value();
+      if (!budget.scope || !budget.is_time || !budget.statistic) return false;
+      return subject.is_of_turns() ? turn_pattern_matches(*budget.scope, subject.name)
+                                   : subject.kind == Subject::Kind::scope && budget.scope == subject.name;
     }
     // A count's budget limits its total, so it cannot be drawn on a plot of its rate.
     return !budget.scope && budget.figure == subject.name &&
@@ -87,6 +89,7 @@ Outline read_outline(Session& session, const std::shared_ptr<const Definitions>&
   }
   outline.tag_keys = store::tag_keys(session);
   outline.hanging = hanging_calls(session);
+  outline.deadlocks = deadlocks(session);
   outline.whole_machine = session.info(store::info_key::target) == Cell("machine");
   outline.launched = session.info(store::info_key::target) == Cell("launched");
   for (Counter& counter : outline.counters) {

@@ -4,6 +4,7 @@
 #include "formula/budget.hpp"
 #include "query/digest.hpp"
 #include "query/subject.hpp"
+#include "query/waits.hpp"
 
 #include <set>
 
@@ -26,6 +27,7 @@ struct Outline {
   std::vector<TimeRange> pauses;
   std::vector<TimeRange> thinned;
   std::vector<OpenCalls> hanging;
+  std::vector<Deadlock> deadlocks;
   std::map<NameId, std::vector<std::string>> tag_keys;  // of each scope that has tags
   bool whole_machine = false;
   bool launched = false;  // the recorder started the command, so it can be run again

@@ -1,6 +1,7 @@
 #include "query/subject.hpp"
 
 #include "query/digest.hpp"
+#include "query/turns.hpp"
 
 namespace cs::query {
 
@@ -30,10 +31,11 @@ Series Subject::series() const {
 }
 
 std::optional<Subject> first_subject(Session& session) {
-  for (const NameKind kind : {NameKind::scope, NameKind::stall}) {
-    if (const std::optional<NameId> name =
-            Axis::of(session).is_time() ? leading_scope(session, kind) : std::nullopt)
-      return Subject::of(session.name(*name));
+  if (Axis::of(session).is_time()) {
+    std::optional<NameId> name = leading_scope(session);
+    if (!name) name = leading_turns(session);
+    if (!name) name = leading_scope(session, NameKind::stall);
+    if (name) return Subject::of(session.name(*name));
   }
   for (const Counter& counter : session.counters()) {
     if (counter.problem.empty() && counter.is_listed()) return Subject::of(counter);

@@ -1,4 +1,4 @@
-// The one scope, event type, stall or counter that the dashboard's views follow.
+// The one scope, event type, stall, thread's turns, pool or counter that the dashboard's views follow.
 #pragma once
 
 #include "query/durations.hpp"
@@ -19,6 +19,7 @@ struct Subject {
 
   // A counter has samples and a CounterId. All the others have durations and a NameId.
   [[nodiscard]] bool is_timed() const { return kind != Kind::counter; }
+  [[nodiscard]] bool is_of_turns() const { return kind == Kind::turn || kind == Kind::pool; }
   [[nodiscard]] NameId name_id() const { return std::get<NameId>(id); }
   [[nodiscard]] CounterId counter_id() const { return std::get<CounterId>(id); }
   [[nodiscard]] Series series() const;
@@ -27,8 +28,8 @@ struct Subject {
 
 Subject::Kind subject_kind_of(NameKind kind);
 
-// The subject that a session opens on: its dearest scope, or else its longest stall, or else its first
-// counter.
+// The subject that a session opens on: its dearest scope, or else its leading turns, or else its longest
+// stall, or else its first counter.
 std::optional<Subject> first_subject(Session& session);
 
 }  // namespace cs::query

@@ -37,6 +37,8 @@ struct TableJob {
 void write_scopes(TableJob& job);
 void write_tree(TableJob& job);
 void write_stalls(TableJob& job);
+void write_turns(TableJob& job);
+void write_pools(TableJob& job);
 void write_causes(TableJob& job);
 void write_tags(TableJob& job);
 void write_stacks(TableJob& job);

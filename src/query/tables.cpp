@@ -22,6 +22,8 @@ struct TableKind {
 constexpr std::array kinds{
     TableKind{.name = "scopes", .write = write_scopes, .by_thread = true, .by_tag = true},
     TableKind{.name = "tree", .write = write_tree, .by_thread = true},
+    TableKind{.name = "turns", .write = write_turns, .by_thread = true},
+    TableKind{.name = "pools", .write = write_pools},
     TableKind{.name = "stalls", .write = write_stalls, .by_thread = true},
     TableKind{.name = "counters", .write = write_counters},
     TableKind{.name = "samples", .write = write_samples, .is_paged = true},

@@ -18,7 +18,7 @@ Nanos edge_at(Histogram::Bin bin) {
 
 std::optional<Name> any_named(const TableJob& job) {
   if (!job.question.tags.empty()) return job.named({NameKind::scope});
-  return job.named({NameKind::scope, NameKind::event_type, NameKind::stall});
+  return job.named({NameKind::scope, NameKind::event_type, NameKind::stall, NameKind::turn, NameKind::pool});
 }
 
 }  // namespace
@@ -36,7 +36,7 @@ Table histogram_table(const Histogram& histogram, Histogram::Bin bins_per_row) {
 
 void write_histogram(TableJob& job) {
   const std::optional<Name> name = any_named(job);
-  if (!name) throw Error("the histogram needs a scope, an event type or a stall; give it with --name");
+  if (!name) throw Error("the histogram needs a scope, an event type, a stall or turns; give it with --name");
   DurationSummary summary;
   if (job.question.tags.empty()) {
     job.widen_range();

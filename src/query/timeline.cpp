@@ -1,6 +1,7 @@
 #include "query/timeline.hpp"
 
 #include "query/counter_stats.hpp"
+#include "store/streams/turns.hpp"
 
 #include <bit>
 
@@ -293,11 +294,21 @@ void Timelines::add_columns(std::map<Nanos, std::optional<Point>>& known, TimeRa
   }
 }
 
+// A turn may come seconds after it ended, into a column that had seemed to be settled.
+void Timelines::forget_columns_of_new_turns() {
+  const Nanos from_ns = store::first_new_turn_end(session_, latest_turn_row_);
+  for (auto& [grid, known] : durations_) {
+    if (is_of_turns(grid.first.measure)) known.erase(known.upper_bound(from_ns - grid.second), known.end());
+  }
+}
+
 Curve<DurationPoint> Timelines::durations(Series series, const View& view) {
+  if (is_of_turns(series.measure)) forget_columns_of_new_turns();
   const Nanos wanted_ns = affordable_column(durations_, series, view);
   const bool coarse =
       wanted_ns < width_of(0) && (view.effort == 1 || view.range.length() > width_of(0)) &&
       (series.measure == Measure::calls ? session_.calls_near(view.range) > usual_calls * view.effort
+       : is_of_turns(series.measure)    ? store::turns_near(session_, view.range) > usual_calls * view.effort
        : series.measure == Measure::stalls
            ? session_.schedule_bytes_in(view.range) > usual_calls * view.effort
            : events_in(session_, view.range) > usual_rows * view.effort);

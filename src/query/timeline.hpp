@@ -12,7 +12,7 @@ struct HeatCell {
   float count = 0;
 };
 
-// The calls, stalls or event costs that ended in one column.
+// The calls, turns, stalls or event costs that ended in one column.
 struct DurationPoint {
   TimeRange during;
   std::int64_t count = 0;
@@ -77,7 +77,10 @@ class Timelines {
   void add_columns(std::map<Nanos, std::optional<Point>>& known, TimeRange range, Nanos column_ns, Fill fill,
                    std::vector<Point>& points);
 
+  void forget_columns_of_new_turns();
+
   Session& session_;
+  std::int64_t latest_turn_row_ = 0;
   Cache<DurationPoint> durations_;
   Cache<ValuePoint> values_;
   Cache<EventPoint> events_;

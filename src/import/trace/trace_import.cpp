@@ -17,6 +17,8 @@ using Field = TraceEvent::Field;
 
 constexpr Skip flow_event{"flow-events", "arrows from one call to another, which a session does not hold"};
 constexpr Skip other_phase{"other-events", "objects, call stacks, memory dumps and events of unknown kinds"};
+constexpr Skip turn_or_wait{"turns-and-waits",
+                            "turns and waits that cyclescope exported for viewers, which are not scopes"};
 constexpr Skip no_time{"untimed-events", "events that have no 'ts'"};
 constexpr Skip no_duration{"no-duration", "complete (X) events whose 'dur' is absent or negative"};
 constexpr Skip no_value{"non-numbers", "counters' values that are not finite numbers"};
@@ -125,6 +127,8 @@ class TraceImport {
     if (event[Field::ph].empty() && event[Field::name].empty() && event[Field::ts].empty()) return;
     const Phase phase = phase_of(event);
     if (phase == Phase::metadata) return add_metadata(event);
+    if (event[Field::cat] == trace_extension::watched_category)
+      return phase == Phase::async_end ? void() : skip(turn_or_wait);
     if (phase == Phase::flow) return skip(flow_event);
     if (phase == Phase::other) return skip(other_phase);
     if (event[Field::ts].empty()) return skip(no_time);

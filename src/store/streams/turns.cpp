@@ -155,6 +155,17 @@ void for_each_turn_overlapping(Session& session, TimeRange range, const TurnFilt
   });
 }
 
+Nanos first_new_turn_end(Session& session, std::int64_t& latest_row) {
+  if (!has_turn_rows(session)) return end_of_time;
+  return session.read([&](Database& database) {
+    const std::int64_t known_row =
+        std::exchange(latest_row, database.integer("SELECT max(id) FROM turn_rows"));
+    if (known_row == 0) return Nanos{0};  // This saves going through a whole session's rows.
+    return database.integer("SELECT coalesce(min(+from_ns), ?) FROM turn_rows WHERE id > ?", end_of_time,
+                            known_row);
+  });
+}
+
 std::int64_t turns_near(Session& session, TimeRange range) {
   if (!has_turn_rows(session)) return 0;
   return session.read([&](Database& database) {
