@@ -60,7 +60,8 @@ Arguments parse(CLI::App& app, const record::SplitArguments& words) {
   CLI::Option* png =
       app.add_option("--png", arguments.png, "Write a picture of FILE, with no display, and exit")
           ->type_name("OUT");
-  app.add_option("--view", arguments.picture.view, "dashboard (the default), timeline, costs or histogram")
+  app.add_option("--view", arguments.picture.view,
+                 "dashboard (the default), timeline, costs, histogram or flame")
       ->type_name("VIEW")
       ->needs(png);
   app.add_option("--name", arguments.picture.name, "The scope, event type or counter to show")

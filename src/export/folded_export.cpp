@@ -10,7 +10,13 @@ namespace cs::exporting {
 
 std::vector<std::string> export_folded(store::Session& session, TimeRange range,
                                        const std::filesystem::path& path) {
-  query::Profile profile = query::profile_of(session, {.range = range});
+  return export_folded_profile(session, {.range = range}, path);
+}
+
+std::vector<std::string> export_folded_profile(store::Session& session,
+                                               const query::ProfileQuestion& question,
+                                               const std::filesystem::path& path) {
+  query::Profile profile = query::profile_of(session, question);
   std::map<std::string, Nanos> lines;
   for (const query::Profile::Entry& entry : profile.entries) {
     std::string text = entry.stack->frames.empty() ? cut_short_name : escape_controls(entry.stack->text());

@@ -90,6 +90,8 @@ Outline read_outline(Session& session, const std::shared_ptr<const Definitions>&
   outline.tag_keys = store::tag_keys(session);
   outline.hanging = hanging_calls(session);
   outline.deadlocks = deadlocks(session);
+  if (const Cell stacks = session.info(store::info_key::stacks); !is_missing(stacks))
+    outline.sampling = stacks == Cell("late") ? Sampling::late : Sampling::always;
   outline.whole_machine = session.info(store::info_key::target) == Cell("machine");
   outline.launched = session.info(store::info_key::target) == Cell("launched");
   for (Counter& counter : outline.counters) {

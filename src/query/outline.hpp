@@ -18,6 +18,9 @@ struct Definitions {
   std::set<CounterId> with_instances;
 };
 
+// Which of a session's time has stacks.
+enum class Sampling : std::uint8_t { none, late, always };
+
 struct Outline {
   Digest digest;
   std::shared_ptr<const Definitions> definitions = std::make_shared<Definitions>();
@@ -29,6 +32,7 @@ struct Outline {
   std::vector<OpenCalls> hanging;
   std::vector<Deadlock> deadlocks;
   std::map<NameId, std::vector<std::string>> tag_keys;  // of each scope that has tags
+  Sampling sampling = Sampling::none;
   bool whole_machine = false;
   bool launched = false;  // the recorder started the command, so it can be run again
 

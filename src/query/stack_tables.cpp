@@ -1,4 +1,6 @@
 // The tables 'stacks', 'functions' and 'waits'.
+#include "query/stack_tables.hpp"
+
 #include "query/stack_walk.hpp"
 #include "query/table_writers.hpp"
 
@@ -16,8 +18,8 @@ ProfileQuestion profile_question_of(const TableJob& job) {
   return result;
 }
 
-std::vector<Profile::Entry> profile_entries(TableJob& job) {
-  Profile profile = profile_of(job.session, profile_question_of(job));
+std::vector<Profile::Entry> profile_entries(TableJob& job, const ProfileQuestion& question) {
+  Profile profile = profile_of(job.session, question);
   std::ranges::move(profile.notices, std::back_inserter(job.notices));
   return std::move(profile.entries);
 }
@@ -59,7 +61,7 @@ Key key_with_most(const std::map<Key, Nanos>& times) {
 
 void write_stacks(TableJob& job) {
   std::map<std::tuple<std::string, ThreadState, bool>, std::pair<Nanos, std::int64_t>> stacks;
-  for (const Profile::Entry& entry : profile_entries(job)) {
+  for (const Profile::Entry& entry : profile_entries(job, profile_question_of(job))) {
     auto& [time_ns, samples] = stacks[{entry.stack->text(), entry.state, entry.idle}];
     add_time(time_ns, entry.time_ns);
     samples += entry.samples;
@@ -77,7 +79,9 @@ void write_stacks(TableJob& job) {
               {"idle", Style::exact, "Idle", true}});
 }
 
-void write_functions(TableJob& job) {
+namespace {
+
+void tabulate_functions(TableJob& job, const ProfileQuestion& question) {
   struct Totals {
     Nanos self_ns = 0;
     Nanos total_ns = 0;
@@ -85,7 +89,7 @@ void write_functions(TableJob& job) {
     std::map<std::pair<std::string_view, std::uint32_t>, Nanos> lines;
     const Profile::Entry* last = nullptr;  // so that recursion counts once
   };
-  const std::vector<Profile::Entry> entries = profile_entries(job);
+  const std::vector<Profile::Entry> entries = profile_entries(job, question);
   std::map<std::tuple<std::string_view, std::string_view, ThreadState, bool>, Totals> functions;
   for (const Profile::Entry& entry : entries) {
     const std::vector<FrameRef>& frames = entry.stack->frames;
@@ -119,7 +123,7 @@ void write_functions(TableJob& job) {
               {"idle", Style::exact, "Idle", true}});
 }
 
-void write_waits(TableJob& job) {
+void tabulate_waits(TableJob& job, const ProfileQuestion& question) {
   struct Totals {
     StackRef stack;
     std::int64_t count = 0;
@@ -142,8 +146,7 @@ void write_waits(TableJob& job) {
       add_time(totals.holders[job.session.thread(wait.holder->thread).name],
                std::min(wait.holder->during.length(), time_ns));
   };
-  std::ranges::move(walk_stacks(job.session, profile_question_of(job), {{}, add}).notices,
-                    std::back_inserter(job.notices));
+  std::ranges::move(walk_stacks(job.session, question, {{}, add}).notices, std::back_inserter(job.notices));
   RankedRows rows(job);
   std::vector<std::pair<const Stack*, Nanos>> stacks;
   for (const auto& [key, totals] : places) {
@@ -166,6 +169,28 @@ void write_waits(TableJob& job) {
               {"max_ns", Style::duration, "Longest"},
               {"holder_name", Style::text, "Holder", true},
               {"estimated", Style::exact, "Estimated", true}});
+}
+
+template <typename Tabulate>
+Notices tabulate_alone(Session& session, const ProfileQuestion& question, RowSink& rows, Tabulate tabulate) {
+  const Session::Snapshot snapshot(session);
+  TableJob job{session, {}, rows, {}};
+  tabulate(job, question);
+  rows.finish();
+  return std::move(job.notices);
+}
+
+}  // namespace
+
+void write_functions(TableJob& job) { tabulate_functions(job, profile_question_of(job)); }
+void write_waits(TableJob& job) { tabulate_waits(job, profile_question_of(job)); }
+
+Notices functions_table(Session& session, const ProfileQuestion& question, RowSink& rows) {
+  return tabulate_alone(session, question, rows, tabulate_functions);
+}
+
+Notices waits_table(Session& session, const ProfileQuestion& question, RowSink& rows) {
+  return tabulate_alone(session, question, rows, tabulate_waits);
 }
 
 }  // namespace cs::query

@@ -5,7 +5,7 @@
 namespace cs::ui {
 namespace {
 
-enum Slot : std::uint8_t { table_slot, shapes_slot };
+enum Slot : std::uint8_t { table_slot, shapes_slot, difference_slot };
 
 query::Distribution shape_in(const ComparedSide& side, const std::string& scope) {
   store::Session session(side.path);
@@ -22,6 +22,7 @@ query::Distribution shape_in(const ComparedSide& side, const std::string& scope)
 void ComparisonView::compare(const Sides& sides) {
   sides_ = sides;
   worker_.cancel(shapes_slot);
+  forget_difference();
   worker_.submit(table_slot, Worker::Earlier::cancel, [this, sides]() -> Worker::Delivery {
     store::Session before(sides[0].path);
     store::Session after(sides[1].path);
@@ -40,5 +41,21 @@ void ComparisonView::choose(const std::string& scope) {
     };
   });
 }
+
+void ComparisonView::differ(const query::DifferenceQuestion& question) {
+  worker_.submit(
+      difference_slot, Worker::Earlier::cancel, [this, sides = sides_, question]() -> Worker::Delivery {
+        store::Session before(sides[0].path);
+        store::Session after(sides[1].path);
+        for (store::Session* session : {&before, &after})
+          session->cancel_when([this] { return worker_.cancelled(); });
+        query::FlameDifference found =
+            query::flame_difference({before, sides[0].range}, {after, sides[1].range}, question);
+        return [this, question, tree = std::make_shared<const query::FlameTree>(std::move(found.tree)),
+                notices = found.notices] { Q_EMIT differed(question, tree, notices); };
+      });
+}
+
+void ComparisonView::forget_difference() { worker_.cancel(difference_slot); }
 
 }  // namespace cs::ui

@@ -4,6 +4,7 @@
 #include "core/worker.hpp"
 #include "query/comparison.hpp"
 #include "query/distribution.hpp"
+#include "query/flame_difference.hpp"
 
 namespace cs::ui {
 
@@ -21,11 +22,15 @@ class ComparisonView : public QObject {
 
   void compare(const Sides& sides);
   void choose(const std::string& scope);
+  void differ(const query::DifferenceQuestion& question);
+  void forget_difference();
   [[nodiscard]] bool busy() const { return worker_.busy(); }
 
  Q_SIGNALS:
   void compared(const cs::query::Comparison& comparison, const cs::query::Notices& notices);
   void chosen(const std::array<cs::query::Distribution, 2>& distributions);
+  void differed(const cs::query::DifferenceQuestion& question,
+                const std::shared_ptr<const cs::query::FlameTree>& tree, const cs::query::Notices& notices);
   void failed(const QString& message);
 
  private:

@@ -35,6 +35,7 @@ void OpenSession::follow_outline() {
 void OpenSession::refresh_figures(Worker::Earlier earlier) {
   figures_range_ = window.figures();
   table_feed.refresh(earlier);
+  flame_feed.refresh(earlier);
   distribution_feed.refresh(earlier);
   readings.refresh(earlier);
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "core/distribution_feed.hpp"
+#include "core/flame_feed.hpp"
 #include "core/formula_preview.hpp"
 #include "core/readings_feed.hpp"
 #include "core/table_feed.hpp"
@@ -29,10 +30,12 @@ class OpenSession : public QObject {
   LaneChoice lanes{outline_feed, subjects};
   TagChoice tags;
   Spotlight spotlight{readers, window};
+  ProfileChoice profile{window, outline(), subjects, spotlight};
   TimelineFeed timeline_feed{readers, window, outline(), subjects, lanes, spotlight};
   ReadingsFeed readings{readers, window, outline()};
   DistributionFeed distribution_feed{readers, window, outline(), subjects, tags};
-  TableFeed table_feed{readers, window, subjects, tags};
+  TableFeed table_feed{readers, window, subjects, tags, profile};
+  FlameFeed flame_feed{readers, window, profile};
   FormulaPreview formula_preview{readers, window};
 
  Q_SIGNALS:

@@ -17,6 +17,7 @@ enum class Topic : std::uint8_t {
   overview,
   refined_timeline,
   table,
+  flame,
   distribution,
   readings,
   tail,

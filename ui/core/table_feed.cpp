@@ -1,6 +1,7 @@
 #include "core/table_feed.hpp"
 
 #include "query/formulas.hpp"
+#include "query/stack_tables.hpp"
 #include "query/tag_table.hpp"
 
 #include <unordered_map>
@@ -121,11 +122,27 @@ TableData read_table(SessionReader& reader, const TableRequest& request, TimeRan
   return data;
 }
 
+TableData read_of_profile(store::Session& session, TableId id, const query::ProfileQuestion& question) {
+  TableData data;
+  data.notices = (id == TableId::waits ? query::waits_table : query::functions_table)(session, question,
+                                                                                      data.page.table);
+  for (std::size_t row = 0; row < data.page.table.rows.size(); ++row) {
+    const auto* function = std::get_if<std::string>(&data.page.table.at(row, "function"));
+    data.targets.push_back(function != nullptr ? RowTarget(FunctionName{*function}) : RowTarget());
+  }
+  return data;
+}
+
 }  // namespace
 
 TableFeed::TableFeed(SessionReaders& readers, const TimeWindow& window, const SubjectChoice& subjects,
-                     const TagChoice& tags)
-    : readers_(readers), window_(window), subjects_(subjects), tags_(tags) {
+                     const TagChoice& tags, const ProfileChoice& profile)
+    : readers_(readers), window_(window), subjects_(subjects), tags_(tags), profile_(profile) {
+  for (const auto signal : {&ProfileChoice::changed, &ProfileChoice::settled}) {
+    connect(&profile, signal, this, [this] {
+      if (request_ && is_of_profile(request_->table)) refresh(Worker::Earlier::cancel);
+    });
+  }
   connect(&tags, &TagChoice::filter_changed, this, [this] {
     if (request_ && is_filtered_by_tag(request_->table)) refresh(Worker::Earlier::cancel);
   });
@@ -146,6 +163,7 @@ void TableFeed::watch(std::optional<TableRequest> request) {
 
 void TableFeed::refresh(Worker::Earlier earlier) {
   if (!request_) return readers_.figures.cancel(Topic::table);
+  if (is_of_profile(request_->table)) return refresh_of_profile(earlier);
   const std::vector<TagCondition> tags =
       is_filtered_by_tag(request_->table) ? tags_.filter() : std::vector<TagCondition>();
   if ((request_->table == TableId::tags || !tags.empty()) && pace_.puts_off(earlier, window_)) return;
@@ -154,6 +172,20 @@ void TableFeed::refresh(Worker::Earlier earlier) {
       Topic::table, earlier,
       [request = *request_, range = window_.figures(), scope = subjects_.scope(),
        tags](SessionReader& reader) { return read_table(reader, request, range, scope, tags); },
+      [this, table = request_->table](const TableData& data) {
+        pace_.note_answer();
+        Q_EMIT changed(table, data);
+      });
+}
+
+void TableFeed::refresh_of_profile(Worker::Earlier earlier) {
+  if (pace_.puts_off(earlier, window_)) return;
+  pace_.note_question();
+  readers_.figures.ask(
+      Topic::table, earlier,
+      [table = request_->table, question = profile_.question(profile_.extent())](SessionReader& reader) {
+        return read_of_profile(reader.session, table, question);
+      },
       [this, table = request_->table](const TableData& data) {
         pace_.note_answer();
         Q_EMIT changed(table, data);

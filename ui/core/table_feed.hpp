@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/live_pace.hpp"
+#include "core/profile_choice.hpp"
 #include "core/subject_choice.hpp"
 #include "core/table_id.hpp"
 #include "core/tag_choice.hpp"
@@ -18,9 +19,15 @@ struct TableRequest {
   query::PageWanted page{};  // of a listing
 };
 
-// What a row stands for, and so what a click on it goes to: nothing, a subject, a call, a point in time or a
-// tag's value.
-using RowTarget = std::variant<std::monostate, query::Subject, query::WorstCall, Nanos, TagCondition>;
+struct FunctionName {
+  std::string text;
+  bool operator==(const FunctionName&) const = default;
+};
+
+// What a row stands for, and so what a click on it goes to: nothing, a subject, a call, a point in time, a
+// tag's value or a function.
+using RowTarget =
+    std::variant<std::monostate, query::Subject, query::WorstCall, Nanos, TagCondition, FunctionName>;
 
 struct TableData {
   query::ListingPage page;
@@ -32,7 +39,7 @@ class TableFeed : public QObject {
   Q_OBJECT
  public:
   TableFeed(SessionReaders& readers, const TimeWindow& window, const SubjectChoice& subjects,
-            const TagChoice& tags);
+            const TagChoice& tags, const ProfileChoice& profile);
 
   // Empty while no table of the report is in view.
   void watch(std::optional<TableRequest> request);
@@ -42,10 +49,13 @@ class TableFeed : public QObject {
   void changed(cs::ui::TableId table, const cs::ui::TableData& data);
 
  private:
+  void refresh_of_profile(Worker::Earlier earlier);
+
   SessionReaders& readers_;
   const TimeWindow& window_;
   const SubjectChoice& subjects_;
   const TagChoice& tags_;
+  const ProfileChoice& profile_;
   LivePace pace_;
   std::optional<TableRequest> request_;
 };

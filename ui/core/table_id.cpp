@@ -8,6 +8,8 @@ const char* name_of(TableId table) {
     case TableId::tree: return "tree";
     case TableId::tags: return "tags";
     case TableId::stalls: return "stalls";
+    case TableId::functions: return "functions";
+    case TableId::waits: return "waits";
     case TableId::event_types: return "event-types";
     case TableId::counters: return "counters";
     case TableId::calls: return "calls";

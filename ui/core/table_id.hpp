@@ -11,6 +11,8 @@ enum class TableId : std::uint8_t {
   tree,
   tags,
   stalls,
+  functions,
+  waits,
   event_types,
   counters,
   calls,
@@ -31,8 +33,11 @@ constexpr bool is_listing(TableId table) { return table == TableId::calls || tab
 constexpr bool is_filtered_by_tag(TableId table) {
   return table == TableId::scopes || table == TableId::calls;
 }
+// Whether the table is of the same time as the flame graph.
+constexpr bool is_of_profile(TableId table) { return table == TableId::functions || table == TableId::waits; }
 constexpr bool knows_threads(TableId table) {
-  return table == TableId::scopes || table == TableId::tree || table == TableId::stalls;
+  return table == TableId::scopes || table == TableId::tree || table == TableId::stalls ||
+         is_of_profile(table);
 }
 
 }  // namespace cs::ui

@@ -185,6 +185,9 @@ QString TableModel::text_of(std::size_t row, std::size_t column) const {
                         (is_counted ? number_in(table_.at(row, "coverage")).value_or(1) < 1
                                     : table_.columns[column].style == Style::row_unit &&
                                           table_.at(row, "status") == Cell("estimated"));
+  if (const auto* path = std::get_if<std::string>(&table_.rows[row][column]);
+      path != nullptr && std::ranges::count(look_.path_columns, table_.columns[column].name) > 0)
+    return shown(path->substr(path->rfind('/') + 1));
   return (estimate ? "~ " : "") + QString::fromStdString(table_.display(table_.rows[row], column));
 }
 

@@ -32,6 +32,7 @@ class TableModel : public QAbstractTableModel {
     std::function<Emphasis(const Table&, std::size_t row, std::size_t column)>
         emphasis{};                            // for cells that have a meaning of their own
     std::vector<std::string> share_columns{};  // each has a bar that fills its cell at 1
+    std::vector<std::string> path_columns{};   // each shows a path without its folders
   };
 
   explicit TableModel(Look look, QObject* parent = nullptr)

@@ -27,10 +27,12 @@ constexpr const char* help_text = R"(<h3>cyclescope )" CYCLESCOPE_VERSION R"(</h
 <tr><td>N, Shift+N</td><td>Go through the worst calls</td></tr>
 <tr><td>Drag over the histogram</td><td>List the calls of those bars</td></tr>
 <tr><td>H, P, T</td><td>Heat map, percentiles, call tree</td></tr>
+<tr><td>V, U</td><td>Flame graph; turn it bottom-up</td></tr>
+<tr><td>Click a frame</td><td>Zoom to it. Esc goes back, the arrows move, and E opens the editor.</td></tr>
 <tr><td>Click a tag's value</td><td>Keep only the calls that have it. Shift+G clears the filter.</td></tr>
 <tr><td>Shift+T, G</td><td>Show the tags; split the histogram by the next one</td></tr>
 <tr><td>B</td><td>Bookmark the moment under the pointer</td></tr>
-<tr><td>Ctrl+F</td><td>Filter the table</td></tr>
+<tr><td>Ctrl+F</td><td>Filter the table, or search the flame graph</td></tr>
 <tr><td>Right-click a table's header</td><td>Choose its columns</td></tr>
 </table>)";
 

@@ -4,7 +4,6 @@
 #include "query/comparison.hpp"
 
 #include <QPushButton>
-#include <QSplitter>
 
 namespace cs::ui {
 namespace {
@@ -60,26 +59,32 @@ ComparePage::ComparePage()
   head->addLayout(choosers, 1);
   head->addWidget(swap);
 
-  auto* below = new QWidget;
-  QBoxLayout* row = row_in(below, {}, 8);
+  QBoxLayout* row = row_in(plots_, {}, 8);
   row->addWidget(make_plots(), 5);
   row->addWidget(in_card(counters_), 2);
-  auto* parts = new QSplitter(Qt::Vertical);
-  parts->setHandleWidth(8);
-  parts->setChildrenCollapsible(false);
-  parts->addWidget(in_card(scopes_));
-  parts->addWidget(below);
-  parts->setSizes({5200, 4800});
+  parts_->setHandleWidth(8);
+  parts_->setChildrenCollapsible(false);
+  parts_->addWidget(in_card(scopes_));
+  parts_->addWidget(plots_);
+  parts_->addWidget(flame_);
+  flame_->hide();
+  parts_->setSizes({5200, 4800, 0});
 
   QBoxLayout* layout = column_in(this, {20, 14, 20, 10}, 10);
   layout->addLayout(head);
-  layout->addWidget(parts, 1);
+  layout->addWidget(parts_, 1);
   layout->addWidget(note_);
 
   connect(swap, &QPushButton::clicked, this, [this] { compare({sides_[1]->side(), sides_[0]->side()}); });
-  connect(scopes_, &CostTable::row_chosen, this,
-          [this](int chosen) { view_.choose(plain_text(scopes_->rows().at(chosen, "name"))); });
+  connect(scopes_, &CostTable::row_chosen, this, [this](int chosen) {
+    const std::string name = plain_text(scopes_->rows().at(chosen, "name"));
+    view_.choose(name);
+    flame_->follow(name);
+  });
   connect(&view_, &ComparisonView::compared, this, &ComparePage::take_table);
+  connect(&view_, &ComparisonView::compared, this, [this] {
+    if (scopes_->rows().rowCount() == 0) flame_->follow(std::nullopt);
+  });
   connect(&view_, &ComparisonView::failed, this, [this](const QString& message) {
     take_table({}, {});
     say(message, "alarm");
@@ -111,6 +116,13 @@ void ComparePage::compare(const ComparisonView::Sides& sides) {
   refresh();
 }
 
+void ComparePage::show_flame(bool on) {
+  if (flame_->isHidden() != on) return;
+  plots_->setVisible(!on);
+  flame_->setVisible(on);
+  parts_->setSizes(on ? QList{3000, 0, 7000} : QList{5200, 4800, 0});
+}
+
 void ComparePage::refresh() {
   try {
     const ComparisonView::Sides sides{sides_[0]->checked_side(), sides_[1]->checked_side()};
@@ -128,6 +140,7 @@ void ComparePage::take_table(const query::Comparison& comparison, const query::N
   scopes_->show_table(scopes);
   counters_->show_table(counters);
   scopes_->clearSelection();
+  flame_->clear();
   plots_title_->clear();
   const Shapes none{{.subject = query::Subject(), .why_empty = "No scopes to compare"}};
   histogram_->show_shapes(none);

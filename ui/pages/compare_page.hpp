@@ -5,8 +5,11 @@
 #include "plots/histogram_plot.hpp"
 #include "plots/percentile_plot.hpp"
 #include "widgets/cost_table.hpp"
+#include "widgets/flame_changes.hpp"
 #include "widgets/parts.hpp"
 #include "widgets/side_chooser.hpp"
+
+#include <QSplitter>
 
 namespace cs::ui {
 
@@ -17,6 +20,10 @@ class ComparePage : public QWidget {
 
   void compare(const ComparisonView::Sides& sides);
   [[nodiscard]] const Table& table() const { return table_; }
+  // The flame graph takes the place of the plots and the counters.
+  void show_flame(bool on);
+  FlameView& flame() { return *flame_; }
+  [[nodiscard]] bool busy() const { return view_.busy(); }
 
  private:
   QWidget* make_plots();
@@ -33,6 +40,9 @@ class ComparePage : public QWidget {
   HistogramPlot* histogram_;
   PercentilePlot* percentiles_;
   ComparisonView view_;
+  FlameChanges* flame_ = new FlameChanges(view_);
+  QWidget* plots_ = new QWidget;
+  QSplitter* parts_ = new QSplitter(Qt::Vertical);
 };
 
 }  // namespace cs::ui

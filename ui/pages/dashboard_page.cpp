@@ -4,6 +4,7 @@
 #include "plots/timeline_plot.hpp"
 #include "widgets/distribution_panel.hpp"
 #include "widgets/filter_bar.hpp"
+#include "widgets/flame_panel.hpp"
 #include "widgets/sidebar.hpp"
 #include "widgets/tables_panel.hpp"
 
@@ -32,7 +33,7 @@ DashboardPage::DashboardPage(const std::filesystem::path& path, const LiveRecord
       sidebar_(new Sidebar(session_.outline_feed, session_.readings, session_.subjects, session_.lanes)),
       timeline_(make_timeline()),
       tables_(new TablesPanel(session_.table_feed, session_.outline_feed, session_.window, session_.subjects,
-                              session_.tags, session_.spotlight, live)),
+                              session_.tags, session_.spotlight, session_.profile, live)),
       distribution_(new DistributionPanel(session_.distribution_feed, session_.tags, session_.spotlight,
                                           session_.window, session_.outline())),
       below_(split("below", Qt::Horizontal, tables_, distribution_, {6100, 3900})),
@@ -43,6 +44,10 @@ DashboardPage::DashboardPage(const std::filesystem::path& path, const LiveRecord
   across_->setStretchFactor(1, 1);
   row_in(this)->addWidget(across_);
   setFocusProxy(lanes_);
+  connect(tables_, &TablesPanel::function_chosen, this, [this](const std::string& function) {
+    show_flame(true);
+    flame_->find_function(function);
+  });
   if (session_.outline().digest.imported && session_.outline().counters.empty()) {
     sidebar_->hide();
     right->layout()->setContentsMargins(10, 9, 10, 10);
@@ -77,13 +82,27 @@ QWidget* DashboardPage::make_timeline() {
   auto* timeline = new QWidget;
   QBoxLayout* layout = column_in(timeline, {}, 8);
   layout->addWidget(new OverviewStrip(session_.window, session_.outline(), session_.timeline_feed));
-  layout->addWidget(scroll, 1);
+  layout->addWidget(scrolled_lanes_ = scroll, 1);
+  flame_ = new FlamePanel(session_.flame_feed, session_.profile, session_.window, session_.outline());
+  layout->addWidget(flame_, 1);
+  flame_->hide();
   // The bar takes its room from the timeline, so that the row that was clicked stays under the pointer.
   layout->addWidget(new FilterBar(session_.tags));
   return timeline;
 }
 
+void DashboardPage::show_flame(bool on) {
+  if (flame_->isHidden() != on) return;
+  const bool tables_have_focus = tables_->isAncestorOf(focusWidget());
+  scrolled_lanes_->setVisible(!on);
+  flame_->setVisible(on);
+  setFocusProxy(on ? static_cast<QWidget*>(flame_) : lanes_);
+  if (isVisible() && !tables_have_focus) setFocus();
+  Q_EMIT flame_shown(on);
+}
+
 QWidget* DashboardPage::widget_of(Part part) const {
+  if (part == Part::flame) return flame_;
   if (part == Part::timeline) return timeline_;
   if (part == Part::counters) return sidebar_;
   return part == Part::tables ? static_cast<QWidget*>(tables_) : distribution_;
@@ -94,6 +113,12 @@ QPixmap DashboardPage::picture_of(Part part) {
 }
 
 void DashboardPage::show_only(Part part) {
+  if (part == Part::flame) {
+    show_flame(true);
+    flame_->hide_controls();
+    timeline_->findChild<OverviewStrip*>()->hide();
+    part = Part::timeline;
+  }
   sidebar_->hide();
   below_->setVisible(part != Part::timeline);
   for (const Part other : {Part::timeline, Part::tables, Part::distribution})

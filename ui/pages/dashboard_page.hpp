@@ -9,6 +9,7 @@
 namespace cs::ui {
 
 class DistributionPanel;
+class FlamePanel;
 class Sidebar;
 class TablesPanel;
 class TimelinePlot;
@@ -17,7 +18,7 @@ class DashboardPage : public QWidget {
   Q_OBJECT
 
  public:
-  enum class Part : std::uint8_t { timeline, tables, distribution, counters };
+  enum class Part : std::uint8_t { timeline, tables, distribution, counters, flame };
 
   // `live` is null unless this window records the session. Throws Error if the session does not open.
   DashboardPage(const std::filesystem::path& path, const LiveRecording* live);
@@ -26,8 +27,12 @@ class DashboardPage : public QWidget {
   OpenSession& session() { return session_; }
   Sidebar& sidebar() { return *sidebar_; }
   TimelinePlot& lanes() { return *lanes_; }
+  FlamePanel& flame() { return *flame_; }
   TablesPanel& tables() { return *tables_; }
   DistributionPanel& distribution() { return *distribution_; }
+
+  // The flame graph takes the place of the timeline's lanes, below the overview.
+  void show_flame(bool on);
 
   // The timeline's picture has every lane, even those that are scrolled out of view.
   QPixmap picture_of(Part part);
@@ -38,6 +43,7 @@ class DashboardPage : public QWidget {
   void save_layout() const;
 
  Q_SIGNALS:
+  void flame_shown(bool on);
   void menu_wanted(cs::ui::DashboardPage::Part part, QPoint on_screen);
 
  private:
@@ -47,6 +53,8 @@ class DashboardPage : public QWidget {
   OpenSession session_;
   Sidebar* sidebar_;
   TimelinePlot* lanes_ = nullptr;
+  QWidget* scrolled_lanes_ = nullptr;
+  FlamePanel* flame_ = nullptr;
   QWidget* timeline_;
   TablesPanel* tables_;
   DistributionPanel* distribution_;

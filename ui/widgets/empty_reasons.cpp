@@ -23,6 +23,23 @@ CYCLESCOPE_TAG("batch", n);  // a number or text)";
 
 }  // namespace
 
+EmptyState::Text why_no_stacks(const QString& what, const ProfileChoice& choice, bool live,
+                               const query::Notices& notices, const query::Outline& outline) {
+  QStringList why;
+  for (const std::string& notice : notices) why.append(sentence(notice));
+  if (outline.sampling == query::Sampling::none) {
+    why.append("To see where a program's late calls spend their time, record it:");
+    return {"No " + what + " in this session", why.join(' '), "cyclescope record -- COMMAND"};
+  }
+  why.prepend(choice.extent() != Extent::range ? "Choose a wider stretch of time, such as the range."
+              : choice.with_idle()             ? "Zoom out, or press Home to see the whole session."
+                                               : "Zoom out, or turn on the idle waits.");
+  const bool could_sample_more = outline.sampling == query::Sampling::late && what == "stacks";
+  const QString where = choice.extent() == Extent::range ? "this range" : choice.describe(choice.extent());
+  return {"No " + what + " in " + where + (live ? " yet" : ""), why.join(' '),
+          could_sample_more ? "cyclescope record -F 997 -- COMMAND" : ""};
+}
+
 EmptyState::Text why_empty(const EmptyTable& empty, const query::Outline& outline) {
   const TableId table = empty.table;
   const query::Digest& digest = outline.digest;

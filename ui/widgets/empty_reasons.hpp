@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/profile_choice.hpp"
 #include "core/table_id.hpp"
 #include "query/outline.hpp"
 #include "query/tables.hpp"
@@ -17,5 +18,8 @@ struct EmptyTable {
 
 // Why a table of the dashboard has no rows, and what to do about it.
 EmptyState::Text why_empty(const EmptyTable& empty, const query::Outline& outline);
+// The same for the flame graph, and the tables of functions and waits. `what` is "stacks" or "waits".
+EmptyState::Text why_no_stacks(const QString& what, const ProfileChoice& choice, bool live,
+                               const query::Notices& notices, const query::Outline& outline);
 
 }  // namespace cs::ui

@@ -3,6 +3,7 @@
 #include "base/units.hpp"
 #include "core/text.hpp"
 #include "widgets/empty_reasons.hpp"
+#include "widgets/extent_chooser.hpp"
 #include "widgets/inspector.hpp"
 #include "widgets/output_view.hpp"
 #include "widgets/thread_chooser.hpp"
@@ -37,19 +38,21 @@ TableModel::Emphasis emphasise_suspect(const Table& tags, std::size_t row, std::
 
 TablesPanel::TablesPanel(TableFeed& feed, const OutlineFeed& outline_feed, TimeWindow& window,
                          SubjectChoice& subjects, TagChoice& tags, Spotlight& spotlight,
-                         const LiveRecording* live)
+                         ProfileChoice& profile, const LiveRecording* live)
     : feed_(feed),
       outline_(outline_feed.outline()),
       window_(window),
       subjects_(subjects),
       tags_(tags),
       spotlight_(spotlight),
+      profile_(profile),
       bar_(new QTabBar),
       filter_(make_filter("Filter")),
       pages_(new QStackedWidget),
       empty_(new EmptyState),
       as_tree_(make_link("Call tree")),
       threads_link_(make_link("")),
+      extent_(make_extent_menu(profile)),
       footnote_(new Label("", "small", "warning")),
       range_(new Label("", "small", "muted")),
       clear_range_(make_link("✕")) {
@@ -74,8 +77,9 @@ TablesPanel::TablesPanel(TableFeed& feed, const OutlineFeed& outline_feed, TimeW
   connect(&spotlight, &Spotlight::inspection_changed, this, [this] {
     if (!spotlight_.inspection() && current().id == TableId::call) show_tab(TableId::scopes);
     show_needed_tabs();
-    // A user who opens calls from the listing is going through it, so it stays in view.
-    if (current().id != TableId::calls) show_tab(TableId::call);
+    // A user who opens calls from the listing is going through it, so it stays in view. So do the tables that
+    // follow the call.
+    if (current().id != TableId::calls && !is_of_profile(current().id)) show_tab(TableId::call);
   });
   connect(&window, &TimeWindow::changed, this, &TablesPanel::show_footer);
   show_needed_tabs();
@@ -104,6 +108,7 @@ void TablesPanel::lay_out() {
   for (QToolButton* link : {as_tree_, threads_link_, clear_range_}) link->setProperty("scale", "small");
   foot->addWidget(filter_);
   foot->addWidget(as_tree_);
+  foot->addWidget(extent_);
   foot->addWidget(threads_link_);
   foot->addWidget(footnote_, 1);
   foot->addWidget(range_);
@@ -163,6 +168,20 @@ void TablesPanel::add_tabs(const LiveRecording* live) {
     if (!outline_.digest.axis.is_time())
       table->hide_by_default({"total_ns", "self_ns", "mean_ns", "p50_ns", "p99_ns", "p999_ns", "max_ns"});
   }
+  CostTable* functions = add("Functions", TableId::functions,
+                             {.key_columns = {"function", "module", "state", "idle"},
+                              .bar_column = "self_ns",
+                              .path_columns = {"module", "file"}},
+                             Kind::ranking);
+  functions->give_way({"samples", "line", "file"}, "");
+  CostTable* waits = add("Waits", TableId::waits,
+                         {.key_columns = {"wait", "object", "function", "location", "idle"},
+                          .bar_column = "total_ns",
+                          .path_columns = {"location"}},
+                         Kind::ranking);
+  waits->give_room_to("function");
+  waits->hide_by_default({"estimated"});
+  waits->give_way({"location", "max_ns", "count"}, "");
   add("Event types", TableId::event_types, {{}, "total_step_ns", "", "max_cost_ns", "p50_cost_ns"},
       Kind::ranking)
       ->give_way({"mean_cost_ns", "p99_cost_ns", "mean_step_ns"}, "");
@@ -197,6 +216,8 @@ void TablesPanel::show_needed_tabs() {
   const bool has_events = outline_.has(NameKind::event_type);
   for (const auto& [id, needed] :
        {std::pair{TableId::stalls, recorded},
+        {TableId::functions, outline_.sampling != query::Sampling::none},
+        {TableId::waits, outline_.sampling != query::Sampling::none},
         {TableId::event_types, recorded || has_events},
         {TableId::events, recorded || has_events},
         {TableId::counters, recorded || !outline_.counters.empty()},
@@ -238,6 +259,7 @@ void TablesPanel::choose_threads() {
   const std::optional<query::ThreadFilter> chosen = ask_for_threads(this, outline_);
   if (!chosen) return;
   threads_ = *chosen;
+  profile_.keep_threads(threads_);
   if (!knows_threads(current().id)) show_tab(TableId::scopes);
   open_current();
 }
@@ -276,7 +298,10 @@ void TablesPanel::take_table(TableId id, const TableData& answer) {
   if (id == TableId::events) restyle_log(table);
   if (tab.listing != nullptr) tab.listing->show_page(answer.page);
   tab.view->show_table(std::move(table));
-  if (first) sort_by(*tab.view, id == TableId::event_types ? "total_step_ns" : "total_ns");
+  if (first)
+    sort_by(*tab.view, id == TableId::event_types ? "total_step_ns"
+                       : id == TableId::functions ? "self_ns"
+                                                  : "total_ns");
   tab.targets = answer.targets;
   notices_ = answer.notices;
   if (tab.listing != nullptr && tab.listing->is_paged())
@@ -298,6 +323,7 @@ void TablesPanel::choose_row(int row) {
   if (const auto* call = std::get_if<query::WorstCall>(&target)) spotlight_.open_call(*call);
   if (const auto* time_ns = std::get_if<Nanos>(&target)) spotlight_.show_moment({*time_ns, *time_ns});
   if (const auto* condition = std::get_if<TagCondition>(&target)) tags_.add(*condition);
+  if (const auto* function = std::get_if<FunctionName>(&target)) Q_EMIT function_chosen(function->text);
 }
 
 std::optional<Nanos> TablesPanel::chosen_bookmark() const {
@@ -324,9 +350,13 @@ void TablesPanel::show_rows_or_reason() {
   const bool has_rows = current().view->rows().rowCount() > 0;
   const bool filtered = !current().filter.isEmpty() || (knows_threads(current().id) && threads_.any()) ||
                         (is_filtered_by_tag(current().id) && !tags_.filter().empty());
-  if (!has_rows)
+  if (!has_rows && !filtered && is_of_profile(current().id)) {
+    empty_->show_text(why_no_stacks(current().id == TableId::waits ? "waits" : "stacks", profile_,
+                                    window_.live(), notices_, outline_));
+  } else if (!has_rows) {
     empty_->show_text(
         why_empty({current().id, window_.live(), filtered, subjects_.scope(), notices_}, outline_));
+  }
   pages_->setCurrentWidget(has_rows ? current().page : empty_);
 }
 
@@ -344,12 +374,14 @@ QString TablesPanel::describe_range() const {
 
 void TablesPanel::show_footer() {
   const TableId id = current().id;
-  const bool follows_range = subjects_in(id) || is_listing(id) || id == TableId::tags;
+  const bool follows_range = subjects_in(id) || is_listing(id) || id == TableId::tags ||
+                             (is_of_profile(id) && profile_.extent() != Extent::call);
   const bool pinned = window_.selection() || (window_.following() && window_.statistics_start_ns());
   range_->setText(follows_range ? describe_range() : "");
   set_tone(range_, pinned ? "warning" : "muted");
   clear_range_->setVisible(follows_range && pinned);
 
+  extent_->setVisible(is_of_profile(id));
   as_tree_->setVisible(subjects_in(current().id) == query::Subject::Kind::scope &&
                        outline_.has(NameKind::scope));
   threads_link_->setVisible(knows_threads(current().id) &&

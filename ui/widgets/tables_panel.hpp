@@ -20,7 +20,7 @@ class TablesPanel : public QFrame {
  public:
   // `live` is null unless this window records the session.
   TablesPanel(TableFeed& feed, const OutlineFeed& outline_feed, TimeWindow& window, SubjectChoice& subjects,
-              TagChoice& tags, Spotlight& spotlight, const LiveRecording* live);
+              TagChoice& tags, Spotlight& spotlight, ProfileChoice& profile, const LiveRecording* live);
 
   void show_tab(TableId table);
   // Goes to the next visible tab if `direction` is 1, and to the previous one if it is -1.
@@ -37,6 +37,9 @@ class TablesPanel : public QFrame {
   [[nodiscard]] Table current_table() const;
   [[nodiscard]] QString filter() const { return filter_->text(); }
   [[nodiscard]] std::optional<Nanos> chosen_bookmark() const;
+
+ Q_SIGNALS:
+  void function_chosen(const std::string& function);
 
  private:
   struct Tab {
@@ -74,6 +77,7 @@ class TablesPanel : public QFrame {
   SubjectChoice& subjects_;
   TagChoice& tags_;
   Spotlight& spotlight_;
+  ProfileChoice& profile_;
 
   std::vector<Tab> tabs_;
   Tab tree_;  // takes the place of the scopes
@@ -87,6 +91,7 @@ class TablesPanel : public QFrame {
   EmptyState* empty_;
   QToolButton* as_tree_;
   QToolButton* threads_link_;
+  QToolButton* extent_;
   Label* footnote_;
   Label* range_;
   QToolButton* clear_range_;

@@ -35,16 +35,19 @@ class Actions {
   QAction* export_histogram = add_on_dashboard("export_histogram", "The histogram as &CSV…");
   QAction* export_excerpt = add_on_dashboard("export_excerpt", "The range as a &session…", {}, After::line);
   QAction* export_trace = add_on_dashboard("export_trace", "The range as a trace for &Perfetto…");
+  QAction* export_folded = add_on_dashboard("export_folded", "The flame graph as &folded stacks…");
   QAction* export_dashboard_picture =
       add("export_dashboard_picture", "The win&dow as PNG…", "Ctrl+Shift+E", After::line);
   QAction* export_timeline_picture = add_on_dashboard("export_timeline_picture", "The time&line as PNG…");
   QAction* export_histogram_picture = add_on_dashboard("export_histogram_picture", "The &histogram as PNG…");
+  QAction* export_flame_picture = add("export_flame_picture", "The fla&me graph as PNG…");
 
   QMenu* edit_menu = start_menu("&Edit");
   QAction* copy_table = add("copy_table", "Copy this &table", "Ctrl+C");
   QAction* copy_dashboard_picture = add("copy_dashboard_picture", "Copy the win&dow", "Ctrl+Shift+C");
   QAction* copy_timeline_picture = add_on_dashboard("copy_timeline_picture", "Copy the time&line");
   QAction* copy_histogram_picture = add_on_dashboard("copy_histogram_picture", "Copy the &histogram");
+  QAction* copy_flame_picture = add("copy_flame_picture", "Copy the flame &graph");
   QAction* filter = add("filter", "&Filter", "Ctrl+F", After::line);
   QAction* filter_threads =
       add_on_dashboard("filter_threads", "Filter by th&read or process…", "Ctrl+Shift+F");
@@ -52,6 +55,7 @@ class Actions {
   QAction* bookmark = add_on_dashboard("bookmark", "&Bookmark…", "B", After::line);
   QAction* remove_bookmark = add_on_dashboard("remove_bookmark", "Re&move the bookmark", "Shift+B");
   QAction* budgets = add_on_dashboard("budgets", "B&udgets…", "Ctrl+B");
+  QAction* editor = add("editor", "&Editor for source files…", {}, After::line);
 
   QMenu* record_menu = start_menu("&Record");
   QAction* stop = add("stop", "&Stop", "Ctrl+.");
@@ -72,6 +76,8 @@ class Actions {
 
   QMenu* view_menu = start_menu("&View");
   QAction* dashboard = add("dashboard", "&Dashboard", "Ctrl+D");
+  QAction* flame_graph = add("flame_graph", "&Flame graph", "V", After::line);
+  QAction* bottom_up = add("bottom_up", "&Bottom-up or top-down", "U");
   QAction* heat_map = add_on_dashboard("heat_map", "&Heat map", "H", After::line);
   QAction* percentiles = add_on_dashboard("percentiles", "&Percentiles or histogram", "P");
   QAction* clock_cycles = add_on_dashboard("clock_cycles", "Clock c&ycles or time");

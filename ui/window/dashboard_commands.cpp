@@ -163,6 +163,9 @@ void connect_exports(DashboardPage& page, const Actions& actions, Exporter& expo
   on(actions.export_trace, page, [&session, &exporter, stem] {
     exporter.save_trace(stem("trace"), session.path(), session.window.figures());
   });
+  on(actions.export_folded, page, [&session, &exporter, stem] {
+    exporter.save_folded(stem("stacks"), session.path(), session.profile.question(session.profile.extent()));
+  });
   on(actions.copy_table, page, [&page, &exporter] {
     if (page.isVisible())
       exporter.copy_table(page.distribution().worst_list().hasFocus()
@@ -188,6 +191,7 @@ QList<QAction*> context_actions(const Actions& actions, Part part) {
               actions.zoom_to_selection,
               actions.clear_selection,
               actions.heat_map,
+              actions.flame_graph,
               actions.bookmark,
               actions.set_baseline,
               actions.copy_timeline_picture,
@@ -203,6 +207,7 @@ QList<QAction*> context_actions(const Actions& actions, Part part) {
               actions.export_histogram,
               actions.export_worst};
     case Part::counters: return actions.counters_menu->actions();
+    case Part::flame: break;
   }
   return {};
 }
@@ -238,6 +243,7 @@ std::map<QAction*, bool> usable_commands(DashboardPage& page, const Actions& act
           {actions.tags, session.outline().digest.axis.is_time()},
           {actions.split_by_tag, subject && !session.outline().tag_keys_of(*subject).empty()},
           {actions.clear_tag_filter, !session.tags.filter().empty()},
+          {actions.export_folded, session.outline().sampling != query::Sampling::none},
           {actions.add_counter, is_recording},
           {actions.edit_formula, is_formula},
           {actions.remove_counter,

@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "export/excerpt.hpp"
+#include "export/folded_export.hpp"
 #include "export/table_formats.hpp"
 #include "export/trace_export.hpp"
 
@@ -145,6 +146,16 @@ void Exporter::save_trace(const QString& stem, const std::filesystem::path& sess
     store::Session reader(session);
     reader.cancel_when([&] { return !progress(-1); });
     return exporting::export_trace(reader, range, to_path(path), progress);
+  });
+}
+
+void Exporter::save_folded(const QString& stem, const std::filesystem::path& session,
+                           query::ProfileQuestion question) {
+  question.effort_ns.reset();
+  save(stem, "folded", [=](const QString& path, const LongTask::Progress& progress) {
+    store::Session reader(session);
+    reader.cancel_when([&] { return !progress(-1); });
+    return exporting::export_folded_profile(reader, question, to_path(path));
   });
 }
 

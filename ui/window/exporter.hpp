@@ -1,7 +1,7 @@
 // Saves and copies tables and pictures.
 #pragma once
 
-#include "query/tables.hpp"
+#include "query/profile.hpp"
 
 #include "window/long_task.hpp"
 
@@ -24,6 +24,8 @@ class Exporter : public QObject {
                     const query::Question& question, const std::string& filter);
   void save_excerpt(const QString& stem, const std::filesystem::path& session, TimeRange range);
   void save_trace(const QString& stem, const std::filesystem::path& session, TimeRange range);
+  void save_folded(const QString& stem, const std::filesystem::path& session,
+                   query::ProfileQuestion question);
 
   // Copies the table as CSV, and also with tabs for pasting into a spreadsheet.
   void copy_table(const Table& table);

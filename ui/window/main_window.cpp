@@ -10,6 +10,8 @@
 
 #include "store/library.hpp"
 #include "style/theme.hpp"
+#include "widgets/editor.hpp"
+#include "widgets/flame_panel.hpp"
 #include "widgets/tables_panel.hpp"
 #include "window/banner.hpp"
 #include "window/dashboard_commands.hpp"
@@ -69,6 +71,7 @@ MainWindow::MainWindow()
 
   connect_actions();
   connect_exports();
+  connect_flame();
   connect_recorder();
   connect(&importer_, &LongTask::failed, this, &MainWindow::show_problem);
 
@@ -117,6 +120,9 @@ void MainWindow::connect_actions() {
   });
   on(actions_.diagnosis, [this] { show_diagnosis(this); });
   on(actions_.filter, [this] {
+    if (shown_flame() != nullptr &&
+        (comparison_->isVisible() || !dashboard_->tables().isAncestorOf(focusWidget())))
+      return shown_flame()->focus_search();
     pages_->currentWidget() == sessions_ ? sessions_->focus_search() : dashboard_->tables().focus_filter();
   });
   on(actions_.light_theme,
@@ -144,6 +150,32 @@ void MainWindow::connect_exports() {
                            centralWidget()->grab());
   });
   on(actions_.copy_dashboard_picture, [this] { exporter_.copy_picture(centralWidget()->grab()); });
+}
+
+void MainWindow::connect_flame() {
+  const auto on = [this](const QAction* action, auto act) {
+    connect(action, &QAction::triggered, this, act);
+  };
+  connect(actions_.flame_graph, &QAction::toggled, this, [this](bool wanted) {
+    comparison_->show_flame(wanted);
+    if (dashboard_ != nullptr) dashboard_->show_flame(wanted);
+    show_state();
+  });
+  on(actions_.bottom_up, [this] { shown_flame()->toggle_direction(); });
+  on(actions_.editor, [this] { choose_editor(this); });
+  on(actions_.copy_flame_picture, [this] { exporter_.copy_picture(shown_flame()->grab()); });
+  on(actions_.export_flame_picture, [this] {
+    exporter_.save_picture(
+        (comparison_->isVisible() ? "comparison" : from_path(dashboard_->session().path().stem())) + "-flame",
+        shown_flame()->grab());
+  });
+  comparison_->flame().add_to_menu({actions_.copy_flame_picture, actions_.export_flame_picture});
+}
+
+FlameView* MainWindow::shown_flame() const {
+  if (!actions_.flame_graph->isChecked()) return nullptr;
+  if (pages_->currentWidget() == comparison_) return &comparison_->flame();
+  return dashboard_ != nullptr && pages_->currentWidget() == dashboard_ ? &dashboard_->flame() : nullptr;
 }
 
 bool MainWindow::shows_own_recording() const {
@@ -178,6 +210,10 @@ void MainWindow::show_session(const std::filesystem::path& path) {
   dashboard_ = page;
   pages_->addWidget(page);
   page->restore_layout();
+  actions_.flame_graph->setChecked(false);
+  page->flame().add_to_menu(
+      {actions_.copy_flame_picture, actions_.export_flame_picture, actions_.export_folded});
+  connect(page, &DashboardPage::flame_shown, actions_.flame_graph, &QAction::setChecked);
   connect_commands(
       *page,
       {actions_, exporter_,
@@ -287,16 +323,20 @@ void MainWindow::show_state() {
       on_dashboard ? usable_commands(*dashboard_, actions_, is_own && recorder_.running())
                    : std::map<QAction*, bool>();
   for (QAction* action : actions_.on_dashboard) usable.try_emplace(action, on_dashboard);
-  for (QAction* action : {actions_.export_menu->menuAction(), actions_.export_table, actions_.copy_table,
-                          actions_.export_dashboard_picture, actions_.copy_dashboard_picture})
+  for (QAction* action :
+       {actions_.export_menu->menuAction(), actions_.export_table, actions_.copy_table,
+        actions_.export_dashboard_picture, actions_.copy_dashboard_picture, actions_.flame_graph})
     usable[action] = has_table;
-  usable.insert({{actions_.filter, on_dashboard || pages_->currentWidget() == sessions_},
-                 {actions_.dashboard, dashboard_ != nullptr && !on_dashboard},
-                 {actions_.compare, pages_->currentWidget() != comparison_},
-                 {actions_.stop, recorder_.running()},
-                 {actions_.pause, recorder_.running()},
-                 {actions_.run_again, dashboard_ != nullptr && !recorder_.running() &&
-                                          (is_own || dashboard_->session().outline().launched)}});
+  for (QAction* action : {actions_.bottom_up, actions_.export_flame_picture, actions_.copy_flame_picture})
+    usable[action] = shown_flame() != nullptr;
+  usable.insert(
+      {{actions_.filter, on_dashboard || pages_->currentWidget() == sessions_ || shown_flame() != nullptr},
+       {actions_.dashboard, dashboard_ != nullptr && !on_dashboard},
+       {actions_.compare, pages_->currentWidget() != comparison_},
+       {actions_.stop, recorder_.running()},
+       {actions_.pause, recorder_.running()},
+       {actions_.run_again, dashboard_ != nullptr && !recorder_.running() &&
+                                (is_own || dashboard_->session().outline().launched)}});
   for (const auto& [action, enabled] : usable) action->setEnabled(enabled);
   actions_.pause->setIconText(actions_.pause->isChecked() ? "Resume" : "Pause");
 

@@ -14,6 +14,7 @@ namespace cs::ui {
 
 class Banner;
 class ComparePage;
+class FlameView;
 class DashboardPage;
 class SessionsPage;
 class StartPage;
@@ -41,6 +42,9 @@ class MainWindow : public QMainWindow {
  private:
   void connect_actions();
   void connect_exports();
+  void connect_flame();
+  // That of the page in view, if it shows one.
+  [[nodiscard]] FlameView* shown_flame() const;
   void connect_recorder();
   void show_session(const std::filesystem::path& path);
   void import_session(const std::filesystem::path& path);

@@ -18,7 +18,9 @@ std::optional<Part> part_named(const std::string& name) {
   if (name == "timeline") return Part::timeline;
   if (name == "costs") return Part::tables;
   if (name == "histogram") return Part::distribution;
-  throw Error("there is no view named '{}'; the views are dashboard, timeline, costs and histogram", name);
+  if (name == "flame") return Part::flame;
+  throw Error("there is no view named '{}'; the views are dashboard, timeline, costs, histogram and flame",
+              name);
 }
 
 query::Subject subject_named(const query::Outline& outline, const std::string& name) {

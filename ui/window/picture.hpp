@@ -9,7 +9,7 @@
 namespace cs::ui {
 
 struct PictureRequest {
-  std::string view = "dashboard";  // or timeline, costs, histogram
+  std::string view = "dashboard";  // or timeline, costs, histogram, flame
   std::optional<std::string> name;
   QSize size{1600, 900};
 };

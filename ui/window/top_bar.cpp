@@ -35,6 +35,7 @@ TopBar::TopBar(const Actions& actions)
   add_while_enabled(actions.compare);
   actions.export_menu->menuAction()->setIconText("Export ▾");
   add_while_enabled(actions.export_menu->menuAction())->setPopupMode(QToolButton::InstantPopup);
+  add_while_enabled(actions.flame_graph);
   add_while_enabled(actions.follow);
 
   QBoxLayout* layout = row_in(this, {11, 5, 10, 8}, 14);
