@@ -38,7 +38,17 @@ cyclescope_library(formula USES cs_model)
 target_include_directories(cs_formula PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 cyclescope_library(store USES cs_model PRIVATELY cyclescope::probe SQLite::SQLite3 PkgConfig::zstd ZLIB::ZLIB)
+
+# The names of the system calls come from the kernel's headers, since each processor numbers them its own way.
+execute_process(COMMAND ${CMAKE_C_COMPILER} -dM -E -include sys/syscall.h -x c /dev/null
+  OUTPUT_VARIABLE macros COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL "#define __NR_[a-z0-9_]+" system_calls "${macros}")
+list(TRANSFORM system_calls REPLACE "#define __NR_(.*)" "{__NR_\\1, \"\\1\"},")
+list(JOIN system_calls "\n" system_calls)
+file(CONFIGURE OUTPUT generated/system_calls.inc CONTENT "@system_calls@\n" @ONLY)
 cyclescope_library(kernel USES cs_base cyclescope::probe)
+target_include_directories(cs_kernel PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
 cyclescope_library(counters USES cs_model cs_kernel)
 cyclescope_library(record USES cs_counters cs_formula cs_store Threads::Threads PRIVATELY CLI11::CLI11)
 cyclescope_library(query USES cs_store cs_formula)

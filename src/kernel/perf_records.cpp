@@ -1,95 +1,47 @@
 #include "kernel/perf_records.hpp"
 
-#include "kernel/proc_file.hpp"
 #include "probe/core/perf_event.hpp"
 
 #include <cyclescope/detail/common.hpp>
 
-#include <sys/epoll.h>
-#include <sys/ioctl.h>
-
 #include <algorithm>
-#include <bit>
-#include <span>
 
 namespace cs::kernel {
 namespace {
 
-namespace perf = cyclescope::perf;
 using Kind = PerfRecord::Kind;
+
+// By default the kernel allows a user 512 KiB for each CPU, and beyond that what 'ulimit -l' says. Where that
+// is little, half is left for the rings of stack samples.
+std::size_t bytes_for_records() {
+  rlimit limit{};
+  getrlimit(RLIMIT_MEMLOCK, &limit);
+  return limit.rlim_cur >= 2 << 20 ? 512 << 10 : 256 << 10;
+}
+
+InheritedRings::Wanted records_wanted(PerfRecords::Keep keep) {
+  namespace perf = cyclescope::perf;
+  const bool is_all = keep == PerfRecords::Keep::records;
+  perf_event_attr attributes = perf::attributes_for(
+      {PERF_TYPE_SOFTWARE, {is_all ? PERF_COUNT_SW_PAGE_FAULTS : PERF_COUNT_SW_DUMMY}}, perf::Levels::both);
+  attributes.sample_period = 1;
+  PerfRing::ask_for_fields(attributes);
+  attributes.context_switch = attributes.task = 1;
+  attributes.comm = attributes.comm_exec = attributes.mmap = attributes.mmap2 = is_all;
+  return {attributes, PerfRing::page_faults, InheritedRings::Wake::at_a_quarter, bytes_for_records()};
+}
 
 }  // namespace
 
 PerfRecords::PerfRecords(const Target& target, Keep keep)
-    : keep_(keep), filling_(epoll_create1(EPOLL_CLOEXEC)) {
-  constexpr std::size_t largest_ring = 512 << 10;
-  constexpr std::size_t all_rings = 16 << 20;
-  for (std::size_t bytes =
-           std::clamp(std::bit_floor(all_rings / online_cpus().size()), perf::page_bytes(), largest_ring);
-       ; bytes /= 2) {
-    try {
-      open_rings(target, bytes);
-      return;
-    } catch (const RingRefused&) {
-      if (bytes <= perf::page_bytes()) throw;
-      rings_.clear();
-      events_.clear();
-    }
-  }
-}
+    : keep_(keep), rings_(target, records_wanted(keep)) {}
 
 PerfRecords::~PerfRecords() = default;
-
-// An inherited event can be mapped only if it is tied to one CPU, so this opens an event for each thread on
-// each CPU.
-void PerfRecords::open_rings(const Target& target, std::size_t ring_bytes) {
-  const bool with_faults = keep_ == Keep::records;
-  perf_event_attr attributes = perf::attributes_for(
-      {PERF_TYPE_SOFTWARE, {with_faults ? PERF_COUNT_SW_PAGE_FAULTS : PERF_COUNT_SW_DUMMY}},
-      perf::Levels::both);
-  attributes.sample_period = 1;
-  PerfRing::ask_for_fields(attributes);
-  attributes.context_switch = attributes.task = attributes.inherit = 1;
-  attributes.comm = with_faults;
-  attributes.watermark = 1;
-  attributes.wakeup_watermark = static_cast<std::uint32_t>(ring_bytes / 4);
-  attributes.disabled = attributes.enable_on_exec = target.kind() == TargetKind::before_exec;
-
-  for (const int cpu : online_cpus()) {
-    const std::size_t ring = rings_.size();
-    for (const auto& [tid, task] : target.threads()) {
-      int fd = perf::open_event(attributes, tid, cpu, -1);
-      if (fd < 0 && !attributes.exclude_kernel && (errno == EACCES || errno == EPERM)) {
-        attributes.exclude_kernel = attributes.exclude_hv = 1;
-        fd = perf::open_event(attributes, tid, cpu, -1);
-      }
-      if (fd < 0 && errno == ESRCH) continue;
-      if (fd < 0) throw Unavailable(perf::explain_refusal(errno, attributes, tid).data());
-      events_.emplace_back(fd);
-      if (ring == rings_.size()) {
-        rings_.emplace_back(fd, cpu, ring_bytes);
-        // The wait is edge-triggered, since an event whose thread has gone is ready for ever.
-        epoll_event filling{EPOLLIN | EPOLLET, {}};
-        if (epoll_ctl(filling_.get(), EPOLL_CTL_ADD, fd, &filling) != 0)
-          throw Unavailable("the kernel's records cannot be waited for: {}", describe_errno(errno));
-      } else if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings_[ring].fd()) != 0) {
-        throw Unavailable("threads cannot share a ring for the kernel's records: {}", describe_errno(errno));
-      }
-      rings_[ring].add_event(fd, PerfRing::page_faults);
-    }
-  }
-  if (rings_.empty()) throw Unavailable("the process has ended");
-}
 
 Nanos PerfRecords::collect() {
   const auto now_ns = static_cast<Nanos>(cyclescope::detail::monotonic_ns());
   const std::ptrdiff_t old = std::ssize(kept_);
-  for (PerfRing& ring : rings_) {
-    const std::ptrdiff_t sorted = std::ssize(kept_);
-    ring.read_until(now_ns, kept_);
-    std::inplace_merge(kept_.begin() + old, kept_.begin() + sorted, kept_.end(),
-                       [](const PerfRecord& a, const PerfRecord& b) { return a.clock_ns < b.clock_ns; });
-  }
+  rings_.read_until(now_ns, kept_);
   for (PerfRecord& record : std::span(kept_).subspan(static_cast<std::size_t>(old))) {
     if (record.kind == Kind::exited) {
       last_cpu_.erase(record.tid);
@@ -118,16 +70,11 @@ Nanos PerfRecords::collect() {
   return now_ns;
 }
 
-std::vector<PerfRecord> PerfRecords::take() {
+PerfRecords::Taken PerfRecords::take() {
   const std::lock_guard lock(mutex_);
-  collect();
+  const Nanos until_ns = collect();
   kept_bytes_ = 0;
-  return std::exchange(kept_, {});
-}
-
-void PerfRecords::reset_filling_fd() const {
-  std::array<epoll_event, 64> ready{};
-  epoll_wait(filling_.get(), ready.data(), ready.size(), 0);
+  return {std::exchange(kept_, {}), until_ns};
 }
 
 void PerfRecords::add_listener(Listener& listener) {

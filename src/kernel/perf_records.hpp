@@ -1,9 +1,8 @@
-// The kernel's own account of a target's threads: each context switch and page fault. It needs no root.
+// The kernel's own account of a target's threads: each context switch and page fault, and the code that they
+// map. It needs no root.
 #pragma once
 
-#include "base/file_descriptor.hpp"
-#include "kernel/perf_ring.hpp"
-#include "kernel/target.hpp"
+#include "kernel/inherited_rings.hpp"
 
 #include <mutex>
 #include <unordered_map>
@@ -25,10 +24,14 @@ class PerfRecords {
 
   // Empties the kernel's rings. The records are in order of time, except that a loss may end later than the
   // records that follow it.
-  std::vector<PerfRecord> take();
+  struct Taken {
+    std::vector<PerfRecord> records;
+    Nanos until_ns = 0;  // no record from before this is still to come
+  };
+  Taken take();
   // Becomes readable when a quarter of a ring has been written, and stays so until it is reset.
-  [[nodiscard]] int filling_fd() const { return filling_.get(); }
-  void reset_filling_fd() const;
+  [[nodiscard]] int filling_fd() const { return rings_.fd(); }
+  void reset_filling_fd() const { rings_.reset_fd(); }
 
   // Hears each record as it is read, on whichever thread reads it, and before `take` returns it.
   class Listener {
@@ -49,17 +52,14 @@ class PerfRecords {
   Hold catch_up();
 
  private:
-  void open_rings(const Target& target, std::size_t ring_bytes);
   // Moves the rings' records to `kept_`, and tells the listeners of each. Returns the time that it has read
   // up to.
   Nanos collect();
 
   Keep keep_;
-  FileDescriptor filling_;
 
   std::mutex mutex_;
-  std::vector<PerfRing> rings_;
-  std::vector<FileDescriptor> events_;
+  InheritedRings rings_;
   std::vector<PerfRecord> kept_;
   std::size_t kept_bytes_ = 0;
   std::unordered_map<pid_t, int> last_cpu_;

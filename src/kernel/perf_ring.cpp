@@ -6,7 +6,9 @@
 
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/sysmacros.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace cs::kernel {
@@ -27,6 +29,18 @@ T field_at(std::span<const char> bytes, std::size_t offset) {
 }
 
 }  // namespace
+
+Mapping PerfRecord::mapping() const {
+  constexpr std::size_t path_offset = 64;
+  const auto start = field_at<std::uint64_t>(fields, 8);
+  const std::span<const char> path = std::span(fields).subspan(std::min(path_offset, fields.size()));
+  return {start,
+          start + field_at<std::uint64_t>(fields, 16),
+          field_at<std::uint64_t>(fields, 24),
+          makedev(field_at<std::uint32_t>(fields, 32), field_at<std::uint32_t>(fields, 36)),
+          field_at<std::uint64_t>(fields, 40),
+          {path.begin(), std::ranges::find(path, '\0')}};
+}
 
 // A perf sample starts with its event's id, the pid, the tid, the time and the address.
 PerfRecord PerfRing::parse_sample(std::span<const char> body) const {
@@ -65,6 +79,7 @@ std::optional<PerfRecord> PerfRing::parse(const perf_event_header& header, std::
     case PERF_RECORD_EXIT:
       record.kind = header.type == PERF_RECORD_FORK ? Kind::started : Kind::exited;
       record.pid = field_at<pid_t>(body, 0);
+      record.parent_pid = field_at<pid_t>(body, 4);
       record.tid = field_at<pid_t>(body, 8);
       record.parent_tid = field_at<pid_t>(body, 12);
       break;
@@ -74,6 +89,11 @@ std::optional<PerfRecord> PerfRing::parse(const perf_event_header& header, std::
       record.tid = field_at<pid_t>(body, 4);
       record.name = field_at<decltype(record.name)>(body, 8);
       record.name.back() = '\0';
+      record.executed = (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0;
+      break;
+    case PERF_RECORD_MMAP2:
+      record.kind = Kind::mapped;
+      record.fields.assign(body.begin(), trailer.begin());
       break;
     case PERF_RECORD_LOST:
       record.kind = Kind::lost;
@@ -129,6 +149,14 @@ void PerfRing::read_until(Nanos clock_ns, std::vector<PerfRecord>& records) {
   const auto now_ns = static_cast<Nanos>(cyclescope::detail::monotonic_ns());
   records.push_back({.cpu = cpu_, .clock_ns = now_ns, .count = 1, .since_ns = latest_ns_});
   ++told_count_;
+}
+
+void PerfRing::discard() {
+  __atomic_store_n(&page_->data_tail, __atomic_load_n(&page_->data_head, __ATOMIC_ACQUIRE), __ATOMIC_RELEASE);
+}
+
+bool PerfRing::set_paused(bool paused) const {
+  return ioctl(fd_, PERF_EVENT_IOC_PAUSE_OUTPUT, paused ? 1UL : 0UL) == 0;
 }
 
 // Gives the ring's space up to `tail` back to the kernel, and returns whether the ring was full. It may fill

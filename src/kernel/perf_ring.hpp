@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/time.hpp"
+#include "kernel/mappings.hpp"
 #include "kernel/unavailable.hpp"
 
 #include <linux/perf_event.h>
@@ -26,6 +27,7 @@ struct PerfRecord {
     started,
     exited,
     renamed,
+    mapped,     // the process has mapped code
     lost,       // records were lost from `since_ns` to `clock_ns`
     lost_count  // this CPU's latest loss took `count` more records
   };
@@ -39,13 +41,18 @@ struct PerfRecord {
   Nanos since_ns = 0;         // the earliest time at which a loss may have begun
   std::uint64_t address = 0;  // where a page fault happened
   pid_t parent_tid = 0;       // the parent of a thread that started
+  pid_t parent_pid = 0;
   std::array<char, 16> name{};
+  bool executed = false;    // it was renamed because it ran exec
   bool migrated = false;    // the thread that was switched in last ran on another CPU
   std::uint16_t event = 0;  // for a perf sample, the number that its event was added with
-  // A perf sample's fields after the address, such as registers and a stack.
+  // A perf sample's fields after the address, such as registers and a stack, or those of a mapping.
   std::vector<char> fields;
 
   [[nodiscard]] bool counts_lost() const { return kind == Kind::lost || kind == Kind::lost_count; }
+  // For a record of the kind `mapped`.
+  [[nodiscard]] Mapping mapping() const;
+  static bool is_earlier(const PerfRecord& a, const PerfRecord& b) { return a.clock_ns < b.clock_ns; }
 };
 
 // A ring cannot be mapped, because there is no locked memory left.
@@ -78,6 +85,10 @@ class PerfRing {
   // Appends the ring's records up to `clock_ns`. Later ones stay in the ring, since another CPU may still add
   // records that come before them. If the ring was full, the last record appended is the loss.
   void read_until(Nanos clock_ns, std::vector<PerfRecord>& records);
+  // Empties the ring without reading it.
+  void discard();
+  // While it is paused, the kernel drops its records. Returns false if the kernel cannot do that.
+  [[nodiscard]] bool set_paused(bool paused) const;
 
  private:
   struct Unmap {

@@ -28,12 +28,22 @@ std::int64_t parse_size(const std::string& text) {
   return std::llround(std::min(*number * std::pow(rest.starts_with('i') ? 1024 : 1000, power), 1e18));
 }
 
+// Returns nothing unless the whole text is a whole number above 0.
+std::optional<int> parse_positive(const std::string& text) {
+  int number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size() || number <= 0) return std::nullopt;
+  return number;
+}
+
 pid_t parse_pid(const std::string& text) {
-  pid_t pid = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), pid);
-  if (error != std::errc() || end != text.data() + text.size() || pid <= 0)
-    throw Error("-p takes a process id, not '{}'", text);
-  return pid;
+  if (const std::optional<int> pid = parse_positive(text)) return *pid;
+  throw Error("-p takes a process id, not '{}'", text);
+}
+
+int parse_rate(const std::string& text) {
+  if (const std::optional<int> hz = parse_positive(text); hz && *hz <= highest_sample_hz) return *hz;
+  throw Error("-F takes a number of samples a second, from 1 to {}, not '{}'", highest_sample_hz, text);
 }
 
 }  // namespace
@@ -81,8 +91,15 @@ void define_options(CLI::App& app, Options& options) {
       [&](const std::string& text) { options.duration_ns = parse_time_argument("-d", text, second); });
   add("--max-size", "SIZE", "Stay within SIZE, such as 500M, by dropping the oldest detail",
       [&](const std::string& text) { options.max_size_bytes = parse_size(text); });
+  add("-F,--frequency", "HZ", "Sample every thread's stack HZ times a second, and not only when it is late",
+      [&](const std::string& text) { options.sample_hz = parse_rate(text); });
   app.add_flag_callback(
-      "--no-causes", [&] { options.causes = false; }, "Leave out context switches and page faults");
+      "--no-stacks", [&] { options.stacks = false; }, "Leave out stacks and waits");
+  app.add_flag_callback(
+      "--no-causes", [&] { options.causes = false; },
+      "Leave out context switches and page faults, and with them turns, stacks and waits");
+  app.add_flag("--debuginfod", options.uses_debuginfod,
+               "Fetch missing debug information from the servers in DEBUGINFOD_URLS");
   add("--budget", "BUDGET", "A limit such as 'step.p99<2ms', to save with the session",
       [&](const std::string& text) { options.budgets.push_back(text); });
   CLI::Option* pid = add("-p,--pid", "PID", "Attach to a running process",

@@ -41,10 +41,35 @@ void Collector::wait(std::span<const int> fds, Nanos most_ns) {
   for (const int fd : fds) all.push_back({fd, POLLIN, 0});
   // A program that has a probe mostly starts it early.
   const bool hurries = is_busy() || totals_.elapsed_ns < 200 * millisecond;
-  const timespec timeout{0, std::clamp<Nanos>(most_ns, 0, hurries ? busy_read_every_ns : batch_every_ns)};
-  ppoll(all.data(), all.size(), &timeout, nullptr);
+  const Nanos until_ns =
+      now_ns() + std::clamp<Nanos>(most_ns, 0, hurries ? busy_read_every_ns : batch_every_ns);
+  while (true) {
+    const Nanos glance_ns = failure_ ? end_of_time : next_glance_ns();
+    // A read takes the place of the last glance, so that the thread does not wake twice in a row.
+    const bool is_last = glance_ns + millisecond > until_ns;
+    const timespec timeout{0, std::max<Nanos>(std::min(glance_ns, until_ns) - now_ns(), 0)};
+    if (ppoll(all.data(), all.size(), &timeout, nullptr) != 0 || is_last) break;
+    glance();
+  }
   for (std::size_t index = 0; index < sources_.list.size(); ++index) {
     if (all[index].revents != 0) sources_.list[index]->woken();
+  }
+}
+
+Nanos Collector::next_glance_ns() const {
+  Nanos next_ns = end_of_time;
+  for (const auto& source : sources_.list) next_ns = std::min(next_ns, source->next_glance_ns());
+  return next_ns;
+}
+
+void Collector::glance() {
+  try {
+    check_clock();
+    for (const Nanos started_ns = now_ns(); const auto& source : sources_.list) {
+      if (source->next_glance_ns() <= started_ns) source->glance(started_ns);
+    }
+  } catch (const std::exception&) {
+    failure_ = std::current_exception();
   }
 }
 
@@ -93,6 +118,7 @@ void Collector::write(store::Batch batch) {
   totals_.calls += batch.calls;
   for (const Loss& loss : batch.rows<Loss>())
     totals_.losses += losses::severity_of(loss.kind) == losses::Severity::lost ? loss.count : 0;
+  totals_.deadlocks = context_.deadlocks;
   totals_.size_bytes = sink_.size_bytes();
   sink_.write(std::move(batch));
 }

@@ -16,7 +16,8 @@ class Collector {
   // For when the program has started. It throws no Error, since a failure must now leave the program running:
   // the next function that reads reports it.
   void start();
-  // Waits until a source has to be read, one of `fds` is readable, or `most_ns` have passed.
+  // Waits until a source has to be read, one of `fds` is readable, or `most_ns` have passed. Meanwhile
+  // sources may glance. It throws no Error either.
   void wait(std::span<const int> fds, Nanos most_ns);
   // Reads the sources, and writes a batch if one is due.
   void collect();
@@ -31,6 +32,8 @@ class Collector {
  private:
   [[nodiscard]] bool is_busy() const;
   void check_clock();
+  [[nodiscard]] Nanos next_glance_ns() const;
+  void glance();
   void read_sources(Nanos now_ns);
   void note_pause(Nanos until_ns);
   void write(store::Batch batch);

@@ -13,6 +13,7 @@ namespace cs::record {
 
 inline constexpr Nanos shortest_interval_ns = millisecond;
 inline constexpr Nanos longest_interval_ns = 3600 * second;
+inline constexpr int highest_sample_hz = 10'000;
 
 struct Options {
   std::filesystem::path output;  // empty for a new name in the library
@@ -31,6 +32,9 @@ struct Options {
   std::vector<std::string> budgets;   // to save with the session
   std::optional<std::int64_t> max_size_bytes;
   bool causes = true;
+  bool stacks = true;            // and waits; they need `causes` too
+  std::optional<int> sample_hz;  // to sample every thread all the time, and not only late calls and turns
+  bool uses_debuginfod = false;
   bool hardware_by_thread = false;
   Nanos interval_ns = 100 * millisecond;
   std::optional<Nanos> duration_ns;

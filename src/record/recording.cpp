@@ -26,6 +26,12 @@ void check(const Options& options) {
     throw Error("the interval (-I) must be from 1 ms to 1 hour");
   if (options.max_size_bytes && *options.max_size_bytes < store::smallest_size_limit)
     throw Error("--max-size must be at least 2M");
+  if (const char* other = !options.stacks    ? "--no-stacks"
+                          : !options.causes  ? "--no-causes"
+                          : options.all_cpus ? "-a"
+                                             : nullptr;
+      options.sample_hz && other != nullptr)
+    throw Error("-F samples stacks, which {} leaves out; give only one of them", other);
   for (const std::string& budget : options.budgets) formula::parse_budget(budget);
   if (options.duration_ns && *options.duration_ns <= 0) throw Error("the duration (-d) must be more than 0");
 }
@@ -172,6 +178,7 @@ class Recording::Run {
     if (processes_ != collector_->processes()) processes_ = collector_->processes();
     const Totals totals = collector_->totals();
     const std::lock_guard lock(mutex_);
+    if (totals.deadlocks != status_.deadlocks) eventfd_write(news_.get(), 1);
     status_ = {totals, false, false, std::nullopt, failure};
     if (failure.empty() && then == Then::go_on) return;
     collector_.reset();
@@ -187,7 +194,7 @@ class Recording::Run {
   std::chrono::steady_clock::time_point started_;
 
   FileDescriptor wake_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
-  FileDescriptor news_{eventfd(0, EFD_CLOEXEC)};  // signals a failure, or the end
+  FileDescriptor news_{eventfd(0, EFD_CLOEXEC)};  // signals a failure, a deadlock or the end
   std::atomic<bool> stop_wanted_ = false;
   std::atomic<bool> pause_wanted_ = false;
   mutable std::mutex mutex_;

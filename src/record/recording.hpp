@@ -28,8 +28,8 @@ class Recording {
   [[nodiscard]] const std::filesystem::path& path() const { return options().output; }
   [[nodiscard]] Status status() const;
 
-  // Returns when the recording has newly failed or ended, when `fd` can be read, or after `most_ns`.
-  // One thread may wait at a time.
+  // Returns when the recording has newly failed, found a deadlock or ended, when `fd` can be read, or after
+  // `most_ns`. One thread may wait at a time.
   void wait(int fd, Nanos most_ns) const;
 
   // Ends the recording. A launched command gets SIGTERM, and SIGKILL 2 s later.

@@ -21,6 +21,7 @@ namespace key = store::info_key;
 constexpr const char* stop_after_key = "stop_after_ns";
 constexpr const char* max_size_key = "max_size_bytes";
 constexpr const char* causes_key = "causes";
+constexpr const char* no_stacks_key = "no_stacks";
 constexpr const char* per_thread_key = "per_thread";
 
 Cell cpu_model() {
@@ -70,6 +71,8 @@ Options options_recorded_in(const std::filesystem::path& path) {
   options.duration_ns = integer(stop_after_key);
   options.max_size_bytes = integer(max_size_key);
   options.causes = is_missing(session.info(causes_key));
+  options.stacks = is_missing(session.info(no_stacks_key));
+  if (const auto hz = integer(key::stacks); hz > 0 && hz <= highest_sample_hz) options.sample_hz = *hz;
   options.hardware_by_thread = !is_missing(session.info(per_thread_key));
   return options;
 }
@@ -105,6 +108,7 @@ void describe_start(store::SessionBuilder& builder, const Options& options, pid_
   if (options.duration_ns) builder.set_info(stop_after_key, *options.duration_ns);
   if (options.max_size_bytes) builder.set_info(max_size_key, *options.max_size_bytes);
   if (!options.causes) builder.set_info(causes_key, "off");
+  if (!options.stacks) builder.set_info(no_stacks_key, "on");
   if (options.hardware_by_thread) builder.set_info(per_thread_key, "on");
 
   utsname system{};

@@ -21,7 +21,8 @@ struct SourceContext {
   Timebase timebase;
   store::SessionBuilder builder{timebase.line()};
   ThreadTable threads{builder};
-  std::set<pid_t> processes;  // that are being recorded, as the counters last saw them
+  std::set<pid_t> processes;   // that are being recorded, as the counters last saw them
+  std::int64_t deadlocks = 0;  // that have been found so far
 };
 
 class Source {
@@ -44,6 +45,10 @@ class Source {
 
   // Whether it has to be read every 10 ms. Waking is most of the cost of a recording in which none has.
   [[nodiscard]] virtual bool is_busy() const { return false; }
+  // A source that has to keep up with the program more closely than that says when it wants `glance` called,
+  // between two reads.
+  [[nodiscard]] virtual Nanos next_glance_ns() const { return end_of_time; }
+  virtual void glance(Nanos /*now_ns*/) {}
   // A descriptor that turns readable when it cannot wait for its next turn, or -1. `woken` resets it.
   [[nodiscard]] virtual int wake_fd() const { return -1; }
   virtual void woken() {}

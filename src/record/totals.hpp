@@ -10,6 +10,7 @@ struct Totals {
   std::int64_t calls = 0;
   std::int64_t losses = 0;
   std::int64_t size_bytes = 0;
+  std::int64_t deadlocks = 0;
 };
 
 }  // namespace cs::record

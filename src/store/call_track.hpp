@@ -130,6 +130,11 @@ class CallTrack {
   [[nodiscard]] std::span<const Frame> frames() const { return frames_; }
   [[nodiscard]] ThreadId thread() const { return thread_; }
 
+  // When a call last began or ended.
+  [[nodiscard]] Nanos last_ns() const {
+    return chunk_.origin_ns + static_cast<Nanos>(fixed_offset_ >> ClockLine::fraction_bits);
+  }
+
  private:
   // Frames deeper than this are counted by name, so that finding recursion stays quick at any depth.
   static constexpr std::size_t scanned_frames = 16;
@@ -145,10 +150,6 @@ class CallTrack {
     last_ticks_ = time;
     fixed_offset_ += delta * chunk_.fixed_ns_per_tick;
     return last_ns();
-  }
-
-  [[nodiscard]] Nanos last_ns() const {
-    return chunk_.origin_ns + static_cast<Nanos>(fixed_offset_ >> ClockLine::fraction_bits);
   }
 
   [[gnu::always_inline]] void push(NameId name, Ticks time, Nanos now_ns) {

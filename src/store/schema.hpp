@@ -53,6 +53,8 @@ inline constexpr const char* stacks = "stacks";
 inline constexpr const char* no_stack_samples = "no_stack_samples";  // why running threads were not sampled
 inline constexpr const char* no_waits = "no_waits";                  // why blocked threads were not looked at
 inline constexpr const char* no_turns = "no_turns";
+// How many waits of 5 ms or more the recorder was too busy, or too late, to look at.
+inline constexpr const char* unseen_waits = "unseen_waits";
 // With a module's path after it: what to do about that module's missing symbols.
 inline constexpr std::string_view symbols_prefix = "symbols:";
 }  // namespace info_key

@@ -106,6 +106,11 @@ void SessionBuilder::end_thread(ThreadId thread) {
   if (const auto entry = tracks_.find(thread); entry != tracks_.end()) close_track(entry->second);
 }
 
+std::optional<Nanos> SessionBuilder::typical_ns(NameId scope) const {
+  const auto typical = typical_.find(scope);
+  return typical == typical_.end() ? std::nullopt : typical->second.ns();
+}
+
 void SessionBuilder::add_event(Nanos time_ns, NameId type, ThreadId thread, std::string_view text) {
   bool late = false;
   const bool first = !last_event_of_type_.contains(type);
@@ -256,6 +261,7 @@ void SessionBuilder::collect_calls() {
     entry.second.take_each([&](NameId name, const DurationSummary& calls) {
       durations_.at(entry.first, Series::of(Measure::calls, name)).merge(calls);
       batch_.calls += calls.count;
+      typical_[name].add(calls.percentile(Percentile::p50).value_or(0), static_cast<double>(calls.count));
       batch_.add(ScopeTotals{name, calls.count, 0, calls.total_ns, calls.self_ns, calls.recursive_ns,
                              calls.min(), calls.max(), calls.outliers});
     });

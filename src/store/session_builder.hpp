@@ -1,6 +1,7 @@
 // Collects what happens, in memory, and hands it out as batches for a BatchSink.
 #pragma once
 
+#include "model/typical.hpp"
 #include "store/batch.hpp"
 #include "store/call_track.hpp"
 #include "store/pyramid.hpp"
@@ -42,6 +43,9 @@ class SessionBuilder {
   // For a writer with one track to a thread: opens it on first use, and closes it.
   CallTrack& track(ThreadId thread);
   void end_thread(ThreadId thread);
+
+  // How long the scope's calls usually take, as of the previous batch.
+  [[nodiscard]] std::optional<Nanos> typical_ns(NameId scope) const;
 
   // Takes effect after the next batch, so that no chunk has two clock lines.
   void set_clock(const ClockLine& clock) { next_clock_ = clock; }
@@ -110,6 +114,7 @@ class SessionBuilder {
   TurnWriter turns_;
   ClockLine next_clock_;
   std::multimap<ThreadId, CallTrack> tracks_;
+  std::unordered_map<NameId, Typical> typical_;
   std::map<std::pair<NameId, ThreadId>, OpenCalls> unfinished_;
 
   std::unordered_map<NameId, Nanos> last_event_of_type_;

@@ -27,7 +27,7 @@ file(GLOB sources CONFIGURE_DEPENDS checks.cpp ${src}/probe/core/*.cpp ${src}/ba
 # As in the native build, a folder is one unit.
 foreach(folder kernel counters)
   file(GLOB files CONFIGURE_DEPENDS RELATIVE ${src} ${src}/${folder}/*.cpp)
-  list(REMOVE_ITEM files counters/diagnosis.cpp)
+  list(REMOVE_ITEM files counters/diagnosis.cpp kernel/thread_files.cpp kernel/descriptors.cpp)
   list(TRANSFORM files REPLACE ".+" "#include \"\\0\"\n")
   string(JOIN "" text ${files})
   file(CONFIGURE OUTPUT ${folder}.cpp CONTENT "${text}" @ONLY)

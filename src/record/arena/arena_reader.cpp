@@ -98,6 +98,21 @@ void ArenaReader::drain() {
   }
 }
 
+const store::CallTrack* ArenaReader::drain_thread(ThreadId thread) {
+  const auto ring =
+      std::ranges::find(rings_, thread, [](const auto& entry) { return entry.second.track().thread(); });
+  if (ring == rings_.end()) return nullptr;
+  try {
+    arena_->check_header();
+    ring_of(ring->first)->drain();
+    return &ring->second.track();
+  } catch (const Garbage&) {
+    note_garbage();
+    repair();
+    return nullptr;
+  }
+}
+
 void ArenaReader::read_the_rest() {
   drain();
   arena_->shut_gate();

@@ -13,6 +13,8 @@ class ArenaReader {
 
   // If the program has written over the memory, this counts a loss and starts afresh.
   void drain();
+  // Reads only this thread's ring. Returns null if it has none.
+  const store::CallTrack* drain_thread(ThreadId thread);
 
   void report_running() { context_.unnested.report_running(); }
   void refresh_thread_names();

@@ -12,6 +12,8 @@ class RingReader {
 
   RingReader(RingContext& context, const layout::Slot& slot, ThreadId thread, std::uint32_t first_block);
 
+  [[nodiscard]] const store::CallTrack& track() const { return track_; }
+
   // Reads all that the thread has published.
   void drain();
   // Reads the tags of spans in all that it has published, unless this is the ring that `asker` is part of.

@@ -1,8 +1,9 @@
 #include "record/sources/open_sources.hpp"
 
 #include "record/session_info.hpp"
+#include "record/sources/polled_wait_source.hpp"
 #include "record/sources/probe_source.hpp"
-#include "record/sources/schedule_source.hpp"
+#include "record/sources/stack_source.hpp"
 #include "store/schema.hpp"
 
 namespace cs::record {
@@ -34,10 +35,7 @@ std::unique_ptr<PerfRecords> open_records(const Options& options, const kernel::
     return std::make_unique<PerfRecords>(
         target, options.causes ? PerfRecords::Keep::records : PerfRecords::Keep::counts_only);
   } catch (const kernel::Unavailable& reason) {
-    if (options.causes)
-      why_no_causes = fmt::format(
-          "{}. 'cyclescope doctor' gives the fix; until then, only CYCLESCOPE_COUNTED scopes get a cause",
-          reason.what());
+    if (options.causes) why_no_causes = fmt::format("{}. 'cyclescope doctor' gives the fix", reason.what());
     return nullptr;
   }
 }
@@ -51,6 +49,14 @@ Timebase open_counters_and_start_clock(Counting& counting, std::span<const count
   if (counting.target->kind() == TargetKind::running) counting.target->refresh();
   counting.set->add(requests);
   return {clock, earlier, read_clocks(clock)};
+}
+
+template <typename Kind, typename... Arguments>
+Kind& add_source(Sources& sources, Arguments&&... arguments) {
+  auto source = std::make_unique<Kind>(*sources.context, std::forward<Arguments>(arguments)...);
+  Kind& added = *source;
+  sources.list.push_back(std::move(source));
+  return added;
 }
 
 }  // namespace
@@ -68,18 +74,28 @@ OpenSources open_sources(const Options& options, std::span<const counters::Reque
   Sources sources{std::make_unique<SourceContext>(open_counters_and_start_clock(counting, requests))};
   SourceContext& context = *sources.context;
   context.processes = target.processes();
-  if (!why_no_causes.empty()) context.builder.set_info(store::info_key::no_causes, why_no_causes);
+  const bool is_refused = !records && options.causes && !options.all_cpus;
+  if (!why_no_causes.empty())
+    context.builder.set_info(
+        store::info_key::no_causes,
+        why_no_causes +
+            (is_refused ? "; until then, only CYCLESCOPE_COUNTED scopes and long waits get a cause" : ""));
   describe_start(context.builder, options, pid, context.timebase);
 
   // The counters come first, since the probes have to know what to count before the first call.
   const auto counted = std::make_shared<CountedCalls>(context.builder, options.causes && !records);
-  auto counter_source =
-      std::make_unique<CounterSource>(context, std::move(counting), counted, options.interval_ns);
-  CounterSource& counters = *counter_source;
-  sources.list.push_back(std::move(counter_source));
-  sources.list.push_back(
-      std::make_unique<ProbeSource>(context, counted, std::move(arena), options.pid.has_value()));
-  if (records) sources.list.push_back(std::make_unique<ScheduleSource>(context, records, target.threads()));
+  auto& counters = add_source<CounterSource>(sources, std::move(counting), counted, options.interval_ns);
+  auto& probes = add_source<ProbeSource>(sources, counted, std::move(arena), options.pid.has_value());
+  const auto calls_of = [&probes](ThreadId thread) { return probes.calls_of(thread); };
+  if (records) {
+    auto& schedule = add_source<ScheduleSource>(sources, records, target.threads());
+    if (options.causes) add_source<StackSource>(sources, schedule, calls_of, target, options);
+  } else if (is_refused && options.stacks) {
+    add_source<PolledWaitSource>(sources, calls_of, options, why_no_causes);
+  }
+  if (!why_no_causes.empty() && !(is_refused && options.stacks))
+    context.builder.set_info(store::info_key::no_turns,
+                             "context switches were not recorded: " + why_no_causes);
   return {std::move(sources), counters};
 }
 

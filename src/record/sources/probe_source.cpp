@@ -44,6 +44,13 @@ void ProbeSource::finish(const std::optional<Exit>& /*exit*/) {
 
 bool ProbeSource::is_busy() const { return std::ranges::any_of(arenas_, &ArenaReader::in_use); }
 
+const store::CallTrack* ProbeSource::calls_of(ThreadId thread) {
+  for (ArenaReader& arena : arenas_) {
+    if (const store::CallTrack* track = arena.drain_thread(thread)) return track;
+  }
+  return nullptr;
+}
+
 void ProbeSource::attach_to_new_arenas() {
   std::set<ino_t> alive;
   for (const pid_t pid : context_.processes) {

@@ -21,6 +21,9 @@ class ProbeSource final : public Source {
   void finish(const std::optional<Exit>& exit) override;
   [[nodiscard]] bool is_busy() const override;
 
+  // The thread's calls as of this moment, or null if it has marked none. It is good until the next read.
+  const store::CallTrack* calls_of(ThreadId thread);
+
  private:
   void attach_to_new_arenas();
 

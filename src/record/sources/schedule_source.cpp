@@ -23,10 +23,12 @@ ScheduleSource::ScheduleSource(SourceContext& context, std::shared_ptr<kernel::P
 }
 
 void ScheduleSource::read(Nanos /*now_ns*/) {
-  for (const PerfRecord& record : records_->take()) {
+  const kernel::PerfRecords::Taken taken = records_->take();
+  for (const PerfRecord& record : taken.records) {
     if (records_->keeps() == kernel::PerfRecords::Keep::records) add(record);
     if (record.counts_lost()) count_lost(record);
   }
+  if (follower_) follower_(taken);
 }
 
 // What is lost in a pause was not wanted. The kernel's count may come on the other side of a pause's edge.
@@ -115,6 +117,7 @@ void ScheduleSource::add(const PerfRecord& record) {
       threads_.erase(record.tid);
       return;
     case Kind::sample:
+    case Kind::mapped:
     case Kind::started:
     case Kind::lost:
     case Kind::lost_count: return;

@@ -17,6 +17,10 @@ class ScheduleSource final : public Source {
   ScheduleSource(SourceContext& context, std::shared_ptr<kernel::PerfRecords> records,
                  const std::map<pid_t, kernel::Task>& threads);
 
+  // `follower` gets the records after each read. Their threads are in the thread table by then.
+  using Follower = std::function<void(const kernel::PerfRecords::Taken&)>;
+  void set_follower(Follower follower) { follower_ = std::move(follower); }
+
   void read(Nanos now_ns) override;
   void flush(Nanos now_ns) override;
   // In a pause it follows only which threads there are.
@@ -51,6 +55,7 @@ class ScheduleSource final : public Source {
   SourceContext& context_;
   store::SessionBuilder& builder_;
   std::shared_ptr<kernel::PerfRecords> records_;
+  Follower follower_;
   std::map<int, bool> lost_in_a_pause_;  // by CPU, of its latest loss
   std::unordered_map<pid_t, Watched> threads_;
   std::size_t told_apart_ = 0;

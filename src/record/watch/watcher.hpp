@@ -1,0 +1,74 @@
+// Follows a program's threads: it looks at those that are blocked, and at whoever holds their locks, and says
+// which of the running ones are worth sampling. Something else tells it when threads start, block and resume.
+#pragma once
+
+#include "record/source.hpp"
+#include "record/watch/thread.hpp"
+
+namespace cs::record {
+
+// How often the watcher wakes while the program is at work.
+inline constexpr Nanos glance_every_ns = 1250 * microsecond;
+
+class Watcher {
+ public:
+  // A thread's calls as of this moment, or null if it marks none.
+  using CallsOf = std::function<const store::CallTrack*(ThreadId)>;
+  using WantSamples = std::function<void(const WatchedThread&, Nanos period_ns)>;
+
+  Watcher(SourceContext& context, CallsOf calls_of, symbols::Symbolizer::Options options, bool is_estimated);
+
+  WatchedThread* find(pid_t tid);
+  // `parent` is the process that has just forked the thread's own, if one has.
+  WatchedThread& add(const Thread& thread, Nanos now_ns, std::optional<pid_t> parent = std::nullopt);
+  void remove(pid_t tid, Nanos now_ns);
+  [[nodiscard]] std::map<pid_t, WatchedThread>& threads() { return threads_; }
+  [[nodiscard]] Namer& namer() { return output_.namer; }
+
+  void set_state(WatchedThread& thread, WatchedThread::State state, Nanos time_ns);
+  // What the threads have done up to this time is unknown, and so is what their processes have mapped.
+  void interrupt_all(Nanos time_ns);
+
+  // Looks are rationed, so that they take a small share of a CPU however many threads there are.
+  enum class Need : std::uint8_t { pressing, if_there_is_time };
+  void earn_time(Nanos now_ns);
+  [[nodiscard]] bool has_time_for(Need need) const;
+  // Runs `work`, and charges it to the ration.
+  void spend(const std::function<void()>& work);
+  // Returns false if the thread has gone.
+  bool look(WatchedThread& thread);
+
+  // Looks at the threads that have blocked, as far as there is time. Returns those that have gone unnoticed.
+  std::vector<pid_t> look_at_blocked(Nanos now_ns);
+  void follow_holders(Nanos now_ns, const WantSamples& want);
+  void find_late(Nanos now_ns, const WantSamples& want);
+  // Whether every thread is blocked, and has been looked at. Then nothing changes until one runs.
+  [[nodiscard]] bool is_quiet() const { return listed_.empty(); }
+
+  [[nodiscard]] std::int64_t unseen_waits() const { return output_.unseen_waits; }
+  void flush(Nanos now_ns);
+  void finish(Nanos now_ns);
+
+ private:
+  void note_refusal(const WatchedThread& thread, std::string_view reason);
+  std::optional<Nanos> when_call_is_late(const WatchedThread& thread);
+  [[nodiscard]] std::optional<Nanos> sample_period_for(const WatchedThread& thread, Nanos now_ns) const;
+  WatchedThread* holder_called(pid_t own_tid, WatchedThread& waiter);
+  void look_at_holder(WatchedThread& waiter, Nanos now_ns);
+  void add_open_waits(Nanos now_ns);
+
+  SourceContext& context_;
+  CallsOf calls_of_;
+  WatchOutput output_;
+  symbols::Modules modules_;
+  std::map<pid_t, WatchedProcess> processes_;
+  std::map<pid_t, WatchedThread> threads_;
+  std::vector<WatchedThread*> listed_;  // those that are active, or have something still to be done
+  std::map<pid_t, pid_t> holder_of_;    // by each thread that waits for a lock or a join; 0 if it is unknown
+  Nanos ration_ns_;
+  Nanos spent_in_glance_ns_ = 0;
+  Nanos earned_until_ns_ = 0;
+  bool has_told_refusal_ = false;
+};
+
+}  // namespace cs::record
