@@ -7,6 +7,9 @@ find_package(CLI11 REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(elfutils REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(lzma REQUIRED IMPORTED_TARGET liblzma)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 # One library for each folder. Its links say what that folder may use.
 function(cyclescope_library folder)
@@ -50,7 +53,9 @@ cyclescope_library(kernel USES cs_base cyclescope::probe)
 target_include_directories(cs_kernel PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 cyclescope_library(counters USES cs_model cs_kernel)
-cyclescope_library(record USES cs_counters cs_formula cs_store Threads::Threads PRIVATELY CLI11::CLI11)
+cyclescope_library(symbols USES cs_model cs_kernel
+  PRIVATELY PkgConfig::elfutils PkgConfig::lzma ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS})
+cyclescope_library(record USES cs_counters cs_formula cs_store cs_symbols Threads::Threads PRIVATELY CLI11::CLI11)
 cyclescope_library(query USES cs_store cs_formula)
 cyclescope_library(export USES cs_query)
 target_include_directories(cs_export SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})

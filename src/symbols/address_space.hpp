@@ -11,11 +11,14 @@ namespace cs::symbols {
 // One program or library, or one process's generated code. It keeps its file open, so it outlives the
 // process.
 class Module;
+class ModuleCache;
 
 // An address as its module's own file has it, wherever the module was loaded.
 struct Address {
   std::shared_ptr<Module> module;
   std::uint64_t value = 0;
+  // Only the function is known, and `value` is its start. Such a frame gets no line.
+  bool is_whole_function = false;
 
   bool operator==(const Address&) const = default;
 };
@@ -25,6 +28,10 @@ class Modules {
  public:
   Modules();
   ~Modules();
+
+ private:
+  friend class AddressSpace;
+  std::unique_ptr<ModuleCache> cache_;
 };
 
 class AddressSpace {
@@ -41,6 +48,28 @@ class AddressSpace {
   [[nodiscard]] bool has_code_at(std::uint64_t address) const;
   // Where a variable is in the module whose data holds it, .bss included. Empty for the heap and the stacks.
   std::optional<Address> variable_at(std::uint64_t address);
+
+  // The rest is for the unwinder.
+  [[nodiscard]] std::optional<Address> code_at(std::uint64_t address) const;
+  // Where the process has an address of one of its modules.
+  [[nodiscard]] std::optional<std::uint64_t> loaded_at(const Address& address) const;
+  [[nodiscard]] ModuleCache& cache() const { return *cache_; }
+
+ private:
+  struct Region {
+    kernel::Mapping mapping;
+    std::shared_ptr<Module> module;
+    std::uint64_t bias = 0;  // the process's address less the module's
+  };
+
+  Region region_for(const kernel::Mapping& mapping);
+  [[nodiscard]] const Region* region_at(std::uint64_t address) const;
+  const std::shared_ptr<Module>& generated_code();
+
+  ModuleCache* cache_;
+  pid_t pid_;
+  std::vector<Region> regions_;  // in order of address
+  std::shared_ptr<Module> generated_code_;
 };
 
 }  // namespace cs::symbols

@@ -29,10 +29,14 @@ class Symbolizer {
     };
     Kind kind = Kind::no_symbols;
     std::string module;
-    std::string
-        text;  // a sentence that names the module, and says what to do, such as which package to install
+    // A sentence that names the module, and says what to do, such as which package to install.
+    std::string text;
   };
   std::vector<Problem> take_problems();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace cs::symbols

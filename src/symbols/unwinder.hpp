@@ -3,6 +3,7 @@
 #pragma once
 
 #include "symbols/address_space.hpp"
+#include "symbols/machine.hpp"
 
 #include <array>
 #include <span>
@@ -29,8 +30,27 @@ class Registers {
   // For a blocked thread, of which /proc gives no others.
   static Registers from_pc_and_sp(std::uint64_t pc, std::uint64_t sp);
 
-  [[nodiscard]] std::uint64_t pc() const;
-  [[nodiscard]] std::uint64_t sp() const;
+  [[nodiscard]] std::uint64_t pc() const { return values_[machine::pc]; }
+  [[nodiscard]] std::uint64_t sp() const { return values_[machine::sp]; }
+
+  // These take a register's number in DWARF.
+  [[nodiscard]] std::optional<std::uint64_t> get(std::uint64_t number) const {
+    if (number >= values_.size() || (known_ >> number & 1) == 0) return std::nullopt;
+    return values_[number];
+  }
+  void set(unsigned number, std::optional<std::uint64_t> value) {
+    values_[number] = value.value_or(0);
+    known_ = value ? known_ | std::uint64_t{1} << number : known_ & ~(std::uint64_t{1} << number);
+  }
+  // Forgets those that a function need not preserve for its caller.
+  void keep_preserved() { known_ &= machine::preserved; }
+  [[nodiscard]] bool has_only_pc_and_sp() const {
+    return known_ == (std::uint64_t{1} << machine::pc | std::uint64_t{1} << machine::sp);
+  }
+
+ private:
+  std::array<std::uint64_t, machine::register_count> values_{};
+  std::uint64_t known_ = 0;  // a bit for each
 };
 
 // A stack before it has names.
@@ -52,7 +72,8 @@ struct RawStack {
   bool operator==(const RawStack&) const = default;
 };
 
-// No frame is ever guessed: where the next is not certain, the stack ends.
+// No frame is ever guessed: where the next is not certain, the stack ends. A blocked thread's stack
+// also gets the functions that jumped into the C library or within it, if `memory` can read the GOT.
 RawStack unwind(AddressSpace& space, const Registers& registers, Memory& memory);
 
 // The names of the functions that the thread is in within the C library, the innermost first, as far as the
