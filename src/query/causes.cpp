@@ -1,6 +1,7 @@
 #include "query/causes.hpp"
 
 #include "base/units.hpp"
+#include "query/culprit_words.hpp"
 
 #include <fmt/ranges.h>
 
@@ -117,7 +118,7 @@ const std::vector<FoundCall>& Explainer::typical_calls(NameId name) {
   for (const Nanos from_ns : {end_ns - std::min(end_ns / 4, second), Nanos{0}}) {
     if (scope.calls && !scope.calls->empty()) break;
     scope.calls =
-        pick_calls(session_, Series::of(Measure::calls, name),
+        pick_calls(session_, Series::of(store::measure_of(session_.name(name).kind), name),
                    {store::Bucket::at(from_ns).range().from, end_of_time}, {middle - 3, middle + 3}, {9});
   }
   return *scope.calls;
@@ -193,33 +194,95 @@ void Explainer::look_inside(const Call& call, Explanation& result) {
   for (const std::size_t place : holders) result.inside[place].holds_excess = true;
 }
 
+// With no typical call to go by, as much of the median as can be is taken to lie in this part.
+PartOfCall Explainer::part_of(const Call& call, Nanos time_ns, std::optional<Nanos> typical_ns) {
+  const Nanos median_ns = usual(call.name).median_ns.value_or(end_of_time);
+  if (call.duration_ns <= median_ns) return {call, time_ns, 0};
+  return {call, time_ns, typical_ns.value_or(std::min(median_ns, time_ns))};
+}
+
+Culprit Explainer::waits_of(const Call& call, Nanos blocked_ns, std::optional<Nanos> typical_ns,
+                            bool follow) {
+  const PartOfCall part = part_of(call, blocked_ns, typical_ns);
+  std::span<const FoundCall> typical;
+  if (part.typical_ns > 0 && culprits_.has_waits()) typical = typical_calls(call.name);
+  return culprits_.of_blocked(part, typical, follow);
+}
+
+// With no records of context switches, a wait that holds most of the excess still shows that it was blocked.
+void Explainer::find_cause(const FoundCall& found, Explanation& result, bool follow) {
+  const Call& call = found.call;
+  result.breakdown = breakdowns_.of(found);
+  if (result.breakdown.on_cpu_ns) result.typical = typical_for(call);
+  result.cause = cause_of(result.breakdown, result.typical, call.duration_ns);
+  if (result.cause != Cause::unknown || call.moved || !culprits_.has_waits()) return;
+  result.culprit = waits_of(call, call.duration_ns, std::nullopt, follow);
+  if (!result.culprit.activity.awaited) return;
+  result.cause = Cause::blocked;
+  result.breakdown.why_unknown.clear();
+}
+
+void Explainer::find_culprit(const Call& call, Explanation& result) {
+  const Breakdown& own = result.breakdown;
+  Culprit& culprit = result.culprit;
+  if (!own.on_cpu_ns) return;
+  if (result.cause == Cause::preempted) {
+    culprit.rival = rival_of(session_, call.thread, {call.start_ns, call.end_ns()});
+    culprit.why_no_function = "it was preempted, which is no function's doing";
+  } else if (result.cause == Cause::blocked) {
+    culprit = waits_of(call, own.blocked_ns.value_or(off_cpu_ns(own, call.duration_ns)),
+                       result.typical.blocked_ns, true);
+  } else {
+    culprit = culprits_.of_running(part_of(call, *own.on_cpu_ns, result.typical.on_cpu_ns),
+                                   result.median_ns.value_or(0));
+  }
+}
+
 void Explainer::explain_stall(Explanation& result) {
   const bool blocked = session_.name(result.call.name).stall == StallKind::blocked;
   const Nanos duration_ns = result.call.outlier.duration_ns;
   result.cause = blocked ? Cause::blocked : Cause::preempted;
   result.breakdown = {0, blocked ? 0 : duration_ns, blocked ? duration_ns : 0, 0};
+  const Call stall{result.call.name, result.call.outlier.thread, result.call.start_ns(), duration_ns};
+  if (blocked) {
+    result.culprit = culprits_.of_blocked({stall, duration_ns}, {});
+  } else {
+    result.culprit.rival = rival_of(session_, stall.thread, {stall.start_ns, stall.end_ns()});
+  }
 }
 
 void Explainer::put_in_words(Explanation& result) const {
   const Breakdown& breakdown = result.breakdown;
   const Nanos duration_ns = result.call.outlier.duration_ns;
   const Nanos median_ns = result.median_ns.value_or(0);
-  const std::string where = result.where ? " in " + session_.name(*result.where).text : "";
+
   const std::array<std::string, cause_names.size()> words{
       "blocked " + duration_text(breakdown.blocked_ns.value_or(off_cpu_ns(breakdown, duration_ns))),
       "preempted " + duration_text(breakdown.preempted_ns.value_or(off_cpu_ns(breakdown, duration_ns))),
       format_count_of(breakdown.page_faults.value_or(0), "page fault"),
       "on CPU " + duration_text(breakdown.on_cpu_ns.value_or(0)), "cause unknown"};
   const NameKind kind = session_.name(result.call.name).kind;
-  if (kind == NameKind::scope)
-    result.brief = result.cause == Cause::unknown && result.where ? "spent" + where + ", cause unknown"
-                                                                  : words.at(index_of(result.cause)) + where;
+  const Culprit& culprit = result.culprit;
+  // Beside a function, the call's own scope says nothing more.
+  std::string_view scope;
+  if (result.where && (result.where != result.call.name || culprit.activity.function() == nullptr))
+    scope = session_.name(*result.where).text;
+  if (culprit.activity.awaited) {
+    result.brief = waiting_words(session_, culprit, scope);
+  } else if (result.cause == Cause::unknown && result.where) {
+    result.brief = fmt::format("spent in {}, cause unknown", scope);
+  } else if (kind != NameKind::stall && kind != NameKind::event_type) {
+    result.brief = words.at(index_of(result.cause)) + place_words(culprit.activity, scope);
+    if (culprit.rival && culprits_.is_watched())
+      result.brief += (scope.empty() ? " by " : ", by ") + rival_words(session_, *culprit.rival);
+  }
   result.line = duration_text(duration_ns);
   if (median_ns > 0) {
     const double times = static_cast<double>(duration_ns) / static_cast<double>(median_ns);
     result.line += fmt::format(", {:.{}f}× the median", times, times < 10 ? 1 : 0);
   }
   if (!result.brief.empty()) result.line += ": " + result.brief;
+  if (const std::string coverage = coverage_words(culprit); !coverage.empty()) result.line += "; " + coverage;
   if (result.suspect) result.line += "; " + result.suspect->text();
 }
 
@@ -229,32 +292,38 @@ Explanation Explainer::explain(const WorstCall& call) {
   if (kind == NameKind::stall) {
     explain_stall(result);
   } else if (std::optional<FoundCall> found =
-                 kind == NameKind::scope ? find_call(session_, call) : std::nullopt) {
-    result.breakdown = breakdowns_.of(*found);
-    if (result.breakdown.on_cpu_ns) result.typical = typical_for(found->call);
-    result.cause = cause_of(result.breakdown, result.typical, found->call.duration_ns);
+                 kind != NameKind::event_type ? find_call(session_, call) : std::nullopt) {
+    find_cause(*found, result, true);
+    find_culprit(found->call, result);
     result.counts = std::move(found->counts);
-    look_inside(found->call, result);
-    result.tags = TagReader(session_).of(found->place);
-  } else if (kind == NameKind::scope) {
+    if (kind == NameKind::scope) {
+      look_inside(found->call, result);
+      result.tags = TagReader(session_).of(found->place);
+    }
+  } else if (kind != NameKind::event_type) {
     result.breakdown.why_unknown =
         call.folded ? "a full ring folded it" : "--max-size has dropped its detail";
-    if (!call.folded) result.tags = store::tags_of_worst_call(session_, call.name, call.outlier);
+    if (kind == NameKind::scope && !call.folded)
+      result.tags = store::tags_of_worst_call(session_, call.name, call.outlier);
   }
+  if (result.culprit.activity.function() == nullptr && result.culprit.why_no_function.empty())
+    result.culprit.why_no_function = result.breakdown.why_unknown;
   result.suspect = suspects_->of(session_, call, result.tags);
   put_in_words(result);
   return result;
 }
 
 Tail Explainer::tail(NameId scope, TimeRange range, std::int64_t most_calls) {
-  const Series series = Series::of(Measure::calls, scope);
+  const Series series = Series::of(store::measure_of(session_.name(scope).kind), scope);
   const DurationSummary all = durations_in(session_, series, range);
   const Bins above{all.histogram.bin_at_rank(rank_of(Percentile::p99, all.count)).value_or(0) + 1};
   Tail tail{above.count_in(all.histogram)};
   // Each that is examined may cost the decoding of a bucket, and finding it costs as much as so many calls.
   constexpr double least_calls = 20'000;
   const Nanos end_ns = std::max<Nanos>(session_.progress().end_ns, 1);
-  const double calls_per_ns = static_cast<double>(session_.progress().calls) / static_cast<double>(end_ns);
+  const double calls_per_ns =
+      static_cast<double>(series.measure == Measure::calls ? session_.progress().calls : all.count) /
+      static_cast<double>(end_ns);
   const double affordable =
       static_cast<double>(most_calls) / std::max(calls_per_ns * store::width_of(0), least_calls);
   const bool all_are_affordable =
@@ -264,9 +333,9 @@ Tail Explainer::tail(NameId scope, TimeRange range, std::int64_t most_calls) {
   for (const FoundCall& found : pick_calls(
            session_, series, range, above,
            {static_cast<std::size_t>(most), std::max<std::int64_t>((tail.calls + most - 1) / most, 1)})) {
-    const Breakdown breakdown = breakdowns_.of(found);
-    ++tail.by_cause.at(index_of(cause_of(
-        breakdown, breakdown.on_cpu_ns ? typical_for(found.call) : Breakdown(), found.call.duration_ns)));
+    Explanation explained;
+    find_cause(found, explained, false);
+    ++tail.by_cause.at(index_of(explained.cause));
     ++tail.examined;
   }
   return tail;

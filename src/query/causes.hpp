@@ -1,8 +1,9 @@
-// Why a call was slow: what explains most of its excess over the median, and in which scope.
+// Why a call was slow: what explains most of its excess over the median, in which scope, and at which line.
 #pragma once
 
 #include "query/breakdown.hpp"
 #include "query/call_paths.hpp"
+#include "query/culprit.hpp"
 #include "query/tag_analysis.hpp"
 
 namespace cs::query {
@@ -35,6 +36,7 @@ struct Explanation {
   std::string line;   // "5.21 ms, 127× the median: blocked 5.16 ms in load_weights"
   Tags tags;
   std::optional<Suspect> suspect;  // one of those tags; `line` ends with it
+  Culprit culprit;
 };
 
 // The calls above p99.
@@ -49,10 +51,10 @@ class Explainer {
  public:
   // A reader that makes many of these keeps `suspects` between them.
   explicit Explainer(Session& session, std::shared_ptr<Suspects> suspects = std::make_shared<Suspects>())
-      : session_(session), breakdowns_(session), suspects_(std::move(suspects)) {}
+      : session_(session), breakdowns_(session), culprits_(session), suspects_(std::move(suspects)) {}
 
   Explanation explain(const WorstCall& call);
-  // It decodes about `most_calls`.
+  // Of a scope, or of turns. It decodes about `most_calls`.
   Tail tail(NameId scope, TimeRange range, std::int64_t most_calls);
 
  private:
@@ -68,11 +70,16 @@ class Explainer {
   CallPaths<std::vector<Nanos>>& typical_paths(NameId name);
   Breakdown typical_for(const Call& call);
   void look_inside(const Call& call, Explanation& result);
+  PartOfCall part_of(const Call& call, Nanos time_ns, std::optional<Nanos> typical_ns);
+  Culprit waits_of(const Call& call, Nanos blocked_ns, std::optional<Nanos> typical_ns, bool follow);
+  void find_cause(const FoundCall& found, Explanation& result, bool follow);
+  void find_culprit(const Call& call, Explanation& result);
   void explain_stall(Explanation& result);
   void put_in_words(Explanation& result) const;
 
   Session& session_;
   Breakdowns breakdowns_;
+  Culprits culprits_;
   std::shared_ptr<Suspects> suspects_;
   std::map<NameId, Usual> usual_;
 };

@@ -31,7 +31,7 @@ class StackWalk {
     if (stopped_at_ns_)
       tell(fmt::format("the range has too many stacks to go through, so this is for its last {}",
                        format_duration(static_cast<double>(range.to - *stopped_at_ns_))));
-    if (!question_.call && is_thinned(session_, range))
+    if (any && !question_.call && is_thinned(session_, range))
       tell("--max-size has dropped stacks and waits from this range, and what it dropped is left out");
     if (estimated_) tell("the times of waits are estimates, from looks about a millisecond apart");
     explain_what_is_missing();

@@ -3,7 +3,10 @@
 #include "query/tail_tables.hpp"
 
 #include "query/caveats.hpp"
+#include "query/culprit_words.hpp"
+#include "query/stack_walk.hpp"
 #include "query/table_writers.hpp"
+#include "store/schema.hpp"
 
 #include <cmath>
 #include <set>
@@ -19,6 +22,64 @@ Nanos edge_at(Histogram::Bin bin) {
 std::optional<Name> any_named(const TableJob& job) {
   if (!job.question.tags.empty()) return job.named({NameKind::scope});
   return job.named({NameKind::scope, NameKind::event_type, NameKind::stall, NameKind::turn, NameKind::pool});
+}
+
+bool has_names_of(const Session& session, NameKind kind) {
+  return std::ranges::count(session.names(), kind, &Name::kind) > 0;
+}
+
+// A program with no scopes has its turns. Stalls, which may well be idle, stand in only if it was not
+// watched.
+NameKind kind_to_explain(TableJob& job) {
+  Session& session = job.session;
+  if (has_names_of(session, NameKind::scope)) return NameKind::scope;
+  if (!was_watched(session)) return NameKind::stall;
+  if (!has_names_of(session, NameKind::turn)) {
+    const std::string reason = plain_text(session.info(store::info_key::no_turns));
+    job.notices.push_back(
+        fmt::format("the session has no scopes, and no turns: {}; the tables 'waits' and 'functions' show "
+                    "where the time went",
+                    reason.empty() ? "no thread was seen to work between two idle waits" : reason));
+  }
+  return NameKind::turn;
+}
+
+Cell stack_cell(const Activity& activity) {
+  return activity.stack ? cell_unless_empty(activity.stack->text()) : Cell();
+}
+
+Row culprit_cells(const Session& session, const Culprit& culprit) {
+  const Activity& activity = culprit.activity;
+  const Frame* function = activity.function();
+  const Thread* holder = culprit.holders.empty() ? nullptr : &session.thread(culprit.holders.front().thread);
+  return {function != nullptr ? Cell(function->function) : Cell(),
+          function != nullptr ? cell_unless_empty(function->location()) : Cell(),
+          stack_cell(activity),
+          activity.awaited ? cell_unless_empty(activity.awaited->word()) : Cell(),
+          activity.awaited ? cell_unless_empty(activity.awaited->object) : Cell(),
+          holder != nullptr ? Cell(holder->tid) : Cell(),
+          holder != nullptr ? cell_unless_empty(holder->name) : Cell(),
+          holder != nullptr ? stack_cell(culprit.holders.front().activity) : Cell(),
+          culprit.rival ? Cell(rival_words(session, *culprit.rival)) : Cell(),
+          cell(activity.queued_ns),
+          cell(culprit.coverage),
+          cell_unless_empty(culprit.why_no_function)};
+}
+
+void tell_what_stacks_lack(TableJob& job, std::span<const Explanation> calls) {
+  if (!was_watched(job.session)) return;
+  std::vector<std::pair<const Stack*, Nanos>> stacks;
+  const auto add = [&](const Activity& activity) {
+    if (activity.stack) stacks.emplace_back(activity.stack.get(), activity.time_ns);
+  };
+  for (const Explanation& explained : calls) {
+    add(explained.culprit.activity);
+    for (const HolderActivity& holder : explained.culprit.holders) add(holder.activity);
+  }
+  std::ranges::move(symbol_hints(job.session, stacks), std::back_inserter(job.notices));
+  for (std::string reason : {why_no_samples(job.session), why_no_waits(job.session)}) {
+    if (!reason.empty() && !calls.empty()) job.notices.push_back(std::move(reason));
+  }
 }
 
 }  // namespace
@@ -79,7 +140,19 @@ Table worst_table(const Session& session, std::span<const Explanation> calls) {
                {"migrations", Style::amount},
                {"why_unknown", Style::text},
                {"explanation", Style::text, "Duration and cause"},
-               {"tags", Style::text, "Tags", true}});
+               {"tags", Style::text, "Tags", true},
+               {"function"},
+               {"location"},
+               {"stack"},
+               {"wait"},
+               {"object"},
+               {"holder", Style::exact},
+               {"holder_name"},
+               {"holder_stack"},
+               {"rival"},
+               {"queued_ns", Style::duration},
+               {"stack_coverage", Style::share},
+               {"why_no_function"}});
   for (const Explanation& explained : calls) {
     const WorstCall& call = explained.call;
     const Breakdown& breakdown = explained.breakdown;
@@ -93,6 +166,7 @@ Table worst_table(const Session& session, std::span<const Explanation> calls) {
                thread != nullptr ? Cell(thread->pid) : Cell(),
                thread != nullptr ? cell_unless_empty(thread->name) : Cell(), cell(breakdown.migrations),
                cell_unless_empty(breakdown.why_unknown), explained.line, json_cell(explained.tags)});
+    std::ranges::move(culprit_cells(session, explained.culprit), std::back_inserter(table.rows.back()));
   }
   return table;
 }
@@ -100,12 +174,7 @@ Table worst_table(const Session& session, std::span<const Explanation> calls) {
 void write_worst(TableJob& job) {
   const std::optional<Name> only = any_named(job);
   const std::optional<NameId> id = only ? std::optional(only->id) : std::nullopt;
-  const auto is_scope = [](const Name& name) { return name.kind == NameKind::scope; };
-  // A program with no scopes still has its stalls.
-  const bool has_scopes = std::any_of(job.session.names().begin(), job.session.names().end(), is_scope);
-  const Measure measure = only         ? store::measure_of(only->kind)
-                          : has_scopes ? Measure::calls
-                                       : Measure::stalls;
+  const Measure measure = store::measure_of(only ? only->kind : kind_to_explain(job));
   const std::size_t limit = job.question.limit.value_or(job.question.for_people ? 20 : 100);
   const bool by_tag = !job.question.tags.empty();
   if (by_tag) {
@@ -129,7 +198,8 @@ void write_worst(TableJob& job) {
         !reason.empty() && reasons.insert(reason).second)
       job.notices.push_back("a cause is unknown because " + reason);
   }
-  if (id && measure == Measure::calls && job.question.for_people && !by_tag) {
+  tell_what_stacks_lack(job, calls);
+  if (id && (measure == Measure::calls || is_of_turns(measure)) && job.question.for_people && !by_tag) {
     if (const Tail tail = explainer.tail(*id, job.question.range, 5'000'000); tail.examined > 0)
       job.notices.push_back("of the calls above p99: " + describe(tail));
   }
@@ -137,7 +207,10 @@ void write_worst(TableJob& job) {
 }
 
 void write_causes(TableJob& job) {
-  const std::optional<Name> only = job.named({NameKind::scope});
+  const std::optional<Name> only = job.named({NameKind::scope, NameKind::turn, NameKind::pool});
+  const NameKind kind = only                                     ? only->kind
+                        : kind_to_explain(job) == NameKind::turn ? NameKind::turn
+                                                                 : NameKind::scope;
   job.widen_range();
   job.note_thinning();
   if (const std::string reason = why_no_causes(job.session); !reason.empty()) job.notices.push_back(reason);
@@ -148,7 +221,7 @@ void write_causes(TableJob& job) {
                   {"examined", Style::amount, "Examined"},
                   {"above_p99", Style::amount, "Above p99"}});
   Explainer explainer(job.session);
-  const std::map<NameId, ScopeStats> scopes = scope_stats(job.session, job.question.range);
+  const std::map<NameId, ScopeStats> scopes = scope_stats(job.session, job.question.range, kind);
   for (const auto& [id, stats] : scopes) {
     if (only && only->id != id) continue;
     const Tail tail = explainer.tail(id, job.question.range, 100'000'000 / (only ? 1 : std::ssize(scopes)));
