@@ -11,7 +11,7 @@ query::Distribution shape_in(const ComparedSide& side, const std::string& scope)
   store::Session session(side.path);
   const store::Session::Snapshot snapshot(session);
   for (const Name& name : session.names()) {
-    if (name.kind == NameKind::scope && name.text == scope)
+    if ((name.kind == NameKind::scope || name.kind == NameKind::pool) && name.text == scope)
       return query::read_shape(session, query::Subject::of(name), query::widen(session, side.range));
   }
   return {.subject = query::Subject{.name = scope}, .unit = "ns"};

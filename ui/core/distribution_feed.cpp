@@ -58,7 +58,7 @@ void DistributionFeed::refresh_tail(const query::Subject& subject, Worker::Earli
       Topic::tail, earlier,
       [subject, range = window_.figures()](SessionReader& reader) {
         constexpr std::int64_t most_calls = 5'000'000;
-        return subject.kind == query::Subject::Kind::scope
+        return subject.kind == query::Subject::Kind::scope || subject.is_of_turns()
                    ? query::Explainer(reader.session)
                          .tail(subject.name_id(), query::widen(reader.session, range), most_calls)
                    : query::Tail();

@@ -18,17 +18,18 @@ OpenSession::OpenSession(const std::filesystem::path& path)
   follow_outline();
 }
 
-// New data lies at the end of the session, so a range that stops short of it is not read again.
+// New data lies near the end of the session, so a range that stops short of it is not read again.
 void OpenSession::follow_outline() {
   constexpr int figures_ms = 850;  // Nobody can read numbers that change faster than this.
   const std::size_t names = outline().definitions->names.size();
   const bool has_new_names = std::exchange(names_known_, names) != names;
   const Nanos end_ns = outline().digest.progress.end_ns;
   const bool live = window.live();
-  if (!live || window.visible().to > end_ns - second) timeline_feed.refresh();
+  if (!live || window.visible().to > end_ns - latest_news_ns) timeline_feed.refresh();
   if (live && !has_new_names && since_figures_.isValid() && since_figures_.elapsed() < figures_ms) return;
   timeline_feed.refresh_overview();
-  if (!live || window.figures().to > end_ns - second) refresh_figures(Worker::Earlier::let_finish);
+  spotlight.refresh();
+  if (!live || window.figures().to > end_ns - latest_news_ns) refresh_figures(Worker::Earlier::let_finish);
   since_figures_.start();
 }
 

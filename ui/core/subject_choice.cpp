@@ -39,8 +39,11 @@ void SubjectChoice::follow_outline() {
   // The leader is looked for again while the session is young, or while a better kind of subject may yet
   // appear.
   const Nanos end_ns = outline_.digest.progress.end_ns;
-  const bool was_young = std::exchange(previous_end_ns_, end_ns) < 2 * second;
-  const bool may_improve = !timed_subject_ || (!scope() && outline_.has(NameKind::scope));
+  // A server's threads take longer to show which of them has the work.
+  const bool has_turns = timed_subject_ && timed_subject_->is_of_turns();
+  const bool was_young = std::exchange(previous_end_ns_, end_ns) < (has_turns ? 10 : 2) * second;
+  const bool may_improve = !timed_subject_ || (!scope() && outline_.has(NameKind::scope)) ||
+                           (!scope() && !has_turns && outline_.digest.turns > 0);
   if (user_has_chosen_ || (!was_young && !may_improve)) return;
   readers_.plots.ask(
       Topic::first_subject, Worker::Earlier::let_finish,

@@ -20,6 +20,7 @@ TimelineFeed::TimelineFeed(SessionReaders& readers, const TimeWindow& window, co
       spotlight_(spotlight) {
   connect(&window, &TimeWindow::changed, this, &TimelineFeed::refresh);
   connect(&lanes, &LaneChoice::changed, this, &TimelineFeed::refresh);
+  connect(&spotlight, &Spotlight::moved_within_view, this, [this] { read_call_lanes(1); });
   connect(&subjects, &SubjectChoice::timed_subject_changed, this, [this] {
     curves_.durations = curves_.percentiles = {};
     for (const Topic topic : {Topic::timeline, Topic::refined_timeline, Topic::overview})
@@ -36,6 +37,17 @@ void TimelineFeed::set_plot_width(int pixels) {
   if (std::exchange(pixels_, pixels) == pixels) return;
   refresh();
   refresh_overview();
+}
+
+void TimelineFeed::scroll_threads(int by) {
+  // The latest answer says how far there is to go.
+  const auto last = static_cast<std::int64_t>(call_lanes_.scrolled + call_lanes_.left_out);
+  const std::int64_t from = std::min(static_cast<std::int64_t>(scrolled_), last);
+  const bool reaches_end = by > 0 && from + by >= last;
+  // A holder's lane stands out of its turn, so the end may lie further than the count of those left out.
+  scrolled_ =
+      static_cast<std::size_t>(reaches_end ? last + 2 * most_threads : std::max<std::int64_t>(from + by, 0));
+  read_call_lanes(1);
 }
 
 void TimelineFeed::refresh() {
@@ -76,10 +88,10 @@ bool TimelineFeed::wants_call_lanes() const {
 }
 
 void TimelineFeed::read_call_lanes(int effort) {
-  constexpr std::size_t most_threads = 12;
   const query::View view{window_.visible(), pixels_, effort};
   if (!wants_call_lanes()) {
     readers_.plots.cancel(Topic::call_lanes);
+    scrolled_ = 0;
     if (!std::exchange(call_lanes_, {}).lanes.empty()) Q_EMIT changed();
     return;
   }
@@ -88,8 +100,9 @@ void TimelineFeed::read_call_lanes(int effort) {
   (effort == 1 ? readers_.plots : readers_.figures)
       .ask(
           Topic::call_lanes, Earlier::let_finish,
-          [view, wanted = spotlight_.thread()](SessionReader& reader) {
-            return query::call_lanes(reader.session, view, most_threads, wanted);
+          [view, wanted = spotlight_.thread(),
+           visit = query::LaneVisit{scrolled_, spotlight_.visited_thread()}](SessionReader& reader) {
+            return query::call_lanes(reader.session, view, most_threads, wanted, visit);
           },
           [this, view](query::CallLanes lanes) {
             if (view.effort > 1 && view.range != window_.visible()) return;

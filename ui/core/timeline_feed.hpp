@@ -11,6 +11,8 @@ namespace cs::ui {
 class TimelineFeed : public QObject {
   Q_OBJECT
  public:
+  static constexpr int most_threads = 12;  // with call lanes at one time, besides holders
+
   TimelineFeed(SessionReaders& readers, const TimeWindow& window, const query::Outline& outline,
                const SubjectChoice& subjects, const LaneChoice& lanes, const Spotlight& spotlight);
 
@@ -26,6 +28,8 @@ class TimelineFeed : public QObject {
   [[nodiscard]] bool busy() const { return readers_.busy(); }
 
   void set_plot_width(int pixels);
+  // Moves the call lanes on to less busy threads, or back.
+  void scroll_threads(int by);
   void refresh();
   void refresh_overview();
 
@@ -46,6 +50,7 @@ class TimelineFeed : public QObject {
   const Spotlight& spotlight_;
 
   int pixels_ = 900;
+  std::size_t scrolled_ = 0;
   query::TimelineCurves curves_;
   query::TimelineCurves overview_;
   query::CallLanes call_lanes_;

@@ -25,7 +25,27 @@ const query::Curve<ValuePoint>& CounterLane::curve() const {
   return found == curves().values.end() ? none : found->second;
 }
 
+// Close up on a call, a counter that is read at intervals has at most one step in view, and the heading says
+// as much as its line.
+bool CounterLane::gives_way() const {
+  if (!context().spotlight.thread() || call_lanes().lanes.empty()) return false;
+  const TimeRange visible = window().visible();
+  std::vector<const ValuePoint*> in_view;
+  for (const ValuePoint& point : curve().points) {
+    if (point.during.to >= visible.from && point.during.from < visible.to) in_view.push_back(&point);
+  }
+  const auto is_as_first = [&](const ValuePoint* point) {
+    return point->min == point->max && point->mean == in_view.front()->mean;
+  };
+  return (in_view.size() <= 2 && counter().origin != CounterOrigin::value) ||
+         std::ranges::all_of(in_view, is_as_first);
+}
+
 void CounterLane::refresh() {
+  if (gives_way()) {
+    line_.show(Qt::transparent);
+    return set_ticks(y_axis(), {});
+  }
   const bool is_gauge = counter().kind == CounterKind::gauge;
   const TimeRange visible = window().visible();
   // Points far outside the view are brought nearer, or rounding would bend the line when it is clipped.
@@ -93,6 +113,7 @@ void CounterLane::fit_axis() {
 }
 
 void CounterLane::paint_data(QPainter& painter) const {
+  if (gives_way()) return;
   const QColor colour = faded(colours().nth(outline().rank_of(id_)), 0.45F);
   for (const ValuePoint& point : curve().points) {
     if (!point.mean || point.min == point.max) continue;
@@ -112,7 +133,7 @@ const ValuePoint* CounterLane::point_at(Nanos time_ns) const {
 }
 
 void CounterLane::paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const {
-  paint_budgets(painter, query::Subject::of(counter()));
+  if (!gives_way()) paint_budgets(painter, query::Subject::of(counter()));
   // Close up on one call, the mean of the range that the tables are for would mislead.
   const std::optional<TimeRange>& moment = context().spotlight.moment();
   const bool at_moment = !cursor_ns && moment && window().visible().contains(moment->from);

@@ -14,6 +14,7 @@ class CounterLane final : public Lane {
   [[nodiscard]] std::optional<query::Subject> subject() const override {
     return query::Subject::of(counter());
   }
+  [[nodiscard]] Height height() const override { return gives_way() ? Height{24, 0} : Height(); }
   void refresh() override;
   void paint_data(QPainter& painter) const override;
   void paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const override;
@@ -24,6 +25,8 @@ class CounterLane final : public Lane {
   [[nodiscard]] const Counter& counter() const { return outline().counter(id_); }
   [[nodiscard]] const query::Curve<query::ValuePoint>& curve() const;
   [[nodiscard]] const query::ValuePoint* point_at(Nanos time_ns) const;
+  // Whether it shrinks to its heading, to make room for the opened call's thread.
+  [[nodiscard]] bool gives_way() const;
   void fit_axis();
 
   CounterId id_;

@@ -21,6 +21,7 @@ class Lane {
   struct Height {
     int least = 34;
     double share = 1;  // of the room that there is; 0 to keep the least
+    int most = QWIDGETSIZE_MAX;
   };
 
   Lane(Plot& plot, const TimelineContext& context, int heading_height);
@@ -45,6 +46,10 @@ class Lane {
   // Paints what lies on top of the curves.
   virtual void paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const = 0;
   [[nodiscard]] virtual std::optional<Hint> hint_at(QPoint /*pointer*/) const { return std::nullopt; }
+  // The same among the labels at its left, where only the click counts.
+  [[nodiscard]] virtual std::optional<Hint> margin_hint_at(QPoint /*pointer*/) const { return std::nullopt; }
+  // For a lane that shows a part of its rows: moves down them, or up. Returns false if it is at that end.
+  virtual bool scroll(int /*steps*/) { return false; }
 
  protected:
   [[nodiscard]] const TimelineContext& context() const { return context_; }

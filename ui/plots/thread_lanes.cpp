@@ -3,6 +3,7 @@
 #include "base/units.hpp"
 #include "core/text.hpp"
 #include "plots/cause_style.hpp"
+#include "plots/wait_style.hpp"
 #include "style/lettering.hpp"
 #include "style/theme.hpp"
 
@@ -13,15 +14,9 @@ using query::CallBar;
 using query::Cause;
 using query::ThreadLane;
 
-constexpr int title_height = 15;
-constexpr int row_height = 16;
-constexpr int state_height = 6;
+constexpr int title_height = ThreadRows::title_height;
+constexpr int state_height = ThreadRows::state_height;
 constexpr int key_width = 300;
-
-int height_of(const ThreadLane& lane) {
-  return title_height + row_height * static_cast<int>(lane.rows.size()) +
-         (lane.states.empty() ? 0 : state_height) + 4;
-}
 
 QString heading_of(const ThreadLane& lane) {
   return title_of(lane.thread) +
@@ -29,26 +24,48 @@ QString heading_of(const ThreadLane& lane) {
                            : shown("  ·  " + format_count_of(lane.deeper, "deeper call") + " not drawn"));
 }
 
+bool is_of_turns(const query::Outline& outline, const CallBar& bar) {
+  return bar.name && outline.name(*bar.name).kind == NameKind::turn;
+}
+
 QString length_of(TimeRange range) { return shown(format_duration(static_cast<double>(range.length()))); }
 
 }  // namespace
 
+int ThreadLanes::height_with(int spare_height) const {
+  const std::vector<ThreadRows> all =
+      lay_out_threads(call_lanes(), context().spotlight.thread(), spare_height);
+  return 2 + (all.empty() ? 1 : all.back().bottom());
+}
+
 Lane::Height ThreadLanes::height() const {
-  int height = 3;
-  for (const ThreadLane& lane : call_lanes().lanes) height += height_of(lane);
-  return {height, 0};
+  const int least = height_with(0);
+  const int most = height_with(QWIDGETSIZE_MAX);
+  return {least, most > least ? 20.0 : 0.0, most};
+}
+
+std::vector<ThreadRows> ThreadLanes::rows() const {
+  std::vector<ThreadRows> all =
+      lay_out_threads(call_lanes(), context().spotlight.thread(), axes().height() - height_with(0));
+  for (ThreadRows& one : all) one.top += axes().top();
+  return all;
 }
 
 std::optional<int> ThreadLanes::y_of_moment() const {
-  int top = axes().top();
-  for (const ThreadLane& lane : call_lanes().lanes) {
-    for (int y = top + title_height; const std::vector<CallBar>& row : lane.rows) {
-      if (std::any_of(row.begin(), row.end(),
-                      [&](const CallBar& bar) { return bar.during == context().spotlight.moment(); }))
-        return y;
-      y += row_height;
+  const Spotlight& spotlight = context().spotlight;
+  const auto has_moment = [&](const std::vector<CallBar>& row) {
+    return std::ranges::any_of(row, [&](const CallBar& bar) { return bar.during == spotlight.moment(); });
+  };
+  for (const ThreadRows& one : rows()) {
+    if (spotlight.visited_thread()) {
+      if (one.lane->thread.id == spotlight.visited_thread()) return one.turns_top();
+      continue;
     }
-    top += height_of(lane);
+    if (has_moment(one.lane->turns)) return one.turns_top();
+    for (int y = one.calls_top(); const std::vector<CallBar>& row : one.lane->rows) {
+      if (has_moment(row)) return y;
+      y += one.row_height;
+    }
   }
   return std::nullopt;
 }
@@ -62,11 +79,14 @@ TimeRange ThreadLanes::column(const ThreadLane& lane, std::size_t index) const {
   return {edge(index), edge(index + 1)};
 }
 
-void ThreadLanes::paint_bar(QPainter& painter, const CallBar& bar, int top) const {
-  QRectF area = band(bar.during, top, row_height - 1);
+void ThreadLanes::paint_bar(QPainter& painter, const CallBar& bar, int top, int height) const {
+  QRectF area = band(bar.during, top, height - 1);
   if (area.width() > 4) area.setWidth(area.width() - 1);
   // The series' colours include no red, which means blocked in the strip of states.
-  const QColor colour = bar.name ? colours().nth(index_of(*bar.name)) : colours().muted;
+  const bool of_turns = is_of_turns(outline(), bar);
+  const QColor colour = of_turns   ? colours().accent
+                        : bar.name ? colours().nth(index_of(*bar.name))
+                                   : colours().muted;
   painter.fillRect(area, blend(colours().panel, colour,
                                area.width() < 4 ? 0.7F
                                : bar.calls > 1  ? 0.3F
@@ -77,7 +97,7 @@ void ThreadLanes::paint_bar(QPainter& painter, const CallBar& bar, int top) cons
     painter.drawRect(area.adjusted(0, 0, -1, -1));
   }
   if (area.width() < 26) return;
-  const QString name = bar.name ? shown(outline().name(*bar.name).text) : "calls";
+  const QString name = of_turns ? "turn" : bar.name ? shown(outline().name(*bar.name).text) : "calls";
   const QString label =
       bar.calls > 1 ? shown(format_amount(static_cast<double>(bar.calls))) + (bar.name ? " × " : " ") + name
       : !outline().digest.axis.is_time()
@@ -127,36 +147,59 @@ void ThreadLanes::paint_events(QPainter& painter, const ThreadLane& lane, int to
   painter.setBrush(Qt::NoBrush);
 }
 
-void ThreadLanes::paint_data(QPainter& painter) const {
-  painter.setFont(small_font());
-  int top = axes().top() + 1;
-  for (const ThreadLane& lane : call_lanes().lanes) {
-    int y = top + title_height;
-    for (const std::vector<CallBar>& row : lane.rows) {
-      for (const CallBar& bar : row) paint_bar(painter, bar, y);
-      y += row_height;
+void ThreadLanes::paint_arrows(QPainter& painter, std::span<const ThreadRows> all) const {
+  constexpr double narrowest = 6;
+  for (const ThreadRows& waiter : all) {
+    for (const Wait& wait : waiter.lane->waits) {
+      if (!wait.holder || wait.idle) continue;
+      const auto holder = std::ranges::find(all, wait.holder->thread,
+                                            [](const ThreadRows& one) { return one.lane->thread.id; });
+      const QRectF held = band(wait.holder->during, waiter.waits_top(), waiter.row_height - 1);
+      if (holder == all.end() || held.width() < narrowest) continue;
+      paint_holder_arrow(painter, held.right() - std::min(held.width() / 2, 11.0), held.center().y(),
+                         holder->top > waiter.top ? holder->turns_top() : holder->bottom() - 3);
     }
-    paint_states(painter, lane, y + 1);
-    paint_events(painter, lane, top);
-    top += height_of(lane);
   }
 }
+
+void ThreadLanes::paint_data(QPainter& painter) const {
+  painter.setFont(small_font());
+  const std::vector<ThreadRows> all = rows();
+  for (const ThreadRows& one : all) {
+    const ThreadLane& lane = *one.lane;
+    if (lane.thread.id == context().spotlight.visited_thread())
+      painter.fillRect(panel().left(), one.top, panel().width(), one.bottom() - one.top, colours().selection);
+    for (const CallBar& bar : lane.turns) paint_bar(painter, bar, one.turns_top(), one.row_height);
+    for (int y = one.calls_top(); const std::vector<CallBar>& row : lane.rows) {
+      for (const CallBar& bar : row) paint_bar(painter, bar, y, one.row_height);
+      y += one.row_height;
+    }
+    for (const Wait& wait : lane.waits)
+      paint_wait(painter, band(wait.during, one.waits_top(), one.row_height - 1), wait);
+    paint_states(painter, lane, one.states_top() + 1);
+    paint_events(painter, lane, one.top);
+  }
+  paint_arrows(painter, all);
+}
+
+QRect ThreadLanes::link_to_earlier() const { return {0, axes().top(), lane_left - 7, title_height + 2}; }
+QRect ThreadLanes::link_to_later() const { return {0, axes().bottom() - 16, lane_left - 7, 16}; }
 
 void ThreadLanes::paint_heading(QPainter& painter, std::optional<Nanos> /*cursor_ns*/) const {
   const query::CallLanes& all = call_lanes();
   painter.setFont(small_font());
-  painter.setPen(colours().muted);
-  painter.drawText(QRect(0, axes().top(), lane_left - 7, title_height + 2), Qt::AlignVCenter | Qt::AlignRight,
-                   "threads");
+  painter.setPen(all.passed > 0 ? colours().accent : colours().muted);
+  write_text(painter, link_to_earlier(), Qt::AlignRight,
+             all.passed > 0 ? QString("▴ %1 more").arg(all.passed) : "threads");
+  painter.setPen(colours().accent);
   if (all.left_out > 0)
-    painter.drawText(QRect(0, axes().bottom() - 16, lane_left - 7, 16), Qt::AlignVCenter | Qt::AlignRight,
-                     QString("+%1 more").arg(all.left_out));
-  int top = axes().top() + 1;
-  for (const ThreadLane& lane : all.lanes) {
-    write_text(painter, QRect(panel().left() + 8, top, panel().width() - 16, title_height), Qt::AlignLeft,
-               heading_of(lane));
-    top += height_of(lane);
+    write_text(painter, link_to_later(), Qt::AlignRight, QString("▾ %1 more").arg(all.left_out));
+  for (const ThreadRows& one : rows()) {
+    painter.setPen(one.lane->thread.id == context().spotlight.thread() ? colours().text : colours().muted);
+    write_text(painter, QRect(panel().left() + 8, one.top, panel().width() - 16, title_height), Qt::AlignLeft,
+               heading_of(*one.lane));
   }
+  painter.setPen(colours().muted);
   if (std::all_of(all.lanes.begin(), all.lanes.end(),
                   [](const ThreadLane& lane) { return lane.states.empty(); }))
     return;
@@ -175,7 +218,8 @@ std::optional<Lane::Hint> ThreadLanes::hint_for(const std::vector<CallBar>& row,
     if (!outline().digest.axis.is_time()) return Hint{{name, shown(format_count_of(bar.calls, "call"))}};
     if (bar.open) return Hint{{name, "open for " + length_of(bar.during)}};
     if (bar.calls > 1 || !bar.name) {
-      return Hint{{name, shown(format_count_of(bar.calls, "call")) + " in " + length_of(bar.during)},
+      return Hint{{name, shown(format_count_of(bar.calls, is_of_turns(outline(), bar) ? "turn" : "call")) +
+                             " in " + length_of(bar.during)},
                   "click to zoom in",
                   [&window = window(), range = bar.during] { window.show(range); }};
     }
@@ -211,25 +255,54 @@ std::optional<Lane::Hint> ThreadLanes::hint_for_state(const ThreadLane& lane, in
   return std::nullopt;
 }
 
+std::optional<Lane::Hint> ThreadLanes::hint_for_wait(const ThreadLane& lane, int x) const {
+  for (const Wait& wait : lane.waits) {
+    if (x < x_of(wait.during.from) || x > x_of(wait.during.to)) continue;
+    Hint hint{describe_wait(outline(), wait)};
+    if (wait.holder) {
+      hint.action = "click to go to that thread";
+      hint.click = [&spotlight = context().spotlight, holder = wait.holder->thread] {
+        spotlight.visit_thread(holder);
+      };
+    }
+    return hint;
+  }
+  return std::nullopt;
+}
+
 std::optional<Lane::Hint> ThreadLanes::hint_at(QPoint pointer) const {
-  int y = pointer.y() - axes().top() - 1;
-  for (const ThreadLane& lane : call_lanes().lanes) {
-    if (y >= height_of(lane)) {
-      y -= height_of(lane);
-      continue;
-    }
-    if (y >= title_height) {
-      const auto row = static_cast<std::size_t>((y - title_height) / row_height);
-      return row < lane.rows.size() ? hint_for(lane.rows[row], pointer.x())
-                                    : hint_for_state(lane, pointer.x());
-    }
+  const int x = pointer.x();
+  const int y = pointer.y();
+  for (const ThreadRows& one : rows()) {
+    const ThreadLane& lane = *one.lane;
+    if (y >= one.bottom()) continue;
+    if (y >= one.states_top()) return hint_for_state(lane, x);
+    if (y >= one.waits_top()) return hint_for_wait(lane, x);
+    if (y >= one.calls_top())
+      return hint_for(lane.rows.at(static_cast<std::size_t>((y - one.calls_top()) / one.row_height)), x);
+    if (y >= one.turns_top()) return hint_for(lane.turns, x);
     for (const Event& event : lane.events) {
-      if (std::abs(x_of(event.time_ns) - pointer.x()) <= 5)
+      if (std::abs(x_of(event.time_ns) - x) <= 5)
         return Hint{{shown(outline().name(event.type).text), shown(event.text)}};
     }
     break;
   }
   return std::nullopt;
+}
+
+std::optional<Lane::Hint> ThreadLanes::margin_hint_at(QPoint pointer) const {
+  const int pages = link_to_later().contains(pointer) && call_lanes().left_out > 0   ? 1
+                    : link_to_earlier().contains(pointer) && call_lanes().passed > 0 ? -1
+                                                                                     : 0;
+  if (pages == 0) return std::nullopt;
+  return Hint{
+      {}, {}, [&feed = context().feed, pages] { feed.scroll_threads(pages * TimelineFeed::most_threads); }};
+}
+
+bool ThreadLanes::scroll(int steps) {
+  if ((steps > 0 ? call_lanes().left_out : call_lanes().passed) == 0) return false;
+  context().feed.scroll_threads(steps);
+  return true;
 }
 
 }  // namespace cs::ui

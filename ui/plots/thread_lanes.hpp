@@ -1,7 +1,9 @@
-// Each thread's nested calls as bars, with its scheduler state beneath and its events as triangles.
+// Each thread's turns, nested calls and waits as bars, with its scheduler state beneath and its events as
+// triangles.
 #pragma once
 
 #include "plots/lane.hpp"
+#include "plots/thread_rows.hpp"
 
 namespace cs::ui {
 
@@ -14,9 +16,19 @@ class ThreadLanes final : public Lane {
   void paint_data(QPainter& painter) const override;
   void paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const override;
   [[nodiscard]] std::optional<Hint> hint_at(QPoint pointer) const override;
+  [[nodiscard]] std::optional<Hint> margin_hint_at(QPoint pointer) const override;
+  bool scroll(int steps) override;
+
+  // In the plot's own coordinates.
+  [[nodiscard]] std::vector<ThreadRows> rows() const;
 
  private:
-  void paint_bar(QPainter& painter, const query::CallBar& bar, int top) const;
+  [[nodiscard]] int height_with(int spare_height) const;
+  void paint_bar(QPainter& painter, const query::CallBar& bar, int top, int height) const;
+  void paint_arrows(QPainter& painter, std::span<const ThreadRows> all) const;
+  [[nodiscard]] QRect link_to_earlier() const;
+  [[nodiscard]] QRect link_to_later() const;
+  [[nodiscard]] std::optional<Hint> hint_for_wait(const query::ThreadLane& lane, int x) const;
   void paint_events(QPainter& painter, const query::ThreadLane& lane, int top) const;
   void paint_states(QPainter& painter, const query::ThreadLane& lane, int top) const;
   [[nodiscard]] std::optional<Hint> hint_for(const std::vector<query::CallBar>& row, int x) const;

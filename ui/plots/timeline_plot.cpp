@@ -83,9 +83,9 @@ void TimelinePlot::fit_heights() {
     const Lane::Height height = lane->height();
     plotLayout()->setRowStretchFactor(row++, std::max(height.share, 0.5));
     lane->axes().setMinimumSize(1, height.least);
-    lane->axes().setMaximumSize(QWIDGETSIZE_MAX, height.share > 0 ? QWIDGETSIZE_MAX : height.least);
+    lane->axes().setMaximumSize(QWIDGETSIZE_MAX, height.share > 0 ? height.most : height.least);
     least_height += height.least + lane_spacing;
-    any_stretches |= height.share > 0;
+    any_stretches |= height.share > 0 && height.most == QWIDGETSIZE_MAX;
   }
   spare_room_->setMaximumSize(QWIDGETSIZE_MAX, any_stretches ? ruler_height - lane_spacing : QWIDGETSIZE_MAX);
   setMinimumHeight(least_height);
@@ -94,11 +94,11 @@ void TimelinePlot::fit_heights() {
 
 void TimelinePlot::refresh() {
   fit_heights();
+  const Revealed wanted{context_.spotlight.moment(), context_.spotlight.visited_thread()};
   for (const std::unique_ptr<Lane>& lane : lanes_) {
     lane->refresh();
-    if (const std::optional<int> y =
-            revealed_ == context_.spotlight.moment() ? std::nullopt : lane->y_of_moment()) {
-      revealed_ = context_.spotlight.moment();
+    if (const std::optional<int> y = revealed_ == wanted ? std::nullopt : lane->y_of_moment()) {
+      revealed_ = wanted;
       Q_EMIT wants_in_sight(*y);
     }
   }
@@ -227,6 +227,7 @@ std::optional<Lane::Hint> TimelinePlot::hint_at(QPoint pointer) const {
   if (pointer.y() > data_area().bottom()) return std::nullopt;
   for (const std::unique_ptr<Lane>& lane : lanes_) {
     if (lane->panel().contains(pointer)) return lane->hint_at(pointer);
+    if (lane->axes().outerRect().contains(pointer)) return lane->margin_hint_at(pointer);
   }
   return std::nullopt;
 }
@@ -237,9 +238,24 @@ void TimelinePlot::resizeEvent(QResizeEvent* event) {
   refresh();
 }
 
+// Over the labels, the wheel scrolls lanes that do not fit. Once the end of a lane is in sight, it scrolls
+// within that lane.
+bool TimelinePlot::scroll_lane(const QWheelEvent& event) {
+  constexpr int turn_per_step = 40;
+  const int turn = -event.angleDelta().y();
+  for (const std::unique_ptr<Lane>& lane : lanes_) {
+    const QRect area = lane->axes().outerRect();
+    const bool sees_end = turn > 0 ? area.bottom() <= data_area().bottom() : area.top() >= -y();
+    if (turn == 0 || !area.contains(event.position().toPoint()) || !sees_end) continue;
+    const int steps = (wheel_turn_ += turn) / turn_per_step;
+    wheel_turn_ %= turn_per_step;
+    return steps == 0 || lane->scroll(steps);
+  }
+  return false;
+}
+
 void TimelinePlot::wheelEvent(QWheelEvent* event) {
-  // Over the labels, the wheel scrolls lanes that do not fit.
-  if (event->position().x() < lane_left) return event->ignore();
+  if (event->position().x() < lane_left) return event->setAccepted(scroll_lane(*event));
   constexpr double notch = 120;
   const QPoint turn =
       event->modifiers().testFlag(Qt::ShiftModifier) ? event->angleDelta().transposed() : event->angleDelta();

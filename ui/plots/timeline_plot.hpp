@@ -23,7 +23,7 @@ class TimelinePlot final : public Plot {
   QPixmap picture();
 
  Q_SIGNALS:
-  // The call that has been opened is drawn at this height.
+  // The call or the thread that the user has gone to is drawn at this height.
   void wants_in_sight(int y);
 
  protected:
@@ -53,6 +53,9 @@ class TimelinePlot final : public Plot {
     bool moved = false;
   };
 
+  using Revealed = std::pair<std::optional<TimeRange>, std::optional<ThreadId>>;
+
+  bool scroll_lane(const QWheelEvent& event);
   void arrange_lanes();
   void fit_heights();
   void refresh();
@@ -77,7 +80,8 @@ class TimelinePlot final : public Plot {
   TimeRange drawn_;
   bool stale_ = false;  // there is news that the next frame has to draw
   bool slid_ = false;
-  std::optional<TimeRange> revealed_;
+  Revealed revealed_;
+  int wheel_turn_ = 0;  // what is left over of a touchpad's small turns
 
   std::optional<Drag> drag_;
 };

@@ -11,6 +11,8 @@ const char* worst_title_for(query::Subject::Kind kind) {
   switch (kind) {
     case query::Subject::Kind::event_type: return "Longest costs";
     case query::Subject::Kind::stall: return "Longest stalls";
+    case query::Subject::Kind::turn:
+    case query::Subject::Kind::pool: return "Worst turns";
     case query::Subject::Kind::counter: return "Highest samples";
     case query::Subject::Kind::scope: break;
   }

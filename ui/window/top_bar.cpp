@@ -74,7 +74,7 @@ void TopBar::show_session(const query::Digest* digest) {
                    : live || failed || progress.state == store::SessionState::ended_early ? "warning"
                                                                                           : "muted");
 
-  totals_->setText(shown(format_count_of(progress.calls, "call") + "  ·  " +
+  totals_->setText(shown(digest->describe_work() + "  ·  " +
                          format_bytes(static_cast<double>(digest->size_bytes)) + "  ·"));
   lost_->setText(shown(digest->describe_losses()));
   lost_->setEnabled(!digest->losses.empty());

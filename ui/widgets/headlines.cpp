@@ -1,0 +1,72 @@
+#include "widgets/headlines.hpp"
+
+#include "core/text.hpp"
+
+namespace cs::ui {
+
+Headline::Headline(const char* name, const char* tone, const QString& link) : text_(new Label("", "", tone)) {
+  setProperty("card", true);
+  text_->setObjectName(name);
+  text_->setWordWrap(true);
+  text_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+  QToolButton* go = make_link(link, "accent");
+  go->setObjectName(QString(name) + "_link");
+  QBoxLayout* layout = row_in(this, {10, 4, 6, 4}, 10);
+  layout->addWidget(text_, 1);
+  layout->addWidget(go);
+  connect(go, &QToolButton::clicked, this, [this] { go_there(); });
+  hide();
+}
+
+// A long one would push the lanes out of sight, so its end is left to the tooltip.
+void Headline::say(const QString& text) {
+  constexpr qsizetype longest = 600;
+  text_->setText(text.size() > longest ? text.left(longest) + "…" : text);
+  text_->setToolTip(text.size() > longest ? as_tooltip(text) : "");
+  setVisible(!text.isEmpty());
+}
+
+DeadlockHeadline::DeadlockHeadline(const OutlineFeed& feed, Spotlight& spotlight)
+    : Headline("deadlock", "alarm", "Show the threads"), outline_(feed.outline()), spotlight_(spotlight) {
+  connect(&feed, &OutlineFeed::changed, this, &DeadlockHeadline::refresh);
+  // Showing a widget that has no parent yet would make it a window.
+  QTimer::singleShot(0, this, &DeadlockHeadline::refresh);
+}
+
+void DeadlockHeadline::refresh() {
+  QStringList sentences;
+  for (const query::Deadlock& deadlock : outline_.deadlocks) sentences.append(sentence(deadlock.sentence));
+  say(sentences.join('\n'));
+}
+
+void DeadlockHeadline::go_there() {
+  if (outline_.deadlocks.empty()) return;
+  const query::Deadlock& first = outline_.deadlocks.front();
+  spotlight_.show_thread(first.cycle.front().thread, {first.since_ns, first.since_ns + 100 * millisecond});
+}
+
+WorstTurnHeadline::WorstTurnHeadline(const DistributionFeed& feed, const query::Outline& outline,
+                                     Spotlight& spotlight)
+    : Headline("worst_turn", "", "Open it (N)"), feed_(feed), outline_(outline), spotlight_(spotlight) {
+  connect(&feed, &DistributionFeed::changed, this, &WorstTurnHeadline::refresh);
+  connect(&spotlight, &Spotlight::inspection_changed, this, &WorstTurnHeadline::refresh);
+}
+
+const query::Explanation* WorstTurnHeadline::worst() const {
+  const query::Distribution& all = feed_.distribution();
+  return all.subject && all.subject->is_of_turns() && !all.picked && !all.calls.empty() ? &all.calls.front()
+                                                                                        : nullptr;
+}
+
+void WorstTurnHeadline::refresh() {
+  const query::Explanation* turn = spotlight_.inspection() ? nullptr : worst();
+  say(turn == nullptr ? ""
+                      : "The worst turn of " + title_of(outline_.thread(turn->call.outlier.thread)) +
+                            " took " + shown(turn->line));
+}
+
+void WorstTurnHeadline::go_there() {
+  if (const query::Explanation* turn = worst()) spotlight_.open_call(turn->call);
+}
+
+}  // namespace cs::ui
