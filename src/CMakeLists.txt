@@ -80,5 +80,6 @@ target_link_libraries(cyclescope PRIVATE cs_record cs_import cs_export CLI11::CL
 file(GLOB sources CONFIGURE_DEPENDS demo/*.cpp)
 add_executable(cyclescope-demo ${sources})
 target_link_libraries(cyclescope-demo PRIVATE cyclescope::probe)
+target_compile_options(cyclescope-demo PRIVATE -g)  # so that its stalls have lines
 
 install(TARGETS cyclescope cyclescope-demo COMPONENT tools)

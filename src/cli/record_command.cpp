@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "cli/record_summary.hpp"
 #include "cli/status_line.hpp"
+#include "query/waits.hpp"
 #include "record/child.hpp"
 #include "record/recording.hpp"
 
@@ -99,13 +100,46 @@ class Signals {
   std::chrono::steady_clock::time_point last_interrupt_;
 };
 
+// Tells of each deadlock once, while it lasts.
+class DeadlockNews {
+ public:
+  // The recorder counts a deadlock a moment before the session has it.
+  [[nodiscard]] bool is_expected() const { return std::chrono::steady_clock::now() < expected_until_; }
+
+  void tell_new(const record::Recording& recording, std::int64_t found, StatusLine& line) {
+    if (std::exchange(found_, found) != found)
+      expected_until_ = std::chrono::steady_clock::now() + std::chrono::seconds(3);
+    if (!is_expected()) return;
+    try {
+      store::Session session(recording.path());
+      const store::Session::Snapshot snapshot(session);
+      for (const query::Deadlock& deadlock : query::deadlocks(session)) {
+        if (!told_.emplace(deadlock.since_ns).second) continue;
+        line.clear();
+        tell(deadlock.sentence);
+      }
+    } catch (const Error& error) {
+      // The file may have been moved, and that is no reason to stop the command.
+      line.clear();
+      tell(fmt::format("the program has a deadlock, but the session cannot be read: {}", error.what()));
+      expected_until_ = {};
+    }
+  }
+
+ private:
+  std::int64_t found_ = 0;
+  std::chrono::steady_clock::time_point expected_until_;
+  std::set<Nanos> told_;
+};
+
 int watch(record::Recording& recording, Signals& signals) {
   StatusLine line;
+  DeadlockNews deadlocks;
   bool told_failure = false;
   // Waking costs as much as a sample, so this loop wakes often only when it has a status line to redraw.
-  const Nanos max_wait_ns = isatty(STDERR_FILENO) != 0 ? 300 * millisecond : 5 * second;
+  const bool redraws = isatty(STDERR_FILENO) != 0;
   while (true) {
-    recording.wait(signals.fd(), max_wait_ns);
+    recording.wait(signals.fd(), redraws || deadlocks.is_expected() ? 300 * millisecond : 5 * second);
     const record::Status status = recording.status();
     signals.handle(recording);
     if (status.ended || !status.failure.empty()) line.clear();
@@ -114,7 +148,9 @@ int watch(record::Recording& recording, Signals& signals) {
                        status.failure, status.ended ? "" : ", and the command runs on"));
     }
     if (!status.ended) {
-      if (!told_failure) line.show(describe(status));
+      if (told_failure) continue;
+      deadlocks.tell_new(recording, status.deadlocks, line);
+      line.show(describe(status));
       continue;
     }
     if (told_failure) return own_failure;

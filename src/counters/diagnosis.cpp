@@ -4,10 +4,16 @@
 #include "base/units.hpp"
 #include "counters/counter_set.hpp"
 #include "kernel/proc_file.hpp"
+#include "kernel/stack_events.hpp"
+#include "kernel/thread_files.hpp"
 #include "probe/core/arena_file.hpp"
 #include "probe/core/event_names.hpp"
 
+#include <sys/wait.h>
+
+#include <csignal>
 #include <filesystem>
+#include <thread>
 
 namespace cs::counters {
 namespace {
@@ -82,12 +88,60 @@ Finding try_clock() {
 Finding try_records(const kernel::Target& self) {
   try {
     const kernel::PerfRecords records(self, kernel::PerfRecords::Keep::records);
-    return {"Context-switch records", true, "they tell blocked from preempted"};
+    return {"Context-switch records", true, "they give turns, and tell blocked from preempted"};
   } catch (const kernel::RingRefused& reason) {
     return {"Context-switch records", false, reason.what(), "sudo sysctl kernel.perf_event_mlock_kb=2048"};
   } catch (const kernel::Unavailable& reason) {
     return {"Context-switch records", false, reason.what(), fix_for_denial(2)};
   }
+}
+
+Finding try_running_stacks() {
+  constexpr const char* topic = "Running threads' stacks";
+  try {
+    const kernel::StackEvent event(gettid(), 1);
+    return {topic, true, "late calls and turns are sampled, and -F works"};
+  } catch (const kernel::RingRefused& reason) {
+    return {topic, false, reason.what(), "sudo sysctl kernel.perf_event_mlock_kb=2048"};
+  } catch (const kernel::Unavailable& reason) {
+    return {topic, false, reason.what(), fix_for_denial(2)};
+  }
+}
+
+bool can_look_into_a_child() {
+  static constexpr std::uint64_t mark = 0xc1c1e5;
+  const pid_t child = fork();
+  while (child == 0) pause();
+  if (child < 0) return false;
+  kernel::ThreadFiles files(child, child);
+  for (int left = 200;
+       left > 0 && files.blocked_at() == kernel::ThreadFiles::Found(kernel::NotBlocked::running); --left)
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  std::uint64_t copy = 0;
+  kernel::read_memory(child, reinterpret_cast<std::uintptr_t>(&mark),
+                      std::as_writable_bytes(std::span(&copy, 1)));
+  const bool works = copy == mark && std::holds_alternative<kernel::BlockedAt>(files.blocked_at());
+  kill(child, SIGKILL);
+  waitpid(child, nullptr, 0);
+  return works;
+}
+
+Finding try_blocked_stacks() {
+  constexpr const char* topic = "Blocked threads' stacks";
+  constexpr const char* allow = "sudo sysctl kernel.yama.ptrace_scope=0";
+  const std::uint64_t yama =
+      kernel::number_at(kernel::read_file("/proc/sys/kernel/yama/ptrace_scope"), 0).value_or(0);
+  if (!can_look_into_a_child()) {
+    return {topic, false,
+            "another process's system calls and memory cannot be read, so waits have no stacks or holders",
+            yama == 2       ? allow
+            : yama > 2      ? "Boot with kernel.yama.ptrace_scope at 0 or 1."
+            : is_confined() ? "docker run --cap-add SYS_PTRACE ...  # or the like for your container"
+                            : "Look for a denial in the security policy's log: sudo journalctl -k"};
+  }
+  if (yama > 0 && geteuid() != 0)
+    return {topic, false, "they can be read in a launched command, but Yama forbids that with -p", allow};
+  return {topic, true, "they name waits and their holders, and need no perf events"};
 }
 
 Finding check_locked_memory() {
@@ -151,6 +205,8 @@ std::vector<Finding> diagnose() {
           try_event("Hardware counters", "instructions", Levels::user, 0, "this CPU has a PMU"),
           try_event("The whole machine (-a)", "page-faults", Levels::both, -1, "every CPU can be counted"),
           try_records(self),
+          try_running_stacks(),
+          try_blocked_stacks(),
           check_locked_memory(),
           check_descriptors()};
 }

@@ -1,5 +1,6 @@
-// A small inference server with three rare stalls: a wait for a lock, a burst of page faults, and a hard
-// input. One tenant's requests are also slower than the others', which their tags show.
+// A small inference server with four rare stalls: a lock that is held through an fsync, one that is held
+// through a sleep, a burst of page faults, and a hard input. One tenant's requests are also slower than the
+// others', which their tags show.
 #include "model.hpp"
 
 #include <cyclescope/cyclescope.hpp>
@@ -35,6 +36,7 @@ class Server {
     start("worker-1", [this] { work(); });
     start("worker-2", [this] { work(); });
     start("reloader", [this] { reload_now_and_then(); });
+    start("flusher", [this] { save_now_and_then(); });
   }
 
   ~Server() {
@@ -118,6 +120,10 @@ class Server {
   void reload_now_and_then() {
     for (Clock::time_point due = Clock::now() + 1200ms; sleep_until(due); due += 6700ms)
       model_.reload_weights();
+  }
+
+  void save_now_and_then() {
+    for (Clock::time_point due = Clock::now() + 1700ms; sleep_until(due); due += 2300ms) model_.save_cache();
   }
 
   Model model_;

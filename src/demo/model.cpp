@@ -95,6 +95,7 @@ std::size_t Model::infer(const Request& request) {
   CYCLESCOPE_COUNTED("infer");
   CYCLESCOPE_TAG("tenant", request.tenant);
   CYCLESCOPE_TAG("passes", request.augmentations);
+  if (const std::optional<std::size_t> known = cache_->get(request.id)) return *known;
   const Image image = decode(request);
   Features features = alloc_buffer(request);
   std::array<float, kernel_side * kernel_side> kernel{};
@@ -111,7 +112,9 @@ std::size_t Model::infer(const Request& request) {
   std::array<float, classes> scores{};
   gemm(output_weights_, hidden, scores);
   softmax(scores);
-  return static_cast<std::size_t>(std::max_element(scores.begin(), scores.end()) - scores.begin());
+  const auto best = static_cast<std::size_t>(std::max_element(scores.begin(), scores.end()) - scores.begin());
+  cache_->put(request.id, best);
+  return best;
 }
 
 void Model::reload_weights() {

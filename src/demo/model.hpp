@@ -1,8 +1,11 @@
 // A tiny image classifier with random weights: a convolution, two dense layers and a softmax.
 #pragma once
 
+#include "cache.hpp"
+
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <mutex>
 #include <random>
 #include <vector>
@@ -28,8 +31,10 @@ class Model {
 
   // Stands for a reload from disk: it holds the weights' lock for milliseconds.
   void reload_weights();
+  void save_cache() const { cache_->save(); }
 
  private:
+  std::unique_ptr<Cache> cache_ = std::make_unique<Cache>();
   std::mutex weights_mutex_;
   std::vector<float> kernel_;
   std::vector<float> hidden_weights_;

@@ -102,6 +102,7 @@ void describe_start(store::SessionBuilder& builder, const Options& options, pid_
   }
   builder.set_info(key::target, options.all_cpus ? "machine" : options.pid ? "attached" : "launched");
   builder.set_info(key::start_time, fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))));
+  builder.set_info("origin_ns", timebase.origin_ns());
   builder.set_info(key::interval_ns, options.interval_ns);
   builder.set_info(key::counters, cell_unless_empty(fmt::to_string(fmt::join(options.counters, ","))));
 
