@@ -46,7 +46,7 @@ class Layers(PlantedTree):
         for file, include, complaint in (
             ("src/store/streams/b.cpp", '"query/a.hpp"', "src/store may not use src/query"),
             ("src/store/b.cpp", '"../query/a.hpp"', "src/store may not use src/query"),
-            ("src/store/b.cpp", "<cyclescope/a.h>", "src/store may not use src/probe"),
+            ("src/query/b.cpp", "<cyclescope/a.h>", "src/query may not use src/probe"),
             ("src/probe/core/b.cpp", '"base/a.hpp"', "src/probe may not use src/base"),
             ("src/cli/b.cpp", '"plots/a.hpp"', "src/cli may not use ui/plots"),
             ("src/cli/b.cpp", "<QString>", "nothing under src may use Qt"),

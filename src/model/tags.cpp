@@ -23,6 +23,34 @@ std::optional<TagValue> exact_number_in(std::string_view text) {
   return real ? std::optional(tag_value_of(*real)) : std::nullopt;
 }
 
+struct Ends {
+  std::optional<TagValue> lowest;
+  std::optional<TagValue> highest;
+  bool is_bad_range = false;
+};
+
+Ends ends_in(std::string_view value) {
+  const std::size_t dots = value.find(range_dots);
+  const std::string_view low = value.substr(0, dots);
+  const std::string_view high = dots == std::string_view::npos ? low : value.substr(dots + range_dots.size());
+  Ends ends{exact_number_in(low), exact_number_in(high)};
+  ends.is_bad_range = ends.lowest && ends.highest
+                          ? number_of(*ends.lowest) > number_of(*ends.highest)
+                          : (ends.lowest && high.empty()) || (ends.highest && low.empty());
+  return ends;
+}
+
+bool is_enclosed(std::string_view text, char first, char last) {
+  return text.size() >= 2 && text.front() == first && text.back() == last;
+}
+
+// Rows that stand for no one value have their names in parentheses.
+bool needs_quotes(std::string_view text) {
+  const Ends ends = ends_in(text);
+  return text.empty() || is_enclosed(text, '"', '"') || is_enclosed(text, '(', ')') || ends.is_bad_range ||
+         (ends.lowest && ends.highest);
+}
+
 }  // namespace
 
 TagValue tag_value_of(double number) {
@@ -78,17 +106,24 @@ TagCondition TagCondition::parse(std::string_view text) {
   const std::size_t equals = text.find('=');
   if (equals == std::string_view::npos) throw Error("--tag takes KEY=VALUE or KEY=LOW..HIGH, not '{}'", text);
   const std::string_view value = text.substr(equals + 1);
-  TagCondition condition(to_valid_utf8(text.substr(0, equals)), to_valid_utf8(value));
-  const std::size_t dots = value.find(range_dots);
-  const std::optional<TagValue> lowest = exact_number_in(value.substr(0, dots));
-  const std::optional<TagValue> highest =
-      dots == std::string_view::npos ? lowest : exact_number_in(value.substr(dots + range_dots.size()));
+  const std::string key = to_valid_utf8(text.substr(0, equals));
+  if (is_enclosed(value, '"', '"')) return {key, to_valid_utf8(value.substr(1, value.size() - 2))};
+  const auto [lowest, highest, is_bad_range] = ends_in(value);
+  if (is_bad_range)
+    throw Error(
+        "a range of --tag needs both its ends, with the lower first, unlike '{}'; for text, write "
+        "'{}=\"{}\"'",
+        text, key, value);
+  TagCondition condition(key, to_valid_utf8(value));
   if (lowest && highest) condition.numbers_.emplace(*lowest, *highest);
   return condition;
 }
 
 std::string TagCondition::value() const {
-  if (!numbers_) return text_.value_or("");
+  if (!numbers_) {
+    const std::string text = text_.value_or("");
+    return needs_quotes(text) ? '"' + text + '"' : text;
+  }
   const auto& [lowest, highest] = *numbers_;
   return lowest == highest ? text_of(lowest)
                            : fmt::format("{}{}{}", text_of(lowest), range_dots, text_of(highest));

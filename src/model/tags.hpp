@@ -35,13 +35,13 @@ class TagCondition {
   TagCondition(std::string key, const TagValue& value) : TagCondition(std::move(key), value, value) {}
   // The two are numbers, or the same text.
   TagCondition(std::string key, const TagValue& lowest, const TagValue& highest);
-  // KEY=VALUE or KEY=LOW..HIGH. A user cannot say whether 64 is a number or text, so this accepts both.
+  // KEY=VALUE or KEY=LOW..HIGH. It accepts 64 as a number or as text, and "64" in double quotes only as text.
   // Throws Error.
   static TagCondition parse(std::string_view text);
 
   [[nodiscard]] const std::string& key() const { return key_; }
   [[nodiscard]] const std::optional<Numbers>& numbers() const { return numbers_; }
-  // "64" or "8..64"
+  // 64 or 8..64. Text that could be taken for anything else is in double quotes.
   [[nodiscard]] std::string value() const;
   [[nodiscard]] std::string text() const { return key_ + '=' + value(); }
 

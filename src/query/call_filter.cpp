@@ -70,15 +70,33 @@ std::vector<WorstCall> worst_calls_where(Session& session, std::optional<NameId>
   };
   std::multiset<WorstCall, decltype(slowest_first)> calls;
   if (limit == 0) return {};
-  for_each_call_where(session, range, filter, [&](const Call& call, CallPlace) {
-    const WorstCall next{call.name, {call.duration_ns, call.end_ns(), call.thread}};
-    if (call.name != only.value_or(call.name) ||
-        (calls.size() == limit && !slowest_first(next, *calls.rbegin())))
-      return;
+  const auto offer = [&](const WorstCall& next) {
+    if (calls.size() == limit && !slowest_first(next, *calls.rbegin())) return;
     calls.insert(next);
     if (calls.size() > limit) calls.erase(std::prev(calls.end()));
+  };
+  for_each_call_where(session, range, filter, [&](const Call& call, CallPlace) {
+    if (call.name == only.value_or(call.name))
+      offer({call.name, {call.duration_ns, call.end_ns(), call.thread}});
   });
+  for (const WorstCall& call : thinned_worst_calls_where(session, only, range, filter)) {
+    const auto [first, after] = calls.equal_range(call);
+    if (std::find(first, after, call) == after) offer(call);
+  }
   return {calls.begin(), calls.end()};
+}
+
+std::vector<WorstCall> thinned_worst_calls_where(Session& session, std::optional<NameId> only,
+                                                 TimeRange range, const CallFilter& filter) {
+  std::vector<WorstCall> calls;
+  if (session.has_detail(range)) return calls;
+  store::for_each_worst_tagged(session, [&](NameId scope, const Outlier& call, const Tags& tags) {
+    if (scope == only.value_or(scope) && range.contains(call.end_ns) &&
+        filter.threads.passes(session.thread(call.thread)) &&
+        std::ranges::all_of(filter.tags, [&](const TagCondition& tag) { return tag.holds_for(tags); }))
+      calls.push_back({scope, call});
+  });
+  return calls;
 }
 
 std::vector<TimeRange> unthinned_parts(Session& session, TimeRange range) {

@@ -59,6 +59,10 @@ std::map<CounterId, SampleSummary> counts_where(Session& session, TimeRange rang
 std::vector<WorstCall> worst_calls_where(Session& session, std::optional<NameId> only, TimeRange range,
                                          const CallFilter& filter, std::size_t limit);
 
+// The worst calls that pass, of those whose tags outlast --max-size. Some may still have their detail too.
+std::vector<WorstCall> thinned_worst_calls_where(Session& session, std::optional<NameId> only,
+                                                 TimeRange range, const CallFilter& filter);
+
 // The parts of the range that have all their calls, in order. What --max-size keeps of the rest is around the
 // worst calls, and would make any statistic look worse than it was.
 std::vector<TimeRange> unthinned_parts(Session& session, TimeRange range);

@@ -2,6 +2,7 @@
 
 #include "base/units.hpp"
 #include "query/culprit_words.hpp"
+#include "query/words.hpp"
 
 #include <fmt/ranges.h>
 
@@ -308,7 +309,11 @@ Explanation Explainer::explain(const WorstCall& call) {
   }
   if (result.culprit.activity.function() == nullptr && result.culprit.why_no_function.empty())
     result.culprit.why_no_function = result.breakdown.why_unknown;
-  result.suspect = suspects_->of(session_, call, result.tags);
+  const Nanos preempted_ns =
+      result.cause == Cause::preempted
+          ? result.breakdown.preempted_ns.value_or(off_cpu_ns(result.breakdown, call.outlier.duration_ns))
+          : 0;
+  result.suspect = suspects_->of(session_, call, result.tags, preempted_ns);
   put_in_words(result);
   return result;
 }
@@ -350,8 +355,9 @@ std::string describe(const Tail& tail) {
   }
   std::vector<std::string> parts;
   for (const auto& [count, word] : by_count)
-    parts.push_back(fmt::format("{}{} {}", tail.examined < tail.calls ? "~" : "",
-                                format_share(static_cast<double>(count) / static_cast<double>(tail.examined)),
+    parts.push_back(fmt::format("{} {}",
+                                share_words(static_cast<double>(count) / static_cast<double>(tail.examined),
+                                            tail.examined < tail.calls),
                                 word));
   return fmt::to_string(fmt::join(parts, ", "));
 }

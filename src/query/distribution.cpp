@@ -59,6 +59,16 @@ std::vector<WorstCall> read_by_tag(Session& session, TagCache& cache, const Dist
     calls.insert(listed(call));
     if (calls.size() > most_rows) calls.erase(std::prev(calls.end()));
   });
+  if (!request.picked) {
+    // With no filter, the summaries know more of the thinned calls than their tags do.
+    for (const WorstCall& call :
+         request.tags.empty()
+             ? worst_calls(session, Measure::calls, scope, widen(session, part.range), most_rows)
+             : thinned_worst_calls_where(session, scope, part.range, {{}, request.tags})) {
+      if (std::ranges::count(calls, call) == 0) calls.insert(call);
+      if (calls.size() > most_rows) calls.erase(std::prev(calls.end()));
+    }
+  }
 
   std::vector<SplitPart> parts = splitter.take();
   DurationSummary all;
@@ -70,7 +80,7 @@ std::vector<WorstCall> read_by_tag(Session& session, TagCache& cache, const Dist
   if (result.examined > 0) {
     result.why_empty = "No call of this scope in this range passes the filter";
   } else if (!part.notices.empty()) {
-    result.why_empty = "No call in this range still has its tags";
+    result.why_empty = "No part of this range still has all its calls";
   }
   result.tags = request.tags;
   result.split_key = request.split_key;

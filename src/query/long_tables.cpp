@@ -2,6 +2,7 @@
 #include "base/text.hpp"
 #include "query/listings.hpp"
 #include "query/table_writers.hpp"
+#include "query/words.hpp"
 
 namespace cs::query {
 namespace {
@@ -62,8 +63,13 @@ void write_calls(TableJob& job) {
       for (const PlacedCall& placed : calls) tags->of_chunk(placed.place.chunk);
       left.from = page.to;
     }
-    for (auto placed = calls.begin(); placed != calls.end() && !job.full(); ++placed)
-      job.add(call_row(job.session, placed->call, tags->of(placed->place)));
+    for (auto placed = calls.begin(); placed != calls.end() && !job.full(); ++placed) {
+      const Tags its_tags = tags->of(placed->place);
+      Row row = call_row(job.session, placed->call, its_tags);
+      constexpr std::size_t widest_tags = 120;
+      if (job.question.for_people) row.back() = brief_cell(its_tags, widest_tags);
+      job.add(std::move(row));
+    }
   }
 }
 

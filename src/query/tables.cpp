@@ -5,6 +5,7 @@
 #include "query/axis.hpp"
 #include "query/call_tree.hpp"
 #include "query/table_writers.hpp"
+#include "query/tag_question.hpp"
 
 namespace cs::query {
 namespace {
@@ -79,19 +80,20 @@ std::string hint_for(const Session& session, const std::string& text, std::span<
   return suggest_if_near(text, others);
 }
 
-void check_tags(Session& session, const TableKind& kind, std::span<const TagCondition> conditions) {
-  if (!kind.by_tag)
-    throw Error("the table '{}' cannot be filtered by tag; scopes, histogram, worst and calls can",
-                kind.name);
-  const Session::Snapshot snapshot(session);
-  std::vector<std::string> keys;
-  for (const auto& [scope, its_keys] : store::tag_keys(session))
-    keys.insert(keys.end(), its_keys.begin(), its_keys.end());
-  for (const TagCondition& condition : conditions) {
-    if (std::ranges::count(keys, condition.key()) == 0)
-      throw Error("the session has no tag named '{}'.{}", condition.key(),
-                  suggest_if_near(condition.key(), keys));
+// What --max-size keeps around the worst calls would make any statistic look worse than it was.
+std::string thinned_statistic_notice(Session& session, std::optional<NameId> only, TimeRange range) {
+  std::int64_t calls = 0;
+  for (const TimeRange part : unthinned_parts(session, range)) {
+    for (const auto& [id, stats] : scope_stats(session, part))
+      calls += id == only.value_or(id) ? stats.detailed.count : 0;
   }
+  if (calls > 0)
+    return fmt::format(
+        "--max-size has dropped calls, so this is only for the part that still has them all: {}",
+        format_count_of(calls, "call"));
+  return "--max-size has left no part of this range with all its calls, so there are no statistics by tag. "
+         "The "
+         "calls that it kept are the worst and their neighbours, and 'worst' still lists them by tag";
 }
 
 }  // namespace
@@ -124,8 +126,7 @@ void TableJob::prepare_to_decode(std::optional<NameId> only, bool by_tag) {
   note_folded(only, "they have no thread, parent or tags, and are left out");
   if (!by_tag) return note_thinning();
   if (!session.has_detail(question.range))
-    notices.emplace_back(
-        "--max-size has dropped calls from this range, so this is only for the part that still has them all");
+    notices.push_back(thinned_statistic_notice(session, only, question.range));
 }
 
 void TableJob::note_folded(std::optional<NameId> only, std::string_view consequence) {
@@ -191,7 +192,8 @@ Notices answer(Session& session, std::string_view table, const Question& questio
   }
   if (question.tail && !kind->by_tail)
     throw Error("the table '{}' does not take --tail; stacks, functions and waits do", table);
-  if (!question.tags.empty()) check_tags(session, *kind, question.tags);
+  if (!question.tags.empty() && !kind->by_tag)
+    throw Error("the table '{}' cannot be filtered by tag; scopes, histogram, worst and calls can", table);
   if (!question.formulas.empty()) {
     const Session::Snapshot snapshot(session);
     static_cast<void>(
@@ -205,6 +207,10 @@ Notices answer(Session& session, std::string_view table, const Question& questio
   RowSink& sink = is_timed ? rows : untimed;
   Table whole;
   TableJob job{session, question, kind->is_paged ? sink : whole, {}};
+  if (!question.tags.empty()) {
+    const Session::Snapshot snapshot(session);
+    settle_tag_conditions(job);
+  }
   if (kind->is_paged) {
     kind->write(job);
   } else {
@@ -216,6 +222,8 @@ Notices answer(Session& session, std::string_view table, const Question& questio
     for (Row& row : whole.rows) sink.add(std::move(row));
   }
   sink.finish();
+  if (question.tags.size() > 1 && job.rows == 0 && whole.rows.empty() && job.notices.empty() && !job.full())
+    job.notices.emplace_back("no call passes the filter: with several --tag, all must hold for one call");
   return std::move(job.notices);
 }
 

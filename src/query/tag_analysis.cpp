@@ -2,6 +2,7 @@
 
 #include "base/units.hpp"
 #include "query/tag_groups.hpp"
+#include "query/tag_suspects.hpp"
 
 #include <bitset>
 #include <cmath>
@@ -10,39 +11,6 @@ namespace cs::query {
 namespace {
 
 using TagColumn = store::ChunkTags::Column;
-
-// The test for a suspect. docs/tags.md states it.
-constexpr double least_excess_share = 0.2;
-constexpr double false_alarm_rate = 0.001;
-constexpr int least_periods = 5;
-
-// The chance of `least` or more successes in `trials`, which is above the mean.
-double binomial_tail(std::int64_t least, std::int64_t trials, double chance) {
-  double log_term = static_cast<double>(least) * std::log(chance) +
-                    static_cast<double>(trials - least) * std::log1p(-chance);
-  for (std::int64_t taken = 1; taken <= least; ++taken)
-    log_term += std::log(static_cast<double>(trials - least + taken) / static_cast<double>(taken));
-  double sum = 0;
-  double term = std::exp(log_term);
-  for (std::int64_t successes = least; successes <= trials && term > sum * 1e-9; ++successes) {
-    sum += term;
-    term *=
-        static_cast<double>(trials - successes) / static_cast<double>(successes + 1) * chance / (1 - chance);
-  }
-  return sum;
-}
-
-// A burst of slow calls says little about the value that they happened to have, so each run counts as one
-// call.
-bool is_suspect(const ScopeTags& scope, const TagGroup& group) {
-  const double share = scope.share_of(group);
-  const std::int64_t trials = scope.in_tail - group.in_tail + group.runs_in_tail;
-  return group.condition && scope.tail_share_of(group) >= share + least_excess_share &&
-         std::min<std::int64_t>(group.runs_in_tail, group.periods_in_tail) >= least_periods &&
-         static_cast<double>(group.runs_in_tail) > share * static_cast<double>(trials) &&
-         binomial_tail(group.runs_in_tail, trials, share) * static_cast<double>(scope.groups.size()) <
-             false_alarm_rate;
-}
 
 // Finds a scope's p99 to the nanosecond. The summaries give the bin that it lies in.
 class ExactP99 {
@@ -59,11 +27,12 @@ class ExactP99 {
     }
   }
 
-  // Returns whether the call is in that bin or above it.
-  bool add(Nanos duration_ns) {
+  // Returns the chance that the call is in the tail, which is in doubt for those in that bin.
+  double add(Nanos duration_ns) {
     const Histogram::Bin bin = Histogram::bin_of(static_cast<double>(duration_ns));
-    if (bin == bin_) ++in_bin_[duration_ns];
-    return bin >= bin_;
+    if (bin != bin_) return bin > bin_ ? 1 : 0;
+    ++in_bin_[duration_ns];
+    return static_cast<double>(1 - place_in_bin_);
   }
 
   [[nodiscard]] Nanos value() const {
@@ -107,6 +76,17 @@ class Periods {
   std::int64_t stride_ = 1;
 };
 
+// Takes some of a histogram's own durations out of it.
+Histogram histogram_without(const Histogram& all, const Histogram& some) {
+  std::vector<Histogram::Entry> left;
+  auto other = some.entries().begin();
+  for (Histogram::Entry entry : all.entries()) {
+    if (other != some.entries().end() && other->bin == entry.bin) entry.count -= (other++)->count;
+    if (entry.count > 0) left.push_back(entry);
+  }
+  return Histogram(std::move(left));
+}
+
 class TagAnalyser {
  public:
   TagAnalyser(Session& session, std::span<const TimeRange> whole, std::optional<NameId> only)
@@ -127,7 +107,7 @@ class TagAnalyser {
       scope.result.p99_ns = scope.p99.value();
       scope.periods.settle();
       for (auto& [name, key] : scope.keys) {
-        key.grouping.settle();
+        key.grouping.settle(scope.expected_in_tail);
         key.groups.resize(key.grouping.size());
       }
     }
@@ -149,6 +129,8 @@ class TagAnalyser {
   struct Key {
     TagGrouping grouping;
     std::vector<Group> groups;
+    std::int64_t calls = 0;
+    std::vector<Outlier> worst_without;  // of the calls that lack the key, slowest first
     // The run that the latest call with this key belongs to.
     const Group* run_group = nullptr;
     std::int64_t run_goes_on_at = 0;  // among the scope's calls
@@ -158,6 +140,9 @@ class TagAnalyser {
     explicit Scope(const DurationSummary& all) : p99(all) {}
     ExactP99 p99;
     Periods periods;
+    std::int64_t surveyed = 0;
+    double expected_in_tail = 0;
+    DurationAccumulator calls;
     std::map<std::string, Key> keys;
     ScopeTags result;
   };
@@ -166,6 +151,7 @@ class TagAnalyser {
     Scope* scope = nullptr;
     Outlier call;
     std::int64_t number = 0;  // among the scope's calls
+    double tail_chance = 0;   // before the p99 is known
     bool is_slow = false;
   };
 
@@ -211,34 +197,65 @@ class TagAnalyser {
   void survey(const store::ChunkTags& tags) {
     for (Seen& seen : seen_) {
       if (seen.scope == nullptr) continue;
-      seen.is_slow = seen.scope->p99.add(seen.call.duration_ns);
+      seen.tail_chance = seen.scope->p99.add(seen.call.duration_ns);
+      seen.scope->expected_in_tail += seen.tail_chance;
+      ++seen.scope->surveyed;
       seen.scope->periods.add(seen.call.end_ns);
     }
     struct Counts {
       std::int64_t calls = 0;
-      std::int64_t slow = 0;
+      double in_tail = 0;
     };
     for (const TagColumn& column : tags.columns) {
-      const auto add = [](Key&, const TagValue&, Counts& counts, const Seen& seen) {
-        counts = {counts.calls + 1, counts.slow + (seen.is_slow ? 1 : 0)};
+      const auto add = [](Key& key, const TagValue&, Counts& counts, const Seen& seen) {
+        ++key.calls;
+        counts = {counts.calls + 1, counts.in_tail + seen.tail_chance};
       };
       for (const auto& [scope, by_value] : each_tag<Counts>(column, add)) {
         TagGrouping& grouping = scope->keys[column.key].grouping;
         for (const auto& [value, counts] : by_value)
-          grouping.survey(column.values[value], counts.calls, counts.slow);
+          grouping.survey(column.values[value], counts.calls, counts.in_tail);
       }
     }
   }
 
   void count(const store::ChunkTags& tags) {
+    std::map<Scope*, Nanos> longest_ns;
     for (Seen& seen : seen_) {
       if (seen.scope == nullptr) continue;
       ScopeTags& result = seen.scope->result;
       seen.number = result.calls++;
       seen.is_slow = seen.call.duration_ns > result.p99_ns;
       result.in_tail += seen.is_slow ? 1 : 0;
+      seen.scope->calls.add(seen.call);
+      Nanos& longest = longest_ns[seen.scope];
+      longest = std::max(longest, seen.call.duration_ns);
     }
     for (const TagColumn& column : tags.columns) each_tag<Group*>(column, count_call);
+    for (const auto& [scope, longest] : longest_ns) {
+      for (auto& [name, key] : scope->keys) {
+        if (key.calls < scope->surveyed && could_be_worst(key.worst_without, longest))
+          note_worst_without(tags, *scope, name, key.worst_without);
+      }
+    }
+  }
+
+  static bool could_be_worst(const std::vector<Outlier>& worst, Nanos duration_ns) {
+    return worst.size() < DurationSummary::max_outliers || duration_ns > worst.back().duration_ns;
+  }
+
+  // The other figures of the calls that lack a key come by subtraction, so that hundreds of keys cost little.
+  void note_worst_without(const store::ChunkTags& tags, const Scope& scope, const std::string& key,
+                          std::vector<Outlier>& worst) const {
+    const auto column = std::ranges::find(tags.columns, key, &TagColumn::key);
+    for (std::uint32_t index = 0; index < seen_.size(); ++index) {
+      const Outlier& call = seen_[index].call;
+      if (seen_[index].scope != &scope || !could_be_worst(worst, call.duration_ns) ||
+          (column != tags.columns.end() && std::ranges::binary_search(column->calls, index)))
+        continue;
+      worst.insert(std::ranges::upper_bound(worst, call, slower), call);
+      worst.resize(std::min(worst.size(), DurationSummary::max_outliers));
+    }
   }
 
   static void count_call(Key& key, const TagValue& value, Group*& group, const Seen& seen) {
@@ -257,22 +274,47 @@ class TagAnalyser {
     if (!std::exchange(key.run_is_counted, true)) ++group->runs_in_tail;
   }
 
-  static ScopeTags finish(Scope& scope) {
-    ScopeTags& result = scope.result;
-    for (auto& [name, key] : scope.keys) {
-      for (std::size_t index = 0; index < key.groups.size(); ++index) {
-        Group& group = key.groups[index];
-        if (!group.lowest || !group.highest) continue;
-        result.groups.push_back({name,
-                                 key.grouping.is_rest(index)
-                                     ? std::nullopt
-                                     : std::optional(TagCondition(name, *group.lowest, *group.highest)),
-                                 group.calls.take(), group.in_tail, group.runs_in_tail,
-                                 static_cast<int>(group.periods_in_tail.count())});
-      }
+  // Digits that are text need their quotes only beside numbers.
+  static std::string label_of(const TagCondition& condition, const TagValue& value, bool key_has_numbers) {
+    const auto* text = std::get_if<std::string>(&value);
+    return text != nullptr && !key_has_numbers && parse_number(*text) ? *text : condition.value();
+  }
+
+  static void finish_key(const std::string& name, Key& key, const DurationSummary& all, ScopeTags& result) {
+    DurationSummary with_key;
+    std::int64_t in_tail = 0;
+    bool has_numbers = false;
+    for (std::size_t index = 0; index < key.groups.size(); ++index) {
+      Group& group = key.groups[index];
+      if (!group.lowest || !group.highest) continue;
+      has_numbers = has_numbers || number_of(*group.lowest).has_value();
+      std::optional<TagCondition> condition;
+      if (!key.grouping.is_rest(index)) condition.emplace(name, *group.lowest, *group.highest);
+      result.groups.push_back(
+          {name, condition, condition ? label_of(*condition, *group.lowest, has_numbers) : "(other values)",
+           group.calls.take(), group.in_tail, group.runs_in_tail,
+           static_cast<int>(group.periods_in_tail.count())});
+      with_key.merge(result.groups.back().calls);
+      in_tail += group.in_tail;
     }
-    for (TagGroup& group : result.groups) group.is_suspect = is_suspect(result, group);
-    return std::move(result);
+    if (with_key.count == all.count) return;
+    result.groups.push_back({name,
+                             std::nullopt,
+                             "(not set)",
+                             {.count = all.count - with_key.count,
+                              .total_ns = all.total_ns - with_key.total_ns,
+                              .min_ns = all.min_ns,
+                              .histogram = histogram_without(all.histogram, with_key.histogram),
+                              .outliers = std::move(key.worst_without)},
+                             result.in_tail - in_tail});
+  }
+
+  static ScopeTags finish(Scope& scope) {
+    const DurationSummary all = scope.calls.take();
+    scope.result.p50_ns = all.percentile(Percentile::p50).value_or(0);
+    for (auto& [name, key] : scope.keys) finish_key(name, key, all, scope.result);
+    mark_suspects(scope.result, all.histogram);
+    return std::move(scope.result);
   }
 
   Session& session_;
@@ -318,61 +360,6 @@ TagAnalysis analyse_tags(Session& session, TimeRange range, std::optional<NameId
   for (const TimeRange part : is_too_large ? whole : std::vector<TimeRange>())
     add_spread_over(session, part, *most_calls / std::ssize(whole), parts);
   return {TagAnalyser(session, whole, only).run(parts), is_too_large || whole != std::vector{range}};
-}
-
-std::string Suspect::text() const {
-  const char* about = is_estimate ? "~" : "";
-  return fmt::format("{} is {}{} of calls and {}{} of the tail", condition.text(), about, format_share(share),
-                     about, format_share(tail_share));
-}
-
-const TagAnalysis& Suspects::analysis_for(Session& session, NameId scope) {
-  constexpr std::int64_t enough_of_a_scope = 5000;
-  const store::Progress& now = session.progress();
-  // A live session is looked at again and again, on CPUs that the recorded program may need.
-  const std::int64_t first_look_calls = now.state == store::SessionState::recording ? 200'000 : 1'000'000;
-  const std::int64_t closer_look_calls = 30 * first_look_calls;
-  if (!as_of_ || as_of_->state != now.state || now.calls > as_of_->calls + as_of_->calls / 4) {
-    of_all_ = analyse_tags(session, {}, std::nullopt, first_look_calls);
-    closer_looks_.clear();
-    calls_left_ = 2 * closer_look_calls;
-    as_of_ = now;
-  }
-  const auto [closer, is_new] = closer_looks_.try_emplace(scope);
-  const auto seen = of_all_.scopes.find(scope);
-  if (is_new && as_of_->calls > first_look_calls &&
-      (seen == of_all_.scopes.end() || seen->second.calls < enough_of_a_scope)) {
-    const std::int64_t its_calls = durations_in(session, Series::of(Measure::calls, scope), {}).count;
-    // The stretches may hold as few as half the calls that are asked for.
-    const std::int64_t wanted =
-        std::min(now.calls / std::max<std::int64_t>(its_calls, 1), closer_look_calls) * 2 * enough_of_a_scope;
-    const std::int64_t calls = std::min({wanted, now.calls, closer_look_calls, calls_left_});
-    // With fewer, its tail is too short to have a suspect.
-    if (its_calls >= std::int64_t{100} * least_periods && calls > first_look_calls) {
-      calls_left_ -= calls;
-      closer->second = analyse_tags(session, {}, scope, calls);
-    }
-  }
-  return closer->second ? *closer->second : of_all_;
-}
-
-std::optional<Suspect> Suspects::of(Session& session, const WorstCall& call, const Tags& tags) {
-  if (tags.empty()) return std::nullopt;
-  const TagAnalysis& analysis = analysis_for(session, call.name);
-  const auto found = analysis.scopes.find(call.name);
-  if (found == analysis.scopes.end() || call.outlier.duration_ns <= found->second.p99_ns) return std::nullopt;
-  const ScopeTags& scope = found->second;
-  std::optional<Suspect> strongest;
-  for (const TagGroup& group : scope.groups) {
-    if (!group.is_suspect) continue;
-    const Suspect suspect{group.condition.value(), scope.share_of(group),
-                          scope.tail_share_of(group).value_or(0),
-                          analysis.is_estimate || session.progress().calls != as_of_->calls};
-    if (suspect.condition.holds_for(tags) &&
-        (!strongest || suspect.tail_share - suspect.share > strongest->tail_share - strongest->share))
-      strongest = suspect;
-  }
-  return strongest;
 }
 
 }  // namespace cs::query

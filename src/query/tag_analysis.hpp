@@ -8,7 +8,9 @@ namespace cs::query {
 // The calls of a scope that have one value of a key, or a value in one range.
 struct TagGroup {
   std::string key;
-  std::optional<TagCondition> condition;  // empty for all the texts that are too rare to list
+  // Empty for all the texts that are too rare to list, and for the calls that lack the key.
+  std::optional<TagCondition> condition;
+  std::string label;
   DurationSummary calls;
   std::int64_t in_tail = 0;
   // Unbroken runs of calls with this value that hold a call of the tail.
@@ -16,12 +18,14 @@ struct TagGroup {
   // Of 32 periods that each hold as many of the scope's calls, those in which it is in the tail.
   int periods_in_tail = 0;
   bool is_suspect = false;  // it is far more common in the tail than overall
-
-  [[nodiscard]] std::string label() const { return condition ? condition->value() : "(other values)"; }
 };
+
+// A suspect reaches the tail in at least this many runs, and as many periods.
+inline constexpr int least_times_in_tail = 5;
 
 struct ScopeTags {
   std::int64_t calls = 0;  // with tags or without
+  Nanos p50_ns = 0;
   Nanos p99_ns = 0;
   std::int64_t in_tail = 0;      // longer than that
   std::vector<TagGroup> groups;  // by key, and then by value
@@ -57,8 +61,8 @@ struct Suspect {
 // by a quarter.
 class Suspects {
  public:
-  // The strongest one that a call of the tail has.
-  std::optional<Suspect> of(Session& session, const WorstCall& call, const Tags& tags);
+  // The strongest one that a call of the tail has. A call that was slow only by being preempted has none.
+  std::optional<Suspect> of(Session& session, const WorstCall& call, const Tags& tags, Nanos preempted_ns);
 
  private:
   const TagAnalysis& analysis_for(Session& session, NameId scope);

@@ -1,16 +1,17 @@
 #include "query/tag_groups.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace cs::query {
 
 // Misra and Gries's summary: when it is full, every weight goes down by the median, and half of them go.
-void TagGrouping::Frequent::add(const std::string& text, std::int64_t weight) {
+void TagGrouping::Frequent::add(const TagValue& value, double weight) {
   if (weight == 0) return;
-  weights[text] += weight;
+  weights[value] += weight;
   if (weights.size() <= 4 * most_texts) return;
   has_all = false;
-  std::vector<std::int64_t> all;
+  std::vector<double> all;
   all.reserve(weights.size());
   for (const auto& [other, other_weight] : weights) all.push_back(other_weight);
   const auto median = all.begin() + std::ssize(all) / 2;
@@ -19,58 +20,81 @@ void TagGrouping::Frequent::add(const std::string& text, std::int64_t weight) {
     entry = (entry->second -= *median) <= 0 ? weights.erase(entry) : std::next(entry);
 }
 
-std::vector<std::string> TagGrouping::Frequent::heaviest(std::size_t most) const {
-  std::vector<std::pair<std::string, std::int64_t>> all(weights.begin(), weights.end());
+std::vector<TagValue> TagGrouping::Frequent::heaviest(std::size_t most, double least_weight) const {
+  std::vector<std::pair<TagValue, double>> all(weights.begin(), weights.end());
   std::ranges::sort(all, std::greater(),
                     [](const auto& entry) { return std::tie(entry.second, entry.first); });
-  std::vector<std::string> texts;
-  for (const auto& [text, weight] : all) {
-    if (texts.size() < most && weight > 1) texts.push_back(text);
+  std::vector<TagValue> values;
+  for (const auto& [value, weight] : all) {
+    if (values.size() < most && weight >= least_weight) values.push_back(value);
   }
-  return texts;
+  return values;
+}
+
+void TagGrouping::add_to_slot(Slot more) {
+  int exponent = 0;
+  const Number digits = std::floor(std::ldexp(std::frexp(more.lowest, &exponent), kept_bits_));
+  Slot& slot = slots_.try_emplace(std::ldexp(digits, exponent - kept_bits_), Slot{more.lowest}).first->second;
+  slot = {std::min(slot.lowest, more.lowest), slot.calls + more.calls};
 }
 
 void TagGrouping::add_number(Number number, std::int64_t calls) {
-  constexpr std::size_t most_picks = 4096;
-  if (numbers_.size() <= most_numbers) numbers_.insert(number);
-  const auto luck = static_cast<std::int64_t>(random_() % static_cast<std::uint64_t>(calls_per_pick_));
-  picks_.insert(picks_.end(), static_cast<std::size_t>((calls + luck) / calls_per_pick_), number);
-  for (; picks_.size() > most_picks; calls_per_pick_ *= 2) {
-    std::ranges::sort(picks_);
-    std::erase_if(picks_, [drops = random_() % 2 == 0](Number) mutable { return drops = !drops; });
+  constexpr std::size_t most_slots = 2048;
+  add_to_slot({number, calls});
+  while (slots_.size() > most_slots && kept_bits_ > 1) {
+    --kept_bits_;
+    for (const auto& [start, slot] : std::exchange(slots_, {})) add_to_slot(slot);
   }
 }
 
-void TagGrouping::survey(const TagValue& value, std::int64_t calls, std::int64_t slow_calls) {
-  if (const std::optional<Number> number = number_of(value)) return add_number(*number, calls);
-  all_texts_.add(std::get<std::string>(value), calls);
-  slow_texts_.add(std::get<std::string>(value), slow_calls);
+void TagGrouping::survey(const TagValue& value, std::int64_t calls, double in_tail) {
+  const std::optional<Number> number = number_of(value);
+  number ? add_number(*number, calls) : all_texts_.add(value, static_cast<double>(calls));
+  (number ? slow_numbers_ : slow_texts_).add(value, in_tail);
 }
 
-void TagGrouping::settle() {
-  if (numbers_.size() <= most_numbers) {
-    number_starts_.assign(numbers_.begin(), numbers_.end());
+std::set<Number> TagGrouping::starts_of_ranges() const {
+  constexpr auto count = static_cast<std::int64_t>(ranges);
+  std::int64_t all = 0;
+  for (const auto& [start, slot] : slots_) all += slot.calls;
+  std::set<Number> starts;
+  std::int64_t before = 0;
+  std::int64_t last_range = -1;
+  for (const auto& [start, slot] : slots_) {
+    // A number that fills a range by itself takes none of its rare neighbours along.
+    const bool fills_a_range = slot.calls * count > all;
+    const std::int64_t range = (before + slot.calls / 2) * count / all;
+    if (range != last_range || fills_a_range) starts.insert(slot.lowest);
+    last_range = fills_a_range ? -1 : range;
+    before += slot.calls;
+  }
+  return starts;
+}
+
+void TagGrouping::settle(double all_in_tail) {
+  constexpr double least_weight = 3;
+  std::set<Number> starts;
+  if (slots_.size() <= most_numbers && kept_bits_ == std::numeric_limits<Number>::digits) {
+    for (const auto& [start, slot] : slots_) starts.insert(slot.lowest);
   } else {
-    std::ranges::sort(picks_);
-    std::set<Number> starts{picks_.front()};
-    for (std::size_t range = 1; range < ranges; ++range)
-      starts.insert(picks_[picks_.size() * range / ranges]);
-    // A number that fills a range by itself must not take the rare ones above it along.
-    for (const Number start : std::set(starts)) {
-      const auto [first, after] = std::ranges::equal_range(picks_, start);
-      if (after != picks_.end() && static_cast<std::size_t>(after - first) > picks_.size() / ranges)
-        starts.insert(*after);
+    starts = starts_of_ranges();
+    for (const TagValue& value : slow_numbers_.heaviest(ranges, std::max(all_in_tail / 10, least_weight))) {
+      const Number number = number_of(value).value_or(0);
+      starts.insert({number, std::nextafter(number, std::numeric_limits<Number>::infinity())});
     }
-    number_starts_.assign(starts.begin(), starts.end());
   }
+  number_starts_.assign(starts.begin(), starts.end());
 
   std::set<std::string> texts;
+  const auto keep = [&](const std::vector<TagValue>& values) {
+    for (const TagValue& value : values) texts.insert(std::get<std::string>(value));
+  };
   if (all_texts_.has_all && all_texts_.weights.size() <= most_texts) {
-    for (const auto& [text, weight] : all_texts_.weights) texts.insert(text);
+    const std::size_t singles = all_texts_.weights.size() - all_texts_.heaviest(most_texts, 2).size();
+    keep(all_texts_.heaviest(most_texts, singles > most_single_texts ? 2 : 1));
   } else {
-    for (const Frequent* frequent : {&all_texts_, &slow_texts_}) {
-      for (const std::string& text : frequent->heaviest(most_texts / 8)) texts.insert(text);
-    }
+    keep(all_texts_.heaviest(most_texts / 8, least_weight));
+    keep(slow_texts_.heaviest(most_texts / 8, least_weight));
   }
   texts_.assign(texts.begin(), texts.end());
 }

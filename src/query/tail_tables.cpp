@@ -6,6 +6,7 @@
 #include "query/culprit_words.hpp"
 #include "query/stack_walk.hpp"
 #include "query/table_writers.hpp"
+#include "query/words.hpp"
 #include "store/schema.hpp"
 
 #include <cmath>
@@ -80,6 +81,16 @@ void tell_what_stacks_lack(TableJob& job, std::span<const Explanation> calls) {
   for (std::string reason : {why_no_samples(job.session), why_no_waits(job.session)}) {
     if (!reason.empty() && !calls.empty()) job.notices.push_back(std::move(reason));
   }
+}
+
+// An explanation can be of any length, so nothing after it would line up.
+void put_tags_before_explanations(Table& worst, std::span<const Explanation> calls) {
+  constexpr std::size_t widest_tags = 64;
+  const std::size_t first = worst.find_column("explanation").value();
+  const std::size_t last = worst.find_column("tags").value();
+  std::swap(worst.columns[first], worst.columns[last]);
+  for (std::size_t row = 0; row < calls.size(); ++row)
+    worst.rows[row][last] = std::exchange(worst.rows[row][first], brief_cell(calls[row].tags, widest_tags));
 }
 
 }  // namespace
@@ -203,7 +214,9 @@ void write_worst(TableJob& job) {
     if (const Tail tail = explainer.tail(*id, job.question.range, 5'000'000); tail.examined > 0)
       job.notices.push_back("of the calls above p99: " + describe(tail));
   }
-  worst_table(job.session, calls).write_to(job.sink);
+  Table table = worst_table(job.session, calls);
+  if (job.question.for_people) put_tags_before_explanations(table, calls);
+  table.write_to(job.sink);
 }
 
 void write_causes(TableJob& job) {

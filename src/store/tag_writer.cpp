@@ -34,6 +34,15 @@ Loss describe(TagLoss loss, std::int64_t count) {
 
 std::string bounded_text(std::string_view bytes) { return to_valid_utf8(BoundedText(bytes).view()); }
 
+// The ellipsis of a cut, and the four characters of an escaped byte, take stored text beyond the limit.
+bool could_be_stored(std::string_view text) {
+  if (text.ends_with(BoundedText::ellipsis)) text.remove_suffix(BoundedText::ellipsis.size());
+  std::size_t bytes = 0;
+  for (std::size_t place = 0; place < text.size() && bytes <= BoundedText::limit; ++bytes)
+    place += text.substr(place).starts_with("\\x") ? 4U : 1U;
+  return bytes <= BoundedText::limit;
+}
+
 // What a value takes in memory until its chunk is encoded, in a list and in a hash table.
 std::size_t bytes_while_open(const TagValue& value) {
   const auto* text = std::get_if<std::string>(&value);
@@ -53,6 +62,11 @@ std::optional<TagKey> TagWriter::key(std::string_view text) {
 TagValue TagWriter::text_value(std::string_view bytes) {
   if (bytes.size() > BoundedText::limit) count_loss(TagLoss::too_long);
   return bounded_text(bytes);
+}
+
+TagValue TagWriter::imported_text_value(std::string_view bytes) {
+  if (bytes.size() > BoundedText::limit && could_be_stored(bytes)) return to_valid_utf8(bytes);
+  return text_value(bytes);
 }
 
 void TagWriter::set(std::vector<KeyedTag>& tags, KeyedTag tag) {

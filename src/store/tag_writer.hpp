@@ -27,6 +27,8 @@ class TagWriter {
   std::optional<TagKey> key(std::string_view text);
   // Text as a tag's value. If it is too long, it is cut and counted.
   TagValue text_value(std::string_view bytes);
+  // The same, but text that `text_value` could have given stays as it is, so an export comes back unchanged.
+  TagValue imported_text_value(std::string_view bytes);
   // Sets one among the tags of a call, in place of any with the same key.
   void set(std::vector<KeyedTag>& tags, KeyedTag tag);
   void count_loss(TagLoss loss, std::size_t count = 1) { losses_[loss] += static_cast<std::int64_t>(count); }

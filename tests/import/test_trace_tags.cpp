@@ -92,10 +92,11 @@ class TestTraceTags : public QObject {
   }
 
   void what_does_not_fit_is_a_named_loss_and_never_costs_the_call() {
-    QByteArrayList events{
-        "'ph':'X','name':'long','ts':1,'dur':1,'args':{'k0':'" + QByteArray(5000, 'x') + "'}",
-        "'ph':'B','name':'wide','ts':2," + numbered_args(0, 30), "'ph':'E','ts':3," + numbered_args(25, 15),
-        "'ph':'B','name':'open','ts':99," + numbered_args(0, 1)};
+    QByteArrayList events{"'ph':'X','name':'long','ts':1,'dur':1,'args':{'k0':'" + QByteArray(5000, 'x') +
+                              "','k1':'" + QByteArray(1000, '\xE9') + "'}",
+                          "'ph':'B','name':'wide','ts':2," + numbered_args(0, 30),
+                          "'ph':'E','ts':3," + numbered_args(25, 15),
+                          "'ph':'B','name':'open','ts':99," + numbered_args(0, 1)};
     for (int call = 0; call < 20; ++call) {
       events.append("'ph':'X','name':'many','dur':1,'ts':" + QByteArray::number(10 + call) + "," +
                     numbered_args(30 * call, 30));
@@ -115,6 +116,7 @@ class TestTraceTags : public QObject {
     CHECK_SUCCEEDS(box.run({"cyclescope", "export", Sandbox::session, "-o", "t.json"}));
     CHECK_SUCCEEDS(import_path(box, "t.json"));
     QCOMPARE(tags_of_calls(box), kept);
+    QVERIFY(!box.report("losses").texts("kind").contains("long-tags"));
   }
 
   // The tags are more than the temporary file's cache and more than one batch holds.

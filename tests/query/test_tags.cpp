@@ -1,10 +1,13 @@
 // What is made of tags, on sessions whose every duration is known.
 #include "query/causes.hpp"
 #include "query/tables.hpp"
+#include "query/words.hpp"
 #include "store/thinning.hpp"
 #include "support/property.hpp"
 #include "support/sandbox.hpp"
 #include "support/scripted_session.hpp"
+
+#include <fmt/ranges.h>
 
 #include <random>
 
@@ -46,12 +49,21 @@ class Tagged {
     return rows.join("; ");
   }
 
+  QString notices(const char* table, const Question& question = {}) {
+    Table rows;
+    return QString::fromStdString(fmt::to_string(fmt::join(answer(*session, table, question, rows), "\n")));
+  }
+
+  void thin(Nanos before_ns, std::int64_t kept_bytes) {
+    store::drop_detail_before(*store::open_to_change(box.path()), before_ns, kept_bytes);
+  }
+
   QString suspects(std::optional<std::int64_t> most_calls = {}) {
     const Session::Snapshot snapshot(*session);
     TagAnalysis analysis = analyse_tags(*session, {}, {}, most_calls);
     QStringList found;
     for (const TagGroup& group : analysis.scopes[NameId{0}].groups) {
-      if (group.is_suspect) found.append(QString::fromStdString(group.key + '=' + group.label()));
+      if (group.is_suspect) found.append(QString::fromStdString(group.key + '=' + group.label));
     }
     return found.join(' ');
   }
@@ -129,7 +141,7 @@ class TestTags : public QObject {
       return index % 20 == 0 ? Made{1'000'000 + index, {{"batch", 64}}} : Made{100, {{"batch", 1}}};
     });
     QCOMPARE(tagged.shown("tags", {"tag", "value", "count", "max_ns", "share", "tail_share", "suspect"}),
-             "batch|1|1400|100|0.7|0|; batch|64|100|1001980|0.05|1|yes");
+             "batch|1|1400|100|0.7|0|; batch|64|100|1001980|0.05|1|yes; batch|(not set)|500|100|0.25|0|");
     CHECK_CONTAINS(tagged.shown("worst", {"explanation"}, {.limit = 1}),
                    "; batch=64 is 5% of calls and 100% of the tail");
   }
@@ -216,16 +228,136 @@ class TestTags : public QObject {
       return index == 5 ? Made{50 * millisecond, {{"k", "early"}}}
                         : Made{millisecond + index, {{"k", "usual"}}};
     });
-    {
-      const std::unique_ptr<store::Database> database = store::open_to_change(tagged.box.path());
-      store::drop_detail_before(*database, second, 2000);
-    }
+    tagged.thin(second, 2000);
     QCOMPARE(tagged.shown("worst", {"tags"}, {.limit = 1}), R"({"k":"early"})");
     QCOMPARE(tagged.shown("worst", {"duration_ns"}, {.tags = {{"k", "early"}}}), "50000000");
-    Table table;
-    CHECK_CONTAINS(QString::fromStdString(answer(*tagged.session, "tags", {}, table).at(0)),
-                   "only for the part that still has them all");
+    CHECK_CONTAINS(tagged.notices("tags"), "only for the part that still has them all");
     QCOMPARE(tagged.shown("tags", {"value", "share"}), "usual|1");
+  }
+
+  void with_all_detail_gone_the_worst_still_filter_and_the_statistics_say_why_they_are_empty() {
+    Tagged tagged(2000, [](int index) { return Made{millisecond + index, {{"k", index % 2}}}; });
+    tagged.thin(10 * second, 0);
+    const Question odd{.limit = 3, .tags = {{"k", 1}}};
+    QCOMPARE(tagged.shown("calls", {"name"}), "");
+    QCOMPARE(tagged.shown("worst", {"duration_ns"}, odd), "1001999; 1001997; 1001995");
+    QCOMPARE(tagged.shown("scopes", {"count"}, odd), "");
+    CHECK_CONTAINS(tagged.notices("scopes", odd), "no part of this range with all its calls");
+    CHECK_CONTAINS(tagged.notices("tags"), "no part of this range with all its calls");
+  }
+
+  void a_number_and_the_same_digits_as_text_are_two_values() {
+    Tagged tagged(6, [](int index) {
+      return Made{100, {{"n", index < 2 ? TagValue(2) : TagValue("2")}, {"status", "200"}}};
+    });
+    QCOMPARE(tagged.shown("tags", {"value", "count"}), R"(2|2; "2"|4; 200|6)");
+    for (const auto& [filter, count] : {std::pair{"n=2", "2"}, {R"(n="2")", "4"}, {"status=200", "6"}})
+      QCOMPARE(tagged.shown("scopes", {"count"}, {.tags = {TagCondition::parse(filter)}}), count);
+    for (const char* text : {"2", "1..2", "5..1", "2..", "", "\"a\"", "(not set)", "plain"})
+      QVERIFY(TagCondition::parse(TagCondition("k", text).text()) == TagCondition("k", text));
+  }
+
+  void a_mistaken_filter_gets_a_hint_or_an_error() {
+    Tagged tagged(10, [](int index) {
+      return Made{100, {{"tenant", index % 2 == 0 ? "scanner" : "search"}, {"n", index % 2}}};
+    });
+    const auto hint = [&](const char* filter) {
+      return tagged.notices("calls", {.tags = {TagCondition::parse(filter)}});
+    };
+    QCOMPARE(hint("tenant=scanner"), "");
+    QCOMPARE(hint("tenant=scaner"), "no call has tenant=scaner. Did you mean 'scanner'?");
+    QCOMPARE(hint("tenant=7"), "no call has tenant=7. Its texts are 'scanner', 'search'.");
+    QCOMPARE(hint("n=true"), "no call has n=true. Its numbers run from 0 to 1. A bool is 0 or 1.");
+    CHECK_CONTAINS(tagged.notices("worst", {.tags = {{"n", 0}, {"n", 1}}}), "all must hold");
+    for (const char* range : {"n=2..", "n=..2", "n=5..1"})
+      QVERIFY_THROWS_EXCEPTION(Error, static_cast<void>(TagCondition::parse(range)));
+  }
+
+  void ranges_do_not_depend_on_the_order_of_the_calls() {
+    std::mt19937 random(1);
+    std::vector<std::int64_t> sizes(20'000);
+    for (std::int64_t& size : sizes) size = static_cast<std::int64_t>(random() % 1'000'000);
+    const auto ranges = [&] {
+      return Tagged(20'000,
+                    [&](int index) {
+                      return Made{100'000, {{"size", sizes[static_cast<std::size_t>(index)]}}};
+                    })
+          .shown("tags", {"value", "count"});
+    };
+    const QString shuffled = ranges();
+    std::ranges::sort(sizes);
+    QCOMPARE(ranges(), shuffled);
+  }
+
+  void one_slow_number_among_hundreds_is_named_and_not_its_range() {
+    std::mt19937 random(1);
+    Tagged tagged(20'000, [&](int) {
+      const auto id = static_cast<std::int64_t>(random() % 200);
+      return Made{(id == 137 ? 50'000 : 1000) + static_cast<Nanos>(random() % 8), {{"id", id}}};
+    });
+    QCOMPARE(tagged.suspects(), "id=137");
+  }
+
+  void several_slow_values_that_share_the_tail_are_all_named() {
+    std::mt19937 random(1);
+    Tagged tagged(40'000, [&](int) {
+      const auto value = static_cast<std::int64_t>(random() % 20);
+      return Made{(value < 6 ? 50'000 : 1000) + static_cast<Nanos>(random() % 1000), {{"k", value}}};
+    });
+    QCOMPARE(tagged.suspects(), "k=0 k=1 k=2 k=3 k=4 k=5");
+  }
+
+  void a_value_that_adds_nanoseconds_to_slow_calls_is_no_suspect() {
+    std::mt19937 random(1);
+    Tagged tagged(20'000, [&](int index) {
+      const auto size = static_cast<std::int64_t>(random() % 20);
+      return Made{(size == 13 ? 100'000 : 1000) + static_cast<Nanos>(random() % 30) + index % 2 * 10,
+                  {{"size", size}, {"parity", index % 2}}};
+    });
+    QCOMPARE(tagged.shown("tags", {"tail_share"}).section("; ", 1, 1), "1");
+    QCOMPARE(tagged.suspects(), "size=13");
+  }
+
+  void a_call_that_is_slow_only_by_being_preempted_has_no_suspect() {
+    Tagged tagged(2000, [](int index) {
+      return Made{index % 20 == 7 ? millisecond + index * 7919 % 1000 : 1000, {{"k", index % 20}}};
+    });
+    const Session::Snapshot snapshot(*tagged.session);
+    const WorstCall call{NameId{0}, {9 * millisecond}};
+    QVERIFY(Suspects().of(*tagged.session, call, {{"k", 7}}, 8 * millisecond));
+    QVERIFY(!Suspects().of(*tagged.session, call, {{"k", 7}}, 9 * millisecond - 2000));
+  }
+
+  void the_calls_that_lack_a_key_have_a_row_with_their_own_figures() {
+    Tagged tagged(400, [](int index) {
+      return index % 4 == 0 ? Made{5 * millisecond + index} : Made{index == 1 ? second : 100, {{"k", "v"}}};
+    });
+    QCOMPARE(tagged.shown("tags", {"value", "count", "p99_ns", "max_ns", "share", "tail_share"}),
+             "v|300|100|1000000000|0.75|0.25; (not set)|100|5000392|5000396|0.25|0.75");
+    CHECK_BETWEEN(tagged.shown("tags", {"p50_ns"}).section("; ", 1).toInt(), 4'950'000, 5'050'000);
+    CHECK_CONTAINS(tagged.notices("tags"), "no suspect can be named in 'work'");
+  }
+
+  void ids_and_long_texts_leave_the_text_tables_readable() {
+    Tagged tagged(200, [](int index) {
+      return Made{1000 + index,
+                  {{"id", fmt::format("r{}", index)}, {"n", index % 50}, {"long", std::string(1000, 'x')}}};
+    });
+    QCOMPARE(tagged.shown("tags", {"tag", "value", "count"}).section("; ", 0, 0), "id|(other values)|200");
+    QCOMPARE(tagged.shown("tags", {"tag"}, {.for_people = true}).count("; "), 25);
+    CHECK_CONTAINS(tagged.notices("tags", {.for_people = true}), "leaves out the rarest 26 values");
+    for (const char* table : {"tags", "calls", "worst"}) {
+      const Result text = tagged.box.run({"cyclescope", "report", Sandbox::session, "--table", table});
+      CHECK_CONTAINS(text.out, "x…x");
+      for (const QString& line : text.out.split('\n')) QVERIFY(line.size() < 200);
+      if (table == std::string_view("worst")) QVERIFY(text.out.section('\n', 0, 0).endsWith("cause"));
+    }
+  }
+
+  void an_estimated_share_near_either_end_has_one_sign() {
+    QCOMPARE(describe({.calls = 5000, .examined = 1000, .by_cause = {997, 3}}),
+             "~99.7% blocked, ~0.3% preempted");
+    QCOMPARE(share_words(0.003, false), "<1%");
   }
 };
 

@@ -44,7 +44,7 @@ TagValue TraceTags::value_of(const TraceArgument& argument) {
   if (argument.kind == TraceArgument::Kind::number) {
     if (std::optional<TagValue> number = number_written_as(argument.value)) return std::move(*number);
   }
-  return writer_.text_value(argument.value);
+  return writer_.imported_text_value(argument.value);
 }
 
 }  // namespace cs::importing

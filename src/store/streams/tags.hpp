@@ -11,6 +11,9 @@ std::map<NameId, std::vector<std::string>> tag_keys(Session& session);
 
 // For a call whose chunk is gone. They are known only for about the 20 worst of each scope.
 Tags tags_of_worst_call(Session& session, NameId scope, const Outlier& call);
+// Those calls, of every scope, with their tags.
+void for_each_worst_tagged(Session& session,
+                           const std::function<void(NameId, const Outlier&, const Tags&)>& visit);
 
 // For one snapshot. It keeps what it has decoded, so a reader of many chunks calls `forget` now and then.
 class TagReader {

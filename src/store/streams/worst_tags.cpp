@@ -85,4 +85,16 @@ Tags tags_of_worst_call(Session& session, NameId scope, const Outlier& call) {
   });
 }
 
+void for_each_worst_tagged(Session& session,
+                           const std::function<void(NameId, const Outlier&, const Tags&)>& visit) {
+  if (!session.has_stream(stream_of<WorstTagRow>().name())) return;
+  session.read([&](Database& database) {
+    for (Query row = database.query("SELECT scope, duration_ns, end_ns, thread, data FROM worst_tags");
+         row.next();) {
+      visit(row.id<NameId>(0), {row.integer(1), row.integer(2), row.id<ThreadId>(3)},
+            decode_chunk_tags(row.blob(4)).of(0));
+    }
+  });
+}
+
 }  // namespace cs::store
