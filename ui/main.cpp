@@ -29,6 +29,7 @@ Examples:
   cyclescope-gui run.cyclescope
   cyclescope-gui -- g++ -c big.cpp
   cyclescope-gui -I 10 -p 4242
+  cyclescope-gui -F 997 -- ./server
   cyclescope-gui run.cyclescope --png run.png --view histogram --name infer)";
 
 struct Arguments {
@@ -64,7 +65,7 @@ Arguments parse(CLI::App& app, const record::SplitArguments& words) {
                  "dashboard (the default), timeline, costs, histogram or flame")
       ->type_name("VIEW")
       ->needs(png);
-  app.add_option("--name", arguments.picture.name, "The scope, event type or counter to show")
+  app.add_option("--name", arguments.picture.name, "The scope, turns, event type or counter to show")
       ->type_name("NAME")
       ->needs(png);
   app.add_option_function<std::string>(

@@ -2,7 +2,9 @@
 
 #include "base/units.hpp"
 #include "query/counter_stats.hpp"
+#include "query/culprit_words.hpp"
 #include "query/formulas.hpp"
+#include "query/waits.hpp"
 
 namespace cs::query {
 namespace {
@@ -86,19 +88,72 @@ void add_events(Session& session, const WorstCall& call, Table& parts) {
                          });
 }
 
+std::string activity_words(const Activity& activity) {
+  const std::string time =
+      (activity.estimated ? "about " : "") + format_duration(static_cast<double>(activity.time_ns));
+  if (!activity.awaited) return time + " on a CPU";
+  const std::string times =
+      activity.waits.size() > 1 ? fmt::format(", in {} waits", activity.waits.size()) : "";
+  return activity.awaited->kind == WaitKind::sleep
+             ? fmt::format("{} asleep{}", time, times)
+             : fmt::format("{} waiting for {}{}", time, awaited_words(*activity.awaited), times);
+}
+
+std::vector<ChainLink> chain_of(const Explanation& explained) {
+  const Culprit& culprit = explained.culprit;
+  const Activity* waiter = &culprit.activity;
+  std::vector<ChainLink> chain{{explained.call.outlier.thread, "",
+                                waiter->stack ? activity_words(*waiter) : explained.brief, waiter->stack}};
+  for (const HolderActivity& holder : culprit.holders) {
+    const bool joins = waiter->awaited && waiter->awaited->kind == WaitKind::join;
+    waiter = &holder.activity;
+    chain.push_back({holder.thread, joins ? "joins" : "held by",
+                     waiter->stack ? activity_words(*waiter) : holder_words(holder), waiter->stack});
+  }
+  if (const std::optional<ThreadId> rival = culprit.rival ? culprit.rival->thread : std::nullopt)
+    chain.push_back({*rival, "preempted by", "had the CPU meanwhile", nullptr});
+  if (chain.size() == 1 && !chain.front().stack) chain.clear();
+  return chain;
+}
+
 }  // namespace
 
+Table chain_table(std::span<const ChainLink> chain, std::span<const Thread> threads) {
+  Table table(
+      {{"thread"}, {"thread_name"}, {"relation"}, {"doing"}, {"function"}, {"module"}, {"file"}, {"line"}});
+  for (const ChainLink& link : chain) {
+    const auto thread = std::ranges::find(threads, link.thread, &Thread::id);
+    const auto add = [&](const Frame& frame) {
+      table.add({thread == threads.end() ? Cell() : Cell(thread->tid),
+                 thread == threads.end() ? Cell() : cell_unless_empty(thread->name),
+                 cell_unless_empty(link.relation), cell_unless_empty(link.doing),
+                 cell_unless_empty(frame.function), cell_unless_empty(frame.module),
+                 cell_unless_empty(frame.file), frame.line > 0 ? Cell(std::int64_t{frame.line}) : Cell()});
+    };
+    if (!link.stack) {
+      add({});
+      continue;
+    }
+    for (auto frame = link.stack->frames.rbegin(); frame != link.stack->frames.rend(); ++frame) add(**frame);
+    if (link.stack->cut_short) add({.function = cut_short_name});
+  }
+  return table;
+}
+
 Inspection inspect(Session& session, const WorstCall& call, std::shared_ptr<Suspects> suspects) {
+  const bool is_a_turn =
+      session.name(call.name).kind == NameKind::turn || session.name(call.name).kind == NameKind::pool;
   Inspection result{Explainer(session, std::move(suspects)).explain(call),
                     Table({{"name", Style::text, "Scopes, counters and events"},
                            {"calls", Style::amount, "Calls"},
-                           {"value", Style::row_unit, "This call"},
+                           {"value", Style::row_unit, is_a_turn ? "This turn" : "This call"},
                            {"typical", Style::row_unit, "Typical"},
                            {"excess", Style::row_unit, "Excess"},
                            {"unit"},
                            {"status"},
                            {"depth"},
                            {"excess_ns"}})};
+  result.chain = chain_of(result.explanation);
   add_scopes(session, result);
   add_counts(session, result.explanation, result.parts);
   if (!call.folded) add_events(session, call, result.parts);

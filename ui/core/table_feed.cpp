@@ -1,5 +1,6 @@
 #include "core/table_feed.hpp"
 
+#include "base/units.hpp"
 #include "query/formulas.hpp"
 #include "query/stack_tables.hpp"
 #include "query/tag_table.hpp"
@@ -122,13 +123,26 @@ TableData read_table(SessionReader& reader, const TableRequest& request, TimeRan
   return data;
 }
 
+// The table of functions has a column each for the file and the line, and that of waits has one for both.
+Frame frame_in_row(const Table& table, std::size_t row) {
+  const auto text = [&](std::string_view column) { return plain_text(table.at(row, column)); };
+  Frame frame{text("function"), text("module"), text("file")};
+  std::optional<double> line = number_in(table.at(row, "line"));
+  if (const std::string location = text("location"); !location.empty()) {
+    frame.file = location.substr(0, location.rfind(':'));
+    line = parse_number(location.substr(location.rfind(':') + 1));
+  }
+  frame.line = static_cast<std::uint32_t>(line.value_or(0));
+  return frame;
+}
+
 TableData read_of_profile(store::Session& session, TableId id, const query::ProfileQuestion& question) {
   TableData data;
   data.notices = (id == TableId::waits ? query::waits_table : query::functions_table)(session, question,
                                                                                       data.page.table);
   for (std::size_t row = 0; row < data.page.table.rows.size(); ++row) {
-    const auto* function = std::get_if<std::string>(&data.page.table.at(row, "function"));
-    data.targets.push_back(function != nullptr ? RowTarget(FunctionName{*function}) : RowTarget());
+    const Frame frame = frame_in_row(data.page.table, row);
+    data.targets.push_back(frame.function.empty() ? RowTarget() : RowTarget(frame));
   }
   return data;
 }

@@ -19,15 +19,9 @@ struct TableRequest {
   query::PageWanted page{};  // of a listing
 };
 
-struct FunctionName {
-  std::string text;
-  bool operator==(const FunctionName&) const = default;
-};
-
 // What a row stands for, and so what a click on it goes to: nothing, a subject, a call, a point in time, a
 // tag's value or a function.
-using RowTarget =
-    std::variant<std::monostate, query::Subject, query::WorstCall, Nanos, TagCondition, FunctionName>;
+using RowTarget = std::variant<std::monostate, query::Subject, query::WorstCall, Nanos, TagCondition, Frame>;
 
 struct TableData {
   query::ListingPage page;

@@ -6,6 +6,8 @@ const char* name_of(TableId table) {
   switch (table) {
     case TableId::scopes: return "scopes";
     case TableId::tree: return "tree";
+    case TableId::turns: return "turns";
+    case TableId::pools: return "pools";
     case TableId::tags: return "tags";
     case TableId::stalls: return "stalls";
     case TableId::functions: return "functions";
@@ -28,11 +30,26 @@ std::optional<query::Subject::Kind> subjects_in(TableId table) {
   switch (table) {
     case TableId::scopes:
     case TableId::tree: return Kind::scope;
+    case TableId::turns: return Kind::turn;
+    case TableId::pools: return Kind::pool;
     case TableId::stalls: return Kind::stall;
     case TableId::event_types: return Kind::event_type;
     case TableId::counters: return Kind::counter;
     default: return std::nullopt;
   }
+}
+
+TableId table_of(query::Subject::Kind kind) {
+  using Kind = query::Subject::Kind;
+  switch (kind) {
+    case Kind::turn: return TableId::turns;
+    case Kind::pool: return TableId::pools;
+    case Kind::stall: return TableId::stalls;
+    case Kind::event_type: return TableId::event_types;
+    case Kind::counter: return TableId::counters;
+    case Kind::scope: break;
+  }
+  return TableId::scopes;
 }
 
 }  // namespace cs::ui

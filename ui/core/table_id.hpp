@@ -9,6 +9,8 @@ namespace cs::ui {
 enum class TableId : std::uint8_t {
   scopes,
   tree,
+  turns,
+  pools,
   tags,
   stalls,
   functions,
@@ -28,6 +30,9 @@ enum class TableId : std::uint8_t {
 const char* name_of(TableId table);
 // The kind of subject that each row stands for, if the rows are subjects.
 std::optional<query::Subject::Kind> subjects_in(TableId table);
+// The table that lists subjects of this kind.
+TableId table_of(query::Subject::Kind kind);
+
 // Whether the table can be too long to hold, and is read a page at a time.
 constexpr bool is_listing(TableId table) { return table == TableId::calls || table == TableId::events; }
 constexpr bool is_filtered_by_tag(TableId table) {
@@ -36,8 +41,8 @@ constexpr bool is_filtered_by_tag(TableId table) {
 // Whether the table is of the same time as the flame graph.
 constexpr bool is_of_profile(TableId table) { return table == TableId::functions || table == TableId::waits; }
 constexpr bool knows_threads(TableId table) {
-  return table == TableId::scopes || table == TableId::tree || table == TableId::stalls ||
-         is_of_profile(table);
+  return table == TableId::scopes || table == TableId::tree || table == TableId::turns ||
+         table == TableId::stalls || is_of_profile(table);
 }
 
 }  // namespace cs::ui

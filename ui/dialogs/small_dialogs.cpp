@@ -3,6 +3,7 @@
 #include "base/units.hpp"
 #include "core/text.hpp"
 #include "counters/diagnosis.hpp"
+#include "query/turns.hpp"
 #include "store/edits.hpp"
 #include "widgets/parts.hpp"
 
@@ -25,8 +26,9 @@ constexpr const char* help_text = R"(<h3>cyclescope )" CYCLESCOPE_VERSION R"(</h
 <tr><td>Alt+Left, Alt+Right</td><td>Undo and redo a zoom</td></tr>
 <tr><td>L</td><td>Follow the live edge</td></tr>
 <tr><td>N, Shift+N</td><td>Go through the worst calls</td></tr>
+<tr><td>Wheel beside the threads</td><td>Scroll to more of them</td></tr>
 <tr><td>Drag over the histogram</td><td>List the calls of those bars</td></tr>
-<tr><td>H, P, T</td><td>Heat map, percentiles, call tree</td></tr>
+<tr><td>H, P, T</td><td>Heat map, percentiles, call tree or turns by pool</td></tr>
 <tr><td>V, U</td><td>Flame graph; turn it bottom-up</td></tr>
 <tr><td>Click a frame</td><td>Zoom to it. Esc goes back, the arrows move, and E opens the editor.</td></tr>
 <tr><td>Click a tag's value</td><td>Keep only the calls that have it. Shift+G clears the filter.</td></tr>
@@ -35,6 +37,16 @@ constexpr const char* help_text = R"(<h3>cyclescope )" CYCLESCOPE_VERSION R"(</h
 <tr><td>Ctrl+F</td><td>Filter the table, or search the flame graph</td></tr>
 <tr><td>Right-click a table's header</td><td>Choose its columns</td></tr>
 </table>)";
+
+// Empty if the session has a scope of that name, or turns that match it.
+std::string why_nothing_is_named(const query::Outline& outline, const std::string& name) {
+  if (outline.find(query::Subject::Kind::scope, name)) return "";
+  if (!query::is_turn_pattern(name)) return "This session has no scope named '" + name + "'.";
+  const bool matches = std::ranges::any_of(outline.definitions->names, [&](const Name& known) {
+    return query::Subject::of(known).is_of_turns() && query::turn_pattern_matches(name, known.text);
+  });
+  return matches ? "" : "No thread's turns in this session match '" + name + "'.";
+}
 
 QPlainTextEdit* make_text(const QString& name, const QString& text) {
   auto* editor = new QPlainTextEdit(text);
@@ -69,7 +81,7 @@ void edit_budgets(QWidget* parent, OutlineFeed& feed) {
     lines.append(QString::fromStdString(budget.text));
   QDialog dialog(parent);
   QPlainTextEdit* editor = make_text("Budgets", lines.join('\n'));
-  editor->setPlaceholderText("step.p99<2ms");
+  editor->setPlaceholderText("step.p99<2ms\nturn: worker*.max<10ms");
   auto* problem = new Label("", "", "alarm");
   problem->setWordWrap(true);
   QPushButton* save = lay_out_dialog(
@@ -88,8 +100,10 @@ void edit_budgets(QWidget* parent, OutlineFeed& feed) {
         const formula::Budget budget = formula::parse_budget(line.toStdString());
         texts.push_back(budget.text);
         // An unknown scope is only a warning, since a program that still runs may yet reach it.
-        if (budget.scope && !feed.outline().find(query::Subject::Kind::scope, *budget.scope))
-          problem->setText(shown("This session has no scope named '" + *budget.scope + "'."));
+        if (budget.scope) {
+          if (const std::string why = why_nothing_is_named(feed.outline(), *budget.scope); !why.empty())
+            problem->setText(shown(why));
+        }
       }
     } catch (const Error& error) {
       problem->setText(sentence(error.what()));

@@ -5,6 +5,7 @@
 #include "widgets/distribution_panel.hpp"
 #include "widgets/filter_bar.hpp"
 #include "widgets/flame_panel.hpp"
+#include "widgets/headlines.hpp"
 #include "widgets/sidebar.hpp"
 #include "widgets/tables_panel.hpp"
 
@@ -82,6 +83,9 @@ QWidget* DashboardPage::make_timeline() {
   auto* timeline = new QWidget;
   QBoxLayout* layout = column_in(timeline, {}, 8);
   layout->addWidget(new OverviewStrip(session_.window, session_.outline(), session_.timeline_feed));
+  layout->addWidget(new DeadlockHeadline(session_.outline_feed, session_.spotlight));
+  layout->addWidget(
+      new WorstTurnHeadline(session_.distribution_feed, session_.outline(), session_.spotlight));
   layout->addWidget(scrolled_lanes_ = scroll, 1);
   flame_ = new FlamePanel(session_.flame_feed, session_.profile, session_.window, session_.outline());
   layout->addWidget(flame_, 1);

@@ -28,6 +28,23 @@ Target target_in(const QTabBar& tabs) {
   return target_tabs.at(static_cast<std::size_t>(tabs.currentIndex())).first;
 }
 
+enum class Stacks : std::uint8_t { late, always, none };
+
+struct StacksChoice {
+  Stacks stacks;
+  const char* title;
+  const char* help;
+};
+
+constexpr std::array<StacksChoice, 3> stacks_choices{
+    {{Stacks::late, "Of late calls and turns", "a typical call is never interrupted"},
+     {Stacks::always, "All the time", "as with -F; each sample delays its thread"},
+     {Stacks::none, "None", "as with --no-stacks; no waits either"}}};
+
+const StacksChoice& stacks_in(const QComboBox& box) {
+  return stacks_choices.at(static_cast<std::size_t>(box.currentIndex()));
+}
+
 // No shell reads the form, but people expect a leading ~ to mean their home folder.
 std::string with_home(const std::string& word) {
   return word == "~" || word.starts_with("~/") ? to_path(QDir::homePath()).string() + word.substr(1) : word;
@@ -41,6 +58,7 @@ StartPage::StartPage()
       processes_(new SearchTable("Processes", "Search by command or process id")) {
   form_->setupUi(this);
   add_targets();
+  add_stacks();
   form_->column->setFixedWidth(720);
   form_->problem->hide();
   setFocusProxy(form_->command);
@@ -98,6 +116,29 @@ void StartPage::add_targets() {
   connect(diagnosis, &QToolButton::clicked, this, [this] { show_diagnosis(this); });
 }
 
+void StartPage::add_stacks() {
+  constexpr int usual_hz = 997;
+  const QSettings settings;
+  for (const StacksChoice& choice : stacks_choices) form_->stacks->addItem(choice.title);
+  form_->stacks->setCurrentIndex(
+      std::clamp(settings.value("start/stacks").toInt(), 0, form_->stacks->count() - 1));
+  form_->rate->setMaximum(record::highest_sample_hz);
+  form_->rate->setValue(settings.value("start/rate", usual_hz).toInt());
+  connect(form_->stacks, &QComboBox::currentIndexChanged, this, &StartPage::show_stacks);
+  show_stacks();
+}
+
+// Stacks are of a program's threads, so the whole machine has none.
+void StartPage::show_stacks() {
+  const bool has_threads = target_in(*targets_) != Target::machine;
+  const StacksChoice& choice = stacks_in(*form_->stacks);
+  for (QWidget* part :
+       std::initializer_list<QWidget*>{form_->stacks_label, form_->stacks, form_->stacks_help})
+    part->setVisible(has_threads);
+  form_->rate->setVisible(has_threads && choice.stacks == Stacks::always);
+  form_->stacks_help->setText(choice.help);
+}
+
 void StartPage::show_target() {
   const Target target = target_in(*targets_);
   for (QWidget* part : std::initializer_list<QWidget*>{form_->command_label, form_->command,
@@ -105,6 +146,7 @@ void StartPage::show_target() {
                                                        form_->environment_label, form_->environment})
     part->setVisible(target == Target::command);
   processes_->setVisible(target == Target::process);
+  show_stacks();
   form_->record->setText(target == Target::process ? "Attach" : "Record");
   form_->problem->hide();
   setFocusProxy(target == Target::command   ? form_->command
@@ -142,6 +184,9 @@ void StartPage::show_problem(const QString& message) {
 record::Options StartPage::shared_options() const {
   record::Options options;
   options.interval_ns = form_->interval->value() * millisecond;
+  const Stacks stacks = form_->stacks->isHidden() ? Stacks::late : stacks_in(*form_->stacks).stacks;
+  options.stacks = stacks != Stacks::none;
+  if (stacks == Stacks::always) options.sample_hz = form_->rate->value();
   if (const QString counters = form_->counters->text().trimmed(); !counters.isEmpty())
     options.counters = {counters.toStdString()};
   return options;
@@ -176,6 +221,8 @@ void StartPage::record() {
   for (const QLineEdit* field : {form_->command, form_->folder, form_->counters})
     settings.setValue("start/" + field->objectName(), field->text());
   settings.setValue("start/interval", form_->interval->value());
+  settings.setValue("start/stacks", form_->stacks->currentIndex());
+  settings.setValue("start/rate", form_->rate->value());
   Q_EMIT record_wanted(options);
 }
 

@@ -23,7 +23,7 @@ class StartPage : public QWidget {
   ~StartPage() override;
 
   void show_problem(const QString& message);
-  // The demo, with the form's counters and interval.
+  // The demo, with the form's counters, interval and stacks.
   [[nodiscard]] record::Options demo_options() const;
 
  Q_SIGNALS:
@@ -36,6 +36,8 @@ class StartPage : public QWidget {
  private:
   [[nodiscard]] record::Options shared_options() const;
   void add_targets();
+  void add_stacks();
+  void show_stacks();
   void show_target();
   void choose_counter();
   void record();

@@ -22,6 +22,8 @@ class CostTable : public PlainTable {
   void show_table(Table table);
   // Selects a row of the model's table, or none, without emitting `row_chosen`.
   void highlight(std::optional<std::size_t> table_row);
+  // Lets the columns become narrower again, for rows that have nothing to do with those before.
+  void forget_widths() { widths_.clear(); }
   void hide_by_default(std::vector<std::string> columns);
   // `columns` are hidden, in their order, for as long as the columns up to `essential` do not fit.
   void give_way(std::vector<std::string> columns, std::string essential);

@@ -21,7 +21,25 @@ CYCLESCOPE_TAG("batch", n);  // a number or text)";
           "The calls of " + other + " have some. " + purpose, how_to_add_a_tag};
 }
 
+EmptyState::Text why_no_turns(const EmptyTable& empty) {
+  const QString what = "A turn is a thread's work between two waits for more. ";
+  if (!empty.notices.empty()) return {"No turns", what + sentence(empty.notices.back())};
+  if (empty.live) return {"No turns yet", what + "The first shows once a thread has finished one."};
+  return {"No turns", what + "Either no thread took one, or an earlier release recorded this session."};
+}
+
+QString what_else_is_recorded(const query::Outline& outline) {
+  if (outline.has(NameKind::turn)) return "The Turns tab has each thread's work all the same.";
+  if (outline.sampling != query::Sampling::none) return "The Waits tab has where its threads were blocked.";
+  return QString("Its counters%1 are recorded all the same.")
+      .arg(outline.has(NameKind::stall) ? " and stalls" : "");
+}
+
 }  // namespace
+
+bool failed_at_once(const query::Digest& digest) {
+  return !digest.stopped && digest.exit_status.value_or(0) != 0 && digest.progress.end_ns < second;
+}
 
 EmptyState::Text why_no_stacks(const QString& what, const ProfileChoice& choice, bool live,
                                const query::Notices& notices, const query::Outline& outline) {
@@ -46,14 +64,12 @@ EmptyState::Text why_empty(const EmptyTable& empty, const query::Outline& outlin
   const QString yet = empty.live ? " yet" : "";
   if ((table == TableId::scopes || table == TableId::tree || table == TableId::calls) &&
       !outline.has(NameKind::scope)) {
-    if (!digest.stopped && digest.exit_status.value_or(0) != 0 && digest.progress.end_ns < second) {
+    if (failed_at_once(digest)) {
       return {"The command " + shown(digest.state()) + " at once",
               "If it was started here, the Output tab has what it printed."};
     }
     return {"No scopes in this program" + yet,
-            QString("Its counters%1 are recorded all the same. To time every call of a piece of code, add "
-                    "these three lines:")
-                .arg(outline.has(NameKind::stall) ? " and stalls" : ""),
+            what_else_is_recorded(outline) + " To time every call of a piece of code, add these three lines:",
             how_to_add_a_scope};
   }
   if ((table == TableId::events || table == TableId::event_types) && !outline.has(NameKind::event_type)) {
@@ -61,6 +77,8 @@ EmptyState::Text why_empty(const EmptyTable& empty, const query::Outline& outlin
             "An event is a moment on the timeline, with a type and a text:",
             R"(CYCLESCOPE_EVENT("queue", "pushed %d", id);)"};
   }
+  if ((table == TableId::turns || table == TableId::pools) && !outline.has(NameKind::turn))
+    return why_no_turns(empty);
   if (table == TableId::stalls && !outline.has(NameKind::stall)) {
     return {"No stalls" + yet, empty.notices.empty()
                                    ? "A stall is a stretch in which a thread was blocked or preempted."

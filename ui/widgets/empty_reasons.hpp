@@ -16,6 +16,9 @@ struct EmptyTable {
   query::Notices notices;
 };
 
+// Whether the command ended in an error before it can have done any work.
+bool failed_at_once(const query::Digest& digest);
+
 // Why a table of the dashboard has no rows, and what to do about it.
 EmptyState::Text why_empty(const EmptyTable& empty, const query::Outline& outline);
 // The same for the flame graph, and the tables of functions and waits. `what` is "stacks" or "waits".

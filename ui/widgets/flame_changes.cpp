@@ -1,6 +1,7 @@
 #include "widgets/flame_changes.hpp"
 
 #include "core/text.hpp"
+#include "query/turns.hpp"
 #include "widgets/extent_chooser.hpp"
 
 namespace cs::ui {
@@ -14,7 +15,7 @@ FlameChanges::FlameChanges(ComparisonView& view, QWidget* chooser)
   layout->addWidget(new Label("Flame graph of the change", "heading"));
   layout->addSpacing(8);
   per_call_->setText("Per call");
-  per_call_->setToolTip("The time inside the scope that is chosen above, for each of its calls");
+  per_call_->setToolTip("The time inside what is chosen above, for each of its calls or turns");
   by_share_->setText("By share");
   by_share_->setToolTip("Each function's share of all the stacks' time");
   for (QToolButton* segment : {per_call_, by_share_}) {
@@ -50,6 +51,7 @@ void FlameChanges::showEvent(QShowEvent* /*event*/) {
 void FlameChanges::ask() {
   const bool is_per_call = scope_ && !wants_shares_;
   per_call_->setEnabled(scope_.has_value());
+  per_call_->setText(scope_ && query::is_turn_pattern(*scope_) ? "Per turn" : "Per call");
   per_call_->setChecked(is_per_call);
   by_share_->setChecked(!is_per_call);
   is_stale_ = !isVisible();
@@ -62,8 +64,10 @@ void FlameChanges::take(const query::DifferenceQuestion& question,
   QStringList why;
   for (const std::string& notice : notices) why.append(sentence(notice));
   plot().set_unit(question.name ? FlameUnit::per_call : FlameUnit::share);
-  const QString what =
-      question.name ? "Time for each call of " + shown(*question.name) : "Share of the stacks' time";
+  const QString what = !question.name ? "Share of the stacks' time"
+                                      : (query::is_turn_pattern(*question.name) ? "Time for each "
+                                                                                : "Time for each call of ") +
+                                            shown(*question.name);
   show_content(
       {tree,
        false,

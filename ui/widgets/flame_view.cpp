@@ -3,6 +3,7 @@
 #include "base/units.hpp"
 #include "core/text.hpp"
 #include "widgets/editor.hpp"
+#include "widgets/function_menu.hpp"
 
 #include <QClipboard>
 #include <QGuiApplication>
@@ -238,20 +239,15 @@ void FlameView::offer_menu(QPoint on_screen) {
     action->setEnabled(enabled);
     connect(action, &QAction::triggered, this, act);
   };
-  const auto copy = [](const QString& text) {
-    return [text] { QGuiApplication::clipboard()->setText(text); };
-  };
+
   offer("&Zoom to this frame\tEnter", is_frame, [this] { plot_->zoom_to(plot_->selected()); });
   offer("Show &all\tEsc", plot_->zoomed() != FlameTree::root, [this] { plot_->zoom_to(FlameTree::root); });
   offer("&Mark this function everywhere", is_frame, [this, frame] { find_function(frame->function); });
   offer(bottom_up_->isChecked() ? "&Top-down" : "&Bottom-up", true, [this] { toggle_direction(); });
   menu.addSeparator();
-  offer("Open in the &editor\tE", !frame->file.empty(),
-        [this, frame] { open_in_editor(this, frame->file, frame->line); });
-  offer("Choose the edit&or…", true, [this] { choose_editor(this); });
+  add_function_actions(menu, *frame);
+  offer("Copy the &stack", is_frame, [stack] { QGuiApplication::clipboard()->setText(stack.join('\n')); });
   menu.addSeparator();
-  offer("Copy the &name", is_frame, copy(shown(frame->function)));
-  offer("Copy the &stack", is_frame, copy(stack.join('\n')));
   menu.addActions(more_actions_);
   menu.exec(on_screen);
 }

@@ -4,6 +4,7 @@
 #include "core/text.hpp"
 #include "plots/cause_style.hpp"
 #include "style/theme.hpp"
+#include "widgets/extent_chooser.hpp"
 
 #include <QTimer>
 
@@ -44,9 +45,18 @@ class BreakdownBar : public QWidget {
   const Spotlight& spotlight_;
 };
 
+// The explanation mentions the stacks only where they cover little.
+QString describe_stacks(const query::Explanation& explained) {
+  const query::Culprit& culprit = explained.culprit;
+  if (culprit.coverage) return shown("Stacks cover " + format_share(*culprit.coverage) + " of the excess.");
+  const std::string& why = culprit.why_no_function;
+  return why.empty() || why == explained.breakdown.why_unknown ? ""
+                                                               : sentence("no function is named: " + why);
+}
+
 }  // namespace
 
-Inspector::Inspector(const Spotlight& spotlight, const query::Outline& outline, TagChoice& tags)
+Inspector::Inspector(Spotlight& spotlight, const query::Outline& outline, TagChoice& tags)
     : spotlight_(spotlight),
       outline_(outline),
       tags_(tags),
@@ -56,7 +66,10 @@ Inspector::Inspector(const Spotlight& spotlight, const query::Outline& outline, 
       breakdown_(new BreakdownBar(spotlight)),
       parts_(new CostTable("Inside the call",
                            {.bar_column = "excess", .bar_length_column = "excess_ns", .is_tree = true},
-                           CostTable::Kind::ranking)) {
+                           CostTable::Kind::ranking)),
+      culprit_(new CulpritView(spotlight, outline)),
+      of_stacks_(make_segment("of_stacks")),
+      of_parts_(make_segment("of_parts")) {
   headline_->setObjectName("explanation");
   headline_->setTextInteractionFlags(Qt::TextSelectableByMouse);
   headline_->setWordWrap(true);
@@ -66,13 +79,30 @@ Inspector::Inspector(const Spotlight& spotlight, const query::Outline& outline, 
   parts_->setSortingEnabled(false);
   setFocusProxy(parts_);
   QBoxLayout* head = column_in(nullptr, {9, 4, 9, 2}, 2);
-  for (QWidget* part : std::initializer_list<QWidget*>{headline_, facts_, chips_, breakdown_})
-    head->addWidget(part);
+  for (QWidget* part : std::initializer_list<QWidget*>{headline_, facts_, chips_}) head->addWidget(part);
+  QBoxLayout* choice = row_in(nullptr, {}, 4);
+  choice->addWidget(breakdown_, 1);
+  choice->addSpacing(8);
+  of_stacks_->setText("Stacks");
+  of_parts_->setText("Inside");
+  of_parts_->setToolTip("Its inner scopes, counters and events, beside a typical call's");
+  for (QToolButton* segment : {of_stacks_, of_parts_}) {
+    choice->addWidget(segment, 0, Qt::AlignRight);
+    connect(segment, &QToolButton::clicked, this, [this, segment] {
+      wants_parts_ = segment == of_parts_;
+      show_page();
+    });
+  }
+  head->addLayout(choice);
   QBoxLayout* layout = column_in(this);
   layout->addLayout(head);
   layout->addWidget(parts_, 1);
+  layout->addWidget(culprit_, 1);
+  culprit_->hide();
+  culprit_->setMinimumHeight(60);
   parts_->setMinimumHeight(30);
-  connect(&spotlight, &Spotlight::inspection_changed, this, &Inspector::refresh);
+  for (const auto signal : {&Spotlight::inspection_changed, &Spotlight::inspection_refreshed})
+    connect(&spotlight, signal, this, &Inspector::refresh);
   connect(&tags, &TagChoice::filter_changed, this, &Inspector::show_tags);
   connect(chips_, &ChipRow::clicked, &tags, &TagChoice::toggle);
 }
@@ -94,7 +124,9 @@ void Inspector::refresh() {
   if (!spotlight_.inspection()) return;
   const query::Explanation& explained = spotlight_.inspection()->explanation;
   const query::Breakdown& parts = explained.breakdown;
-  headline_->setText(shown(outline_.name(explained.call.name).text + " took " + explained.line));
+  const Name& name = outline_.name(explained.call.name);
+  const bool is_a_turn = query::Subject::of(name).is_of_turns();
+  headline_->setText(shown((is_a_turn ? "This turn" : name.text) + " took " + explained.line));
   show_tags();
 
   QStringList facts;
@@ -107,6 +139,7 @@ void Inspector::refresh() {
   if (parts.on_cpu_ns && !parts.blocked_ns)
     facts.append("It was both blocked and preempted, and its counts cannot tell for how long each.");
   if (!parts.why_unknown.empty()) facts.append(sentence("the cause is unknown because " + parts.why_unknown));
+  if (const QString stacks = describe_stacks(explained); !stacks.isEmpty()) facts.append(stacks);
   facts_->setText(facts.join(' '));
 
   QStringList words;
@@ -115,8 +148,27 @@ void Inspector::refresh() {
   breakdown_->setVisible(parts.on_cpu_ns.has_value());
   breakdown_->update();
   parts_->show_table(spotlight_.inspection()->parts);
+  culprit_->show_chain(spotlight_.inspection()->chain);
+  show_page();
+}
+
+void Inspector::show_page() {
+  const bool has_chain = spotlight_.inspection() && !spotlight_.inspection()->chain.empty();
+  const bool shows_chain = has_chain && !wants_parts_;
+  of_stacks_->setChecked(shows_chain);
+  of_parts_->setChecked(!shows_chain);
+  for (QToolButton* segment : {of_stacks_, of_parts_}) segment->setVisible(has_chain);
+  culprit_->setVisible(shows_chain);
+  parts_->setVisible(!shows_chain);
   // The table has its final height only once the tab has been shown and laid out.
   QTimer::singleShot(0, this, &Inspector::scroll_to_excess);
+}
+
+Table Inspector::current_table() const {
+  if (!spotlight_.inspection()) return {};
+  return culprit_->isHidden()
+             ? spotlight_.inspection()->parts
+             : query::chain_table(spotlight_.inspection()->chain, outline_.definitions->threads);
 }
 
 void Inspector::scroll_to_excess() {

@@ -51,6 +51,7 @@ TablesPanel::TablesPanel(TableFeed& feed, const OutlineFeed& outline_feed, TimeW
       pages_(new QStackedWidget),
       empty_(new EmptyState),
       as_tree_(make_link("Call tree")),
+      by_pool_(make_link("By pool")),
       threads_link_(make_link("")),
       extent_(make_extent_menu(profile)),
       footnote_(new Label("", "small", "warning")),
@@ -59,10 +60,12 @@ TablesPanel::TablesPanel(TableFeed& feed, const OutlineFeed& outline_feed, TimeW
   lay_out();
   add_tabs(live);
   connect(bar_, &QTabBar::currentChanged, this, &TablesPanel::open_current);
-  connect(as_tree_, &QToolButton::toggled, this, [this] {
-    show_tab(TableId::scopes);
-    open_current();
-  });
+  connect(bar_, &QTabBar::tabBarClicked, this, [this] { follows_subject_ = false; });
+  for (const QToolButton* grouping : {as_tree_, by_pool_}) {
+    connect(grouping, &QToolButton::toggled, this, &TablesPanel::open_current);
+    connect(grouping, &QToolButton::clicked, this, [this] { follows_subject_ = false; });
+  }
+  connect(&subjects, &SubjectChoice::timed_subject_changed, this, &TablesPanel::follow_subject);
   connect(threads_link_, &QToolButton::clicked, this, &TablesPanel::choose_threads);
   connect(filter_, &QLineEdit::textChanged, this, &TablesPanel::apply_filter);
   connect(clear_range_, &QToolButton::clicked, &spotlight, &Spotlight::clear);
@@ -74,16 +77,35 @@ TablesPanel::TablesPanel(TableFeed& feed, const OutlineFeed& outline_feed, TimeW
     show_footer();
   });
   connect(&outline_feed, &OutlineFeed::changed, this, &TablesPanel::show_needed_tabs);
-  connect(&spotlight, &Spotlight::inspection_changed, this, [this] {
-    if (!spotlight_.inspection() && current().id == TableId::call) show_tab(TableId::scopes);
-    show_needed_tabs();
-    // A user who opens calls from the listing is going through it, so it stays in view. So do the tables that
-    // follow the call.
-    if (current().id != TableId::calls && !is_of_profile(current().id)) show_tab(TableId::call);
-  });
+  connect(&spotlight, &Spotlight::inspection_changed, this, &TablesPanel::follow_inspection);
   connect(&window, &TimeWindow::changed, this, &TablesPanel::show_footer);
   show_needed_tabs();
+  follow_subject();
   open_current();
+}
+
+// A program that marks no scopes has its turns to show. One that failed at once has only that to say.
+TableId TablesPanel::home_table() const {
+  const std::optional<query::Subject>& subject = subjects_.timed_subject();
+  return subject && subject->is_of_turns() && !failed_at_once(outline_.digest) ? table_of(subject->kind)
+                                                                               : TableId::scopes;
+}
+
+void TablesPanel::follow_subject() {
+  const std::optional<query::Subject>& subject = subjects_.timed_subject();
+  const TableId id = current().id;
+  const bool is_at_home = id == TableId::scopes || id == TableId::turns || id == TableId::pools;
+  if (follows_subject_ && subject && is_at_home) show_grouped(home_table());
+}
+
+void TablesPanel::follow_inspection() {
+  const std::optional<query::Inspection>& inspection = spotlight_.inspection();
+  if (!inspection && current().id == TableId::call) show_grouped(home_table());
+  if (inspection) bar_->setTabText(place_of(TableId::call), profile_.title(Extent::call));
+  show_needed_tabs();
+  // A user who opens calls from the listing is going through it, so it stays in view. So do the tables that
+  // follow the call.
+  if (current().id != TableId::calls && !is_of_profile(current().id)) show_grouped(TableId::call);
 }
 
 void TablesPanel::lay_out() {
@@ -97,6 +119,9 @@ void TablesPanel::lay_out() {
   filter_->setFixedWidth(130);
   as_tree_->setObjectName("as_tree");
   as_tree_->setCheckable(true);
+  by_pool_->setObjectName("by_pool");
+  by_pool_->setCheckable(true);
+  by_pool_->setToolTip("Take threads together whose names differ only in the digits at their end (T)");
   threads_link_->setObjectName("threads");
   footnote_->setObjectName("table_note");
   range_->setObjectName("range");
@@ -104,10 +129,12 @@ void TablesPanel::lay_out() {
   clear_range_->setAccessibleName("Clear the selected range");
   clear_range_->setToolTip("Clear the selected range (Esc)");
 
-  QBoxLayout* foot = row_in(nullptr, {8, 2, 9, 2}, 6);
-  for (QToolButton* link : {as_tree_, threads_link_, clear_range_}) link->setProperty("scale", "small");
+  QBoxLayout* foot = row_in(foot_, {8, 2, 9, 2}, 6);
+  for (QToolButton* link : {as_tree_, by_pool_, threads_link_, clear_range_})
+    link->setProperty("scale", "small");
   foot->addWidget(filter_);
   foot->addWidget(as_tree_);
+  foot->addWidget(by_pool_);
   foot->addWidget(extent_);
   foot->addWidget(threads_link_);
   foot->addWidget(footnote_, 1);
@@ -117,7 +144,7 @@ void TablesPanel::lay_out() {
   QBoxLayout* layout = column_in(this, {1, 1, 1, 2});
   layout->addWidget(bar_);
   layout->addWidget(pages_, 1);
-  layout->addLayout(foot);
+  layout->addWidget(foot_);
   pages_->addWidget(empty_);
 }
 
@@ -154,6 +181,9 @@ void TablesPanel::add_tabs(const LiveRecording* live) {
                    Kind::ranking);
   pages_->addWidget(tree_.page);
   CostTable* scopes = add("Scopes", TableId::scopes, costs, Kind::ranking);
+  CostTable* turns = add("Turns", TableId::turns, costs, Kind::ranking);
+  pools_ = make_tab(TableId::pools, "Turns by pool", costs, Kind::ranking);
+  pages_->addWidget(pools_.page);
   CostTable* tags = add("Tags", TableId::tags,
                         {.key_columns = {"tag", "value"},
                          .emphasis = emphasise_suspect,
@@ -162,7 +192,8 @@ void TablesPanel::add_tabs(const LiveRecording* live) {
   tags->hide_by_default({"name"});
   tags->give_room_to("value");
   tags->give_way({"max_ns", "count", "suspect"}, "");
-  for (CostTable* table : {scopes, tree_.view, add("Stalls", TableId::stalls, costs, Kind::ranking)}) {
+  for (CostTable* table :
+       {scopes, tree_.view, turns, pools_.view, add("Stalls", TableId::stalls, costs, Kind::ranking)}) {
     table->give_way({"p999_ns", "mean_ns", "self_ns", "p99_ns"}, "max_ns");
     if (window_.live()) table->hide_by_default({"unfinished"});
     if (!outline_.digest.axis.is_time())
@@ -194,13 +225,14 @@ void TablesPanel::add_tabs(const LiveRecording* live) {
   add("Bookmarks", TableId::bookmarks, {}, Kind::listing);
   add("Losses", TableId::losses, {}, Kind::listing);
   add("Info", TableId::info, {}, Kind::listing);
-  add_tab("This call", {TableId::call, new Inspector(spotlight_, outline_, tags_)});
+  inspector_ = new Inspector(spotlight_, outline_, tags_);
+  add_tab("This call", {TableId::call, inspector_});
 }
 
 const TablesPanel::Tab& TablesPanel::current() const {
-  return bar_->currentIndex() == 0 && as_tree_->isChecked()
-             ? tree_
-             : tabs_.at(static_cast<std::size_t>(bar_->currentIndex()));
+  const Tab& tab = tabs_.at(static_cast<std::size_t>(bar_->currentIndex()));
+  if (tab.id == TableId::scopes && as_tree_->isChecked()) return tree_;
+  return tab.id == TableId::turns && by_pool_->isChecked() ? pools_ : tab;
 }
 
 int TablesPanel::place_of(TableId table) const {
@@ -216,9 +248,10 @@ void TablesPanel::show_needed_tabs() {
   const bool has_events = outline_.has(NameKind::event_type);
   for (const auto& [id, needed] :
        {std::pair{TableId::stalls, recorded},
+        {TableId::turns, recorded},
         {TableId::functions, outline_.sampling != query::Sampling::none},
         {TableId::waits, outline_.sampling != query::Sampling::none},
-        {TableId::event_types, recorded || has_events},
+        {TableId::event_types, has_events},
         {TableId::events, recorded || has_events},
         {TableId::counters, recorded || !outline_.counters.empty()},
         {TableId::calls, has_scopes && outline_.digest.axis.is_time()},
@@ -231,8 +264,23 @@ void TablesPanel::show_needed_tabs() {
   }
 }
 
+void TablesPanel::show_grouped(TableId table) {
+  if (table == TableId::turns || table == TableId::pools) by_pool_->setChecked(table == TableId::pools);
+  const int place = place_of(table == TableId::pools ? TableId::turns : table);
+  if (bar_->isTabVisible(place)) bar_->setCurrentIndex(place);
+}
+
 void TablesPanel::show_tab(TableId table) {
-  if (const int place = place_of(table); bar_->isTabVisible(place)) bar_->setCurrentIndex(place);
+  follows_subject_ = false;
+  show_grouped(table);
+}
+
+void TablesPanel::toggle_grouping() {
+  const bool has_tree = outline_.has(NameKind::scope) || !outline_.has(NameKind::turn);
+  if (bar_->currentIndex() == place_of(TableId::turns) || !has_tree)
+    return show_tab(by_pool_->isChecked() ? TableId::turns : TableId::pools);
+  as_tree_->toggle();
+  show_tab(TableId::scopes);
 }
 
 void TablesPanel::show_tags() {
@@ -242,6 +290,7 @@ void TablesPanel::show_tags() {
 }
 
 void TablesPanel::cycle_tabs(int direction) {
+  follows_subject_ = false;
   int place = bar_->currentIndex();
   do {
     place = (place + direction + bar_->count()) % bar_->count();
@@ -250,7 +299,7 @@ void TablesPanel::cycle_tabs(int direction) {
 }
 
 void TablesPanel::focus_filter() {
-  if (filter_->isHidden()) show_tab(TableId::scopes);
+  if (filter_->isHidden()) show_tab(home_table());
   filter_->setFocus();
   filter_->selectAll();
 }
@@ -260,7 +309,8 @@ void TablesPanel::choose_threads() {
   if (!chosen) return;
   threads_ = *chosen;
   profile_.keep_threads(threads_);
-  if (!knows_threads(current().id)) show_tab(TableId::scopes);
+  if (!knows_threads(current().id))
+    show_tab(home_table() == TableId::scopes ? TableId::scopes : TableId::turns);
   open_current();
 }
 
@@ -276,6 +326,7 @@ void TablesPanel::open_current() {
   const QSignalBlocker quiet(filter_);
   filter_->setText(current().filter);
   filter_->setVisible(current().view != nullptr && current().id != TableId::calls);
+  foot_->setVisible(current().id != TableId::call);
   notices_.clear();
   pages_->setCurrentWidget(current().page);
   watch();
@@ -323,7 +374,7 @@ void TablesPanel::choose_row(int row) {
   if (const auto* call = std::get_if<query::WorstCall>(&target)) spotlight_.open_call(*call);
   if (const auto* time_ns = std::get_if<Nanos>(&target)) spotlight_.show_moment({*time_ns, *time_ns});
   if (const auto* condition = std::get_if<TagCondition>(&target)) tags_.add(*condition);
-  if (const auto* function = std::get_if<FunctionName>(&target)) Q_EMIT function_chosen(function->text);
+  if (const auto* frame = std::get_if<Frame>(&target)) Q_EMIT function_chosen(frame->function);
 }
 
 std::optional<Nanos> TablesPanel::chosen_bookmark() const {
@@ -331,6 +382,13 @@ std::optional<Nanos> TablesPanel::chosen_bookmark() const {
   const RowTarget target = target_at(current().view->currentIndex().row());
   const auto* time_ns = std::get_if<Nanos>(&target);
   return time_ns == nullptr ? std::nullopt : std::optional(*time_ns);
+}
+
+std::optional<Frame> TablesPanel::chosen_function() const {
+  if (!is_of_profile(current().id) || !current().view->selectionModel()->hasSelection()) return std::nullopt;
+  const RowTarget target = target_at(current().view->currentIndex().row());
+  const auto* frame = std::get_if<Frame>(&target);
+  return frame == nullptr ? std::nullopt : std::optional(*frame);
 }
 
 void TablesPanel::highlight_choice() {
@@ -384,6 +442,7 @@ void TablesPanel::show_footer() {
   extent_->setVisible(is_of_profile(id));
   as_tree_->setVisible(subjects_in(current().id) == query::Subject::Kind::scope &&
                        outline_.has(NameKind::scope));
+  by_pool_->setVisible((id == TableId::turns || id == TableId::pools) && outline_.has(NameKind::turn));
   threads_link_->setVisible(knows_threads(current().id) &&
                             (pages_->currentWidget() != empty_ || threads_.any()));
   threads_link_->setText((threads_.tid   ? QString("Thread %1").arg(*threads_.tid)
@@ -402,7 +461,7 @@ void TablesPanel::show_footer() {
 
 Table TablesPanel::current_table() const {
   if (current().view != nullptr) return current().view->rows().visible_table();
-  if (current().id == TableId::call) return spotlight_.inspection().value_or(query::Inspection()).parts;
+  if (current().id == TableId::call) return inspector_->current_table();
   Table lines({{"output"}});
   for (const QString& line : static_cast<QPlainTextEdit*>(current().page)->toPlainText().split('\n'))
     lines.add({line.toStdString()});

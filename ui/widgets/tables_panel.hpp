@@ -15,6 +15,8 @@
 
 namespace cs::ui {
 
+class Inspector;
+
 class TablesPanel : public QFrame {
   Q_OBJECT
  public:
@@ -28,7 +30,8 @@ class TablesPanel : public QFrame {
   // The tab of tags is hidden in a session that has none, until this asks for it.
   void show_tags();
   void focus_filter();
-  void toggle_tree() { as_tree_->toggle(); }
+  // Switches between the scopes and the call tree, or between the turns of threads and of pools.
+  void toggle_grouping();
   // Asks which thread or process the tables are to be for.
   void choose_threads();
 
@@ -37,6 +40,7 @@ class TablesPanel : public QFrame {
   [[nodiscard]] Table current_table() const;
   [[nodiscard]] QString filter() const { return filter_->text(); }
   [[nodiscard]] std::optional<Nanos> chosen_bookmark() const;
+  [[nodiscard]] std::optional<Frame> chosen_function() const;
 
  Q_SIGNALS:
   void function_chosen(const std::string& function);
@@ -61,6 +65,10 @@ class TablesPanel : public QFrame {
   [[nodiscard]] RowTarget target_at(int row) const;
 
   void show_needed_tabs();
+  [[nodiscard]] TableId home_table() const;
+  void follow_subject();
+  void follow_inspection();
+  void show_grouped(TableId table);
   void open_current();
   void watch();
   void apply_filter(const QString& text);
@@ -80,21 +88,26 @@ class TablesPanel : public QFrame {
   ProfileChoice& profile_;
 
   std::vector<Tab> tabs_;
-  Tab tree_;  // takes the place of the scopes
+  Tab tree_;   // takes the place of the scopes
+  Tab pools_;  // takes the place of the turns
+  Inspector* inspector_ = nullptr;
   query::ThreadFilter threads_;
   query::Notices notices_;
   bool tags_wanted_ = false;
+  bool follows_subject_ = true;  // until the user has chosen a table
 
   QTabBar* bar_;
   QLineEdit* filter_;
   QStackedWidget* pages_;
   EmptyState* empty_;
   QToolButton* as_tree_;
+  QToolButton* by_pool_;
   QToolButton* threads_link_;
   QToolButton* extent_;
   Label* footnote_;
   Label* range_;
   QToolButton* clear_range_;
+  QWidget* foot_ = new QWidget;
 };
 
 }  // namespace cs::ui

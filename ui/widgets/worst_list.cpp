@@ -24,6 +24,19 @@ const char* words_before_scope(query::Cause cause) {
   return "in ";
 }
 
+// What a wait was for and who is to blame, or else the function that holds the excess. Empty if neither is
+// known.
+std::string culprit_in_short(const query::Explanation& call, const query::Outline& outline) {
+  const query::Culprit& culprit = call.culprit;
+  const Frame* function = culprit.activity.function();
+  const std::optional<Awaited>& awaited = culprit.activity.awaited;
+  if (!awaited) return function == nullptr ? "" : words_before_scope(call.cause) + function->function;
+  const std::string place = function == nullptr ? "" : " in " + function->function;
+  if (culprit.holders.empty()) return awaited->word() + place;
+  const std::string& holder = outline.thread(culprit.holders.front().thread).name;
+  return awaited->word() + (awaited->kind == WaitKind::join ? " of " : " held by ") + holder + "," + place;
+}
+
 class WorstDelegate : public QStyledItemDelegate {
  public:
   WorstDelegate(const TableModel& rows, const DistributionFeed& feed, const TimeWindow& window,
@@ -89,10 +102,11 @@ class WorstDelegate : public QStyledItemDelegate {
   }
 
  private:
-  // The scope matters more than the amount, which the bar shows too.
+  // The place matters more than the amount, which the bar shows too.
   [[nodiscard]] QString cause_to_fit(const query::Explanation& call, const QFont& font, int width) const {
-    if (!call.where || text_width(font, shown(call.brief)) <= width) return shown(call.brief);
-    return words_before_scope(call.cause) + shown(outline_.name(*call.where).text);
+    if (text_width(font, shown(call.brief)) <= width) return shown(call.brief);
+    if (const std::string culprit = culprit_in_short(call, outline_); !culprit.empty()) return shown(culprit);
+    return shown(call.where ? words_before_scope(call.cause) + outline_.name(*call.where).text : call.brief);
   }
 
   [[nodiscard]] QString describe(int row, double size) const {

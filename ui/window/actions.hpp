@@ -81,7 +81,7 @@ class Actions {
   QAction* heat_map = add_on_dashboard("heat_map", "&Heat map", "H", After::line);
   QAction* percentiles = add_on_dashboard("percentiles", "&Percentiles or histogram", "P");
   QAction* clock_cycles = add_on_dashboard("clock_cycles", "Clock c&ycles or time");
-  QAction* call_tree = add_on_dashboard("call_tree", "Call t&ree or list", "T");
+  QAction* call_tree = add_on_dashboard("call_tree", "Call t&ree, or turns by pool", "T");
   QAction* tags = add_on_dashboard("show_tags", "T&ags", "Shift+T", After::line);
   QAction* split_by_tag = add_on_dashboard("split_by_tag", "&Split by the next tag", "G");
   QAction* next_table = add_on_dashboard("next_table", "Next &table", "Ctrl+PgDown; Ctrl+Tab", After::line);

@@ -6,6 +6,7 @@
 #include "plots/timeline_plot.hpp"
 #include "store/edits.hpp"
 #include "widgets/distribution_panel.hpp"
+#include "widgets/function_menu.hpp"
 #include "widgets/sidebar.hpp"
 #include "widgets/tables_panel.hpp"
 
@@ -48,7 +49,7 @@ void connect_views(DashboardPage& page, const Actions& actions) {
   on(actions.heat_map, page, [&page](bool heat) { page.session().lanes.show_heat_map(heat); });
   on(actions.percentiles, page, [&page] { page.distribution().toggle_percentiles(); });
   on(actions.clock_cycles, page, [&page] { page.distribution().toggle_clock_cycles(); });
-  on(actions.call_tree, page, [&page] { page.tables().toggle_tree(); });
+  on(actions.call_tree, page, [&page] { page.tables().toggle_grouping(); });
   on(actions.tags, page, [&page] { page.tables().show_tags(); });
   on(actions.split_by_tag, page, [&page] { page.distribution().split_by_next_key(); });
   on(actions.clear_tag_filter, page, [&page] { page.session().tags.clear_filter(); });
@@ -146,8 +147,9 @@ void connect_exports(DashboardPage& page, const Actions& actions, Exporter& expo
     if (!page.isVisible()) return;
     if (!is_listing(tables.current_id())) return exporter.save_table(stem(name), tables.current_table());
     query::Question question{session.window.figures()};
-    if (tables.current_id() == TableId::calls && session.subjects.timed_subject())
-      question.name = session.subjects.timed_subject()->name;
+    if (const std::optional<query::Subject> scope = session.subjects.scope();
+        scope && tables.current_id() == TableId::calls)
+      question.name = scope->name;
     if (is_filtered_by_tag(tables.current_id())) question.tags = session.tags.filter();
     exporter.save_listing(stem(name), session.path(), name, question, tables.filter().toStdString());
   });
@@ -221,7 +223,14 @@ void connect_commands(DashboardPage& page, const CommandContext& context) {
   connect_changes(page, context);
   connect_exports(page, actions, context.exporter);
   QObject::connect(&page, &DashboardPage::menu_wanted, &page, [&page, &actions](Part part, QPoint position) {
-    QMenu::exec(context_actions(actions, part), position, nullptr, &page);
+    QMenu menu(&page);
+    if (const std::optional<Frame> frame =
+            part == Part::tables ? page.tables().chosen_function() : std::nullopt) {
+      add_function_actions(menu, *frame);
+      menu.addSeparator();
+    }
+    menu.addActions(context_actions(actions, part));
+    menu.exec(position);
   });
 }
 

@@ -24,15 +24,17 @@ std::optional<Part> part_named(const std::string& name) {
 }
 
 query::Subject subject_named(const query::Outline& outline, const std::string& name) {
-  for (const query::Subject::Kind kind : {query::Subject::Kind::scope, query::Subject::Kind::event_type,
-                                          query::Subject::Kind::stall, query::Subject::Kind::counter}) {
+  using Kind = query::Subject::Kind;
+  for (const Kind kind :
+       {Kind::scope, Kind::event_type, Kind::turn, Kind::pool, Kind::stall, Kind::counter}) {
     if (const std::optional<query::Subject> subject = outline.find(kind, to_valid_utf8(name)))
       return *subject;
   }
   std::vector<std::string> others;
   for (const Name& other : outline.definitions->names) others.push_back(other.text);
   for (const Counter& other : outline.counters) others.push_back(other.name);
-  throw Error("the session has no scope, event type or counter named '{}'.{}", name, suggest(name, others));
+  throw Error("the session has no scope, turn, event type or counter named '{}'.{}", name,
+              suggest(name, others));
 }
 
 void wait_for_answers(OpenSession& session) {
@@ -70,12 +72,8 @@ QPixmap picture_of_session(const std::filesystem::path& path, const PictureReque
   top_bar->show_session(&session.outline().digest);
   if (part) page->show_only(*part);
   if (request.name) session.subjects.choose(subject_named(session.outline(), *request.name));
-  if (const std::optional<query::Subject>& subject = session.subjects.subject();
-      subject && subject->kind != query::Subject::Kind::scope) {
-    page->tables().show_tab(subject->kind == query::Subject::Kind::counter ? TableId::counters
-                            : subject->kind == query::Subject::Kind::stall ? TableId::stalls
-                                                                           : TableId::event_types);
-  }
+  if (const std::optional<query::Subject>& subject = session.subjects.subject())
+    page->tables().show_tab(table_of(subject->kind));
   frame.setAttribute(Qt::WA_DontShowOnScreen);
   // A picture that is too small for the layout is a larger one, scaled down.
   const QSize least = part ? QSize(520, 320) : QSize(1200, 680);
