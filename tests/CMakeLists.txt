@@ -22,7 +22,9 @@ foreach(source ${programs})
   set_target_properties(known_${name} PROPERTIES C_STANDARD 99 CXX_STANDARD 17)
   add_dependencies(test_programs known_${name})
 endforeach()
-target_compile_options(known_planted PRIVATE -O2 -g -fomit-frame-pointer)
+foreach(target known_planted known_watched)
+  target_compile_options(${target} PRIVATE -O2 -g -fomit-frame-pointer)
+endforeach()
 
 # The tests' own code does no heavy work, and compiles twice as fast without optimisation.
 function(cyclescope_test_target target)

@@ -154,7 +154,7 @@ int watch(record::Recording& recording, Signals& signals) {
       continue;
     }
     if (told_failure) return own_failure;
-    print_summary(recording.path(), std::cerr);
+    print_summary(recording.path(), std::cerr, recording.options().sample_hz.has_value());
     const bool as_asked = recording.options().records_command() ? status.stopped && !signals.received()
                                                                 : status.stopped || signals.received();
     return as_asked ? 0 : status.exit_status.value_or(0);

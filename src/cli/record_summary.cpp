@@ -5,8 +5,10 @@
 #include "base/units.hpp"
 #include "export/table_formats.hpp"
 #include "query/digest.hpp"
+#include "query/stack_walk.hpp"
 #include "query/subject.hpp"
 #include "query/turns.hpp"
+#include "store/schema.hpp"
 
 #include <sstream>
 
@@ -56,6 +58,15 @@ void print_turns(store::Session& session, const query::Subject& leader, std::ost
     out << "Note: " << escape_controls(caveat) << '\n';
 }
 
+// Missing samples have the same reason as missing causes, so they get a line only if they were asked for.
+void print_what_stacks_lack(store::Session& session, bool wanted_samples, std::ostream& out) {
+  for (const auto& [key, why] :
+       {std::pair{store::info_key::no_waits, query::why_no_waits(session)},
+        {store::info_key::no_stack_samples, wanted_samples ? query::why_no_samples(session) : ""}}) {
+    if (!why.empty() && !is_missing(session.info(key))) out << "Note: " << escape_controls(why) << '\n';
+  }
+}
+
 void print_counters(store::Session& session, std::ostream& out) {
   Table counters = query::answer(session, "counters");
   // Counters that are missing for the same reason share a line.
@@ -79,7 +90,7 @@ void print_counters(store::Session& session, std::ostream& out) {
 
 }  // namespace
 
-void print_summary(const std::filesystem::path& path, std::ostream& out) {
+void print_summary(const std::filesystem::path& path, std::ostream& out, bool wanted_samples) {
   std::ostringstream text;
   store::Session session(path);
   const store::Session::Snapshot snapshot(session);
@@ -91,6 +102,7 @@ void print_summary(const std::filesystem::path& path, std::ostream& out) {
   } else {
     print_scopes(session, text);
   }
+  print_what_stacks_lack(session, wanted_samples, text);
   print_counters(session, text);
   if (!digest.losses.empty())
     exporting::write_table(query::answer(session, "losses"), exporting::Format::text, text << '\n');

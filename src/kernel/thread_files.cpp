@@ -52,7 +52,8 @@ std::optional<SchedulerCounts> ThreadFiles::scheduler_counts() {
   const std::string_view line = read(schedstat_, "schedstat");
   const std::uint64_t slices = number_at(line, 2).value_or(0);
   if (slices == 0) return std::nullopt;
-  return SchedulerCounts{static_cast<Nanos>(number_at(line, 1).value_or(0)), slices};
+  return SchedulerCounts{static_cast<Nanos>(number_at(line, 0).value_or(0)),
+                         static_cast<Nanos>(number_at(line, 1).value_or(0)), slices};
 }
 
 std::optional<std::uint64_t> ThreadFiles::reads_and_writes() {

@@ -31,8 +31,11 @@ enum class NotBlocked : std::uint8_t {
 std::variant<BlockedAt, NotBlocked> parse_blocked_at(std::string_view line);
 
 struct SchedulerCounts {
+  Nanos ran_ns = 0;          // up to its latest switch or tick
   Nanos queued_ns = 0;       // in all, ready to run but without a CPU
   std::uint64_t slices = 0;  // times that it was given a CPU
+
+  bool operator==(const SchedulerCounts&) const = default;
 };
 
 // Each file is opened when it is first needed, and then kept.

@@ -35,18 +35,19 @@ bool Collector::is_busy() const {
 }
 
 void Collector::wait(std::span<const int> fds, Nanos most_ns) {
-  std::vector<pollfd> all;
-  all.reserve(sources_.list.size() + fds.size());
-  for (const auto& source : sources_.list) all.push_back({source->wake_fd(), POLLIN, 0});
+  std::vector<pollfd> all(sources_.list.size());
   for (const int fd : fds) all.push_back({fd, POLLIN, 0});
   // A program that has a probe mostly starts it early.
   const bool hurries = is_busy() || totals_.elapsed_ns < 200 * millisecond;
   const Nanos until_ns =
       now_ns() + std::clamp<Nanos>(most_ns, 0, hurries ? busy_read_every_ns : batch_every_ns);
   while (true) {
+    // A glance may change what a source waits on.
+    for (std::size_t index = 0; index < sources_.list.size(); ++index)
+      all[index] = {sources_.list[index]->wake_fd(), POLLIN, 0};
     const Nanos glance_ns = failure_ ? end_of_time : next_glance_ns();
     // A read takes the place of the last glance, so that the thread does not wake twice in a row.
-    const bool is_last = glance_ns + millisecond > until_ns;
+    const bool is_last = glance_ns > until_ns - millisecond;
     const timespec timeout{0, std::max<Nanos>(std::min(glance_ns, until_ns) - now_ns(), 0)};
     if (ppoll(all.data(), all.size(), &timeout, nullptr) != 0 || is_last) break;
     glance();

@@ -37,36 +37,38 @@ void PolledWaitSource::find_threads(Nanos now_ns) {
       now_ns + (is_quiet ? second : std::clamp(500 * (context_.now_ns() - now_ns), 5 * millisecond, second));
 }
 
-bool PolledWaitSource::poll(WatchedThread& thread, Polled& polled, Nanos now_ns) {
-  const auto count_slices = [&thread] {
-    const std::optional<kernel::SchedulerCounts> counts = thread.files.scheduler_counts();
-    return counts ? std::optional(counts->slices) : std::nullopt;
-  };
-  const auto is_still_there = [&](const OpenWait& wait, std::optional<std::uint64_t> slices) {
-    return slices ? slices == polled.slices
-                  : thread.files.blocked_at() == kernel::ThreadFiles::Found(wait.at);
-  };
-  // What has changed is taken to have done so halfway between two polls, or near each if they are far apart.
-  const Nanos before_ns = std::exchange(polled.polled_ns, now_ns);
+// What has changed is taken to have done so halfway between two polls, or near each if they are far apart.
+void PolledWaitSource::note_move(WatchedThread& thread, Polled& polled, Nanos before_ns, Nanos now_ns) {
   const Nanos margin_ns = std::min(now_ns - before_ns, glance_every_ns) / 2;
-  const std::optional<std::uint64_t> slices = count_slices();
-  const bool is_shut = !thread.wait && thread.has_had_its_look && !thread.is_active();
-  if (thread.wait ? is_still_there(*thread.wait, slices) : is_shut && slices && slices == polled.slices)
-    return true;
-
   if (thread.wait)
     watcher_.set_state(thread, WatchedThread::State::running,
                        std::max(before_ns + margin_ns, thread.wait->looked_ns));
   watcher_.set_state(thread, WatchedThread::State::unknown, now_ns - margin_ns);
-  polled.slices = slices;
   polled.moved_ns = latest_move_ns_ = now_ns;
   if (now_ns - polled.named_ns >= std::min(now_ns / 4, second)) {
     polled.named_ns = now_ns;
     context_.threads.rename({thread.pid(), thread.tid()}, kernel::thread_name(thread.pid(), thread.tid()));
   }
   thread.process().doubt_mappings(now_ns);
+}
+
+// The scheduler's counts are cheap to read, and change whenever a thread blocks or resumes. So a look can
+// wait until they have stood still for one poll, and the wait's start is still known.
+bool PolledWaitSource::poll(WatchedThread& thread, Polled& polled, Nanos now_ns) {
+  const auto has_moved = [&](const std::optional<kernel::SchedulerCounts>& counts) {
+    return counts ? counts != polled.counts
+                  : !thread.wait || thread.files.blocked_at() != kernel::ThreadFiles::Found(thread.wait->at);
+  };
+  const Nanos before_ns = std::exchange(polled.polled_ns, now_ns);
+  const std::optional<kernel::SchedulerCounts> counts = thread.files.scheduler_counts();
+  if (has_moved(counts)) {
+    note_move(thread, polled, before_ns, now_ns);
+    polled.counts = counts;
+    if (counts && !watcher_.has_time_for(Watcher::Need::if_there_is_time)) return true;
+  }
+  if (!thread.wants_a_look()) return true;
   if (!watcher_.look(thread)) return false;
-  if (thread.wait && !is_still_there(*thread.wait, count_slices()))
+  if (thread.wait && has_moved(thread.files.scheduler_counts()))
     watcher_.set_state(thread, WatchedThread::State::unknown, now_ns);
   return true;
 }
@@ -88,7 +90,7 @@ void PolledWaitSource::poll_some(Nanos now_ns) {
   }
   std::size_t sleepers = now_ns - latest_move_ns_ > lately_ns ? 8 : 2;
   auto next = polled_.lower_bound(next_in_turn_);
-  for (std::size_t left = polled_.size(); left > 0 && watcher_.has_time_for(Watcher::Need::if_there_is_time);
+  for (std::size_t left = polled_.size(); left > 0 && watcher_.has_time_for(Watcher::Need::pressing);
        --left, ++next) {
     if (next == polled_.end()) next = polled_.begin();
     auto& [tid, polled] = *next;

@@ -25,19 +25,20 @@ class PolledWaitSource final : public Source {
     Nanos polled_ns = 0;
     Nanos moved_ns = 0;  // when it was last found to have run
     Nanos named_ns = 0;
-    std::optional<std::uint64_t> slices;
+    std::optional<kernel::SchedulerCounts> counts;
   };
   void find_threads(Nanos now_ns);
   void add_thread(pid_t pid, pid_t tid, Nanos now_ns);
   // Returns false if the thread has gone.
   bool poll(WatchedThread& thread, Polled& polled, Nanos now_ns);
+  void note_move(WatchedThread& thread, Polled& polled, Nanos before_ns, Nanos now_ns);
   void poll_some(Nanos now_ns);
 
   SourceContext& context_;
   Watcher watcher_;
   std::map<pid_t, Polled> polled_;
-  std::set<pid_t>
-      stalled_;  // those in a wait that is not idle, and those that were polled at the last glance
+  // Those in a wait that is not idle, and those that were polled at the last glance.
+  std::set<pid_t> stalled_;
   pid_t next_in_turn_ = 0;
   Nanos next_glance_ns_ = 0;
   Nanos next_search_ns_ = 0;
