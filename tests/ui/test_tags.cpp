@@ -203,7 +203,7 @@ class TestTags : public QObject {
   void the_histogram_and_the_percentiles_split_by_a_key() {
     const Driver user;
     make_tenants(user);
-    for (int key = 0; key < 3; ++key) user.press(Qt::Key_G);
+    user.press(Qt::Key_G);  // The suspect's key comes first, though it is the last by name.
     user.settle();
     QCOMPARE(chip_texts(user, "legend"), (QStringList{"<b>R&&D</b>", "scanner", "search"}));
     auto* histogram = user.find<HistogramPlot>("histogram");
@@ -225,9 +225,32 @@ class TestTags : public QObject {
     CHECK_BETWEEN(curves->graph(2)->data()->at(0)->value, 40e3, 41.5e3);
     click_chip(user, "legend", "scanner");
     QCOMPARE(curves->graphCount(), 1);
-    user.press(Qt::Key_G);
+    for (int key = 0; key < 3; ++key) user.press(Qt::Key_G);
     user.settle();
     QVERIFY(!user.find("legend")->isVisible());
+  }
+
+  void a_suspect_range_shows_in_a_small_window_and_its_chip_filters_by_the_range() {
+    const Driver user;
+    Script script;
+    for (std::int64_t index = 0; index < 3200; ++index) {
+      const std::int64_t size = index * 7919 % 3200;
+      script.call("work", 1000 + size * size);
+      script.builder.add_tags(script.builder.track(script.thread), {{"size", size}});
+    }
+    script.save(user.box.path());
+    user.open(user.box.path());
+    user.window->resize(1366, 768);
+    user.settle();
+    const QImage list = user.find("worst_list")->grab().toImage();
+    QVERIFY(has_pixel(list, list.rect().adjusted(list.width() * 3 / 4, 0, 0, 0), [](const QColor& pixel) {
+      return std::abs(pixel.hue() - colours().alarm.hue()) < 5 && pixel.saturation() > 100;
+    }));
+    user.click_row("worst_list", 0);
+    user.settle();
+    QVERIFY(chip_texts(user, "call_tags").contains("size=3199"));
+    click_chip(user, "call_tags", "size=3000..3199");
+    QCOMPARE(calls_in_histogram(user), 200);
   }
 
   void many_numbers_split_into_six_ranges_that_hold_every_call() {

@@ -49,7 +49,8 @@ void DistributionFeed::refresh(Worker::Earlier earlier) {
 
 void DistributionFeed::refresh_tail(const query::Subject& subject, Worker::Earlier earlier) {
   // Explaining the tail decodes many calls, so a live session does it less often than its other figures.
-  constexpr int live_tail_ms = 6000;
+  // A young session's tail changes quickly, and has few calls to decode.
+  const Nanos live_tail_ms = std::min(window_.whole().to / 4, 6 * second) / millisecond;
   if (earlier == Worker::Earlier::let_finish && window_.live() && tail_.examined > 0 &&
       since_tail_.elapsed() < live_tail_ms)
     return;

@@ -47,6 +47,7 @@ DistributionPanel::DistributionPanel(DistributionFeed& feed, TagChoice& tags, Sp
   split_->setMenu(new QMenu(split_));
   split_->setPopupMode(QToolButton::InstantPopup);
   caveat_->setObjectName("distribution_note");
+  caveat_->setWordWrap(true);
   as_percentiles_->setObjectName("as_percentiles");
   in_cycles_->setObjectName("in_cycles");
   worst_title_->setObjectName("worst_title");
@@ -113,7 +114,12 @@ void DistributionPanel::offer_keys() {
 }
 
 void DistributionPanel::split_by_next_key() {
-  const std::span<const std::string> keys = tag_keys();
+  std::vector<std::string> keys(tag_keys().begin(), tag_keys().end());
+  const std::vector<query::Explanation>& calls = feed_.distribution().calls;
+  const auto blamed = std::ranges::find_if(calls, [](const auto& call) { return call.suspect.has_value(); });
+  std::ranges::stable_partition(keys, [&](const std::string& key) {
+    return blamed != calls.end() && key == blamed->suspect->condition.key();
+  });
   const auto now = std::find(keys.begin(), keys.end(), tags_.split_key());
   const auto next = now == keys.end() ? keys.begin() : now + 1;
   tags_.split_by(next == keys.end() ? std::nullopt : std::optional(*next));

@@ -111,12 +111,15 @@ void Inspector::show_tags() {
   if (!spotlight_.inspection()) return;
   const query::Explanation& explained = spotlight_.inspection()->explanation;
   std::vector<ChipRow::Chip> chips;
+  const auto add = [&](const TagCondition& condition, bool is_suspect) {
+    chips.push_back({shown(condition.text()), condition, tags_.has(condition), is_suspect});
+  };
+  // A suspect that is a range has a chip beside that of the call's own value.
+  if (explained.suspect) add(explained.suspect->condition, true);
   for (const Tag& tag : explained.tags) {
     const TagCondition condition(tag.key, tag.value);
-    chips.push_back({shown(condition.text()), condition, tags_.has(condition),
-                     explained.suspect && explained.suspect->condition.key() == tag.key});
+    if (!explained.suspect || explained.suspect->condition != condition) add(condition, false);
   }
-  std::ranges::stable_partition(chips, &ChipRow::Chip::is_suspect);
   chips_->show_chips(std::move(chips));
 }
 

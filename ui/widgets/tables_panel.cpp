@@ -124,6 +124,7 @@ void TablesPanel::lay_out() {
   by_pool_->setToolTip("Take threads together whose names differ only in the digits at their end (T)");
   threads_link_->setObjectName("threads");
   footnote_->setObjectName("table_note");
+  footnote_->setWordWrap(true);
   range_->setObjectName("range");
   range_->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
   clear_range_->setAccessibleName("Clear the selected range");

@@ -85,16 +85,13 @@ class WorstDelegate : public QStyledItemDelegate {
       call != nullptr ? paint_breakdown(*painter, bar, *call) : painter->fillRect(bar, colours().accent);
     const bool has_cause = call != nullptr && !call->brief.empty();
     if (call != nullptr && call->suspect) {
-      // The cause comes first, so the suspect is named only where both fit.
-      const QString suspect = shown(call->suspect->condition.text());
-      const int width = text_width(small_font(), suspect) + 10;
-      if (width + text_width(option.font, cause_to_fit(*call, option.font, room.width() - width)) <=
-          room.width()) {
-        painter->setFont(small_font());
-        write(room, Qt::AlignRight, colours().alarm, suspect);
-        painter->setFont(option.font);
-        room.setRight(room.right() - width);
-      }
+      const QString suspect =
+          QFontMetrics(small_font())
+              .elidedText(shown(call->suspect->condition.text()), Qt::ElideMiddle, room.width() / 2);
+      painter->setFont(small_font());
+      write(room, Qt::AlignRight, colours().alarm, suspect);
+      painter->setFont(option.font);
+      room.setRight(room.right() - text_width(small_font(), suspect) - 10);
     }
     write(room, Qt::AlignLeft, has_cause ? colours().text : colours().muted,
           has_cause ? cause_to_fit(*call, option.font, room.width()) : describe(row, size));
