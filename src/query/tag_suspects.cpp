@@ -115,8 +115,8 @@ std::optional<Suspect> Suspects::of(Session& session, const WorstCall& call, con
   const auto found = analysis.scopes.find(call.name);
   if (found == analysis.scopes.end() || call.outlier.duration_ns <= found->second.p99_ns) return std::nullopt;
   const ScopeTags& scope = found->second;
-  if (call.outlier.duration_ns - preempted_ns < std::midpoint(scope.p50_ns, scope.p99_ns))
-    return std::nullopt;
+  const Nanos own_ns = call.outlier.duration_ns - preempted_ns;
+  if (own_ns < preempted_ns / 4 || own_ns < std::midpoint(scope.p50_ns, scope.p99_ns)) return std::nullopt;
   std::optional<Suspect> strongest;
   for (const TagGroup& group : scope.groups) {
     if (!group.is_suspect) continue;

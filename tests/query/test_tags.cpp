@@ -324,8 +324,8 @@ class TestTags : public QObject {
     });
     const Session::Snapshot snapshot(*tagged.session);
     const WorstCall call{NameId{0}, {9 * millisecond}};
-    QVERIFY(Suspects().of(*tagged.session, call, {{"k", 7}}, 8 * millisecond));
-    QVERIFY(!Suspects().of(*tagged.session, call, {{"k", 7}}, 9 * millisecond - 2000));
+    QVERIFY(Suspects().of(*tagged.session, call, {{"k", 7}}, 5 * millisecond));
+    QVERIFY(!Suspects().of(*tagged.session, call, {{"k", 7}}, 8 * millisecond));
   }
 
   void the_calls_that_lack_a_key_have_a_row_with_their_own_figures() {

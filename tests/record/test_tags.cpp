@@ -99,8 +99,9 @@ class TestTags : public QObject {
     QCOMPARE(columns_of(suspects, "name tag value"), "work|size|13");
     CHECK_BETWEEN(suspects[0]["share"].toDouble(), 0.04, 0.06);
     QVERIFY(suspects[0]["p50_ns"].toInteger() > 295'000);
-    CHECK_CONTAINS(box.report("worst", {"--tag", "size=13"}).texts("explanation").join('\n'),
-                   "; size=13 is 5% of calls and ");
+    CHECK_CONTAINS(
+        box.report("worst", {"--tag", "size=13", "--limit", "1000"}).texts("explanation").join('\n'),
+        "; size=13 is 5% of calls and ");
     QVERIFY(!box.report("worst", {"--tag", "size=12"}).value(0)["explanation"].toString().contains("tail"));
   }
 
