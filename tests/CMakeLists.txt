@@ -106,6 +106,7 @@ endif()
 add_subdirectory(faults)
 add_subdirectory(fuzz)
 add_subdirectory(releases)
+add_subdirectory(symbols)
 # A sanitizer adds instructions and time of its own.
 if(NOT CYCLESCOPE_SANITIZED)
   add_subdirectory(pmu)
