@@ -60,3 +60,13 @@ function(cyclescope_generated name)
   add_custom_target(${name} DEPENDS ${ARGN})
   add_dependencies(generated_code ${name})
 endfunction()
+
+# The names of the system calls come from the kernel's headers, since each processor numbers them its own way.
+function(cyclescope_list_system_calls compiler output)
+  execute_process(COMMAND ${compiler} -dM -E -include sys/syscall.h -x c /dev/null
+    OUTPUT_VARIABLE macros COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL "#define __NR_[a-z0-9_]+" system_calls "${macros}")
+  list(TRANSFORM system_calls REPLACE "#define __NR_(.*)" "{__NR_\\1, \"\\1\"},")
+  list(JOIN system_calls "\n" system_calls)
+  file(CONFIGURE OUTPUT ${output} CONTENT "@system_calls@\n" @ONLY)
+endfunction()

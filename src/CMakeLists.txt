@@ -42,13 +42,7 @@ target_include_directories(cs_formula PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/genera
 
 cyclescope_library(store USES cs_model PRIVATELY cyclescope::probe SQLite::SQLite3 PkgConfig::zstd ZLIB::ZLIB)
 
-# The names of the system calls come from the kernel's headers, since each processor numbers them its own way.
-execute_process(COMMAND ${CMAKE_C_COMPILER} -dM -E -include sys/syscall.h -x c /dev/null
-  OUTPUT_VARIABLE macros COMMAND_ERROR_IS_FATAL ANY)
-string(REGEX MATCHALL "#define __NR_[a-z0-9_]+" system_calls "${macros}")
-list(TRANSFORM system_calls REPLACE "#define __NR_(.*)" "{__NR_\\1, \"\\1\"},")
-list(JOIN system_calls "\n" system_calls)
-file(CONFIGURE OUTPUT generated/system_calls.inc CONTENT "@system_calls@\n" @ONLY)
+cyclescope_list_system_calls(${CMAKE_C_COMPILER} generated/system_calls.inc)
 cyclescope_library(kernel USES cs_base cyclescope::probe)
 target_include_directories(cs_kernel PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 

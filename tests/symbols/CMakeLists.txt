@@ -34,3 +34,20 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
   add_test(NAME symbols_stacks COMMAND stack_checks ${shapes})
   set_tests_properties(symbols_stacks PROPERTIES TIMEOUT 600)
 endif()
+
+# tests/pmu sets this if the emulated machine is installed, and its tests say so if it is not.
+if(arm64_shared_objects)
+  set(shapes)
+  set(guest ${CYCLESCOPE_ARM64_CXX} ${CMAKE_CURRENT_BINARY_DIR}/arm64)
+  add_shapes(${guest} optimised -O2)
+  add_shapes(${guest} static -O2 -fomit-frame-pointer -static)
+  add_shapes(${guest} signed -O2 -mbranch-protection=standard)
+  arm64_objects(objects FOLDERS symbols SOURCES ${PROJECT_SOURCE_DIR}/src/model/stacks.cpp
+    ${CMAKE_CURRENT_SOURCE_DIR}/subject.cpp ${CMAKE_CURRENT_SOURCE_DIR}/stack_checks.cpp)
+  add_custom_target(stack_checks_arm64 DEPENDS ${objects} ${shapes})
+  add_dependencies(stack_checks_arm64 pmu_checks_arm64)
+  add_dependencies(tests stack_checks_arm64)
+  add_test(NAME symbols_stacks_emulated
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-in-guest ${objects} ${arm64_shared_objects} -- ${shapes})
+  set_tests_properties(symbols_stacks_emulated PROPERTIES TIMEOUT 900 RESOURCE_LOCK guest ENVIRONMENT GUEST_TIMEOUT=500)
+endif()

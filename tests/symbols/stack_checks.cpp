@@ -66,7 +66,7 @@ void check_blocked(symbols::Symbolizer& symbolizer, const std::string& program, 
 }
 
 // libdw goes on by the frame pointer where it has no rules, so it may add frames to a stack that we cut short.
-bool agrees_with_libdw(Subject& subject, Sample& sample, const symbols::RawStack& stack) {
+bool agrees_with_libdw(Subject& subject, PerfSample& sample, const symbols::RawStack& stack) {
   const std::vector<std::uint64_t> ours = subject.addresses(stack);
   std::vector<std::uint64_t> theirs = subject.addresses_by_libdw(sample);
   if (stack.end != End::root && theirs.size() > ours.size()) theirs.resize(ours.size());
@@ -83,8 +83,8 @@ void check_sampled(symbols::Symbolizer& symbolizer, const std::string& program, 
   std::size_t ended_early = 0;
   std::string example;
   // The first samples may come before the program has the shape.
-  std::vector<Sample> samples = subject.samples(50);
-  for (Sample& sample : std::span(samples).subspan(10)) {
+  std::vector<PerfSample> samples = subject.samples(50);
+  for (PerfSample& sample : std::span(samples).subspan(10)) {
     const symbols::RawStack raw = subject.unwind(sample);
     const StackRef stack = symbolizer.name(raw);
     if (!is_true_to(shape, *stack)) ++wrong;
@@ -105,7 +105,7 @@ void check_sampled_program(const std::vector<std::string>& command) {
   std::size_t whole = 0;
   std::size_t unlike_libdw = 0;
   std::size_t frames = 0;
-  for (Sample& sample : subject.samples(1000)) {
+  for (PerfSample& sample : subject.samples(1000)) {
     const symbols::RawStack stack = subject.unwind(sample);
     if (stack.end == End::root) ++whole;
     if (!agrees_with_libdw(subject, sample, stack)) ++unlike_libdw;

@@ -57,7 +57,7 @@ std::vector<std::uint64_t> frames_of(Dwfl* session, pid_t tid) {
 
 }  // namespace
 
-bool Sample::read(std::uint64_t address, std::span<std::byte> into) {
+bool PerfSample::read(std::uint64_t address, std::span<std::byte> into) {
   const std::uint64_t offset = address - registers.sp();
   if (offset > stack.size() || into.size() > stack.size() - offset) return false;
   std::memcpy(into.data(), stack.data() + offset, into.size());
@@ -116,11 +116,11 @@ symbols::RawStack Subject::blocked_stack() {
   throw std::runtime_error("the thread does not block");
 }
 
-std::vector<Sample> Subject::samples(std::size_t count) const {
+std::vector<PerfSample> Subject::samples(std::size_t count) const {
   const std::uint64_t mask = symbols::Registers::perf_mask();
   kernel::StackEvent event(tid_, mask);
   event.start(211 * microsecond);
-  std::vector<Sample> samples;
+  std::vector<PerfSample> samples;
   for (int waits = 0; samples.size() < count; ++waits, usleep(wait_us)) {
     if (waits == max_waits) throw std::runtime_error("the thread gives too few samples");
     std::vector<kernel::PerfRecord> records;
@@ -145,10 +145,10 @@ std::vector<std::uint64_t> Subject::addresses(const symbols::RawStack& stack) {
 
 struct Subject::Libdw {
   Session session;
-  Sample* sample = nullptr;
+  PerfSample* sample = nullptr;
 };
 
-std::vector<std::uint64_t> Subject::addresses_by_libdw(Sample& sample) {
+std::vector<std::uint64_t> Subject::addresses_by_libdw(PerfSample& sample) {
   static const Dwfl_Thread_Callbacks callbacks{
       .next_thread = [](Dwfl*, void*, void**) -> pid_t { return 0; },
       .get_thread = [](Dwfl*, pid_t, void* libdw, void** thread) { return (*thread = libdw) != nullptr; },

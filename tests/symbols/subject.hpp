@@ -7,7 +7,7 @@
 namespace cs::test {
 
 // A perf sample's registers, and its copy of the stack.
-struct Sample final : symbols::Memory {
+struct PerfSample final : symbols::Memory {
   bool read(std::uint64_t address, std::span<std::byte> into) override;
 
   symbols::Registers registers;
@@ -23,13 +23,13 @@ class Subject {
   // It waits until the thread is in a system call.
   symbols::RawStack blocked_stack();
   // Throws kernel::Unavailable if perf events are refused.
-  [[nodiscard]] std::vector<Sample> samples(std::size_t count) const;
-  symbols::RawStack unwind(Sample& sample) { return symbols::unwind(space(), sample.registers, sample); }
+  [[nodiscard]] std::vector<PerfSample> samples(std::size_t count) const;
+  symbols::RawStack unwind(PerfSample& sample) { return symbols::unwind(space(), sample.registers, sample); }
 
   // The process's addresses of a stack's frames, but for those that stand for a whole function.
   std::vector<std::uint64_t> addresses(const symbols::RawStack& stack);
   // Those that libdw's own unwinder finds in a sample, and in the thread once ptrace has stopped it.
-  std::vector<std::uint64_t> addresses_by_libdw(Sample& sample);
+  std::vector<std::uint64_t> addresses_by_libdw(PerfSample& sample);
   [[nodiscard]] std::vector<std::uint64_t> addresses_by_ptrace() const;
 
   [[nodiscard]] pid_t pid() const { return pid_; }

@@ -103,11 +103,11 @@ class TestBadFiles : public QObject {
   void garbage_on_the_stack_cuts_it_short() {
     if (!perf_works(Rights::ours)) QSKIP("this machine refuses perf events");
     Subject subject({box_.path("shapes"), "signal", "clock"});
-    std::vector<Sample> samples = subject.samples(20);
+    std::vector<PerfSample> samples = subject.samples(20);
     const std::vector<kernel::Mapping> mappings = kernel::code_mappings(subject.pid());
     QVERIFY(holds([&] {
       std::mt19937_64 random(any_in<std::uint64_t>(0, UINT32_MAX));
-      Sample sample = samples[random() % samples.size()];
+      PerfSample sample = samples[random() % samples.size()];
       const std::vector<std::uint64_t> real = subject.addresses(subject.unwind(sample));
       // Noise is never taken for a frame. Old return addresses and pointers into the stack can be, and can loop.
       const bool is_noise = random() % 2 == 0;
