@@ -1,5 +1,6 @@
 #include "symbols/code.hpp"
 
+#include "symbols/references.hpp"
 #include "symbols/runtime.hpp"
 
 namespace cs::symbols {
@@ -29,14 +30,16 @@ const Code::Place& Code::place(std::uint64_t address) {
   return place;
 }
 
-std::optional<Instruction> Code::ending_at(std::uint64_t address, Instruction::Kind kind) const {
+std::optional<Instruction> Code::ending_at(std::uint64_t address, Instruction::Kind kind) {
   // x86-64 cannot be decoded backwards, so this tries each size, starting with those of the calls that name
   // their target.
   for (const unsigned size : {5U, 6U, 2U, 3U, 4U, 7U}) {
     const std::uint64_t start = address + 1 - size;
     const std::optional<Instruction> found = native::decode(bytes(start, size), start);
-    if (found && found->size == size && found->kind == kind &&
-        (!found->target || !bytes(*found->target, 1).empty()))
+    if (!found || found->size != size || found->kind != kind ||
+        (found->target && bytes(*found->target, 1).empty()))
+      continue;
+    if (const std::optional<Bounds> function = function_at(address); !function || function->start <= start)
       return found;
   }
   return std::nullopt;
@@ -61,6 +64,12 @@ std::optional<std::int64_t> Code::frame_size(std::uint64_t address) {
     return std::nullopt;
   const std::optional<std::int64_t> depth = flow(*function).depth_at(address);
   return depth ? std::optional(*depth + machine::pushed_by_call) : std::nullopt;
+}
+
+bool Code::has_only_direct_callers(std::uint64_t function) {
+  const auto [found, is_new] = only_direct_callers_.try_emplace(function);
+  if (is_new) found->second = is_only_called_directly(module_, *image_, function);
+  return found->second;
 }
 
 Bytes Code::bytes(std::uint64_t address, std::uint64_t size) const {

@@ -29,6 +29,8 @@ class Code {
   const FunctionFlow& flow(const Bounds& function);
   // Where the CFA is from the stack pointer at this address, by the function's instructions.
   std::optional<std::int64_t> frame_size(std::uint64_t address);
+  // See `is_only_called_directly`.
+  bool has_only_direct_callers(std::uint64_t function);
   // As much of that part as is code.
   [[nodiscard]] Bytes bytes(std::uint64_t address, std::uint64_t size) const;
 
@@ -40,7 +42,7 @@ class Code {
   void check_file();
 
  private:
-  [[nodiscard]] std::optional<Instruction> ending_at(std::uint64_t address, Instruction::Kind kind) const;
+  std::optional<Instruction> ending_at(std::uint64_t address, Instruction::Kind kind);
 
   Module& module_;
   std::unique_ptr<ElfImage> image_;
@@ -49,6 +51,7 @@ class Code {
   std::size_t& weight_bytes_;
   std::unordered_map<std::uint64_t, Place> places_;
   std::unordered_map<std::uint64_t, FunctionFlow> flows_;
+  std::unordered_map<std::uint64_t, bool> only_direct_callers_;
   std::optional<SymbolTable> symbols_;
 };
 

@@ -8,6 +8,7 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
 #include <filesystem>
 
 namespace cs::symbols {
@@ -24,8 +25,13 @@ std::string path_by_build_id(const std::string& id) {
 std::string folder_of(const std::string& path) { return std::filesystem::path(path).parent_path(); }
 
 // The library is loaded only when the user asks for it, so nothing else can reach the network.
-FileRef fetch_from_debuginfod(const std::string& build_id) {
+void* debuginfod_library() {
   static void* const library = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_LOCAL);
+  return library;
+}
+
+FileRef fetch_from_debuginfod(const std::string& build_id) {
+  void* const library = debuginfod_library();
   if (!library) return nullptr;
   const auto begin = reinterpret_cast<void* (*)()>(dlsym(library, "debuginfod_begin"));
   const auto end = reinterpret_cast<void (*)(void*)>(dlsym(library, "debuginfod_end"));
@@ -87,6 +93,13 @@ DebugFiles::Found DebugFiles::shared_file(const std::string& name, const std::st
   Found found = first_of({path, path_by_build_id(build_id), usual},
                          [&](const ElfImage& candidate) { return candidate.build_id() == build_id; });
   return found.image ? std::move(found) : downloaded(build_id);
+}
+
+std::string why_debuginfod_gave_nothing() {
+  if (!debuginfod_library()) return "--debuginfod needs libdebuginfod, which is not installed.";
+  const char* servers = std::getenv("DEBUGINFOD_URLS");
+  if (!servers || *servers == '\0') return "--debuginfod needs a server in DEBUGINFOD_URLS.";
+  return "No debuginfod server gave its debug file.";
 }
 
 std::unique_ptr<ElfImage> embedded_symbols(const ElfImage& image) {

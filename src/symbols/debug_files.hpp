@@ -33,6 +33,9 @@ class DebugFiles {
   bool uses_debuginfod_;
 };
 
+// A sentence for a user who has asked for debuginfod.
+std::string why_debuginfod_gave_nothing();
+
 // MiniDebugInfo: a compressed file of symbols within the module itself. Null if there is none.
 std::unique_ptr<ElfImage> embedded_symbols(const ElfImage& image);
 

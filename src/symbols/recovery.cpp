@@ -65,9 +65,11 @@ std::optional<std::uint64_t> recover_cfa(AddressSpace& space, const Address& fra
   std::vector<std::uint64_t> candidates;
   for_each_return_address(space, sp, max_frame_bytes, memory, [&](std::uint64_t slot, const Address& called) {
     const std::uint64_t cfa = slot - static_cast<std::uint64_t>(*rules.return_offset());
-    if (leads_to(space, called, *function, memory)) candidates.push_back(cfa);
+    if (called == *function) candidates.push_back(cfa);
   });
-  return candidates.size() == 1 ? std::optional(candidates[0]) : std::nullopt;
+  // If the function may have been called through a pointer, the one word could be left from an earlier call.
+  if (candidates.size() != 1 || !code->has_only_direct_callers(function->value)) return std::nullopt;
+  return candidates[0];
 }
 
 std::optional<LeafCaller> recover_leaf_caller(AddressSpace& space, const Address& leaf, std::uint64_t sp,

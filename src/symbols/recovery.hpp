@@ -9,7 +9,7 @@ namespace cs::symbols {
 
 // The CFA of a frame whose rules reckon it from an unknown frame pointer. It comes from the frame's size, if
 // the function's instructions fix that, and else from the one word on the stack that follows a direct call to
-// the function.
+// the function, if there is no other way into it.
 std::optional<std::uint64_t> recover_cfa(AddressSpace& space, const Address& frame, const FrameRules& rules,
                                          std::uint64_t sp, Memory& memory);
 

@@ -67,7 +67,7 @@ bool is_runtime_library(std::string_view file_name) {
 
 bool is_runtime_function(std::string_view name, std::string_view source, bool is_rust) {
   if (is_rust) return is_rust_runtime(name, source);
-  if (is_one_of(name, {"_start", "execute_native_thread_routine"}) ||
+  if (is_one_of(name, {"_start", "__restore_rt", "execute_native_thread_routine"}) ||
       starts_with_any(
           name, {"cyclescope::", "__sanitizer", "__asan", "__tsan", "__lsan", "__msan", "__ubsan",
                  "__interceptor_", "__cxa_", "__cxxabiv1::", "__gxx_", "_Unwind_", "__libc_", "__rust_"}))

@@ -121,11 +121,15 @@ class Symbolizer::State {
     const bool is_runtime = unnamed_frame(module, 0).runtime;
     if (module.kind() == Module::Kind::vdso || (is_runtime && frames[0].named)) return frames;
     if (!names->has_all_symbols() && !names->has_lines())
-      report(Problem::Kind::no_symbols, module, [&] { return advice_on_no_symbols(module); });
+      report(Problem::Kind::no_symbols, module, [&] { return with_debuginfod(advice_on_no_symbols(module)); });
     else if (!names->has_lines() && !is_runtime)
       report(Problem::Kind::no_lines, module,
-             [&] { return advice_on_no_lines(module, names->has_unreadable_lines()); });
+             [&] { return with_debuginfod(advice_on_no_lines(module, names->has_unreadable_lines())); });
     return frames;
+  }
+
+  [[nodiscard]] std::string with_debuginfod(const std::string& advice) const {
+    return options_.uses_debuginfod ? advice + ' ' + why_debuginfod_gave_nothing() : advice;
   }
 
   // Generated code comes and goes, so its names are never kept by address.

@@ -58,7 +58,11 @@ class Walk {
       return is_bad ? End::bad_file : End::no_information;
     }
     const bool is_signal = place->rules && place->rules->is_signal;
-    if (arrival_ == Arrival::call && !place->call && !is_signal) return End::bad_stack;
+    if (arrival_ == Arrival::call && !place->call && !is_signal) {
+      // A coroutine's first function returns to the start of another, and nothing says where it came from.
+      const std::optional<Bounds> next = code->function_at(address->value + 1);
+      return next && next->start == address->value + 1 ? End::no_information : End::bad_stack;
+    }
 
     Address& frame = stack_.frames.emplace_back(std::move(*address));
     if (!place->rules) return is_loaders_entry(frame) ? End::root : End::no_information;

@@ -67,8 +67,11 @@ void check_blocked(symbols::Symbolizer& symbolizer, const std::string& program, 
 
 // libdw goes on by the frame pointer where it has no rules, so it may add frames to a stack that we cut short.
 bool agrees_with_libdw(Subject& subject, PerfSample& sample, const symbols::RawStack& stack) {
-  const std::vector<std::uint64_t> ours = subject.addresses(stack);
+  std::vector<std::uint64_t> ours = subject.addresses(stack);
   std::vector<std::uint64_t> theirs = subject.addresses_by_libdw(sample);
+  // In an epilogue, the rules point below the stack pointer for a register that has been restored. A sample has
+  // no copy of that, and libdw stops at the first frame that needs the register.
+  if (sample.was_read_below_sp && ours.size() > theirs.size() && theirs.size() > 1) ours.resize(theirs.size());
   if (stack.end != End::root && theirs.size() > ours.size()) theirs.resize(ours.size());
   return ours == theirs;
 }

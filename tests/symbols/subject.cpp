@@ -59,6 +59,7 @@ std::vector<std::uint64_t> frames_of(Dwfl* session, pid_t tid) {
 
 bool PerfSample::read(std::uint64_t address, std::span<std::byte> into) {
   const std::uint64_t offset = address - registers.sp();
+  was_read_below_sp |= address < registers.sp();
   if (offset > stack.size() || into.size() > stack.size() - offset) return false;
   std::memcpy(into.data(), stack.data() + offset, into.size());
   return true;

@@ -12,6 +12,7 @@ struct PerfSample final : symbols::Memory {
 
   symbols::Registers registers;
   std::vector<char> stack;
+  bool was_read_below_sp = false;
 };
 
 // Its functions throw if the process does not do as they expect.

@@ -345,6 +345,7 @@ class TestNames : public QObject {
     build(box, "strip -o other " + box_.file("other"));
     box.record({"--debuginfod", "--", "./other", "work"});
     QVERIFY(!box.report("stacks").texts("stack").join('\n').contains("work_and_sleep"));
+    CHECK_CONTAINS(box.info("symbols:" + box.file("other")).toString(), "No debuginfod server gave");
   }
 };
 
