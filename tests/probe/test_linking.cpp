@@ -73,6 +73,7 @@ class TestLinking : public QObject {
         "cmake -S fetched -B fetched/build -G Ninja; cmake --build fetched/build");
     const QByteArray cache = box_.read("fetched/build/CMakeCache.txt");
     QVERIFY(cache.contains("CYCLESCOPE_GUI") && !cache.contains("Qt6") && !cache.contains("SQLite"));
+    QVERIFY(!cache.contains("libdw") && !cache.contains("IBERTY"));
     box_.record({"--", "fetched/build/app", "nested", "50"});
     QCOMPARE(box_.report("scopes").integer("outer", "count"), 50);
   }

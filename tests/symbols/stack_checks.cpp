@@ -4,6 +4,7 @@
 #include "symbols/subject.hpp"
 
 #include <algorithm>
+#include <cinttypes>
 #include <cstdio>
 
 namespace {
@@ -73,7 +74,13 @@ bool agrees_with_libdw(Subject& subject, PerfSample& sample, const symbols::RawS
   // no copy of that, and libdw stops at the first frame that needs the register.
   if (sample.was_read_below_sp && ours.size() > theirs.size() && theirs.size() > 1) ours.resize(theirs.size());
   if (stack.end != End::root && theirs.size() > ours.size()) theirs.resize(ours.size());
-  return ours == theirs;
+  if (ours == theirs) return true;
+  for (const auto& [whose, addresses] : {std::pair{"ours", ours}, {"libdw's", theirs}}) {
+    std::printf("%14s:", whose);
+    for (const std::uint64_t address : addresses) std::printf(" %" PRIx64, address);
+    std::printf("\n");
+  }
+  return false;
 }
 
 void check_sampled(symbols::Symbolizer& symbolizer, const std::string& program, const Shape& shape) {

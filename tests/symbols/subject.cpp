@@ -160,7 +160,7 @@ std::vector<std::uint64_t> Subject::addresses_by_libdw(PerfSample& sample) {
       .set_initial_registers =
           [](Dwfl_Thread* thread, void* libdw) {
             const symbols::Registers& registers = static_cast<Libdw*>(libdw)->sample->registers;
-            for (unsigned number = 0; number < symbols::machine::pc; ++number) {
+            for (unsigned number = 0; number < symbols::machine::register_count; ++number) {
               const Dwarf_Word value = registers.get(number).value_or(0);
               dwfl_thread_state_registers(thread, static_cast<int>(number), 1, &value);
             }
