@@ -5,7 +5,7 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   // The corpus's files have their code here.
   std::vector<std::uint64_t> offsets;
-  for (std::uint64_t offset = 0x300; offset < 0x800; offset += 11) offsets.push_back(offset);
+  for (std::uint64_t offset = 0x280; offset < 0x520; offset += 5) offsets.push_back(offset);
   cs::test::read_as_file(data, size, [&](const std::filesystem::path& path) {
     const cs::test::ElfTrial trial = cs::test::try_elf_file(path, 1 << 20, offsets);
     for (std::size_t index = 0; index < trial.stacks.size(); ++index) {

@@ -133,6 +133,7 @@ std::vector<PerfSample> Subject::samples(std::size_t count) const {
       samples.back().stack.assign(copy->stack.begin(), copy->stack.end());
     }
   }
+  kill(pid_, SIGSTOP);
   return samples;
 }
 

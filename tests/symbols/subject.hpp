@@ -23,7 +23,7 @@ class Subject {
 
   // It waits until the thread is in a system call.
   symbols::RawStack blocked_stack();
-  // Throws kernel::Unavailable if perf events are refused.
+  // It then stops the process, to spare the CPU. Throws kernel::Unavailable if perf events are refused.
   [[nodiscard]] std::vector<PerfSample> samples(std::size_t count) const;
   symbols::RawStack unwind(PerfSample& sample) { return symbols::unwind(space(), sample.registers, sample); }
 

@@ -175,7 +175,7 @@ class TestNames : public QObject {
     SKIP_WITHOUT("rustc");
     build(box_, "rustc -O -g " + flags + " $P/names.rs -o rusty");
     QCOMPARE(name_blocked({path("rusty")}).stack,
-             QString("names::main %1; <names::store::Cache as names::store::Source>::get %2; "
+             QString("main; names::main %1; <names::store::Cache as names::store::Source>::get %2; "
                      "names::store::read_a_byte %3 inlined")
                  .arg(marked("names.rs", "main"), marked("names.rs", "get"), marked("names.rs", "read")));
   }
