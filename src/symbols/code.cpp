@@ -22,12 +22,29 @@ const Code::Place& Code::place(std::uint64_t address) {
     place.rules = FrameRules::of_arm64_signal();
   else
     place.rules = FrameRules::at(information_.get(), address);
+  if (!place.rules && has_no_frame_at(address)) place.rules = FrameRules::of_no_frame();
   place.call = ending_at(address, Instruction::Kind::call);
   place.ends_system_call = ending_at(address, Instruction::Kind::system_call).has_value();
   // libdw keeps about as much again.
   weight_bytes_ +=
       2 * sizeof place + (place.rules ? place.rules->saved.capacity() * sizeof(FrameRules::Saved) : 0);
   return place;
+}
+
+// Most linkers give the PLT no rules, and on arm64 the vDSO has none either.
+bool Code::has_no_frame_at(std::uint64_t address) {
+  if (machine::is_arm64 && module_.kind() == Module::Kind::vdso) {
+    constexpr std::uint64_t max_function_bytes = 4096;
+    const std::optional<Symbol> function = symbols().function_at(address);
+    return function && flow({function->start, function->start + max_function_bytes}).depth_at(address) == 0;
+  }
+  const ElfImage::Section* stubs = image_->stubs_at(address);
+  if (!stubs) return false;
+  const auto starts_stub = [&](std::uint64_t at) { return native::slot_of_stub(bytes(at, 32), at).has_value(); };
+  // The code that calls the loader comes first, and pushes words. On x86-64 a stub's second half does too.
+  constexpr std::uint64_t header_bytes = machine::is_arm64 ? 32 : 16;
+  if (address - stubs->header.sh_addr < header_bytes && !starts_stub(stubs->header.sh_addr)) return false;
+  return machine::is_arm64 || starts_stub(address);
 }
 
 std::optional<Instruction> Code::ending_at(std::uint64_t address, Instruction::Kind kind) {

@@ -42,6 +42,7 @@ class Code {
   void check_file();
 
  private:
+  bool has_no_frame_at(std::uint64_t address);
   std::optional<Instruction> ending_at(std::uint64_t address, Instruction::Kind kind);
 
   Module& module_;

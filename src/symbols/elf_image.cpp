@@ -43,6 +43,14 @@ const ElfImage::Section* ElfImage::section(std::string_view name) const {
   return found == sections_.end() ? nullptr : &*found;
 }
 
+const ElfImage::Section* ElfImage::stubs_at(std::uint64_t address) const {
+  const auto found = std::ranges::find_if(sections_, [&](const Section& section) {
+    return (section.name.starts_with(".plt") || section.name == ".iplt") &&
+           address - section.header.sh_addr < section.header.sh_size;
+  });
+  return found == sections_.end() ? nullptr : &*found;
+}
+
 bool ElfImage::is_truncated() const {
   GElf_Ehdr header;
   if (!gelf_getehdr(elf(), &header)) return true;

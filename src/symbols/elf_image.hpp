@@ -35,6 +35,8 @@ class ElfImage {
   // Only those that have bytes in this file.
   [[nodiscard]] const std::vector<Section>& sections() const { return sections_; }
   [[nodiscard]] const Section* section(std::string_view name) const;
+  // The section of the PLT that holds an address, or null.
+  [[nodiscard]] const Section* stubs_at(std::uint64_t address) const;
   // Its header promises a table of sections, which the file does not hold.
   [[nodiscard]] bool is_truncated() const;
   // The raw bytes, or none.

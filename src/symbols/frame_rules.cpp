@@ -132,6 +132,15 @@ std::optional<FrameRules> FrameRules::at(Dwarf_CFI* information, std::uint64_t a
   return rules;
 }
 
+FrameRules FrameRules::of_no_frame() {
+  constexpr unsigned link_register = 30;
+  if (machine::is_arm64) return {.cfa_register = machine::sp, .return_register = link_register};
+  return {.cfa_register = machine::sp,
+          .cfa_offset = machine::pushed_by_call,
+          .saved = {{machine::pc, -machine::pushed_by_call}},
+          .return_register = machine::pc};
+}
+
 FrameRules FrameRules::of_arm64_signal() {
   // The stack holds a siginfo_t and then a ucontext_t, which has x0 to x30, sp and pc in a row.
   constexpr std::int64_t first_register = 128 + 176 + 8;

@@ -28,6 +28,8 @@ struct FrameRules {
 
   // Empty if nothing describes the address.
   static std::optional<FrameRules> at(Dwarf_CFI* information, std::uint64_t address);
+  // For code that has put nothing on the stack since it was called.
+  static FrameRules of_no_frame();
   // arm64's kernel describes its signal frame nowhere.
   static FrameRules of_arm64_signal();
 

@@ -6,8 +6,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 namespace cs::symbols {
 namespace {
 
@@ -73,7 +71,7 @@ std::vector<Frame> ModuleNames::frames_at(const Address& address) {
   }
 
   Frame base = unnamed_frame(module, start);
-  base.runtime = base.runtime || is_stub(address.value) ||
+  base.runtime = base.runtime || image_->stubs_at(address.value) != nullptr ||
                  (start == module.entry() && !module.lacks_loader()) ||
                  (module.lacks_loader() && symbols_->is_in_static_c_library(address.value));
   std::vector<Frame> frames;
@@ -88,13 +86,6 @@ std::vector<Frame> ModuleNames::frames_at(const Address& address) {
     frames.push_back(std::move(frame));
   }
   return frames;
-}
-
-bool ModuleNames::is_stub(std::uint64_t address) const {
-  return std::ranges::any_of(image_->sections(), [&](const ElfImage::Section& section) {
-    return (section.name.starts_with(".plt") || section.name == ".iplt") &&
-           address - section.header.sh_addr < section.header.sh_size;
-  });
 }
 
 std::string ModuleNames::variable_at(std::uint64_t address) const {

@@ -28,8 +28,6 @@ class ModuleNames {
   [[nodiscard]] std::size_t added_weight_bytes() const;
 
  private:
-  [[nodiscard]] bool is_stub(std::uint64_t address) const;
-
   std::unique_ptr<ElfImage> image_;
   std::unique_ptr<ElfImage> debug_image_;
   std::unique_ptr<ElfImage> embedded_image_;

@@ -99,12 +99,15 @@ void check_sampled(symbols::Symbolizer& symbolizer, const std::string& program, 
     const StackRef stack = symbolizer.name(raw);
     if (!is_true_to(shape, *stack)) ++wrong;
     if (!is_true_to(shape, *stack) || raw.end != shape.sampled_end) example = ": " + stack->text().substr(0, 200);
-    if (libdw_can && !agrees_with_libdw(subject, sample, raw)) ++unlike_libdw;
+    // Where there are no rules, in the PLT and arm64's vDSO, libdw guesses.
+    const Frame& top = *stack->frames.back();
+    const bool may_lack_rules = top.module.empty() ? is_arm64 : !top.named && top.runtime;
+    if (libdw_can && !may_lack_rules && !agrees_with_libdw(subject, sample, raw)) ++unlike_libdw;
     if (raw.end != shape.sampled_end) ++ended_early;
-    if (raw.end == shape.sampled_end && stack->frames.back()->module.empty()) ++in_vdso;
+    if (raw.end == shape.sampled_end && top.module.empty()) ++in_vdso;
   }
-  // Some linkers give the PLT no rules.
-  check(wrong == 0 && unlike_libdw == 0 && in_vdso > 0 && ended_early <= 10,
+  // A sample in an epilogue lacks the frame pointer, as a blocked thread does.
+  check(wrong == 0 && unlike_libdw == 0 && in_vdso > 0 && ended_early <= (shape.needs_frame_pointer ? 20 : 0),
         shape.name + ", sampled: " + std::to_string(wrong) + " wrong, " + std::to_string(unlike_libdw) +
             " unlike libdw's, " + std::to_string(ended_early) + " ended early, " + std::to_string(in_vdso) +
             " through the vDSO" + example);

@@ -99,7 +99,9 @@ Subject::Subject(std::vector<std::string> command) {
 }
 
 symbols::AddressSpace& Subject::space() {
-  if (!space_) space_.emplace(modules_, pid_).replace_all(kernel::code_mappings(pid_));
+  // As in a recording, processes share their modules.
+  static symbols::Modules modules;
+  if (!space_) space_.emplace(modules, pid_).replace_all(kernel::code_mappings(pid_));
   return *space_;
 }
 

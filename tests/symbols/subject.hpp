@@ -48,7 +48,6 @@ class Subject {
   FileDescriptor input_;
   pid_t pid_ = 0;
   pid_t tid_ = 0;
-  symbols::Modules modules_;
   std::optional<symbols::AddressSpace> space_;
   std::shared_ptr<Libdw> libdw_;
 };

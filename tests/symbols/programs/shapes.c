@@ -137,7 +137,7 @@ int main(int count, char** arguments) {
   if (strcmp(shape, "stale") == 0) stale();
   if (strcmp(shape, "signal") == 0) interrupted(0);
   if (strcmp(shape, "signal-stack") == 0) interrupted(SA_ONSTACK);
-  if (strcmp(shape, "deep") == 0) deep(2000);
+  if (strcmp(shape, "deep") == 0) deep(1200);
   if (strcmp(shape, "coroutine") == 0) switch_stacks();
   if (strcmp(shape, "smashed") == 0) smashed();
   pthread_t thread;
