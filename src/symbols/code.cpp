@@ -40,7 +40,9 @@ bool Code::has_no_frame_at(std::uint64_t address) {
   }
   const ElfImage::Section* stubs = image_->stubs_at(address);
   if (!stubs) return false;
-  const auto starts_stub = [&](std::uint64_t at) { return native::slot_of_stub(bytes(at, 32), at).has_value(); };
+  const auto starts_stub = [&](std::uint64_t at) {
+    return native::slot_of_stub(bytes(at, 32), at).has_value();
+  };
   // The code that calls the loader comes first, and pushes words. On x86-64 a stub's second half does too.
   constexpr std::uint64_t header_bytes = machine::is_arm64 ? 32 : 16;
   if (address - stubs->header.sh_addr < header_bytes && !starts_stub(stubs->header.sh_addr)) return false;

@@ -121,7 +121,8 @@ class Symbolizer::State {
     const bool is_runtime = unnamed_frame(module, 0).runtime;
     if (module.kind() == Module::Kind::vdso || (is_runtime && frames[0].named)) return frames;
     if (!names->has_all_symbols() && !names->has_lines())
-      report(Problem::Kind::no_symbols, module, [&] { return with_debuginfod(advice_on_no_symbols(module)); });
+      report(Problem::Kind::no_symbols, module,
+             [&] { return with_debuginfod(advice_on_no_symbols(module)); });
     else if (!names->has_lines() && !is_runtime)
       report(Problem::Kind::no_lines, module,
              [&] { return with_debuginfod(advice_on_no_lines(module, names->has_unreadable_lines())); });

@@ -21,7 +21,8 @@ double own_status_mb(const std::string& key) {
 }
 
 void measure_unwinding() {
-  Subject subject({"perl", "-e", "$| = 1; print qq(\\n); while (1) { @s = sort map { sprintf('%f', $_) } 1..200 }"});
+  Subject subject(
+      {"perl", "-e", "$| = 1; print qq(\\n); while (1) { @s = sort map { sprintf('%f', $_) } 1..200 }"});
   std::vector<PerfSample> samples = subject.samples(2000);
   const auto each_us = [&](auto unwind) {
     const auto start = std::chrono::steady_clock::now();
@@ -43,8 +44,9 @@ void measure_unwinding() {
 // It is the worst that a long recording could come to: a stack at every 256th byte of the library's code.
 void measure_naming_all_of(pid_t pid) {
   const std::vector<kernel::Mapping> mappings = kernel::code_mappings(pid);
-  const auto llvm = std::ranges::find_if(
-      mappings, [](const kernel::Mapping& mapping) { return mapping.path.find("/libLLVM") != std::string::npos; });
+  const auto llvm = std::ranges::find_if(mappings, [](const kernel::Mapping& mapping) {
+    return mapping.path.find("/libLLVM") != std::string::npos;
+  });
   if (llvm == mappings.end()) return print_figure("skipped", "this clang does not load libLLVM");
   const double before_mb = own_status_mb("VmRSS");
   double peak_mb = before_mb;
@@ -65,20 +67,23 @@ void measure_naming_all_of(pid_t pid) {
 }
 
 void measure_llvm() {
-  if (QStandardPaths::findExecutable("clang++").isEmpty()) return print_figure("skipped", "there is no clang++");
+  if (QStandardPaths::findExecutable("clang++").isEmpty())
+    return print_figure("skipped", "there is no clang++");
   const Sandbox box;
-  box.write("work.cpp", "#include <regex>\nbool f(const char* s) { return std::regex_match(s, std::regex(s)); }");
-  const auto compiler = box.start(
-      {"sh", "-c", "echo ready; while kill -0 $PPID; do clang++ -O2 -c work.cpp; [ ! -e stop ] || exit; done"});
+  box.write("work.cpp",
+            "#include <regex>\nbool f(const char* s) { return std::regex_match(s, std::regex(s)); }");
+  const auto compiler =
+      box.start({"sh", "-c",
+                 "echo ready; while kill -0 $PPID; do clang++ -O2 -c work.cpp; [ ! -e stop ] || exit; done"});
   await_line(*compiler, "ready");
-  const Usage usage =
-      usage_of(box, Sandbox::record_command({"-F", "997", "-d", "20", "-p", QString::number(compiler->processId())}));
+  const Usage usage = usage_of(
+      box, Sandbox::record_command({"-F", "997", "-d", "20", "-p", QString::number(compiler->processId())}));
   box.write("stop", "");
   finish(*compiler);
   const qsizetype named = box.report("functions").texts("function").filter("llvm::").size();
   print_figure("the recorder's peak memory, on clang at -F 997",
-               fmt::format("{:.0f} MB, with {} of LLVM's functions named", usage.peak_mb, named), "under 150 MB",
-               usage.peak_mb < 150 && named > 0);
+               fmt::format("{:.0f} MB, with {} of LLVM's functions named", usage.peak_mb, named),
+               "under 150 MB", usage.peak_mb < 150 && named > 0);
 
   Subject waiting({"sh", "-c", "echo; exec clang++ -x c++ -fsyntax-only -"});
   waiting.blocked_stack();

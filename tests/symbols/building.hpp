@@ -22,5 +22,6 @@ inline std::string problems_of(symbols::Symbolizer& symbolizer) {
 
 }  // namespace cs::test
 
-#define SKIP_WITHOUT(program) \
-  if (QStandardPaths::findExecutable(program).isEmpty()) QSKIP(qPrintable(QString(program) + " is not installed"))
+#define SKIP_WITHOUT(program)                            \
+  if (QStandardPaths::findExecutable(program).isEmpty()) \
+  QSKIP(qPrintable(QString(program) + " is not installed"))

@@ -15,8 +15,8 @@ struct ElfTrial {
   std::vector<symbols::Symbolizer::Problem> problems;
 };
 
-// The first `size` bytes of the file are taken for mapped code. Each of `offsets` is the top of two stacks, one
-// sampled and one blocked, and any word of those stacks may be one of the others.
+// The first `size` bytes of the file are taken for mapped code. Each of `offsets` is the top of two stacks,
+// one sampled and one blocked, and any word of those stacks may be one of the others.
 inline ElfTrial try_elf_file(const std::string& path, std::uint64_t size,
                              const std::vector<std::uint64_t>& offsets) {
   constexpr std::uint64_t code = 0x5500'0000'0000;

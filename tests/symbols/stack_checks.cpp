@@ -59,20 +59,23 @@ void check_blocked(symbols::Symbolizer& symbolizer, const std::string& program, 
     const symbols::RawStack raw = subject.blocked_stack();
     const StackRef stack = symbolizer.name(raw);
     const bool may_end_early = shape.needs_frame_pointer || (is_arm64 && action[0] == 'f');
-    const bool ends_right = raw.end == shape.blocked_end || (may_end_early && raw.end == End::unknown_register);
+    const bool ends_right =
+        raw.end == shape.blocked_end || (may_end_early && raw.end == End::unknown_register);
     const std::string text = stack->text();
     check(ends_right && is_true_to(shape, *stack),
           shape.name + ", in " + action + ": " + (text.size() > 200 ? text.substr(text.size() - 200) : text));
   }
 }
 
-// libdw goes on by the frame pointer where it has no rules, so it may add frames to a stack that we cut short.
+// libdw goes on by the frame pointer where it has no rules, so it may add frames to a stack that we cut
+// short.
 bool agrees_with_libdw(Subject& subject, PerfSample& sample, const symbols::RawStack& stack) {
   std::vector<std::uint64_t> ours = subject.addresses(stack);
   std::vector<std::uint64_t> theirs = subject.addresses_by_libdw(sample);
-  // In an epilogue, the rules point below the stack pointer for a register that has been restored. A sample has
-  // no copy of that, and libdw stops at the first frame that needs the register.
-  if (sample.was_read_below_sp && ours.size() > theirs.size() && theirs.size() > 1) ours.resize(theirs.size());
+  // In an epilogue, the rules point below the stack pointer for a register that has been restored. A sample
+  // has no copy of that, and libdw stops at the first frame that needs the register.
+  if (sample.was_read_below_sp && ours.size() > theirs.size() && theirs.size() > 1)
+    ours.resize(theirs.size());
   if (stack.end != End::root && theirs.size() > ours.size()) theirs.resize(ours.size());
   if (ours == theirs) return true;
   for (const auto& [whose, addresses] : {std::pair{"ours", ours}, {"libdw's", theirs}}) {
@@ -98,7 +101,8 @@ void check_sampled(symbols::Symbolizer& symbolizer, const std::string& program, 
     const symbols::RawStack raw = subject.unwind(sample);
     const StackRef stack = symbolizer.name(raw);
     if (!is_true_to(shape, *stack)) ++wrong;
-    if (!is_true_to(shape, *stack) || raw.end != shape.sampled_end) example = ": " + stack->text().substr(0, 200);
+    if (!is_true_to(shape, *stack) || raw.end != shape.sampled_end)
+      example = ": " + stack->text().substr(0, 200);
     // Where there are no rules, in the PLT and arm64's vDSO, libdw guesses.
     const Frame& top = *stack->frames.back();
     const bool may_lack_rules = top.module.empty() ? is_arm64 : !top.named && top.runtime;
@@ -124,9 +128,9 @@ void check_sampled_program(const std::vector<std::string>& command) {
     if (!agrees_with_libdw(subject, sample, stack)) ++unlike_libdw;
     frames += stack.frames.size();
   }
-  check(whole >= 950 && unlike_libdw == 0,
-        command[0] + ", 1000 samples: " + std::to_string(whole) + " whole, " + std::to_string(unlike_libdw) +
-            " unlike libdw's, in " + std::to_string(frames) + " frames");
+  check(whole >= 950 && unlike_libdw == 0, command[0] + ", 1000 samples: " + std::to_string(whole) +
+                                               " whole, " + std::to_string(unlike_libdw) +
+                                               " unlike libdw's, in " + std::to_string(frames) + " frames");
 }
 
 // With all the registers, libdw gives the true stack. It lacks the frames that jumps have removed.
@@ -147,15 +151,16 @@ void check_blocked_program(symbols::Symbolizer& symbolizer, const std::vector<st
 }
 
 void check_the_systems_programs(symbols::Symbolizer& symbolizer, bool has_perf) {
-  check_blocked_program(symbolizer, {"perl", "-e", "$| = 1; print qq(\\n); sort { <STDIN> } 1, 2 for 1; <STDIN>"});
+  check_blocked_program(symbolizer,
+                        {"perl", "-e", "$| = 1; print qq(\\n); sort { <STDIN> } 1, 2 for 1; <STDIN>"});
   check_blocked_program(symbolizer, {"bash", "-c", "f() { for i in 1; do read; done; }; echo; f"});
   check_blocked_program(symbolizer, {"sh", "-c", "echo; read line"});
   if (!has_perf) return;
+  check_sampled_program({"perl", "-e",
+                         "$| = 1; print qq(\\n); while (1) { %h = map { $_ => sprintf('%f', $_) } 1..200; "
+                         "@s = sort { $h{$a} cmp $h{$b} } keys %h; join(' ', @s) =~ /(\\d+) x/ }"});
   check_sampled_program(
-      {"perl", "-e",
-       "$| = 1; print qq(\\n); while (1) { %h = map { $_ => sprintf('%f', $_) } 1..200; "
-       "@s = sort { $h{$a} cmp $h{$b} } keys %h; join(' ', @s) =~ /(\\d+) x/ }"});
-  check_sampled_program({"bash", "-c", "f() { a=${1//1/2}; ((a++)); }; f 1; echo; while :; do f $RANDOM; done"});
+      {"bash", "-c", "f() { a=${1//1/2}; ((a++)); }; f 1; echo; while :; do f $RANDOM; done"});
 }
 
 bool can_sample(const std::string& program) {

@@ -36,7 +36,8 @@ Session session_for(pid_t pid) {
       .find_debuginfo = [](Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*, const char*, GElf_Word,
                            char**) { return -1; }};
   Session session(dwfl_begin(&callbacks), dwfl_end);
-  if (dwfl_linux_proc_report(session.get(), pid) != 0 || dwfl_report_end(session.get(), nullptr, nullptr) != 0)
+  if (dwfl_linux_proc_report(session.get(), pid) != 0 ||
+      dwfl_report_end(session.get(), nullptr, nullptr) != 0)
     throw std::runtime_error("libdw cannot read the process's mappings");
   return session;
 }
@@ -158,7 +159,8 @@ std::vector<std::uint64_t> Subject::addresses_by_libdw(PerfSample& sample) {
       .get_thread = [](Dwfl*, pid_t, void* libdw, void** thread) { return (*thread = libdw) != nullptr; },
       .memory_read =
           [](Dwfl*, Dwarf_Addr address, Dwarf_Word* word, void* libdw) {
-            return static_cast<Libdw*>(libdw)->sample->read(address, std::as_writable_bytes(std::span(word, 1)));
+            return static_cast<Libdw*>(libdw)->sample->read(address,
+                                                            std::as_writable_bytes(std::span(word, 1)));
           },
       .set_initial_registers =
           [](Dwfl_Thread* thread, void* libdw) {

@@ -23,7 +23,8 @@ struct Original {
     const auto* header = reinterpret_cast<const Elf64_Ehdr*>(bytes.constData());
     const std::span sections(reinterpret_cast<const Elf64_Shdr*>(bytes.constData() + header->e_shoff),
                              header->e_shnum);
-    parts = {{0, header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr)}, {header->e_shoff, sections.size_bytes()}};
+    parts = {{0, header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr)},
+             {header->e_shoff, sections.size_bytes()}};
     for (const Elf64_Shdr& section : sections) {
       if (section.sh_type == SHT_NOBITS || section.sh_size == 0) continue;
       parts.push_back({section.sh_offset, section.sh_size});
@@ -38,8 +39,8 @@ struct Original {
 };
 
 std::size_t named_stacks(const ElfTrial& trial) {
-  return static_cast<std::size_t>(std::ranges::count_if(
-      trial.stacks, [](const StackRef& stack) { return stack->frames.back()->named; }));
+  return static_cast<std::size_t>(
+      std::ranges::count_if(trial.stacks, [](const StackRef& stack) { return stack->frames.back()->named; }));
 }
 
 }  // namespace
@@ -59,8 +60,10 @@ class TestBadFiles : public QObject {
   void initTestCase() {
     build(box_,
           "gcc -O2 -g $P/host.c -o host -ldl; gcc -O2 -g -shared -fPIC $P/library.c -o library.so\n"
-          "gcc -O2 -g -shared -fPIC -DENTRY=impostor_entry -DHIDDEN=impostor_hidden $P/library.c -o impostor.so\n"
-          "gcc -O2 -g -fno-omit-frame-pointer -pthread $P/shapes.c -o shapes; g++ -O2 -gdwarf-4 $P/names.cpp -o names\n"
+          "gcc -O2 -g -shared -fPIC -DENTRY=impostor_entry -DHIDDEN=impostor_hidden $P/library.c -o "
+          "impostor.so\n"
+          "gcc -O2 -g -fno-omit-frame-pointer -pthread $P/shapes.c -o shapes; g++ -O2 -gdwarf-4 $P/names.cpp "
+          "-o names\n"
           "objcopy --compress-debug-sections names compressed");
     for (const char* name : {"shapes", "names", "compressed"}) originals_.emplace_back(box_.read(name));
   }
@@ -68,7 +71,8 @@ class TestBadFiles : public QObject {
   void a_truncated_file_ends_the_stack_and_is_named_as_the_cause() {
     QVERIFY(holds([&] {
       const Original& original = originals_[any_in<std::size_t>(0, originals_.size())];
-      const ElfTrial trial = try_as(original, original.bytes.left(any_in<qsizetype>(0, original.bytes.size())));
+      const ElfTrial trial =
+          try_as(original, original.bytes.left(any_in<qsizetype>(0, original.bytes.size())));
       RC_ASSERT(std::ranges::all_of(trial.ends, [](End end) { return end == End::bad_file; }));
       RC_ASSERT(named_stacks(trial) == 0U && trial.problems.size() == 1U);
       RC_ASSERT(trial.problems[0].text.find("tried is truncated or corrupt") != std::string::npos);
@@ -109,7 +113,8 @@ class TestBadFiles : public QObject {
       std::mt19937_64 random(any_in<std::uint64_t>(0, UINT32_MAX));
       PerfSample sample = samples[random() % samples.size()];
       const std::vector<std::uint64_t> real = subject.addresses(subject.unwind(sample));
-      // Noise is never taken for a frame. Old return addresses and pointers into the stack can be, and can loop.
+      // Noise is never taken for a frame. Old return addresses and pointers into the stack can be, and can
+      // loop.
       const bool is_noise = random() % 2 == 0;
       for (std::size_t at = 0; at + 8 <= sample.stack.size(); at += 8) {
         const kernel::Mapping& code = mappings[random() % mappings.size()];

@@ -70,8 +70,9 @@ class DebugServer {
         getsockname(socket_.get(), generic, &size) != 0)
       fail("cannot listen on loopback");
     url = QString("http://127.0.0.1:%1").arg(ntohs(address.sin_port));
-    const QByteArray answer = "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: " +
-                              QByteArray::number(file.size()) + "\r\n\r\n" + file;
+    const QByteArray answer =
+        "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: " + QByteArray::number(file.size()) +
+        "\r\n\r\n" + file;
     thread_ = std::jthread([this, answer] {
       while (const FileDescriptor client{accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
         ++connections;
@@ -109,10 +110,11 @@ class TestNames : public QObject {
 
  private Q_SLOTS:
   void initTestCase() {
-    build(box_,
-          "gcc -O2 -g -Wl,--build-id $P/host.c -o host -ldl; objcopy --only-keep-debug host host-symbols\n"
-          "gcc -O1 -g -Wl,--build-id $P/host.c -Dwait_for_input=impostor -o other -ldl\n"
-          "strip host -o stripped; gcc -O2 -g -fno-toplevel-reorder -shared -fPIC $P/library.c -o library.so");
+    build(
+        box_,
+        "gcc -O2 -g -Wl,--build-id $P/host.c -o host -ldl; objcopy --only-keep-debug host host-symbols\n"
+        "gcc -O1 -g -Wl,--build-id $P/host.c -Dwait_for_input=impostor -o other -ldl\n"
+        "strip host -o stripped; gcc -O2 -g -fno-toplevel-reorder -shared -fPIC $P/library.c -o library.so");
   }
 
   void symbols_become_the_names_in_the_source_data() {
@@ -162,7 +164,8 @@ class TestNames : public QObject {
                               .arg(line("main"), line("server"), line("get"), line("fill"), line("read")));
     QVERIFY2(!named.problems.contains("/names "), qPrintable(named.problems));
     const StackRef stack = symbols::Symbolizer({}).name(subject.blocked_stack());
-    QVERIFY(std::filesystem::equivalent(stack->own_frame()->file, SOURCE_DIR "/tests/symbols/programs/names.cpp"));
+    QVERIFY(std::filesystem::equivalent(stack->own_frame()->file,
+                                        SOURCE_DIR "/tests/symbols/programs/names.cpp"));
   }
 
   void rust_frames_have_their_names_and_lines_data() {
@@ -185,7 +188,9 @@ class TestNames : public QObject {
     const symbols::RawStack stack = subject.blocked_stack();
     const QString line = box_.run({"sh", "-c", "nm host | grep host_table"}).out;
     const std::uint64_t table =
-        subject.space().loaded_at({stack.frames.back().module, line.left(16).toULongLong(nullptr, 16)}).value();
+        subject.space()
+            .loaded_at({stack.frames.back().module, line.left(16).toULongLong(nullptr, 16)})
+            .value();
     symbols::Symbolizer symbolizer({});
     QCOMPARE(symbolizer.name_of_variable(subject.space().variable_at(table).value()), "host_table");
     QCOMPARE(symbolizer.name_of_variable(subject.space().variable_at(table + 40).value()), "host_table+0x28");
@@ -195,16 +200,19 @@ class TestNames : public QObject {
   void a_debug_link_is_followed_only_to_the_right_file_data() {
     QTest::addColumn<QString>("flags");
     QTest::addColumn<QString>("folder");
-    QTest::newRow("by build id") << "-Wl,--build-id" << ".";
-    QTest::newRow("by checksum") << "-Wl,--build-id=none" << ".debug";
+    QTest::newRow("by build id") << "-Wl,--build-id"
+                                 << ".";
+    QTest::newRow("by checksum") << "-Wl,--build-id=none"
+                                 << ".debug";
   }
   void a_debug_link_is_followed_only_to_the_right_file() {
     QFETCH(const QString, flags);
     QFETCH(const QString, folder);
     const Sandbox box;
-    build(box, QString("gcc -O2 -g %1 $P/host.c -o host -ldl; mkdir -p %2; objcopy --only-keep-debug host %2/d\n"
-                       "objcopy --strip-all --add-gnu-debuglink=%2/d host")
-                   .arg(flags, folder));
+    build(box,
+          QString("gcc -O2 -g %1 $P/host.c -o host -ldl; mkdir -p %2; objcopy --only-keep-debug host %2/d\n"
+                  "objcopy --strip-all --add-gnu-debuglink=%2/d host")
+              .arg(flags, folder));
     Subject subject({box.path("host"), "read"});
     QCOMPARE(name_blocked(subject).stack, host_with_lines());
     build(box, "cp " + box_.file("other") + ' ' + folder + "/d");
@@ -229,7 +237,8 @@ class TestNames : public QObject {
     Subject subject({path("host"), "read"});
     const StackRef stack = symbols::Symbolizer({}).name(subject.blocked_stack());
     CHECK_CONTAINS(QString::fromStdString(stack->text()), "__libc_start_call_main;main");
-    CHECK_CONTAINS(QString::fromStdString(stack->frames.back()->location()), QRegularExpression("\\.[cS]:\\d+$"));
+    CHECK_CONTAINS(QString::fromStdString(stack->frames.back()->location()),
+                   QRegularExpression("\\.[cS]:\\d+$"));
   }
 
   void mini_debug_info_gives_names_without_lines() {
@@ -248,8 +257,9 @@ class TestNames : public QObject {
     const Named named = name_blocked({path("host"), "read", path("bare.so")});
     CHECK_CONTAINS(named.stack, QString("; enter; library_entry; bare.so+0x%1; wait_for_input")
                                     .arg(start.toULongLong(nullptr, 16), 0, 16));
-    CHECK_CONTAINS(named.problems, "bare.so is stripped, so only its exported functions have names, and none has "
-                                   "lines. Build it with -g");
+    CHECK_CONTAINS(named.problems,
+                   "bare.so is stripped, so only its exported functions have names, and none has "
+                   "lines. Build it with -g");
   }
 
   void the_hint_for_a_systems_program_names_its_debug_package() {
@@ -307,7 +317,8 @@ class TestNames : public QObject {
     QFETCH(const Rights, rights);
     const Sandbox box;
     build(box, "cp " + box_.file("host") + ' ' + box_.file("library.so") +
-                   " .; gcc -O2 -shared -fPIC -DENTRY=second_entry -DHIDDEN=second_hidden $P/library.c -o second.so");
+                   " .; gcc -O2 -shared -fPIC -DENTRY=second_entry -DHIDDEN=second_hidden $P/library.c -o "
+                   "second.so");
     // Without random addresses, the second library is where the first was.
     const bool is_fixed = box.run({"setarch", "-R", "true"}, rights).status == 0;
     box.record(QStringList{"-F", "997", "--"} + (is_fixed ? QStringList{"setarch", "-R"} : QStringList{}) +
@@ -319,9 +330,10 @@ class TestNames : public QObject {
     for (const QString state : {"blocked", "on-cpu"}) {
       if (state == "on-cpu" && !perf_works(rights)) continue;
       for (const char* library : {"library", "second"})
-        CHECK_CONTAINS(found.join('\n'),
-                       QRegularExpression(QString("%1 _start;.*;main;enter;%2_entry;%2_hidden;work_and_sleep")
-                                              .arg(state, library)));
+        CHECK_CONTAINS(
+            found.join('\n'),
+            QRegularExpression(
+                QString("%1 _start;.*;main;enter;%2_entry;%2_hidden;work_and_sleep").arg(state, library)));
     }
   }
 

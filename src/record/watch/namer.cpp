@@ -107,13 +107,17 @@ bool Namer::has_room_for(const Naming& stack) {
     count_lost(1);
     return false;
   }
+  count_if_broken(stack);
+  return true;
+}
+
+void Namer::count_if_broken(const Naming& stack) {
   using End = symbols::RawStack::End;
   if (const End end = std::get<symbols::RawStack>(stack.raw).end;
       end == End::bad_file || end == End::bad_stack)
     builder_.add_loss("broken-stacks", 1,
                       "stacks that are cut short because a program's or library's file is corrupt, "
                       "unreadable or replaced, or because the stack holds garbage");
-  return true;
 }
 
 void Namer::add(StackSample sample, NamingRef stack) {

@@ -43,6 +43,8 @@ class Namer {
 
   void add(StackSample sample, NamingRef stack);
   void add(UnnamedWait wait);
+  // `add` does this itself.
+  void count_if_broken(const Naming& stack);
 
   // Lets the thread start on what is new.
   void hand_over();

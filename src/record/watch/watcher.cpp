@@ -276,7 +276,10 @@ void Watcher::finish(Nanos now_ns) {
   namer().finish();
   add_open_waits(now_ns);
   for (auto& [tid, thread] : threads_) {
-    if (now_ns - thread.since_ns() >= youngest_open_ns) thread.wait.reset();
+    if (thread.wait && now_ns - thread.since_ns() >= youngest_open_ns) {
+      namer().count_if_broken(*thread.wait_until(now_ns).stack);
+      thread.wait.reset();
+    }
     thread.interrupt(now_ns);
   }
   for (const UnnamedWait& broken : output_.broken_deadlocks) {
