@@ -218,6 +218,7 @@ void Explainer::find_cause(const FoundCall& found, Explanation& result, bool fol
   result.cause = cause_of(result.breakdown, result.typical, call.duration_ns);
   if (result.cause != Cause::unknown || call.moved || !culprits_.has_waits()) return;
   result.culprit = waits_of(call, call.duration_ns, std::nullopt, follow);
+  if (!result.culprit.coverage) result.culprit.why_no_function.clear();
   if (!result.culprit.activity.awaited) return;
   result.cause = Cause::blocked;
   result.breakdown.why_unknown.clear();

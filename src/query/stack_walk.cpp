@@ -242,12 +242,18 @@ class StackWalk {
   std::map<ThreadId, Nanos> done_from_ns_;
 };
 
+bool may_have_stacks(Session& session) {
+  if (!is_missing(session.info(store::info_key::stacks))) return true;
+  const store::StackReader reader(session);
+  return reader.has_samples() || reader.has_waits();
+}
+
 std::string why_not_watched(Session& session, const char* key, std::string_view what) {
   if (const std::string reason = plain_text(session.info(key)); !reason.empty())
     return fmt::format("{}: {}", what, reason);
-  return was_watched(session) ? ""
-                              : "the session has no stacks or waits: it was imported, or recorded with "
-                                "--no-stacks or by an earlier release";
+  return may_have_stacks(session) ? ""
+                                  : "the session has no stacks or waits: it was imported, or recorded with "
+                                    "--no-stacks or by an earlier release";
 }
 
 }  // namespace
@@ -274,11 +280,7 @@ Nanos time_within(const Wait& wait, TimeRange range) {
 }
 
 bool was_watched(Session& session) {
-  if (!is_missing(session.info(store::info_key::stacks)) ||
-      std::ranges::count(session.names(), NameKind::turn, &Name::kind) > 0)
-    return true;
-  const store::StackReader reader(session);
-  return reader.has_samples() || reader.has_waits();
+  return may_have_stacks(session) || std::ranges::count(session.names(), NameKind::turn, &Name::kind) > 0;
 }
 
 std::string why_no_samples(Session& session) {

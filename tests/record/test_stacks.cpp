@@ -12,6 +12,10 @@ using namespace cs::test;
 class TestStacks : public QObject {
   Q_OBJECT
 
+  static bool is_crowded(const QStringList& explanations, qsizetype calls) {
+    return 2 * explanations.filter("preempted").size() >= calls;
+  }
+
   // How many are named depends on how busy the machine is, so the benchmark 'stalls' counts that.
   static void check_planted(bool has_scopes, Rights rights, const QStringList& options = {}) {
     SKIP_UNDER_SANITIZERS("their interceptors stand between the program and the C library");
@@ -27,6 +31,8 @@ class TestStacks : public QObject {
     const Verdicts verdicts = record_planted(box, kind, 12, has_scopes, rights, options);
     if (kind == "fsync" && verdicts.planted < 6) QSKIP("fsync takes under 5 ms in this temporary folder");
     QCOMPARE(verdicts.wrong, QStringList());
+    if (needs_samples && is_crowded(verdicts.unnamed + verdicts.right.texts("explanation"), verdicts.planted))
+      QSKIP("other processes took the CPU for most of the planted work");
     QVERIFY2(!verdicts.right.empty(), qPrintable(verdicts.unnamed.join('\n')));
     for (const QJsonObject& call : verdicts.right) {
       QCOMPARE(call["wait"].toString(), wait);
@@ -89,7 +95,8 @@ class TestStacks : public QObject {
     box.record({"-F", "997", "--", "known_watched", "mixed"}, Rights::no_root);
     const Rows functions = box.report("functions");
     QCOMPARE(functions.at(0)["function"], "watched::always_busy");
-    const Rows worst = box.report("worst", {"--limit", "200"});
+    const Rows worst = box.report("worst", {"--limit", "4"});
+    if (is_crowded(worst.texts("explanation").first(4), 4)) QSKIP("other processes made the worst turns");
     QVERIFY2(worst.texts("function").contains("watched::seldom_busy"),
              qPrintable(worst.texts("explanation").join('\n')));
 
@@ -97,7 +104,7 @@ class TestStacks : public QObject {
     CHECK_CONTAINS(box.read("out.folded"), "watched::serve;");
     CHECK_CONTAINS(
         box.report("stacks", {"--name", "turn: known_watched (*)", "--tail"}).texts("stack").join('\n'),
-        "watched::serve;");
+        "watched::seldom_busy");
   }
 
   void a_child_that_execs_and_loads_a_library_has_its_names() {

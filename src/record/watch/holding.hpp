@@ -18,6 +18,7 @@ class Holding {
     latest_ = holder ? std::optional(Holder{*holder, {from_ns, now_ns}}) : std::nullopt;
   }
 
+  [[nodiscard]] bool has_looked() const { return has_looked_; }
   [[nodiscard]] std::optional<ThreadId> latest() const {
     return latest_ ? std::optional(latest_->thread) : std::nullopt;
   }

@@ -198,6 +198,7 @@ void Watcher::follow_holders(Nanos now_ns, const WantSamples& want) {
     const std::optional<OpenWait>& wait = threads_.at(entry.first).wait;
     return !wait || !wait->lock || !wait->lock->has_a_holder();
   });
+  has_unread_holders_ = false;
   for (const auto& [tid, holder_tid] : holder_of_) {
     WatchedThread& waiter = threads_.at(tid);
     const OpenWait& wait = waiter.wait.value();
@@ -205,6 +206,8 @@ void Watcher::follow_holders(Nanos now_ns, const WantSamples& want) {
     if (!is_settled && now_ns >= wait.next_holder_look_ns && has_time_for(Need::pressing))
       spend([&] { look_at_holder(waiter, now_ns); });
     const Nanos age_ns = now_ns - waiter.since_ns();
+    // A mutex that never shows an owner is given up on.
+    has_unread_holders_ |= wait.next_holder_look_ns == 0 || (!wait.holding.has_looked() && age_ns < second);
     if (const WatchedThread* holder = find(holder_tid);
         holder != nullptr && holder->is_active() && age_ns >= late_from(0) && !waiter.waits_idly())
       want(*holder, period_when_late(age_ns));

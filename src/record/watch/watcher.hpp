@@ -42,8 +42,9 @@ class Watcher {
   std::vector<pid_t> look_at_blocked(Nanos now_ns);
   void follow_holders(Nanos now_ns, const WantSamples& want);
   void find_late(Nanos now_ns, const WantSamples& want);
-  // Whether every thread is blocked, and has been looked at. Then nothing changes until one runs.
-  [[nodiscard]] bool is_quiet() const { return listed_.empty(); }
+  // Whether every thread is blocked, and it and its lock have been looked at. Then nothing changes until one
+  // runs.
+  [[nodiscard]] bool is_quiet() const { return listed_.empty() && !has_unread_holders_; }
 
   [[nodiscard]] std::int64_t unseen_waits() const { return output_.unseen_waits; }
   void flush(Nanos now_ns);
@@ -68,6 +69,7 @@ class Watcher {
   Nanos ration_ns_;
   Nanos spent_in_glance_ns_ = 0;
   Nanos earned_until_ns_ = 0;
+  bool has_unread_holders_ = false;
   bool has_told_refusal_ = false;
 };
 
