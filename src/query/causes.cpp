@@ -229,8 +229,15 @@ void Explainer::find_culprit(const Call& call, Explanation& result) {
   Culprit& culprit = result.culprit;
   if (!own.on_cpu_ns) return;
   if (result.cause == Cause::preempted) {
+    // On a crowded machine, a call that computes for longer is preempted for longer still.
+    const PartOfCall running = part_of(call, *own.on_cpu_ns, result.typical.on_cpu_ns);
+    const Nanos excess_ns = call.duration_ns - result.median_ns.value_or(0);
+    if (running.excess_ns() >= std::max({millisecond, running.typical_ns, excess_ns / 8}))
+      culprit = culprits_.of_running(running, result.median_ns.value_or(0));
+    if (culprit.activity.function() == nullptr)
+      culprit = {.why_no_function = "it was preempted, which is no function's doing"};
+    culprit.coverage.reset();
     culprit.rival = rival_of(session_, call.thread, {call.start_ns, call.end_ns()});
-    culprit.why_no_function = "it was preempted, which is no function's doing";
   } else if (result.cause == Cause::blocked) {
     culprit = waits_of(call, own.blocked_ns.value_or(off_cpu_ns(own, call.duration_ns)),
                        result.typical.blocked_ns, true);
@@ -273,6 +280,10 @@ void Explainer::put_in_words(Explanation& result) const {
     result.brief = waiting_words(session_, culprit, scope);
   } else if (result.cause == Cause::unknown && result.where) {
     result.brief = fmt::format("spent in {}, cause unknown", scope);
+  } else if (result.cause == Cause::preempted && culprit.activity.stack) {
+    result.brief = fmt::format("{}{}, and {}{}", words.at(index_of(Cause::preempted)),
+                               culprit.rival ? " by " + rival_words(session_, *culprit.rival) : "",
+                               words.at(index_of(Cause::on_cpu)), place_words(culprit.activity, scope));
   } else if (kind != NameKind::stall && kind != NameKind::event_type) {
     result.brief = words.at(index_of(result.cause)) + place_words(culprit.activity, scope);
     if (culprit.rival && culprits_.is_watched())

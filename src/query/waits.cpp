@@ -4,6 +4,16 @@
 #include "store/streams/stacks.hpp"
 
 namespace cs::query {
+namespace {
+
+// The tables keep the whole name.
+std::string name_for_a_sentence(std::string name) {
+  constexpr std::string_view noise = "(anonymous namespace)::";
+  for (std::size_t at = 0; (at = name.find(noise, at)) != std::string::npos;) name.erase(at, noise.size());
+  return name;
+}
+
+}  // namespace
 
 std::vector<Wait> waits_in(Session& session, TimeRange range, std::optional<ThreadId> thread) {
   std::vector<Wait> waits = store::StackReader(session).waits(range, thread);
@@ -37,8 +47,9 @@ std::string thread_words(const Thread& thread) {
 
 std::string frame_words(const Frame& frame) {
   const std::string location = frame.location();
-  return location.empty() ? frame.function
-                          : fmt::format("{} ({})", frame.function, location.substr(location.rfind('/') + 1));
+  const std::string function = name_for_a_sentence(frame.function);
+  return location.empty() ? function
+                          : fmt::format("{} ({})", function, location.substr(location.rfind('/') + 1));
 }
 
 std::string awaited_words(const Awaited& awaited) {
@@ -50,7 +61,8 @@ std::string awaited_words(const Awaited& awaited) {
     case WaitKind::condition:
     case WaitKind::semaphore:
     case WaitKind::futex:
-      return object.empty() ? "a " + awaited.word() : fmt::format("the {} {}", awaited.word(), object);
+      return object.empty() ? "a " + awaited.word()
+                            : fmt::format("the {} {}", awaited.word(), name_for_a_sentence(object));
     case WaitKind::join: return "a thread to end";
     case WaitKind::child: return "a child process";
     case WaitKind::page_in: return object.empty() ? "a page from the disk" : "a page of " + object;

@@ -1,4 +1,5 @@
-// Which waits are idle, and so where turns begin and end.
+// Which waits are idle, and so where turns begin and end, and who held a lock during a wait.
+#include "record/watch/holding.hpp"
 #include "record/watch/turn_cutter.hpp"
 
 #include <QTest>
@@ -121,6 +122,19 @@ class TestTurnCutter : public QObject {
     thread.repeat(500, queue, 3);
     thread.repeat(50, nap, 100);
     QVERIFY(thread.finish() == std::pair(Lengths(), Lengths()));
+  }
+
+  void a_holder_is_named_only_for_as_long_as_it_is_known_to_hold() {
+    constexpr ThreadId holder{7};
+    Holding holding;
+    holding.note(holder, 0, 1, 3);
+    QVERIFY(!holding.of({0, 20}));
+    holding.note_blocked(holder, {2, 19});
+    QVERIFY(!holding.of({0, 20}));
+    holding.note_blocked(holder, {0, 12});
+    QVERIFY(holding.of({0, 20}).value().during == TimeRange(0, 14));
+    QVERIFY(holding.of({0, 13}).value().during == TimeRange(0, 13));
+    QVERIFY(!holding.of({0, 40}));
   }
 
   void starting_up_and_shutting_down_are_not_turns() {

@@ -7,8 +7,9 @@ namespace cs::record {
 
 class Holding {
  public:
-  // `holder` is empty if nobody that we can name holds it.
-  void note(std::optional<ThreadId> holder, Nanos wait_start_ns, Nanos now_ns) {
+  // `holder` is empty if nobody that we can name holds it. It is taken to go on holding until `next_look_ns`.
+  void note(std::optional<ThreadId> holder, Nanos wait_start_ns, Nanos now_ns, Nanos next_look_ns) {
+    trusted_for_ns_ = next_look_ns - now_ns;
     if (latest_ && latest_->thread == holder) {
       latest_->during.to = now_ns;
       return;
@@ -18,16 +19,20 @@ class Holding {
     latest_ = holder ? std::optional(Holder{*holder, {from_ns, now_ns}}) : std::nullopt;
   }
 
-  [[nodiscard]] bool has_looked() const { return has_looked_; }
-  [[nodiscard]] std::optional<ThreadId> latest() const {
-    return latest_ ? std::optional(latest_->thread) : std::nullopt;
+  // A thread cannot let go while it is blocked.
+  void note_blocked(ThreadId thread, TimeRange during) {
+    if (latest_ && latest_->thread == thread && latest_->during.to >= during.from)
+      latest_->during.to = std::max(latest_->during.to, during.to);
   }
 
-  // The thread that held it for most of the wait, if any did.
+  [[nodiscard]] bool has_looked() const { return has_looked_; }
+
+  // The thread that held it for most of the wait, if any did. A waiter that has been woken may wait long for
+  // a CPU, and what the holder does by then has nothing to do with the lock.
   [[nodiscard]] std::optional<Holder> of(TimeRange wait) const {
     Holder most = longest_;
-    if (latest_ && wait.to - latest_->during.from > most.during.length())
-      most = {latest_->thread, {latest_->during.from, wait.to}};
+    if (latest_ && latest_->during.length() + trusted_for_ns_ > most.during.length())
+      most = {latest_->thread, {latest_->during.from, latest_->during.to + trusted_for_ns_}};
     most.during = most.during.within(wait);
     return 2 * most.during.length() > wait.length() ? std::optional(most) : std::nullopt;
   }
@@ -35,6 +40,7 @@ class Holding {
  private:
   std::optional<Holder> latest_;
   Holder longest_{{}, {0, 0}};
+  Nanos trusted_for_ns_ = 0;
   bool has_looked_ = false;
 };
 

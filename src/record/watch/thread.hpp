@@ -77,6 +77,7 @@ class WatchedThread final : private TurnCutter::Output {
   std::optional<OpenWait> wait;
   bool has_had_its_look = false;  // in this wait, even if that showed nothing
   bool is_listed = false;         // among those that the watcher attends to
+  bool is_seen_holding = false;   // a lock that another waits for, since its state last changed
   std::optional<pid_t> own_tid;
 
  private:

@@ -46,6 +46,7 @@ WatchedThread& Watcher::add(const Thread& thread, Nanos now_ns, std::optional<pi
 void Watcher::remove(pid_t tid, Nanos now_ns) {
   WatchedThread* thread = find(tid);
   if (thread == nullptr) return;
+  confirm_holds(*thread, now_ns);
   thread->interrupt(now_ns);
   if (thread->is_listed) std::erase(listed_, thread);
   const pid_t pid = thread->pid();
@@ -55,7 +56,24 @@ void Watcher::remove(pid_t tid, Nanos now_ns) {
   if (is_last) processes_.erase(pid);
 }
 
+// Holders that are still blocked hold still: that of this thread's lock, and this thread itself.
+void Watcher::confirm_holds(WatchedThread& thread, Nanos until_ns) {
+  const auto confirm = [until_ns](WatchedThread& waiter, const WatchedThread* holder) {
+    if (waiter.wait && holder != nullptr && holder->state() == State::blocked)
+      waiter.wait->holding.note_blocked(holder->id(), {holder->since_ns(), until_ns});
+  };
+  if (const auto own = thread.wait ? holder_of_.find(thread.tid()) : holder_of_.end();
+      own != holder_of_.end())
+    confirm(thread, find(own->second));
+  if (!thread.is_seen_holding) return;
+  for (const auto& [tid, holder_tid] : holder_of_) {
+    if (holder_tid == thread.tid()) confirm(threads_.at(tid), &thread);
+  }
+}
+
 void Watcher::set_state(WatchedThread& thread, State state, Nanos time_ns) {
+  confirm_holds(thread, time_ns);
+  if (thread.state() != State::unknown) thread.is_seen_holding = false;
   thread.set_state(state, time_ns);
   if (!std::exchange(thread.is_listed, true)) listed_.push_back(&thread);
 }
@@ -177,10 +195,12 @@ void Watcher::look_at_holder(WatchedThread& waiter, Nanos now_ns) {
   // Once the waiter has been woken, whoever has the lock is no longer what it waited for.
   if (changes_hands || waiter.files.blocked_at() != kernel::ThreadFiles::Found(wait.at)) return;
   WatchedThread* holder = own_tid > 0 ? holder_called(own_tid, waiter) : nullptr;
-  wait.holding.note(holder != nullptr ? std::optional(holder->id()) : std::nullopt, waiter.since_ns(),
-                    now_ns);
+  // A thread is being joined for as long as it lives.
+  wait.holding.note(holder != nullptr ? std::optional(holder->id()) : std::nullopt, waiter.since_ns(), now_ns,
+                    lock.kind == WaitKind::join ? end_of_time : wait.next_holder_look_ns + glance_every_ns);
   holder_of_[waiter.tid()] = holder != nullptr ? holder->tid() : 0;
   if (holder == nullptr || lock.kind == WaitKind::join) return;
+  holder->is_seen_holding = true;
   if (holder->wants_a_look() && !output_.is_estimated) look(*holder);
   if (!holder->wait) return;
   // A thread that sleeps with a lock is not waiting for work, unless threads take turns to be the one that
@@ -241,6 +261,7 @@ void Watcher::find_late(Nanos now_ns, const WantSamples& want) {
 void Watcher::add_open_waits(Nanos now_ns) {
   std::vector<Wait> open;
   std::vector<OpenWait*> sources;
+  for (auto& [tid, thread] : threads_) confirm_holds(thread, now_ns);
   for (auto& [tid, thread] : threads_) {
     if (!thread.wait || now_ns - thread.since_ns() < youngest_open_ns) continue;
     if (std::optional<Wait> wait = thread.wait_until(now_ns).named()) {

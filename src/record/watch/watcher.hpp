@@ -56,6 +56,7 @@ class Watcher {
   [[nodiscard]] std::optional<Nanos> sample_period_for(const WatchedThread& thread, Nanos now_ns) const;
   WatchedThread* holder_called(pid_t own_tid, WatchedThread& waiter);
   void look_at_holder(WatchedThread& waiter, Nanos now_ns);
+  void confirm_holds(WatchedThread& thread, Nanos until_ns);
   void add_open_waits(Nanos now_ns);
 
   SourceContext& context_;
