@@ -16,6 +16,7 @@ const Code::Place& Code::place(std::uint64_t address) {
   const auto [found, is_new] = places_.try_emplace(address);
   Place& place = found->second;
   if (!is_new) return place;
+  image_->count_lookup();
   check_file();
   if (module_.fault() != Module::Fault::none) return place;
   if (machine::is_arm64 && arm64::is_signal_return(bytes((address + 1) & ~std::uint64_t{3}, 8)))

@@ -58,6 +58,16 @@ bool ElfImage::is_truncated() const {
   return bytes(header.e_shoff, size).size() < size;
 }
 
+void ElfImage::count_lookup() {
+  constexpr std::size_t large_bytes = 8 << 20;
+  constexpr std::size_t lookups_between_releases = 64;
+  GElf_Ehdr header;
+  // libelf writes only to the table of sections, which comes last.
+  if (bytes().size() >= large_bytes && lookups_++ % lookups_between_releases == 0 &&
+      gelf_getehdr(elf(), &header))
+    mapping_.release(header.e_shoff);
+}
+
 std::string ElfImage::build_id() const {
   const void* id = nullptr;
   const ssize_t size = dwelf_elf_gnu_build_id(elf(), &id);

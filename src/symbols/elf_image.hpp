@@ -42,11 +42,16 @@ class ElfImage {
   // The raw bytes, or none.
   [[nodiscard]] std::string build_id() const;
 
+  // The kernel maps many pages around each one that is read, so scattered lookups would soon bring in all of
+  // a large file. This gives them back every so often. What points into the file stays valid.
+  void count_lookup();
+
  private:
   FileRef file_;
   GuardedMapping mapping_;
   std::unique_ptr<Elf, int (*)(Elf*)> elf_{nullptr, elf_end};
   std::vector<Section> sections_;
+  std::size_t lookups_ = 0;
 };
 
 }  // namespace cs::symbols

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -75,6 +76,11 @@ GuardedMapping::GuardedMapping(const OpenFile& file) {
     return;
   }
   munmap(start, size);
+}
+
+void GuardedMapping::release(std::size_t size) const {
+  size = std::min(size, bytes_.size());
+  madvise(bytes_.data(), size - size % guarded_page_size, MADV_DONTNEED);
 }
 
 GuardedMapping::~GuardedMapping() {

@@ -16,6 +16,8 @@ class GuardedMapping {
 
   // Empty if the file could not be mapped. What is written here does not reach the file.
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
+  // Gives back the memory of the first `size` bytes, which are read from the file again when they are needed.
+  void release(std::size_t size) const;
 
  private:
   std::span<std::byte> bytes_;

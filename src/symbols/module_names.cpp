@@ -53,6 +53,8 @@ ModuleNames::ModuleNames(const Module& module, std::unique_ptr<ElfImage> image, 
 
 std::vector<Frame> ModuleNames::frames_at(const Address& address) {
   const Module& module = *address.module;
+  image_->count_lookup();
+  if (debug_image_) debug_image_->count_lookup();
   const std::optional<Bounds> bounds = bounds_.find(address.value);
   const std::uint64_t start = bounds ? bounds->start : address.value;
   std::optional<Symbol> symbol = symbols_->function_at(address.value);
