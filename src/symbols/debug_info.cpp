@@ -49,7 +49,8 @@ template <typename Range>
 void sort_ranges(std::vector<Range>& ranges) {
   const auto start = [](const Range& range) { return range.bounds.start; };
   std::ranges::stable_sort(ranges, {}, start);
-  ranges.erase(std::ranges::unique(ranges, {}, start).begin(), ranges.end());
+  const auto start_alike = [&](const Range& a, const Range& b) { return start(a) == start(b); };
+  ranges.erase(std::unique(ranges.begin(), ranges.end(), start_alike), ranges.end());
 }
 
 std::string_view text_attribute(Dwarf_Die& entry, unsigned name) {

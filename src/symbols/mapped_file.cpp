@@ -46,8 +46,8 @@ bool is_newer_copy(const OpenFile& file, pid_t pid, std::uint64_t header_address
   const std::string headers = file.read(0, 1024);
   std::string loaded(headers.size(), '\0');
   const iovec here{loaded.data(), loaded.size()};
-  const iovec there{reinterpret_cast<void*>(header_address),
-                    loaded.size()};  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const iovec there{reinterpret_cast<void*>(header_address), loaded.size()};
   return process_vm_readv(pid, &here, 1, &there, 1, 0) == std::ssize(loaded) && loaded.starts_with(ELFMAG) &&
          loaded != headers;
 }

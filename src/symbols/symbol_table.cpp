@@ -77,8 +77,8 @@ std::optional<Symbol> SymbolTable::function_at(std::uint64_t address) const {
 }
 
 std::optional<Symbol> SymbolTable::function_starting_at(std::uint64_t address) const {
-  const auto aliases = std::ranges::equal_range(functions_, address, {}, &Entry::start);
-  return most_public({aliases.begin(), aliases.end()});
+  return most_public({std::ranges::lower_bound(functions_, address, {}, &Entry::start),
+                      std::ranges::upper_bound(functions_, address, {}, &Entry::start)});
 }
 
 std::optional<Symbol> SymbolTable::variable_at(std::uint64_t address) const {

@@ -29,12 +29,13 @@ class Symbolizer::State {
       answers_weight_bytes_ = 0;
     }
     Stack stack{.cut_short = raw.end != RawStack::End::root};
-    for (auto address = raw.frames.rbegin(); address != raw.frames.rend(); ++address) {
-      if (!address->module) continue;
-      if (address->module->kind() == Module::Kind::generated) {
-        stack.frames.push_back(generated_frame(*address));
+    for (std::size_t rest = raw.frames.size(); rest > 0; --rest) {
+      const Address& address = raw.frames[rest - 1];
+      if (!address.module) continue;
+      if (address.module->kind() == Module::Kind::generated) {
+        stack.frames.push_back(generated_frame(address));
       } else {
-        const std::vector<FrameRef>& frames = frames_at(*address);
+        const std::vector<FrameRef>& frames = frames_at(address);
         stack.frames.insert(stack.frames.end(), frames.begin(), frames.end());
       }
     }

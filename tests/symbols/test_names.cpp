@@ -1,6 +1,8 @@
 #include "symbols/building.hpp"
 #include "symbols/demangle.hpp"
 
+#include <fmt/format.h>
+
 #include <arpa/inet.h>
 #include <sys/socket.h>
 
