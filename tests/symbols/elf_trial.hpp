@@ -4,6 +4,7 @@
 #include "symbols/symbolizer.hpp"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cstring>
 
