@@ -284,10 +284,11 @@ class TestTurns : public QObject {
     QCOMPARE(user.find<QSpinBox>("rate")->value(), 123);
   }
 
-  void with_perf_events_refused_the_empty_tables_say_why() {
+  void with_perf_events_refused_it_opens_on_the_waits_and_the_empty_tables_say_why() {
     const Driver user;
     user.box.record({"--", "sleep", "0.2"}, Rights::no_perf);
     user.open(user.box.path());
+    QCOMPARE(table_in_view(user), TableId::waits);
     user.click_tab("Scopes");
     CHECK_CONTAINS(words_of_empty_table(user), "The Waits tab");
     user.click_tab("Turns");

@@ -3,6 +3,16 @@
 #include "core/text.hpp"
 
 namespace cs::ui {
+namespace {
+
+// What calls or turns are of, as in "the turns of worker-*".
+QString owner_of(const Name& name) {
+  QString text = shown(name.text);
+  if (name.kind == NameKind::pool) text = text.section(' ', 0, -2);
+  return query::Subject::of(name).is_of_turns() ? text.section(' ', 1) : text;
+}
+
+}  // namespace
 
 ProfileChoice::ProfileChoice(const TimeWindow& window, const query::Outline& outline,
                              const SubjectChoice& subjects, const Spotlight& spotlight)
@@ -105,12 +115,12 @@ QString ProfileChoice::title(Extent extent) const {
 
 QString ProfileChoice::describe(Extent extent) const {
   const QString word = call_word(extent);
-  const QString name = subject() ? shown(subject()->name) : "the chosen scope";
+  const QString name = subject() ? owner_of(outline_.name(subject()->name_id())) : "the chosen scope";
   switch (extent) {
     case Extent::call:
       if (!offers(extent)) return "a call that you open from the worst calls or the timeline";
       return "this " + word + " of " +
-             shown(outline_.name(spotlight_.inspection()->explanation.call.name).text);
+             owner_of(outline_.name(spotlight_.inspection()->explanation.call.name));
     case Extent::tail: return "the " + word + "s of " + name + " above p99";
     case Extent::subject: return "all " + word + "s of " + name;
     case Extent::range: break;

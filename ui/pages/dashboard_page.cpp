@@ -77,7 +77,11 @@ QWidget* DashboardPage::make_timeline() {
   scroll->setWidgetResizable(true);
   scroll->setFocusPolicy(Qt::NoFocus);
   connect(
-      lanes_, &TimelinePlot::wants_in_sight, scroll, [scroll](int y) { scroll->ensureVisible(0, y, 0, 90); },
+      lanes_, &TimelinePlot::wants_in_sight, scroll,
+      [scroll](int y, int last_y) {
+        scroll->ensureVisible(0, last_y, 0, 24);  // The time axis covers the view's last pixels.
+        scroll->ensureVisible(0, y, 0, 36);
+      },
       Qt::QueuedConnection);
   scroll->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   auto* timeline = new QWidget;

@@ -182,7 +182,8 @@ void FlamePlot::paint_box(QPainter& painter, const Box& box) const {
                        : fill_with_time(painter, area, node.time, look);
   if (area.width() < 26) return;
   QRectF room = area.adjusted(5, 0, -4, 0);
-  const bool is_faint = look == FrameLook::dim || (node.frame->runtime && look != FrameLook::found);
+  const bool is_faint =
+      look == FrameLook::dim || (node.frame->runtime && look != FrameLook::found && !tree.is_difference());
   painter.setPen(is_faint ? blend(colours().muted, colours().text, 0.35F) : colours().text);
   room.setLeft(room.left() + write_text(painter, room, Qt::AlignLeft, frame_name(tree, box.first)) + 9);
   if (room.width() < 30) return;

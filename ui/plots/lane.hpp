@@ -24,6 +24,12 @@ class Lane {
     int most = QWIDGETSIZE_MAX;
   };
 
+  // What has to be scrolled into view, and how far down the view should reach if there is room.
+  struct Sight {
+    int y = 0;
+    int last_y = 0;
+  };
+
   Lane(Plot& plot, const TimelineContext& context, int heading_height);
   virtual ~Lane();
   Lane(const Lane&) = delete;
@@ -37,8 +43,8 @@ class Lane {
   // The subject that a right click on the lane chooses.
   [[nodiscard]] virtual std::optional<query::Subject> subject() const { return std::nullopt; }
 
-  // The height at which the lane draws the opened call, if it draws it.
-  [[nodiscard]] virtual std::optional<int> y_of_moment() const { return std::nullopt; }
+  // Where the lane draws the opened call, if it draws it.
+  [[nodiscard]] virtual std::optional<Sight> sight_of_moment() const { return std::nullopt; }
   // Takes in the feed's latest curves.
   virtual void refresh() {}
   // Paints what lies below the curves.

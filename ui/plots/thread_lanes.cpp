@@ -51,19 +51,25 @@ std::vector<ThreadRows> ThreadLanes::rows() const {
   return all;
 }
 
-std::optional<int> ThreadLanes::y_of_moment() const {
+std::optional<Lane::Sight> ThreadLanes::sight_of_moment() const {
   const Spotlight& spotlight = context().spotlight;
   const auto has_moment = [&](const std::vector<CallBar>& row) {
     return std::ranges::any_of(row, [&](const CallBar& bar) { return bar.during == spotlight.moment(); });
   };
-  for (const ThreadRows& one : rows()) {
+  const std::vector<ThreadRows> all = rows();
+  int chain_end = 0;
+  for (const ThreadRows& one : all) {
+    if (one.is_in_chain) chain_end = one.bottom();
+  }
+  for (const ThreadRows& one : all) {
     if (spotlight.visited_thread()) {
-      if (one.lane->thread.id == spotlight.visited_thread()) return one.turns_top();
-      continue;
+      if (one.lane->thread.id != spotlight.visited_thread()) continue;
+      return Sight{one.turns_top(), one.is_in_chain ? chain_end : one.bottom()};
     }
-    if (has_moment(one.lane->turns)) return one.turns_top();
+    const int last_y = std::max(chain_end, one.bottom());
+    if (has_moment(one.lane->turns)) return Sight{one.turns_top(), last_y};
     for (int y = one.calls_top(); const std::vector<CallBar>& row : one.lane->rows) {
-      if (has_moment(row)) return y;
+      if (has_moment(row)) return Sight{y, last_y};
       y += one.row_height;
     }
   }
@@ -156,8 +162,10 @@ void ThreadLanes::paint_arrows(QPainter& painter, std::span<const ThreadRows> al
                                             [](const ThreadRows& one) { return one.lane->thread.id; });
       const QRectF held = band(wait.holder->during, waiter.waits_top(), waiter.row_height - 1);
       if (holder == all.end() || held.width() < narrowest) continue;
-      paint_holder_arrow(painter, held.right() - std::min(held.width() / 2, 11.0), held.center().y(),
-                         holder->top > waiter.top ? holder->turns_top() : holder->bottom() - 3);
+      // Those that point up stand further in, so that the two of a deadlock do not meet.
+      const bool points_down = holder->top > waiter.top;
+      paint_holder_arrow(painter, held.right() - std::min(held.width() / 2, points_down ? 11.0 : 23.0),
+                         held.center().y(), points_down ? holder->turns_top() : holder->bottom() - 3);
     }
   }
 }
@@ -174,8 +182,9 @@ void ThreadLanes::paint_data(QPainter& painter) const {
       for (const CallBar& bar : row) paint_bar(painter, bar, y, one.row_height);
       y += one.row_height;
     }
-    for (const Wait& wait : lane.waits)
-      paint_wait(painter, band(wait.during, one.waits_top(), one.row_height - 1), wait);
+    for (const Wait& wait : one.is_idle ? std::span<const Wait>() : std::span(lane.waits))
+      paint_wait(painter,
+                 band(wait.during, wait.idle ? one.turns_top() : one.waits_top(), one.row_height - 1), wait);
     paint_states(painter, lane, one.states_top() + 1);
     paint_events(painter, lane, one.top);
   }
@@ -197,7 +206,7 @@ void ThreadLanes::paint_heading(QPainter& painter, std::optional<Nanos> /*cursor
   for (const ThreadRows& one : rows()) {
     painter.setPen(one.lane->thread.id == context().spotlight.thread() ? colours().text : colours().muted);
     write_text(painter, QRect(panel().left() + 8, one.top, panel().width() - 16, title_height), Qt::AlignLeft,
-               heading_of(*one.lane));
+               heading_of(*one.lane) + (one.is_idle ? "  ·  " + name_of_wait(one.lane->waits.front()) : ""));
   }
   painter.setPen(colours().muted);
   if (std::all_of(all.lanes.begin(), all.lanes.end(),
@@ -255,9 +264,9 @@ std::optional<Lane::Hint> ThreadLanes::hint_for_state(const ThreadLane& lane, in
   return std::nullopt;
 }
 
-std::optional<Lane::Hint> ThreadLanes::hint_for_wait(const ThreadLane& lane, int x) const {
+std::optional<Lane::Hint> ThreadLanes::hint_for_wait(const ThreadLane& lane, int x, bool idle) const {
   for (const Wait& wait : lane.waits) {
-    if (x < x_of(wait.during.from) || x > x_of(wait.during.to)) continue;
+    if (wait.idle != idle || x < x_of(wait.during.from) || x > x_of(wait.during.to)) continue;
     Hint hint{describe_wait(outline(), wait)};
     if (wait.holder) {
       hint.action = "click to go to that thread";
@@ -277,15 +286,18 @@ std::optional<Lane::Hint> ThreadLanes::hint_at(QPoint pointer) const {
     const ThreadLane& lane = *one.lane;
     if (y >= one.bottom()) continue;
     if (y >= one.states_top()) return hint_for_state(lane, x);
-    if (y >= one.waits_top()) return hint_for_wait(lane, x);
+    if (y >= one.waits_top()) return hint_for_wait(lane, x, false);
     if (y >= one.calls_top())
       return hint_for(lane.rows.at(static_cast<std::size_t>((y - one.calls_top()) / one.row_height)), x);
-    if (y >= one.turns_top()) return hint_for(lane.turns, x);
+    if (y >= one.turns_top()) {
+      const std::optional<Hint> turn = hint_for(lane.turns, x);
+      return turn ? turn : hint_for_wait(lane, x, true);
+    }
     for (const Event& event : lane.events) {
       if (std::abs(x_of(event.time_ns) - x) <= 5)
         return Hint{{shown(outline().name(event.type).text), shown(event.text)}};
     }
-    break;
+    return one.is_idle ? hint_for_wait(lane, x, true) : std::nullopt;
   }
   return std::nullopt;
 }

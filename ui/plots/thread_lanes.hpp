@@ -12,7 +12,7 @@ class ThreadLanes final : public Lane {
   ThreadLanes(Plot& plot, const TimelineContext& context) : Lane(plot, context, 0) {}
 
   [[nodiscard]] Height height() const override;
-  [[nodiscard]] std::optional<int> y_of_moment() const override;
+  [[nodiscard]] std::optional<Sight> sight_of_moment() const override;
   void paint_data(QPainter& painter) const override;
   void paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const override;
   [[nodiscard]] std::optional<Hint> hint_at(QPoint pointer) const override;
@@ -28,7 +28,7 @@ class ThreadLanes final : public Lane {
   void paint_arrows(QPainter& painter, std::span<const ThreadRows> all) const;
   [[nodiscard]] QRect link_to_earlier() const;
   [[nodiscard]] QRect link_to_later() const;
-  [[nodiscard]] std::optional<Hint> hint_for_wait(const query::ThreadLane& lane, int x) const;
+  [[nodiscard]] std::optional<Hint> hint_for_wait(const query::ThreadLane& lane, int x, bool idle) const;
   void paint_events(QPainter& painter, const query::ThreadLane& lane, int top) const;
   void paint_states(QPainter& painter, const query::ThreadLane& lane, int top) const;
   [[nodiscard]] std::optional<Hint> hint_for(const std::vector<query::CallBar>& row, int x) const;

@@ -4,6 +4,12 @@
 
 namespace cs::ui {
 
+ThreadRows::ThreadRows(const query::ThreadLane& its_lane)
+    : lane(&its_lane),
+      has_waits(!std::ranges::all_of(lane->waits, &Wait::idle)),
+      is_idle(lane->waits.size() == 1 && !has_waits && lane->turns.empty() && lane->rows.empty()),
+      has_turns(!lane->turns.empty() || (!is_idle && std::ranges::any_of(lane->waits, &Wait::idle))) {}
+
 std::vector<ThreadRows> lay_out_threads(const query::CallLanes& lanes, std::optional<ThreadId> opened,
                                         int spare_height) {
   // Each of the opened thread's holders comes after its waiter, so one pass finds the whole chain.
@@ -12,8 +18,9 @@ std::vector<ThreadRows> lay_out_threads(const query::CallLanes& lanes, std::opti
   int growing_rows = 0;
   std::vector<ThreadRows> all;
   for (const query::ThreadLane& lane : lanes.lanes) {
-    all.push_back({&lane});
+    all.emplace_back(lane);
     if (!growing.contains(lane.thread.id)) continue;
+    all.back().is_in_chain = true;
     growing_rows += all.back().count();
     for (const Wait& wait : lane.waits) {
       if (wait.holder) growing.insert(wait.holder->thread);
@@ -23,8 +30,7 @@ std::vector<ThreadRows> lay_out_threads(const query::CallLanes& lanes, std::opti
                                       ThreadRows::usual_row_height, ThreadRows::tallest_row_height);
   for (int top = 1; ThreadRows & rows : all) {
     rows.top = top;
-    if (growing.contains(rows.lane->thread.id) && (growing_rows -= rows.count()) >= 0)
-      rows.row_height = grown_height;
+    if (rows.is_in_chain) rows.row_height = grown_height;
     top = rows.bottom();
   }
   return all;

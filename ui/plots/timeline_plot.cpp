@@ -97,9 +97,10 @@ void TimelinePlot::refresh() {
   const Revealed wanted{context_.spotlight.moment(), context_.spotlight.visited_thread()};
   for (const std::unique_ptr<Lane>& lane : lanes_) {
     lane->refresh();
-    if (const std::optional<int> y = revealed_ == wanted ? std::nullopt : lane->y_of_moment()) {
+    if (const std::optional<Lane::Sight> sight =
+            revealed_ == wanted ? std::nullopt : lane->sight_of_moment()) {
       revealed_ = wanted;
-      Q_EMIT wants_in_sight(*y);
+      Q_EMIT wants_in_sight(sight->y, sight->last_y);
     }
   }
   redraw();

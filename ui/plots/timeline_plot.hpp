@@ -23,8 +23,8 @@ class TimelinePlot final : public Plot {
   QPixmap picture();
 
  Q_SIGNALS:
-  // The call or the thread that the user has gone to is drawn at this height.
-  void wants_in_sight(int y);
+  // The call or the thread that the user has gone to is drawn at `y`, and its holders reach down to `last_y`.
+  void wants_in_sight(int y, int last_y);
 
  protected:
   void paintEvent(QPaintEvent* event) override;

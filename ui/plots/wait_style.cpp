@@ -8,18 +8,18 @@
 namespace cs::ui {
 namespace {
 
-QString name_of_wait(const Wait& wait) {
-  const Awaited& awaited = wait.awaited;
-  return shown((wait.idle ? "idle: " : "") + awaited.word() +
-               (awaited.object.empty() ? "" : " " + awaited.object));
-}
-
 QString length_of_wait(const Wait& wait) {
   return QString(wait.estimated ? "~ " : "") +
          shown(format_duration(static_cast<double>(wait.blocked_ns()))) + (wait.open ? " so far" : "");
 }
 
 }  // namespace
+
+QString name_of_wait(const Wait& wait) {
+  const Awaited& awaited = wait.awaited;
+  return shown((wait.idle ? "idle: " : "") + awaited.word() +
+               (awaited.object.empty() ? "" : " " + awaited.object));
+}
 
 void paint_wait(QPainter& painter, const QRectF& area, const Wait& wait) {
   if (!wait.idle) {
@@ -28,7 +28,7 @@ void paint_wait(QPainter& painter, const QRectF& area, const Wait& wait) {
     painter.fillRect(QRectF(area.left(), area.bottom() - 1, area.width(), 1), faded(colours().muted, 0.35F));
   }
   if (area.width() < (wait.idle ? 70 : 26)) return;
-  const QRectF room = area.adjusted(4, 0, wait.holder ? -18 : -2, 0);
+  const QRectF room = area.adjusted(4, 0, wait.holder ? -28 : -2, 0);
   QString label = name_of_wait(wait);
   const Frame* frame = wait.stack->own_frame();
   for (const QString& more : {"  " + length_of_wait(wait),

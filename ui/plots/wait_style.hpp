@@ -8,6 +8,8 @@
 
 namespace cs::ui {
 
+// "mutex g_cache" or "idle: poll"
+QString name_of_wait(const Wait& wait);
 // A bar with the wait's kind and object, and as much more as fits. An idle wait is only a faint line.
 void paint_wait(QPainter& painter, const QRectF& area, const Wait& wait);
 // An upright arrow, whose head is at `to_y`.

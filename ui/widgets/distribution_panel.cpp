@@ -161,6 +161,7 @@ void DistributionPanel::refresh() {
                             outline_.counter(subject.counter_id()).kind != CounterKind::gauge;
   const char* what = subject.kind == query::Subject::Kind::event_type ? "  ·  cost"
                      : per_interval                                   ? "  ·  per interval"
+                     : subject.is_of_turns()                          ? ""
                                                                       : "  ·  distribution";
   QStringList conditions;
   for (const TagCondition& condition : distribution.tags) conditions.append(shown(condition.text()));

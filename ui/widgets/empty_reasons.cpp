@@ -30,7 +30,7 @@ EmptyState::Text why_no_turns(const EmptyTable& empty) {
 
 QString what_else_is_recorded(const query::Outline& outline) {
   if (outline.has(NameKind::turn)) return "The Turns tab has each thread's work all the same.";
-  if (outline.sampling != query::Sampling::none) return "The Waits tab has where its threads were blocked.";
+  if (outline.sampling != query::Sampling::none) return "The Waits tab shows where its threads were blocked.";
   return QString("Its counters%1 are recorded all the same.")
       .arg(outline.has(NameKind::stall) ? " and stalls" : "");
 }

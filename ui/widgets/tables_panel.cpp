@@ -8,6 +8,8 @@
 #include "widgets/output_view.hpp"
 #include "widgets/thread_chooser.hpp"
 
+#include <QScopedValueRollback>
+
 namespace cs::ui {
 namespace {
 
@@ -60,7 +62,7 @@ TablesPanel::TablesPanel(TableFeed& feed, const OutlineFeed& outline_feed, TimeW
   lay_out();
   add_tabs(live);
   connect(bar_, &QTabBar::currentChanged, this, &TablesPanel::open_current);
-  connect(bar_, &QTabBar::tabBarClicked, this, [this] { follows_subject_ = false; });
+  connect(bar_, &QTabBar::currentChanged, this, [this] { follows_subject_ &= is_switching_; });
   for (const QToolButton* grouping : {as_tree_, by_pool_}) {
     connect(grouping, &QToolButton::toggled, this, &TablesPanel::open_current);
     connect(grouping, &QToolButton::clicked, this, [this] { follows_subject_ = false; });
@@ -77,6 +79,7 @@ TablesPanel::TablesPanel(TableFeed& feed, const OutlineFeed& outline_feed, TimeW
     show_footer();
   });
   connect(&outline_feed, &OutlineFeed::changed, this, &TablesPanel::show_needed_tabs);
+  connect(&outline_feed, &OutlineFeed::changed, this, &TablesPanel::follow_subject);
   connect(&spotlight, &Spotlight::inspection_changed, this, &TablesPanel::follow_inspection);
   connect(&window, &TimeWindow::changed, this, &TablesPanel::show_footer);
   show_needed_tabs();
@@ -84,28 +87,31 @@ TablesPanel::TablesPanel(TableFeed& feed, const OutlineFeed& outline_feed, TimeW
   open_current();
 }
 
-// A program that marks no scopes has its turns to show. One that failed at once has only that to say.
+// A program that marks no scopes has its turns to show, or else its waits. One that failed at once has only
+// that to say.
 TableId TablesPanel::home_table() const {
-  const std::optional<query::Subject>& subject = subjects_.timed_subject();
-  return subject && subject->is_of_turns() && !failed_at_once(outline_.digest) ? table_of(subject->kind)
-                                                                               : TableId::scopes;
+  if (failed_at_once(outline_.digest)) return TableId::scopes;
+  if (const std::optional<query::Subject>& subject = subjects_.timed_subject();
+      subject && subject->is_of_turns())
+    return table_of(subject->kind);
+  const bool is_too_young_to_tell = window_.live() && outline_.digest.progress.end_ns < second;
+  const bool has_only_waits = outline_.sampling != query::Sampling::none && !outline_.has(NameKind::scope) &&
+                              !outline_.has(NameKind::turn);
+  return has_only_waits && !is_too_young_to_tell ? TableId::waits : TableId::scopes;
 }
 
 void TablesPanel::follow_subject() {
-  const std::optional<query::Subject>& subject = subjects_.timed_subject();
-  const TableId id = current().id;
-  const bool is_at_home = id == TableId::scopes || id == TableId::turns || id == TableId::pools;
-  if (follows_subject_ && subject && is_at_home) show_grouped(home_table());
+  if (follows_subject_ && !spotlight_.inspection()) switch_to(home_table());
 }
 
 void TablesPanel::follow_inspection() {
   const std::optional<query::Inspection>& inspection = spotlight_.inspection();
-  if (!inspection && current().id == TableId::call) show_grouped(home_table());
+  if (!inspection && current().id == TableId::call) switch_to(home_table());
   if (inspection) bar_->setTabText(place_of(TableId::call), profile_.title(Extent::call));
   show_needed_tabs();
   // A user who opens calls from the listing is going through it, so it stays in view. So do the tables that
   // follow the call.
-  if (current().id != TableId::calls && !is_of_profile(current().id)) show_grouped(TableId::call);
+  if (current().id != TableId::calls && !is_of_profile(current().id)) switch_to(TableId::call);
 }
 
 void TablesPanel::lay_out() {
@@ -243,6 +249,7 @@ int TablesPanel::place_of(TableId table) const {
 }
 
 void TablesPanel::show_needed_tabs() {
+  const QScopedValueRollback guard(is_switching_, true);
   // An empty tab says how a program can fill it, which is no use for a machine or a file of another tool.
   const bool recorded = !outline_.digest.imported && !outline_.whole_machine;
   const bool has_scopes = outline_.has(NameKind::scope);
@@ -265,7 +272,8 @@ void TablesPanel::show_needed_tabs() {
   }
 }
 
-void TablesPanel::show_grouped(TableId table) {
+void TablesPanel::switch_to(TableId table) {
+  const QScopedValueRollback guard(is_switching_, true);
   if (table == TableId::turns || table == TableId::pools) by_pool_->setChecked(table == TableId::pools);
   const int place = place_of(table == TableId::pools ? TableId::turns : table);
   if (bar_->isTabVisible(place)) bar_->setCurrentIndex(place);
@@ -273,7 +281,7 @@ void TablesPanel::show_grouped(TableId table) {
 
 void TablesPanel::show_tab(TableId table) {
   follows_subject_ = false;
-  show_grouped(table);
+  switch_to(table);
 }
 
 void TablesPanel::toggle_grouping() {
@@ -291,7 +299,6 @@ void TablesPanel::show_tags() {
 }
 
 void TablesPanel::cycle_tabs(int direction) {
-  follows_subject_ = false;
   int place = bar_->currentIndex();
   do {
     place = (place + direction + bar_->count()) % bar_->count();
@@ -310,8 +317,7 @@ void TablesPanel::choose_threads() {
   if (!chosen) return;
   threads_ = *chosen;
   profile_.keep_threads(threads_);
-  if (!knows_threads(current().id))
-    show_tab(home_table() == TableId::scopes ? TableId::scopes : TableId::turns);
+  if (!knows_threads(current().id)) show_tab(home_table() == TableId::pools ? TableId::turns : home_table());
   open_current();
 }
 

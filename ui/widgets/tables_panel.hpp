@@ -68,7 +68,8 @@ class TablesPanel : public QFrame {
   [[nodiscard]] TableId home_table() const;
   void follow_subject();
   void follow_inspection();
-  void show_grouped(TableId table);
+  // Unlike `show_tab`, this is no choice of the user's.
+  void switch_to(TableId table);
   void open_current();
   void watch();
   void apply_filter(const QString& text);
@@ -95,6 +96,7 @@ class TablesPanel : public QFrame {
   query::Notices notices_;
   bool tags_wanted_ = false;
   bool follows_subject_ = true;  // until the user has chosen a table
+  bool is_switching_ = false;    // the tab is changing by itself
 
   QTabBar* bar_;
   QLineEdit* filter_;
