@@ -91,7 +91,7 @@ void add_events(Session& session, const WorstCall& call, Table& parts) {
 std::string activity_words(const Activity& activity) {
   const std::string time =
       (activity.estimated ? "about " : "") + format_duration(static_cast<double>(activity.time_ns));
-  if (!activity.awaited) return time + " on a CPU";
+  if (!activity.awaited) return time + " on a CPU, with this stack";
   const std::string times =
       activity.waits.size() > 1 ? fmt::format(", in {} waits", activity.waits.size()) : "";
   return activity.awaited->kind == WaitKind::sleep

@@ -34,7 +34,7 @@ void open_the_spike(const Driver& user) {
 
 TableId table_in_view(const Driver& user) { return user.window->dashboard()->tables().current_id(); }
 
-QString words_of_empty_table(const Driver& user) {
+QString words_of_empty_view(const Driver& user) {
   QStringList words;
   for (const QLabel* label : user.find("empty_state")->findChildren<QLabel*>()) {
     if (label->isVisible()) words.append(label->text());
@@ -249,16 +249,18 @@ class TestTurns : public QObject {
   }
 
   void a_real_deadlock_is_shown_while_it_lasts() {
+    SKIP_UNDER_SANITIZERS("their interceptors stand between the program and the C library");
     const Driver user;
-    user.window->start_recording({.command = {BUILD_DIR "/bin/known_deadlock"}});
+    user.window->start_recording(
+        {.command = {"sh", "-c", "sleep 100 | \"$0\" deadlock", BUILD_DIR "/bin/known_watched"}});
     QTRY_VERIFY_WITH_TIMEOUT(user.find("deadlock")->isVisible(), patience_ms);
     QVERIFY(user.session().window.live());
     for (const char* part :
-         {"Deadlock since", "held by left (", "held by right (", "mutex g_left", "mutex g_right"})
+         {"Deadlock since", "held by lefty (", "held by righty (", "mutex g_left", "mutex g_right"})
       CHECK_CONTAINS(user.text("deadlock"), part);
     user.click("deadlock_link");
-    QTRY_VERIFY_WITH_TIMEOUT(threads_with_lanes(user).contains("left"), patience_ms);
-    for (const char* thread : {"left", "right"}) {
+    QTRY_VERIFY_WITH_TIMEOUT(threads_with_lanes(user).contains("lefty"), patience_ms);
+    for (const char* thread : {"lefty", "righty"}) {
       const std::vector<Wait> waits = rows_of(user, thread).lane->waits;
       QVERIFY(!waits.empty() && waits.back().open && waits.back().holder);
     }
@@ -284,15 +286,26 @@ class TestTurns : public QObject {
     QCOMPARE(user.find<QSpinBox>("rate")->value(), 123);
   }
 
+  void with_no_stacks_the_flame_graph_names_the_flag() {
+    if (!perf_works(Rights::ours)) QSKIP("turns need perf events");
+    const Driver user;
+    user.box.record({"--no-stacks", "--", "sh", "-c", "for i in 1 2 3 4 5; do sleep 0.01; done"});
+    user.open(user.box.path());
+    QVERIFY(user.session().subjects.subject().value().is_of_turns());
+    user.press(Qt::Key_V);
+    user.settle();
+    CHECK_CONTAINS(words_of_empty_view(user), "recorded with --no-stacks");
+  }
+
   void with_perf_events_refused_it_opens_on_the_waits_and_the_empty_tables_say_why() {
     const Driver user;
     user.box.record({"--", "sleep", "0.2"}, Rights::no_perf);
     user.open(user.box.path());
     QCOMPARE(table_in_view(user), TableId::waits);
     user.click_tab("Scopes");
-    CHECK_CONTAINS(words_of_empty_table(user), "The Waits tab");
+    CHECK_CONTAINS(words_of_empty_view(user), "The Waits tab");
     user.click_tab("Turns");
-    CHECK_CONTAINS(words_of_empty_table(user), user.box.info("no_turns").toString());
+    CHECK_CONTAINS(words_of_empty_view(user), user.box.info("no_turns").toString());
   }
 };
 

@@ -70,7 +70,7 @@ class TestWorkbench : public QObject {
       return list->model()->index(row, list->modelColumn()).data().toString();
     };
     // On a busy machine, a preempted call may be worse than the planted one.
-    const QRegularExpression planted("× the median: blocked [0-9.]+ ms in load_weights(;|$)");
+    const QRegularExpression planted("× the median: (blocked|waited) [0-9.]+ ms in [^;]*load_weights");
     const auto planted_row = [&] {
       for (int row = 0; row < list->model()->rowCount(); ++row) {
         if (line(row).contains(planted)) return row;

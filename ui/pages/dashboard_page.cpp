@@ -87,9 +87,9 @@ QWidget* DashboardPage::make_timeline() {
   auto* timeline = new QWidget;
   QBoxLayout* layout = column_in(timeline, {}, 8);
   layout->addWidget(new OverviewStrip(session_.window, session_.outline(), session_.timeline_feed));
-  layout->addWidget(new DeadlockHeadline(session_.outline_feed, session_.spotlight));
-  layout->addWidget(
-      new WorstTurnHeadline(session_.distribution_feed, session_.outline(), session_.spotlight));
+  headlines_ = {new DeadlockHeadline(session_.outline_feed, session_.spotlight),
+                new WorstTurnHeadline(session_.distribution_feed, session_.outline(), session_.spotlight)};
+  for (Headline* headline : headlines_) layout->addWidget(headline);
   layout->addWidget(scrolled_lanes_ = scroll, 1);
   flame_ = new FlamePanel(session_.flame_feed, session_.profile, session_.window, session_.outline());
   layout->addWidget(flame_, 1);
@@ -132,6 +132,11 @@ void DashboardPage::show_only(Part part) {
   for (const Part other : {Part::timeline, Part::tables, Part::distribution})
     widget_of(other)->setVisible(other == part);
   main_->parentWidget()->layout()->setContentsMargins(10, 10, 10, 10);
+}
+
+void DashboardPage::hide_links() {
+  sidebar_->hide_links();
+  for (Headline* headline : headlines_) headline->hide_link();
 }
 
 void DashboardPage::restore_layout() {

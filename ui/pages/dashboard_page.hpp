@@ -10,6 +10,7 @@ namespace cs::ui {
 
 class DistributionPanel;
 class FlamePanel;
+class Headline;
 class Sidebar;
 class TablesPanel;
 class TimelinePlot;
@@ -38,6 +39,8 @@ class DashboardPage : public QWidget {
   QPixmap picture_of(Part part);
   // Gives the whole page to one part.
   void show_only(Part part);
+  // For a picture, in which they could not be used.
+  void hide_links();
 
   void restore_layout();
   void save_layout() const;
@@ -55,6 +58,7 @@ class DashboardPage : public QWidget {
   TimelinePlot* lanes_ = nullptr;
   QWidget* scrolled_lanes_ = nullptr;
   FlamePanel* flame_ = nullptr;
+  std::vector<Headline*> headlines_;
   QWidget* timeline_;
   TablesPanel* tables_;
   DistributionPanel* distribution_;

@@ -84,7 +84,8 @@ bool choose_editor(QWidget* parent) {
     }
     save->setEnabled(problem->text().isEmpty());
   });
-  dialog.resize(520, 0);
+  constexpr int width = 560;
+  dialog.resize(width, dialog.heightForWidth(width));
   if (dialog.exec() != QDialog::Accepted) return false;
   QSettings().setValue("editor", command->text().trimmed());
   return true;

@@ -4,17 +4,17 @@
 
 namespace cs::ui {
 
-Headline::Headline(const char* name, const char* tone, const QString& link) : text_(new Label("", "", tone)) {
+Headline::Headline(const char* name, const char* tone, const QString& link)
+    : text_(new Label("", "", tone)), link_(make_link(link, "accent")) {
   setProperty("card", true);
   text_->setObjectName(name);
   text_->setWordWrap(true);
   text_->setTextInteractionFlags(Qt::TextSelectableByMouse);
-  QToolButton* go = make_link(link, "accent");
-  go->setObjectName(QString(name) + "_link");
+  link_->setObjectName(QString(name) + "_link");
   QBoxLayout* layout = row_in(this, {10, 4, 6, 4}, 10);
   layout->addWidget(text_, 1);
-  layout->addWidget(go);
-  connect(go, &QToolButton::clicked, this, [this] { go_there(); });
+  layout->addWidget(link_);
+  connect(link_, &QToolButton::clicked, this, [this] { go_there(); });
   hide();
 }
 

@@ -9,6 +9,9 @@ namespace cs::ui {
 
 // A sentence, with a link to where it happened. It is hidden while it has no sentence.
 class Headline : public QFrame {
+ public:
+  void hide_link() { link_->hide(); }
+
  protected:
   Headline(const char* name, const char* tone, const QString& link);
   void say(const QString& text);
@@ -16,6 +19,7 @@ class Headline : public QFrame {
 
  private:
   Label* text_;
+  QToolButton* link_;
 };
 
 // It lasts as long as a deadlock does, which in a saved session is for good.

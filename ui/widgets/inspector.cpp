@@ -48,7 +48,11 @@ class BreakdownBar : public QWidget {
 // The explanation mentions the stacks only where they cover little.
 QString describe_stacks(const query::Explanation& explained) {
   const query::Culprit& culprit = explained.culprit;
-  if (culprit.coverage) return shown("Stacks cover " + format_share(*culprit.coverage) + " of the excess.");
+  if (culprit.coverage) {
+    const bool waited = explained.cause == Cause::blocked || culprit.activity.awaited;
+    return shown("Stacks cover " + format_share(*culprit.coverage) + " of the excess " +
+                 (waited ? "in waits." : "on the CPU."));
+  }
   const std::string& why = culprit.why_no_function;
   return why.empty() || why == explained.breakdown.why_unknown ? ""
                                                                : sentence("no function is named: " + why);

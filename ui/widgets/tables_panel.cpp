@@ -2,13 +2,16 @@
 
 #include "base/units.hpp"
 #include "core/text.hpp"
+#include "style/lettering.hpp"
 #include "widgets/empty_reasons.hpp"
 #include "widgets/extent_chooser.hpp"
 #include "widgets/inspector.hpp"
 #include "widgets/output_view.hpp"
 #include "widgets/thread_chooser.hpp"
 
+#include <QCoreApplication>
 #include <QScopedValueRollback>
+#include <QStyle>
 
 namespace cs::ui {
 namespace {
@@ -270,6 +273,27 @@ void TablesPanel::show_needed_tabs() {
         {TableId::call, spotlight_.inspection().has_value()}}) {
     if (bar_->isTabVisible(place_of(id)) != needed) bar_->setTabVisible(place_of(id), needed);
   }
+  fit_tabs();
+}
+
+// Smaller tabs are better than some that are scrolled out of sight.
+void TablesPanel::fit_tabs() {
+  constexpr int usual_margins = 18;
+  int needed = 0;
+  for (int tab = 0; tab < bar_->count(); ++tab) {
+    if (bar_->isTabVisible(tab)) needed += text_width(font(), bar_->tabText(tab)) + usual_margins;
+  }
+  const char* scale = needed > contentsRect().width() - 2 ? "small" : "";
+  if (bar_->property("scale").toString() == scale) return;
+  bar_->setProperty("scale", scale);
+  bar_->style()->polish(bar_);
+  QEvent restyled(QEvent::StyleChange);
+  QCoreApplication::sendEvent(bar_, &restyled);
+}
+
+void TablesPanel::resizeEvent(QResizeEvent* event) {
+  QFrame::resizeEvent(event);
+  fit_tabs();
 }
 
 void TablesPanel::switch_to(TableId table) {

@@ -45,6 +45,9 @@ class TablesPanel : public QFrame {
  Q_SIGNALS:
   void function_chosen(const std::string& function);
 
+ protected:
+  void resizeEvent(QResizeEvent* event) override;
+
  private:
   struct Tab {
     TableId id = TableId::scopes;
@@ -65,6 +68,7 @@ class TablesPanel : public QFrame {
   [[nodiscard]] RowTarget target_at(int row) const;
 
   void show_needed_tabs();
+  void fit_tabs();
   [[nodiscard]] TableId home_table() const;
   void follow_subject();
   void follow_inspection();

@@ -2,7 +2,6 @@
 
 #include "base/text.hpp"
 #include "pages/dashboard_page.hpp"
-#include "widgets/sidebar.hpp"
 #include "widgets/tables_panel.hpp"
 #include "window/top_bar.hpp"
 
@@ -68,7 +67,7 @@ QPixmap picture_of_session(const std::filesystem::path& path, const PictureReque
   OpenSession& session = page->session();
   session.outline_feed.freeze();
   top_bar->hide_buttons();
-  page->sidebar().hide_links();
+  page->hide_links();
   top_bar->show_session(&session.outline().digest);
   if (part) page->show_only(*part);
   if (request.name) session.subjects.choose(subject_named(session.outline(), *request.name));
