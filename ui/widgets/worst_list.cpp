@@ -30,7 +30,12 @@ std::string culprit_in_short(const query::Explanation& call, const query::Outlin
   const query::Culprit& culprit = call.culprit;
   const Frame* function = culprit.activity.function();
   const std::optional<Awaited>& awaited = culprit.activity.awaited;
-  if (!awaited) return function == nullptr ? "" : words_before_scope(call.cause) + function->function;
+  if (!awaited && function == nullptr) return "";
+  // Being preempted is no function's doing.
+  if (!awaited)
+    return (call.cause == query::Cause::preempted ? "preempted, and on CPU in "
+                                                  : words_before_scope(call.cause)) +
+           function->function;
   const std::string place = function == nullptr ? "" : " in " + function->function;
   if (culprit.holders.empty()) return awaited->word() + place;
   const std::string& holder = outline.thread(culprit.holders.front().thread).name;
