@@ -3,14 +3,13 @@
 #include "plots/thread_lanes.hpp"
 #include "plots/timeline_plot.hpp"
 #include "support/made_session.hpp"
+#include "support/scripted_session.hpp"
 #include "support/server_session.hpp"
 #include "widgets/tables_panel.hpp"
 
 #include <QComboBox>
 #include <QMenu>
 #include <QPlainTextEdit>
-#include <QScrollArea>
-#include <QScrollBar>
 #include <QSpinBox>
 
 using namespace cs;
@@ -154,6 +153,34 @@ class TestTurns : public QObject {
     QVERIFY(!user.find("stack_1")->isVisible() && !user.find("of_stacks")->isVisible());
   }
 
+  void the_inspector_names_the_rival_of_a_preempted_turn() {
+    using Kind = store::Schedule::Kind;
+    const Driver user;
+    Server server;
+    const std::size_t victim = server.add_thread("worker-3");
+    server.add_turn(victim, {second, second + 90 * millisecond});
+    auto& entries = server.threads[victim].schedule.entries;
+    entries.insert(entries.begin() + 1, {{second + 10 * microsecond, Kind::preempted},
+                                         {second + 89 * millisecond, Kind::running}});
+    server.add_turn(server.add_thread("hog"), {second + 10 * microsecond, second + 89 * millisecond});
+    open_server(user, std::move(server));
+    open_the_spike(user);
+    QCOMPARE(user.find<QToolButton>("chain_1")->text(), "→ preempted by hog (105)");
+    user.click("chain_1");
+    user.settle();
+    QVERIFY(threads_with_lanes(user).contains("hog"));
+  }
+
+  void a_call_with_no_known_cause_leaves_the_room_to_its_parts() {
+    const Driver user;
+    Script script;
+    script.repeat(10, "work", millisecond);
+    script.save(user.box.path());
+    user.open(user.box.path());
+    open_the_spike(user);
+    QVERIFY(user.find("inside")->height() > 150);
+  }
+
   void a_function_has_the_same_menu_in_a_stack_and_in_a_table() {
     const Driver user;
     open_server(user);
@@ -194,16 +221,15 @@ class TestTurns : public QObject {
     open_server(user, std::move(server));
     open_the_spike(user);
     auto* plot = user.find<TimelinePlot>("timeline");
-    auto* scroll = qobject_cast<QScrollArea*>(plot->parentWidget()->parentWidget());
     std::set<std::string> seen = threads_with_lanes(user);
     QVERIFY(seen.size() < 20);
     for (int turn = 0; turn < 40; ++turn) {
-      scroll->verticalScrollBar()->setValue(scroll->verticalScrollBar()->maximum());
-      turn_wheel(plot, {20, rows_of(user, "worker-2").top + 5}, -1);
+      turn_wheel(plot, {20, plot->visibleRegion().boundingRect().center().y()}, -1);
       user.settle();
       seen.merge(threads_with_lanes(user));
     }
     QCOMPARE(seen.size(), 44U);
+    QVERIFY(plot->y() < 0);
   }
 
   void a_budget_of_turns_is_accepted_and_drawn() {

@@ -256,7 +256,11 @@ bool TimelinePlot::scroll_lane(const QWheelEvent& event) {
 }
 
 void TimelinePlot::wheelEvent(QWheelEvent* event) {
-  if (event->position().x() < lane_left) return event->setAccepted(scroll_lane(*event));
+  if (event->position().x() < lane_left) {
+    // QCustomPlot passes on no mouse event that it ignores.
+    if (!scroll_lane(*event) && parentWidget() != nullptr) QCoreApplication::sendEvent(parentWidget(), event);
+    return event->accept();
+  }
   constexpr double notch = 120;
   const QPoint turn =
       event->modifiers().testFlag(Qt::ShiftModifier) ? event->angleDelta().transposed() : event->angleDelta();

@@ -84,9 +84,9 @@ Inspector::Inspector(Spotlight& spotlight, const query::Outline& outline, TagCho
   setFocusProxy(parts_);
   QBoxLayout* head = column_in(nullptr, {9, 4, 9, 2}, 2);
   for (QWidget* part : std::initializer_list<QWidget*>{headline_, facts_, chips_}) head->addWidget(part);
-  QBoxLayout* choice = row_in(nullptr, {}, 4);
+  QBoxLayout* choice = row_in(nullptr, {}, 6);
   choice->addWidget(breakdown_, 1);
-  choice->addSpacing(8);
+  choice->addStretch();
   of_stacks_->setText("Stacks");
   of_parts_->setText("Inside");
   of_parts_->setToolTip("Its inner scopes, counters and events, beside a typical call's");

@@ -204,7 +204,7 @@ void TablesPanel::add_tabs(const LiveRecording* live) {
   tags->give_way({"max_ns", "count", "suspect"}, "");
   for (CostTable* table :
        {scopes, tree_.view, turns, pools_.view, add("Stalls", TableId::stalls, costs, Kind::ranking)}) {
-    table->give_way({"p999_ns", "mean_ns", "self_ns", "p99_ns"}, "max_ns");
+    table->give_way({"p999_ns", "mean_ns", "self_ns", "p99_ns"}, table == pools_.view ? "" : "max_ns");
     if (window_.live()) table->hide_by_default({"unfinished"});
     if (!outline_.digest.axis.is_time())
       table->hide_by_default({"total_ns", "self_ns", "mean_ns", "p50_ns", "p99_ns", "p999_ns", "max_ns"});
