@@ -94,7 +94,9 @@ class TestWorkbench : public QObject {
         has_bar(user.session().timeline_feed.call_lanes(), user.session().outline(), "load_weights", call),
         patience_ms);
     QTRY_VERIFY_WITH_TIMEOUT(user.find("explanation")->isVisible(), patience_ms);
-    CHECK_CONTAINS(user.text("explanation"), explanation.section(':', -1).section(';', 0, 0));
+    // The call's wait may reach the live session later than the call, so only the duration is sure to stay.
+    CHECK_CONTAINS(user.text("explanation"), "infer took " + explanation.section(',', 0, 0));
+    CHECK_CONTAINS(user.text("explanation"), planted);
     QVERIFY(user.column("inside").contains("load_weights  ◀ the excess"));
     QVERIFY(user.column("inside").contains("page-faults"));
   }
