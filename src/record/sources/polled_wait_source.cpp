@@ -113,7 +113,7 @@ void PolledWaitSource::read(Nanos now_ns) {
 }
 
 void PolledWaitSource::glance(Nanos now_ns) {
-  if (now_ns >= next_search_ns_) find_threads(now_ns);
+  if (watcher_.misses_a_thread() || now_ns >= next_search_ns_) find_threads(now_ns);
   watcher_.earn_time(now_ns);
   poll_some(now_ns);
   watcher_.follow_holders(now_ns, [](const WatchedThread&, Nanos) {});

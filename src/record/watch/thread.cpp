@@ -82,10 +82,6 @@ void WatchedThread::age(Nanos now_ns) {
   cutter_.age(now_ns);
 }
 
-bool WatchedThread::is_overdue(Nanos now_ns) const {
-  return now_ns - since_ns_ >= mean_wait_ns_ + mean_wait_ns_ / 2;
-}
-
 std::optional<OpenCalls> WatchedThread::open_turn() const {
   const bool is_working = is_active() || (wait && !waits_idly());
   if (!names_ || !is_working || !cutter_.working_since()) return std::nullopt;

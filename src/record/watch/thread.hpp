@@ -28,6 +28,7 @@ struct OpenWait : Look {
   std::optional<WaitJoiner::SystemCall> call{};
   Holding holding{};
   Nanos next_holder_look_ns = 0;
+  bool has_missed_holder = false;
   bool is_in_deadlock = false;
 };
 
@@ -61,8 +62,8 @@ class WatchedThread final : private TurnCutter::Output {
   void age(Nanos now_ns);
 
   [[nodiscard]] bool wants_a_look() const { return !is_active() && !wait && !has_had_its_look; }
-  // Whether it has been blocked for longer than it mostly is.
-  [[nodiscard]] bool is_overdue(Nanos now_ns) const;
+  // From then on it has been blocked for longer than it mostly is.
+  [[nodiscard]] Nanos overdue_from_ns() const { return since_ns_ + mean_wait_ns_ + mean_wait_ns_ / 2; }
   [[nodiscard]] bool is_holding_back() const { return joiner_.is_holding(); }
   [[nodiscard]] bool waits_idly() const { return wait && cutter_.seems_idle(wait->site); }
   // Its wait so far. It must be in one.

@@ -46,6 +46,7 @@ WatchedThread& Watcher::add(const Thread& thread, Nanos now_ns, std::optional<pi
 void Watcher::remove(pid_t tid, Nanos now_ns) {
   WatchedThread* thread = find(tid);
   if (thread == nullptr) return;
+  put_off_.erase({thread->overdue_from_ns(), tid});
   confirm_holds(*thread, now_ns);
   thread->interrupt(now_ns);
   if (thread->is_listed) std::erase(listed_, thread);
@@ -72,6 +73,7 @@ void Watcher::confirm_holds(WatchedThread& thread, Nanos until_ns) {
 }
 
 void Watcher::set_state(WatchedThread& thread, State state, Nanos time_ns) {
+  if (!thread.is_active()) put_off_.erase({thread.overdue_from_ns(), thread.tid()});
   confirm_holds(thread, time_ns);
   if (thread.state() != State::unknown) thread.is_seen_holding = false;
   thread.set_state(state, time_ns);
@@ -79,6 +81,7 @@ void Watcher::set_state(WatchedThread& thread, State state, Nanos time_ns) {
 }
 
 void Watcher::interrupt_all(Nanos time_ns) {
+  put_off_.clear();
   for (auto& [tid, thread] : threads_) {
     thread.interrupt(time_ns);
     set_state(thread, State::unknown, time_ns);
@@ -157,18 +160,24 @@ bool Watcher::look(WatchedThread& thread) {
 // looks only show where threads usually wait.
 std::vector<pid_t> Watcher::look_at_blocked(Nanos now_ns) {
   std::vector<pid_t> gone;
+  const auto look_if_wanted = [&](WatchedThread* thread) {
+    if (thread == nullptr || !thread->wants_a_look()) return;
+    spend([&] {
+      if (!look(*thread) && thread->state() == State::unknown) gone.push_back(thread->tid());
+    });
+  };
   for (const Need need : {Need::pressing, Need::if_there_is_time}) {
+    const Nanos due_ns = need == Need::pressing ? now_ns : end_of_time;
     for (std::size_t place = 0; place < listed_.size() && has_time_for(need); ++place) {
-      WatchedThread& thread = *listed_[place];
-      if (!thread.wants_a_look() || (need == Need::pressing && !thread.is_overdue(now_ns))) continue;
-      spend([&] {
-        if (!look(thread) && thread.state() == State::unknown) gone.push_back(thread.tid());
-      });
+      if (listed_[place]->overdue_from_ns() <= due_ns) look_if_wanted(listed_[place]);
     }
+    while (!put_off_.empty() && put_off_.begin()->first <= due_ns && has_time_for(need))
+      look_if_wanted(find(put_off_.extract(put_off_.begin()).value().second));
   }
-  std::erase_if(listed_, [now_ns](WatchedThread* thread) {
+  std::erase_if(listed_, [&](WatchedThread* thread) {
     if (thread->is_holding_back()) thread->age(now_ns);
-    thread->is_listed = thread->is_active() || thread->wants_a_look();
+    if (thread->wants_a_look()) put_off_.emplace(thread->overdue_from_ns(), thread->tid());
+    thread->is_listed = thread->is_active();
     return !thread->is_listed;
   });
   return gone;
@@ -195,6 +204,11 @@ void Watcher::look_at_holder(WatchedThread& waiter, Nanos now_ns) {
   // Once the waiter has been woken, whoever has the lock is no longer what it waited for.
   if (changes_hands || waiter.files.blocked_at() != kernel::ThreadFiles::Found(wait.at)) return;
   WatchedThread* holder = own_tid > 0 ? holder_called(own_tid, waiter) : nullptr;
+  if (own_tid > 0 && holder == nullptr && output_.is_estimated &&
+      !std::exchange(wait.has_missed_holder, true)) {
+    misses_a_thread_ = true;
+    return;
+  }
   // A thread is being joined for as long as it lives.
   wait.holding.note(holder != nullptr ? std::optional(holder->id()) : std::nullopt, waiter.since_ns(), now_ns,
                     lock.kind == WaitKind::join ? end_of_time : wait.next_holder_look_ns + glance_every_ns);

@@ -44,8 +44,10 @@ class Watcher {
   void find_late(Nanos now_ns, const WantSamples& want);
   // Whether every thread is blocked, and it and its lock have been looked at. Then nothing changes until one
   // runs.
-  [[nodiscard]] bool is_quiet() const { return listed_.empty() && !has_unread_holders_; }
+  [[nodiscard]] bool is_quiet() const { return listed_.empty() && put_off_.empty() && !has_unread_holders_; }
 
+  // Whether a lock has shown a holder that has not been added, since this was last asked.
+  bool misses_a_thread() { return std::exchange(misses_a_thread_, false); }
   [[nodiscard]] std::int64_t unseen_waits() const { return output_.unseen_waits; }
   void flush(Nanos now_ns);
   void finish(Nanos now_ns);
@@ -66,11 +68,14 @@ class Watcher {
   std::map<pid_t, WatchedProcess> processes_;
   std::map<pid_t, WatchedThread> threads_;
   std::vector<WatchedThread*> listed_;  // those that are active, or have something still to be done
-  std::map<pid_t, pid_t> holder_of_;    // by each thread that waits for a lock or a join; 0 if it is unknown
+  // Blocked threads that there was no time to look at, by when they are overdue. There may be hundreds.
+  std::set<std::pair<Nanos, pid_t>> put_off_;
+  std::map<pid_t, pid_t> holder_of_;  // by each thread that waits for a lock or a join; 0 if it is unknown
   Nanos ration_ns_;
   Nanos spent_in_glance_ns_ = 0;
   Nanos earned_until_ns_ = 0;
   bool has_unread_holders_ = false;
+  bool misses_a_thread_ = false;
   bool has_told_refusal_ = false;
 };
 
