@@ -37,7 +37,8 @@ std::string socket_address(int socket, decltype(&getpeername) get) {
 
 }  // namespace
 
-// Looking for the socket in /proc/net takes hundreds of times as long as borrowing it.
+// Looking for the socket in /proc/net takes hundreds of times as long as borrowing it. A socket that the
+// program closes meanwhile stays open until we let go, so each is borrowed only once.
 std::string Descriptors::address_of(int fd, const std::string& link) {
   if (const auto known = addresses_.find(link); known != addresses_.end()) return known->second;
   if (!process_) process_ = FileDescriptor(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
@@ -49,8 +50,7 @@ std::string Descriptors::address_of(int fd, const std::string& link) {
   socklen_t size = sizeof listens;
   getsockopt(socket.get(), SOL_SOCKET, SO_ACCEPTCONN, &listens, &size);
   std::string address = socket_address(socket.get(), listens != 0 ? getsockname : getpeername);
-  // It may yet get a peer.
-  if (address.empty()) return link;
+  if (address.empty()) address = link;
   constexpr std::size_t most_known = 1024;
   if (addresses_.size() == most_known) addresses_.clear();
   return addresses_[link] = std::move(address);

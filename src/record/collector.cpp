@@ -129,6 +129,7 @@ void Collector::finish(const std::optional<Exit>& exit, const char* ended_by) {
   for (const auto& source : sources_.list) source->finish(exit);
   if (failure_) std::rethrow_exception(failure_);
   const Nanos end_ns = now_ns();
+  for (const auto& source : sources_.list) source->complete(end_ns);
   note_pause(end_ns);
   store::SessionBuilder& builder = context_.builder;
   builder.set_info(store::info_key::clock_hz, std::llround(context_.timebase.ticks_per_second()));

@@ -42,6 +42,8 @@ class Source {
   virtual void set_paused(bool paused) = 0;
   // Reads the rest. `exit` is that of a recorded command that has ended.
   virtual void finish(const std::optional<Exit>& exit) = 0;
+  // Does the last work that may take long, once the session's end has been fixed.
+  virtual void complete(Nanos /*end_ns*/) {}
 
   // Whether it has to be read every 10 ms. Waking is most of the cost of a recording in which none has.
   [[nodiscard]] virtual bool is_busy() const { return false; }

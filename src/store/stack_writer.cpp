@@ -44,6 +44,8 @@ void StackWriter::add(StackSample sample) {
 
 void StackWriter::add(Wait wait) {
   make_consistent(wait);
+  constexpr std::size_t most_holders = 4096;
+  if (wait.holder && holders_.size() == most_holders) holders_.erase(holders_.begin());
   if (wait.holder) holders_.insert(wait.holder->thread);
   if (wait.open) return add_open(std::move(wait));
   const auto open = open_.find(wait.thread);

@@ -35,7 +35,7 @@ class StackWriter {
   std::vector<StackSample> samples_;
   std::vector<Wait> waits_;
   std::map<ThreadId, Open> open_;
-  std::set<ThreadId> holders_;  // the threads that any wait has named
+  std::set<ThreadId> holders_;  // the newest threads that any wait has named
 };
 
 }  // namespace cs::store

@@ -29,7 +29,9 @@ void PolledWaitSource::add_thread(pid_t pid, pid_t tid, Nanos now_ns) {
 void PolledWaitSource::find_threads(Nanos now_ns) {
   for (const pid_t pid : context_.processes) {
     for (const pid_t tid : kernel::numbered_entries(fmt::format("/proc/{}/task", pid))) {
-      if (!polled_.contains(tid)) add_thread(pid, tid, now_ns);
+      if (!polled_.contains(tid) &&
+          !kernel::is_zombie(kernel::read_file(fmt::format("/proc/{}/task/{}/stat", pid, tid))))
+        add_thread(pid, tid, now_ns);
     }
   }
   const bool is_quiet = now_ns - latest_move_ns_ > lately_ns;
@@ -133,7 +135,6 @@ void PolledWaitSource::finish(const std::optional<Exit>& /*exit*/) {
   if (next_glance_ns_ != end_of_time) {
     for (auto& [tid, polled] : polled_) poll(watcher_.threads().at(tid), polled, now_ns);
   }
-  watcher_.finish(now_ns);
 }
 
 }  // namespace cs::record

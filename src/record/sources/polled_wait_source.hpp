@@ -19,6 +19,7 @@ class PolledWaitSource final : public Source {
   void flush(Nanos now_ns) override { watcher_.flush(now_ns); }
   void set_paused(bool paused) override;
   void finish(const std::optional<Exit>& exit) override;
+  void complete(Nanos end_ns) override { watcher_.finish(end_ns); }
 
  private:
   struct Polled {

@@ -111,7 +111,8 @@ void StackSource::hear_exec(const kernel::PerfRecord& record, Nanos time_ns) {
   WatchedThread* thread = watcher_.find(record.tid);
   if (thread == nullptr) thread = &add_thread(record, time_ns);
   std::vector<pid_t> others;
-  for (auto other = watcher_.threads().begin(); others.size() + 1 < thread->process().threads; ++other) {
+  for (auto other = watcher_.threads().begin();
+       other != watcher_.threads().end() && others.size() + 1 < thread->process().threads; ++other) {
     if (other->second.pid() == record.pid && other->first != record.tid) others.push_back(other->first);
   }
   for (const pid_t tid : others) remove_thread(tid, time_ns);
@@ -135,7 +136,8 @@ void StackSource::hear(const kernel::PerfRecord& record) {
       if (WatchedThread* thread = watcher_.find(record.tid)) thread->rename(record.name.data());
       return;
     case RecordKind::mapped:
-      if (WatchedThread* thread = watcher_.find(record.tid)) thread->process().note_mapping(record.mapping());
+      if (WatchedThread* thread = sampler_ ? watcher_.find(record.tid) : nullptr)
+        thread->process().note_mapping(record.mapping());
       return;
     case RecordKind::page_fault:
     case RecordKind::sample:
@@ -226,10 +228,12 @@ void StackSource::flush(Nanos now_ns) {
 }
 
 void StackSource::finish(const std::optional<Exit>& /*exit*/) {
-  const Nanos now_ns = context_.now_ns();
-  wake(now_ns);
+  wake(context_.now_ns());
   if (sampler_) sampler_->set_paused(true);
-  watcher_.finish(now_ns);
+}
+
+void StackSource::complete(Nanos end_ns) {
+  watcher_.finish(end_ns);
   tell_unseen_waits();
 }
 

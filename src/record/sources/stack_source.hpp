@@ -21,6 +21,7 @@ class StackSource final : public Source {
   void flush(Nanos now_ns) override;
   void set_paused(bool paused) override;
   void finish(const std::optional<Exit>& exit) override;
+  void complete(Nanos end_ns) override;
   [[nodiscard]] int wake_fd() const override { return is_dozing_ ? bell_fd_ : -1; }
   void woken() override { wake(context_.now_ns()); }
 

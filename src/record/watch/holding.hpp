@@ -7,15 +7,16 @@ namespace cs::record {
 
 class Holding {
  public:
-  // `holder` is empty if nobody that we can name holds it. It is taken to go on holding until `next_look_ns`.
-  void note(std::optional<ThreadId> holder, Nanos wait_start_ns, Nanos now_ns, Nanos next_look_ns) {
+  // `holder` is empty if nobody that we can name holds it. It is taken to go on holding until `next_look_ns`,
+  // and the first is taken to have held since `earliest_ns`.
+  void note(std::optional<ThreadId> holder, Nanos earliest_ns, Nanos now_ns, Nanos next_look_ns) {
     trusted_for_ns_ = next_look_ns - now_ns;
     if (latest_ && latest_->thread == holder) {
       latest_->during.to = now_ns;
       return;
     }
     if (latest_ && latest_->during.length() > longest_.during.length()) longest_ = *latest_;
-    const Nanos from_ns = std::exchange(has_looked_, true) ? now_ns : wait_start_ns;
+    const Nanos from_ns = std::exchange(has_looked_, true) ? now_ns : earliest_ns;
     latest_ = holder ? std::optional(Holder{*holder, {from_ns, now_ns}}) : std::nullopt;
   }
 

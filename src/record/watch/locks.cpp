@@ -1,5 +1,7 @@
 #include "record/watch/locks.hpp"
 
+#include <linux/futex.h>
+
 namespace cs::record {
 namespace {
 
@@ -55,6 +57,14 @@ WaitKind lock_kind_in(std::span<const std::string> functions) {
 Lock Lock::awaited_by(const kernel::BlockedAt& futex_call, std::span<const std::string> functions) {
   Lock lock{lock_kind_in(functions), futex_call.arguments[0]};
   const auto expected = static_cast<std::uint32_t>(futex_call.arguments[2]);
+  // A thread that has been signalled takes its mutex again, and that is the only plain wait on the way.
+  constexpr std::uint32_t contended = 2;
+  if (lock.kind == WaitKind::condition &&
+      (static_cast<int>(futex_call.arguments[1]) & FUTEX_CMD_MASK) == FUTEX_WAIT && expected == contended &&
+      std::ranges::any_of(functions, [](const std::string& name) {
+        return name.starts_with("pthread_cond_") && name.find("wait") != std::string::npos;
+      }))
+    lock.kind = WaitKind::mutex;
   // A word of flags is at most this, where a count of readers or a thread's id is more.
   constexpr std::uint32_t largest_flags = 3;
   if (lock.kind == WaitKind::rwlock) {

@@ -38,28 +38,38 @@ struct Namer::Shared {
       const std::shared_ptr<Naming> naming = queue.front();
       lock.unlock();
       // Nobody wants the name of what was dropped meanwhile.
-      if (naming.use_count() > 2) give_name(symbolizer, *naming);
+      const bool has_failed = naming.use_count() > 2 && !give_name(symbolizer, *naming);
       std::vector<symbols::Symbolizer::Problem> found = symbolizer.take_problems();
       lock.lock();
       queue.pop_front();
+      failures += has_failed ? 1 : 0;
       std::ranges::move(found, std::back_inserter(problems));
       if (queue.empty()) changed.notify_all();
     }
   }
 
-  static void give_name(symbols::Symbolizer& symbolizer, Naming& naming) {
-    if (const auto* stack = std::get_if<symbols::RawStack>(&naming.raw)) {
-      naming.stack = symbolizer.name(*stack);
-    } else {
-      naming.variable = symbolizer.name_of_variable(std::get<symbols::Address>(naming.raw));
+  // Debug information may be too large for the memory, and the recording goes on without it.
+  static bool give_name(symbols::Symbolizer& symbolizer, Naming& naming) {
+    bool worked = true;
+    try {
+      if (const auto* stack = std::get_if<symbols::RawStack>(&naming.raw)) {
+        naming.stack = symbolizer.name(*stack);
+      } else {
+        naming.variable = symbolizer.name_of_variable(std::get<symbols::Address>(naming.raw));
+      }
+    } catch (const std::exception&) {
+      naming.stack = std::make_shared<const Stack>(Stack{.cut_short = true});
+      worked = false;
     }
     naming.is_named = true;
+    return worked;
   }
 
   std::mutex mutex;
   std::condition_variable changed;
   std::deque<std::shared_ptr<Naming>> queue;
   std::vector<symbols::Symbolizer::Problem> problems;
+  std::int64_t failures = 0;
   bool stopping = false;
 };
 
@@ -85,6 +95,13 @@ NamingRef Namer::look_up(std::uint64_t hash, decltype(Naming::raw) raw) {
   NamingRef& known = recent_[hash];
   if (known && known->raw == raw) return known;
   const auto* stack = std::get_if<symbols::RawStack>(&raw);
+  if (stack != nullptr && queued_ + new_.size() >= most_unnamed) {
+    recent_.erase(hash);
+    const auto dropped = std::make_shared<Naming>();
+    dropped->is_dropped = true;
+    dropped->raw = symbols::RawStack();
+    return dropped;
+  }
   recent_frames_ += 4 + (stack != nullptr ? stack->frames.size() : 0);
   new_.emplace_back(std::make_shared<Naming>())->raw = std::move(raw);
   return known = new_.back();
@@ -98,12 +115,13 @@ NamingRef Namer::name(symbols::RawStack stack) {
 NamingRef Namer::name(const symbols::Address& variable) { return look_up(variable.value, variable); }
 
 void Namer::count_lost(std::int64_t count) {
-  builder_.add_loss("unnamed-stacks", count,
-                    "stack samples and waits that were dropped because reading symbols took too long");
+  builder_.add_loss(
+      "unnamed-stacks", count,
+      "stack samples and waits that were dropped because reading symbols took too long, or failed");
 }
 
 bool Namer::has_room_for(const Naming& stack) {
-  if (!stack.is_named && samples_.size() + waits_.size() >= most_unnamed) {
+  if (stack.is_dropped || (!stack.is_named && samples_.size() + waits_.size() >= most_unnamed)) {
     count_lost(1);
     return false;
   }
@@ -133,6 +151,7 @@ void Namer::hand_over() {
   {
     const std::lock_guard lock(shared_->mutex);
     std::ranges::move(std::exchange(new_, {}), std::back_inserter(shared_->queue));
+    queued_ = shared_->queue.size();
   }
   shared_->changed.notify_all();
 }
@@ -157,16 +176,19 @@ void Namer::flush(Nanos now_ns) {
     forget_at_ns_ = now_ns + 10 * second;
   }
   const std::lock_guard lock(shared_->mutex);
+  queued_ = shared_->queue.size();
+  if (shared_->failures > 0) count_lost(std::exchange(shared_->failures, 0));
   for (symbols::Symbolizer::Problem& problem : std::exchange(shared_->problems, {}))
     builder_.set_info(fmt::format("{}{}", store::info_key::symbols_prefix, to_valid_utf8(problem.module)),
                       std::move(problem.text));
 }
 
 void Namer::finish() {
+  if (!give_up_at_) give_up_at_ = std::chrono::steady_clock::now() + std::chrono::seconds(30);
   hand_over();
   {
     std::unique_lock lock(shared_->mutex);
-    shared_->changed.wait_for(lock, std::chrono::seconds(30), [this] { return shared_->queue.empty(); });
+    shared_->changed.wait_until(lock, *give_up_at_, [this] { return shared_->queue.empty(); });
   }
   flush(0);
   count_lost(std::ssize(std::exchange(samples_, {})) + std::ssize(std::exchange(waits_, {})));

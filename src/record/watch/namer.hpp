@@ -16,6 +16,7 @@ namespace cs::record {
 struct Naming {
   std::variant<symbols::RawStack, symbols::Address> raw;
   std::atomic<bool> is_named = false;
+  bool is_dropped = false;  // too many were waiting, so it never will be
   StackRef stack;
   std::string variable;
 };
@@ -50,7 +51,7 @@ class Namer {
   void hand_over();
   // Adds to the session what has its names by now.
   void flush(Nanos now_ns);
-  // Waits for the rest of the names.
+  // Waits for the rest of the names, for 30 s in all.
   void finish();
 
  private:
@@ -70,6 +71,8 @@ class Namer {
   std::unordered_map<std::uint64_t, NamingRef> recent_;  // by hash
   std::size_t recent_frames_ = 0;
   Nanos forget_at_ns_ = 0;
+  std::size_t queued_ = 0;  // as of the latest hand-over or flush
+  std::optional<std::chrono::steady_clock::time_point> give_up_at_;
   std::vector<UnnamedSample> samples_;
   std::vector<UnnamedWait> waits_;
 };

@@ -18,7 +18,10 @@ class WatchedProcess {
 
   // With the kernel's records, these keep the mappings up to date.
   void note_exec();
-  void note_mapping(const kernel::Mapping& mapping) { space_.add(mapping); }
+  void note_mapping(const kernel::Mapping& mapping) {
+    space_.add(mapping);
+    last_read_.clear();
+  }
   void forget_mappings() { is_stale_ = true; }
   // Without them, the mappings are read again now and then, the more seldom the longer that takes.
   void doubt_mappings(Nanos now_ns) { is_stale_ |= now_ns >= read_again_at_ns_; }

@@ -103,30 +103,36 @@ void StackSampler::hear(const kernel::PerfRecord& record) {
   if (record.kind == Kind::exited) accounts_.erase(found);
 }
 
-bool StackSampler::close_least_used() {
+bool StackSampler::close_least_used(Nanos unused_since_ns) {
   const auto least = std::ranges::min_element(
       events_, {}, [](const auto& entry) { return std::pair(entry.second.is_on, entry.second.used_ns); });
-  if (least == events_.end() || least->second.is_on) return false;
+  if (least == events_.end() || least->second.is_on || least->second.used_ns > unused_since_ns) return false;
   events_.erase(least);
   return true;
 }
 
-// Each event has a ring of locked memory, so only a few are kept.
+// Each event has a ring of locked memory, so only a few are kept beyond those in recent use.
 StackSampler::OnDemand* StackSampler::event_for(pid_t tid) {
   if (const auto found = events_.find(tid); found != events_.end()) return &found->second;
   if (heard_until_ns_ < refused_until_ns_) return nullptr;
   constexpr std::size_t most_kept = 6;
-  constexpr std::size_t most_at_once = 32;
-  if (events_.size() >= most_kept) close_least_used();
+  while (events_.size() >= most_kept && close_least_used(heard_until_ns_ - second)) {
+  }
+  if (events_.size() >= most_at_once_) close_least_used();
   try {
-    if (events_.size() >= most_at_once)
-      throw kernel::Unavailable("at most {} threads are sampled at once; -F samples them all", most_at_once);
+    if (events_.size() >= most_at_once_)
+      throw kernel::Unavailable("at most {} threads are sampled at once; -F samples them all", most_at_once_);
     OnDemand& demand = events_.try_emplace(tid, tid).first->second;
     sees_kernel_ = demand.event.includes_kernel();
     return &demand;
   } catch (const kernel::ThreadGone&) {
     return nullptr;
   } catch (const kernel::Unavailable& reason) {
+    // The locked memory may have run out, so the next glance tries with what this frees.
+    if (dynamic_cast<const kernel::RingRefused*>(&reason) != nullptr && close_least_used()) {
+      most_at_once_ = events_.size() + 1;
+      return nullptr;
+    }
     builder_.add_loss("unsampled-threads", 1,
                       fmt::format("times that a late thread could not be sampled: {}", reason.what()));
     refused_until_ns_ = heard_until_ns_ + 100 * millisecond;

@@ -58,7 +58,7 @@ class StackSampler {
   };
 
   OnDemand* event_for(pid_t tid);
-  bool close_least_used();
+  bool close_least_used(Nanos unused_since_ns = end_of_time);
   void add_sample(const kernel::PerfRecord& record);
   void settle(pid_t tid, Account& account, Nanos clock_ns, bool is_at_a_tick);
 
@@ -69,6 +69,7 @@ class StackSampler {
   bool sees_kernel_ = false;
   std::map<pid_t, OnDemand> events_;
   std::unordered_map<pid_t, Account> accounts_;
+  std::size_t most_at_once_ = 32;
   Nanos heard_until_ns_ = 0;
   Nanos refused_until_ns_ = 0;
 };

@@ -82,6 +82,16 @@ void WatchedThread::age(Nanos now_ns) {
   cutter_.age(now_ns);
 }
 
+void WatchedThread::end_turn_if_idle(Nanos now_ns) {
+  if (wait && (cutter_.is_idle(wait->site) || now_ns - since_ns_ >= longest_doubt_ns)) end_last_turn();
+}
+
+void WatchedThread::end_last_turn() {
+  if (state_ != State::blocked || (wait && !waits_idly())) return;
+  joiner_.flush();
+  cutter_.end_turn_at(since_ns_);
+}
+
 std::optional<OpenCalls> WatchedThread::open_turn() const {
   const bool is_working = is_active() || (wait && !waits_idly());
   if (!names_ || !is_working || !cutter_.working_since()) return std::nullopt;

@@ -60,6 +60,10 @@ class WatchedThread final : private TurnCutter::Output {
   // What it does from now on is unknown, or it has ended. Its turn is cut off, and so is not counted.
   void interrupt(Nanos time_ns);
   void age(Nanos now_ns);
+  // A turn should not have to wait for the next one. These end it if the thread is in a wait that is idle:
+  // surely so, or as far as can be told.
+  void end_turn_if_idle(Nanos now_ns);
+  void end_last_turn();
 
   [[nodiscard]] bool wants_a_look() const { return !is_active() && !wait && !has_had_its_look; }
   // From then on it has been blocked for longer than it mostly is.

@@ -3,13 +3,12 @@
 namespace cs::record {
 namespace {
 
-constexpr Nanos longest_doubt_ns = 2 * second;
 constexpr std::size_t most_stops_in_doubt = 1 << 14;
 
 }  // namespace
 
 void TurnCutter::cut(const Stop& stop) {
-  const bool ends_turn = !stop.seen || seems_idle(stop.seen->site);
+  const bool ends_turn = std::exchange(has_ended_turn_, false) || !stop.seen || seems_idle(stop.seen->site);
   if (stop.seen) {
     stop.seen->wait.idle = ends_turn;
     output_.add_wait(std::move(*stop.seen));
@@ -23,12 +22,19 @@ void TurnCutter::settle() {
   for (const Stop& stop : std::exchange(in_doubt_, {})) cut(stop);
 }
 
+void TurnCutter::end_turn_at(Nanos time_ns) {
+  settle();
+  if (const auto start_ns = std::exchange(turn_start_ns_, std::nullopt))
+    output_.add_turn({*start_ns, time_ns});
+  has_ended_turn_ = true;
+}
+
 void TurnCutter::add(SeenWait wait) {
   using Verdict = IdleSites::Verdict;
   const TimeRange during = wait.wait.during;
   sites_.add(wait.site, during.length());
   const Verdict verdict = sites_.judge(wait.site);
-  if (IdleSites::is_idle(verdict)) working_since_ns_ = during.to;
+  if (IdleSites::is_idle(verdict) || (has_ended_turn_ && in_doubt_.empty())) working_since_ns_ = during.to;
   const bool was_clear = in_doubt_.empty();
   in_doubt_.push_back({during, std::make_unique<SeenWait>(std::move(wait))});
   // A thread that is back at its usual place has shown that the others were stops on the way.
@@ -68,6 +74,7 @@ void TurnCutter::interrupt() {
   settle();
   working_since_ns_.reset();
   turn_start_ns_.reset();
+  has_ended_turn_ = false;
 }
 
 }  // namespace cs::record

@@ -200,7 +200,7 @@ void Watcher::look_at_holder(WatchedThread& waiter, Nanos now_ns) {
   const Lock& lock = wait.lock.value();
   const pid_t own_tid = lock.read_holder(waiter.tid());
   const bool changes_hands = own_tid == 0 && lock.kind == WaitKind::mutex;
-  wait.next_holder_look_ns = now_ns + (now_ns - waiter.since_ns()) / 8;
+  wait.next_holder_look_ns = now_ns + std::min((now_ns - waiter.since_ns()) / 8, youngest_open_ns / 2);
   // Once the waiter has been woken, whoever has the lock is no longer what it waited for.
   if (changes_hands || waiter.files.blocked_at() != kernel::ThreadFiles::Found(wait.at)) return;
   WatchedThread* holder = own_tid > 0 ? holder_called(own_tid, waiter) : nullptr;
@@ -209,11 +209,14 @@ void Watcher::look_at_holder(WatchedThread& waiter, Nanos now_ns) {
     misses_a_thread_ = true;
     return;
   }
-  // A thread is being joined for as long as it lives.
-  wait.holding.note(holder != nullptr ? std::optional(holder->id()) : std::nullopt, waiter.since_ns(), now_ns,
-                    lock.kind == WaitKind::join ? end_of_time : wait.next_holder_look_ns + glance_every_ns);
+  // A thread is being joined for as long as it lives, and cannot have taken a lock since it blocked.
+  const bool is_joined = lock.kind == WaitKind::join;
+  const Nanos blocked_ns = holder != nullptr && !holder->is_active() ? holder->since_ns() : now_ns;
+  wait.holding.note(holder != nullptr ? std::optional(holder->id()) : std::nullopt,
+                    is_joined ? 0 : std::min(now_ns - 3 * glance_every_ns, blocked_ns), now_ns,
+                    is_joined ? end_of_time : wait.next_holder_look_ns + glance_every_ns);
   holder_of_[waiter.tid()] = holder != nullptr ? holder->tid() : 0;
-  if (holder == nullptr || lock.kind == WaitKind::join) return;
+  if (holder == nullptr || is_joined) return;
   holder->is_seen_holding = true;
   if (holder->wants_a_look() && !output_.is_estimated) look(*holder);
   if (!holder->wait) return;
@@ -221,7 +224,7 @@ void Watcher::look_at_holder(WatchedThread& waiter, Nanos now_ns) {
   // polls.
   WaitSite& holders_site = holder->wait->site;
   if (holders_site.idle == WaitSite::Idle::always) {
-    wait.site.idle = WaitSite::Idle::always;
+    wait.site.idle = WaitSite::Idle::if_usual;
   } else {
     holders_site.idle = WaitSite::Idle::never;
   }
@@ -294,6 +297,7 @@ void Watcher::add_open_waits(Nanos now_ns) {
 void Watcher::flush(Nanos now_ns) {
   for (auto& [tid, thread] : threads_) {
     thread.age(now_ns);
+    if (now_ns - thread.since_ns() >= youngest_open_ns) thread.end_turn_if_idle(now_ns);
     if (const auto turn = thread.open_turn(); turn && now_ns - turn->start_ns >= youngest_open_ns)
       context_.builder.add_running(*turn);
   }
@@ -310,6 +314,7 @@ void Watcher::finish(Nanos now_ns) {
   for (auto& [tid, thread] : threads_) {
     if (const auto turn = thread.open_turn(); turn && now_ns - turn->start_ns >= youngest_open_ns)
       context_.builder.add_unfinished(*turn);
+    thread.end_last_turn();
   }
   namer().finish();
   add_open_waits(now_ns);
