@@ -285,7 +285,12 @@ void Explainer::put_in_words(Explanation& result) const {
                                culprit.rival ? " by " + rival_words(session_, *culprit.rival) : "",
                                words.at(index_of(Cause::on_cpu)), place_words(culprit.activity, scope));
   } else if (kind != NameKind::stall && kind != NameKind::event_type) {
-    result.brief = words.at(index_of(result.cause)) + place_words(culprit.activity, scope);
+    const double covered_ns =
+        culprit.coverage.value_or(0) * static_cast<double>(breakdown.on_cpu_ns.value_or(0));
+    const bool is_shared =
+        culprit.activity.stack && static_cast<double>(culprit.activity.time_ns) < 0.8 * covered_ns;
+    result.brief = words.at(index_of(result.cause)) + (is_shared ? ", with most of the excess" : "") +
+                   place_words(culprit.activity, scope);
     if (culprit.rival && culprits_.is_watched())
       result.brief += (scope.empty() ? " by " : ", by ") + rival_words(session_, *culprit.rival);
   }

@@ -101,7 +101,8 @@ class ExcessSearch {
            sure_excess_ns(node) > sure_excess_ns(*best_);
   }
 
-  [[nodiscard]] StackRef path_to(const Node& node) const {
+  // Each line is chosen among the stacks that have the lines before it, so the path is one that was seen.
+  [[nodiscard]] StackRef path_to(Node node) const {
     Stack path{.cut_short = node.own.front()->first->cut_short};
     for (std::size_t depth = 0; depth < node.depth; ++depth) {
       const auto by_value = [](const FrameRef& a, const FrameRef& b) { return a != b && *a < *b; };
@@ -114,6 +115,11 @@ class ExcessSearch {
       }
       path.frames.push_back(
           std::ranges::max_element(lines, {}, &std::pair<const FrameRef, double>::second)->first);
+      const auto is_elsewhere = [&](const auto* entry) {
+        return *entry->first->frames[depth] != *path.frames.back();
+      };
+      std::erase_if(node.own, is_elsewhere);
+      std::erase_if(node.typical, is_elsewhere);
     }
     return std::make_shared<const Stack>(std::move(path));
   }

@@ -51,14 +51,17 @@ Notices caveats_of_turns(Session& session) {
   if (std::ranges::count(session.names(), NameKind::turn, &Name::kind) > 0 &&
       is_missing(session.info(store::info_key::stacks)))
     return {"with no stacks, idle waits cannot be told from others, so every wait ends a turn"};
+  Notices notices;
+  if (!session.gaps(Gap::Kind::kernel_records).empty())
+    notices.emplace_back("the kernel's ring overflowed, and the turns that were going on then are missing");
   const Cell unseen = session.info(store::info_key::unseen_waits);
   if (const auto* count = std::get_if<std::int64_t>(&unseen); count != nullptr && *count > 0) {
-    return {
+    notices.push_back(
         fmt::format("the recorder was too late to look at {} of 5 ms or more; such a wait ends a turn, so a "
                     "stall may be missing from the turns",
-                    format_count_of(*count, "wait"))};
+                    format_count_of(*count, "wait")));
   }
-  return {};
+  return notices;
 }
 
 }  // namespace cs::query

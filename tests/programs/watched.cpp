@@ -8,6 +8,7 @@
 #include <sys/epoll.h>
 
 #include <atomic>
+#include <condition_variable>
 #include <mutex>
 
 std::mutex g_left;
@@ -97,6 +98,32 @@ void count_interruptions(long rounds) {
   asm volatile("");
 }
 
+// Its last turn is slow, and then it waits for its input.
+void fall_silent(long /*number*/) {
+  const int poller = epoll_create1(0);
+  epoll_event event{EPOLLIN, {}};
+  epoll_ctl(poller, EPOLL_CTL_ADD, STDIN_FILENO, &event);
+  for (int turn = 0; turn < 20; ++turn) epoll_wait(poller, &event, 1, 10);
+  nap();
+  say("silent");
+  epoll_wait(poller, &event, 1, -1);
+}
+
+void notify_and_keep_the_lock(long /*number*/) {
+  std::condition_variable changed;
+  bool is_ready = false;
+  std::unique_lock lock(g_left);
+  std::thread notifier([&] {
+    pthread_setname_np(pthread_self(), "notifier");
+    const std::lock_guard kept(g_left);
+    is_ready = true;
+    changed.notify_one();
+    for (int naps = 0; naps < 4; ++naps) nap();
+  });
+  changed.wait(lock, [&] { return is_ready; });
+  notifier.join();
+}
+
 // Each line of input starts a new thread that serves, and naps in its slow turns.
 void serve_when_told(long /*number*/) {
   for (say("ready"); wait_for_line(); say("served")) {
@@ -117,6 +144,8 @@ int main(int argc, char** argv) {
               {"dlopen", load_a_library},
               {"mixed", mix_work},
               {"interruptions", count_interruptions},
+              {"silent", fall_silent},
+              {"notify", notify_and_keep_the_lock},
               {"told", serve_when_told}},
              argc, argv);
 }

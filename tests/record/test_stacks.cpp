@@ -166,6 +166,34 @@ class TestStacks : public QObject {
     CHECK_CONTAINS(box.run({"cyclescope", "report", Sandbox::session}).err, "deadlock since");
   }
 
+  void the_last_turn_does_not_wait_for_another() {
+    SKIP_UNDER_SANITIZERS("their interceptors stand between the program and the C library");
+    NEEDS_PERF(Rights::no_root);
+    const Sandbox box;
+    const auto recorder =
+        box.start(Sandbox::record_command({"--", "known_watched", "silent"}), Rights::no_root);
+    await_line(*recorder, "silent");
+    QVERIFY(QTest::qWaitFor(
+        [&] {
+          return std::filesystem::exists(box.path()) &&
+                 box.report("worst").texts("function").contains("watched::nap");
+        },
+        20'000));
+    QCOMPARE(finish(*recorder).status, 0);
+    QCOMPARE(box.report("worst").texts("function").count("watched::nap"), 1);
+  }
+
+  void a_mutex_that_is_taken_again_after_a_condition_has_its_holder() {
+    NEEDS_PERF(Rights::no_root);
+    const Sandbox box;
+    box.record({"--", "known_watched", "notify"}, Rights::no_root);
+    const Rows waits = box.report("waits");
+    const qsizetype place = waits.texts("object").indexOf("g_left");
+    QVERIFY(place >= 0);
+    QCOMPARE(waits[place]["wait"], "mutex");
+    QCOMPARE(waits[place]["holder_name"], "notifier");
+  }
+
   void no_system_call_is_interrupted() {
     NEEDS_PERF(Rights::no_root);
     const Sandbox box;

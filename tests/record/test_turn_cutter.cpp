@@ -29,6 +29,7 @@ class ScriptedThread final : private TurnCutter::Output {
     cutter_.add(std::move(seen));
   }
   void wait_unseen() { cutter_.add_unseen(pass(1)); }
+  void stay_idle() { cutter_.end_turn_at(now_ns_); }
   void repeat(int times, const WaitSite& site, Nanos length_ms) {
     for (; times > 0; --times) wait(site, length_ms);
   }
@@ -122,6 +123,18 @@ class TestTurnCutter : public QObject {
     thread.repeat(500, queue, 3);
     thread.repeat(50, nap, 100);
     QVERIFY(thread.finish() == std::pair(Lengths(), Lengths()));
+  }
+
+  void a_turn_comes_out_once_while_the_wait_after_it_goes_on() {
+    ScriptedThread thread;
+    thread.wait(epoll, 3);
+    thread.wait(nap, 50);
+    thread.stay_idle();
+    thread.stay_idle();
+    QCOMPARE(thread.turns, 1);
+    thread.repeat(2, epoll, 3);
+    QVERIFY(thread.finish() == std::pair(Lengths{52}, Lengths{50}));
+    QCOMPARE(thread.turns, 2);
   }
 
   void a_holder_is_named_only_for_as_long_as_it_is_known_to_hold() {

@@ -277,7 +277,7 @@ class TestWorkbench : public QObject {
   void a_counter_expands_into_its_named_threads() {
     if (!perf_works(Rights::ours)) QSKIP("perf events are refused here");
     const Driver user;
-    user.box.record({"-d", "1", "--", "cyclescope-demo"});
+    user.box.record({"-d", "3", "--", "cyclescope-demo"});
     user.open(user.box.path());
     user.click_row("counter_list", static_cast<int>(user.column("counter_list").indexOf("CPU (task-clock)")));
     user.press(Qt::Key_I);
