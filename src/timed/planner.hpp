@@ -1,0 +1,51 @@
+// Makes the plan for each module of a recording, and keeps track of what the patterns have come to.
+#pragma once
+
+#include "timed/functions.hpp"
+#include "timed/program.hpp"
+
+namespace cs::timed {
+
+struct Plan {
+  std::vector<plan::Patch> patches;
+  std::string text;
+  std::optional<std::string> why_unsafe;  // if set, a process with this module must time nothing more
+};
+
+struct Outcome {
+  std::int64_t timed_functions = 0;
+  std::vector<std::string> notices;    // the functions that were left alone, by reason
+  std::vector<std::string> unmatched;  // a message for each pattern that has matched nothing so far
+
+  bool operator==(const Outcome&) const = default;
+};
+
+class Planner {
+ public:
+  // Plans the modules with which the command starts. Throws Error if it cannot be timed safely, or if a
+  // pattern cannot come to match anything.
+  Planner(const Command& command, Selection selection);
+
+  // `file` is the one at `path` as the process `user` sees it. The plan lives as long as the planner.
+  const Plan& plan_for(const std::string& path, const symbols::FileRef& file, pid_t user, const std::string& loaded_as);
+
+  [[nodiscard]] Outcome outcome() const;
+
+ private:
+  // A file has another plan under a name to which other patterns apply.
+  using Key = std::pair<symbols::FileVersion, std::vector<bool>>;
+  [[nodiscard]] Key key_for(const std::string& path, const symbols::OpenFile& file, std::string_view loaded_as) const;
+  void add(std::span<const StartingModule> modules);
+  void name(std::vector<Findings>& all);
+
+  Selection selection_;
+  bool uses_debuginfod_;
+  std::map<Key, Plan> plans_;
+  std::map<std::string, std::string> scope_of_function_;
+  std::set<std::string> scopes_;
+  std::map<Refusal, std::set<std::string>> left_alone_;
+  std::set<std::string> unguarded_modules_;
+  std::map<std::string, std::string> misses_;  // by pattern
+};
+
+}  // namespace cs::timed
