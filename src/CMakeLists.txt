@@ -10,6 +10,7 @@ pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(elfutils REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(lzma REQUIRED IMPORTED_TARGET liblzma)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
+find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 
 # One library for each folder. Its links say what that folder may use.
 function(cyclescope_library folder)
@@ -49,7 +50,18 @@ target_include_directories(cs_kernel PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generat
 cyclescope_library(counters USES cs_model cs_kernel)
 cyclescope_library(symbols USES cs_model cs_kernel
   PRIVATELY PkgConfig::elfutils PkgConfig::lzma ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS})
-cyclescope_library(record USES cs_counters cs_formula cs_store cs_symbols Threads::Threads PRIVATELY CLI11::CLI11)
+
+# The programs find the library that `record --time` preloads by this path from their own folder.
+set(CYCLESCOPE_PRELOAD_DIR ${CMAKE_INSTALL_LIBDIR}/cyclescope)
+file(RELATIVE_PATH CYCLESCOPE_PRELOAD_FROM_BIN ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/cyclescope)
+cyclescope_library(timed USES cs_symbols PRIVATELY PkgConfig::elfutils ${ZYDIS_LIBRARY})
+target_compile_definitions(cs_timed PRIVATE CYCLESCOPE_PRELOAD_FROM_BIN="${CYCLESCOPE_PRELOAD_FROM_BIN}")
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_subdirectory(probe/timed)
+  add_dependencies(cs_timed cyclescope_timed)
+endif()
+
+cyclescope_library(record USES cs_counters cs_formula cs_store cs_timed Threads::Threads PRIVATELY CLI11::CLI11)
 cyclescope_library(query USES cs_store cs_formula)
 cyclescope_library(export USES cs_query)
 target_include_directories(cs_export SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})

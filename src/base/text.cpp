@@ -58,22 +58,6 @@ char lower(char letter) {
 
 constexpr std::size_t compared_bytes = 64;
 
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  a = a.substr(0, compared_bytes);
-  b = b.substr(0, compared_bytes);
-  std::vector<std::size_t> costs(b.size() + 1);
-  std::iota(costs.begin(), costs.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = costs[0]++;
-    for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t replace = diagonal + (lower(letter) == lower(b[j - 1]) ? 0 : 1);
-      diagonal = costs[j];
-      costs[j] = std::min({replace, costs[j] + 1, costs[j - 1] + 1});
-    }
-  }
-  return costs.back();
-}
-
 const std::string* nearest_to(std::string_view wrong, std::span<const std::string> candidates) {
   const std::string* nearest = nullptr;
   std::size_t least = SIZE_MAX;
@@ -130,6 +114,22 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   }
   parts.push_back(text);
   return parts;
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  a = a.substr(0, compared_bytes);
+  b = b.substr(0, compared_bytes);
+  std::vector<std::size_t> costs(b.size() + 1);
+  std::iota(costs.begin(), costs.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = costs[0]++;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t replace = diagonal + (lower(letter) == lower(b[j - 1]) ? 0 : 1);
+      diagonal = costs[j];
+      costs[j] = std::min({replace, costs[j] + 1, costs[j - 1] + 1});
+    }
+  }
+  return costs.back();
 }
 
 std::string suggest(std::string_view wrong, std::span<const std::string> candidates) {

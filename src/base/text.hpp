@@ -24,6 +24,9 @@ bool contains_ignoring_case(std::string_view text, std::string_view part);
 std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+// How many letters must be added, removed or changed to make the start of one text that of the other.
+std::size_t edit_distance(std::string_view a, std::string_view b);
+
 // " Did you mean 'x'?" with the candidate that is nearest to `wrong`, or nothing if there are none.
 std::string suggest(std::string_view wrong, std::span<const std::string> candidates);
 // Like `suggest`, but gives nothing if even the nearest candidate is mostly different.

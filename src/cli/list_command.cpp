@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 #include "counters/catalogue.hpp"
 #include "import/rocprof/gpu_definitions.hpp"
+#include "timed/listing.hpp"
 
 #include <fmt/format.h>
 
@@ -11,10 +12,12 @@ constexpr const char* list_examples = R"(Examples:
   cyclescope list
   cyclescope list fault
   cyclescope list 'L1-*' --format json
-  cyclescope list TCC --definitions counter_defs.yaml --gpu gfx90a)";
+  cyclescope list TCC --definitions counter_defs.yaml --gpu gfx90a
+  cyclescope list --functions ./server 'Cache::*')";
 
 struct ListArguments {
   std::string pattern;
+  std::optional<std::string> binary;
   std::filesystem::path definitions;
   std::string gpu;
   std::vector<Formula> formulas;
@@ -50,6 +53,17 @@ void add_gpu_counters(Table& table, const ListArguments& arguments) {
   }
 }
 
+int list_functions(const ListArguments& arguments) {
+  const std::string& binary = arguments.binary.value();
+  // A file in this folder comes before a command on the PATH.
+  std::error_code ignored;
+  const bool is_here = binary.find('/') == std::string::npos && std::filesystem::is_regular_file(binary, ignored);
+  const std::vector<timed::ListedFunction> functions = timed::list_functions(
+      {is_here ? "./" + binary : binary}, arguments.pattern.empty() ? std::nullopt : std::optional(arguments.pattern));
+  exporting::write_table(timed::table_of(functions), arguments.format, std::cout);
+  return 0;
+}
+
 int list(const ListArguments& arguments) {
   Table table = counters::catalogue(arguments.pattern);
   table.columns.push_back({"formula", Style::text, "Formula", true});
@@ -69,14 +83,15 @@ int list(const ListArguments& arguments) {
 Command define_list(CLI::App& app) {
   const auto arguments = std::make_shared<ListArguments>();
   CLI::App* parser =
-      app.add_subcommand("list", "List the counters, and whether each works here")->footer(list_examples);
+      app.add_subcommand("list", "List the counters that work here, or a program's functions")->footer(list_examples);
   parser
       ->add_option("PATTERN", arguments->pattern,
                    "Part of a name, block or description, or a name with * and ?")
       ->type_name("");
+  parser->add_option("--functions", arguments->binary, "List this program's functions, and whether --time can time each")->type_name("FILE");
   add_definition_options(*parser, arguments->definitions, arguments->gpu, arguments->formulas);
   add_format_option(*parser, arguments->format);
-  return {parser, [arguments] { return list(*arguments); }};
+  return {parser, [arguments] { return arguments->binary ? list_functions(*arguments) : list(*arguments); }};
 }
 
 }  // namespace cs::cli

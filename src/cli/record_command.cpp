@@ -4,8 +4,10 @@
 #include "cli/record_summary.hpp"
 #include "cli/status_line.hpp"
 #include "query/waits.hpp"
+#include "query/timed_functions.hpp"
 #include "record/child.hpp"
 #include "record/recording.hpp"
+#include "store/schema.hpp"
 
 #include <poll.h>
 #include <sys/signalfd.h>
@@ -25,6 +27,7 @@ constexpr const char* record_examples =
 Examples:
   cyclescope record -- ./server --batch 8
   cyclescope record -o build.cyclescope -I 10 -e task-clock,page-faults -- make
+  cyclescope record --time 'Cache::*' --time libc.so.6:fsync -- ./server
   cyclescope record -p 4242 -d 60
   cyclescope record --max-size 500M -- ./server
 
@@ -132,7 +135,19 @@ class DeadlockNews {
   std::set<Nanos> told_;
 };
 
+// Tells what was not known at the start. Returns false if a pattern never matched a function.
+bool tell_of_timing(const record::Recording& recording) {
+  if (recording.options().timed.empty()) return true;
+  store::Session session(recording.path());
+  const store::Session::Snapshot snapshot(session);
+  for (const std::string& notice : query::timing_notices(session)) {
+    if (std::ranges::count(recording.notices(), notice) == 0) tell(notice);
+  }
+  return is_missing(session.info(store::info_key::unmatched_patterns));
+}
+
 int watch(record::Recording& recording, Signals& signals) {
+  for (const std::string& notice : recording.notices()) tell(notice);
   StatusLine line;
   DeadlockNews deadlocks;
   bool told_failure = false;
@@ -155,6 +170,7 @@ int watch(record::Recording& recording, Signals& signals) {
     }
     if (told_failure) return own_failure;
     print_summary(recording.path(), std::cerr, recording.options().sample_hz.has_value());
+    if (!tell_of_timing(recording)) return own_failure;
     const bool as_asked = recording.options().records_command() ? status.stopped && !signals.received()
                                                                 : status.stopped || signals.received();
     return as_asked ? 0 : status.exit_status.value_or(0);

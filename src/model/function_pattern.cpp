@@ -83,4 +83,15 @@ std::string pattern_for(std::string_view module_path, std::string_view function)
   return file_name.empty() ? name : with_backslashes_before("*?\\:(<{[", file_name) + ':' + name;
 }
 
+std::string pattern_for_scope(std::string_view module_path, std::string_view scope) {
+  const std::string start = std::string(module_path.substr(module_path.rfind('/') + 1)) + ':';
+  if (scope.starts_with(start) && !scope.substr(start.size()).starts_with(':')) scope.remove_prefix(start.size());
+  if (const std::size_t note = scope.rfind(" ["); note != std::string_view::npos && scope.ends_with(']') && !scope.ends_with("[]")) {
+    // A note that is a mangled symbol is the more exact name.
+    const std::string_view text = scope.substr(note + 2, scope.size() - note - 3);
+    scope = text.starts_with("_Z") ? text : scope.substr(0, note);
+  }
+  return pattern_for(module_path, scope);
+}
+
 }  // namespace cs

@@ -30,5 +30,7 @@ class FunctionPattern {
 
 // The pattern for the functions of this name in the module at this path, or in any if the path is empty.
 std::string pattern_for(std::string_view module_path, std::string_view function);
+// The same for a timed function's scope, whose name may also have a module before it or a note after it.
+std::string pattern_for_scope(std::string_view module_path, std::string_view scope);
 
 }  // namespace cs

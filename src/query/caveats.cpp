@@ -1,6 +1,7 @@
 #include "query/caveats.hpp"
 
 #include "query/digest.hpp"
+#include "query/timed_functions.hpp"
 #include "query/waits.hpp"
 
 #include <fmt/ranges.h>
@@ -21,6 +22,7 @@ Notices caveats_of(Session& session, std::string_view label) {
                                   fmt::join(unknown, ", ")));
   if (digest.crashed()) notices.push_back("the session is not of a whole run: " + digest.state());
   for (Deadlock& deadlock : deadlocks(session)) notices.push_back(std::move(deadlock.sentence));
+  for (std::string& notice : timing_notices(session)) notices.push_back(std::move(notice));
   if (!digest.losses.empty()) {
     std::vector<std::string> parts;
     for (const Loss& loss : digest.losses) parts.push_back(fmt::format("{} {}", loss.count, loss.kind));

@@ -91,6 +91,10 @@ void define_options(CLI::App& app, Options& options) {
       [&](const std::string& text) { options.duration_ns = parse_time_argument("-d", text, second); });
   add("--max-size", "SIZE", "Stay within SIZE, such as 500M, by dropping the oldest detail",
       [&](const std::string& text) { options.max_size_bytes = parse_size(text); });
+  add("--time", "PATTERN", "Time every call of the functions that match [MODULE:]NAME, with * and ?",
+      [&](const std::string& text) { options.timed.push_back(text); });
+  add("--no-time", "PATTERN", "Leave out these functions, of those that --time matches",
+      [&](const std::string& text) { options.not_timed.push_back(text); });
   add("-F,--frequency", "HZ", "Sample every thread's stack HZ times a second, and not only when it is late",
       [&](const std::string& text) { options.sample_hz = parse_rate(text); });
   app.add_flag_callback(

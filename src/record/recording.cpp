@@ -7,6 +7,7 @@
 #include "record/requests.hpp"
 #include "record/session_info.hpp"
 #include "record/sources/open_sources.hpp"
+#include "record/sources/timed_source.hpp"
 #include "record/store_thread.hpp"
 #include "store/library.hpp"
 #include "store/session_writer.hpp"
@@ -51,10 +52,15 @@ class Recording::Run {
     check(options);
     const std::vector<counters::Request> requests = requests_in(options);
     counters::raise_descriptor_limit();
+    std::unique_ptr<timed::PlanServer> plans = plan_timing(options);
 
     std::unique_ptr<SharedArena> arena = options.records_command() ? SharedArena::create() : nullptr;
     Options launch = options;
     if (arena) launch.environment.push_back(arena->locator_setting());
+    if (plans) {
+      std::ranges::copy(plans->settings(), std::back_inserter(launch.environment));
+      notices = plans->first_notices();
+    }
     program_ = std::make_unique<Program>(launch, arena ? arena->inherited_fd() : -1);
     if (const auto path = options.pid ? find_arena(*options.pid) : std::nullopt)
       arena = SharedArena::attach(*path, program_->pid());
@@ -63,6 +69,7 @@ class Recording::Run {
     sink_ = create_session(options);
     OpenSources opened = open_sources(options, requests, program_->pid(), std::move(arena));
     counters_ = &opened.counters;
+    if (plans) opened.sources.list.push_back(std::make_unique<TimedSource>(*opened.sources.context, std::move(plans)));
     collector_ = std::make_unique<Collector>(std::move(opened.sources), *sink_);
     program_->start();
     collector_->start();
@@ -106,6 +113,7 @@ class Recording::Run {
   }
 
   Options options;
+  std::vector<std::string> notices;
 
  private:
   [[nodiscard]] Nanos time_left_ns() const {
@@ -207,6 +215,8 @@ Recording::Recording(Options options) : run_(std::make_unique<Run>(std::move(opt
 Recording::~Recording() = default;
 
 const Options& Recording::options() const { return run_->options; }
+
+const std::vector<std::string>& Recording::notices() const { return run_->notices; }
 
 Status Recording::status() const { return run_->status(); }
 

@@ -26,6 +26,8 @@ class Recording {
 
   [[nodiscard]] const Options& options() const;
   [[nodiscard]] const std::filesystem::path& path() const { return options().output; }
+  // What the user should know from the start, such as the functions that cannot be timed.
+  [[nodiscard]] const std::vector<std::string>& notices() const;
   [[nodiscard]] Status status() const;
 
   // Returns when the recording has newly failed, found a deadlock or ended, when `fd` can be read, or after

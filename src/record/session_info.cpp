@@ -22,6 +22,7 @@ constexpr const char* stop_after_key = "stop_after_ns";
 constexpr const char* max_size_key = "max_size_bytes";
 constexpr const char* causes_key = "causes";
 constexpr const char* no_stacks_key = "no_stacks";
+constexpr const char* not_timed_key = "no_time";
 constexpr const char* per_thread_key = "per_thread";
 
 Cell cpu_model() {
@@ -74,6 +75,8 @@ Options options_recorded_in(const std::filesystem::path& path) {
   options.stacks = is_missing(session.info(no_stacks_key));
   if (const auto hz = integer(key::stacks); hz > 0 && hz <= highest_sample_hz) options.sample_hz = *hz;
   options.hardware_by_thread = !is_missing(session.info(per_thread_key));
+  options.timed = split_words(plain_text(session.info(key::timed)));
+  options.not_timed = split_words(plain_text(session.info(not_timed_key)));
   return options;
 }
 
@@ -111,6 +114,8 @@ void describe_start(store::SessionBuilder& builder, const Options& options, pid_
   if (!options.causes) builder.set_info(causes_key, "off");
   if (!options.stacks) builder.set_info(no_stacks_key, "on");
   if (options.hardware_by_thread) builder.set_info(per_thread_key, "on");
+  if (!options.timed.empty()) builder.set_info(key::timed, join_words(options.timed));
+  if (!options.not_timed.empty()) builder.set_info(not_timed_key, join_words(options.not_timed));
 
   utsname system{};
   uname(&system);

@@ -57,6 +57,12 @@ inline constexpr const char* no_turns = "no_turns";
 inline constexpr const char* unseen_waits = "unseen_waits";
 // With a module's path after it: what to do about that module's missing symbols.
 inline constexpr std::string_view symbols_prefix = "symbols:";
+inline constexpr const char* timed = "time";  // the patterns of --time, in the shell's quoting
+inline constexpr const char* timed_functions = "timed_functions";
+inline constexpr const char* clock_read_ns = "clock_read_ns";  // what one read takes, if functions were timed
+inline constexpr const char* unmatched_patterns = "unmatched_patterns";
+// With a number after it: functions that were not timed, and why.
+inline constexpr std::string_view left_alone_prefix = "left_alone:";
 }  // namespace info_key
 
 }  // namespace cs::store

@@ -1,5 +1,6 @@
 #include "symbols/address_space.hpp"
 
+#include "kernel/thread_files.hpp"
 #include "symbols/module_cache.hpp"
 #include "symbols/perf_map.hpp"
 
@@ -25,6 +26,7 @@ AddressSpace AddressSpace::forked(pid_t child) const {
   AddressSpace copy = *this;
   copy.pid_ = child;
   copy.generated_code_.reset();
+  copy.behind_stubs_.clear();
   for (Region& region : copy.regions_) {
     if (region.module == generated_code_) region.module = copy.generated_code();
   }
@@ -70,6 +72,7 @@ void AddressSpace::add(const kernel::Mapping& mapping) {
 }
 
 void AddressSpace::replace_all(const std::vector<kernel::Mapping>& mappings) {
+  if (mappings.empty()) behind_stubs_.clear();
   std::vector<Region> regions;
   for (const kernel::Mapping& mapping : mappings) {
     if (mapping.end <= mapping.start) continue;
@@ -97,6 +100,19 @@ std::optional<Address> AddressSpace::code_at(std::uint64_t address) const {
   const Region* region = region_at(address);
   if (!region) return std::nullopt;
   return Address{region->module, address - region->bias};
+}
+
+// A stub has 16 bytes. Its instruction from the 4th to the 10th pushes the return address, which never changes.
+std::optional<std::uint64_t> AddressSpace::behind_timing_stub(std::uint64_t address) {
+  const Region* region = region_at(address);
+  if (!region || !region->module->has_timing_stub_at(address - region->bias)) return address;
+  const std::uint64_t after_push = address / 16 * 16 + 10;
+  std::uint64_t& behind = behind_stubs_[after_push];
+  const auto read = [&](std::uint64_t from, auto& value) {
+    return kernel::read_memory(pid_, from, std::as_writable_bytes(std::span(&value, 1))) == sizeof value;
+  };
+  if (std::uint32_t distance = 0; behind == 0 && read(after_push - 4, distance)) read(after_push + distance, behind);
+  return behind == 0 ? std::nullopt : std::optional(behind);
 }
 
 std::optional<std::uint64_t> AddressSpace::loaded_at(const Address& address) const {

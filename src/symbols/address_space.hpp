@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <optional>
+#include <unordered_map>
 
 namespace cs::symbols {
 
@@ -51,6 +52,9 @@ class AddressSpace {
 
   // The rest is for the unwinder.
   [[nodiscard]] std::optional<Address> code_at(std::uint64_t address) const;
+  // The real return address for which a timed function's stub stands, or else the address itself. Empty if the
+  // process has gone without showing it.
+  std::optional<std::uint64_t> behind_timing_stub(std::uint64_t address);
   // Where the process has an address of one of its modules.
   [[nodiscard]] std::optional<std::uint64_t> loaded_at(const Address& address) const;
   [[nodiscard]] ModuleCache& cache() const { return *cache_; }
@@ -70,6 +74,7 @@ class AddressSpace {
   pid_t pid_;
   std::vector<Region> regions_;  // in order of address
   std::shared_ptr<Module> generated_code_;
+  std::unordered_map<std::uint64_t, std::uint64_t> behind_stubs_;
 };
 
 }  // namespace cs::symbols

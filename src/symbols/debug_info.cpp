@@ -7,6 +7,8 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
+#include <set>
 
 namespace cs::symbols {
 namespace {
@@ -142,6 +144,18 @@ bool find_inlined(Dwarf_Die& parent, std::uint64_t address, std::vector<Dwarf_Di
   return is_found;
 }
 
+void add_inlined(Dwarf_Die& parent, std::map<void*, std::string>& names, int depth) {
+  if (depth > max_entry_depth) return;
+  for_each_child(parent, [&](Dwarf_Die& child) {
+    if (dwarf_tag(&child) == DW_TAG_inlined_subroutine) {
+      const auto [name, is_new] = names.try_emplace(declaration_of(child).addr);
+      if (is_new) name->second = function_name(child);
+    }
+    add_inlined(child, names, depth + 1);
+    return true;
+  });
+}
+
 void set_location(SourceFrame& frame, Dwarf_Die& unit, const char* file, std::uint64_t line) {
   if (!file) return;
   const std::string_view folder = text_attribute(unit, DW_AT_comp_dir);
@@ -248,6 +262,17 @@ const DebugInfo::Unit& DebugInfo::unit(Dwarf_Die& entry) {
   added_weight_bytes_ +=
       (end - start) + line_count * line_bytes + found->second.functions.size() * sizeof(Range);
   return found->second;
+}
+
+std::vector<std::string> DebugInfo::inlined_functions() {
+  std::map<void*, std::string> names;
+  std::set<void*> units;
+  for (Range& range : unit_ranges_) {
+    if (units.insert(range.entry.addr).second) add_inlined(range.entry, names, 0);
+  }
+  std::vector<std::string> all;
+  for (auto& [entry, name] : names) all.push_back(std::move(name));
+  return all;
 }
 
 std::vector<SourceFrame> DebugInfo::frames_at(std::uint64_t address) {

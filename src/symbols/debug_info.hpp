@@ -27,6 +27,8 @@ class DebugInfo {
 
   // The function that holds the address, and then those that are inlined there. None if nothing is known.
   std::vector<SourceFrame> frames_at(std::uint64_t address);
+  // The names of the functions that were inlined somewhere. It reads every unit.
+  std::vector<std::string> inlined_functions();
 
   [[nodiscard]] bool has_changed() const { return shared_image_ && shared_image_->file().has_changed(); }
   // Estimates of what opening it took, and of what the answers since then have added.

@@ -30,7 +30,7 @@ std::string_view without_suffixes(std::string_view name) {
 
 using Demangler = int (*)(const char*, int, demangle_callbackref, void*);
 
-std::optional<std::string> demangled_by(Demangler demangler, const std::string& symbol) {
+std::optional<std::string> demangled_by(Demangler demangler, const std::string& symbol, int options = DMGL_NO_OPTS) {
   // A short symbol can stand for a name of any length, and only an exception stops the demangler.
   struct TooLong {};
   const auto append = [](const char* part, std::size_t size, void* into) {
@@ -38,11 +38,26 @@ std::optional<std::string> demangled_by(Demangler demangler, const std::string& 
   };
   std::string name;
   try {
-    if (demangler(symbol.c_str(), DMGL_NO_OPTS, append, &name) == 0) return std::nullopt;
+    if (demangler(symbol.c_str(), options, append, &name) == 0) return std::nullopt;
   } catch (const TooLong&) {
     return name;
   }
   return name;
+}
+
+std::string readable(std::string_view symbol, int options) {
+  // glibc calls its own functions by these aliases.
+  if (symbol.starts_with("__GI_")) symbol.remove_prefix(5);
+  std::string name(without_suffixes(symbol));
+  if (is_mangled(name)) {
+    // Rust's older symbols are valid C++ ones too.
+    std::optional<std::string> demangled = demangled_by(rust_demangle_callback, name);
+    if (!demangled) demangled = demangled_by(cplus_demangle_v3_callback, name, options);
+    name = demangled.value_or(name);
+    for (std::size_t tag = 0; (tag = name.find("[abi:", tag)) != std::string::npos;)
+      name.erase(tag, std::min(name.find(']', tag), name.size()) - tag + 1);
+  }
+  return name.size() > max_name_bytes ? name.substr(0, max_name_bytes) + "..." : name;
 }
 
 }  // namespace
@@ -53,19 +68,8 @@ bool is_rust_symbol(std::string_view symbol) {
   return is_mangled(symbol) && demangled_by(rust_demangle_callback, std::string(without_suffixes(symbol)));
 }
 
-std::string readable_name(std::string_view symbol) {
-  // glibc calls its own functions by these aliases.
-  if (symbol.starts_with("__GI_")) symbol.remove_prefix(5);
-  std::string name(without_suffixes(symbol));
-  if (is_mangled(name)) {
-    // Rust's older symbols are valid C++ ones too.
-    std::optional<std::string> demangled = demangled_by(rust_demangle_callback, name);
-    if (!demangled) demangled = demangled_by(cplus_demangle_v3_callback, name);
-    name = demangled.value_or(name);
-    for (std::size_t tag = 0; (tag = name.find("[abi:", tag)) != std::string::npos;)
-      name.erase(tag, std::min(name.find(']', tag), name.size()) - tag + 1);
-  }
-  return name.size() > max_name_bytes ? name.substr(0, max_name_bytes) + "..." : name;
-}
+std::string readable_name(std::string_view symbol) { return readable(symbol, DMGL_NO_OPTS); }
+
+std::string readable_signature(std::string_view symbol) { return readable(symbol, DMGL_PARAMS | DMGL_RET_DROP); }
 
 }  // namespace cs::symbols

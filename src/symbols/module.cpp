@@ -36,6 +36,10 @@ void Module::read_headers() {
   is_native_ = machine::can_unwind && header.e_ident[EI_CLASS] == ELFCLASS64 &&
                header.e_ident[EI_DATA] == ELFDATA2LSB &&
                header.e_machine == (machine::is_arm64 ? EM_AARCH64 : EM_X86_64);
+  if (const ElfImage::Section* stubs = image->section(".cyclescope_stubs")) {
+    stubs_address_ = stubs->header.sh_addr;
+    stubs_size_ = stubs->header.sh_size;
+  }
   constexpr int max_segments = 256;
   GElf_Phdr segment;
   for (int index = 0; index < max_segments && gelf_getphdr(image->elf(), index, &segment); ++index) {

@@ -45,6 +45,9 @@ class Module {
   [[nodiscard]] bool is_native() const { return is_native_; }
   // It asks for no dynamic loader, so a C library may be part of it.
   [[nodiscard]] bool lacks_loader() const { return lacks_loader_; }
+  // Whether the address is among the stubs through which timed functions return.
+  [[nodiscard]] bool has_timing_stub_at(std::uint64_t address) const { return address - stubs_address_ < stubs_size_; }
+  [[nodiscard]] bool has_timing_stubs() const { return stubs_size_ != 0; }
   // What to take from an address in the mapping to get the file's own. Empty if it maps none of the code.
   [[nodiscard]] std::optional<std::uint64_t> bias(const kernel::Mapping& mapping) const;
 
@@ -69,6 +72,8 @@ class Module {
   FileVersion version_;
   std::vector<Segment> segments_;
   std::uint64_t entry_ = 0;
+  std::uint64_t stubs_address_ = 0;
+  std::uint64_t stubs_size_ = 0;
   bool is_native_ = false;
   bool lacks_loader_ = true;
   std::atomic<Fault> fault_ = Fault::none;

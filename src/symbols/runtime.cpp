@@ -61,7 +61,7 @@ bool is_runtime_library(std::string_view file_name) {
   return is_c_library(file_name) ||
          is_one_of(stem, {"ld", "libm", "libmvec", "libdl", "libstdc++", "libc++", "libc++abi", "libgcc_s",
                           "libatomic", "libasan", "libhwasan", "liblsan", "libtsan", "libubsan",
-                          "libcyclescope"}) ||
+                          "libcyclescope", "libcyclescope-timed"}) ||
          starts_with_any(stem, {"ld-linux", "libclang_rt.", "libstd-"});
 }
 

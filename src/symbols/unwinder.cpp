@@ -45,8 +45,19 @@ class Walk {
     return code && code->place(before->value).ends_system_call;
   }
 
+  // A timed function's stub is no frame. Only its last instruction has anything on the stack.
+  bool leave_timing_stub() {
+    const std::optional<std::uint64_t> behind = space_.behind_timing_stub(registers_.pc());
+    if (!behind || *behind == registers_.pc()) return behind.has_value();
+    if (registers_.pc() % 16 >= 10) registers_.set(machine::sp, registers_.sp() + 8);
+    registers_.set(machine::pc, behind);
+    arrival_ = Arrival::call;
+    return true;
+  }
+
   // Adds the frame at pc, and moves to its caller.
   std::optional<End> step() {
+    if (!leave_timing_stub()) return End::no_information;
     const bool is_exact = arrival_ == Arrival::interrupted;
     std::optional<Address> address = space_.code_at(registers_.pc() - (is_exact ? 0 : 1));
     if (!address) return stack_.frames.empty() ? End::no_information : End::bad_stack;

@@ -207,6 +207,13 @@ Outcome PlanServer::outcome() const {
   return outcome_;
 }
 
+std::vector<std::string> PlanServer::first_notices() const {
+  Outcome first = outcome();
+  for (const std::string& miss : first.unmatched)
+    first.notices.push_back(fmt::format("so far, {} Libraries and programs that come later will be searched too.", miss));
+  return first.notices;
+}
+
 std::vector<Loss> PlanServer::take_losses() {
   const std::lock_guard lock(mutex_);
   std::vector<Loss> losses = std::exchange(losses_, {});

@@ -24,6 +24,8 @@ class PlanServer {
   void stop();
 
   [[nodiscard]] Outcome outcome() const;
+  // The functions that are left alone, and the patterns that wait for a later module.
+  [[nodiscard]] std::vector<std::string> first_notices() const;
   // Those since the last call.
   std::vector<Loss> take_losses();
 

@@ -163,9 +163,11 @@ void copy_names(const Arena& from, int to_fd) {
   copy(&from.header.name_text_used, sizeof text_bytes);
 }
 
+}  // namespace
+
 // A child of a recorded process is recorded with it. Any other child gets an arena of its own, so that
 // attaching to one of the two leaves the other alone.
-void after_fork_in_child() {
+void after_fork_in_child() noexcept {
   const KeepErrno keep_errno;
   forget_thread();
   Arena* arena = connected_arena();
@@ -185,15 +187,15 @@ void after_fork_in_child() {
   if (!map_over(arena, fd)) __atomic_store_n(&cyclescope_gate, &shut_gate, __ATOMIC_RELEASE);
 }
 
-bool may_be_attached_to() {
+static bool may_be_attached_to() {
   const char* setting = std::getenv("CYCLESCOPE_ATTACH");
   return setting == nullptr || std::strcmp(setting, "0") != 0;
 }
 
-void connect() {
+void connect_to_arena(OtherCopies others) noexcept {
   if (connecting.exchange(true)) return;
   const NoCancellation no_cancellation;
-  Arena* arena = find_mapped_arena();
+  Arena* arena = others == OtherCopies::none ? nullptr : find_mapped_arena();
   if (arena == nullptr) arena = map(open_recorders_arena());
   if (arena == nullptr && may_be_attached_to()) arena = map(layout::create_arena_file());
   if (arena != nullptr) pthread_atfork(nullptr, nullptr, after_fork_in_child);
@@ -201,16 +203,16 @@ void connect() {
                    __ATOMIC_RELEASE);
 }
 
+#ifndef CYCLESCOPE_CONNECTS_ON_DEMAND
 // Connecting and faulting in take milliseconds, so they happen before main.
-__attribute__((constructor(101))) void connect_at_load() { recording_arena(); }
-
-}  // namespace
+__attribute__((constructor(101))) static void connect_at_load() { recording_arena(); }
+#endif
 
 Arena* recording_arena() noexcept {
   Arena* arena = connected_arena();
   if (arena == nullptr) {
     const KeepErrno keep_errno;
-    connect();
+    connect_to_arena(OtherCopies::possible);
     arena = connected_arena();
   }
   const std::uint32_t gate = arena == nullptr ? 0 : arena->header.gate.load(std::memory_order_acquire);

@@ -14,6 +14,14 @@ namespace cyclescope::probe {
 // Connects on first use. Returns the arena, with its pages faulted in, or null while nothing records.
 layout::Arena* recording_arena() noexcept;
 
+// For the preloaded library, which connects only once it has something to time. Looking for another copy of the
+// probe allocates memory, which is best avoided before any constructor has run.
+enum class OtherCopies : std::uint8_t { none, possible };
+void connect_to_arena(OtherCopies others) noexcept;
+
+// The probe has this called after fork. A second call does no harm.
+void after_fork_in_child() noexcept;
+
 // Whether a call that began at `start` belongs to this recording, and to this process, not its parent.
 bool began_in_this_recording(const layout::Arena& arena, std::uint64_t start) noexcept;
 
