@@ -57,9 +57,11 @@ int list_functions(const ListArguments& arguments) {
   const std::string& binary = arguments.binary.value();
   // A file in this folder comes before a command on the PATH.
   std::error_code ignored;
-  const bool is_here = binary.find('/') == std::string::npos && std::filesystem::is_regular_file(binary, ignored);
-  const std::vector<timed::ListedFunction> functions = timed::list_functions(
-      {is_here ? "./" + binary : binary}, arguments.pattern.empty() ? std::nullopt : std::optional(arguments.pattern));
+  const bool is_here =
+      binary.find('/') == std::string::npos && std::filesystem::is_regular_file(binary, ignored);
+  const std::vector<timed::ListedFunction> functions =
+      timed::list_functions({is_here ? "./" + binary : binary},
+                            arguments.pattern.empty() ? std::nullopt : std::optional(arguments.pattern));
   exporting::write_table(timed::table_of(functions), arguments.format, std::cout);
   return 0;
 }
@@ -82,13 +84,16 @@ int list(const ListArguments& arguments) {
 
 Command define_list(CLI::App& app) {
   const auto arguments = std::make_shared<ListArguments>();
-  CLI::App* parser =
-      app.add_subcommand("list", "List the counters that work here, or a program's functions")->footer(list_examples);
+  CLI::App* parser = app.add_subcommand("list", "List the counters that work here, or a program's functions")
+                         ->footer(list_examples);
   parser
       ->add_option("PATTERN", arguments->pattern,
                    "Part of a name, block or description, or a name with * and ?")
       ->type_name("");
-  parser->add_option("--functions", arguments->binary, "List this program's functions, and whether --time can time each")->type_name("FILE");
+  parser
+      ->add_option("--functions", arguments->binary,
+                   "List this program's functions, and whether --time can time each")
+      ->type_name("FILE");
   add_definition_options(*parser, arguments->definitions, arguments->gpu, arguments->formulas);
   add_format_option(*parser, arguments->format);
   return {parser, [arguments] { return arguments->binary ? list_functions(*arguments) : list(*arguments); }};

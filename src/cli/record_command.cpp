@@ -3,8 +3,8 @@
 #include "cli/command.hpp"
 #include "cli/record_summary.hpp"
 #include "cli/status_line.hpp"
-#include "query/waits.hpp"
 #include "query/timed_functions.hpp"
+#include "query/waits.hpp"
 #include "record/child.hpp"
 #include "record/recording.hpp"
 #include "store/schema.hpp"
@@ -170,10 +170,11 @@ int watch(record::Recording& recording, Signals& signals) {
     }
     if (told_failure) return own_failure;
     print_summary(recording.path(), std::cerr, recording.options().sample_hz.has_value());
-    if (!tell_of_timing(recording)) return own_failure;
+    const bool has_matched = tell_of_timing(recording);
     const bool as_asked = recording.options().records_command() ? status.stopped && !signals.received()
                                                                 : status.stopped || signals.received();
-    return as_asked ? 0 : status.exit_status.value_or(0);
+    const int exit_status = as_asked ? 0 : status.exit_status.value_or(0);
+    return exit_status == 0 && !has_matched ? own_failure : exit_status;
   }
 }
 

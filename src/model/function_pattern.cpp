@@ -15,7 +15,8 @@ bool matches_wildcards(std::string_view pattern, std::string_view text) {
     if (at < pattern.size() && pattern[at] == '*') {
       after_star = ++at;
       star_reaches = index;
-    } else if (at < pattern.size() && (pattern[at] == '?' || pattern[at + (is_escape ? 1 : 0)] == text[index])) {
+    } else if (at < pattern.size() &&
+               (pattern[at] == '?' || pattern[at + (is_escape ? 1 : 0)] == text[index])) {
       at += is_escape ? 2 : 1;
       ++index;
     } else if (after_star != std::string_view::npos) {
@@ -61,7 +62,9 @@ FunctionPattern::FunctionPattern(std::string text) : text_(std::move(text)), nam
     name_ = text_.substr(colon + 1);
   }
   if (name_.empty() || (colon != std::string::npos && module_.empty()))
-    throw Error("a function's pattern is NAME or MODULE:NAME, such as 'Cache::*' or libc.so.6:fsync, not '{}'", text_);
+    throw Error(
+        "a function's pattern is NAME or MODULE:NAME, such as 'Cache::*' or libc.so.6:fsync, not '{}'",
+        text_);
 }
 
 bool FunctionPattern::matches_module(std::string_view file_name) const {
@@ -85,8 +88,10 @@ std::string pattern_for(std::string_view module_path, std::string_view function)
 
 std::string pattern_for_scope(std::string_view module_path, std::string_view scope) {
   const std::string start = std::string(module_path.substr(module_path.rfind('/') + 1)) + ':';
-  if (scope.starts_with(start) && !scope.substr(start.size()).starts_with(':')) scope.remove_prefix(start.size());
-  if (const std::size_t note = scope.rfind(" ["); note != std::string_view::npos && scope.ends_with(']') && !scope.ends_with("[]")) {
+  if (scope.starts_with(start) && !scope.substr(start.size()).starts_with(':'))
+    scope.remove_prefix(start.size());
+  if (const std::size_t note = scope.rfind(" [");
+      note != std::string_view::npos && scope.ends_with(']') && !scope.ends_with("[]")) {
     // A note that is a mangled symbol is the more exact name.
     const std::string_view text = scope.substr(note + 2, scope.size() - note - 3);
     scope = text.starts_with("_Z") ? text : scope.substr(0, note);

@@ -32,7 +32,8 @@ std::string too_hot_notice(const TimingCost& cost, const std::vector<std::string
   std::vector<std::string> functions;
   std::vector<std::string> dropped;
   std::vector<std::string> added;
-  for (const TimingCost::Function& function : std::span(cost.hottest).first(std::min(most, cost.hottest.size()))) {
+  for (const TimingCost::Function& function :
+       std::span(cost.hottest).first(std::min(most, cost.hottest.size()))) {
     functions.push_back(fmt::format("{} ({}, {})", function.name, format_count_of(function.calls, "call"),
                                     format_share(function.share)));
     const bool is_given = std::ranges::count(patterns, function.name) > 0;
@@ -42,12 +43,13 @@ std::string too_hot_notice(const TimingCost& cost, const std::vector<std::string
       added.insert(added.end(), {"--no-time", function.pattern});
     }
   }
-  return fmt::format("timing's own cost is about {} of this run, and is in the durations. Too hot to time: {}{}. "
-                     "To leave {} out, {}{}{}",
-                     format_share(cost.share), fmt::join(functions, ", "),
-                     cost.hottest.size() > most ? fmt::format(", and {} more", cost.hottest.size() - most) : "",
-                     functions.size() == 1 ? "it" : "these", dropped.empty() ? "" : "drop " + join_words(dropped),
-                     dropped.empty() || added.empty() ? "" : " and ", added.empty() ? "" : "add " + join_words(added));
+  return fmt::format(
+      "timing's own cost is about {} of this run, and is in the durations. Too hot to time: {}{}. "
+      "To leave {} out, {}{}{}",
+      format_share(cost.share), fmt::join(functions, ", "),
+      cost.hottest.size() > most ? fmt::format(", and {} more", cost.hottest.size() - most) : "",
+      functions.size() == 1 ? "it" : "these", dropped.empty() ? "" : "drop " + join_words(dropped),
+      dropped.empty() || added.empty() ? "" : " and ", added.empty() ? "" : "add " + join_words(added));
 }
 
 }  // namespace
@@ -72,7 +74,8 @@ std::optional<TimingCost> timing_cost(Session& session) {
   cost.share *= scale;
   std::ranges::sort(cost.hottest, std::greater(), &TimingCost::Function::share);
   std::size_t needed = 0;
-  for (double rest = cost.share; rest >= tolerable_timing_share; ++needed) rest -= cost.hottest[needed].share *= scale;
+  for (double rest = cost.share; rest >= tolerable_timing_share; ++needed)
+    rest -= cost.hottest[needed].share *= scale;
   cost.hottest.resize(needed);
   return cost;
 }

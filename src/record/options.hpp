@@ -27,9 +27,9 @@ struct Options {
   std::optional<pid_t> pid;
   bool all_cpus = false;
 
-  std::vector<std::string> counters;  // lists as for -e; none for the defaults
-  std::vector<Formula> formulas;      // the counters that they name are turned on
-  std::vector<std::string> budgets;   // to save with the session
+  std::vector<std::string> counters;   // lists as for -e; none for the defaults
+  std::vector<Formula> formulas;       // the counters that they name are turned on
+  std::vector<std::string> budgets;    // to save with the session
   std::vector<std::string> timed;      // patterns, as for --time
   std::vector<std::string> not_timed;  // and for --no-time
   std::optional<std::int64_t> max_size_bytes;

@@ -69,7 +69,8 @@ class Recording::Run {
     sink_ = create_session(options);
     OpenSources opened = open_sources(options, requests, program_->pid(), std::move(arena));
     counters_ = &opened.counters;
-    if (plans) opened.sources.list.push_back(std::make_unique<TimedSource>(*opened.sources.context, std::move(plans)));
+    if (plans)
+      opened.sources.list.push_back(std::make_unique<TimedSource>(*opened.sources.context, std::move(plans)));
     collector_ = std::make_unique<Collector>(std::move(opened.sources), *sink_);
     program_->start();
     collector_->start();

@@ -102,7 +102,8 @@ std::optional<Address> AddressSpace::code_at(std::uint64_t address) const {
   return Address{region->module, address - region->bias};
 }
 
-// A stub has 16 bytes. Its instruction from the 4th to the 10th pushes the return address, which never changes.
+// A stub has 16 bytes. Its instruction from the 4th to the 10th pushes the return address, which never
+// changes.
 std::optional<std::uint64_t> AddressSpace::behind_timing_stub(std::uint64_t address) {
   const Region* region = region_at(address);
   if (!region || !region->module->has_timing_stub_at(address - region->bias)) return address;
@@ -111,7 +112,8 @@ std::optional<std::uint64_t> AddressSpace::behind_timing_stub(std::uint64_t addr
   const auto read = [&](std::uint64_t from, auto& value) {
     return kernel::read_memory(pid_, from, std::as_writable_bytes(std::span(&value, 1))) == sizeof value;
   };
-  if (std::uint32_t distance = 0; behind == 0 && read(after_push - 4, distance)) read(after_push + distance, behind);
+  if (std::uint32_t distance = 0; behind == 0 && read(after_push - 4, distance))
+    read(after_push + distance, behind);
   return behind == 0 ? std::nullopt : std::optional(behind);
 }
 

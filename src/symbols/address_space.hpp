@@ -52,8 +52,8 @@ class AddressSpace {
 
   // The rest is for the unwinder.
   [[nodiscard]] std::optional<Address> code_at(std::uint64_t address) const;
-  // The real return address for which a timed function's stub stands, or else the address itself. Empty if the
-  // process has gone without showing it.
+  // The real return address for which a timed function's stub stands, or else the address itself. Empty if
+  // the process has gone without showing it.
   std::optional<std::uint64_t> behind_timing_stub(std::uint64_t address);
   // Where the process has an address of one of its modules.
   [[nodiscard]] std::optional<std::uint64_t> loaded_at(const Address& address) const;

@@ -30,7 +30,8 @@ std::string_view without_suffixes(std::string_view name) {
 
 using Demangler = int (*)(const char*, int, demangle_callbackref, void*);
 
-std::optional<std::string> demangled_by(Demangler demangler, const std::string& symbol, int options = DMGL_NO_OPTS) {
+std::optional<std::string> demangled_by(Demangler demangler, const std::string& symbol,
+                                        int options = DMGL_NO_OPTS) {
   // A short symbol can stand for a name of any length, and only an exception stops the demangler.
   struct TooLong {};
   const auto append = [](const char* part, std::size_t size, void* into) {
@@ -70,6 +71,8 @@ bool is_rust_symbol(std::string_view symbol) {
 
 std::string readable_name(std::string_view symbol) { return readable(symbol, DMGL_NO_OPTS); }
 
-std::string readable_signature(std::string_view symbol) { return readable(symbol, DMGL_PARAMS | DMGL_RET_DROP); }
+std::string readable_signature(std::string_view symbol) {
+  return readable(symbol, DMGL_PARAMS | DMGL_RET_DROP);
+}
 
 }  // namespace cs::symbols

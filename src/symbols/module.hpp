@@ -46,7 +46,9 @@ class Module {
   // It asks for no dynamic loader, so a C library may be part of it.
   [[nodiscard]] bool lacks_loader() const { return lacks_loader_; }
   // Whether the address is among the stubs through which timed functions return.
-  [[nodiscard]] bool has_timing_stub_at(std::uint64_t address) const { return address - stubs_address_ < stubs_size_; }
+  [[nodiscard]] bool has_timing_stub_at(std::uint64_t address) const {
+    return address - stubs_address_ < stubs_size_;
+  }
   [[nodiscard]] bool has_timing_stubs() const { return stubs_size_ != 0; }
   // What to take from an address in the mapping to get the file's own. Empty if it maps none of the code.
   [[nodiscard]] std::optional<std::uint64_t> bias(const kernel::Mapping& mapping) const;

@@ -19,7 +19,8 @@ void for_each_return_address(AddressSpace& space, std::uint64_t sp, std::uint64_
   for (std::uint64_t offset = 0; offset < size; offset += 8) {
     const std::optional<std::uint64_t> word = read_word(memory, sp + offset).value;
     if (!word) return;
-    const std::optional<Address> call = space.code_at(machine::without_signature(space.behind_timing_stub(*word).value_or(0)) - 1);
+    const std::optional<Address> call =
+        space.code_at(machine::without_signature(space.behind_timing_stub(*word).value_or(0)) - 1);
     if (const std::optional<Address> called = call ? called_by(space, *call, memory) : std::nullopt)
       visit(sp + offset, *called);
   }

@@ -28,8 +28,10 @@ void add_function_symbols(const ElfImage& image, const ElfImage::Section& sectio
   GElf_Sym entry;
   for (int index = 0; data != nullptr && gelf_getsym(data, index, &entry) != nullptr; ++index) {
     const unsigned type = GELF_ST_TYPE(entry.st_info);
-    const bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && entry.st_size > 0);
-    if (type != STT_FILE && (!is_function || entry.st_shndx == SHN_UNDEF || entry.st_shndx == SHN_ABS)) continue;
+    const bool is_function =
+        type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && entry.st_size > 0);
+    if (type != STT_FILE && (!is_function || entry.st_shndx == SHN_UNDEF || entry.st_shndx == SHN_ABS))
+      continue;
     const std::string_view name = string_at(image, section.header.sh_link, entry.st_name);
     if (type == STT_FILE) {
       source = name;
@@ -41,7 +43,8 @@ void add_function_symbols(const ElfImage& image, const ElfImage::Section& sectio
 
 }  // namespace
 
-std::unique_ptr<Binary> Binary::open(std::string path, symbols::FileRef file, pid_t user, bool uses_debuginfod) {
+std::unique_ptr<Binary> Binary::open(std::string path, symbols::FileRef file, pid_t user,
+                                     bool uses_debuginfod) {
   std::unique_ptr<ElfImage> image = ElfImage::open(file);
   if (!image) return nullptr;
   return std::make_unique<Binary>(std::move(path), std::move(image), std::move(file), user, uses_debuginfod);
@@ -62,7 +65,8 @@ Binary::Binary(std::string path, std::unique_ptr<ElfImage> image, symbols::FileR
   }
   read_symbols(images);
   for (const ElfImage::Section& section : image_->sections()) {
-    if (section.header.sh_type == SHT_RELA && (section.header.sh_flags & SHF_ALLOC) != 0) read_relocations(section);
+    if (section.header.sh_type == SHT_RELA && (section.header.sh_flags & SHF_ALLOC) != 0)
+      read_relocations(section);
   }
 }
 
@@ -83,7 +87,8 @@ void Binary::read_headers() {
   GElf_Dyn entry;
   for (int index = 0; data != nullptr && gelf_getdyn(data, index, &entry) != nullptr; ++index) {
     if (entry.d_tag == DT_SONAME) soname_ = string_at(*image_, dynamic->header.sh_link, entry.d_un.d_val);
-    relocates_code_ |= entry.d_tag == DT_TEXTREL || (entry.d_tag == DT_FLAGS && (entry.d_un.d_val & DF_TEXTREL) != 0);
+    relocates_code_ |=
+        entry.d_tag == DT_TEXTREL || (entry.d_tag == DT_FLAGS && (entry.d_un.d_val & DF_TEXTREL) != 0);
   }
 }
 
@@ -112,7 +117,8 @@ void Binary::read_symbols(const std::vector<const ElfImage*>& images) {
   for (Body& body : bodies_) {
     const auto best = body.symbols.size() > 1 ? table.function_starting_at(body.address) : std::nullopt;
     if (!best) continue;
-    if (const auto found = std::ranges::find(body.symbols, unversioned(best->name)); found != body.symbols.end())
+    if (const auto found = std::ranges::find(body.symbols, unversioned(best->name));
+        found != body.symbols.end())
       std::iter_swap(found, body.symbols.begin());
   }
 }
@@ -125,12 +131,15 @@ void Binary::read_relocations(const ElfImage::Section& section) {
   GElf_Rela entry;
   for (int index = 0; data != nullptr && gelf_getrela(data, index, &entry) != nullptr; ++index) {
     const auto type = GELF_R_TYPE(entry.r_info);
-    if (const auto target = static_cast<std::uint64_t>(entry.r_addend); type == R_X86_64_RELATIVE && is_code(target))
+    if (const auto target = static_cast<std::uint64_t>(entry.r_addend);
+        type == R_X86_64_RELATIVE && is_code(target))
       code_pointers_.push_back(target);
     GElf_Sym symbol;
     if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) && names != nullptr &&
         gelf_getsym(names, static_cast<int>(GELF_R_SYM(entry.r_info)), &symbol) != nullptr)
-      bindings_[entry.r_offset] = {string_at(*image_, table_header.sh_link, symbol.st_name), symbol.st_shndx == SHN_UNDEF ? std::nullopt : std::optional(symbol.st_value)};
+      bindings_[entry.r_offset] = {
+          string_at(*image_, table_header.sh_link, symbol.st_name),
+          symbol.st_shndx == SHN_UNDEF ? std::nullopt : std::optional(symbol.st_value)};
   }
 }
 
@@ -140,8 +149,9 @@ const Body* Binary::body_at(std::uint64_t address) const {
 }
 
 const Body* Binary::body_named(std::string_view symbol) const {
-  const auto found = std::ranges::find_if(
-      bodies_, [&](const Body& body) { return std::ranges::find(body.symbols, symbol) != body.symbols.end(); });
+  const auto found = std::ranges::find_if(bodies_, [&](const Body& body) {
+    return std::ranges::find(body.symbols, symbol) != body.symbols.end();
+  });
   return found == bodies_.end() ? nullptr : &*found;
 }
 
@@ -178,8 +188,9 @@ std::vector<std::string> Binary::inlined_functions() const {
   symbols::DebugFiles::Found separate{nullptr, path()};
   if (!symbols::DebugInfo::is_in(*image_)) separate = files.separate_file(*image_);
   const ElfImage& described = separate.image ? *separate.image : *image_;
-  const auto info =
-      symbols::DebugInfo::is_in(described) ? symbols::DebugInfo::open(described, separate.path, files) : nullptr;
+  const auto info = symbols::DebugInfo::is_in(described)
+                        ? symbols::DebugInfo::open(described, separate.path, files)
+                        : nullptr;
   return info ? info->inlined_functions() : std::vector<std::string>();
 }
 

@@ -19,8 +19,10 @@ struct Body {
 
 class Binary {
  public:
-  // `file` is the one at `path` as the process `user`, or else this one, sees it. Returns null unless it is ELF.
-  static std::unique_ptr<Binary> open(std::string path, symbols::FileRef file, pid_t user, bool uses_debuginfod);
+  // `file` is the one at `path` as the process `user`, or else this one, sees it. Returns null unless it is
+  // ELF.
+  static std::unique_ptr<Binary> open(std::string path, symbols::FileRef file, pid_t user,
+                                      bool uses_debuginfod);
   Binary(std::string path, std::unique_ptr<symbols::ElfImage> image, symbols::FileRef file, pid_t user,
          bool uses_debuginfod);
 

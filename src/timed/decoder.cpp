@@ -22,7 +22,8 @@ constexpr unsigned rbp_bits = 5;
 
 bool Decoded::decode(symbols::Bytes code, std::uint64_t address) {
   address_ = address;
-  return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(zydis(), &context_, code.data(), code.size(), &instruction_));
+  return ZYAN_SUCCESS(
+      ZydisDecoderDecodeInstruction(zydis(), &context_, code.data(), code.size(), &instruction_));
 }
 
 std::optional<std::uint64_t> Decoded::target() const {

@@ -60,7 +60,7 @@ class PatchWriter {
     if (instruction->meta.branch_type != ZYDIS_BRANCH_TYPE_NEAR ||
         (operand && operand->mem.base == ZYDIS_REGISTER_RSP))
       return false;
-    put({0xe8, 1, 0, 0, 0, 0xcc});    // call 1f; int3
+    put({0xe8, 1, 0, 0, 0, 0xcc});     // call 1f; int3
     put({0x48, 0x8d, 0x64, 0x24, 8});  // 1: lea 8(%rsp), %rsp
     put({0xff, 0x35, static_cast<std::uint8_t>(plan::max_code_bytes - (size_ + 6)), 0, 0, 0});  // push
     if (const std::optional<std::uint64_t> target = instruction.target()) {

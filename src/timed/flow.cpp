@@ -39,15 +39,18 @@ void for_each_apparent_jump(symbols::Bytes code, std::uint64_t start, Visit visi
     if (size == 0 || (bytes[at] == 0x0f && (bytes[at + 1] & 0xf0U) != 0x80)) continue;
     const std::size_t distance = at + (bytes[at] == 0x0f ? 2 : 1);
     if (distance + size > code.size()) continue;
-    visit(start + at, start + distance + size +
-                          (size == 1 ? number_at<std::int8_t>(code, distance) : number_at<std::int32_t>(code, distance)));
+    visit(start + at,
+          start + distance + size +
+              (size == 1 ? number_at<std::int8_t>(code, distance) : number_at<std::int32_t>(code, distance)));
   }
 }
 
 }  // namespace
 
 Flow::Flow(const Binary& binary)
-    : binary_(binary), bounds_(binary.image()), frames_(dwarf_getcfi_elf(binary.image().elf()), dwarf_cfi_end) {
+    : binary_(binary),
+      bounds_(binary.image()),
+      frames_(dwarf_getcfi_elf(binary.image().elf()), dwarf_cfi_end) {
   for (const symbols::ElfImage::Section& section : binary.image().sections()) {
     if (section.name.starts_with(".plt") || section.name == ".iplt")
       plt_.push_back({section.header.sh_addr, section.header.sh_addr + section.header.sh_size});
@@ -91,9 +94,10 @@ Flow::FrameRow Flow::row_at(std::uint64_t address) const {
 bool Flow::touches_return_address(const Decoded& instruction, FrameRow& row) const {
   const bool is_pop = instruction->mnemonic == ZYDIS_MNEMONIC_POP;
   // A locked "or" of 0 with the top of the stack is a fence.
-  if (!is_pop && (!instruction.may_use_stack() || instruction->raw.disp.value < 0 ||
-                  instruction->mnemonic == ZYDIS_MNEMONIC_LEA || instruction->mnemonic == ZYDIS_MNEMONIC_NOP ||
-                  (instruction->attributes & ZYDIS_ATTRIB_HAS_LOCK) != 0))
+  if (!is_pop &&
+      (!instruction.may_use_stack() || instruction->raw.disp.value < 0 ||
+       instruction->mnemonic == ZYDIS_MNEMONIC_LEA || instruction->mnemonic == ZYDIS_MNEMONIC_NOP ||
+       (instruction->attributes & ZYDIS_ATTRIB_HAS_LOCK) != 0))
     return false;
   if (instruction.address() >= row.end) row = row_at(instruction.address());
   if (is_pop) return row.base == dwarf_rsp && row.offset == 8;
@@ -115,7 +119,8 @@ Stretch Flow::read(symbols::Bounds bounds) const {
   FrameRow row;
   Decoded instruction;
   for (std::uint64_t address = bounds.start; address < bounds.end; address = instruction.end()) {
-    if (address - bounds.start >= code.size() || !instruction.decode(code.subspan(address - bounds.start), address)) {
+    if (address - bounds.start >= code.size() ||
+        !instruction.decode(code.subspan(address - bounds.start), address)) {
       stretch.is_decodable = false;
       break;
     }
@@ -131,8 +136,10 @@ Stretch Flow::read(symbols::Bounds bounds) const {
       stretch.has_computed_jump |= instruction.is_jump();
       // Code that is not position-independent has whole addresses in its instructions.
       const auto& raw = instruction->raw;
-      if (raw.disp.size == 32 && raw.modrm.mod == 0) stretch.references.push_back(static_cast<std::uint64_t>(raw.disp.value));
-      if (raw.imm[0].size >= 32 && binary_.has_fixed_addresses()) stretch.references.push_back(raw.imm[0].value.u);
+      if (raw.disp.size == 32 && raw.modrm.mod == 0)
+        stretch.references.push_back(static_cast<std::uint64_t>(raw.disp.value));
+      if (raw.imm[0].size >= 32 && binary_.has_fixed_addresses())
+        stretch.references.push_back(raw.imm[0].value.u);
     }
   }
   std::ranges::sort(stretch.references);
@@ -150,7 +157,8 @@ std::vector<std::uint64_t> Flow::table_targets(const Stretch& stretch) const {
   for (auto table = stretch.references.begin(); table != stretch.references.end(); ++table) {
     constexpr std::uint64_t max_table_bytes = 1 << 18;
     symbols::Bytes bytes = binary_.bytes_from(*table);
-    const std::uint64_t room = std::next(table) == stretch.references.end() ? max_table_bytes : *std::next(table) - *table;
+    const std::uint64_t room =
+        std::next(table) == stretch.references.end() ? max_table_bytes : *std::next(table) - *table;
     bytes = bytes.first(std::min({bytes.size(), room, max_table_bytes}));
     const auto walk = [&]<typename Entry>(Entry /*type*/, std::uint64_t base) {
       for (std::size_t at = 0; at + sizeof(Entry) <= bytes.size(); at += sizeof(Entry)) {
@@ -168,6 +176,21 @@ std::vector<std::uint64_t> Flow::table_targets(const Stretch& stretch) const {
   return targets;
 }
 
+bool Flow::may_be_real_jump(std::uint64_t place, std::uint64_t target) {
+  if (const Stretch* from = stretch_at(place))
+    return !from->is_decodable ||
+           std::ranges::count(from->jumps, target) + std::ranges::count(from->calls, target) > 0;
+  // Without unwind information, only a symbol says where decoding can start.
+  constexpr std::uint64_t max_bytes = 1024;
+  const auto after = std::ranges::upper_bound(binary_.bodies(), place, {}, &Body::address);
+  if (after == binary_.bodies().begin() || place - std::prev(after)->address > max_bytes) return true;
+  Decoded instruction;
+  for (std::uint64_t address = std::prev(after)->address; address <= place; address = instruction.end()) {
+    if (!instruction.decode(binary_.bytes_from(address), address)) return true;
+  }
+  return instruction.target() == target;
+}
+
 std::vector<std::uint64_t> Flow::reached_among(const std::vector<std::uint64_t>& addresses) {
   if (addresses.empty()) return {};
   const std::uint64_t lowest = addresses.front();
@@ -180,17 +203,16 @@ std::vector<std::uint64_t> Flow::reached_among(const std::vector<std::uint64_t>&
       reached.push_back(address);
     }
   }
-  const auto wanted = [&](std::uint64_t address) { return address - lowest < is_wanted.size() && is_wanted[address - lowest]; };
+  const auto wanted = [&](std::uint64_t address) {
+    return address - lowest < is_wanted.size() && is_wanted[address - lowest];
+  };
   std::ranges::copy_if(binary_.code_pointers(), std::back_inserter(reached), wanted);
   for (const symbols::ElfImage::Section& section : binary_.image().sections()) {
     if ((section.header.sh_flags & SHF_EXECINSTR) == 0) continue;
-    for_each_apparent_jump(binary_.image().bytes(section), section.header.sh_addr, [&](std::uint64_t place, std::uint64_t target) {
-      if (!wanted(target)) return;
-      const Stretch* from = stretch_at(place);
-      if (from == nullptr || !from->is_decodable || std::ranges::count(from->jumps, target) > 0 ||
-          std::ranges::count(from->calls, target) > 0)
-        reached.push_back(target);
-    });
+    for_each_apparent_jump(binary_.image().bytes(section), section.header.sh_addr,
+                           [&](std::uint64_t place, std::uint64_t target) {
+                             if (wanted(target) && may_be_real_jump(place, target)) reached.push_back(target);
+                           });
   }
   std::ranges::sort(reached);
   return reached;

@@ -31,7 +31,8 @@ class Flow {
 
   // Null if the address has no unwind information.
   const Stretch* stretch_at(std::uint64_t address);
-  // Whether the unwind information says that the address is reached with a return address on top of the stack.
+  // Whether the unwind information says that the address is reached with a return address on top of the
+  // stack.
   [[nodiscard]] bool starts_like_a_function(std::uint64_t address) const;
   // The word through which the entry of the PLT at this address jumps.
   [[nodiscard]] std::optional<std::uint64_t> slot_of_plt_entry(std::uint64_t address) const;
@@ -51,6 +52,7 @@ class Flow {
 
   Stretch read(symbols::Bounds bounds) const;
   [[nodiscard]] FrameRow row_at(std::uint64_t address) const;
+  bool may_be_real_jump(std::uint64_t place, std::uint64_t target);
   bool touches_return_address(const Decoded& instruction, FrameRow& row) const;
 
   const Binary& binary_;

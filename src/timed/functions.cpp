@@ -58,19 +58,41 @@ struct Match {
   Origin origin;
 };
 
-std::optional<Match> match(const Body& body, const Selection& selection, std::set<std::string>& matched) {
-  std::optional<Match> found;
-  bool is_left_out = false;
-  for (const std::string_view symbol : body.symbols) {
-    Spellings spellings(symbol);
-    for (const FunctionPattern& pattern : selection.wanted) {
-      if (!spellings.match(pattern)) continue;
-      matched.insert(pattern.text());
-      if (!found) found = {&body, spellings.name(), origin_of(symbol)};
+// A copy or a part may be named after another alias of its function than the one that a pattern matches.
+std::vector<Match> match_all(const Binary& binary, const Selection& selection,
+                             std::set<std::string>& matched) {
+  enum class Choice : std::uint8_t { none, wanted, left_out };
+  std::vector<Match> matches;
+  std::unordered_map<std::string_view, Choice> choice_of_alias;
+  std::vector<std::pair<Match, Choice>> pieces;
+  for (const Body& body : binary.bodies()) {
+    Match found{&body, {}, origin_of(body.symbols.front())};
+    Choice choice = Choice::none;
+    for (const std::string_view symbol : body.symbols) {
+      Spellings spellings(symbol);
+      for (const FunctionPattern& pattern : selection.wanted) {
+        if (!spellings.match(pattern)) continue;
+        matched.insert(pattern.text());
+        if (choice == Choice::none) found = {&body, spellings.name(), origin_of(symbol)};
+        choice = std::max(choice, Choice::wanted);
+      }
+      if (std::ranges::any_of(selection.left_out,
+                              [&](const auto& pattern) { return spellings.match(pattern); }))
+        choice = Choice::left_out;
     }
-    for (const FunctionPattern& pattern : selection.left_out) is_left_out |= spellings.match(pattern);
+    if (found.origin.piece != Piece::original) {
+      pieces.emplace_back(std::move(found), choice);
+    } else if (choice != Choice::none) {
+      for (const std::string_view symbol : body.symbols) choice_of_alias[symbol] = choice;
+      if (choice == Choice::wanted) matches.push_back(std::move(found));
+    }
   }
-  return is_left_out ? std::nullopt : found;
+  for (auto& [piece, choice] : pieces) {
+    if (std::max(choice, choice_of_alias[piece.origin.symbol]) != Choice::wanted) continue;
+    if (piece.name.empty()) piece.name = symbols::readable_name(piece.origin.symbol);
+    matches.push_back(std::move(piece));
+  }
+  return matches;
 }
 
 // Private functions of several files may share a symbol. A copy or a part goes with its own file's, or else
@@ -80,17 +102,19 @@ std::vector<std::vector<Match>> group_by_origin(std::vector<Match> matches) {
   std::vector<std::vector<Match>> groups;
   std::unordered_map<std::string_view, std::vector<std::size_t>> groups_of_symbol;
   for (Match& one : matches) {
-    std::vector<std::size_t>& alike = groups_of_symbol[one.origin.symbol];
+    const std::vector<std::size_t>& alike = groups_of_symbol[one.origin.symbol];
     const auto source_of = [&](std::size_t group) { return groups[group].front().body->source; };
     auto group = std::ranges::find(alike, one.body->source, source_of);
     if (one.origin.piece == Piece::original && !one.body->source.empty()) group = alike.end();
     if (one.origin.piece != Piece::original && group == alike.end())
       group = std::ranges::find(alike, std::string_view(), source_of);
-    if (group == alike.end()) {
-      group = alike.insert(alike.end(), groups.size());
-      groups.emplace_back();
+    if (group != alike.end()) {
+      groups[*group].push_back(std::move(one));
+      continue;
     }
-    groups[*group].push_back(std::move(one));
+    for (const std::string_view alias : one.body->symbols)
+      groups_of_symbol[origin_of(alias).symbol].push_back(groups.size());
+    groups.emplace_back().push_back(std::move(one));
   }
   std::ranges::sort(groups, {}, [](const std::vector<Match>& group) { return group.front().body->address; });
   return groups;
@@ -105,7 +129,9 @@ std::string name_at_level(const Function& function, int level) {
     case 1: return symbols::readable_signature(function.symbol);
     case 2: return fmt::format("{}:{}", module, function.name);
     case 3: return fmt::format("{}:{}", module, symbols::readable_signature(function.symbol));
-    case 4: return fmt::format("{} [{}]", function.name, function.source.empty() ? function.symbol : function.source);
+    case 4:
+      return fmt::format("{} [{}]", function.name,
+                         function.source.empty() ? function.symbol : function.source);
     case 5: return fmt::format("{} [{}]", function.name, function.symbol);
     default: return fmt::format("{} [{}+{:#x}]", function.name, function.binary->path(), function.address);
   }
@@ -127,9 +153,7 @@ Selection Selection::for_module(const Binary& binary, std::string_view loaded_as
 Findings find_functions(const Binary& binary, const Selection& selection) {
   Findings findings;
   std::vector<Match> matches;
-  for (const Body& body : selection.wanted.empty() ? std::span<const Body>() : binary.bodies()) {
-    if (std::optional<Match> found = match(body, selection, findings.matched)) matches.push_back(std::move(*found));
-  }
+  if (!selection.wanted.empty()) matches = match_all(binary, selection, findings.matched);
   std::vector<const Body*> bodies;
   std::vector<std::size_t> owners;
   for (std::vector<Match>& group : group_by_origin(std::move(matches))) {
@@ -139,7 +163,8 @@ Findings find_functions(const Binary& binary, const Selection& selection) {
       owners.push_back(findings.functions.size());
     }
     auto& [body, name, origin] = group.front();
-    findings.functions.push_back({&binary, origin.symbol, std::move(name), body->source, body->address, body->size});
+    findings.functions.push_back(
+        {&binary, origin.symbol, std::move(name), body->source, body->address, body->size});
     if (origin.piece == Piece::part) findings.functions.back().refusal = Refusal::only_a_part;
   }
 
@@ -164,7 +189,8 @@ void name_scopes(std::span<Function* const> functions, std::set<std::string>& ta
     std::unordered_map<std::string, int> uses;
     for (Function* function : unnamed) ++uses[function->scope = name_at_level(*function, level)];
     std::erase_if(unnamed, [&](const Function* function) {
-      return (uses[function->scope] == 1 && taken.insert(function->scope).second) || level == naming_levels - 1;
+      return (uses[function->scope] == 1 && taken.insert(function->scope).second) ||
+             level == naming_levels - 1;
     });
   }
 }

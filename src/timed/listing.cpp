@@ -7,14 +7,16 @@
 
 namespace cs::timed {
 
-std::vector<ListedFunction> list_functions(const Command& command, const std::optional<std::string>& pattern) {
+std::vector<ListedFunction> list_functions(const Command& command,
+                                           const std::optional<std::string>& pattern) {
   const Selection selection{{FunctionPattern(pattern.value_or("*"))}};
   const std::vector<StartingModule> modules = starting_modules(command);
   if (modules.empty()) throw Error("there is no program or library '{}'", command.program);
   const std::optional<std::string> unsafe = why_unsafe(command, modules);
 
+  const auto searched = std::span(modules).first(pattern ? modules.size() : 1);
   std::vector<ListedFunction> listed;
-  for (const auto& [binary, loaded_as] : std::span(modules).first(pattern ? modules.size() : 1)) {
+  for (const auto& [binary, loaded_as] : searched) {
     Findings findings = find_functions(*binary, selection.for_module(*binary, loaded_as));
     std::vector<Function*> functions;
     for (Function& function : findings.functions) functions.push_back(&function);
@@ -26,7 +28,7 @@ std::vector<ListedFunction> list_functions(const Command& command, const std::op
                         pattern_for_scope(binary->path(), function.scope)});
     }
   }
-  if (listed.empty()) throw Error(explain_miss(selection.wanted.front(), modules).text);
+  if (listed.empty()) throw Error(explain_miss(selection.wanted.front(), searched).text);
   return listed;
 }
 

@@ -14,8 +14,8 @@ struct ListedFunction {
   std::string pattern;  // what to give to --time
 };
 
-// With no pattern it lists the program's own functions, and with one it searches the libraries too. Nothing of
-// the command is run. Throws Error if there is no such program, or if the pattern matches nothing.
+// With no pattern it lists the program's own functions, and with one it searches the libraries too. Nothing
+// of the command is run. Throws Error if there is no such program, or if the pattern matches nothing.
 std::vector<ListedFunction> list_functions(const Command& command, const std::optional<std::string>& pattern);
 
 Table table_of(const std::vector<ListedFunction>& functions);

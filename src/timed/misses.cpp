@@ -12,7 +12,8 @@ namespace {
 
 // How far a name is from what was typed. A name that ends in it, as "Cache::get" does in "get", is next door.
 std::size_t distance_from(std::string_view typed, std::string_view name, bool is_prefix) {
-  if (name.size() > typed.size() && name.ends_with(typed) && name[name.size() - typed.size() - 1] == ':') return 1;
+  if (name.size() > typed.size() && name.ends_with(typed) && name[name.size() - typed.size() - 1] == ':')
+    return 1;
   return edit_distance(typed, is_prefix ? name.substr(0, typed.size()) : name);
 }
 
@@ -32,7 +33,8 @@ Nearest nearest_names(const FunctionPattern& pattern, std::span<const Binary* co
     for (const Body& body : binary->bodies()) {
       std::string name = symbols::readable_name(body.symbols.front());
       const std::size_t distance = distance_from(typed, name, is_prefix);
-      best.emplace(distance, is_runtime, distance == 0 ? symbols::readable_signature(body.symbols.front()) : name);
+      best.emplace(distance, is_runtime,
+                   distance == 0 ? symbols::readable_signature(body.symbols.front()) : name);
       if (constexpr std::size_t most = 3; best.size() > most) best.erase(std::prev(best.end()));
     }
   }
@@ -44,7 +46,8 @@ Nearest nearest_names(const FunctionPattern& pattern, std::span<const Binary* co
   return nearest;
 }
 
-std::optional<std::string> inlined_match(const FunctionPattern& pattern, std::span<const Binary* const> binaries) {
+std::optional<std::string> inlined_match(const FunctionPattern& pattern,
+                                         std::span<const Binary* const> binaries) {
   const FunctionPattern plain(pattern.name().substr(0, pattern.name().find('(', 1)));
   for (const Binary* binary : binaries) {
     // The C library's debug information is large, and seldom meant.
@@ -67,25 +70,32 @@ Miss explain_miss(const FunctionPattern& pattern, std::span<const StartingModule
   }
   const std::string start = fmt::format("no function matches '{}'", pattern.text());
   if (binaries.empty()) {
-    const std::string_view module = std::string_view(pattern.text()).substr(0, pattern.text().size() - pattern.name().size() - 1);
-    return {fmt::format("{}: the program starts with no module '{}'.{}", start, module, suggest_if_near(module, file_names)),
+    const std::string_view module =
+        std::string_view(pattern.text()).substr(0, pattern.text().size() - pattern.name().size() - 1);
+    return {fmt::format("{}: the program starts with no module '{}'.{}", start, module,
+                        suggest_if_near(module, file_names)),
             true};
   }
   const Nearest nearest = nearest_names(pattern, binaries);
-  const bool has_other_parameters = !nearest.names.empty() && nearest.looks_like_a_typo &&
-                                    nearest.names[0].starts_with(pattern.name().substr(0, pattern.name().find('(', 1)) + '(');
-  if (const std::optional<std::string> name = has_other_parameters ? std::nullopt : inlined_match(pattern, binaries)) {
-    return {fmt::format("'{}' matches only {}, which the compiler has inlined everywhere, so it has no calls to time. "
-                        "Time a function that calls it, or mark it noinline",
-                        pattern.text(), *name)};
+  const bool has_other_parameters =
+      !nearest.names.empty() && nearest.looks_like_a_typo &&
+      nearest.names[0].starts_with(pattern.name().substr(0, pattern.name().find('(', 1)) + '(');
+  if (const std::optional<std::string> name =
+          has_other_parameters ? std::nullopt : inlined_match(pattern, binaries)) {
+    return {fmt::format(
+        "'{}' matches only {}, which the compiler has inlined everywhere, so it has no calls to time. "
+        "Time a function that calls it, or mark it noinline",
+        pattern.text(), *name)};
   }
   std::string text = start + '.';
-  if (!nearest.names.empty()) text += fmt::format(" The nearest names are '{}'.", fmt::join(nearest.names, "', '"));
+  if (!nearest.names.empty())
+    text += fmt::format(" The nearest names are '{}'.", fmt::join(nearest.names, "', '"));
   if (!binaries.front()->has_all_symbols())
     text += fmt::format(" {} is stripped, so only what it exports has a name; install its debug file.",
                         binaries.front()->file_name());
   const bool is_any_module = pattern.text().starts_with("*:");
-  return {text, is_any_module || (!pattern.has_module() && !nearest.looks_like_a_typo && may_run_other_code(modules))};
+  return {text, is_any_module ||
+                    (!pattern.has_module() && !nearest.looks_like_a_typo && may_run_other_code(modules))};
 }
 
 }  // namespace cs::timed

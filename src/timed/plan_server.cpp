@@ -27,21 +27,30 @@ constexpr const char* untimed_processes = "untimed-processes";
 
 // In the order of plan::Loss.
 constexpr std::array<LossText, static_cast<std::size_t>(plan::Loss::kinds)> loss_texts{{
-    {"timed-no-stub", "calls that were not timed, because their process had used up its 65,536 stubs, one for each "
-                      "place from which a timed function is called"},
-    {"timed-too-deep", "calls that were not timed, because several hundred thousand were open in their process"},
-    {"timed-from-jit", "calls that were not timed, because generated code made them, whose runtime may need to find "
-                       "its own return addresses"},
-    {"timed-no-ring", "calls that were not timed, because they came from the child of a vfork or from within the probe"},
-    {"timed-unmatched", "returns that matched no open call, as when coroutines share a stack; their durations may be "
-                        "wrong or missing"},
-    {"timed-cut-short", "calls that were ended early, as they jumped to dlopen or dlsym, which need the real return "
-                        "address"},
-    {"untimed-changed-code", "functions that were not patched, because their code in memory differs from their "
-                             "file's, as under a breakpoint"},
-    {"untimed-locked-code", "functions that were not patched, because their process may not change its own code"},
-    {untimed_modules, "programs and libraries in which nothing was timed, because their files could not be read, their "
-                      "process could not reach the recorder, or there was no memory near them"},
+    {"timed-no-stub",
+     "calls that were not timed, because their process had used up its 65,536 stubs, one for each "
+     "place from which a timed function is called"},
+    {"timed-too-deep",
+     "calls that were not timed, because several hundred thousand were open in their process"},
+    {"timed-from-jit",
+     "calls that were not timed, because generated code made them, whose runtime may need to find "
+     "its own return addresses"},
+    {"timed-no-ring",
+     "calls that were not timed, because they came from the child of a vfork or from within the probe"},
+    {"timed-unmatched",
+     "returns that matched no open call, as when coroutines share a stack; their durations may be "
+     "wrong or missing"},
+    {"timed-cut-short",
+     "calls that were ended early, as they jumped to dlopen or dlsym, which need the real return "
+     "address"},
+    {"untimed-changed-code",
+     "functions that were not patched, because their code in memory differs from their "
+     "file's, as under a breakpoint"},
+    {"untimed-locked-code",
+     "functions that were not patched, because their process may not change its own code"},
+    {untimed_modules,
+     "programs and libraries in which nothing was timed, because their files could not be read, their "
+     "process could not reach the recorder, or there was no memory near them"},
 }};
 
 Planner checked_planner(const Command& command, Selection selection) {
@@ -69,18 +78,21 @@ FileDescriptor listen_at(const std::string& name) {
 
 template <typename Item>
 bool receive_all(int connection, std::span<Item> items) {
-  return items.empty() || recv(connection, items.data(), items.size_bytes(), MSG_WAITALL) == std::ssize(as_bytes(items));
+  return items.empty() ||
+         recv(connection, items.data(), items.size_bytes(), MSG_WAITALL) == std::ssize(as_bytes(items));
 }
 
 template <typename Item>
 bool send_all(int connection, std::span<const Item> items) {
-  return items.empty() || send(connection, items.data(), items.size_bytes(), MSG_NOSIGNAL) == std::ssize(as_bytes(items));
+  return items.empty() ||
+         send(connection, items.data(), items.size_bytes(), MSG_NOSIGNAL) == std::ssize(as_bytes(items));
 }
 
 bool send_with_descriptor(int connection, plan::Reply reply, int descriptor) {
   iovec bytes{&reply, sizeof reply};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof descriptor)> control{};
-  msghdr message{.msg_iov = &bytes, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+  msghdr message{
+      .msg_iov = &bytes, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
   cmsghdr* header = CMSG_FIRSTHDR(&message);
   header->cmsg_len = CMSG_LEN(sizeof descriptor);
   header->cmsg_level = SOL_SOCKET;
@@ -118,7 +130,8 @@ PlanServer::PlanServer(const Command& command, Selection selection)
   if (stop_ && ftruncate(tally_file_.get(), sizeof *tally_) == 0 &&
       fcntl(tally_file_.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
     tally = mmap(nullptr, sizeof *tally_, PROT_READ | PROT_WRITE, MAP_SHARED, tally_file_.get(), 0);
-  if (tally == MAP_FAILED) throw Error("cannot time functions: cannot share memory: {}", describe_errno(errno));
+  if (tally == MAP_FAILED)
+    throw Error("cannot time functions: cannot share memory: {}", describe_errno(errno));
   tally_ = static_cast<plan::Tally*>(tally);
 }
 
@@ -145,12 +158,14 @@ void PlanServer::serve() {
 
 void PlanServer::answer(int connection) {
   constexpr timeval patience{5, 0};
-  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) setsockopt(connection, SOL_SOCKET, option, &patience, sizeof patience);
+  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
+    setsockopt(connection, SOL_SOCKET, option, &patience, sizeof patience);
   ucred peer{};
   socklen_t size = sizeof peer;
   plan::Request request{};
-  if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || (peer.uid != geteuid() && geteuid() != 0) ||
-      !receive_all(connection, std::span(&request, 1)) || request.token != token_)
+  if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
+      (peer.uid != geteuid() && geteuid() != 0) || !receive_all(connection, std::span(&request, 1)) ||
+      request.token != token_)
     return;
   if (request.version != plan::version || request.modules > plan::max_modules)
     throw Error("{} is of another release", library_name);
@@ -162,13 +177,19 @@ void PlanServer::answer(int connection) {
   if (request.has_shadow_stack) unsafe = "it has a shadow stack, which forbids a changed return address";
   if (request.is_running) unsafe = "a library had started a thread before the functions could be patched";
   for (const Plan* one : plans) unsafe = unsafe ? unsafe : one->why_unsafe;
-  if (unsafe) add_loss(untimed_processes, "processes in which timing was refused or stopped, the first since " + *unsafe);
-  if (!send_with_descriptor(connection, unsafe ? plan::Reply::stop : plan::Reply::plans_follow, tally_file_.get()) || unsafe)
+  if (unsafe)
+    add_loss(untimed_processes,
+             "processes in which timing was refused or stopped, the first since " + *unsafe);
+  if (!send_with_descriptor(connection, unsafe ? plan::Reply::stop : plan::Reply::plans_follow,
+                            tally_file_.get()) ||
+      unsafe)
     return;
   for (const Plan* one : plans) {
-    const plan::PlanSize sizes{static_cast<std::uint32_t>(one->patches.size()), static_cast<std::uint32_t>(one->text.size())};
+    const plan::PlanSize sizes{static_cast<std::uint32_t>(one->patches.size()),
+                               static_cast<std::uint32_t>(one->text.size())};
     if (!send_all(connection, std::span(&sizes, 1)) ||
-        (sizes.patches > 0 && !(send_all(connection, std::span(one->patches)) && send_all(connection, std::span(one->text)))))
+        (sizes.patches > 0 &&
+         !(send_all(connection, std::span(one->patches)) && send_all(connection, std::span(one->text)))))
       return;
   }
 }
@@ -179,14 +200,17 @@ std::vector<const Plan*> PlanServer::plans_for(pid_t pid, std::span<const plan::
   std::vector<const Plan*> plans;
   for (const plan::Module& module : modules) {
     plans.push_back(&nothing);
-    const auto mapping = std::ranges::find_if(
-        mappings, [&](const kernel::Mapping& one) { return module.code >= one.start && module.code < one.end; });
+    const auto mapping = std::ranges::find_if(mappings, [&](const kernel::Mapping& one) {
+      return module.code >= one.start && module.code < one.end;
+    });
     const bool is_mapped = mapping != mappings.end();
     const std::string path = is_mapped ? symbols::plain_path(*mapping) : "";
     if (module.code == 0 || path == "[vdso]" || path.ends_with(library_name)) continue;
-    const std::optional<symbols::FoundFile> found = is_mapped ? symbols::find_mapped_file(pid, *mapping) : std::nullopt;
+    const std::optional<symbols::FoundFile> found =
+        is_mapped ? symbols::find_mapped_file(pid, *mapping) : std::nullopt;
     if (const symbols::FileRef file = found ? symbols::OpenFile::open(found->path) : nullptr) {
-      plans.back() = &planner_.plan_for(path, file, pid, {module.name.data(), strnlen(module.name.data(), module.name.size())});
+      plans.back() = &planner_.plan_for(
+          path, file, pid, {module.name.data(), strnlen(module.name.data(), module.name.size())});
     } else {
       add_loss(untimed_modules, loss_texts.back().detail);
     }
@@ -210,7 +234,8 @@ Outcome PlanServer::outcome() const {
 std::vector<std::string> PlanServer::first_notices() const {
   Outcome first = outcome();
   for (const std::string& miss : first.unmatched)
-    first.notices.push_back(fmt::format("so far, {} Libraries and programs that come later will be searched too.", miss));
+    first.notices.push_back(
+        fmt::format("so far, {} Libraries and programs that come later will be searched too.", miss));
   return first.notices;
 }
 
@@ -220,8 +245,11 @@ std::vector<Loss> PlanServer::take_losses() {
   for (std::size_t kind = 0; kind < loss_texts.size(); ++kind) {
     // The program can write anything here.
     constexpr std::uint64_t most = std::uint64_t{1} << 40U;
-    const std::uint64_t count = std::min(__atomic_exchange_n(&tally_->losses.at(kind), 0, __ATOMIC_RELAXED), most);
-    if (count > 0) losses.push_back({loss_texts.at(kind).kind, static_cast<std::int64_t>(count), loss_texts.at(kind).detail});
+    const std::uint64_t count =
+        std::min(__atomic_exchange_n(&tally_->losses.at(kind), 0, __ATOMIC_RELAXED), most);
+    if (count > 0)
+      losses.push_back(
+          {loss_texts.at(kind).kind, static_cast<std::int64_t>(count), loss_texts.at(kind).detail});
   }
   return losses;
 }

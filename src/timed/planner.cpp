@@ -34,7 +34,8 @@ Planner::Planner(const Command& command, Selection selection)
   const std::vector<StartingModule> modules = starting_modules(command);
   if (modules.empty()) return;  // Launching it will say why.
   if (const std::optional<std::string> reason = why_unsafe(command, modules))
-    throw Error("cannot time the functions of '{}', since {}. Record it without --time", command.program, *reason);
+    throw Error("cannot time the functions of '{}', since {}. Record it without --time", command.program,
+                *reason);
   for (const FunctionPattern& pattern : selection_.wanted) misses_[pattern.text()];
   add(modules);
   for (auto& [pattern, text] : misses_) {
@@ -44,7 +45,8 @@ Planner::Planner(const Command& command, Selection selection)
   }
 }
 
-Planner::Key Planner::key_for(const std::string& path, const symbols::OpenFile& file, std::string_view loaded_as) const {
+Planner::Key Planner::key_for(const std::string& path, const symbols::OpenFile& file,
+                              std::string_view loaded_as) const {
   Key key{file.version(), {}};
   const std::string_view file_name = std::string_view(path).substr(path.rfind('/') + 1);
   for (const std::vector<FunctionPattern>* patterns : {&selection_.wanted, &selection_.left_out}) {
@@ -64,7 +66,8 @@ void Planner::name(std::vector<Findings>& all) {
     for (Function& function : findings.functions) {
       if (function.refusal) {
         left_alone_[*function.refusal].insert(function.name);
-      } else if (const auto known = scope_of_function_.find(identity(function)); known != scope_of_function_.end()) {
+      } else if (const auto known = scope_of_function_.find(identity(function));
+                 known != scope_of_function_.end()) {
         function.scope = known->second;
       } else {
         unnamed.push_back(&function);
@@ -78,7 +81,8 @@ void Planner::name(std::vector<Findings>& all) {
 void Planner::add(std::span<const StartingModule> modules) {
   std::vector<Findings> all;
   for (const auto& [binary, loaded_as] : modules) {
-    const Findings& findings = all.emplace_back(find_functions(*binary, selection_.for_module(*binary, loaded_as)));
+    const Findings& findings =
+        all.emplace_back(find_functions(*binary, selection_.for_module(*binary, loaded_as)));
     for (const std::string& pattern : findings.matched) misses_.erase(pattern);
     if (findings.lacks_a_guard) unguarded_modules_.emplace(binary->file_name());
   }
@@ -102,10 +106,11 @@ Outcome Planner::outcome() const {
   for (const auto& [refusal, names] : left_alone_)
     outcome.notices.push_back(fmt::format("not timed ({}): {}", describe(refusal), some_of(names)));
   if (!unguarded_modules_.empty()) {
-    outcome.notices.push_back(fmt::format(
-        "{} could not be watched, so libraries that are loaded later may not be timed, and calls that longjmp or a "
-        "cancellation leaves may stay unfinished",
-        some_of(unguarded_modules_)));
+    outcome.notices.push_back(
+        fmt::format("{} could not be watched, so libraries that are loaded later may not be timed, and calls "
+                    "that longjmp or a "
+                    "cancellation leaves may stay unfinished",
+                    some_of(unguarded_modules_)));
   }
   for (const auto& [pattern, text] : misses_) outcome.unmatched.push_back(text);
   return outcome;

@@ -27,14 +27,16 @@ class Planner {
   Planner(const Command& command, Selection selection);
 
   // `file` is the one at `path` as the process `user` sees it. The plan lives as long as the planner.
-  const Plan& plan_for(const std::string& path, const symbols::FileRef& file, pid_t user, const std::string& loaded_as);
+  const Plan& plan_for(const std::string& path, const symbols::FileRef& file, pid_t user,
+                       const std::string& loaded_as);
 
   [[nodiscard]] Outcome outcome() const;
 
  private:
   // A file has another plan under a name to which other patterns apply.
   using Key = std::pair<symbols::FileVersion, std::vector<bool>>;
-  [[nodiscard]] Key key_for(const std::string& path, const symbols::OpenFile& file, std::string_view loaded_as) const;
+  [[nodiscard]] Key key_for(const std::string& path, const symbols::OpenFile& file,
+                            std::string_view loaded_as) const;
   void add(std::span<const StartingModule> modules);
   void name(std::vector<Findings>& all);
 

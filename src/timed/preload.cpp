@@ -41,7 +41,8 @@ std::optional<Obstacle> obstacle() {
   if (!is_supported)
     return Obstacle{"it is supported only on x86-64", "Mark the functions with CYCLESCOPE instead."};
   if (const std::string path = library_path(); access(path.c_str(), R_OK) != 0)
-    return Obstacle{fmt::format("cannot read {}: {}", path, describe_errno(errno)), "Install cyclescope again."};
+    return Obstacle{fmt::format("cannot read {}: {}", path, describe_errno(errno)),
+                    "Install cyclescope again."};
   if (const int error = try_patching(); error != 0)
     return Obstacle{fmt::format("a process may not change its own code here: {}", describe_errno(error)),
                     "Run without MemoryDenyWriteExecute, on a kernel with proc_mem.force_override=always."};

@@ -23,9 +23,11 @@ constexpr std::string_view usual_loader = "/lib64/ld-linux-x86-64.so.2";
 fs::path find_program(const Command& command) {
   if (command.program.find('/') != std::string::npos) return command.directory / command.program;
   const std::string folders = command.variable("PATH");
-  for (const std::string_view folder : split(folders.empty() ? std::string_view("/bin:/usr/bin") : folders, ':')) {
+  for (const std::string_view folder :
+       split(folders.empty() ? std::string_view("/bin:/usr/bin") : folders, ':')) {
     fs::path path = command.directory / folder / command.program;
-    if (std::error_code ignored; fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0) return path;
+    if (std::error_code ignored; fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0)
+      return path;
   }
   return {};
 }
@@ -36,7 +38,9 @@ StartingModule open_module(const fs::path& path, const Command& command) {
   return {Binary::open(real, symbols::OpenFile::open(real), 0, command.uses_debuginfod), path.filename()};
 }
 
-bool is_glibcs_loader(std::string_view path) { return fs::path(path).filename() == fs::path(usual_loader).filename(); }
+bool is_glibcs_loader(std::string_view path) {
+  return fs::path(path).filename() == fs::path(usual_loader).filename();
+}
 
 // As ldd does, it asks the loader, which runs none of the program's code. It is always the system's loader,
 // since the file could name any program as its own.
@@ -59,7 +63,8 @@ std::string loaders_list(const Binary& program, const Command& command) {
   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
   if (!command.directory.empty()) posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
   pid_t pid = 0;
-  const int error = posix_spawn(&pid, loader.c_str(), &actions, nullptr, arguments.data(), environment.data());
+  const int error =
+      posix_spawn(&pid, loader.c_str(), &actions, nullptr, arguments.data(), environment.data());
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) return {};
   input = {};
@@ -76,7 +81,8 @@ void add_libraries(std::vector<StartingModule>& modules, const Command& command)
   const std::string list = loaders_list(*modules.front().binary, command);
   for (std::string_view line : split(list, '\n')) {
     line = trim(line.substr(0, line.rfind(" (0x")));
-    if (const std::size_t arrow = line.find(" => "); arrow != std::string_view::npos) line.remove_prefix(arrow + 4);
+    if (const std::size_t arrow = line.find(" => "); arrow != std::string_view::npos)
+      line.remove_prefix(arrow + 4);
     if (line.empty()) continue;
     StartingModule module = open_module(command.directory / line, command);
     if (module.binary && module.binary->file_name() != library_name) modules.push_back(std::move(module));
@@ -123,11 +129,13 @@ std::vector<StartingModule> starting_modules(const Command& command) {
       const std::string_view line = trim(std::string_view(start).substr(2));
       path = command.directory / line.substr(0, line.find_first_of(" \t\n"));
     } else if (!modules.emplace_back(open_module(path, command)).binary) {
-      throw Error("cannot find the functions of '{}': it is not a program or a library that can be read", path.string());
+      throw Error("cannot find the functions of '{}': it is not a program or a library that can be read",
+                  path.string());
     }
   }
   const Binary& program = *modules.front().binary;
-  const bool is_dynamic = program.loader().empty() ? !program.soname().empty() : is_glibcs_loader(program.loader());
+  const bool is_dynamic =
+      program.loader().empty() ? !program.soname().empty() : is_glibcs_loader(program.loader());
   if (program.is_x86_64() && is_dynamic) add_libraries(modules, command);
   return modules;
 }
@@ -155,9 +163,10 @@ bool may_run_other_code(std::span<const StartingModule> modules) {
   return std::ranges::any_of(modules, [&](const StartingModule& module) {
     const Binary& binary = *module.binary;
     return !symbols::is_runtime_library(binary.file_name()) &&
-           std::ranges::any_of(std::array{"dlopen", "execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe",
-                                          "fexecve", "popen", "posix_spawn", "posix_spawnp", "system"},
-                               [&](std::string_view symbol) { return binary.imports(symbol); });
+           std::ranges::any_of(
+               std::array{"dlopen", "execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe",
+                          "fexecve", "popen", "posix_spawn", "posix_spawnp", "system"},
+               [&](std::string_view symbol) { return binary.imports(symbol); });
   });
 }
 

@@ -20,12 +20,13 @@ bool starts_with_one_of(std::string_view symbol, Names starts) {
 }
 
 bool defines_one_of(const Binary& binary, Names symbols) {
-  return std::ranges::any_of(symbols, [&](std::string_view symbol) { return binary.body_named(symbol) != nullptr; });
+  return std::ranges::any_of(symbols,
+                             [&](std::string_view symbol) { return binary.body_named(symbol) != nullptr; });
 }
 
 bool returns_twice(std::string_view symbol) {
-  return is_among(symbol, {"setjmp", "sigsetjmp", "savectx", "getcontext", "swapcontext", "vfork", "Fork", "clone",
-                           "clone3"});
+  return is_among(symbol, {"setjmp", "sigsetjmp", "savectx", "getcontext", "swapcontext", "vfork", "Fork",
+                           "clone", "clone3"});
 }
 
 bool is_go(const Binary& binary) {
@@ -42,7 +43,7 @@ std::optional<Refusal> refusal_of_module(const Binary& binary) {
   if (binary.relocates_code()) return Refusal::relocated_code;
   // OCaml, Haskell, V8, HotSpot, Mono and .NET
   if (defines_one_of(binary, {"caml_start_program", "StgRun", "_ZN2v87Isolate7DisposeEv", "JVM_GC",
-                                               "mono_jit_init", "coreclr_initialize"}))
+                              "mono_jit_init", "coreclr_initialize"}))
     return Refusal::stack_walking_runtime;
   if (binary.soname().starts_with("libunwind.")) return Refusal::unwinder;
   return std::nullopt;
@@ -50,11 +51,12 @@ std::optional<Refusal> refusal_of_module(const Binary& binary) {
 
 std::optional<Refusal> refusal_by_name(std::string_view symbol) {
   if (returns_twice(symbol)) return Refusal::returns_twice;
-  if (starts_with_one_of(symbol, {"_Unwind_", "uw_", "unw_", "__unw_", "__libunwind", "_ZN9libunwind", "__morestack"}) ||
+  if (starts_with_one_of(
+          symbol, {"_Unwind_", "uw_", "unw_", "__unw_", "__libunwind", "_ZN9libunwind", "__morestack"}) ||
       is_among(symbol, {"pthread_enable_asynccancel", "pthread_disable_asynccancel"}))
     return Refusal::unwinder;
-  if (starts_with_one_of(symbol, {"cyclescope_", "_ZN10cyclescope", "_ZNK10cyclescope", "_ZL16cyclescope_", "__memmove_",
-                                  "__memcpy_", "__memset_"}) ||
+  if (starts_with_one_of(symbol, {"cyclescope_", "_ZN10cyclescope", "_ZNK10cyclescope", "_ZL16cyclescope_",
+                                  "__memmove_", "__memcpy_", "__memset_"}) ||
       is_among(symbol, {"clock_gettime", "dl_find_object", "memmove", "memcpy", "memset"}))
     return Refusal::needed_by_probe;
   return std::nullopt;
@@ -68,7 +70,8 @@ std::vector<Guard> guards_in(const Binary& binary) {
   std::vector<Guard> guards;
   const auto add = [&](plan::Role role, Names symbols) {
     for (const Body& body : binary.bodies()) {
-      if (std::ranges::find_first_of(body.symbols, symbols) != body.symbols.end()) guards.push_back({&body, role});
+      if (std::ranges::find_first_of(body.symbols, symbols) != body.symbols.end())
+        guards.push_back({&body, role});
     }
   };
   if (is_loader(binary)) add(plan::Role::loader, {"_dl_debug_state"});
@@ -83,9 +86,11 @@ std::vector<Guard> guards_in(const Binary& binary) {
 
 std::optional<std::string> why_unsafe_with(const Binary& binary) {
   if (is_go(binary)) return "it has Go code, whose runtime walks and moves its own stacks";
-  if (defines_one_of(binary, {"_ULx86_64_step", "_Ux86_64_step"}) && defines_one_of(binary, {"_Unwind_RaiseException", "unw_backtrace"}))
-    return fmt::format("it uses the unwinder of nongnu libunwind, in {}, which cannot unwind through a timed call",
-                       binary.file_name());
+  if (defines_one_of(binary, {"_ULx86_64_step", "_Ux86_64_step"}) &&
+      defines_one_of(binary, {"_Unwind_RaiseException", "unw_backtrace"}))
+    return fmt::format(
+        "it uses the unwinder of nongnu libunwind, in {}, which cannot unwind through a timed call",
+        binary.file_name());
   return std::nullopt;
 }
 

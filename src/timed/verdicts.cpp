@@ -51,7 +51,8 @@ class Judge {
       const auto* made = std::get_if<plan::Patch>(&verdict);
       if (made == nullptr) continue;
       const auto next = std::ranges::upper_bound(reached, made->address);
-      if (next != reached.end() && *next < made->address + made->moved_bytes) verdict = Refusal::jump_into_start;
+      if (next != reached.end() && *next < made->address + made->moved_bytes)
+        verdict = Refusal::jump_into_start;
     }
   }
 
@@ -80,7 +81,8 @@ class Judge {
     // A part that was split off may have a table of its own.
     std::set<const Stretch*> parts;
     for (const std::uint64_t target : stretch.jumps) {
-      if (!stretch.bounds.contains(target) && !flow_.slot_of_plt_entry(target)) parts.insert(flow_.stretch_at(target));
+      if (!stretch.bounds.contains(target) && !flow_.slot_of_plt_entry(target))
+        parts.insert(flow_.stretch_at(target));
     }
     return std::ranges::any_of(parts, [&](const Stretch* part) {
       return part != nullptr && std::ranges::any_of(flow_.table_targets(*part), enters_midway);

@@ -2,8 +2,8 @@
 
 #include "base/units.hpp"
 #include "core/text.hpp"
-#include "record/diagnosis.hpp"
 #include "query/turns.hpp"
+#include "record/diagnosis.hpp"
 #include "store/edits.hpp"
 #include "widgets/parts.hpp"
 

@@ -14,8 +14,8 @@ namespace cyclescope::probe {
 // Connects on first use. Returns the arena, with its pages faulted in, or null while nothing records.
 layout::Arena* recording_arena() noexcept;
 
-// For the preloaded library, which connects only once it has something to time. Looking for another copy of the
-// probe allocates memory, which is best avoided before any constructor has run.
+// For the preloaded library, which connects only once it has something to time. Looking for another copy of
+// the probe allocates memory, which is best avoided before any constructor has run.
 enum class OtherCopies : std::uint8_t { none, possible };
 void connect_to_arena(OtherCopies others) noexcept;
 

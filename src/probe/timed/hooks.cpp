@@ -64,8 +64,8 @@ std::uintptr_t behind_stub(std::uintptr_t stub) {
   return cyclescope_timed_return_addresses[(stub - address_of(cyclescope_timed_stubs)) / STUB_BYTES];
 }
 
-// A runtime that generates code finds its way around the stack by the return addresses into that code. Such an
-// address is in the table with this bit set, and gets no stub.
+// A runtime that generates code finds its way around the stack by the return addresses into that code. Such
+// an address is in the table with this bit set, and gets no stub.
 constexpr std::uintptr_t generated_bit = std::uintptr_t{1} << 63U;
 
 __attribute__((noinline)) std::uintptr_t take_if_free(std::uintptr_t& entry, std::uintptr_t return_address) {
@@ -73,8 +73,9 @@ __attribute__((noinline)) std::uintptr_t take_if_free(std::uintptr_t& entry, std
   slowly([&] { is_known = is_in_module(return_address); });
   const std::uintptr_t wanted = is_known ? return_address : return_address | generated_bit;
   std::uintptr_t seen = 0;
-  return __atomic_compare_exchange_n(&entry, &seen, wanted, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED) ? wanted
-                                                                                                       : seen;
+  return __atomic_compare_exchange_n(&entry, &seen, wanted, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)
+             ? wanted
+             : seen;
 }
 
 // Returns 0, and counts the loss, if there is none.
@@ -179,9 +180,11 @@ void take_stub_out(std::uintptr_t& word) {
   word = behind_stub(word);
 }
 
-// Whether the address is on the stack that the thread started with. glibc keeps a thread's pointer at its top.
+// Whether the address is on the stack that the thread started with. glibc keeps a thread's pointer at its
+// top.
 bool is_on_own_stack(std::uintptr_t address) {
-  const std::uintptr_t top = thread_pointer() == process.main_thread ? process.main_stack_top : thread_pointer();
+  const std::uintptr_t top =
+      thread_pointer() == process.main_thread ? process.main_stack_top : thread_pointer();
   return top - address < process.stack_bytes;
 }
 
@@ -198,7 +201,8 @@ void end_calls_jumped_over(std::uintptr_t from, std::uintptr_t to) {
   this_thread.slow_depth = 0;
   stack_t handlers{};
   if (!is_on_own_stack(from) || from > to) {
-    if (system_call(SYS_sigaltstack, nullptr, &handlers) != 0 || (handlers.ss_flags & SS_ONSTACK) == 0) return;
+    if (system_call(SYS_sigaltstack, nullptr, &handlers) != 0 || (handlers.ss_flags & SS_ONSTACK) == 0)
+      return;
     for (std::uintptr_t word = from; word < address_of(handlers.ss_sp) + handlers.ss_size; word += 8)
       end_call_at(word);
     from = to;
@@ -284,8 +288,8 @@ _Unwind_Reason_Code cyclescope_timed_personality(int /*version*/, _Unwind_Action
   constexpr int gcc_sp = 18;
   constexpr int gcc_pc = 19;
   if (is_stub(context[llvm_pc])) {
-    // LLVM's unwinder tells frames apart by their stack pointers, and the stub has its caller's. It would abort
-    // if it met the stub again on its way to that caller's handler.
+    // LLVM's unwinder tells frames apart by their stack pointers, and the stub has its caller's. It would
+    // abort if it met the stub again on its way to that caller's handler.
     std::uintptr_t& word = *pointer_to<std::uintptr_t>(context[llvm_sp] - 8);
     if (word == context[llvm_pc]) take_stub_out(word);
   } else if (is_stub(context[gcc_pc]) && (actions & _UA_CLEANUP_PHASE) != 0) {

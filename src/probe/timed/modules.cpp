@@ -47,7 +47,8 @@ int note_module(dl_phdr_info* info, std::size_t /*size*/, void* /*unused*/) {
     const ElfW(Phdr)& segment = info->dlpi_phdr[index];
     if (segment.p_type != PT_LOAD) continue;
     const std::uintptr_t start = module.bias + segment.p_vaddr;
-    module.extent = {std::min(module.extent.start, start), std::max(module.extent.end, start + segment.p_memsz)};
+    module.extent = {std::min(module.extent.start, start),
+                     std::max(module.extent.end, start + segment.p_memsz)};
     if ((segment.p_flags & PF_X) != 0 && module.code == 0) module.code = start;
   }
   return 0;
@@ -72,7 +73,8 @@ bool has_shadow_stack() {
 void keep_tally(int fd) {
   if (fd < 0) return;
   if (process.tally == nullptr) {
-    const long start = system_call(SYS_mmap, 0, sizeof(plan::Tally), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    const long start =
+        system_call(SYS_mmap, 0, sizeof(plan::Tally), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (start > 0) process.tally = pointer_to<plan::Tally>(static_cast<std::uintptr_t>(start));
   }
   system_call(SYS_close, fd);
@@ -135,8 +137,8 @@ std::uint64_t vector_bytes() {
   return bytes;
 }
 
-// The library is linked to be initialised first, even before the C library, so that it sees the calls of other
-// modules' constructors, and patches before they can start threads.
+// The library is linked to be initialised first, even before the C library, so that it sees the calls of
+// other modules' constructors, and patches before they can start threads.
 __attribute__((constructor)) void start(int /*count*/, char** arguments, char** environment) {
   const bool is_first = environ == nullptr;
   if (is_first) environ = environment;

@@ -30,11 +30,14 @@ static_assert(offsetof(Trampoline, after_moved) == offsetof(Trampoline, body) + 
 constexpr std::uintptr_t page_bytes = 4096;
 constexpr std::uintptr_t reach = std::uintptr_t{1} << 31U;
 
-std::uintptr_t whole_pages(std::uintptr_t bytes) { return (bytes + page_bytes - 1) / page_bytes * page_bytes; }
+std::uintptr_t whole_pages(std::uintptr_t bytes) {
+  return (bytes + page_bytes - 1) / page_bytes * page_bytes;
+}
 
 // The place is only a hint, so nothing is ever mapped over.
 Region map(std::uintptr_t place, std::uintptr_t bytes) {
-  const long start = system_call(SYS_mmap, place, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const long start =
+      system_call(SYS_mmap, place, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start < 0) return {};
   return {static_cast<std::uintptr_t>(start), static_cast<std::uintptr_t>(start) + bytes};
 }
@@ -137,7 +140,8 @@ Region patch_module(Channel& channel, std::uintptr_t bias, Region module, bool i
   if (!channel.receive(&size, sizeof size)) count_loss(Loss::unplanned_modules);
   if (size.patches == 0) return {};
   const std::uintptr_t code_bytes = whole_pages(size.patches * sizeof(Trampoline));
-  const Region kept = map_near(module, code_bytes + whole_pages(size.patches * sizeof(Site) + size.text_bytes));
+  const Region kept =
+      map_near(module, code_bytes + whole_pages(size.patches * sizeof(Site) + size.text_bytes));
   const Region received = map(0, whole_pages(size.patches * sizeof(Patch)));
   auto* patches = pointer_to<Patch>(received.start);
   auto* sites = pointer_to<Site>(kept.start + code_bytes);

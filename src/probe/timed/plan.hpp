@@ -28,7 +28,7 @@ struct Request {
 };
 
 struct Module {
-  std::uint64_t code;           // an address in its code
+  std::uint64_t code;          // an address in its code
   std::array<char, 256> name;  // the last part of the name by which it was loaded
 };
 

@@ -25,11 +25,13 @@ double clock_read_ns(Clock clock) {
 
 std::unique_ptr<timed::PlanServer> plan_timing(const Options& options) {
   if (options.timed.empty()) {
-    if (!options.not_timed.empty()) throw Error("--no-time leaves out functions that --time matches; give --time too");
+    if (!options.not_timed.empty())
+      throw Error("--no-time leaves out functions that --time matches; give --time too");
     return nullptr;
   }
   if (!options.records_command())
-    throw Error("--time patches a command as it starts, so it cannot be used with {}", options.pid ? "-p" : "-a");
+    throw Error("--time patches a command as it starts, so it cannot be used with {}",
+                options.pid ? "-p" : "-a");
   const auto patterns = [](const std::vector<std::string>& texts) {
     return std::vector<FunctionPattern>(texts.begin(), texts.end());
   };
@@ -55,19 +57,22 @@ void TimedSource::stop() {
 }
 
 void TimedSource::flush(Nanos /*now_ns*/) {
-  for (const Loss& loss : server_->take_losses()) context_.builder.add_loss(loss.kind, loss.count, loss.detail);
+  for (const Loss& loss : server_->take_losses())
+    context_.builder.add_loss(loss.kind, loss.count, loss.detail);
   const timed::Outcome outcome = server_->outcome();
   if (std::exchange(stored_, outcome) == outcome) return;
   context_.builder.set_info(store::info_key::timed_functions, outcome.timed_functions);
   for (int number = 0; const std::string& notice : outcome.notices)
-    context_.builder.set_info(fmt::format("{}{}", store::info_key::left_alone_prefix, ++number), to_valid_utf8(notice));
+    context_.builder.set_info(fmt::format("{}{}", store::info_key::left_alone_prefix, ++number),
+                              to_valid_utf8(notice));
 }
 
 void TimedSource::finish(const std::optional<Exit>& /*exit*/) {
   stop();
   flush(context_.now_ns());
   if (const std::vector<std::string> unmatched = server_->outcome().unmatched; !unmatched.empty())
-    context_.builder.set_info(store::info_key::unmatched_patterns, to_valid_utf8(fmt::to_string(fmt::join(unmatched, " "))));
+    context_.builder.set_info(store::info_key::unmatched_patterns,
+                              to_valid_utf8(fmt::to_string(fmt::join(unmatched, " "))));
 }
 
 }  // namespace cs::record

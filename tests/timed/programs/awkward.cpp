@@ -162,7 +162,9 @@ static int entered;
 
 TIMED void t_waits(bool exits) {
   COUNT();
+#ifndef WITH_LIBCXX  // which cannot run a destructor for glibc's unwinder
   const Tidy tidy;
+#endif
   __atomic_store_n(&entered, 1, __ATOMIC_SEQ_CST);
   if (exits) pthread_exit(&entered);
   while (one != 0) pause();
@@ -184,7 +186,9 @@ static void threads() {
     if (round % 2 != 0) pthread_cancel(thread);
     void* result = nullptr;
     pthread_join(thread, &result);
-    printf("thread %s\n", result == PTHREAD_CANCELED ? "cancelled" : result == &entered ? "exited" : "returned");
+    printf("thread %s\n", result == PTHREAD_CANCELED ? "cancelled"
+                          : result == &entered       ? "exited"
+                                                     : "returned");
   }
 }
 
@@ -360,7 +364,8 @@ static void pieces() {
   large.words[3] = one;
   long total = 0;
   for (long round = 0; round < 50; ++round)
-    total += t_specialised(large, 4) + t_specialised(large, 9) + t_specialised(large, round) + t_has_cold_part(round);
+    total += t_specialised(large, 4) + t_specialised(large, 9) + t_specialised(large, round) +
+             t_has_cold_part(round);
   printf("pieces %ld\n", total);
 }
 
@@ -406,7 +411,8 @@ int main() {
   jumps_and_signals();
   threads();
   switch_fibers();
-  printf("depth %ld, even %d, main %d\n", t_recurses(30'000 * one), t_is_even(20'001 * one), t_sees_main(3 * one));
+  printf("depth %ld, even %d, main %d\n", t_recurses(30'000 * one), t_is_even(20'001 * one),
+         t_sees_main(3 * one));
   arguments();
   pieces();
   processes();

@@ -22,7 +22,8 @@ __attribute__((always_inline)) static inline void count_call(int index, const ch
 #define TIMED __attribute__((noinline))
 
 static inline void start_counting(void) {
-  counts = (struct Count*)mmap(0, max_counts * sizeof *counts, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  counts = (struct Count*)mmap(0, max_counts * sizeof *counts, PROT_READ | PROT_WRITE,
+                               MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 }
 
 static inline void print_counts(void) {

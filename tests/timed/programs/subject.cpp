@@ -1,7 +1,7 @@
 // Does what its first argument says, for the tests of --time. It is linked with hazards.S and the probe.
 #include "counting.h"
 
-#include <cyclescope/cyclescope.h>
+#include <cyclescope/cyclescope.hpp>
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -53,18 +53,21 @@ static void hazards() {
   for (int round = 0; round < 5000; ++round) changed += keeps_registers();
   printf("changed %d\n", changed);
   printf("%d %d %d %d %d %d %d %d %d\n", r_short(1), r_loop_to_first_byte(5), r_loop_to_third_byte(5),
-         r_loop_after_endbr(5), r_entered_from_afar(1), r_entered_by_table(4), r_no_cfi(), r_pops_return_address(),
-         r_returns_within_patch(2, r_short));
-  printf("%d %d %d %d %d\n", t_enters_another(1), t_endbr(1), t_branches_at_once(0), t_branches_at_once(1), t_uses_rip());
+         r_loop_after_endbr(5), r_entered_from_afar(1), r_entered_by_table(4), r_no_cfi(),
+         r_pops_return_address(), r_returns_within_patch(2, r_short));
+  printf("%d %d %d %d %d\n", t_enters_another(1), t_endbr(1), t_branches_at_once(0), t_branches_at_once(1),
+         t_uses_rip());
   Dl_info info{};
   dladdr(r_jumps_to_reader(), &info);
   printf("called from %s\n", basename(info.dli_fname));
-  printf("opened %d\n", t_jumps_through_pointer("libplugin.so") != nullptr && r_jumps_to_dlopen("libplugin.so") != nullptr);
+  printf("opened %d\n",
+         t_jumps_through_pointer("libplugin.so") != nullptr && r_jumps_to_dlopen("libplugin.so") != nullptr);
 }
 
 static void names() {
   const Cache cache;
-  sink = Cache::get(1) + Cache::get("a") + Cache::get("b") + Cache::put(1) + *cache + cache * 1 + (cache *= 1);
+  sink =
+      Cache::get(1) + Cache::get("a") + Cache::get("b") + Cache::put(1) + *cache + cache * 1 + (cache *= 1);
   melted_away();
 }
 
