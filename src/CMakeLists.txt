@@ -51,7 +51,7 @@ cyclescope_library(counters USES cs_model cs_kernel)
 cyclescope_library(symbols USES cs_model cs_kernel
   PRIVATELY PkgConfig::elfutils PkgConfig::lzma ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS})
 
-# The programs find the library that `record --time` preloads by this path from their own folder.
+# Installed programs find the library that `record --time` preloads by this path from their own folder.
 set(CYCLESCOPE_PRELOAD_DIR ${CMAKE_INSTALL_LIBDIR}/cyclescope)
 file(RELATIVE_PATH CYCLESCOPE_PRELOAD_FROM_BIN ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/cyclescope)
 cyclescope_library(timed USES cs_symbols PRIVATELY PkgConfig::elfutils ${ZYDIS_LIBRARY})

@@ -29,6 +29,7 @@ int try_patching() {
 std::string library_path() {
   std::error_code ignored;
   const std::filesystem::path folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+  if (std::filesystem::exists(folder / library_name, ignored)) return folder / library_name;
   return (folder / CYCLESCOPE_PRELOAD_FROM_BIN / library_name).lexically_normal();
 }
 

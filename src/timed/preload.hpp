@@ -17,7 +17,7 @@ struct Obstacle {
 // Why no function can be timed on this machine. Finding out changes nothing.
 std::optional<Obstacle> obstacle();
 
-// It lies at the same place from the programs in a build tree as in an installation.
+// It lies beside the programs in a build tree, and with the libraries in an installation.
 std::string library_path();
 
 }  // namespace cs::timed

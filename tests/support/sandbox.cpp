@@ -46,8 +46,9 @@ QString programs_folder() {
   static const QTemporaryDir folder;
   static const bool filled = [] {
     const QDir built(BUILD_DIR "/bin");
-    for (const QString& name : built.entryList(
-             {"cyclescope", "cyclescope-demo", "cyclescope-gui", "known_*", "bench_*"}, QDir::Files))
+    for (const QString& name : built.entryList({"cyclescope", "cyclescope-demo", "cyclescope-gui",
+                                                "libcyclescope-timed.so", "known_*", "bench_*"},
+                                               QDir::Files))
       QFile::copy(built.filePath(name), folder.filePath(name));
     return chmod(qPrintable(folder.path()), 0755) == 0;
   }();

@@ -362,7 +362,7 @@ class TestTiming : public QObject {
     const auto recorder =
         box_.start({"sh", "-c",
                     "exec 3<&0; cyclescope record -f -o s.cyclescope --time 't_*' -- ./subject steps <&3 & "
-                    "echo $! > recorder; while [ ! -e over ]; do sleep 0.1; done"});
+                    "echo $! > recorder; wait $!; [ $? = 137 ] && while [ ! -e over ]; do sleep 0.1; done"});
     await_line(*recorder, "ready");
     recorder->write("1000\n");
     await_line(*recorder, "done");

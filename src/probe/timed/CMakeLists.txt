@@ -5,7 +5,7 @@ list(APPEND sources ../core/arena_file.cpp ../core/names.cpp ../core/process.cpp
 add_library(cyclescope_timed MODULE ${sources})
 set_target_properties(cyclescope_timed PROPERTIES
   OUTPUT_NAME cyclescope-timed
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/${CYCLESCOPE_PRELOAD_FROM_BIN}
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
   LINKER_LANGUAGE C
   CXX_STANDARD 17
   CXX_VISIBILITY_PRESET hidden
