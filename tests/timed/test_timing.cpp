@@ -45,7 +45,7 @@ class TestTiming : public QObject {
   }
 
   void check_unchanged_and_exact(const QStringList& options, const QString& program) const {
-    const Result plain = box_.run({program});
+    const Result plain = box_.run({box_.file(program)});
     QCOMPARE(plain.status, 0);
     QCOMPARE(box_.record(options + QStringList{"--", program}).out, plain.out);
     const Counts printed = counts_printed_in(plain.out);
@@ -102,7 +102,7 @@ class TestTiming : public QObject {
     for (const char* name : {"g++", "clang++"}) {
       for (const char* flags :
            {"-O0", "-O0 -fno-pie -no-pie", "-O2", "-O2 -fno-pie -no-pie -fcf-protection", "-O3 -fno-plt",
-            "-O3 -flto -fuse-ld=gold", "-O2 -static-libstdc++ -static-libgcc -D_FORTIFY_SOURCE=2"})
+            "-O3 -flto", "-O2 -static-libstdc++ -static-libgcc -D_FORTIFY_SOURCE=2"})
         QTest::addRow("%s %s", name, flags) << QString("%1 %2").arg(name, flags);
     }
     QTest::addRow("libc++") << "clang++ -O2 -stdlib=libc++ -DWITH_LIBCXX";
@@ -174,7 +174,7 @@ class TestTiming : public QObject {
     QVERIFY(rows.named("t_endbr")["why_not"].isNull());
     QCOMPARE(rows.integer("t_endbr", "size"), 9);
 
-    const Result plain = box_.run({"./subject", "hazards"});
+    const Result plain = box_.run({box_.file("subject"), "hazards"});
     CHECK_CONTAINS(plain.out, "changed 0");
     const Result timed = box_.record({"--time", "subject:?_*", "--", "./subject", "hazards"});
     QCOMPARE(timed.out, plain.out);

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace cyclescope::timed {
 namespace {
@@ -112,10 +113,13 @@ void follow(Moment moment) {
   if (loaded_count > known) patch_from(known, moment);
   std::uint32_t kept = 0;
   for (std::uint32_t index = 0; index < loaded_count; ++index) {
-    if (loaded[index].is_listed) {
-      loaded[kept++] = loaded[index];
+    // Another thread may fork at any moment, and its child must not find a module twice.
+    const Loaded module = std::exchange(loaded[index], {});
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (module.is_listed) {
+      loaded[kept++] = module;
     } else {
-      unmap(loaded[index].patches);
+      unmap(module.patches);
     }
   }
   loaded_count = kept;
