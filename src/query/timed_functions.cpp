@@ -13,7 +13,7 @@ namespace {
 
 // What a timed call costs, in reads of the clock. The benchmark "timed" measures both.
 constexpr double clock_reads_of_a_timed_call = 3;
-constexpr double clock_reads_of_a_folded_timed_call = 15;
+constexpr double clock_reads_of_a_folded_timed_call = 9;
 
 constexpr double tolerable_timing_share = 0.05;
 

@@ -1,7 +1,6 @@
 #include "figures.hpp"
 #include "usage.hpp"
 
-#include <QElapsedTimer>
 #include <QStandardPaths>
 #include <QThread>
 
@@ -58,7 +57,9 @@ void print_timed_costs(const Sandbox& box) {
 
 void print_timed_start(const Sandbox& box) {
   constexpr int functions = 10'000;
-  std::string source = "volatile int v;\nint main(void) { return 0; }\n";
+  std::string source =
+      "#include <stdio.h>\n#include <time.h>\nvolatile int v;\nint main(void) { struct timespec now; "
+      "clock_gettime(CLOCK_MONOTONIC, &now); printf(\"%f\", now.tv_sec * 1e3 + now.tv_nsec / 1e6); }\n";
   for (int number = 0; number < functions; ++number)
     source += fmt::format(
         "int f{0}(int x) {{ int a[4] = {{x, v, {0}, x}}; while (x-- > 0) v += a[x & 3]; return v; }}\n",
@@ -66,10 +67,9 @@ void print_timed_start(const Sandbox& box) {
   box.write("many.c", source.c_str());
   succeed(box, {"cc", "-O0", "many.c", "-o", "many"});
   const auto took_ms = [&](const QStringList& options) {
-    QElapsedTimer timer;
-    timer.start();
-    box.record(options + QStringList{"--", "./many"});
-    return static_cast<double>(timer.nsecsElapsed()) / 1e6;
+    const std::chrono::duration<double, std::milli> start =
+        std::chrono::steady_clock::now().time_since_epoch();
+    return number_in(box.record(options + QStringList{"--", "./many"})) - start.count();
   };
   std::vector<double> added_ms;
   for (int round = 0; round < 9; ++round) {

@@ -327,6 +327,13 @@ class TestTiming : public QObject {
     QVERIFY(counts_recorded()["t_interrupts"] > 0);
   }
 
+  void folded_calls_keep_the_registers_too() {
+    QCOMPARE(box_.record({"--time", "t_*", "--", "./subject", "flood"}).out, "changed 0\n");
+    const Rows scopes = box_.report("scopes");
+    QCOMPARE(scopes.integer("t_touches_nothing", "count"), 2'500'000);
+    QVERIFY(scopes.integer("t_touches_nothing", "folded") > 0);
+  }
+
   void calls_that_get_no_stub_are_named_losses() {
     box_.record({"--time", "t_touches_nothing", "--", "./subject", "everywhere"});
     const qint64 timed = counts_recorded()["t_touches_nothing"];
@@ -354,6 +361,8 @@ class TestTiming : public QObject {
     const QString library = cs::timed::library_path().c_str();
     QCOMPARE(box_.run({"nm", "-D", "--defined-only", library}).out, "");
     const QStringList needed = box_.run({"readelf", "-d", library}).out.split('\n').filter("NEEDED");
+    QVERIFY(
+        !box_.run({"objdump", "-d", "-j", ".text", library}).out.contains(QRegularExpression("%[xyz]mm")));
     QCOMPARE(needed.size(), 1);
     CHECK_CONTAINS(needed[0], "libc.so.6");
   }

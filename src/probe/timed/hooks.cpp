@@ -27,7 +27,7 @@ namespace cyclescope::timed {
 
 // As stubs.S pushes them.
 struct SavedRegisters {
-  std::uintptr_t rbx, r11, r10, r9, r8, rdi, rsi, rdx, rcx, flags, rax;
+  std::uintptr_t r11, r10, r9, r8, rdi, rsi, rdx, rcx, flags, rax;
 };
 struct EntryFrame {
   SavedRegisters registers;
@@ -78,9 +78,13 @@ __attribute__((noinline)) std::uintptr_t take_if_free(std::uintptr_t& entry, std
              : seen;
 }
 
+std::uintptr_t first_stub_index(std::uintptr_t return_address) {
+  return spread(return_address) >> (64 - STUB_BITS);
+}
+
 // Returns 0, and counts the loss, if there is none.
 std::uintptr_t stub_for(std::uintptr_t return_address) {
-  const std::uintptr_t first = spread(return_address) >> (64 - STUB_BITS);
+  const std::uintptr_t first = first_stub_index(return_address);
   for (std::uintptr_t step = 0; step < 64; ++step) {
     const std::uintptr_t index = (first + step) % stub_count;
     std::uintptr_t& entry = cyclescope_timed_return_addresses[index];
@@ -107,6 +111,12 @@ std::uint32_t open_gate() { return __atomic_load_n(cyclescope_gate, __ATOMIC_REL
 
 bool is_prepared(std::uint32_t gate) {
   return since_fork.prepared_gate == gate && cyclescope_thread_writer->state != 0;
+}
+
+// A thread that has its ring calls the C library only to read the slower clock.
+template <typename Work>
+void in_probe(Work work) {
+  process.has_cycle_clock&& is_prepared(open_gate()) ? work() : slowly(work);
 }
 
 bool may_begin(Site& site) {
@@ -231,21 +241,7 @@ __attribute__((noinline)) void guard(Role role, EntryFrame& frame) {
   }
 }
 
-}  // namespace
-
-void fault_in_tables() {
-  constexpr int populate_read = 22;  // MADV_POPULATE_READ and _WRITE, from Linux 5.14
-  constexpr int populate_write = 23;
-  system_call(SYS_madvise, cyclescope_timed_stubs, stub_count * STUB_BYTES, populate_read);
-  system_call(SYS_madvise, cyclescope_timed_return_addresses, sizeof cyclescope_timed_return_addresses,
-              populate_write);
-  system_call(SYS_madvise, open_calls.usual, sizeof open_calls.usual, populate_write);
-}
-
-extern "C" {
-
-// Returns the stub through which to call the function, or 0 to go straight on.
-std::uintptr_t cyclescope_timed_on_entry(EntryFrame* frame) {
+__attribute__((noinline)) std::uintptr_t enter_in_any_state(EntryFrame* frame) {
   Site& site = *pointer_to<Site>(frame->site_then_body);
   frame->site_then_body = site.body;
   if (site.role != Role::timed) {
@@ -272,10 +268,77 @@ std::uintptr_t cyclescope_timed_on_entry(EntryFrame* frame) {
   return stub;
 }
 
-void cyclescope_timed_on_return(ReturnFrame* frame) {
+__attribute__((noinline)) void return_in_any_state(ReturnFrame* frame) {
   OpenCall* call = open_calls.find(address_of(&frame->return_address));
   if (CYCLESCOPE_LIKELY_(call != nullptr && call->returns_to == frame->return_address)) return end(*call);
   count_loss(Loss::unmatched);
+}
+
+bool may_write_inline(const cyclescope_writer& writer, std::uint32_t gate) {
+  return gate != 0 && writer.state == gate && since_fork.prepared_gate == gate;
+}
+
+}  // namespace
+
+void fault_in_tables() {
+  constexpr int populate_read = 22;  // MADV_POPULATE_READ and _WRITE, from Linux 5.14
+  constexpr int populate_write = 23;
+  system_call(SYS_madvise, cyclescope_timed_stubs, stub_count * STUB_BYTES, populate_read);
+  system_call(SYS_madvise, cyclescope_timed_return_addresses, sizeof cyclescope_timed_return_addresses,
+              populate_write);
+  system_call(SYS_madvise, open_calls.usual, sizeof open_calls.usual, populate_write);
+}
+
+extern "C" {
+
+// Returns the stub through which to call the function, or 0 to go straight on. These two hooks do by
+// themselves what nearly every call needs, and so have no registers of their own to save.
+std::uintptr_t cyclescope_timed_on_entry(EntryFrame* frame) {
+  const Site& site = *pointer_to<Site>(frame->site_then_body);
+  cyclescope_writer& writer = *cyclescope_thread_writer;
+  const std::uintptr_t index = first_stub_index(frame->return_address);
+  const std::uintptr_t word = address_of(&frame->return_address);
+  OpenCall& call = open_calls.home_of(word);
+  const std::uint32_t gate = open_gate();
+  std::uint32_t position = 0;
+  if (!CYCLESCOPE_LIKELY_(may_write_inline(writer, gate) && !this_thread.is_in_own_work &&
+                          !process.is_stopped && site.scope.id != 0 && frame->return_address != 0 &&
+                          cyclescope_timed_return_addresses[index] == frame->return_address &&
+                          cyclescope_take_writer(&writer, gate, &position)))
+    return enter_in_any_state(frame);
+  if (!CYCLESCOPE_LIKELY_(OpenCalls::claim_if_free(call, word))) {
+    __atomic_store_n(&writer.state, gate, __ATOMIC_RELAXED);
+    return enter_in_any_state(frame);
+  }
+  frame->site_then_body = site.body;
+  call.returns_to = frame->return_address;
+  call.site = &site;
+  call.scope.name = site.scope.id;
+  call.scope.covered = writer.covered;
+  call.scope.start = cyclescope_read_cycle_clock();
+  call.scope.nesting = ++writer.nesting;
+  cyclescope_publish(cyclescope_gate, &writer, gate, position,
+                     cyclescope_boundary(CYCLESCOPE_RECORD_BEGIN_, call.scope.name, call.scope.start));
+  return address_of(cyclescope_timed_stubs) + index * STUB_BYTES;
+}
+
+void cyclescope_timed_on_return(ReturnFrame* frame) {
+  cyclescope_writer& writer = *cyclescope_thread_writer;
+  const std::uintptr_t word = address_of(&frame->return_address);
+  OpenCall& call = open_calls.home_of(word);
+  const std::uint32_t gate = open_gate();
+  std::uint32_t position = 0;
+  if (!CYCLESCOPE_LIKELY_(may_write_inline(writer, gate) && OpenCalls::key_of(call) == word &&
+                          call.returns_to == frame->return_address && call.tail_calls == 0 &&
+                          call.scope.nesting == writer.nesting &&
+                          cyclescope_take_writer(&writer, gate, &position)))
+    return return_in_any_state(frame);
+  const std::uint64_t end = cyclescope_read_cycle_clock();
+  --writer.nesting;
+  writer.covered = call.scope.covered + (end - call.scope.start);
+  cyclescope_publish(cyclescope_gate, &writer, gate, position,
+                     cyclescope_boundary(CYCLESCOPE_RECORD_END_, call.scope.name, end));
+  OpenCalls::release(call);
 }
 
 // Ends a call that an exception or a cancellation leaves. The unwinder may be linked into any module, so its
@@ -300,13 +363,13 @@ _Unwind_Reason_Code cyclescope_timed_personality(int /*version*/, _Unwind_Action
 
 __attribute__((noinline)) cyclescope_scope cyclescope_timed_begin_slowly(cyclescope_site* site) {
   cyclescope_scope scope{};
-  slowly([&] { scope = cyclescope_begin_slowly(site); });
+  in_probe([&] { scope = cyclescope_begin_slowly(site); });
   return scope;
 }
 
 __attribute__((noinline)) void cyclescope_timed_end_slowly(uint64_t nesting, uint64_t start, uint64_t covered,
                                                            uint32_t name) {
-  slowly([&] { cyclescope_end_slowly(nesting, start, covered, name); });
+  in_probe([&] { cyclescope_end_slowly(nesting, start, covered, name); });
 }
 }
 

@@ -30,10 +30,16 @@ class OpenCalls {
   // Returns null if there is no room. A call that was left without a return may still be in the place.
   OpenCall* claim(std::uintptr_t key) {
     return first(key, true, [key](OpenCall& call) {
-      std::uintptr_t seen = key_of(call);
-      return seen == key || (seen == 0 && __atomic_compare_exchange_n(&call.key, &seen, key, false,
-                                                                      __ATOMIC_ACQUIRE, __ATOMIC_RELAXED));
+      return key_of(call) == key || (key_of(call) == 0 && claim_if_free(call, key));
     });
+  }
+
+  // The first place that `find` and `claim` try.
+  OpenCall& home_of(std::uintptr_t key) { return usual[spread(key) >> (64 - usual_bits)]; }
+
+  static bool claim_if_free(OpenCall& call, std::uintptr_t key) {
+    std::uintptr_t seen = 0;
+    return __atomic_compare_exchange_n(&call.key, &seen, key, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
   }
 
   static void release(OpenCall& call) {

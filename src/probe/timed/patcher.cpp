@@ -91,17 +91,49 @@ bool build(Trampoline& trampoline, Site& site, const Patch& patch, std::uintptr_
                      });
 }
 
-// The kernel writes the jumps, as it does a debugger's breakpoints, so the code is never writable.
-bool write_jump(long memory, std::uintptr_t address, const Trampoline& trampoline) {
-  std::array<std::uint8_t, plan::jump_bytes> jump{0xe9};
-  put_distance(&jump[1], address + jump.size(), address_of(&trampoline));
-  std::array<std::uint8_t, plan::jump_bytes> before{};
-  std::memcpy(before.data(), pointer_to<void>(address), before.size());
-  const long written = system_call(SYS_pwrite64, memory, jump.data(), jump.size(), address);
-  if (written == plan::jump_bytes) return true;
-  if (written > 0) system_call(SYS_pwrite64, memory, before.data(), written, address);
-  return false;
-}
+// The kernel writes the jumps, as it does a debugger's breakpoints, so the code is never writable. Those that
+// lie close together go in one write.
+class JumpWriter {
+ public:
+  JumpWriter() = default;
+  ~JumpWriter() {
+    flush();
+    if (memory_ >= 0) system_call(SYS_close, memory_);
+  }
+  JumpWriter(const JumpWriter&) = delete;
+  JumpWriter& operator=(const JumpWriter&) = delete;
+
+  void add(std::uintptr_t address, const Trampoline& trampoline) {
+    if (address < start_ + size_ || address + plan::jump_bytes > start_ + bytes_.size()) {
+      flush();
+      start_ = address;
+    }
+    const std::size_t offset = address - start_;
+    std::memcpy(&bytes_[size_], pointer_to<void>(start_ + size_), offset - size_);
+    bytes_[offset] = 0xe9;
+    put_distance(&bytes_[offset + 1], address + plan::jump_bytes, address_of(&trampoline));
+    size_ = offset + plan::jump_bytes;
+    ++jumps_;
+  }
+
+ private:
+  // A write stops only between pages, which could be within a jump. So it is tried first with what is there.
+  void flush() {
+    const auto write = [this](const void* bytes) {
+      return system_call(SYS_pwrite64, memory_, bytes, size_, start_) == static_cast<long>(size_);
+    };
+    const bool crosses_pages = start_ % page_bytes + size_ > page_bytes;
+    if (size_ > 0 && ((crosses_pages && !write(pointer_to<void>(start_))) || !write(bytes_.data())))
+      count_loss(Loss::unwritable_code, jumps_);
+    size_ = jumps_ = 0;
+  }
+
+  long memory_ = system_call(SYS_open, "/proc/self/mem", O_RDWR | O_CLOEXEC);
+  std::uintptr_t start_ = 0;
+  std::size_t size_ = 0;
+  std::size_t jumps_ = 0;
+  std::array<std::uint8_t, 2048> bytes_{};
+};
 
 // A process with nothing to time never maps the arena.
 void connect(bool is_first) {
@@ -121,12 +153,10 @@ void apply(const Patch* patches, std::uint32_t count, Region code, Site* sites, 
   }
   if (system_call(SYS_mprotect, code.start, code.end - code.start, PROT_READ | PROT_EXEC) != 0)
     return count_loss(Loss::unwritable_code, count);
-  const long memory = system_call(SYS_open, "/proc/self/mem", O_RDWR | O_CLOEXEC);
+  JumpWriter jumps;
   for (std::uint32_t index = 0; index < count; ++index) {
-    if (sites[index].body != 0 && !write_jump(memory, bias + patches[index].address, trampolines[index]))
-      count_loss(Loss::unwritable_code);
+    if (sites[index].body != 0) jumps.add(bias + patches[index].address, trampolines[index]);
   }
-  if (memory >= 0) system_call(SYS_close, memory);
 }
 
 }  // namespace

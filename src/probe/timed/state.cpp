@@ -26,16 +26,17 @@ bool prepare(Site* site) {
   if (arena == nullptr) return true;
   const probe::Ring ring(*arena);
   if (site != nullptr) probe::id_of(*arena, site->scope);
+  process.has_cycle_clock = arena->header.clock == detail::Clock::cycles;
   since_fork.prepared_gate = arena->header.gate.load();
   return true;
 }
 
-bool is_in_module([[maybe_unused]] std::uintptr_t address) {
+bool is_in_module(std::uintptr_t address) {
 #if __GLIBC_PREREQ(2, 35)
   dl_find_object found{};
   return _dl_find_object(pointer_to<void>(address), &found) == 0;
 #else
-  return true;
+  return address != 0;
 #endif
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 //
-// What the library's files share. hooks.cpp is compiled to touch no vector register, and reaches the other
-// files only through `cyclescope_timed_keeping_vectors`.
+// What the library's files share. It is compiled to touch no vector register, so a hook has to save those
+// only around code that calls the C library.
 #pragma once
 
 #include "plan.hpp"
@@ -28,6 +28,7 @@ struct alignas(4096) SinceFork {
 
 struct Process {
   bool is_connected;
+  bool has_cycle_clock;
   bool is_stopped;  // the recorder has found that no more calls can be timed safely
   plan::Tally* tally;
   std::uintptr_t main_thread;  // its thread pointer

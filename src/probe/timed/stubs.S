@@ -34,22 +34,14 @@
   .endr
 .endm
 
-/* Builds a SavedRegisters, and calls the hook with its address. */
+/* Builds a SavedRegisters, and calls the hook with its address. Code with no vectors needs no aligned stack. */
 .macro call_hook hook
   save rax
   lahf
   seto %al
-  save rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11, rbx
-  .cfi_rel_offset %rbx, 0
-  mov %rsp, %rbx
-  .cfi_def_cfa_register %rbx
+  save rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
   mov %rsp, %rdi
-  and $-16, %rsp
   call \hook
-  mov %rbx, %rsp
-  .cfi_def_cfa_register %rsp
-  restore rbx
-  .cfi_restore %rbx
   restore r11, r10, r9, r8, rdi, rsi, rdx, rcx
 .endm
 

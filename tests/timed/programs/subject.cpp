@@ -159,6 +159,14 @@ int main(int count, char** arguments) {
   start_counting();
   const auto is = [&](const char* mode) { return count > 1 && strcmp(arguments[1], mode) == 0; };
   if (is("hazards")) hazards();
+  if (is("flood")) {
+    // With the recorder stopped, the ring fills, and calls are folded.
+    int changed = 0;
+    kill(getppid(), SIGSTOP);
+    for (int round = 0; round < 2'500'000; ++round) changed += keeps_registers();
+    kill(getppid(), SIGCONT);
+    printf("changed %d\n", changed);
+  }
   if (is("names")) names();
   if (is("serve")) serve();
   if (is("storm")) storm();
