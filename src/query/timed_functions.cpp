@@ -11,20 +11,21 @@
 namespace cs::query {
 namespace {
 
-// What a timed call costs, in reads of the clock. The benchmark "timed" measures both.
+// What a timed call costs, in reads of the clock. The benchmark "timed" checks the estimate that they give.
 constexpr double clock_reads_of_a_timed_call = 3;
 constexpr double clock_reads_of_a_folded_timed_call = 9;
 
 constexpr double tolerable_timing_share = 0.05;
 
+// A server that mostly waits is slowed by what its work pays, so the CPU time counts where it is known.
 double length_of_run_ns(Session& session) {
   const Table counters = answer(session, "counters");
-  auto length_ns = static_cast<double>(std::max<Nanos>(session.progress().end_ns, 1));
   for (std::size_t row = 0; row < counters.rows.size(); ++row) {
-    if (plain_text(counters.at(row, "name")) == "task-clock" && is_missing(counters.at(row, "instance")))
-      length_ns = std::max(length_ns, number_in(counters.at(row, "total")).value_or(0));
+    if (plain_text(counters.at(row, "name")) != "task-clock" || !is_missing(counters.at(row, "instance")))
+      continue;
+    if (const std::optional<double> cpu_ns = number_in(counters.at(row, "total")); cpu_ns > 0) return *cpu_ns;
   }
-  return length_ns;
+  return static_cast<double>(std::max<Nanos>(session.progress().end_ns, 1));
 }
 
 std::string too_hot_notice(const TimingCost& cost, const std::vector<std::string>& patterns) {

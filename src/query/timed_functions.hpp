@@ -7,7 +7,7 @@ namespace cs::query {
 
 // An estimate of what timing has added to the run.
 struct TimingCost {
-  double share = 0;  // of the run's length, or of its CPU time where that is more
+  double share = 0;  // of the run's CPU time, or of its length if that was not counted
   struct Function {
     std::string name;
     std::string pattern;  // what to give to --no-time

@@ -59,7 +59,7 @@ Planner::Key Planner::key_for(const std::string& path, const symbols::OpenFile& 
 // A function keeps its scope when its file is planned again.
 void Planner::name(std::vector<Findings>& all) {
   const auto identity = [](const Function& function) {
-    return fmt::format("{} {} {}", function.address, function.symbol, function.binary->path());
+    return std::pair(function.address, function.binary->image().file().version());
   };
   std::vector<Function*> unnamed;
   for (Findings& findings : all) {

@@ -43,7 +43,7 @@ class Planner {
   Selection selection_;
   bool uses_debuginfod_;
   std::map<Key, Plan> plans_;
-  std::map<std::string, std::string> scope_of_function_;
+  std::map<std::pair<std::uint64_t, symbols::FileVersion>, std::string> scope_of_function_;
   std::set<std::string> scopes_;
   std::map<Refusal, std::set<std::string>> left_alone_;
   std::set<std::string> unguarded_modules_;

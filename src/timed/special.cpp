@@ -55,7 +55,8 @@ std::optional<Refusal> refusal_by_name(std::string_view symbol) {
           symbol, {"_Unwind_", "uw_", "unw_", "__unw_", "__libunwind", "_ZN9libunwind", "__morestack"}) ||
       is_among(symbol, {"pthread_enable_asynccancel", "pthread_disable_asynccancel"}))
     return Refusal::unwinder;
-  if (starts_with_one_of(symbol, {"cyclescope_", "_ZN10cyclescope", "_ZNK10cyclescope", "_ZL16cyclescope_"}) ||
+  if (starts_with_one_of(symbol,
+                         {"cyclescope_", "_ZN10cyclescope", "_ZNK10cyclescope", "_ZL16cyclescope_"}) ||
       is_among(symbol, {"clock_gettime", "dl_find_object"}))
     return Refusal::needed_by_probe;
   return std::nullopt;

@@ -44,14 +44,14 @@ void print_timed_costs(const Sandbox& box) {
                fmt::format("{:.2f} ns, and {:.2f} ns with no recorder", number_in(beside),
                            number_in(box.run({"bench_timed_cost", "bare"}))));
 
-  const test::Result flood = box.record({"--time", "timed_function", "--", "bench_timed_cost", "flood"});
-  const double cost_ns = number_in(flood) * 1e7;
-  const QString estimate = flood.err.section("own cost is about ", 1).section(' ', 0, 0);
+  const auto cpu_ns = [&] { return box.report("counters").named("task-clock")["total"].toDouble(); };
+  box.record({"--", "bench_timed_cost", "flood"});
+  const double plain_ns = cpu_ns();
+  const QString said = box.record({"--time", "timed_function", "--", "bench_timed_cost", "flood"}).err;
   print_figure(
       "our share of a run that is too hot",
-      fmt::format("{:.0f}%; the report says {}, with {:.0f}% folded",
-                  100 * cost_ns / box.report("info").named("duration_ns")["value"].toDouble(),
-                  estimate.toStdString(),
+      fmt::format("{:.0f}%; the report says {}, with {:.0f}% folded", 100 * (1 - plain_ns / cpu_ns()),
+                  said.section("own cost is about ", 1).section(' ', 0, 0).toStdString(),
                   static_cast<double>(box.report("scopes").integer("timed_function", "folded")) / 1e5));
 }
 
