@@ -143,7 +143,8 @@ Stretch Flow::read(symbols::Bounds bounds) const {
     }
   }
   std::ranges::sort(stretch.references);
-  stretch.references.erase(std::ranges::unique(stretch.references).begin(), stretch.references.end());
+  stretch.references.erase(std::unique(stretch.references.begin(), stretch.references.end()),
+                           stretch.references.end());
   return stretch;
 }
 

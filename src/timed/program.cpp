@@ -110,9 +110,9 @@ bool asks_for_shadow_stack(const Command& command) {
 
 std::string Command::variable(std::string_view name) const {
   const std::string start = std::string(name) + '=';
-  for (auto setting = environment.rbegin(); setting != environment.rend(); ++setting) {
-    if (setting->starts_with(start)) return setting->substr(start.size());
-  }
+  const auto last = std::find_if(environment.rbegin(), environment.rend(),
+                                 [&](const std::string& setting) { return setting.starts_with(start); });
+  if (last != environment.rend()) return last->substr(start.size());
   const char* ours = std::getenv(std::string(name).c_str());
   return ours == nullptr ? "" : ours;
 }

@@ -361,8 +361,8 @@ class TestTiming : public QObject {
     const QString library = cs::timed::library_path().c_str();
     QCOMPARE(box_.run({"nm", "-D", "--defined-only", library}).out, "");
     const QStringList needed = box_.run({"readelf", "-d", library}).out.split('\n').filter("NEEDED");
-    QVERIFY(
-        !box_.run({"objdump", "-d", "-j", ".text", library}).out.contains(QRegularExpression("%[xyz]mm")));
+    QVERIFY(!box_.run({"objdump", "-d", "-j", ".text", library})
+                 .out.contains(QRegularExpression("%([xyz]?mm|st)")));
     QCOMPARE(needed.size(), 1);
     CHECK_CONTAINS(needed[0], "libc.so.6");
   }

@@ -14,7 +14,7 @@ target_include_directories(cyclescope_timed PRIVATE ../include)
 target_compile_definitions(cyclescope_timed PRIVATE CYCLESCOPE_CONNECTS_ON_DEMAND)
 target_compile_options(cyclescope_timed PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-O2;-fno-exceptions;-fno-rtti;-fno-lto;-fno-sanitize=all;-fcf-protection=none>"
-  -mgeneral-regs-only -fno-stack-protector -ftls-model=initial-exec -U_GLIBCXX_ASSERTIONS -U_FORTIFY_SOURCE)
+  -mno-sse -mno-mmx -fno-stack-protector -ftls-model=initial-exec -U_GLIBCXX_ASSERTIONS -U_FORTIFY_SOURCE)
 target_link_options(cyclescope_timed PRIVATE -fno-sanitize=all
   LINKER:-z,initfirst,-z,now,-z,defs,--as-needed,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 install(TARGETS cyclescope_timed DESTINATION ${CYCLESCOPE_PRELOAD_DIR} COMPONENT tools)
