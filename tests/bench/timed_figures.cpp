@@ -16,7 +16,7 @@ bool lacks(const char* program, const char* figure) {
 }
 
 test::Result succeed(const Sandbox& box, const QStringList& command) {
-  const test::Result result = box.run(command);
+  test::Result result = box.run(command);
   if (result.status != 0)
     throw std::runtime_error((command.join(' ') + " failed: " + result.err).toStdString());
   return result;
@@ -32,8 +32,9 @@ void print_timed_costs(const Sandbox& box) {
   const qint64 folded = box.report("scopes").integer("timed_function", "folded");
   print_figure("calls folded meanwhile", std::to_string(folded), "none", folded == 0);
   if (!lacks("uftrace", "uftrace record -P")) {
-    const double theirs_ns = number_in(succeed(box, {"uftrace", "record", "--no-libcall", "-P",
-                                                     "timed_function", BUILD_DIR "/bin/bench_timed_cost"}));
+    const double theirs_ns =
+        number_in(succeed(box, {"uftrace", "record", "--no-libcall", "-P", "timed_function",
+                                QString(BUILD_DIR) + "/bin/bench_timed_cost"}));
     print_figure("uftrace record -P",
                  fmt::format("{:.1f} ns; ours is {:.2f} of that", theirs_ns, timed_ns / theirs_ns),
                  "at most a third", 3 * timed_ns <= theirs_ns);
