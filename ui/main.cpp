@@ -30,6 +30,7 @@ Examples:
   cyclescope-gui -- g++ -c big.cpp
   cyclescope-gui -I 10 -p 4242
   cyclescope-gui -F 997 -- ./server
+  cyclescope-gui --time 'Cache::*' -- ./server
   cyclescope-gui run.cyclescope --png run.png --view histogram --name infer)";
 
 struct Arguments {

@@ -19,6 +19,7 @@ class LiveRecording : public QObject {
   record::Recording& recording() { return recording_; }
   // The options as the user gave them, for running the same recording again.
   [[nodiscard]] const record::Options& options() const { return options_; }
+  [[nodiscard]] const std::vector<std::string>& notices() const { return recording_.notices(); }
   [[nodiscard]] bool running() const { return timer_.isActive(); }
 
   // The last of the output, as plain text.

@@ -1,5 +1,7 @@
 #include "core/subject_choice.hpp"
 
+#include "core/timing.hpp"
+
 namespace cs::ui {
 
 SubjectChoice::SubjectChoice(SessionReaders& readers, const OutlineFeed& feed)
@@ -35,6 +37,10 @@ void SubjectChoice::adopt(const std::optional<query::Subject>& subject) {
 void SubjectChoice::follow_outline() {
   if (const std::optional<CounterId> id = counter(); id && outline_.counter(*id).name.empty())
     adopt(timed_subject_);
+  if (!user_has_chosen_ && !awaited_pattern_.empty()) {
+    if (const std::optional<query::Subject> awaited = scope_timed_by(outline_, awaited_pattern_))
+      choose(*awaited);
+  }
 
   // The leader is looked for again while the session is young, or while a better kind of subject may yet
   // appear.

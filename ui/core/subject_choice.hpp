@@ -20,6 +20,8 @@ class SubjectChoice : public QObject {
   [[nodiscard]] std::optional<CounterId> counter() const;
 
   void choose(const query::Subject& subject);
+  // Takes the scope of this timed function as soon as the session has it, unless the user chooses first.
+  void await_function(std::string pattern) { awaited_pattern_ = std::move(pattern); }
 
  Q_SIGNALS:
   // When several of these three apply, they come in this order.
@@ -35,6 +37,7 @@ class SubjectChoice : public QObject {
   const query::Outline& outline_;
   std::optional<query::Subject> subject_;
   std::optional<query::Subject> timed_subject_;
+  std::string awaited_pattern_;
   bool user_has_chosen_ = false;
   Nanos previous_end_ns_;  // of the outline before the latest
 };

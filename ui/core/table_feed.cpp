@@ -133,6 +133,7 @@ Frame frame_in_row(const Table& table, std::size_t row) {
     line = parse_number(location.substr(location.rfind(':') + 1));
   }
   frame.line = static_cast<std::uint32_t>(line.value_or(0));
+  frame.named = frame.function.find("+0x") == std::string::npos;
   return frame;
 }
 

@@ -1,5 +1,6 @@
 #include "pages/dashboard_page.hpp"
 
+#include "core/timing.hpp"
 #include "plots/overview_strip.hpp"
 #include "plots/timeline_plot.hpp"
 #include "widgets/distribution_panel.hpp"
@@ -32,7 +33,7 @@ QSplitter* split(const char* name, Qt::Orientation orientation, QWidget* first, 
 DashboardPage::DashboardPage(const std::filesystem::path& path, const LiveRecording* live)
     : session_(path),
       sidebar_(new Sidebar(session_.outline_feed, session_.readings, session_.subjects, session_.lanes)),
-      timeline_(make_timeline()),
+      timeline_(make_timeline(live)),
       tables_(new TablesPanel(session_.table_feed, session_.outline_feed, session_.window, session_.subjects,
                               session_.tags, session_.spotlight, session_.profile, live)),
       distribution_(new DistributionPanel(session_.distribution_feed, session_.tags, session_.spotlight,
@@ -68,7 +69,7 @@ DashboardPage::DashboardPage(const std::filesystem::path& path, const LiveRecord
 // The widgets refer to parts of the session, so they are deleted before it.
 DashboardPage::~DashboardPage() { delete across_; }
 
-QWidget* DashboardPage::make_timeline() {
+QWidget* DashboardPage::make_timeline(const LiveRecording* live) {
   lanes_ = new TimelinePlot({session_.window, session_.outline_feed, session_.subjects, session_.lanes,
                              session_.spotlight, session_.timeline_feed, session_.readings,
                              session_.distribution_feed});
@@ -88,6 +89,9 @@ QWidget* DashboardPage::make_timeline() {
   QBoxLayout* layout = column_in(timeline, {}, 8);
   layout->addWidget(new OverviewStrip(session_.window, session_.outline(), session_.timeline_feed));
   headlines_ = {new DeadlockHeadline(session_.outline_feed, session_.spotlight),
+                new TimingHeadline(session_.readers.figures, session_.outline_feed,
+                                   live == nullptr ? std::vector<std::string>() : live->notices(),
+                                   [this](const auto& patterns) { Q_EMIT leaving_out_wanted(patterns); }),
                 new WorstTurnHeadline(session_.distribution_feed, session_.outline(), session_.spotlight)};
   for (Headline* headline : headlines_) layout->addWidget(headline);
   layout->addWidget(scrolled_lanes_ = scroll, 1);
@@ -137,6 +141,10 @@ void DashboardPage::show_only(Part part) {
 void DashboardPage::hide_links() {
   sidebar_->hide_links();
   for (Headline* headline : headlines_) headline->hide_link();
+}
+
+std::string DashboardPage::why_not_timeable(const Frame& frame) const {
+  return ui::why_not_timeable(session_.outline(), frame);
 }
 
 void DashboardPage::restore_layout() {

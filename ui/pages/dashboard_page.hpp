@@ -3,6 +3,7 @@
 
 #include "core/live_recording.hpp"
 #include "core/open_session.hpp"
+#include "widgets/function_menu.hpp"
 
 #include <QSplitter>
 
@@ -15,7 +16,7 @@ class Sidebar;
 class TablesPanel;
 class TimelinePlot;
 
-class DashboardPage : public QWidget {
+class DashboardPage : public QWidget, public FunctionTimer {
   Q_OBJECT
 
  public:
@@ -42,15 +43,21 @@ class DashboardPage : public QWidget {
   // For a picture, in which they could not be used.
   void hide_links();
 
+  [[nodiscard]] std::string why_not_timeable(const Frame& frame) const override;
+  void time_function(const Frame& frame) override { Q_EMIT timing_wanted(frame); }
+
   void restore_layout();
   void save_layout() const;
 
  Q_SIGNALS:
   void flame_shown(bool on);
+  // These two ask for the command to be run again.
+  void timing_wanted(const cs::Frame& frame);
+  void leaving_out_wanted(const std::vector<std::string>& patterns);
   void menu_wanted(cs::ui::DashboardPage::Part part, QPoint on_screen);
 
  private:
-  QWidget* make_timeline();
+  QWidget* make_timeline(const LiveRecording* live);
   [[nodiscard]] QWidget* widget_of(Part part) const;
 
   OpenSession session_;

@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "counters/request.hpp"
 #include "dialogs/counter_picker.hpp"
+#include "dialogs/function_picker.hpp"
 #include "dialogs/small_dialogs.hpp"
 #include "record/processes.hpp"
 #include "ui_start_form.h"
@@ -59,13 +60,14 @@ StartPage::StartPage()
   form_->setupUi(this);
   add_targets();
   add_stacks();
+  add_functions();
   form_->column->setFixedWidth(720);
   form_->problem->hide();
   setFocusProxy(form_->command);
 
   // The environment is not remembered, since it often holds secrets.
   const QSettings settings;
-  for (QLineEdit* field : {form_->command, form_->folder, form_->counters})
+  for (QLineEdit* field : {form_->command, form_->folder, form_->timed, form_->not_timed, form_->counters})
     field->setText(settings.value("start/" + field->objectName()).toString());
   form_->interval->setValue(settings.value("start/interval", form_->interval->value()).toInt());
 
@@ -128,6 +130,15 @@ void StartPage::add_stacks() {
   show_stacks();
 }
 
+void StartPage::add_functions() {
+  for (QPushButton* button : {form_->choose_timed, form_->choose_not_timed})
+    button->setFixedWidth(form_->browse->sizeHint().width());
+  connect(form_->choose_timed, &QPushButton::clicked, this,
+          [this] { choose_function(*form_->timed, "Time a function"); });
+  connect(form_->choose_not_timed, &QPushButton::clicked, this,
+          [this] { choose_function(*form_->not_timed, "Leave out a function"); });
+}
+
 // Stacks are of a program's threads, so the whole machine has none.
 void StartPage::show_stacks() {
   const bool has_threads = target_in(*targets_) != Target::machine;
@@ -141,9 +152,10 @@ void StartPage::show_stacks() {
 
 void StartPage::show_target() {
   const Target target = target_in(*targets_);
-  for (QWidget* part : std::initializer_list<QWidget*>{form_->command_label, form_->command,
-                                                       form_->folder_label, form_->folder, form_->browse,
-                                                       form_->environment_label, form_->environment})
+  for (QWidget* part : std::initializer_list<QWidget*>{
+           form_->command_label, form_->command, form_->folder_label, form_->folder, form_->browse,
+           form_->environment_label, form_->environment, form_->timed_label, form_->timed,
+           form_->choose_timed, form_->not_timed_label, form_->not_timed, form_->choose_not_timed})
     part->setVisible(target == Target::command);
   processes_->setVisible(target == Target::process);
   show_stacks();
@@ -174,6 +186,29 @@ void StartPage::choose_counter() {
   form_->counters->setText(
       (so_far.isEmpty() ? shown(fmt::to_string(fmt::join(counters::default_counters(kind), ","))) : so_far) +
       "," + shown(counter));
+}
+
+void StartPage::choose_function(QLineEdit& field, const QString& title) {
+  record::Options options;
+  try {
+    read_command(options);
+    if (options.command.empty()) throw Error("type a command first, so that its functions can be listed");
+  } catch (const Error& error) {
+    return show_problem(sentence(error.what()));
+  }
+  const std::string pattern = ask_for_function(
+      this, title, {options.command.front(), options.directory, options.environment}, function_lister_);
+  if (pattern.empty()) return;
+  field.setText((field.text() + ' ' + QString::fromStdString(join_words(std::span(&pattern, 1)))).trimmed());
+  field.setFocus();
+  show_problem({});
+}
+
+void StartPage::read_command(record::Options& options) const {
+  for (const std::string& word : split_words(form_->command->text().toStdString()))
+    options.command.push_back(with_home(word));
+  options.environment = split_words(form_->environment->text().toStdString());
+  options.directory = with_home(to_path(form_->folder->text()));
 }
 
 void StartPage::show_problem(const QString& message) {
@@ -208,17 +243,17 @@ void StartPage::record() {
       if (pid == nullptr) throw Error("choose a process to attach to");
       options.pid = static_cast<pid_t>(*pid);
     } else if (!options.all_cpus) {
-      for (const std::string& word : split_words(form_->command->text().toStdString()))
-        options.command.push_back(with_home(word));
-      options.environment = split_words(form_->environment->text().toStdString());
-      options.directory = with_home(to_path(form_->folder->text()));
+      read_command(options);
+      options.timed = split_words(form_->timed->text().toStdString());
+      options.not_timed = split_words(form_->not_timed->text().toStdString());
       if (options.command.empty()) throw Error("type a command to record, or run the demo");
     }
   } catch (const Error& error) {
     return show_problem(sentence(error.what()));
   }
   QSettings settings;
-  for (const QLineEdit* field : {form_->command, form_->folder, form_->counters})
+  for (const QLineEdit* field :
+       {form_->command, form_->folder, form_->timed, form_->not_timed, form_->counters})
     settings.setValue("start/" + field->objectName(), field->text());
   settings.setValue("start/interval", form_->interval->value());
   settings.setValue("start/stacks", form_->stacks->currentIndex());

@@ -37,15 +37,20 @@ class StartPage : public QWidget {
   [[nodiscard]] record::Options shared_options() const;
   void add_targets();
   void add_stacks();
+  void add_functions();
   void show_stacks();
   void show_target();
   void choose_counter();
+  void choose_function(QLineEdit& field, const QString& title);
+  // Throws Error for a quote that is not closed.
+  void read_command(record::Options& options) const;
   void record();
 
   std::unique_ptr<Ui::StartForm> form_;
   QTabBar* targets_;
   SearchTable* processes_;
   Worker worker_;
+  Worker function_lister_;
 };
 
 }  // namespace cs::ui

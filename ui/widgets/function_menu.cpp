@@ -7,6 +7,16 @@
 #include <QGuiApplication>
 
 namespace cs::ui {
+namespace {
+
+FunctionTimer* function_timer_around(QWidget* widget) {
+  for (; widget != nullptr; widget = widget->parentWidget()) {
+    if (auto* timer = dynamic_cast<FunctionTimer*>(widget)) return timer;
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 void add_function_actions(QMenu& menu, const Frame& frame) {
   QWidget* parent = menu.parentWidget();
@@ -15,6 +25,11 @@ void add_function_actions(QMenu& menu, const Frame& frame) {
     action->setEnabled(enabled);
     QObject::connect(action, &QAction::triggered, parent, act);
   };
+  FunctionTimer* timer = function_timer_around(parent);
+  const QString obstacle =
+      timer == nullptr ? "open one of the sessions first" : shown(timer->why_not_timeable(frame));
+  offer("Time this &function" + (obstacle.isEmpty() ? "" : " (" + obstacle + ")"), obstacle.isEmpty(),
+        [timer, frame] { timer->time_function(frame); });
   offer("Open in the &editor", !frame.file.empty(),
         [parent, frame] { open_in_editor(parent, frame.file, frame.line); });
   offer("Choose the edit&or…", true, [parent] { choose_editor(parent); });

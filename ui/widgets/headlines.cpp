@@ -1,6 +1,7 @@
 #include "widgets/headlines.hpp"
 
 #include "core/text.hpp"
+#include "query/timed_functions.hpp"
 
 namespace cs::ui {
 
@@ -67,6 +68,54 @@ void WorstTurnHeadline::refresh() {
 
 void WorstTurnHeadline::go_there() {
   if (const query::Explanation* turn = worst()) spotlight_.open_call(turn->call);
+}
+
+TimingHeadline::TimingHeadline(SessionReader& reader, const OutlineFeed& feed,
+                               std::vector<std::string> first_notices, LeaveOut leave_out)
+    : Headline("timing", "warning", "Run again without them"),
+      reader_(reader),
+      outline_(feed.outline()),
+      first_notices_(std::move(first_notices)),
+      leave_out_(std::move(leave_out)) {
+  connect(&feed, &OutlineFeed::changed, this, [this] {
+    constexpr int refresh_ms = 2000;
+    if (!is_live() || since_refresh_.hasExpired(refresh_ms)) refresh();
+  });
+  refresh();
+}
+
+bool TimingHeadline::is_live() const {
+  return outline_.digest.progress.state == store::SessionState::recording;
+}
+
+void TimingHeadline::refresh() {
+  since_refresh_.start();
+  reader_.ask(
+      Topic::timing, Worker::Earlier::let_finish,
+      [](SessionReader& reader) {
+        Report report{query::timing_notices(reader.session), {}};
+        if (const std::optional<query::TimingCost> cost = query::timing_cost(reader.session)) {
+          for (const query::TimingCost::Function& function : cost->hottest)
+            report.too_hot.push_back(function.pattern);
+        }
+        return report;
+      },
+      [this](Report report) { show_report(std::move(report)); });
+}
+
+void TimingHeadline::show_report(Report report) {
+  too_hot_ = std::move(report.too_hot);
+  // That of the hot functions comes last, and must not be the part that is cut off.
+  if (!too_hot_.empty() && !report.notices.empty())
+    std::rotate(report.notices.begin(), report.notices.end() - 1, report.notices.end());
+  if (!is_live()) first_notices_.clear();
+  QStringList sentences;
+  for (const std::vector<std::string>* notices : {&report.notices, &first_notices_}) {
+    for (const std::string& notice : *notices) sentences.append(sentence(notice));
+  }
+  sentences.removeDuplicates();
+  say(sentences.join(' '));
+  show_link(!too_hot_.empty());
 }
 
 }  // namespace cs::ui

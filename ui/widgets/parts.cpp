@@ -30,7 +30,8 @@ QSize Label::minimumSizeHint() const {
 }
 
 void Label::paintEvent(QPaintEvent* event) {
-  if (wordWrap() || text().contains('\n') ||
+  // The advance can be a pixel more than the width that the label has asked for.
+  if (wordWrap() || text().contains('\n') || width() >= sizeHint().width() ||
       fontMetrics().horizontalAdvance(text()) <= contentsRect().width())
     return QLabel::paintEvent(event);
   QPainter painter(this);

@@ -42,7 +42,10 @@ void LongTask::run(const QString& label, std::function<Worker::Delivery(const Pr
                       if (share >= 0) share_ = share;
                       return !worker_.cancelled();
                     })] {
-      if (dialog) dialog->deleteLater();
+      if (dialog) {
+        dialog->reset();  // The delivery may open a dialog of its own, which holds up the deletion.
+        dialog->deleteLater();
+      }
       deliver();
     };
   });

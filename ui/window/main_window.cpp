@@ -1,8 +1,10 @@
 #include "window/main_window.hpp"
 
 #include "core/text.hpp"
+#include "core/timing.hpp"
 #include "dialogs/small_dialogs.hpp"
 #include "import/import.hpp"
+#include "model/function_pattern.hpp"
 
 #include "pages/compare_page.hpp"
 #include "pages/sessions_page.hpp"
@@ -73,7 +75,8 @@ MainWindow::MainWindow()
   connect_exports();
   connect_flame();
   connect_recorder();
-  connect(&importer_, &LongTask::failed, this, &MainWindow::show_problem);
+  for (const LongTask* task : {&importer_, &function_checker_})
+    connect(task, &LongTask::failed, this, &MainWindow::show_problem);
 
   connect(start_, &StartPage::open_wanted, this, &MainWindow::ask_for_session);
   connect(sessions_, &SessionsPage::open_wanted, this, &MainWindow::try_to_open);
@@ -214,6 +217,14 @@ void MainWindow::show_session(const std::filesystem::path& path) {
   page->flame().add_to_menu(
       {actions_.copy_flame_picture, actions_.export_flame_picture, actions_.export_folded});
   connect(page, &DashboardPage::flame_shown, actions_.flame_graph, &QAction::setChecked);
+  connect(page, &DashboardPage::timing_wanted, this, &MainWindow::time_function);
+  // The next run deletes the page, so it starts only once the click is over.
+  connect(page, &DashboardPage::leaving_out_wanted, this,
+          [this, page](const std::vector<std::string>& patterns) {
+            QTimer::singleShot(0, this, [this, page, patterns] {
+              if (dashboard_ == page) run_again(patterns);
+            });
+          });
   connect_commands(
       *page,
       {actions_, exporter_,
@@ -262,12 +273,43 @@ void MainWindow::note_end_of_recording() {
   show_state();
 }
 
-void MainWindow::run_again() {
+void MainWindow::run_again(const std::vector<std::string>& left_out) {
   const std::filesystem::path earlier = dashboard_->session().path();
+  const query::Outline& outline = dashboard_->session().outline();
   try {
-    if (!recorder_.repeat(earlier, dashboard_->session().outline())) return;
-    baseline_ = {earlier};
-    offers_comparison_ = true;
+    record::Options options = recorder_.options_like(earlier, outline);
+    options.not_timed.insert(options.not_timed.end(), left_out.begin(), left_out.end());
+    recorder_.repeat(earlier, outline, options, [this, earlier] {
+      baseline_ = {earlier};
+      offers_comparison_ = true;
+    });
+  } catch (const Error& error) {
+    show_problem(sentence(error.what()));
+  }
+}
+
+// The function is checked first, so that no recording is stopped for one that cannot be timed.
+void MainWindow::time_function(const Frame& frame) {
+  const std::filesystem::path earlier = dashboard_->session().path();
+  const query::Outline outline = dashboard_->session().outline();
+  const auto await_scope = [this, frame] {
+    if (!shows_own_recording()) return;
+    SubjectChoice& subjects = dashboard_->session().subjects;
+    subjects.await_function(pattern_for(frame.module, frame.function));
+    const QString message =
+        "This run times " + shown(frame.function) + ". Its histogram opens at its first call.";
+    banner_->show_offer(message);
+    connect(&subjects, &SubjectChoice::chosen_by_user, banner_,
+            [this, message] { banner_->withdraw(message); });
+  };
+  try {
+    function_checker_.run("Reading " + shown(frame.module) + "…",
+                          [=, this, like = recorder_.options_like(earlier, outline)](
+                              const LongTask::Progress&) -> Worker::Delivery {
+                            return [=, this, options = with_function_timed(like, frame)] {
+                              recorder_.repeat(earlier, outline, options, await_scope);
+                            };
+                          });
   } catch (const Error& error) {
     show_problem(sentence(error.what()));
   }

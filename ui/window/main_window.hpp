@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/comparison_view.hpp"
+#include "model/stacks.hpp"
 
 #include "window/actions.hpp"
 #include "window/exporter.hpp"
@@ -50,7 +51,9 @@ class MainWindow : public QMainWindow {
   void import_session(const std::filesystem::path& path);
   void try_to_open(const std::filesystem::path& path);
 
-  void run_again();
+  // The patterns are left out as well as those that the session left out.
+  void run_again(const std::vector<std::string>& left_out = {});
+  void time_function(const Frame& frame);
   void note_end_of_recording();
   void compare();
   void ask_for_session();
@@ -62,6 +65,7 @@ class MainWindow : public QMainWindow {
   Actions actions_;
   Exporter exporter_{*this};
   LongTask importer_{*this};
+  LongTask function_checker_{*this};
   Recorder recorder_{*this};
   std::optional<ComparedSide> baseline_;
   bool offers_comparison_ = false;

@@ -21,51 +21,63 @@ void Recorder::start(const record::Options& options) {
 }
 
 void Recorder::try_to_start(const record::Options& options) {
+  start_when_free([this, options] { start(options); });
+}
+
+void Recorder::start_when_free(std::function<void()> start_next) {
   if (running() && !confirm(&window_, "A recording is running. Stop it, and start the new one?", "&Stop it"))
     return;
-  if (running()) {
-    next_ = options;
-    return live_->recording().stop();
+  next_ = std::move(start_next);
+  running() ? live_->recording().stop() : note_end();
+}
+
+void Recorder::note_end() {
+  if (running()) return;
+  if (!next_) {
+    Q_EMIT ended();
+    return;
   }
+  // The next recording would take the page away from under its dialog or menu.
+  if (QApplication::activeModalWidget() != nullptr || QApplication::activePopupWidget() != nullptr)
+    return QTimer::singleShot(100, this, &Recorder::note_end);
   try {
-    start(options);
+    std::exchange(next_, {})();
   } catch (const Error& error) {
     Q_EMIT refused(sentence(error.what()));
   }
 }
 
-void Recorder::note_end() {
-  // The next recording would take the page away from under its dialog or menu.
-  if (next_ && (QApplication::activeModalWidget() != nullptr || QApplication::activePopupWidget() != nullptr))
-    return QTimer::singleShot(100, this, &Recorder::note_end);
-  if (const std::optional<record::Options> next = std::exchange(next_, std::nullopt))
-    return try_to_start(*next);
-  Q_EMIT ended();
-}
-
-bool Recorder::repeat(const std::filesystem::path& session, const query::Outline& outline) {
+record::Options Recorder::options_like(const std::filesystem::path& session,
+                                       const query::Outline& outline) const {
   const LiveRecording* own = of(session);
   record::Options options = own != nullptr ? own->options() : record::options_recorded_in(session);
-  // A session may come from anyone, so its command is shown before it is run.
-  if (own == nullptr && !confirm(&window_,
-                                 "Run this in " + shown(options.directory.string()) + "?\n\n" +
-                                     shown(join_words(options.command)),
-                                 "&Run it"))
-    return false;
   options.output.clear();
   options.budgets.clear();
   options.formulas.clear();
   for (const formula::Budget& budget : outline.budgets) options.budgets.push_back(budget.text);
   record::add_counters_like(outline.counters, options);
+  return options;
+}
+
+void Recorder::repeat(const std::filesystem::path& session, const query::Outline& outline,
+                      const record::Options& options, std::function<void()> then) {
   std::vector<Formula> formulas;
   for (const Counter& counter : outline.counters) {
     if (counter.kind == CounterKind::formula) formulas.push_back({counter.name, counter.note});
   }
-  start(options);
-  // Formulas are saved after the start, because they may name values that the program has yet to plot, which
-  // the options would refuse.
-  for (const Formula& formula : formulas) store::save_formula(live_->recording().path(), formula);
-  return true;
+  // A session may come from anyone, so its command is shown before it is run.
+  if (of(session) == nullptr && !confirm(&window_,
+                                         "Run this in " + shown(options.directory.string()) + "?\n\n" +
+                                             shown(join_words(options.command)),
+                                         "&Run it"))
+    return;
+  start_when_free([this, options, formulas, then = std::move(then)] {
+    start(options);
+    // Formulas are saved after the start, because they may name values that the program has yet to plot,
+    // which the options would refuse.
+    for (const Formula& formula : formulas) store::save_formula(live_->recording().path(), formula);
+    then();
+  });
 }
 
 const LiveRecording* Recorder::of(const std::filesystem::path& session) const {

@@ -18,9 +18,13 @@ class Recorder : public QObject {
   void start(const record::Options& options);
   // Asks the user before it stops a recording that is running.
   void try_to_start(const record::Options& options);
-  // Records what the session recorded, with its counters, formulas and budgets. Returns false if the user
-  // declines. Throws Error.
-  bool repeat(const std::filesystem::path& session, const query::Outline& outline);
+  // What the session recorded, with its counters and budgets. Throws Error.
+  [[nodiscard]] record::Options options_like(const std::filesystem::path& session,
+                                             const query::Outline& outline) const;
+  // Records with options that came from `options_like`, and with the session's formulas. It asks as
+  // `try_to_start` does, and calls `then` after `started`.
+  void repeat(const std::filesystem::path& session, const query::Outline& outline,
+              const record::Options& options, std::function<void()> then);
   void close() { live_.reset(); }
 
   [[nodiscard]] bool running() const { return live_ && live_->running(); }
@@ -36,11 +40,12 @@ class Recorder : public QObject {
   void ended();
 
  private:
+  void start_when_free(std::function<void()> start_next);
   void note_end();
 
   QWidget& window_;
   std::unique_ptr<LiveRecording> live_;
-  std::optional<record::Options> next_;
+  std::function<void()> next_;
 };
 
 }  // namespace cs::ui
