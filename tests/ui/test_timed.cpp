@@ -112,7 +112,7 @@ class TestTimed : public QObject {
     QTRY_COMPARE_WITH_TIMEOUT(user.session().distribution_feed.distribution().histogram.count(), 7,
                               patience_ms);
     QTRY_VERIFY_WITH_TIMEOUT(user.column("scopes").contains("debugCommand"), patience_ms);
-    QVERIFY(!user.find("banner")->isVisible());
+    QVERIFY2(!user.find("banner")->isVisible(), qPrintable(user.text("banner_text")));
   }
 
   void the_picker_gives_reasons_and_its_patterns_are_recorded() {

@@ -8,8 +8,6 @@
 #include "widgets/parts.hpp"
 #include "widgets/search_table.hpp"
 
-#include <QCheckBox>
-
 namespace cs::ui {
 namespace {
 
@@ -35,17 +33,18 @@ class FunctionPicker final : public QDialog {
         command_(std::move(command)),
         worker_(worker),
         rows_(new SearchTable("Symbols", "Search, or type a pattern such as Cache::* or libc:fsync")),
-        libraries_(new QCheckBox("List its &libraries too")),
+        libraries_(make_link("List its &libraries too")),
         about_(new Label("", "", "muted")),
         add_(lay_out_dialog(*this, title, {rows_, libraries_, about_}, "Add")) {
     libraries_->setObjectName("libraries");
+    libraries_->setCheckable(true);
     about_->setObjectName("about_function");
     about_->setWordWrap(true);
     about_->setAlignment(Qt::AlignTop);
     about_->setFixedHeight(40);
     connect(rows_, &SearchTable::choice_changed, this, &FunctionPicker::describe);
     connect(rows_, &SearchTable::activated, add_, &QPushButton::click);
-    connect(libraries_, &QCheckBox::toggled, this, &FunctionPicker::list);
+    connect(libraries_, &QToolButton::toggled, this, &FunctionPicker::list);
     resize(900, 540);
     rows_->setFocus();
     list();
@@ -130,7 +129,7 @@ class FunctionPicker final : public QDialog {
   std::vector<timed::ListedFunction> functions_;
   std::optional<Verdict> state_;  // why the list is not there
   SearchTable* rows_;
-  QCheckBox* libraries_;
+  QToolButton* libraries_;
   Label* about_;
   QPushButton* add_;
 };

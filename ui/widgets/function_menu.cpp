@@ -28,7 +28,7 @@ void add_function_actions(QMenu& menu, const Frame& frame) {
   FunctionTimer* timer = function_timer_around(parent);
   const QString obstacle =
       timer == nullptr ? "open one of the sessions first" : shown(timer->why_not_timeable(frame));
-  offer("Time this &function" + (obstacle.isEmpty() ? "" : " (" + obstacle + ")"), obstacle.isEmpty(),
+  offer("T&ime this function" + (obstacle.isEmpty() ? "" : " (" + obstacle + ")"), obstacle.isEmpty(),
         [timer, frame] { timer->time_function(frame); });
   offer("Open in the &editor", !frame.file.empty(),
         [parent, frame] { open_in_editor(parent, frame.file, frame.line); });
