@@ -20,6 +20,7 @@ constexpr int patience_ms = 60'000;
 constexpr const char* hot_source = R"(
 __attribute__((noinline)) long tiny(long n) { volatile long kept = n; return kept + 1; }
 __attribute__((noinline)) long work(void) { long n = 0; while (n < 20000) n = tiny(n); return n; }
+long unused(long n) { return tiny(n) + work(); }
 __asm__(".text; .globl stub; .type stub, @function; stub: ret; .size stub, 1; .globl next; next: hlt");
 int main(void) { for (int round = 0; round < 50; ++round) work(); return 0; })";
 
@@ -182,6 +183,16 @@ class TestTimed : public QObject {
                                 qPrintable(user.text("banner_text")), patience_ms);
     }
     QVERIFY(user.session().path() == first);
+  }
+
+  void a_run_that_never_calls_the_function_says_so() {
+    const Driver user;
+    const std::string program = build_hot_program(user);
+    user.window->start_recording({.command = {program}});
+    QTRY_VERIFY_WITH_TIMEOUT(has_ended(user), patience_ms);
+    user.window->dashboard()->time_function({"unused", program});
+    QTRY_COMPARE_WITH_TIMEOUT(user.text("banner_text"), "The run has ended, with no call of unused.",
+                              patience_ms);
   }
 
   void the_item_says_why_it_is_disabled() {

@@ -27,6 +27,17 @@ void SubjectChoice::choose(const query::Subject& subject) {
   Q_EMIT chosen_by_user();
 }
 
+void SubjectChoice::await_function(std::string pattern) {
+  awaited_pattern_ = std::move(pattern);
+  look_for_awaited();
+}
+
+void SubjectChoice::look_for_awaited() {
+  if (user_has_chosen_ || awaited_pattern_.empty()) return;
+  if (const std::optional<query::Subject> awaited = scope_timed_by(outline_, awaited_pattern_))
+    choose(*awaited);
+}
+
 void SubjectChoice::adopt(const std::optional<query::Subject>& subject) {
   subject_ = subject;
   if (subject && subject->is_timed() && std::exchange(timed_subject_, subject) != subject)
@@ -37,10 +48,7 @@ void SubjectChoice::adopt(const std::optional<query::Subject>& subject) {
 void SubjectChoice::follow_outline() {
   if (const std::optional<CounterId> id = counter(); id && outline_.counter(*id).name.empty())
     adopt(timed_subject_);
-  if (!user_has_chosen_ && !awaited_pattern_.empty()) {
-    if (const std::optional<query::Subject> awaited = scope_timed_by(outline_, awaited_pattern_))
-      choose(*awaited);
-  }
+  look_for_awaited();
 
   // The leader is looked for again while the session is young, or while a better kind of subject may yet
   // appear.

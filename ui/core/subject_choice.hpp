@@ -21,7 +21,7 @@ class SubjectChoice : public QObject {
 
   void choose(const query::Subject& subject);
   // Takes the scope of this timed function as soon as the session has it, unless the user chooses first.
-  void await_function(std::string pattern) { awaited_pattern_ = std::move(pattern); }
+  void await_function(std::string pattern);
 
  Q_SIGNALS:
   // When several of these three apply, they come in this order.
@@ -31,6 +31,7 @@ class SubjectChoice : public QObject {
 
  private:
   void follow_outline();
+  void look_for_awaited();
   void adopt(const std::optional<query::Subject>& subject);
 
   SessionReaders& readers_;

@@ -38,10 +38,6 @@ void Banner::show_offer(const QString& message, const QString& action, std::func
   act_ = std::move(act);
 }
 
-void Banner::withdraw(const QString& message) {
-  if (text_->text() == message) hide();
-}
-
 void Banner::show_news(const QString& message) {
   show_message(message, "");
   timer_.start(4000);

@@ -16,8 +16,7 @@ class Banner : public QFrame {
   void show_news(const QString& message);
   // An offer stays until it is dismissed, with a link if `action` is not empty.
   void show_offer(const QString& message, const QString& action = {}, std::function<void()> act = {});
-  // Hides the banner if it still has this message.
-  void withdraw(const QString& message);
+  [[nodiscard]] bool shows(const QString& message) const { return !isHidden() && text_->text() == message; }
 
  private:
   void show_message(const QString& message, const char* tone);

@@ -292,27 +292,38 @@ void MainWindow::run_again(const std::vector<std::string>& left_out) {
 void MainWindow::time_function(const Frame& frame) {
   const std::filesystem::path earlier = dashboard_->session().path();
   const query::Outline outline = dashboard_->session().outline();
-  const auto await_scope = [this, frame] {
-    if (!shows_own_recording()) return;
-    SubjectChoice& subjects = dashboard_->session().subjects;
-    subjects.await_function(pattern_for(frame.module, frame.function));
-    const QString message =
-        "This run times " + shown(frame.function) + ". Its histogram opens at its first call.";
-    banner_->show_offer(message);
-    connect(&subjects, &SubjectChoice::chosen_by_user, banner_,
-            [this, message] { banner_->withdraw(message); });
-  };
   try {
-    function_checker_.run("Reading " + shown(frame.module) + "…",
-                          [=, this, like = recorder_.options_like(earlier, outline)](
-                              const LongTask::Progress&) -> Worker::Delivery {
-                            return [=, this, options = with_function_timed(like, frame)] {
-                              recorder_.repeat(earlier, outline, options, await_scope);
-                            };
-                          });
+    function_checker_.run(
+        "Reading " + shown(frame.module) + "…",
+        [=, this,
+         like = recorder_.options_like(earlier, outline)](const LongTask::Progress&) -> Worker::Delivery {
+          return [=, this, options = with_function_timed(like, frame)] {
+            recorder_.repeat(earlier, outline, options, [this, frame] { await_calls_of(frame); });
+          };
+        });
   } catch (const Error& error) {
     show_problem(sentence(error.what()));
   }
+}
+
+void MainWindow::await_calls_of(const Frame& frame) {
+  if (!shows_own_recording()) return;
+  OpenSession& session = dashboard_->session();
+  const std::string pattern = pattern_for(frame.module, frame.function);
+  const QString name = shown(frame.function);
+  const QString promise = "This run times " + name + ". Its histogram opens at its first call.";
+  session.subjects.await_function(pattern);
+  banner_->show_offer(promise);
+  auto* watcher = new QObject(&session);
+  const auto look = [=, this, &session] {
+    const bool was_called = scope_timed_by(session.outline(), pattern).has_value();
+    if (!was_called && session.window.live()) return;
+    watcher->deleteLater();
+    if (!banner_->shows(promise)) return;
+    was_called ? banner_->hide() : banner_->show_offer("The run has ended, with no call of " + name + ".");
+  };
+  connect(&session.outline_feed, &OutlineFeed::changed, watcher, look);
+  look();  // A short run may be over already.
 }
 
 void MainWindow::compare() {

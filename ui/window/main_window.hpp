@@ -54,6 +54,7 @@ class MainWindow : public QMainWindow {
   // The patterns are left out as well as those that the session left out.
   void run_again(const std::vector<std::string>& left_out = {});
   void time_function(const Frame& frame);
+  void await_calls_of(const Frame& frame);
   void note_end_of_recording();
   void compare();
   void ask_for_session();
