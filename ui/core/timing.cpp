@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "model/function_pattern.hpp"
 #include "timed/listing.hpp"
+#include "timed/preload.hpp"
 
 namespace cs::ui {
 
@@ -23,6 +24,7 @@ std::string why_not_timeable(const query::Outline& outline, const Frame& frame) 
   if (!frame.named) return "it has no symbol";
   if (frame.inlined) return "it was inlined here";
   if (!frame.module.starts_with('/')) return "its module's file is not known";
+  if (frame.module.ends_with(timed::library_name)) return "it is part of cyclescope";
   if (scope_timed_by(outline, pattern_for(frame.module, frame.function))) return "it is timed already";
   return {};
 }

@@ -134,6 +134,9 @@ void TablesPanel::lay_out() {
   threads_link_->setObjectName("threads");
   footnote_->setObjectName("table_note");
   footnote_->setWordWrap(true);
+  footnote_->setAlignment(Qt::AlignTop);
+  footnote_->setContentsMargins(9, 2, 9, 0);
+  footnote_->hide();
   range_->setObjectName("range");
   range_->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
   clear_range_->setAccessibleName("Clear the selected range");
@@ -147,13 +150,14 @@ void TablesPanel::lay_out() {
   foot->addWidget(by_pool_);
   foot->addWidget(extent_);
   foot->addWidget(threads_link_);
-  foot->addWidget(footnote_, 1);
+  foot->addStretch();
   foot->addWidget(range_);
   foot->addWidget(clear_range_);
   foot->addStrut(20);
   QBoxLayout* layout = column_in(this, {1, 1, 1, 2});
   layout->addWidget(bar_);
   layout->addWidget(pages_, 1);
+  layout->addWidget(footnote_);
   layout->addWidget(foot_);
   pages_->addWidget(empty_);
 }
@@ -488,6 +492,10 @@ void TablesPanel::show_footer() {
     notes.append(sentence(notice));
   footnote_->setText(notes.join(' '));
   footnote_->setToolTip(as_tooltip(footnote_->text()));
+  footnote_->setVisible(!notes.isEmpty() && id != TableId::call);
+  // More than two lines would push the rows out of sight, so the rest is left to the tooltip.
+  footnote_->setMaximumHeight(2 * footnote_->fontMetrics().lineSpacing() +
+                              footnote_->contentsMargins().top());
 }
 
 Table TablesPanel::current_table() const {
