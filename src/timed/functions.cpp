@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 namespace cs::timed {
@@ -21,12 +22,21 @@ struct Origin {
 Origin origin_of(std::string_view symbol) {
   Origin origin{symbol};
   if (symbol.find('.') == std::string_view::npos) return origin;
-  for (const std::string_view suffix : {".isra", ".constprop", ".specialized", ".part", ".cold"}) {
+  // The last three are blocks that clang or BOLT has moved, and jumps to with the red zone in use.
+  constexpr std::array<std::pair<std::string_view, Piece>, 8> suffixes{{{".isra", Piece::copy},
+                                                                        {".constprop", Piece::copy},
+                                                                        {".specialized", Piece::copy},
+                                                                        {".part", Piece::part},
+                                                                        {".cold", Piece::part},
+                                                                        {".__part", Piece::part},
+                                                                        {".eh", Piece::part},
+                                                                        {".warm", Piece::part}}};
+  for (const auto& [suffix, piece] : suffixes) {
     const std::size_t at = symbol.find(suffix);
     const std::size_t end = at + suffix.size();
     if (at == std::string_view::npos || (end < symbol.size() && symbol[end] != '.')) continue;
     origin.symbol = origin.symbol.substr(0, at);
-    origin.piece = suffix == ".part" || suffix == ".cold" ? Piece::part : Piece::copy;
+    origin.piece = piece;
   }
   return origin;
 }

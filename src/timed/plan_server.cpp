@@ -154,6 +154,9 @@ void PlanServer::serve() {
     }
   }
   listener_ = {};
+  if (!was_asked_)
+    add_loss(untimed_processes,
+             fmt::format("the command, which did not load {} or could not reach the recorder", library_name));
 }
 
 void PlanServer::answer(int connection) {
@@ -167,6 +170,7 @@ void PlanServer::answer(int connection) {
       (peer.uid != geteuid() && geteuid() != 0) || !receive_all(connection, std::span(&request, 1)) ||
       request.token != token_)
     return;
+  was_asked_ = true;
   if (request.version != plan::version || request.modules > plan::max_modules)
     throw Error("{} is of another release", library_name);
   std::vector<plan::Module> modules(request.modules);
@@ -177,13 +181,13 @@ void PlanServer::answer(int connection) {
   if (request.has_shadow_stack) unsafe = "it has a shadow stack, which forbids a changed return address";
   if (request.is_running) unsafe = "a library had started a thread before the functions could be patched";
   for (const Plan* one : plans) unsafe = unsafe ? unsafe : one->why_unsafe;
+  // A process that has had no reply has no tally in which to count the loss itself.
+  const plan::Reply reply = unsafe ? plan::Reply::stop : plan::Reply::plans_follow;
+  if (!send_with_descriptor(connection, reply, tally_file_.get()) && !unsafe)
+    unsafe = "it had stopped waiting for the recorder";
   if (unsafe)
-    add_loss(untimed_processes,
-             "processes in which timing was refused or stopped, the first since " + *unsafe);
-  if (!send_with_descriptor(connection, unsafe ? plan::Reply::stop : plan::Reply::plans_follow,
-                            tally_file_.get()) ||
-      unsafe)
-    return;
+    return add_loss(untimed_processes,
+                    "processes in which timing was refused or stopped, the first since " + *unsafe);
   for (const Plan* one : plans) {
     const plan::PlanSize sizes{static_cast<std::uint32_t>(one->patches.size()),
                                static_cast<std::uint32_t>(one->text.size())};
@@ -211,9 +215,9 @@ std::vector<const Plan*> PlanServer::plans_for(pid_t pid, std::span<const plan::
     if (const symbols::FileRef file = found ? symbols::OpenFile::open(found->path) : nullptr) {
       plans.back() = &planner_.plan_for(
           path, file, pid, {module.name.data(), strnlen(module.name.data(), module.name.size())});
-    } else {
-      add_loss(untimed_modules, loss_texts.back().detail);
     }
+    if (plans.back() == &nothing || plans.back()->is_unreadable)
+      add_loss(untimed_modules, loss_texts.back().detail);
   }
   Outcome outcome = planner_.outcome();
   const std::lock_guard lock(mutex_);

@@ -42,6 +42,7 @@ class PlanServer {
   FileDescriptor tally_file_;
   plan::Tally* tally_ = nullptr;
   std::vector<std::string> settings_;
+  bool was_asked_ = false;
 
   mutable std::mutex mutex_;  // for the members below
   Outcome outcome_;

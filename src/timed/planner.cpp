@@ -96,7 +96,11 @@ const Plan& Planner::plan_for(const std::string& path, const symbols::FileRef& f
   const Key key = key_for(path, *file, loaded_as);
   if (!plans_.contains(key)) {
     const StartingModule module{Binary::open(path, file, user, uses_debuginfod_), loaded_as};
-    if (module.binary && module.binary->is_x86_64()) add({&module, 1});
+    if (module.binary && module.binary->is_x86_64()) {
+      add({&module, 1});
+    } else {
+      plans_[key].is_unreadable = true;
+    }
   }
   return plans_[key];
 }

@@ -10,6 +10,7 @@ struct Plan {
   std::vector<plan::Patch> patches;
   std::string text;
   std::optional<std::string> why_unsafe;  // if set, a process with this module must time nothing more
+  bool is_unreadable = false;
 };
 
 struct Outcome {

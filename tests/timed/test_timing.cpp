@@ -233,6 +233,20 @@ class TestTiming : public QObject {
     QCOMPARE(counts_recorded(), (Counts{{"t_split", 10}, {"t_twin [a.c]", 1}, {"t_twin [b.c]", 10}}));
   }
 
+  void blocks_that_the_compiler_has_moved_are_not_patched() {
+    box_.write("blocks.c",
+               "int printf(const char*, ...);\n"
+               "__attribute__((noinline)) long t_blocks(int n) { volatile long a[8]; long sum = 0;\n"
+               "  for (int i = 0; i < 8; ++i) a[i] = i + n;\n"
+               "  for (int i = 0; i < n; ++i) sum += a[i & 7] * 77;\n"
+               "  return sum + a[7]; }\n"
+               "int main(int n, char** v) { printf(\"%ld\\ncount t_blocks 1\\n\", t_blocks(20 + n)); }\n");
+    if (!succeeds(
+            "clang -O1 -fbasic-block-sections=all blocks.c -o blocks; nm blocks | grep t_blocks.__part"))
+      QSKIP("there is no clang that gives blocks their own symbols");
+    check_unchanged_and_exact({"--time", "t_*"}, "./blocks");
+  }
+
   void a_stripped_program_is_timed_through_its_debug_file() {
     shell(
         "objcopy --only-keep-debug subject stripped.debug; objcopy -S --add-gnu-debuglink=stripped.debug "
@@ -325,6 +339,33 @@ class TestTiming : public QObject {
     const Result result = box_.record({"--time", "t_*", "--", "./subject", "storm"});
     QCOMPARE(counts_recorded(), counts_printed_in(result.out));
     QVERIFY(counts_recorded()["t_interrupts"] > 0);
+  }
+
+  void a_spawned_child_does_not_pass_for_its_forked_parent() {
+    box_.record({"--time", "t_*", "--time", "libc:execve", "--", "./subject", "spawns"});
+    QCOMPARE(counts_recorded(), (Counts{{"t_tiny", 2}}));
+  }
+
+  void the_librarys_own_calls_after_a_fork_are_not_counted() {
+    box_.write("forks.c",
+               "#include <sys/wait.h>\n#include <unistd.h>\n"
+               "int main(void) { return fork() == 0 ? getpid() == 0 : wait(0) < 0; }\n");
+    shell("cc forks.c -o forks");
+    box_.record({"--time", "libc:getpid", "--", "./forks"});
+    QCOMPARE(box_.report("scopes").at(0)["count"].toInteger(), 1);
+  }
+
+  void a_longjmp_ends_no_call_of_another_thread() {
+    box_.record({"--time", "t_*", "--", "./subject", "jumps"});
+    QCOMPARE(counts_recorded(), (Counts{{"t_bystander", 1}, {"t_raises", 1}}));
+    QCOMPARE(box_.report("losses").texts("kind").filter("timed"), QStringList());
+  }
+
+  void a_command_that_never_loads_the_library_is_a_named_loss() {
+    shell("mkdir broken; cp '" BUILD_DIR
+          "/bin/cyclescope' broken; : > broken/libcyclescope-timed.so\n"
+          "broken/cyclescope record -f -o s.cyclescope --time Cache::put -- ./subject names");
+    QCOMPARE(box_.report("losses").integer("untimed-processes", "count"), 1);
   }
 
   void folded_calls_keep_the_registers_too() {

@@ -198,7 +198,9 @@ void connect_to_arena(OtherCopies others) noexcept {
   Arena* arena = others == OtherCopies::none ? nullptr : find_mapped_arena();
   if (arena == nullptr) arena = map(open_recorders_arena());
   if (arena == nullptr && may_be_attached_to()) arena = map(layout::create_arena_file());
+#ifndef CYCLESCOPE_CONNECTS_ON_DEMAND  // That library has a handler of its own.
   if (arena != nullptr) pthread_atfork(nullptr, nullptr, after_fork_in_child);
+#endif
   __atomic_store_n(&cyclescope_gate, arena == nullptr ? &shut_gate : reinterpret_cast<std::uint32_t*>(arena),
                    __ATOMIC_RELEASE);
 }

@@ -20,7 +20,6 @@ using layout::Slot;
 // A nesting number holds the slot's number, a count of breaks in the nesting, and the depth since the latest
 // break.
 constexpr unsigned nesting_depth_bits = CYCLESCOPE_NESTING_DEPTH_BITS_;
-constexpr unsigned nesting_slot_shift = 50;
 constexpr std::uint64_t nesting_breaks_mask = ((1ULL << nesting_slot_shift) - 1) >> nesting_depth_bits
                                                                                         << nesting_depth_bits;
 

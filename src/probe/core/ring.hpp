@@ -9,6 +9,9 @@
 
 namespace cyclescope::probe {
 
+// The bits of a nesting number from this one up tell the thread on which a call began.
+inline constexpr unsigned nesting_slot_shift = 50;
+
 // Holds the calling thread's writer while it lives. Nothing here waits: a write either fits or is refused.
 class Ring {
  public:

@@ -10,6 +10,7 @@
 #undef cyclescope_begin_slowly
 #undef cyclescope_end_slowly
 
+#include "../core/ring.hpp"
 #include "open_calls.hpp"
 
 #include <sys/mman.h>
@@ -116,7 +117,8 @@ bool is_prepared(std::uint32_t gate) {
 // A thread that has its ring calls the C library only to read the slower clock.
 template <typename Work>
 void in_probe(Work work) {
-  process.has_cycle_clock&& is_prepared(open_gate()) ? work() : slowly(work);
+  if (process.has_cycle_clock && is_prepared(open_gate())) return work();
+  slowly(work);
 }
 
 bool may_begin(Site& site) {
@@ -190,12 +192,24 @@ void take_stub_out(std::uintptr_t& word) {
   word = behind_stub(word);
 }
 
-// Whether the address is on the stack that the thread started with. glibc keeps a thread's pointer at its
-// top.
+// Whether the address may be on the stack that the thread started with. glibc keeps a thread's pointer at its
+// top. Its size is not known, so the stacks below a small one pass too.
 bool is_on_own_stack(std::uintptr_t address) {
   const std::uintptr_t top =
       thread_pointer() == process.main_thread ? process.main_stack_top : thread_pointer();
   return top - address < process.stack_bytes;
+}
+
+bool began_on_another_thread(const OpenCall& call) {
+  const std::uint64_t nesting = __atomic_load_n(&call.scope.nesting, __ATOMIC_RELAXED);
+  return (nesting ^ cyclescope_thread_writer->nesting) >> probe::nesting_slot_shift != 0;
+}
+
+void end_own_calls_between(std::uintptr_t from, std::uintptr_t to) {
+  for (std::uintptr_t word = from; word < to; word += 8) {
+    OpenCall* call = open_calls.find(word);
+    if (call != nullptr && !began_on_another_thread(*call)) end_call_at(word);
+  }
 }
 
 // glibc keeps the stack pointer of a jmp_buf scrambled.
@@ -209,19 +223,19 @@ std::uintptr_t stack_pointer_in(std::uintptr_t jump_buffer) {
 void end_calls_jumped_over(std::uintptr_t from, std::uintptr_t to) {
   if (!is_on_own_stack(to)) return;
   this_thread.slow_depth = 0;
+  if (cyclescope_thread_writer->nesting == 0) return;  // The thread has no ring, and so no call in one.
   stack_t handlers{};
   if (!is_on_own_stack(from) || from > to) {
     if (system_call(SYS_sigaltstack, nullptr, &handlers) != 0 || (handlers.ss_flags & SS_ONSTACK) == 0)
       return;
-    for (std::uintptr_t word = from; word < address_of(handlers.ss_sp) + handlers.ss_size; word += 8)
-      end_call_at(word);
+    end_own_calls_between(from, address_of(handlers.ss_sp) + handlers.ss_size);
     from = to;
     for (const OpenCall& call : open_calls.usual) {
       const std::uintptr_t key = OpenCalls::key_of(call);
-      if (key < from && key % 8 == 0 && is_on_own_stack(key)) from = key;
+      if (key < from && key % 8 == 0 && is_on_own_stack(key) && !began_on_another_thread(call)) from = key;
     }
   }
-  for (std::uintptr_t word = from; word < to; word += 8) end_call_at(word);
+  end_own_calls_between(from, to);
 }
 
 __attribute__((noinline)) void guard(Role role, EntryFrame& frame) {

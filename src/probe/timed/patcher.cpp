@@ -139,6 +139,7 @@ class JumpWriter {
 void connect(bool is_first) {
   if (process.is_connected) return;
   probe::connect_to_arena(is_first ? probe::OtherCopies::none : probe::OtherCopies::possible);
+  follow_forks();
   fault_in_tables();
   process.is_connected = true;
 }

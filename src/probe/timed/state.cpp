@@ -4,6 +4,7 @@
 #include "own_work.hpp"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 std::uint64_t cyclescope_timed_vector_bytes;
 
@@ -13,15 +14,32 @@ SinceFork since_fork;
 Process process;
 __thread Thread this_thread;
 
-bool prepare(Site* site) {
-  const OwnWork own_work;
+namespace {
+
+// The child of a vfork has its parent's memory, where a ring of its own would pass for the parent's. After a
+// fork, the first to ask is taken for the owner.
+bool owns_its_memory() {
   const auto pid = static_cast<int>(system_call(SYS_getpid));
   if (since_fork.pid == 0) {
     probe::after_fork_in_child();
     since_fork.pid = pid;
   }
-  // The child of a vfork has its parent's memory, where a ring of its own would pass for the parent's.
-  if (since_fork.pid != pid) return false;
+  return since_fork.pid == pid;
+}
+
+}  // namespace
+
+void follow_forks() {
+  owns_its_memory();
+  pthread_atfork(nullptr, nullptr, [] {
+    const OwnWork own_work;
+    owns_its_memory();
+  });
+}
+
+bool prepare(Site* site) {
+  const OwnWork own_work;
+  if (!owns_its_memory()) return false;
   layout::Arena* arena = probe::recording_arena();
   if (arena == nullptr) return true;
   const probe::Ring ring(*arena);

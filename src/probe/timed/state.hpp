@@ -78,6 +78,8 @@ inline std::uintptr_t thread_pointer() {
   return value;
 }
 
+// Has the child of each fork own its memory at once, before a child of its posix_spawn can pass for it.
+void follow_forks();
 // Gives the thread its ring, and the site, if there is one, its name. Returns false if it cannot write.
 bool prepare(Site* site);
 // Whether the address is in a program or a library, and not in code that was generated.

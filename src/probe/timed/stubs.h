@@ -5,4 +5,3 @@
 
 #define STUB_BITS 16
 #define STUB_BYTES 16
-#define STUB_RETURN_OFFSET 4 /* where a timed function returns to */

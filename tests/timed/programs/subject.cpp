@@ -5,10 +5,12 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -130,6 +132,66 @@ static void storm() {
   print_counts();
 }
 
+// The first timed call after the fork is made by the child of posix_spawn, in the same memory.
+static void spawns_after_fork() {
+  if (fork() != 0) {
+    wait(nullptr);
+    return print_counts();
+  }
+  sink = system("true");
+  pthread_t thread;
+  pthread_create(
+      &thread, nullptr, [](void*) -> void* { return t_tiny(), nullptr; }, nullptr);
+  pthread_join(thread, nullptr);
+  t_tiny();
+  _exit(0);
+}
+
+static pthread_barrier_t barrier;
+static sigjmp_buf landing;
+
+TIMED void* t_bystander(void*) {
+  COUNT();
+  pthread_barrier_wait(&barrier);
+  pthread_barrier_wait(&barrier);
+  return nullptr;
+}
+
+TIMED void t_raises() {
+  COUNT();
+  sink = raise(SIGUSR1);
+}
+
+static void* leaves_handler(void*) {
+  static char own_stack[1 << 16];
+  const stack_t stack{own_stack, 0, sizeof own_stack};
+  sigaltstack(&stack, nullptr);
+  pthread_barrier_wait(&barrier);
+  if (sigsetjmp(landing, 1) == 0) t_raises();
+  pthread_barrier_wait(&barrier);
+  return nullptr;
+}
+
+// One thread jumps out of a handler while another, whose stack is just below its own, is in a call.
+static void jumps_beside_another_thread() {
+  struct sigaction action {};
+  action.sa_handler = [](int) { siglongjmp(landing, 1); };
+  action.sa_flags = SA_ONSTACK;
+  sigaction(SIGUSR1, &action, nullptr);
+  pthread_barrier_init(&barrier, nullptr, 2);
+  constexpr size_t bytes = 1 << 18;
+  char* stacks = static_cast<char*>(aligned_alloc(4096, 2 * bytes));
+  pthread_t threads[2];
+  for (int index = 0; index < 2; ++index) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, stacks + index * bytes, bytes);
+    pthread_create(&threads[index], &attributes, index == 0 ? t_bystander : leaves_handler, nullptr);
+  }
+  for (pthread_t thread : threads) pthread_join(thread, nullptr);
+  print_counts();
+}
+
 static void from_generated_code() {
   const unsigned char code[] = {0x50, 0xff, 0xd7, 0x58, 0xc3};  // push %rax; call *%rdi; pop %rax; ret
   void* page = mmap(nullptr, sizeof code, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -170,6 +232,8 @@ int main(int count, char** arguments) {
   if (is("names")) names();
   if (is("serve")) serve();
   if (is("storm")) storm();
+  if (is("spawns")) spawns_after_fork();
+  if (is("jumps")) jumps_beside_another_thread();
   if (is("generated")) from_generated_code();
   if (is("everywhere")) calls_from_everywhere(t_touches_nothing);
   if (is("maps")) print_file("/proc/self/maps");
