@@ -4,6 +4,7 @@
 #include "query/caveats.hpp"
 #include "query/digest.hpp"
 #include "query/tables.hpp"
+#include "query/timed_functions.hpp"
 #include "query/turns.hpp"
 #include "query/waits.hpp"
 #include "store/schema.hpp"
@@ -51,7 +52,7 @@ void tell_caveats(store::Session& session, const ReportArguments& arguments) {
                      format_duration(static_cast<double>(digest.progress.end_ns))));
   }
   if (arguments.table == "scopes" && arguments.question.for_people && digest.progress.calls == 0 &&
-      !query::leading_scope(session)) {
+      !query::leading_scope(session) && !query::has_only_uncalled_functions(session)) {
     tell(digest.turns > 0
              ? "the session has no scopes; --table turns shows its threads' work, and --table worst the "
                "slowest"

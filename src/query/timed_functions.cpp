@@ -3,6 +3,7 @@
 #include "base/shell_words.hpp"
 #include "base/units.hpp"
 #include "model/function_pattern.hpp"
+#include "query/digest.hpp"
 #include "query/durations.hpp"
 #include "store/schema.hpp"
 
@@ -16,6 +17,10 @@ constexpr double clock_reads_of_a_timed_call = 3;
 constexpr double clock_reads_of_a_folded_timed_call = 9;
 
 constexpr double tolerable_timing_share = 0.05;
+constexpr double least_share_worth_dropping = 0.01;
+
+// A timed function has its module in place of a file and a line.
+bool is_timed_function(const Name& name) { return !name.file.empty() && name.line == 0; }
 
 // A server that mostly waits is slowed by what its work pays, so the CPU time counts where it is known.
 double length_of_run_ns(Session& session) {
@@ -44,13 +49,34 @@ std::string too_hot_notice(const TimingCost& cost, const std::vector<std::string
       added.insert(added.end(), {"--no-time", function.pattern});
     }
   }
-  return fmt::format(
-      "timing's own cost is about {} of this run, and is in the durations. Too hot to time: {}{}. "
-      "To leave {} out, {}{}{}",
-      format_share(cost.share), fmt::join(functions, ", "),
-      cost.hottest.size() > most ? fmt::format(", and {} more", cost.hottest.size() - most) : "",
-      functions.size() == 1 ? "it" : "these", dropped.empty() ? "" : "drop " + join_words(dropped),
-      dropped.empty() || added.empty() ? "" : " and ", added.empty() ? "" : "add " + join_words(added));
+  std::string notice = fmt::format("timing's own cost is about {} of this run, and is in the durations",
+                                   format_share(cost.share));
+  if (!functions.empty()) {
+    notice += fmt::format(
+        ". Too hot to time: {}{}. To leave {} out, {}{}{}", fmt::join(functions, ", "),
+        cost.hottest.size() > most ? fmt::format(", and {} more", cost.hottest.size() - most) : "",
+        functions.size() == 1 ? "it" : "these", dropped.empty() ? "" : "drop " + join_words(dropped),
+        dropped.empty() || added.empty() ? "" : " and ", added.empty() ? "" : "add " + join_words(added));
+  }
+  if (cost.spread_share > 0) {
+    std::vector<std::string> wide = patterns;
+    std::erase_if(wide,
+                  [](const std::string& text) { return text.find_first_of("*?") == std::string::npos; });
+    notice += fmt::format(". Many functions that each cost little add up to {}; time fewer{}",
+                          format_share(cost.spread_share),
+                          wide.empty() ? "" : ", by narrowing " + join_words(wide));
+  }
+  return notice;
+}
+
+std::string uncalled_notice(Session& session) {
+  const auto count =
+      static_cast<std::int64_t>(number_in(session.info(store::info_key::timed_functions)).value_or(0));
+  const std::string patterns = plain_text(session.info(store::info_key::timed));
+  if (!digest_of(session).losses.empty())
+    return fmt::format("no call of {} was recorded; the table 'losses' may say why", patterns);
+  return fmt::format("{} {} timed and never called: {}", format_count_of(count, "function"),
+                     count == 1 ? "was" : "were", patterns);
 }
 
 }  // namespace
@@ -61,9 +87,8 @@ std::optional<TimingCost> timing_cost(Session& session) {
   const double length_ns = length_of_run_ns(session);
   TimingCost cost;
   for (const auto& [id, stats] : scope_stats(session, {})) {
-    // A timed function has its module in place of a file and a line.
     const Name& name = session.name(id);
-    if (name.file.empty() || name.line != 0) continue;
+    if (!is_timed_function(name)) continue;
     const double reads = static_cast<double>(stats.detailed.count) * clock_reads_of_a_timed_call +
                          static_cast<double>(stats.folded.count) * clock_reads_of_a_folded_timed_call;
     cost.hottest.push_back({name.text, pattern_for_scope(name.file, name.text), stats.count(),
@@ -75,10 +100,20 @@ std::optional<TimingCost> timing_cost(Session& session) {
   cost.share *= scale;
   std::ranges::sort(cost.hottest, std::greater(), &TimingCost::Function::share);
   std::size_t needed = 0;
-  for (double rest = cost.share; rest >= tolerable_timing_share; ++needed)
-    rest -= cost.hottest[needed].share *= scale;
+  double rest = cost.share;
+  while (rest >= tolerable_timing_share && cost.hottest[needed].share * scale >= least_share_worth_dropping)
+    rest -= cost.hottest[needed++].share *= scale;
   cost.hottest.resize(needed);
+  if (rest >= tolerable_timing_share) cost.spread_share = rest;
   return cost;
+}
+
+bool has_only_uncalled_functions(Session& session) {
+  return session.progress().state != store::SessionState::recording &&
+         number_in(session.info(store::info_key::timed_functions)) > 0 &&
+         std::ranges::none_of(scope_stats(session, {}), [&](const auto& scope) {
+           return is_timed_function(session.name(scope.first));
+         });
 }
 
 Notices timing_notices(Session& session) {
@@ -89,7 +124,9 @@ Notices timing_notices(Session& session) {
     if (key.starts_with(store::info_key::left_alone_prefix) || key == store::info_key::unmatched_patterns)
       notices.push_back(plain_text(value));
   }
-  if (const std::optional<TimingCost> cost = timing_cost(session); cost && !cost->hottest.empty())
+  if (has_only_uncalled_functions(session)) notices.push_back(uncalled_notice(session));
+  if (const std::optional<TimingCost> cost = timing_cost(session);
+      cost && cost->share >= tolerable_timing_share)
     notices.push_back(too_hot_notice(*cost, split_words(patterns)));
   return notices;
 }

@@ -14,13 +14,18 @@ struct TimingCost {
     std::int64_t calls = 0;
     double share = 0;
   };
-  std::vector<Function> hottest;  // those without which the share would be small, the costliest first
+  // Those without which the share would be small, the costliest first. None costs less than 1%.
+  std::vector<Function> hottest;
+  double spread_share = 0;  // what the others cost together, if that is still too much
 };
 
 // Empty if no function was timed. The caller must hold a snapshot.
 std::optional<TimingCost> timing_cost(Session& session);
 
-// The functions that were left alone, the patterns that matched nothing, and the functions that are too hot.
+// Whether the session has ended, and functions were patched in it but none has a call.
+bool has_only_uncalled_functions(Session& session);
+
+// The functions that were left alone, never called or too hot, and the patterns that matched nothing.
 Notices timing_notices(Session& session);
 
 }  // namespace cs::query

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace cs::timed {
 namespace {
@@ -31,23 +32,72 @@ Origin origin_of(std::string_view symbol) {
   return origin;
 }
 
+// Those of a module's functions, demangled when they are first needed.
+class Signatures {
+ public:
+  explicit Signatures(const Binary& binary) : binary_(binary) {}
+
+  bool contains(const std::string& signature) {
+    if (all_.empty()) {
+      for (const Body& body : binary_.bodies()) {
+        for (const std::string_view symbol : body.symbols) all_.insert(symbols::readable_signature(symbol));
+      }
+    }
+    return all_.contains(signature);
+  }
+
+ private:
+  const Binary& binary_;
+  std::unordered_set<std::string> all_;
+};
+
 // Demangles a symbol only as far as the patterns need.
 class Spellings {
  public:
-  explicit Spellings(std::string_view symbol) : symbol_(symbol), name_(symbols::readable_name(symbol)) {}
+  Spellings(std::string_view symbol, std::string_view source, Signatures& signatures)
+      : symbol_(origin_of(symbol).symbol),
+        whole_symbol_(symbol),
+        source_(source),
+        signatures_(signatures),
+        name_(symbols::readable_name(symbol)) {}
 
   [[nodiscard]] const std::string& name() const { return name_; }
 
   bool match(const FunctionPattern& pattern) {
-    if (pattern.matches_name(name_) || pattern.name() == symbol_) return true;
+    if (pattern.name() == symbol_ || pattern.name() == whole_symbol_ || match_with(pattern, "") ||
+        match_with_note(pattern))
+      return true;
     if (!symbols::is_mangled(symbol_) || !pattern.may_match_parameters()) return false;
     if (signature_.empty()) signature_ = symbols::readable_signature(symbol_);
-    const std::string_view unqualified = std::string_view(signature_).substr(0, signature_.rfind(')') + 1);
-    return pattern.matches_name(signature_) || (!unqualified.empty() && pattern.matches_name(unqualified));
+    if (!signature_.starts_with(name_)) return pattern.matches_name(signature_);
+    const std::string parameters = signature_.substr(name_.size());
+    if (match_with(pattern, parameters)) return true;
+    // "const" may be left off unless that is another overload.
+    const std::string unqualified = parameters.substr(0, parameters.rfind(')') + 1);
+    return unqualified != parameters && match_with(pattern, unqualified) &&
+           !signatures_.contains(name_ + unqualified);
   }
 
  private:
+  [[nodiscard]] bool match_with(const FunctionPattern& pattern, const std::string& parameters) const {
+    return pattern.matches_name(name_ + parameters) ||
+           (name_.find('<') != std::string::npos &&
+            pattern.matches_name(without_template_arguments(name_) + parameters));
+  }
+
+  // An address does not show which copies belong to it, so that note matches all functions of the name.
+  [[nodiscard]] bool match_with_note(const FunctionPattern& pattern) const {
+    const std::size_t at = pattern.name().rfind(" [");
+    if (at == std::string::npos || !pattern.name().ends_with(']')) return false;
+    const std::string note = pattern.name().substr(at + 2, pattern.name().size() - at - 3);
+    return !note.empty() && (note == symbol_ || note == source_ || note.starts_with("0x")) &&
+           pattern.matches_name(fmt::format("{} [{}]", name_, note));
+  }
+
   std::string_view symbol_;
+  std::string_view whole_symbol_;
+  std::string_view source_;
+  Signatures& signatures_;
   std::string name_;
   std::string signature_;
 };
@@ -59,31 +109,37 @@ struct Match {
 };
 
 // A copy or a part may be named after another alias of its function than the one that a pattern matches.
-std::vector<Match> match_all(const Binary& binary, const Selection& selection,
-                             std::set<std::string>& matched) {
+std::vector<Match> match_all(const Binary& binary, const Selection& selection, Findings& findings) {
   enum class Choice : std::uint8_t { none, wanted, left_out };
   std::vector<Match> matches;
   std::unordered_map<std::string_view, Choice> choice_of_alias;
   std::vector<std::pair<Match, Choice>> pieces;
+  Signatures signatures(binary);
   for (const Body& body : binary.bodies()) {
     Match found{&body, {}, origin_of(body.symbols.front())};
     Choice choice = Choice::none;
+    std::vector<std::string> leaving_out;
     for (const std::string_view symbol : body.symbols) {
-      Spellings spellings(symbol);
+      Spellings spellings(symbol, body.source, signatures);
       for (const FunctionPattern& pattern : selection.wanted) {
         if (!spellings.match(pattern)) continue;
-        matched.insert(pattern.text());
+        findings.matched.insert(pattern.text());
         if (choice == Choice::none) found = {&body, spellings.name(), origin_of(symbol)};
-        choice = std::max(choice, Choice::wanted);
+        choice = Choice::wanted;
       }
-      if (std::ranges::any_of(selection.left_out,
-                              [&](const auto& pattern) { return spellings.match(pattern); }))
-        choice = Choice::left_out;
+      for (const FunctionPattern& pattern : selection.left_out) {
+        if (spellings.match(pattern)) leaving_out.push_back(pattern.text());
+      }
     }
+    if (choice == Choice::wanted) findings.used_to_leave_out.insert(leaving_out.begin(), leaving_out.end());
+    if (!leaving_out.empty()) choice = Choice::left_out;
     if (found.origin.piece != Piece::original) {
       pieces.emplace_back(std::move(found), choice);
     } else if (choice != Choice::none) {
-      for (const std::string_view symbol : body.symbols) choice_of_alias[symbol] = choice;
+      // The pieces of a private function with one name match by themselves, and another file's must not.
+      if (body.source.empty() || body.symbols.size() > 1) {
+        for (const std::string_view symbol : body.symbols) choice_of_alias[symbol] = choice;
+      }
       if (choice == Choice::wanted) matches.push_back(std::move(found));
     }
   }
@@ -120,20 +176,60 @@ std::vector<std::vector<Match>> group_by_origin(std::vector<Match> matches) {
   return groups;
 }
 
-constexpr int naming_levels = 7;
+constexpr int naming_levels = 5;
 
-std::string name_at_level(const Function& function, int level) {
-  const std::string_view module = function.binary->file_name();
+std::string name_at_level(const Match& function, int level) {
+  const auto noted = [&](std::string_view note) {
+    return note == function.name ? function.name : fmt::format("{} [{}]", function.name, note);
+  };
   switch (level) {
     case 0: return function.name;
-    case 1: return symbols::readable_signature(function.symbol);
-    case 2: return fmt::format("{}:{}", module, function.name);
-    case 3: return fmt::format("{}:{}", module, symbols::readable_signature(function.symbol));
-    case 4:
-      return fmt::format("{} [{}]", function.name,
-                         function.source.empty() ? function.symbol : function.source);
-    case 5: return fmt::format("{} [{}]", function.name, function.symbol);
-    default: return fmt::format("{} [{}+{:#x}]", function.name, function.binary->path(), function.address);
+    case 1: return symbols::readable_signature(function.origin.symbol);
+    case 2: return noted(function.body->source.empty() ? function.origin.symbol : function.body->source);
+    case 3: return noted(function.origin.symbol);
+    default: return noted(fmt::format("{:#x}", function.body->address));
+  }
+}
+
+// The shortest names that tell apart the functions with one name, by the addresses of their bodies.
+std::map<std::uint64_t, std::string> tell_apart(std::vector<Match> namesakes) {
+  std::vector<std::vector<Match>> unnamed = group_by_origin(std::move(namesakes));
+  std::map<std::uint64_t, std::string> scopes;
+  std::unordered_set<std::string> taken;
+  for (int level = 0; !unnamed.empty(); ++level) {
+    std::unordered_map<std::string, int> uses;
+    for (const std::vector<Match>& group : unnamed) ++uses[name_at_level(group.front(), level)];
+    std::erase_if(unnamed, [&](const std::vector<Match>& group) {
+      const std::string scope = name_at_level(group.front(), level);
+      if (level < naming_levels - 1 && (uses[scope] > 1 || !taken.insert(scope).second)) return false;
+      for (const Match& one : group) scopes[one.body->address] = scope;
+      return true;
+    });
+  }
+  return scopes;
+}
+
+// All the module's functions count, so that a name means the same function whatever the patterns are.
+void name_scopes(const Binary& binary, std::span<Function> functions) {
+  if (functions.empty()) return;
+  std::unordered_map<std::string_view, std::vector<Match>> namesakes;
+  for (const Function& function : functions) namesakes[function.name];
+  for (const Body& body : binary.bodies()) {
+    for (const std::string_view symbol : body.symbols) {
+      std::string name = symbols::readable_name(symbol);
+      const auto found = namesakes.find(name);
+      if (found != namesakes.end() && (found->second.empty() || found->second.back().body != &body))
+        found->second.push_back({&body, std::move(name), origin_of(symbol)});
+    }
+  }
+  std::unordered_map<std::string_view, std::map<std::uint64_t, std::string>> scopes;
+  for (auto& [name, alike] : namesakes) {
+    if (alike.size() > 1) scopes[name] = tell_apart(std::move(alike));
+  }
+  for (Function& function : functions) {
+    const auto alike = scopes.find(function.name);
+    const bool has_namesakes = alike != scopes.end() && alike->second.contains(function.address);
+    function.scope = has_namesakes ? alike->second[function.address] : function.name;
   }
 }
 
@@ -153,7 +249,7 @@ Selection Selection::for_module(const Binary& binary, std::string_view loaded_as
 Findings find_functions(const Binary& binary, const Selection& selection) {
   Findings findings;
   std::vector<Match> matches;
-  if (!selection.wanted.empty()) matches = match_all(binary, selection, findings.matched);
+  if (!selection.wanted.empty()) matches = match_all(binary, selection, findings);
   std::vector<const Body*> bodies;
   std::vector<std::size_t> owners;
   for (std::vector<Match>& group : group_by_origin(std::move(matches))) {
@@ -167,6 +263,8 @@ Findings find_functions(const Binary& binary, const Selection& selection) {
         {&binary, origin.symbol, std::move(name), body->source, body->address, body->size});
     if (origin.piece == Piece::part) findings.functions.back().refusal = Refusal::only_a_part;
   }
+
+  name_scopes(binary, findings.functions);
 
   Verdicts verdicts = judge(binary, bodies);
   for (std::size_t index = 0; index < bodies.size(); ++index) {
@@ -183,16 +281,24 @@ Findings find_functions(const Binary& binary, const Selection& selection) {
   return findings;
 }
 
-void name_scopes(std::span<Function* const> functions, std::set<std::string>& taken) {
-  std::vector<Function*> unnamed(functions.begin(), functions.end());
-  for (int level = 0; !unnamed.empty(); ++level) {
-    std::unordered_map<std::string, int> uses;
-    for (Function* function : unnamed) ++uses[function->scope = name_at_level(*function, level)];
-    std::erase_if(unnamed, [&](const Function* function) {
-      return (uses[function->scope] == 1 && taken.insert(function->scope).second) ||
-             level == naming_levels - 1;
-    });
+std::string without_template_arguments(std::string_view name) {
+  std::string plain;
+  int depth = 0;
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    if (name.substr(0, at).ends_with("operator") &&
+        std::string_view("<>-").find(name[at]) != std::string_view::npos) {
+      const std::size_t end = std::min(name.find_first_not_of("<>-=", at), name.size());
+      if (depth == 0) plain += name.substr(at, end - at);
+      at = name.substr(end).starts_with(" <") ? end : end - 1;
+    } else if (name[at] == '<' && at > 0) {  // Rust's "<Type as Trait>::method" has no arguments there.
+      ++depth;
+    } else if (depth == 0) {
+      plain += name[at];
+    } else if (name[at] == '>' && name[at - 1] != '-') {
+      --depth;
+    }
   }
+  return plain;
 }
 
 }  // namespace cs::timed

@@ -26,7 +26,7 @@ struct Function {
   // It is timed in all its copies or in none, since part of a count would be a wrong count.
   std::optional<Refusal> refusal;
   std::vector<plan::Patch> patches;
-  std::string scope;  // set by `name_scopes`
+  std::string scope;  // tells it from every other function of its module, whether that matched or not
 };
 
 struct Findings {
@@ -34,11 +34,12 @@ struct Findings {
   std::vector<plan::Patch> guards;
   bool lacks_a_guard = false;
   std::set<std::string> matched;  // the wanted patterns that matched a function, even one that is left out
+  std::set<std::string> used_to_leave_out;  // the other patterns that matched one of those functions
 };
 
 Findings find_functions(const Binary& binary, const Selection& selection);
 
-// Gives each the shortest name that tells it from the others, and from those in `taken`.
-void name_scopes(std::span<Function* const> functions, std::set<std::string>& taken);
+// "Box::get" for "Box<int>::get<char>".
+std::string without_template_arguments(std::string_view name);
 
 }  // namespace cs::timed

@@ -17,11 +17,7 @@ std::vector<ListedFunction> list_functions(const Command& command,
   const auto searched = std::span(modules).first(pattern ? modules.size() : 1);
   std::vector<ListedFunction> listed;
   for (const auto& [binary, loaded_as] : searched) {
-    Findings findings = find_functions(*binary, selection.for_module(*binary, loaded_as));
-    std::vector<Function*> functions;
-    for (Function& function : findings.functions) functions.push_back(&function);
-    std::set<std::string> taken;
-    name_scopes(functions, taken);
+    const Findings findings = find_functions(*binary, selection.for_module(*binary, loaded_as));
     for (const Function& function : findings.functions) {
       listed.push_back({to_valid_utf8(function.scope), to_valid_utf8(binary->file_name()), function.size,
                         unsafe ? *unsafe : std::string(function.refusal ? describe(*function.refusal) : ""),

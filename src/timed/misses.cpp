@@ -10,11 +10,16 @@
 namespace cs::timed {
 namespace {
 
-// How far a name is from what was typed. A name that ends in it, as "Cache::get" does in "get", is next door.
-std::size_t distance_from(std::string_view typed, std::string_view name, bool is_prefix) {
-  if (name.size() > typed.size() && name.ends_with(typed) && name[name.size() - typed.size() - 1] == ':')
-    return 1;
-  return edit_distance(typed, is_prefix ? name.substr(0, typed.size()) : name);
+// As "Cache::get" does in "get".
+bool ends_in(std::string_view name, std::string_view typed) {
+  return name.size() > typed.size() && name.ends_with(typed) && name[name.size() - typed.size() - 1] == ':';
+}
+
+// How far a name is from what was typed. One that lacks only its class or namespace is next door.
+std::size_t distance_from(std::string_view typed, const std::string& name, bool is_prefix) {
+  const std::string plain =
+      typed.find('<') == std::string_view::npos ? without_template_arguments(name) : name;
+  return ends_in(plain, typed) ? 1 : edit_distance(typed, is_prefix ? plain.substr(0, typed.size()) : plain);
 }
 
 struct Nearest {
@@ -26,22 +31,23 @@ Nearest nearest_names(const FunctionPattern& pattern, std::span<const Binary* co
   std::string typed = pattern.name().substr(0, pattern.name().find('(', 1));
   const bool is_prefix = typed.ends_with('*');
   std::erase_if(typed, [](char letter) { return letter == '*' || letter == '\\'; });
-  // Of two that are as near, the program's own comes first.
-  std::set<std::tuple<std::size_t, bool, std::string>> best;
+  // Of two that are as near, the program's own comes first, and then one that ends in what was typed.
+  std::set<std::tuple<std::size_t, bool, bool, std::string>> best;
   for (const Binary* binary : binaries) {
     const bool is_runtime = symbols::is_runtime_library(binary->file_name());
     for (const Body& body : binary->bodies()) {
       std::string name = symbols::readable_name(body.symbols.front());
       const std::size_t distance = distance_from(typed, name, is_prefix);
-      best.emplace(distance, is_runtime,
+      best.emplace(distance, is_runtime, distance != 1 || !ends_in(without_template_arguments(name), typed),
                    distance == 0 ? symbols::readable_signature(body.symbols.front()) : name);
       if (constexpr std::size_t most = 3; best.size() > most) best.erase(std::prev(best.end()));
     }
   }
   Nearest nearest;
-  for (const auto& [distance, is_runtime, name] : best) {
+  for (const auto& [distance, is_runtime, is_misspelt, name] : best) {
     if (distance <= std::get<0>(*best.begin()) + 1) nearest.names.push_back(name);
-    nearest.looks_like_a_typo |= distance <= 2 && 4 * distance <= typed.size() && !is_runtime;
+    nearest.looks_like_a_typo |=
+        !is_runtime && (!is_misspelt || (distance <= 2 && 4 * distance <= typed.size()));
   }
   return nearest;
 }
@@ -59,6 +65,20 @@ std::optional<std::string> inlined_match(const FunctionPattern& pattern,
   return std::nullopt;
 }
 
+// The first module in which the pattern matches a function.
+const Binary* home_of(const FunctionPattern& pattern, std::span<const StartingModule> modules) {
+  for (const auto& [binary, loaded_as] : modules) {
+    const Selection selection = Selection{{pattern}}.for_module(*binary, loaded_as);
+    if (!selection.wanted.empty() && !find_functions(*binary, selection).matched.empty()) return binary.get();
+  }
+  return nullptr;
+}
+
+bool is_a_list(const FunctionPattern& pattern) {
+  const std::string plain = without_template_arguments(pattern.name());
+  return plain.find(',') < plain.find_first_of("([{<") && plain.find("operator,") == std::string::npos;
+}
+
 }  // namespace
 
 Miss explain_miss(const FunctionPattern& pattern, std::span<const StartingModule> modules) {
@@ -69,13 +89,22 @@ Miss explain_miss(const FunctionPattern& pattern, std::span<const StartingModule
     if (!Selection{{pattern}}.for_module(*binary, loaded_as).wanted.empty()) binaries.push_back(binary.get());
   }
   const std::string start = fmt::format("no function matches '{}'", pattern.text());
+  if (is_a_list(pattern)) return {start + ". A pattern is not a list; repeat --time for each function."};
   if (binaries.empty()) {
     const std::string_view module =
         std::string_view(pattern.text()).substr(0, pattern.text().size() - pattern.name().size() - 1);
+    if (const FunctionPattern member(fmt::format("{}::{}", module, pattern.name()));
+        home_of(member, modules) != nullptr)
+      return {fmt::format("{}. One colon ends a module's name; did you mean '{}'?", start, member.text())};
     return {fmt::format("{}: the program starts with no module '{}'.{}", start, module,
                         suggest_if_near(module, file_names)),
             true};
   }
+  if (const Binary* home = binaries.size() < modules.size()
+                               ? home_of(FunctionPattern("*:" + pattern.name()), modules)
+                               : nullptr)
+    return {fmt::format("{}. It is in {}; write '{}:{}'.", start, home->file_name(), home->file_name(),
+                        pattern.name())};
   const Nearest nearest = nearest_names(pattern, binaries);
   const bool has_other_parameters =
       !nearest.names.empty() && nearest.looks_like_a_typo &&

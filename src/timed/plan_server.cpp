@@ -1,6 +1,7 @@
 #include "timed/plan_server.hpp"
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "symbols/mapped_file.hpp"
 #include "timed/preload.hpp"
 
@@ -47,7 +48,8 @@ constexpr std::array<LossText, static_cast<std::size_t>(plan::Loss::kinds)> loss
      "functions that were not patched, because their code in memory differs from their "
      "file's, as under a breakpoint"},
     {"untimed-locked-code",
-     "functions that were not patched, because their process may not change its own code"},
+     "functions that were not patched, because their process had no descriptor to spare for /proc/self/mem, "
+     "or may not change its own code"},
     {untimed_modules,
      "programs and libraries in which nothing was timed, because their files could not be read, their "
      "process could not reach the recorder, or there was no memory near them"},
@@ -208,11 +210,19 @@ std::vector<const Plan*> PlanServer::plans_for(pid_t pid, std::span<const plan::
     if (module.code == 0 || path == "[vdso]" || path.ends_with(library_name)) continue;
     const std::optional<symbols::FoundFile> found =
         is_mapped ? symbols::find_mapped_file(pid, *mapping) : std::nullopt;
+    const std::string name(module.name.data(), strnlen(module.name.data(), module.name.size()));
     if (const symbols::FileRef file = found ? symbols::OpenFile::open(found->path) : nullptr) {
-      plans.back() = &planner_.plan_for(
-          path, file, pid, {module.name.data(), strnlen(module.name.data(), module.name.size())});
+      plans.back() = &planner_.plan_for(path, file, pid, name);
     } else {
-      add_loss(untimed_modules, loss_texts.back().detail);
+      planner_.note_unread(name);
+      add_loss(
+          untimed_modules,
+          fmt::format(
+              "programs and libraries in which nothing was timed, such as {}, because {}",
+              to_valid_utf8(name),
+              mappings.empty()
+                  ? "the recorder may not look into its process, as after PR_SET_DUMPABLE or a change of user"
+                  : "its file could not be read"));
     }
   }
   Outcome outcome = planner_.outcome();
@@ -236,6 +246,7 @@ std::vector<std::string> PlanServer::first_notices() const {
   for (const std::string& miss : first.unmatched)
     first.notices.push_back(
         fmt::format("so far, {} Libraries and programs that come later will be searched too.", miss));
+  for (const std::string& idle : first.idle) first.notices.push_back("so far, " + idle);
   return first.notices;
 }
 

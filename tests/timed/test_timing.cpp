@@ -2,6 +2,7 @@
 #include "model/function_pattern.hpp"
 #include "record/session_info.hpp"
 #include "support/sandbox.hpp"
+#include "timed/functions.hpp"
 #include "timed/listing.hpp"
 #include "timed/preload.hpp"
 
@@ -193,7 +194,7 @@ class TestTiming : public QObject {
     QCOMPARE(scopes_for({"--time", "Cache::???"}),
              (QStringList{"Cache::get(char const*)", "Cache::get(int)", "Cache::put"}));
     QCOMPARE(box_.report("scopes").integer("Cache::get(char const*)", "count"), 2);
-    QCOMPARE(scopes_for({"--time", "subject:Cache::get(int)"}), QStringList{"Cache::get"});
+    QCOMPARE(scopes_for({"--time", "subject:Cache::get(int)"}), QStringList{"Cache::get(int)"});
     const QStringList options{"--time", "Cache::*", "--no-time", "*get", "--no-time", "Cache::operator\\*"};
     QCOMPARE(scopes_for(options), (QStringList{"Cache::operator*=", "Cache::put"}));
 
@@ -394,6 +395,121 @@ class TestTiming : public QObject {
           "'my tools/bin/cyclescope' record -f -o s.cyclescope --time Cache::put -- ./subject names");
     QCOMPARE(box_.report("scopes").integer("Cache::put", "count"), 1);
     CHECK_CONTAINS(box_.run({box_.file("my tools/bin/cyclescope"), "doctor"}).out, "ok  Timing (--time)");
+  }
+
+  void a_scope_has_the_same_name_whatever_the_patterns() {
+    box_.write("twin.c",
+               "static volatile int v; static __attribute__((noinline)) void helper(void) { v += 3; }\n"
+               "void ENTRY(void) { for (int i = 0; i < CALLS; ++i) helper(); }\n");
+    box_.write("named.cpp", R"(
+      #include <dlfcn.h>
+      #include <fcntl.h>
+      #include <sys/prctl.h>
+      #include <sys/resource.h>
+      #include <unistd.h>
+      volatile int v;
+      struct Box {
+        int get(int) { return v; }
+        int get(int) const { return v + 1; }
+        int size() const { return v + 2; }
+        virtual ~Box() { v = 4; }
+      };
+      template <typename T> T twice(T x) { return x + x; }
+      void unused() { v = 5; }
+      extern "C" void one(), two(), linked();
+      int main(int count, char** arguments) {
+        if (count > 1 && arguments[1][0] == 'd') prctl(PR_SET_DUMPABLE, 0);
+        if (count > 1 && arguments[1][0] == 'f') {
+          const rlimit few{64, 64};
+          setrlimit(RLIMIT_NOFILE, &few);
+          while (open("/dev/null", O_RDONLY) >= 0) {}
+          close(63);
+        }
+        Box box;
+        v = box.get(1) + static_cast<const Box&>(box).get(1) + box.size() + twice(1) + twice(1.0);
+        one(), two(), linked();
+        reinterpret_cast<void (*)()>(dlsym(dlopen("./liblate.so", RTLD_NOW), "late"))();
+      })");
+    shell(
+        "cp twin.c one.c; cp twin.c two.c; cc -c -DENTRY=one -DCALLS=1 one.c; cc -c -DENTRY=two -DCALLS=2 "
+        "two.c\n"
+        "cc -shared -fPIC -DENTRY=linked -DCALLS=3 twin.c -o liblinked.so\n"
+        "cc -shared -fPIC -DENTRY=late -DCALLS=4 twin.c -o liblate.so\n"
+        "c++ named.cpp one.o two.o -L. -llinked $LINK -o named");
+    const auto counts_for = [this](const QString& pattern) {
+      box_.record({"--time", pattern, "--", "./named"});
+      Counts counts;
+      for (const QJsonObject& row : box_.report("scopes"))
+        counts[row["name"].toString()] = row["count"].toInteger();
+      return counts;
+    };
+    const Counts helpers{
+        {"helper [one.c]", 1}, {"helper [two.c]", 2}, {"liblinked.so:helper", 3}, {"liblate.so:helper", 4}};
+    QCOMPARE(counts_for("helper"), helpers);
+    for (const QString& name : helpers.keys()) QCOMPARE(counts_for(name), (Counts{{name, helpers[name]}}));
+    for (const char* name : {"Box::get(int)", "Box::get(int) const", "Box::~Box [_ZN3BoxD1Ev]", "twice<int>"})
+      QCOMPARE(counts_for(name), (Counts{{name, 1}}));
+    QCOMPARE(counts_for("Box::size()"), (Counts{{"Box::size", 1}}));
+    QCOMPARE(counts_for("twice"), (Counts{{"twice<double>", 1}, {"twice<int>", 1}}));
+    for (const QString& name : listed({"./named"}).texts("name"))
+      QCOMPARE(listed({"./named", "named:" + name}).texts("name"), QStringList{name});
+  }
+
+  void template_arguments_are_told_from_operators() {
+    for (const auto& [name, plain] : {std::pair{"Box<Pair<int, char> >::get<long>", "Box::get"},
+                                      {"Box<int>::operator<", "Box::operator<"},
+                                      {"operator<< <int>", "operator<<"},
+                                      {"Box<int>::operator->", "Box::operator->"},
+                                      {"<Box as Drop>::drop", "<Box as Drop>::drop"}})
+      QCOMPARE(cs::timed::without_template_arguments(name), std::string(plain));
+  }
+
+  void a_mistaken_pattern_gets_a_hint() {
+    check_refused({"--time", "Cache:get", "--", "./subject"}, "did you mean 'Cache::get'?");
+    check_refused({"--time", "get", "--", "./subject"}, "The nearest names are 'Cache::get'");
+    check_refused({"--time", "serve,main", "--", "./subject"}, "repeat --time");
+    check_refused({"--time", "subject:fsync", "--", "./subject"}, "write 'libc.so.6:fsync'");
+  }
+
+  void timing_nothing_is_never_silent() {
+    check_refused({"--time", "serve", "--no-time", "serve", "--", "./subject"},
+                  "left out by --no-time 'serve'");
+    check_refused({"--time", "r_short", "--", "./subject"}, "cannot be timed (r_short: too short");
+    const Result late = box_.run(Sandbox::record_command({"--time", "r_shor*", "--", "./subject"}));
+    QCOMPARE(late.status, 125);
+    CHECK_CONTAINS(late.err, "cyclescope: there is nothing to time");
+
+    const QString said = box_.record({"--time", "serve", "--no-time", "sevre", "--", "./subject"}).err;
+    CHECK_CONTAINS(said, "cyclescope: --no-time 'sevre' matches none");
+    CHECK_CONTAINS(said, "1 function was timed and never called: serve");
+    const QString reported = box_.run({"cyclescope", "report", Sandbox::session}).err;
+    CHECK_CONTAINS(reported, "timed and never called");
+    QVERIFY(!reported.contains("has no scopes"));
+    QVERIFY(!box_.record({"--time", "libc:exit", "--", "./subject"}).err.contains("never called"));
+  }
+
+  void a_cost_that_is_spread_thin_names_the_pattern() {
+    QByteArray functions = "volatile int v;\n";
+    QByteArray calls;
+    for (int number = 0; number < 300; ++number) {
+      functions += "void thin" + QByteArray::number(number) + "(void) { ++v; }\n";
+      calls += "thin" + QByteArray::number(number) + "();";
+    }
+    box_.write("thin.c", functions + "int main(void) { for (int i = 0; i < 2000; ++i) {" + calls + "} }\n");
+    shell("cc thin.c -o thin");
+    const QString said = box_.record({"--time", "thin*", "--", "./thin"}).err;
+    CHECK_CONTAINS(said, "by narrowing 'thin*'");
+    QVERIFY2(!said.contains("Too hot"), qPrintable(said));
+  }
+
+  void a_module_that_cannot_be_patched_has_its_cause() {
+    const Result hidden =
+        box_.run(Sandbox::record_command({"--time", "liblate:late", "--", "./named", "d"}), Rights::no_root);
+    QCOMPARE(hidden.status, 125);
+    CHECK_CONTAINS(hidden.err, "such as liblate.so, because the recorder may not look into its process");
+    CHECK_CONTAINS(hidden.err, "'liblate:late' was not timed, because liblate.so could not be searched");
+    CHECK_CONTAINS(box_.record({"--time", "main", "--time", "liblate:late", "--", "./named", "f"}).err,
+                   "no descriptor to spare");
   }
 };
 

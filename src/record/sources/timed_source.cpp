@@ -70,9 +70,13 @@ void TimedSource::flush(Nanos /*now_ns*/) {
 void TimedSource::finish(const std::optional<Exit>& /*exit*/) {
   stop();
   flush(context_.now_ns());
-  if (const std::vector<std::string> unmatched = server_->outcome().unmatched; !unmatched.empty())
+  const timed::Outcome outcome = server_->outcome();
+  if (!outcome.unmatched.empty())
     context_.builder.set_info(store::info_key::unmatched_patterns,
-                              to_valid_utf8(fmt::to_string(fmt::join(unmatched, " "))));
+                              to_valid_utf8(fmt::to_string(fmt::join(outcome.unmatched, " "))));
+  for (std::size_t number = outcome.notices.size(); const std::string& idle : outcome.idle)
+    context_.builder.set_info(fmt::format("{}{}", store::info_key::left_alone_prefix, ++number),
+                              to_valid_utf8(idle));
 }
 
 }  // namespace cs::record
