@@ -8,6 +8,7 @@
 #include "query/counter_figures.hpp"
 #include "query/digest.hpp"
 #include "query/turns.hpp"
+#include "query/waits.hpp"
 
 #include <fmt/ranges.h>
 
@@ -117,6 +118,16 @@ class Checker {
       // A thread that has never waited is not stuck in a turn: it has none.
       if (stats.count() > 0) all.open_ns = std::max(all.open_ns, stats.open_ns);
     }
+    // A deadlock may have begun before the recording, or in a thread's first turn.
+    for (const Deadlock& deadlock :
+         statistic == Statistic::max ? deadlocks(session_) : std::vector<Deadlock>()) {
+      for (const Wait& wait : deadlock.cycle) {
+        const Thread& thread = session_.thread(wait.thread);
+        if (!turn_pattern_matches(pattern, turn_text(thread.name, thread.tid))) continue;
+        matched = true;
+        all.open_ns = std::max(all.open_ns, wait.during.within(range_).length());
+      }
+    }
     if (!matched) refuse_pattern(pattern);
     finding.never_ended = statistic == Statistic::max && all.open_ns > all.max_ns().value_or(0);
     finding.value = finding.never_ended ? static_cast<double>(all.open_ns) : value_of(statistic, all);
@@ -128,7 +139,9 @@ class Checker {
     if (!has_scope(scope) && is_recorded(scope)) throw Error("'{}' has no calls in the range", scope);
     if (!has_scope(scope))
       throw Error("it names no recorded scope: there is no '{}'.{}", scope,
-                  suggest_if_near(scope, scope_names_));
+                  scope_names_.empty() && leading_turns(session_)
+                      ? fmt::format(" A thread's turns are named like 'turn: {}'.", scope)
+                      : suggest_if_near(scope, scope_names_));
     const std::optional<Statistic> statistic = formula::statistic_named(figure);
     if (!statistic) return of_column(scope, figure);
     if (const auto hang = hung_.find(scope); statistic == Statistic::max && hang != hung_.end()) {

@@ -6,6 +6,8 @@ namespace cs::query {
 namespace {
 
 constexpr const char* too_few_stacks = "too few stacks were taken";
+constexpr const char* no_wait_was_seen =
+    "its waits were too short to be looked at, or the recorder came too late";
 constexpr const char* no_one_place = "no one place holds most of the excess";
 
 // Calls `visit(TimeRange)` for each of the stretches that touches `extent`.
@@ -78,7 +80,9 @@ std::map<Culprits::Place, Activity> Culprits::waits_by_place(ThreadId thread, co
   std::map<Place, Activity> places;
   for (Wait& wait : reader_.waits({stretches.front().from, stretches.back().to}, thread)) {
     const Nanos time_ns = time_within_all(wait, stretches);
-    if (time_ns == 0) continue;
+    // The estimated end of a wait that lies outside may reach in.
+    if (time_ns == 0 || (wait.estimated && time_ns < 2 * millisecond && time_ns < wait.during.length()))
+      continue;
     const Frame* own = wait.stack->own_frame();
     Activity& activity = places[{wait.awaited.word(), own, own != nullptr ? nullptr : wait.stack.get()}];
     add_time(activity.time_ns, time_ns);
@@ -109,8 +113,7 @@ Culprit Culprits::of_blocked(const PartOfCall& part, std::span<const FoundCall> 
   const Stretches during{{part.call.start_ns, part.call.end_ns()}};
   std::map<Place, Activity> places = waits_by_place(part.call.thread, during);
   if (places.empty() || part.excess_ns() <= 0)
-    return {.why_no_function =
-                no_waits_.empty() ? "none of its waits was long enough to be looked at" : no_waits_};
+    return {.why_no_function = no_waits_.empty() ? no_wait_was_seen : no_waits_};
 
   const TypicalWaits none;
   const TypicalWaits& usual = part.typical_ns > 0 ? typical_waits(part.call.name, typical) : none;
@@ -222,6 +225,23 @@ Culprit Culprits::of_running(const PartOfCall& part, Nanos median_ns) {
   return culprit;
 }
 
+// A holder may write and then sync, say, so that no one wait or state has most of its time, but one function
+// has.
+void Culprits::find_common_place(HolderActivity& holder, const Stretches& held) {
+  SampledTime all = samples_within(holder.thread, held, holder.held_ns);
+  for (const Wait& wait : reader_.waits({held.front().from, held.back().to}, holder.thread)) {
+    Nanos time_ns = 0;
+    for_each_touching(held, wait.during,
+                      [&](TimeRange each) { add_time(time_ns, each.within(wait.during).length()); });
+    if (time_ns > 0) all.add(wait.stack, time_ns);
+  }
+  ExcessPlace place = find_excess(all, {}, holder.held_ns);
+  if (!place.stack || place.stack->own_frame() == nullptr) return;
+  holder.activity = {.stack = std::move(place.stack), .time_ns = place.time_ns};
+  holder.state = HolderActivity::State::unknown;
+  holder.why_no_stack.clear();
+}
+
 void Culprits::look_at(HolderActivity& holder, const Stretches& held) {
   using State = HolderActivity::State;
   StateTimes times;
@@ -242,8 +262,7 @@ void Culprits::look_at(HolderActivity& holder, const Stretches& held) {
       holder.state = State::blocked;
       return;
     }
-    holder.why_no_stack = places.empty() ? "none of its waits was long enough to be looked at"
-                                         : "no one place holds most of its time";
+    holder.why_no_stack = places.empty() ? no_wait_was_seen : "no one place holds most of its time";
     if (holder.state == State::blocked) return;
   }
   std::string why_none;
@@ -279,6 +298,9 @@ void Culprits::follow_holders(const Call& call, Culprit& culprit) {
                           std::ranges::count(culprit.holders, holder.thread, &HolderActivity::thread) > 0;
     stretches = std::move(most->second.second);
     if (!holder.closes_cycle) look_at(holder, stretches);
+    if (!holder.closes_cycle && holder.activity.function() == nullptr && !holder.activity.awaited &&
+        holder.state != HolderActivity::State::preempted)
+      find_common_place(holder, stretches);
     culprit.holders.push_back(std::move(holder));
   }
 }

@@ -81,6 +81,7 @@ class Culprits {
   Activity running_activity(const SampledTime& sampled, const TypicalRun& typical, Nanos excess_ns,
                             std::string& why_none) const;
   void follow_holders(const Call& call, Culprit& culprit);
+  void find_common_place(HolderActivity& holder, const Stretches& held);
   void look_at(HolderActivity& holder, const Stretches& held);
 
   Session& session_;

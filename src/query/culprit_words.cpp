@@ -49,7 +49,7 @@ std::string holder_words(const HolderActivity& holder) {
                                                         : "has no stack",
                        holder.why_no_stack);
   }
-  if (!activity.awaited) return "was on a CPU" + place;
+  if (!activity.awaited) return (holder.state == State::on_cpu ? "was on a CPU" : "was") + place;
   if (is_a_sleep(activity)) return "slept" + place;
   if (is_for_a_thread(activity)) return "waited" + place;
   const WaitKind kind = activity.awaited->kind;

@@ -3,6 +3,7 @@
 #include "base/units.hpp"
 #include "query/call_search.hpp"
 #include "query/digest.hpp"
+#include "query/turns.hpp"
 #include "store/schema.hpp"
 #include "store/streams/stacks.hpp"
 
@@ -33,7 +34,10 @@ class StackWalk {
                        format_duration(static_cast<double>(range.to - *stopped_at_ns_))));
     if (any && !question_.call && is_thinned(session_, range))
       tell("--max-size has dropped stacks and waits from this range, and what it dropped is left out");
-    if (estimated_) tell("the times of waits are estimates, from looks about a millisecond apart");
+    if (estimated_)
+      tell(
+          "the times of waits are estimates, from looks a millisecond or more apart; with many active "
+          "threads, some waits are missed");
     explain_what_is_missing();
     return std::move(result_);
   }
@@ -132,9 +136,8 @@ class StackWalk {
 
   void walk_calls() {
     std::optional<NameId> name = question_.inside;
-    for (const NameKind kind : {NameKind::scope, NameKind::turn}) {
-      if (!name) name = leading_scope(session_, kind);
-    }
+    if (!name) name = leading_scope(session_, NameKind::scope);
+    if (!name) name = leading_turns(session_);
     if (!name) return tell("the session has no scopes and no turns, and so no tail");
     series_ = Series::of(store::measure_of(session_.name(*name).kind), *name);
     result_.whole_ns = 0;

@@ -6,6 +6,7 @@
 #include "query/call_tree.hpp"
 #include "query/table_writers.hpp"
 #include "query/tag_question.hpp"
+#include "query/turns.hpp"
 
 namespace cs::query {
 namespace {
@@ -76,6 +77,9 @@ std::string hint_for(const Session& session, const std::string& text, std::span<
   }
   for (const Counter& counter : session.counters()) {
     if (counter.is_listed() && counter.name == text) return " That is the name of a counter.";
+  }
+  for (const std::string& other : others) {
+    if (turn_pattern_matches("turn: " + text, other)) return fmt::format(" Did you mean '{}'?", other);
   }
   return suggest_if_near(text, others);
 }
@@ -152,6 +156,18 @@ std::optional<Name> TableJob::named(std::initializer_list<NameKind> wanted) cons
       if (name.text == text) return name;
       others.push_back(name.text);
     }
+  }
+  // A pattern stands for the one pool, or else the one thread, that it matches.
+  for (const NameKind kind : {NameKind::pool, NameKind::turn}) {
+    std::vector<Name> matches;
+    std::ranges::copy_if(session.names(), std::back_inserter(matches), [&](const Name& name) {
+      return name.kind == kind && turn_pattern_matches(text, name.text) &&
+             std::ranges::count(others, name.text) > 0;
+    });
+    if (matches.size() == 1) return matches.front();
+    if (matches.size() > 1)
+      throw Error("'{}' matches more than one {}, such as '{}' and '{}'; give one of them", text,
+                  kind == NameKind::pool ? "pool" : "thread", matches[0].text, matches[1].text);
   }
   throw Error("the session has no {} named '{}'.{}", fmt::join(words, " or "), text,
               hint_for(session, text, others));

@@ -1,6 +1,7 @@
 // The tables about the distribution of one name's durations, and its slow end.
 
 #include "query/tail_tables.hpp"
+#include "base/units.hpp"
 
 #include "query/caveats.hpp"
 #include "query/culprit_words.hpp"
@@ -78,6 +79,11 @@ void tell_what_stacks_lack(TableJob& job, std::span<const Explanation> calls) {
     for (const HolderActivity& holder : explained.culprit.holders) add(holder.activity);
   }
   std::ranges::move(symbol_hints(job.session, stacks), std::back_inserter(job.notices));
+  const Cell unseen = job.session.info(store::info_key::unseen_waits);
+  if (const auto* count = std::get_if<std::int64_t>(&unseen); count != nullptr && *count > 0)
+    job.notices.push_back(fmt::format(
+        "the recorder was too late to look at {} of 5 ms or more, which have no stack and end a turn",
+        format_count_of(*count, "wait")));
   for (std::string reason : {why_no_samples(job.session), why_no_waits(job.session)}) {
     if (!reason.empty() && !calls.empty()) job.notices.push_back(std::move(reason));
   }

@@ -7,6 +7,7 @@
 #include <semaphore.h>
 #include <sys/epoll.h>
 
+#include <array>
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
@@ -109,6 +110,23 @@ void fall_silent(long /*number*/) {
   epoll_wait(poller, &event, 1, -1);
 }
 
+void hang(long /*number*/) {
+  serve([](bool /*is_slow*/) {});
+  g_left.lock();
+  say("hanging");
+  g_left.lock();
+}
+
+// Every turn asks a backend, and polls for its answer.
+void ask_a_backend(long /*number*/) {
+  std::array<int, 2> answers{};
+  if (pipe(answers.data()) != 0) std::abort();
+  serve([&](bool is_slow) {
+    pollfd answer{answers[0], POLLIN, 0};
+    poll(&answer, 1, is_slow ? 80 : 3);
+  });
+}
+
 void notify_and_keep_the_lock(long /*number*/) {
   std::condition_variable changed;
   bool is_ready = false;
@@ -146,6 +164,8 @@ int main(int argc, char** argv) {
               {"interruptions", count_interruptions},
               {"silent", fall_silent},
               {"notify", notify_and_keep_the_lock},
+              {"hang", hang},
+              {"backend", ask_a_backend},
               {"told", serve_when_told}},
              argc, argv);
 }

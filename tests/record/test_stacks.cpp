@@ -3,6 +3,8 @@
 
 #include <QStandardPaths>
 
+#include <csignal>
+
 using namespace cs::test;
 
 #define NEEDS_PERF(rights)                                \
@@ -164,6 +166,8 @@ class TestStacks : public QObject {
     CHECK_CONTAINS(box.run({"cyclescope", "report", Sandbox::session}).err, "deadlock since");
     QCOMPARE(finish(*recorder).status, 0);
     CHECK_CONTAINS(box.run({"cyclescope", "report", Sandbox::session}).err, "deadlock since");
+    QCOMPARE(box.run({"cyclescope", "check", Sandbox::session, "--budget", "turn: lefty.max<50ms"}).status,
+             1);
   }
 
   void the_last_turn_does_not_wait_for_another() {
@@ -181,6 +185,28 @@ class TestStacks : public QObject {
         20'000));
     QCOMPARE(finish(*recorder).status, 0);
     QCOMPARE(box.report("worst").texts("function").count("watched::nap"), 1);
+  }
+
+  void a_turn_that_hangs_until_the_program_is_stopped_is_unfinished() {
+    SKIP_UNDER_SANITIZERS("they object to a mutex that is locked twice");
+    NEEDS_PERF(Rights::no_root);
+    const Sandbox box;
+    const auto recorder =
+        box.start(Sandbox::record_command({"--", "known_watched", "hang"}), Rights::no_root);
+    await_line(*recorder, "hanging");
+    QVERIFY(QTest::qWaitFor([&] { return box.report("waits").texts("object").contains("g_left"); }, 20'000));
+    send_signal(*recorder, SIGTERM);
+    finish(*recorder);
+    QCOMPARE(box.report("turns").at(0)["unfinished"], 1);
+  }
+
+  void a_poll_for_an_answer_belongs_to_the_turn() {
+    NEEDS_PERF(Rights::no_root);
+    const Sandbox box;
+    box.record({"--", "known_watched", "backend"}, Rights::no_root);
+    const Rows worst = box.report("worst", {"--name", "turn: known_w*", "--limit", "4"});
+    QVERIFY2(worst.texts("wait").contains("poll"), qPrintable(worst.texts("explanation").join('\n')));
+    CHECK_BETWEEN(worst.at(0)["duration_ns"].toInteger(), 80e6, 60e9);
   }
 
   void a_mutex_that_is_taken_again_after_a_condition_has_its_holder() {

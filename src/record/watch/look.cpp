@@ -128,6 +128,17 @@ class Looker {
         idle);
   }
 
+  // To poll one socket or pipe is to read it with a timeout, and so may be a wait for an answer.
+  void describe_poll() {
+    set(WaitKind::poll, Idle::if_usual);
+    const auto only = argument(1) == 1 ? memory_.value_at<pollfd>(argument(0)) : std::nullopt;
+    if (!only) return;
+    kernel::OpenFile file = process_.descriptors.describe(tid_, only->fd);
+    awaited().object = std::move(file.name);
+    if (file.kind == kernel::OpenFile::Kind::socket) look_.site.kind = WaitKind::socket;
+    if (file.kind == kernel::OpenFile::Kind::pipe) look_.site.kind = WaitKind::pipe;
+  }
+
   void describe_other(Purpose purpose) {
     switch (purpose) {
       case Purpose::sleep: return set(WaitKind::sleep, Idle::if_usual);
@@ -136,10 +147,7 @@ class Looker {
       case Purpose::await_child: return set(WaitKind::child, Idle::if_usual);
       case Purpose::sync_memory: return set(WaitKind::file_sync, Idle::never);
       case Purpose::select: return set(argument(0) == 0 ? WaitKind::sleep : WaitKind::poll, Idle::if_usual);
-      case Purpose::poll:
-        if (const auto only = argument(1) == 1 ? memory_.value_at<pollfd>(argument(0)) : std::nullopt)
-          awaited().object = process_.descriptors.describe(tid_, only->fd).name;
-        return set(WaitKind::poll, Idle::if_usual);
+      case Purpose::poll: return describe_poll();
       case Purpose::use_path:
       case Purpose::use_path_at:
         awaited().object = text_at(argument(purpose == Purpose::use_path ? 0 : 1));

@@ -46,6 +46,10 @@ void WatchedThread::end_wait(Nanos time_ns) {
     output_.unseen_waits += !wait && !has_had_its_look && during.length() >= 5 * millisecond ? 1 : 0;
     return joiner_.add_unseen(during);
   }
+  // A program that shuts down waits for its threads and children.
+  if (during.length() >= youngest_open_ns && !waits_idly() && wait->site.kind != WaitKind::join &&
+      wait->site.kind != WaitKind::child)
+    hung_until_ns_ = time_ns;
   if (wait->is_in_deadlock) return output_.broken_deadlocks.push_back(wait_until(time_ns));
 
   SeenWait seen{wait_until(time_ns), wait->site};
@@ -90,6 +94,12 @@ void WatchedThread::end_last_turn() {
   if (state_ != State::blocked || (wait && !waits_idly())) return;
   joiner_.flush();
   cutter_.end_turn_at(since_ns_);
+}
+
+std::optional<OpenCalls> WatchedThread::turn_that_hung(Nanos now_ns) const {
+  const bool has_hung =
+      hung_until_ns_ && now_ns - *hung_until_ns_ < youngest_open_ns && working_since_ns() < *hung_until_ns_;
+  return has_hung ? open_turn() : std::nullopt;
 }
 
 std::optional<OpenCalls> WatchedThread::open_turn() const {

@@ -8,6 +8,9 @@
 
 namespace cs::record {
 
+// Younger waits and turns come and go between two batches.
+inline constexpr Nanos youngest_open_ns = 100 * millisecond;
+
 // Where all threads put their waits and turns.
 struct WatchOutput {
   store::SessionBuilder& builder;
@@ -77,6 +80,8 @@ class WatchedThread final : private TurnCutter::Output {
   [[nodiscard]] Nanos working_since_ns() const { return cutter_.working_since().value_or(known_since_ns_); }
   [[nodiscard]] std::optional<Nanos> typical_turn_ns() const { return typical_turn_.ns(); }
   [[nodiscard]] std::optional<OpenCalls> open_turn() const;
+  // For a thread that exits: its turn, if it has only just come out of a long wait in that.
+  [[nodiscard]] std::optional<OpenCalls> turn_that_hung(Nanos now_ns) const;
 
   kernel::ThreadFiles files;
   std::optional<OpenWait> wait;
@@ -97,6 +102,7 @@ class WatchedThread final : private TurnCutter::Output {
   Nanos since_ns_;
   Nanos known_since_ns_;
   Nanos mean_wait_ns_ = 0;
+  std::optional<Nanos> hung_until_ns_;
   Typical typical_turn_;
   std::optional<TurnNames::Names> names_;
   TurnCutter cutter_{*this};

@@ -8,13 +8,12 @@ namespace {
 
 using State = WatchedThread::State;
 
-// Looks may take this share of a CPU, and save up for a burst.
+// Looks may take this share of a CPU, and save up for a burst. Where threads have to be polled, that counts
+// too.
 constexpr Nanos ration_divisor = 100;
+constexpr Nanos polled_ration_divisor = 50;
 constexpr Nanos full_ration_ns = 20 * millisecond;
 constexpr Nanos most_in_a_glance_ns = 400 * microsecond;
-
-// Younger waits and turns come and go between two batches.
-constexpr Nanos youngest_open_ns = 100 * millisecond;
 
 }  // namespace
 
@@ -48,6 +47,7 @@ void Watcher::remove(pid_t tid, Nanos now_ns) {
   if (thread == nullptr) return;
   put_off_.erase({thread->overdue_from_ns(), tid});
   confirm_holds(*thread, now_ns);
+  if (const auto turn = thread->turn_that_hung(now_ns)) hung_turns_.emplace_back(now_ns, *turn);
   thread->interrupt(now_ns);
   if (thread->is_listed) std::erase(listed_, thread);
   const pid_t pid = thread->pid();
@@ -90,7 +90,8 @@ void Watcher::interrupt_all(Nanos time_ns) {
 }
 
 void Watcher::earn_time(Nanos now_ns) {
-  ration_ns_ = std::min(ration_ns_ + (now_ns - std::exchange(earned_until_ns_, now_ns)) / ration_divisor,
+  ration_ns_ = std::min(ration_ns_ + (now_ns - std::exchange(earned_until_ns_, now_ns)) /
+                                         (output_.is_estimated ? polled_ration_divisor : ration_divisor),
                         full_ration_ns);
   spent_in_glance_ns_ = 0;
 }
@@ -301,6 +302,7 @@ void Watcher::flush(Nanos now_ns) {
     if (const auto turn = thread.open_turn(); turn && now_ns - turn->start_ns >= youngest_open_ns)
       context_.builder.add_running(*turn);
   }
+  std::erase_if(hung_turns_, [now_ns](const auto& hung) { return now_ns - hung.first >= second / 2; });
   std::erase_if(output_.broken_deadlocks, [&](const UnnamedWait& broken) {
     const bool has_ended = now_ns - broken.wait.during.to >= second / 2;
     if (has_ended) namer().add(broken);
@@ -311,6 +313,7 @@ void Watcher::flush(Nanos now_ns) {
 }
 
 void Watcher::finish(Nanos now_ns) {
+  for (const auto& [exited_ns, turn] : hung_turns_) context_.builder.add_unfinished(turn);
   for (auto& [tid, thread] : threads_) {
     if (const auto turn = thread.open_turn(); turn && now_ns - turn->start_ns >= youngest_open_ns)
       context_.builder.add_unfinished(*turn);

@@ -71,6 +71,8 @@ class Watcher {
   // Blocked threads that there was no time to look at, by when they are overdue. There may be hundreds.
   std::set<std::pair<Nanos, pid_t>> put_off_;
   std::map<pid_t, pid_t> holder_of_;  // by each thread that waits for a lock or a join; 0 if it is unknown
+  // By when their threads exited, a moment ago. If the program is being killed, these turns never ended.
+  std::vector<std::pair<Nanos, OpenCalls>> hung_turns_;
   Nanos ration_ns_;
   Nanos spent_in_glance_ns_ = 0;
   Nanos earned_until_ns_ = 0;

@@ -61,8 +61,9 @@ struct StackRecords;
 template <>
 struct StackRecords<StackSample> {
   static const StackTable& table() {
-    static const StackTable table("stack-samples", "stack_samples",
-                                  "stack samples that --max-size dropped; the worst calls keep theirs");
+    static const StackTable table(
+        "stack-samples", "stack_samples",
+        "stack samples that --max-size dropped; the worst calls keep theirs as far as they fit");
     return table;
   }
   static constexpr auto decode = decode_stack_samples;
@@ -104,8 +105,8 @@ void copy_wait(Cut& cut, Wait wait, Nanos from_ns) {
 template <>
 struct StackRecords<Wait> {
   static const StackTable& table() {
-    static const StackTable table("waits", "waits",
-                                  "waits that --max-size dropped; the worst calls keep theirs");
+    static const StackTable table(
+        "waits", "waits", "waits that --max-size dropped; the worst calls keep theirs as far as they fit");
     return table;
   }
   static constexpr auto decode = decode_waits;
