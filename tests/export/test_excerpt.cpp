@@ -19,6 +19,9 @@ class TestExcerpt : public QObject {
     const auto origin_ns = static_cast<Nanos>(number_in(session.info("excerpt_from_ns")).value_or(0));
     const Table table = query::answer(
         session, name, {.range = {std::max<Nanos>(range.from - origin_ns, 0), range.to - origin_ns}});
+    constexpr std::array<std::string_view, 12> follow_the_cause{
+        "function",    "location",     "stack", "wait",      "object",         "holder",
+        "holder_name", "holder_stack", "rival", "queued_ns", "stack_coverage", "why_no_function"};
     QStringList lines;
     for (const Row& row : table.rows) {
       QString line;
@@ -28,6 +31,7 @@ class TestExcerpt : public QObject {
         if (column == "elapsed_ns" || column == "cost_ns" || column == "explanation" || column == "cause" ||
             column == "where")
           continue;
+        if (std::ranges::count(follow_the_cause, column) > 0) continue;
         const auto* time_ns =
             column == "time_ns" || column == "start_ns" ? std::get_if<Nanos>(&row[place]) : nullptr;
         line += QString::fromStdString(

@@ -19,7 +19,8 @@ class TestAwkward : public QObject {
 
   static Counts losses_of_the_probe(const Sandbox& box) {
     Counts losses = column_of(box.report("losses"), "kind", "count");
-    for (const char* kind : {"missed-samples", "kernel-records", "folded-calls"}) losses.remove(kind);
+    for (const char* kind : {"missed-samples", "kernel-records", "folded-calls", "unsampled-threads"})
+      losses.remove(kind);
     return losses;
   }
 

@@ -112,7 +112,7 @@ class TestCauses : public QObject {
 
   void a_plain_scope_says_where_and_what_to_do_with_perf_events_refused_data() { add_planted_stalls(); }
   void a_plain_scope_says_where_and_what_to_do_with_perf_events_refused() {
-    check_unknown(record_planted({}, Rights::no_perf), "context switches were not recorded: ");
+    check_unknown(record_planted({"--no-stacks"}, Rights::no_perf), "context switches were not recorded: ");
     const QString told = box_.run({"cyclescope", "report", Sandbox::session, "--table", "worst"}).err;
     CHECK_CONTAINS(told, "'cyclescope doctor' gives the fix");
     CHECK_CONTAINS(told, "CYCLESCOPE_COUNTED");
@@ -152,7 +152,7 @@ class TestCauses : public QObject {
     const QJsonObject worst = box_.report("worst", {"--name", row["name"].toString()}).value(0);
     QCOMPARE(worst["cause"], "blocked");
     QCOMPARE(worst["blocked_ns"], row["max_ns"]);
-    QVERIFY(box_.report("worst").contains(worst));
+    QVERIFY(box_.report("worst").isEmpty());  // an idle wait is no worst case
     qint64 count = 0;
     for (const QJsonObject& bin : box_.report("histogram", {"--name", row["name"].toString()}))
       count += bin["count"].toInteger();

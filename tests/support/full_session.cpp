@@ -155,7 +155,7 @@ void make_full_session(const std::filesystem::path& path) { write_session(path, 
 void thin_full_session(const std::filesystem::path& path) {
   const std::unique_ptr<store::Database> database = store::open_to_change(path);
   store::Transaction transaction(*database, store::Transaction::Kind::write);
-  store::drop_detail_before(*database, 4 * second, 500);
+  store::drop_detail_before(*database, 4 * second, 1200);
   store::coarsen(*database, 4 * second, second / 4);
   transaction.commit();
 }

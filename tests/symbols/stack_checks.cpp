@@ -105,7 +105,8 @@ void check_sampled(symbols::Symbolizer& symbolizer, const std::string& program, 
       example = ": " + stack->text().substr(0, 200);
     // Where there are no rules, in the PLT and arm64's vDSO, libdw guesses.
     const Frame& top = *stack->frames.back();
-    const bool may_lack_rules = top.module.empty() ? is_arm64 : !top.named && top.runtime;
+    const bool may_lack_rules =
+        top.module.empty() ? is_arm64 : (!top.named && top.runtime) || top.function.ends_with("$plt");
     if (libdw_can && !may_lack_rules && !agrees_with_libdw(subject, sample, raw)) ++unlike_libdw;
     if (raw.end != shape.sampled_end) ++ended_early;
     if (raw.end == shape.sampled_end && top.module.empty()) ++in_vdso;
