@@ -65,7 +65,7 @@ class TestLinking : public QObject {
                                  box_.file("origin").toUtf8() +
                                  " GIT_TAG main)\nFetchContent_MakeAvailable(cyclescope)");
     CHECK_SUCCEEDS(
-        "git init -q -b main origin; for part in CMakeLists.txt packaging resources src tests ui; do\n"
+        "git init -q -b main origin; for part in CMakeLists.txt cmake packaging resources src tests ui; do\n"
         "cp -r '" SOURCE_DIR
         "'/$part origin; done; git -C origin add .\n"
         "git -C origin -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm "
