@@ -22,6 +22,10 @@ install(FILES completion.bash DESTINATION ${data}/bash-completion/completions RE
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC COMPONENT tools)
 set(components tools probe)
 
+if(TARGET cyclescope_python)
+  list(APPEND components python)
+endif()
+
 if(CYCLESCOPE_GUI)
   install_manuals(cyclescope-gui dashboard)
   install(FILES completion.bash DESTINATION ${data}/bash-completion/completions RENAME cyclescope-gui COMPONENT dashboard)
@@ -53,6 +57,7 @@ set(about "cyclescope keeps every call of the scopes that a program marks, next 
 performance counters, in one SQLite file. It needs no root.\n\n")
 set(CPACK_DEBIAN_TOOLS_PACKAGE_NAME cyclescope)
 set(CPACK_DEBIAN_TOOLS_PACKAGE_SUGGESTS "cyclescope-gui, libcyclescope-dev, libc6-dbg, libdebuginfod1")
+set(CPACK_DEBIAN_TOOLS_PACKAGE_RECOMMENDS python3-cyclescope)
 set(CPACK_DEBIAN_TOOLS_DESCRIPTION "${about}This package has the command line, the demo and the manual.")
 
 set(CPACK_DEBIAN_DASHBOARD_PACKAGE_NAME cyclescope-gui)
@@ -67,6 +72,14 @@ set(CPACK_DEBIAN_PROBE_PACKAGE_SHLIBDEPS OFF)
 set(CPACK_DEBIAN_PROBE_PACKAGE_DEPENDS "libc6-dev | libc-dev")
 set(CPACK_DEBIAN_PROBE_PACKAGE_SUGGESTS cyclescope)
 set(CPACK_DEBIAN_PROBE_DESCRIPTION "${about}This package has the probe's headers and static library, for C and C++.")
+
+set(CPACK_DEBIAN_PYTHON_PACKAGE_NAME python3-cyclescope)
+set(CPACK_DEBIAN_PYTHON_PACKAGE_SECTION python)
+set(CPACK_DEBIAN_PYTHON_PACKAGE_DEPENDS "python3 (>= 3.10)")
+set(CPACK_DEBIAN_PYTHON_PACKAGE_RECOMMENDS cyclescope)
+set(CPACK_DEBIAN_PYTHON_PACKAGE_CONTROL_EXTRA
+    ${CMAKE_CURRENT_SOURCE_DIR}/python/postinst ${CMAKE_CURRENT_SOURCE_DIR}/python/prerm)
+set(CPACK_DEBIAN_PYTHON_DESCRIPTION "${about}This package has the Python package, which marks scopes and reads sessions.")
 
 # Debian wants a copyright file and a changelog in each package.
 file(READ ${PROJECT_SOURCE_DIR}/src/probe/LICENSE probe_licence)

@@ -58,6 +58,8 @@ cyclescope_library(import USES cs_store cs_formula PRIVATELY SQLite::SQLite3 ZLI
   $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 target_include_directories(cs_import SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
 
+include(probe/add_ons.cmake)
+
 find_library(PFM_LIBRARY pfm)
 find_path(PFM_INCLUDE_DIR perfmon/pfmlib.h)
 if(PFM_LIBRARY AND PFM_INCLUDE_DIR)

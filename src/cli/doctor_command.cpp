@@ -1,5 +1,5 @@
 #include "cli/command.hpp"
-#include "counters/diagnosis.hpp"
+#include "record/diagnosis.hpp"
 
 namespace cs::cli {
 
@@ -8,7 +8,7 @@ Command define_doctor(CLI::App& app) {
       app.add_subcommand("doctor", "Say what works on this machine, and what would fix the rest")
           ->footer("It changes nothing.\n\nExamples:\n  cyclescope doctor");
   return {parser, [] {
-            exporting::write_checked(std::cout, counters::describe(counters::diagnose()));
+            exporting::write_checked(std::cout, counters::describe(record::diagnose()));
             exporting::flush_checked(std::cout);
             return 0;
           }};

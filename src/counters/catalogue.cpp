@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "counters/counter_set.hpp"
+#include "counters/gpu_meters.hpp"
 #include "counters/libpfm.hpp"
 #include "kernel/proc_file.hpp"
 #include "probe/core/event_names.hpp"
@@ -51,6 +52,8 @@ std::vector<Entry> all_entries() {
         entries.push_back({std::string(counter.name), std::string(counter.description), "proc"});
     }
   }
+  for (const ProcCounter& counter : gpu_counters())
+    entries.push_back({std::string(counter.name), std::string(counter.description), "gpu"});
   add_generic(PERF_TYPE_HARDWARE, "hardware");
   constexpr std::array<std::string_view, perf::caches.size()> cache_words{
       "level 1 data cache", "level 1 instruction cache", "last-level cache", "data TLB",
@@ -92,9 +95,10 @@ Row try_entry(const Entry& entry, const kernel::Target& self, const kernel::Targ
     counter.problem = error.what();
   }
   const bool works = counter.problem.empty();
-  const char* device = counter.origin == CounterOrigin::hardware  ? "cpu"
-                       : counter.origin == CounterOrigin::machine ? "machine"
-                                                                  : "process";
+  const char* device = entry.block == "gpu"                        ? "gpu"
+                       : counter.origin == CounterOrigin::hardware ? "cpu"
+                       : counter.origin == CounterOrigin::machine  ? "machine"
+                                                                   : "process";
   return {entry.name,
           entry.description,
           cell_unless_empty(counter.unit),

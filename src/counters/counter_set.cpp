@@ -63,6 +63,7 @@ void CounterSet::open(const Request& request, Member& member, const PerfMeter* l
     }
   } else {
     opened = request.from_proc->open(target_);
+    opened.note += opened.meter->get_ready(is_being_read_ ? 0 : 2 * second);
   }
   member.meter = std::move(opened.meter);
   member.counter.note =

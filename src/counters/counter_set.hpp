@@ -30,6 +30,9 @@ class CounterSet {
 
   [[nodiscard]] const std::vector<Member>& members() const { return members_; }
 
+  // From now on `add` waits for no meter, since that would delay the others' readings.
+  void note_being_read() { is_being_read_ = true; }
+
  private:
   void open(const Request& request, Member& member, const PerfMeter* leader) const;
   OpenCounter open_event(perf::Event& event, const PerfMeter* leader) const;
@@ -39,6 +42,7 @@ class CounterSet {
   const kernel::Target& target_;
   Options options_;
   std::vector<Member> members_;
+  bool is_being_read_ = false;
 };
 
 // Raises this process's limit on descriptors as far as it may go. Returns the original limit.

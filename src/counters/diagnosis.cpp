@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "counters/counter_set.hpp"
+#include "counters/gpu_meters.hpp"
 #include "kernel/proc_file.hpp"
 #include "kernel/stack_events.hpp"
 #include "kernel/thread_files.hpp"
@@ -204,6 +205,7 @@ std::vector<Finding> diagnose() {
           try_event("Counting in the kernel", "page-faults", Levels::both, 0, "counts take in system calls"),
           try_event("Hardware counters", "instructions", Levels::user, 0, "this CPU has a PMU"),
           try_event("The whole machine (-a)", "page-faults", Levels::both, -1, "every CPU can be counted"),
+          try_gpus(),
           try_records(self),
           try_running_stacks(),
           try_blocked_stacks(),

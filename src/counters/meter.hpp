@@ -16,7 +16,7 @@ struct Amount {
 };
 
 struct Instance {
-  enum class Kind : std::uint8_t { thread, cpu, other_threads };
+  enum class Kind : std::uint8_t { thread, cpu, other_threads, gpu };
 
   Kind kind = Kind::thread;
   int id = 0;
@@ -26,8 +26,8 @@ struct Instance {
 
 struct Reading {
   Amount whole;
-  // What each instance counted. If there are any parts, they add up to the whole. A thread that counted
-  // nothing is left out.
+  // What each instance counted. If there are any parts, those of a count add up to the whole. A thread
+  // that counted nothing is left out.
   std::vector<std::pair<Instance, Amount>> parts;
 };
 
@@ -38,6 +38,10 @@ class Meter {
   virtual ~Meter() = default;
   Meter(const Meter&) = delete;
   Meter& operator=(const Meter&) = delete;
+
+  // Waits for at most this long until the meter knows whether it works, and returns a note or nothing. Throws
+  // kernel::Unavailable.
+  virtual std::string get_ready(Nanos /*most_ns*/) { return {}; }
 
   virtual Reading read(const kernel::Target& target) = 0;
 

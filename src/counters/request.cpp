@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "counters/catalogue.hpp"
+#include "counters/gpu_meters.hpp"
 #include "counters/libpfm.hpp"
 #include "probe/core/event_names.hpp"
 
@@ -57,7 +58,7 @@ std::string scale_of(std::string_view text) {
 }
 
 Request parse_one(std::string_view text) {
-  for (const std::span<const ProcCounter> table : {process_counters(), machine_counters()}) {
+  for (const std::span<const ProcCounter> table : {process_counters(), machine_counters(), gpu_counters()}) {
     for (const ProcCounter& counter : table) {
       if (counter.name == text && !counter.description.empty())
         return {std::string(text), std::nullopt, &counter};

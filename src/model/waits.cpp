@@ -10,6 +10,7 @@ std::string Awaited::word() const {
   constexpr std::array words{"mutex",     "rwlock", "condition", "semaphore", "join",
                              "futex",     "sleep",  "poll",      "file-read", "file-write",
                              "file-sync", "socket", "pipe",      "child",     "page-in"};
+  if (kind == WaitKind::gil) return "gil";
   return kind == WaitKind::system_call ? system_call : words.at(index_of(kind));
 }
 

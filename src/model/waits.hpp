@@ -25,6 +25,7 @@ enum class WaitKind : std::uint8_t {
   child,
   page_in,
   system_call,  // any other, which goes by its own name
+  gil,          // Python's global interpreter lock
 };
 
 // What a wait was for.

@@ -9,7 +9,8 @@ namespace {
 
 // A wait that another thread ends.
 bool is_for_a_thread(const Activity& activity) {
-  return activity.awaited && activity.awaited->kind <= WaitKind::futex;
+  return activity.awaited &&
+         (activity.awaited->kind <= WaitKind::futex || activity.awaited->kind == WaitKind::gil);
 }
 
 bool is_a_sleep(const Activity& activity) {

@@ -63,6 +63,7 @@ std::string awaited_words(const Awaited& awaited) {
     case WaitKind::futex:
       return object.empty() ? "a " + awaited.word()
                             : fmt::format("the {} {}", awaited.word(), name_for_a_sentence(object));
+    case WaitKind::gil: return "the GIL";
     case WaitKind::join: return "a thread to end";
     case WaitKind::child: return "a child process";
     case WaitKind::page_in: return object.empty() ? "a page from the disk" : "a page of " + object;

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "formula/presets.hpp"
+#include "record/add_ons.hpp"
 
 #include <CLI/CLI.hpp>
 
@@ -98,6 +99,9 @@ void define_options(CLI::App& app, Options& options) {
   app.add_flag_callback(
       "--no-causes", [&] { options.causes = false; },
       "Leave out context switches and page faults, and with them turns, stacks and waits");
+  add("--annotations", "KIND,...",
+      "Record the command's ITT tasks or NVTX ranges as scopes: itt, nvtx or both",
+      [&](const std::string& text) { add_annotations(options.annotations, text); });
   app.add_flag("--debuginfod", options.uses_debuginfod,
                "Fetch missing debug information from the servers in DEBUGINFOD_URLS");
   add("--budget", "BUDGET", "A limit such as 'step.p99<2ms', to save with the session",

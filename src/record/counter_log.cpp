@@ -62,7 +62,7 @@ void CounterLog::add(const SamplerNews::Entry& entry) {
   add_sample(whole, entry.reading.whole, !entry.reading.parts.empty());
   counters::Amount others{std::nullopt, entry.reading.whole.coverage};
   for (const auto& [instance, amount] : entry.reading.parts) {
-    if (instance.kind == Instance::Kind::cpu ||
+    if (instance.kind == Instance::Kind::cpu || instance.kind == Instance::Kind::gpu ||
         (instance.kind == Instance::Kind::thread && has_room_for(instance.id))) {
       add_sample(instance_of(whole, instance), amount, false);
     } else {
@@ -85,6 +85,7 @@ CounterId CounterLog::instance_of(CounterId whole, Instance instance) {
 
 std::string CounterLog::label_of(Instance instance) const {
   if (instance.kind == Instance::Kind::cpu) return fmt::format("CPU{}", instance.id);
+  if (instance.kind == Instance::Kind::gpu) return fmt::format("GPU{}", instance.id);
   if (instance.kind == Instance::Kind::other_threads) return other_threads;
   const auto name = thread_names_.find(instance.id);
   return fmt::format("{}-{}", name == thread_names_.end() || name->second.empty() ? "thread" : name->second,

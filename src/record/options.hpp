@@ -15,6 +15,14 @@ inline constexpr Nanos shortest_interval_ns = millisecond;
 inline constexpr Nanos longest_interval_ns = 3600 * second;
 inline constexpr int highest_sample_hz = 10'000;
 
+// The marks for other profilers that are recorded as scopes.
+struct Annotations {
+  bool itt = false;
+  bool nvtx = false;
+
+  [[nodiscard]] bool any() const { return itt || nvtx; }
+};
+
 struct Options {
   std::filesystem::path output;  // empty for a new name in the library
   bool replace = false;
@@ -34,6 +42,7 @@ struct Options {
   bool causes = true;
   bool stacks = true;            // and waits; they need `causes` too
   std::optional<int> sample_hz;  // to sample every thread all the time, and not only late calls and turns
+  Annotations annotations;
   bool uses_debuginfod = false;
   bool hardware_by_thread = false;
   Nanos interval_ns = 100 * millisecond;

@@ -1,6 +1,7 @@
 #include "record/recording.hpp"
 
 #include "formula/budget.hpp"
+#include "record/add_ons.hpp"
 #include "record/collector.hpp"
 #include "record/own_thread.hpp"
 #include "record/program.hpp"
@@ -54,6 +55,7 @@ class Recording::Run {
 
     std::unique_ptr<SharedArena> arena = options.records_command() ? SharedArena::create() : nullptr;
     Options launch = options;
+    hand_over_add_ons(launch);
     if (arena) launch.environment.push_back(arena->locator_setting());
     program_ = std::make_unique<Program>(launch, arena ? arena->inherited_fd() : -1);
     if (const auto path = options.pid ? find_arena(*options.pid) : std::nullopt)

@@ -17,6 +17,7 @@ Sampler::Sampler(kernel::Target& target, counters::CounterSet& set, Nanos interv
     : target_(target), set_(set), interval_ns_(interval_ns), origin_ns_(origin_ns) {
   for (const counters::CounterSet::Member& member : set.members())
     last_read_ns_.push_back(member.meter ? std::optional<Nanos>(0) : std::nullopt);
+  set.note_being_read();
   thread_ = start_thread("cs-sampler", [this] { run(); });
 }
 
@@ -83,7 +84,9 @@ void Sampler::sample() {
         std::exchange(last_read_ns_[index_of(member.counter.id)], time_ns).value_or(time_ns);
     counters::Reading reading = member.meter->read(target_);
     // A gauge has no value once its process has ended. Nothing is lost then, so no missing sample is stored.
-    if (paused_ || (member.counter.kind == CounterKind::gauge && !reading.whole.value)) continue;
+    if (paused_ || (member.counter.kind == CounterKind::gauge &&
+                    member.counter.origin == CounterOrigin::process && !reading.whole.value))
+      continue;
     entries_.push_back({member.counter.id, time_ns, time_ns - since_ns, std::move(reading)});
   }
 

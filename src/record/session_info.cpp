@@ -3,6 +3,7 @@
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
 #include "kernel/proc_file.hpp"
+#include "record/add_ons.hpp"
 #include "record/timebase.hpp"
 #include "store/schema.hpp"
 #include "store/session.hpp"
@@ -18,6 +19,7 @@ namespace {
 
 namespace key = store::info_key;
 
+constexpr const char* annotations_key = "annotations";
 constexpr const char* stop_after_key = "stop_after_ns";
 constexpr const char* max_size_key = "max_size_bytes";
 constexpr const char* causes_key = "causes";
@@ -70,6 +72,8 @@ Options options_recorded_in(const std::filesystem::path& path) {
   options.interval_ns = integer(key::interval_ns).value_or(options.interval_ns);
   options.duration_ns = integer(stop_after_key);
   options.max_size_bytes = integer(max_size_key);
+  if (const Cell kinds = session.info(annotations_key); !is_missing(kinds))
+    add_annotations(options.annotations, plain_text(kinds));
   options.causes = is_missing(session.info(causes_key));
   options.stacks = is_missing(session.info(no_stacks_key));
   if (const auto hz = integer(key::stacks); hz > 0 && hz <= highest_sample_hz) options.sample_hz = *hz;
@@ -106,6 +110,7 @@ void describe_start(store::SessionBuilder& builder, const Options& options, pid_
   builder.set_info(key::interval_ns, options.interval_ns);
   builder.set_info(key::counters, cell_unless_empty(fmt::to_string(fmt::join(options.counters, ","))));
 
+  if (options.annotations.any()) builder.set_info(annotations_key, list_of(options.annotations));
   if (options.duration_ns) builder.set_info(stop_after_key, *options.duration_ns);
   if (options.max_size_bytes) builder.set_info(max_size_key, *options.max_size_bytes);
   if (!options.causes) builder.set_info(causes_key, "off");

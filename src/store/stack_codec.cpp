@@ -210,7 +210,7 @@ void write_wait(const Wait& wait, DictionaryWriter& dictionary, ByteWriter& out)
 void read_wait(Wait& wait, Nanos end_ns, DictionaryReader& dictionary, ByteReader& in) {
   const Nanos length_ns = read_time_up_to(in, end_ns);
   wait.during = {end_ns - length_ns, end_ns};
-  wait.awaited = {static_cast<WaitKind>(in.natural_up_to(index_of(WaitKind::system_call))), dictionary.text(),
+  wait.awaited = {static_cast<WaitKind>(in.natural_up_to(index_of(WaitKind::gil))), dictionary.text(),
                   dictionary.text()};
   wait.awake_ns = read_time_up_to(in, length_ns);
   bool held = false;

@@ -190,4 +190,10 @@ std::vector<std::string> c_library_functions(AddressSpace& space, const RawStack
   return names;
 }
 
+std::string variable_symbol(AddressSpace& space, std::uint64_t address) {
+  const std::optional<Address> variable = space.variable_at(address);
+  Code* code = variable ? space.cache().code(variable->module) : nullptr;
+  return code != nullptr ? code->symbols().variable_at(variable->value).value_or(Symbol()).name : "";
+}
+
 }  // namespace cs::symbols

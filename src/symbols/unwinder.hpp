@@ -81,4 +81,7 @@ RawStack unwind(AddressSpace& space, const Registers& registers, Memory& memory)
 // to another and so has left the stack. It is quick, since it reads no debug information.
 std::vector<std::string> c_library_functions(AddressSpace& space, const RawStack& stack, Memory& memory);
 
+// The symbol of the variable that holds this address, or nothing. It reads no debug information either.
+std::string variable_symbol(AddressSpace& space, std::uint64_t address);
+
 }  // namespace cs::symbols

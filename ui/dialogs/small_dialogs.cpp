@@ -2,8 +2,8 @@
 
 #include "base/units.hpp"
 #include "core/text.hpp"
-#include "counters/diagnosis.hpp"
 #include "query/turns.hpp"
+#include "record/diagnosis.hpp"
 #include "store/edits.hpp"
 #include "widgets/parts.hpp"
 
@@ -61,7 +61,7 @@ QPlainTextEdit* make_text(const QString& name, const QString& text) {
 void show_diagnosis(QWidget* parent) {
   QDialog dialog(parent);
   QPlainTextEdit* findings =
-      make_text("Findings", QString::fromStdString(counters::describe(counters::diagnose())));
+      make_text("Findings", QString::fromStdString(counters::describe(record::diagnose())));
   findings->setReadOnly(true);
   findings->setLineWrapMode(QPlainTextEdit::NoWrap);
   lay_out_dialog(

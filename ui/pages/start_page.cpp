@@ -68,6 +68,8 @@ StartPage::StartPage()
   for (QLineEdit* field : {form_->command, form_->folder, form_->counters})
     field->setText(settings.value("start/" + field->objectName()).toString());
   form_->interval->setValue(settings.value("start/interval", form_->interval->value()).toInt());
+  for (QCheckBox* box : {form_->itt, form_->nvtx})
+    box->setChecked(settings.value("start/" + box->objectName()).toBool());
 
   for (const QLineEdit* field : findChildren<QLineEdit*>()) {
     connect(field, &QLineEdit::returnPressed, this, &StartPage::record);
@@ -141,9 +143,10 @@ void StartPage::show_stacks() {
 
 void StartPage::show_target() {
   const Target target = target_in(*targets_);
-  for (QWidget* part : std::initializer_list<QWidget*>{form_->command_label, form_->command,
-                                                       form_->folder_label, form_->folder, form_->browse,
-                                                       form_->environment_label, form_->environment})
+  for (QWidget* part : std::initializer_list<QWidget*>{
+           form_->command_label, form_->command, form_->folder_label, form_->folder, form_->browse,
+           form_->environment_label, form_->environment, form_->annotations_label, form_->itt, form_->nvtx,
+           form_->annotations_help})
     part->setVisible(target == Target::command);
   processes_->setVisible(target == Target::process);
   show_stacks();
@@ -212,6 +215,7 @@ void StartPage::record() {
         options.command.push_back(with_home(word));
       options.environment = split_words(form_->environment->text().toStdString());
       options.directory = with_home(to_path(form_->folder->text()));
+      options.annotations = {form_->itt->isChecked(), form_->nvtx->isChecked()};
       if (options.command.empty()) throw Error("type a command to record, or run the demo");
     }
   } catch (const Error& error) {
@@ -220,6 +224,8 @@ void StartPage::record() {
   QSettings settings;
   for (const QLineEdit* field : {form_->command, form_->folder, form_->counters})
     settings.setValue("start/" + field->objectName(), field->text());
+  for (const QCheckBox* box : {form_->itt, form_->nvtx})
+    settings.setValue("start/" + box->objectName(), box->isChecked());
   settings.setValue("start/interval", form_->interval->value());
   settings.setValue("start/stacks", form_->stacks->currentIndex());
   settings.setValue("start/rate", form_->rate->value());

@@ -1,5 +1,7 @@
 #include "record/watch/locks.hpp"
 
+#include "record/watch/gil.hpp"
+
 #include <linux/futex.h>
 
 namespace cs::record {
@@ -87,7 +89,7 @@ pid_t Lock::read_holder(pid_t tid) const {
     const auto rwlock = head_at<RwlockHead>(tid, address);
     return (~rwlock.readers & RwlockHead::write_phase_and_locked) == 0 ? rwlock.writer : 0;
   }
-  return joined;
+  return kind == WaitKind::gil ? read_gil_holder(tid, address) : joined;
 }
 
 }  // namespace cs::record

@@ -15,10 +15,11 @@ struct Lock {
   static Lock awaited_by(const kernel::BlockedAt& futex_call, std::span<const std::string> functions);
 
   [[nodiscard]] bool has_a_holder() const {
-    return kind == WaitKind::mutex || kind == WaitKind::rwlock || kind == WaitKind::join;
+    return kind == WaitKind::mutex || kind == WaitKind::rwlock || kind == WaitKind::join ||
+           kind == WaitKind::gil;
   }
   // The holder's id in the process's own PID namespace. It is 0 while readers hold a rwlock, and for a moment
-  // as a mutex changes hands. `tid` is any thread of the process.
+  // as a mutex or the GIL changes hands. `tid` is any thread of the process.
   [[nodiscard]] pid_t read_holder(pid_t tid) const;
 };
 

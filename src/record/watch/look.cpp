@@ -1,5 +1,7 @@
 #include "record/watch/look.hpp"
 
+#include "record/watch/gil.hpp"
+
 #include <fmt/format.h>
 #include <poll.h>
 
@@ -97,11 +99,15 @@ class Looker {
   }
 
   void describe_futex(const symbols::RawStack& stack, Namer& namer) {
-    const Lock& lock =
+    Lock& lock =
         look_.lock.emplace(Lock::awaited_by(look_.at, symbols::c_library_functions(space_, stack, memory_)));
+    look_.wait.has_timeout = argument(3) != 0;
+    if (lock.kind == WaitKind::condition && is_of_gil(space_, lock.address)) {
+      lock.kind = WaitKind::gil;
+      return set(WaitKind::gil, Idle::never);
+    }
     set(lock.kind,
         lock.kind == WaitKind::mutex || lock.kind == WaitKind::rwlock ? Idle::never : Idle::if_usual);
-    look_.wait.has_timeout = argument(3) != 0;
     if (lock.kind == WaitKind::join) return;
     awaited().object = fmt::format("{:#x}", lock.address);
     if (const std::optional<symbols::Address> variable = space_.variable_at(lock.address))

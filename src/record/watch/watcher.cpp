@@ -199,7 +199,7 @@ void Watcher::look_at_holder(WatchedThread& waiter, Nanos now_ns) {
   OpenWait& wait = waiter.wait.value();
   const Lock& lock = wait.lock.value();
   const pid_t own_tid = lock.read_holder(waiter.tid());
-  const bool changes_hands = own_tid == 0 && lock.kind == WaitKind::mutex;
+  const bool changes_hands = own_tid == 0 && (lock.kind == WaitKind::mutex || lock.kind == WaitKind::gil);
   wait.next_holder_look_ns = now_ns + std::min((now_ns - waiter.since_ns()) / 8, youngest_open_ns / 2);
   // Once the waiter has been woken, whoever has the lock is no longer what it waited for.
   if (changes_hands || waiter.files.blocked_at() != kernel::ThreadFiles::Found(wait.at)) return;

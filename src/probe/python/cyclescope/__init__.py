@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: MIT
+"""Marks scopes for the cyclescope profiler, and reads its sessions. With no recorder, the marks do nothing.
+
+    @cyclescope.scope
+    def step(): ...
+
+    with cyclescope.scope("decode"):
+        cyclescope.tag("batch", 8)
+
+    rows = cyclescope.open("run.cyclescope").table("worst", name="decode")
+"""
+import gc
+
+from . import _probe, _spans
+from ._decorators import decorate
+from ._probe import event, is_recording, scope, tag, value
+from ._session import Error, Row, Session, open
+
+__all__ = ["Error", "Row", "Session", "event", "is_recording", "open", "scope", "tag", "value"]
+
+_probe.set_helpers(decorate, _spans.open_if_suspended, _spans.running)
+if _probe.note_collection not in gc.callbacks:
+    gc.callbacks.append(_probe.note_collection)

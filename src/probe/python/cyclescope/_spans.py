@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: MIT
+"""Scopes that stay open across an await or a yield. Other work runs meanwhile, so they are spans."""
+import contextlib
+import dis
+import sys
+from collections.abc import Callable
+from types import CodeType, FrameType
+
+from . import _probe
+
+# The open spans, by the id of the frame that they time, the innermost last. A span is running while its frame is.
+_open: dict[int, list[_probe.Span]] = {}
+
+# Whether a with block suspends, by its code's id and its offset. Each entry keeps its code, and so its id, alive.
+_verdicts: dict[tuple[int, int], tuple[CodeType, bool]] = {}
+_MOST_VERDICTS = 4096
+
+
+def open_span(name: str, file: str, line: int, frame: FrameType) -> Callable[[], None]:
+    """Begins a span, and returns what ends it."""
+    key = id(frame)
+    spans = _open.setdefault(key, [])
+
+    def end() -> None:
+        span.end()
+        spans.remove(span)
+        if not spans:
+            _open.pop(key, None)
+
+    span = _probe.begin_span(name, file, line)
+    spans.append(span)
+    return end
+
+
+def open_if_suspended(name: str, frame: FrameType) -> Callable[[], None] | None:
+    """For a with statement in a generator or a coroutine. One that never suspends is an ordinary scope."""
+    code = frame.f_code
+    if not _suspends(code, frame.f_lasti):
+        return None
+    # A generator under @contextmanager times the with block of whoever uses it.
+    user = frame
+    while (caller := user.f_back) and caller.f_globals is vars(contextlib):
+        while caller.f_globals is vars(contextlib) and caller.f_back:
+            caller = caller.f_back
+        user = caller
+    return open_span(name, code.co_filename, frame.f_lineno or 0, user)
+
+
+def running() -> _probe.Span | None:
+    """The innermost span around the caller."""
+    frame = sys._getframe().f_back
+    while frame:
+        if spans := _open.get(id(frame)):
+            return spans[-1]
+        frame = frame.f_back
+    return None
+
+
+def _suspends(code: CodeType, offset: int) -> bool:
+    if not (known := _verdicts.get((id(code), offset))):
+        if len(_verdicts) >= _MOST_VERDICTS:
+            _verdicts.clear()
+        known = _verdicts[id(code), offset] = (code, _block_has_a_yield(code, offset))
+    return known[1]
+
+
+def _block_has_a_yield(code: CodeType, offset: int) -> bool:
+    """Reads the with block that is being entered at this offset. A span is always safe, so in doubt it says yes."""
+    bytecode = dis.Bytecode(code)
+    steps = {step.offset: step for step in bytecode}
+    yields = [at for at, step in steps.items() if step.opname in ("YIELD_VALUE", "YIELD_FROM")]
+    if offset in steps and steps[offset].opname == "SETUP_WITH":  # Python 3.10
+        return any(offset < at < steps[offset].argval for at in yields)
+
+    def handlers(at: int) -> list[int]:
+        """Where an exception at this offset goes, the innermost first."""
+        found: list[int] = []
+        entries = getattr(bytecode, "exception_entries", ())
+        while (entry := next((e for e in entries if e.start <= at < e.end), None)) and entry.target not in found:
+            at = entry.target
+            found.append(at)
+        return found
+
+    # The block is all that the handler covers which first applies after this instruction.
+    inside = handlers(min((at for at in steps if at > offset), default=offset))
+    if not inside or inside[0] in handlers(offset):
+        return True
+    if [step.opname for at, step in steps.items() if at >= inside[0]][:2] != ["PUSH_EXC_INFO", "WITH_EXCEPT_START"]:
+        return True
+    return any(inside[0] in handlers(at) for at in yields)
