@@ -104,6 +104,7 @@ if(CYCLESCOPE_GUI)
 endif()
 
 add_subdirectory(faults)
+add_subdirectory(add_ons)
 add_subdirectory(fuzz)
 add_subdirectory(releases)
 # A sanitizer adds instructions and time of its own.

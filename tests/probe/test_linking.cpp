@@ -51,6 +51,16 @@ class TestLinking : public QObject {
     QCOMPARE(box_.report("scopes").integer("inner", "count"), 150);
   }
 
+  void python_and_the_plug_ins_are_found_in_the_moved_prefix() {
+    if (!QFileInfo::exists(BUILD_DIR "/lib/python3")) QSKIP("the Python package was not built");
+    CHECK_SUCCEEDS(
+        "prefix/bin/cyclescope record -f -o s.cyclescope --annotations itt,nvtx -- \\\n"
+        "  python3 -c 'import cyclescope; cyclescope.scope(\"step\")(id)(0)'\n"
+        "PYTHONPATH=prefix/lib/python3/dist-packages python3 -c \\\n"
+        "  'import cyclescope; assert cyclescope.open(\"s.cyclescope\").table(name=\"step\")[0][\"count\"] "
+        "== 1'");
+  }
+
   void a_c99_program_links_through_pkg_config_and_is_recorded() {
     CHECK_SUCCEEDS(
         "cc -std=c99 -pedantic -Wall -Wextra -Werror \"$PROGRAMS/in_c.c\" $(pkg-config --cflags --libs "

@@ -41,17 +41,20 @@ void give_up(Rights rights) {
   if (rights == Rights::no_perf) refuse_perf_events();
 }
 
-// 'nobody' may not be able to reach the build, so the programs are copied to where anyone can.
+// 'nobody' may not be able to reach the build, so the programs and what they hand to a command are copied to
+// where anyone can.
 QString programs_folder() {
   static const QTemporaryDir folder;
   static const bool filled = [] {
     const QDir built(BUILD_DIR "/bin");
+    QDir().mkpath(folder.filePath("bin"));
+    QProcess::execute("cp", {"-RL", BUILD_DIR "/lib", folder.path()});
     for (const QString& name : built.entryList(
              {"cyclescope", "cyclescope-demo", "cyclescope-gui", "known_*", "bench_*"}, QDir::Files))
-      QFile::copy(built.filePath(name), folder.filePath(name));
+      QFile::copy(built.filePath(name), folder.filePath("bin/" + name));
     return chmod(qPrintable(folder.path()), 0755) == 0;
   }();
-  return filled ? folder.path() : BUILD_DIR "/bin";
+  return filled ? folder.filePath("bin") : BUILD_DIR "/bin";
 }
 
 Result succeeded(const Result& result) {

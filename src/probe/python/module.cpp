@@ -51,7 +51,7 @@ std::uint32_t id_of_name(PyObject* name, PyObject* file, long line) {
 bool takes(const char* function, PyObject* const* arguments, Py_ssize_t count, Py_ssize_t wanted) {
   if (count != wanted) {
     PyErr_Format(PyExc_TypeError, "%s() takes %zd arguments, not %zd", function, wanted, count);
-  } else if (!PyUnicode_Check(arguments[0])) {
+  } else if (!is_text(arguments[0])) {
     PyErr_Format(PyExc_TypeError, "%s() takes a str first, not %R", function, Py_TYPE(arguments[0]));
   } else {
     return true;
@@ -83,7 +83,7 @@ PyObject* end_span(PyObject* self, PyObject* /*nothing*/) {
   cyclescope_span& open = reinterpret_cast<Span*>(self)->open;
   if (open.name != 0) --open_spans;
   CYCLESCOPE_SPAN_END(open);
-  Py_RETURN_NONE;
+  return share(Py_None);
 }
 
 // Scope
@@ -115,7 +115,7 @@ Place place_of(PyObject* name, PyFrameObject* frame) {
   if (id == 0) return {};
   const Owned earlier_name(place.name);
   const Owned earlier_code(place.code);
-  return place = {Py_NewRef(name), Py_NewRef(code.get()), id,
+  return place = {share(name), share(code.get()), id,
                   (PyLong_AsLong(flags.get()) & generator_or_coroutine) != 0};
 }
 
@@ -123,7 +123,7 @@ Place place_of(PyObject* name, PyFrameObject* frame) {
 // it has been left, the later uses are a list, and the frames tell which of them is being left.
 struct Use {
   const PyFrameObject* frame;  // null while nothing recorded
-  unsigned long thread;
+  pthread_t thread;
   Call call;
   PyObject* end_span;  // what to call in place of ending `call`
   Use* next;
@@ -136,12 +136,17 @@ struct Scope {
   Use first;
 };
 
+Scope* spare_scope = nullptr;  // the memory of the latest to be freed
+
 PyObject* make_scope(PyObject* /*module*/, PyObject* target) {
-  if (!PyUnicode_Check(target)) return PyObject_CallFunctionObjArgs(helpers.decorate, target, nullptr);
-  auto* scope = static_cast<Scope*>(PyObject_Malloc(sizeof(Scope)));
+  if (!is_text(target)) return PyObject_CallFunctionObjArgs(helpers.decorate, target, nullptr);
+  auto* scope = spare_scope != nullptr ? std::exchange(spare_scope, nullptr)
+                                       : static_cast<Scope*>(PyObject_Malloc(sizeof(Scope)));
   if (scope == nullptr) return PyErr_NoMemory();
-  scope->name = Py_NewRef(target);
-  scope->first = {};
+  scope->name = share(target);
+  scope->first.end_span = nullptr;
+  scope->first.next = nullptr;
+  scope->first.is_open = false;
   return PyObject_Init(&scope->head, scope_type);
 }
 
@@ -154,7 +159,7 @@ void free_scope(PyObject* self) {
     Use* const passed = std::exchange(use, use->next);
     if (passed != &scope->first) PyObject_Free(passed);
   }
-  PyObject_Free(self);
+  if (Scope* earlier = std::exchange(spare_scope, scope)) PyObject_Free(earlier);
   Py_DECREF(scope_type);
 }
 
@@ -182,45 +187,43 @@ PyObject* enter_scope(PyObject* self, PyObject* /*nothing*/) {
     }
     use->next = std::exchange(scope->first.next, use);
   }
-  *use = {frame, PyThread_get_thread_ident(), {}, end_span, use->next, true};
+  use->frame = frame;
+  use->thread = pthread_self();
+  use->call.scope.nesting = 0;
+  use->end_span = end_span;
+  use->is_open = true;
   if (end_span == nullptr && place.id != 0) use->call.begin(place.id);
-  return Py_NewRef(self);
+  return share(self);
 }
 
-// Takes out the latest use from this frame, or else one that was not recorded, or else this thread's latest.
-Use take_use(Scope& scope) {
+// The latest use from this frame, or else this thread's latest that was not recorded, or else its latest.
+Use& use_being_left(Scope& scope) {
+  if (scope.first.next == nullptr) return scope.first;
+  constexpr int perfect = 4;
+  const auto fit = [frame = PyEval_GetFrame(), thread = pthread_self()](const Use& use) {
+    if (!use.is_open) return 0;
+    return use.frame == frame ? perfect : use.thread != thread ? 1 : use.frame == nullptr ? 3 : 2;
+  };
   Use* best = &scope.first;
-  if (scope.first.next != nullptr) {
-    const PyFrameObject* frame = PyEval_GetFrame();
-    const unsigned long thread = PyThread_get_thread_ident();
-    const auto fit = [&](const Use& use) {
-      if (!use.is_open) return 0;
-      return use.frame == frame ? 4 : use.thread != thread ? 1 : use.frame == nullptr ? 3 : 2;
-    };
-    best = scope.first.next;
-    for (Use* use = best->next; use != nullptr && fit(*best) < 4; use = use->next) {
-      if (fit(*use) > fit(*best)) best = use;
-    }
-    if (fit(scope.first) > fit(*best)) best = &scope.first;
+  int best_fit = -1;
+  for (Use* use = scope.first.next; use != nullptr && best_fit < perfect; use = use->next) {
+    if (fit(*use) > best_fit) best_fit = fit(*(best = use));
   }
-  const Use taken = *best;
-  if (best == &scope.first) {
-    *best = {nullptr, 0, {}, nullptr, taken.next, false};
-  } else {
-    Use* before = &scope.first;
-    while (before->next != best) before = before->next;
-    before->next = taken.next;
-    PyObject_Free(best);
-  }
-  return taken;
+  return fit(scope.first) > best_fit ? scope.first : *best;
 }
 
 PyObject* leave_scope(PyObject* self, PyObject* const* /*exception*/, Py_ssize_t /*count*/) {
-  Use use = take_use(*reinterpret_cast<Scope*>(self));
-  use.call.end();
-  if (use.end_span == nullptr) Py_RETURN_NONE;
-  const Owned end_span(use.end_span);
-  return PyObject_CallNoArgs(end_span.get());
+  Scope& scope = *reinterpret_cast<Scope*>(self);
+  Use& use = use_being_left(scope);
+  if (std::exchange(use.is_open, false)) use.call.end();
+  const Owned end_span(std::exchange(use.end_span, nullptr));
+  if (&use != &scope.first) {
+    Use* before = &scope.first;
+    while (before->next != &use) before = before->next;
+    before->next = use.next;
+    PyObject_Free(&use);
+  }
+  return end_span.get() == nullptr ? share(Py_None) : PyObject_CallNoArgs(end_span.get());
 }
 
 PyObject* decorate_with_scope(PyObject* self, PyObject* arguments, PyObject* keywords) {
@@ -256,10 +259,10 @@ PyObject* call_in_scope(PyObject* /*module*/, PyObject* const* arguments, Py_ssi
 
 PyObject* set_tag(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count) {
   if (!takes("tag", arguments, count, 2)) return nullptr;
-  if (!cyclescope_is_recording()) Py_RETURN_NONE;
+  if (!cyclescope_is_recording()) return share(Py_None);
   const Owned value(tag_value_of(arguments[1]));
   if (value.get() == nullptr) return nullptr;
-  const Owned running(open_spans == 0 ? Py_NewRef(Py_None) : PyObject_CallNoArgs(helpers.running_span));
+  const Owned running(open_spans == 0 ? share(Py_None) : PyObject_CallNoArgs(helpers.running_span));
   if (running.get() == nullptr) return nullptr;
   auto* span = Py_TYPE(running.get()) == span_type ? reinterpret_cast<Span*>(running.get()) : nullptr;
   const Text key(arguments[0]);
@@ -268,7 +271,7 @@ PyObject* set_tag(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t c
       return cyclescope_span_tag(&span->open, key.part(), part);
     cyclescope_tag_slowly(nullptr, key.view().data(), key.view().size(), part.kind, part.bits, part.text);
   });
-  Py_RETURN_NONE;
+  return share(Py_None);
 }
 
 PyObject* add_event(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count) {
@@ -278,7 +281,7 @@ PyObject* add_event(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t
   if (cyclescope_is_recording())
     detail::write_event(Text(arguments[0]).view(),
                         detail::BoundedText(count == 1 ? "" : Text(arguments[1]).view()));
-  Py_RETURN_NONE;
+  return share(Py_None);
 }
 
 // The number is converted while nothing records too, so that a mistake does not first show in a recording.
@@ -287,7 +290,7 @@ PyObject* add_value(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t
   const double number = PyFloat_AsDouble(arguments[1]);
   if (PyErr_Occurred() != nullptr) return nullptr;
   CYCLESCOPE_VALUE(Text(arguments[0]).view().data(), number);
-  Py_RETURN_NONE;
+  return share(Py_None);
 }
 
 PyObject* is_recording(PyObject* /*module*/, PyObject* /*nothing*/) {
@@ -302,7 +305,7 @@ PyObject* note_collection(PyObject* /*module*/, PyObject* const* arguments, Py_s
   if (!takes("note_collection", arguments, count, 2)) return nullptr;
   if (!cyclescope_is_recording() || !PyDict_Check(arguments[1])) {
     collection = {};
-    Py_RETURN_NONE;
+    return share(Py_None);
   }
   const auto figure = [info = arguments[1]](const char* key) {
     PyObject* number = PyDict_GetItemString(info, key);
@@ -316,13 +319,13 @@ PyObject* note_collection(PyObject* /*module*/, PyObject* const* arguments, Py_s
     CYCLESCOPE_TAG("collected", figure("collected"));
     cyclescope_end(&collection);
   }
-  Py_RETURN_NONE;
+  return share(Py_None);
 }
 
 PyObject* set_helpers(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count) {
   if (count != 3) return PyErr_Format(PyExc_TypeError, "set_helpers() takes three functions");
-  helpers = {Py_NewRef(arguments[0]), Py_NewRef(arguments[1]), Py_NewRef(arguments[2])};
-  Py_RETURN_NONE;
+  helpers = {share(arguments[0]), share(arguments[1]), share(arguments[2])};
+  return share(Py_None);
 }
 
 // The module
@@ -368,7 +371,7 @@ PyObject* make_module() {
   scope_type = add_type(module.get(), "cyclescope._probe.Scope", sizeof(Scope), scope_slots.data());
   if (scope_type == nullptr) return nullptr;
   span_type = add_type(module.get(), "cyclescope._probe.Span", sizeof(Span), span_slots.data());
-  return span_type != nullptr ? Py_NewRef(module.get()) : nullptr;
+  return span_type != nullptr ? share(module.get()) : nullptr;
 }
 
 }  // namespace

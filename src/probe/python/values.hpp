@@ -9,6 +9,16 @@
 
 namespace cyclescope::python {
 
+// Py_NewRef, inline. Py_RETURN_NONE is no substitute, since some of 3.12's headers take no reference for it.
+inline PyObject* share(PyObject* object) {
+  Py_INCREF(object);
+  return object;
+}
+
+inline bool is_text(PyObject* object) {
+  return Py_IS_TYPE(object, &PyUnicode_Type) || PyUnicode_Check(object);
+}
+
 // Owns one reference, or none.
 class Owned {
  public:
@@ -56,7 +66,7 @@ class Text {
 // Returns an int of 64 bits, a float or a str. An object that fails to be any of them is shown as its type,
 // since a program must not fail only while it is recorded. Null is for the likes of KeyboardInterrupt.
 inline PyObject* tag_value_of(PyObject* value) {
-  if (PyUnicode_Check(value) || PyFloat_Check(value)) return Py_NewRef(value);
+  if (PyUnicode_Check(value) || PyFloat_Check(value)) return share(value);
   const auto is_forgiven = [] {
     const bool is_ordinary = PyErr_ExceptionMatches(PyExc_Exception) != 0;
     if (is_ordinary) PyErr_Clear();
@@ -67,7 +77,7 @@ inline PyObject* tag_value_of(PyObject* value) {
     if (integer.get() != nullptr) {
       int overflow = 0;
       PyLong_AsLongLongAndOverflow(integer.get(), &overflow);
-      if (overflow == 0) return Py_NewRef(integer.get());
+      if (overflow == 0) return share(integer.get());
       if (PyObject* digits = PyObject_Str(integer.get())) return digits;
     }
     if (!is_forgiven()) return nullptr;

@@ -1,0 +1,206 @@
+"""Python programs of known behaviour: marked.py MODE [ARGUMENT]"""
+import asyncio
+import contextlib
+import ctypes
+import gc
+import inspect
+import multiprocessing
+import os
+import sys
+import threading
+import time
+from collections.abc import AsyncGenerator, Callable, Generator, Iterator
+
+import cyclescope
+
+
+@cyclescope.scope
+def step(number: int, *, twice: bool = False) -> int:
+    """Its own words."""
+    cyclescope.tag("number", number)
+    if number < 0:
+        raise ValueError(number)
+    return number * 2 if twice else number
+
+
+class Model:
+    @cyclescope.scope
+    def forward(self) -> None:
+        with cyclescope.scope("decode"):
+            step(1)
+
+    @cyclescope.scope("loading")
+    @staticmethod
+    def load() -> None:
+        pass
+
+
+class Unprintable:
+    def __str__(self) -> str:
+        raise RuntimeError
+
+
+def basics() -> None:
+    assert (step.__name__, step.__doc__, step(2, twice=True)) == ("step", "Its own words.", 4)
+    for _ in range(10):
+        Model().forward()
+        Model().load()
+        with contextlib.suppress(ValueError), cyclescope.scope("failing"):
+            step(-1)
+            raise AssertionError
+    with cyclescope.scope("odd \udcff"):
+        for key, value in {"int": -8, "real": 0.5, "text": "é", "bool": True, "big": 2**70, "none": None}.items():
+            cyclescope.tag(key, value)
+        cyclescope.tag("broken", Unprintable())
+        cyclescope.event("queue", "pushed 100%s")
+        cyclescope.value("depth", 3)
+    mistakes: list[Callable[[], object]] = [
+        lambda: cyclescope.scope(3),  # type: ignore[call-overload]
+        lambda: cyclescope.tag(3, 4),  # type: ignore[arg-type]
+        lambda: cyclescope.value("depth", "3"),  # type: ignore[arg-type]
+    ]
+    for mistake in mistakes:
+        with contextlib.suppress(TypeError):
+            mistake()
+            raise AssertionError
+    print(cyclescope.is_recording())
+
+
+@cyclescope.scope
+async def request(number: int) -> int:
+    await asyncio.sleep(0.001 * (10 - number))
+    with cyclescope.scope("compute"):
+        step(number)
+        cyclescope.tag("inner", number)
+    with cyclescope.scope("fetch"):
+        await asyncio.sleep(0.02)
+        cyclescope.tag("fetched", number)
+    cyclescope.tag("request", number)
+    return number
+
+
+@cyclescope.scope
+async def stream() -> AsyncGenerator[int, int | None]:
+    try:
+        yield (yield 1) or 0
+    except KeyError:
+        yield -1
+    finally:
+        await asyncio.sleep(0)
+
+
+async def serve() -> None:
+    assert inspect.iscoroutinefunction(request)
+    assert await asyncio.gather(*map(request, range(10))) == list(range(10))
+    assert [item async for item in stream()] == [1, 0]
+    items = stream()
+    assert [await anext(items), await items.asend(5), await items.athrow(KeyError())] == [1, 5, -1]
+    await items.aclose()
+    cancelled = asyncio.create_task(cyclescope.scope("cancelled")(asyncio.sleep)(60))
+    await asyncio.sleep(0)
+    cancelled.cancel()
+
+
+def coroutines() -> None:
+    with cyclescope.scope("loop"):
+        asyncio.run(serve())
+
+
+@cyclescope.scope
+def tokens(count: int) -> Generator[int, None, str]:
+    for number in range(count):
+        with cyclescope.scope("token"):
+            step(number)
+        yield number
+    cyclescope.tag("count", count)
+    return "done"
+
+
+@contextlib.contextmanager
+def timed() -> Iterator[None]:
+    with cyclescope.scope("managed"):
+        yield
+
+
+def generators() -> None:
+    with cyclescope.scope("consumer"):
+        assert len(list(zip(tokens(3), tokens(5), strict=False))) == 3
+        cyclescope.tag("mine", 1)
+        with timed():
+            cyclescope.tag("inside", 1)
+
+
+SHARED = cyclescope.scope("shared")
+
+
+def recurse(depth: int) -> None:
+    with SHARED:
+        cyclescope.tag("depth", depth)
+        time.sleep(0.001)
+        if depth > 1:
+            recurse(depth - 1)
+
+
+def parallel() -> None:
+    threads = [threading.Thread(target=recurse, args=(25,)) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    with cyclescope.scope("around the fork"):
+        child = os.fork()
+        step(0)
+    if child == 0:
+        os._exit(0)
+    os.waitpid(child, 0)
+    for method in ("fork", "spawn", "forkserver"):
+        with multiprocessing.get_context(method).Pool(2) as pool:
+            pool.map(step, range(100))
+
+
+def native(library: str) -> None:
+    with cyclescope.scope("python"):
+        ctypes.CDLL(library).call_through(ctypes.CFUNCTYPE(None)(lambda: step(1)))
+
+
+def garbage() -> None:
+    gc.disable()
+    kept: list[list[int]] = [[] for _ in range(500_000)]
+    for number in range(300):
+        with cyclescope.scope("work"):
+            if number == 200:
+                gc.collect()
+    assert kept
+
+
+def contention() -> None:
+    def hog() -> None:
+        print(threading.get_native_id())
+        # A function of a PyDLL keeps the GIL.
+        ctypes.PyDLL(None).usleep(300_000)
+
+    sys.setswitchinterval(0.05)
+    for number in range(100):
+        if number == 50:
+            threading.Timer(0.02, hog).start()
+        with cyclescope.scope("work"):
+            time.sleep(0.001)
+
+
+def reading(path: str) -> None:
+    session = cyclescope.open(path)
+    assert session.table(name="decode")[0]["count"] == 10
+    assert [row["tags"] for row in session.table("calls", name="step", tags={"number": 2})] == ['{"number":2}']
+    assert len(session.table("worst", name="step", limit=3, start=0, end=100)) == 3
+    assert session.query("SELECT count(*) AS n, NULL AS nothing_ FROM calls WHERE name = 'step'") == [
+        {"n": 21, "nothing_": None}
+    ]
+    for mistake in (lambda: session.table("wurst"), lambda: cyclescope.open("-missing")):
+        try:
+            mistake()
+        except cyclescope.Error as error:
+            print(error)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])
