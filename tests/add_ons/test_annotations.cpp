@@ -65,9 +65,9 @@ class TestAnnotations : public QObject {
     QTest::newRow(
         "aten::addmm, seq = 0, op_id = 12, sizes = [[4], [8, 4], []], input_op_ids = [(0,-1), (3,0)]")
         << "aten::addmm"
-        << R"json({"seq":0,"op_id":12,"sizes":"[[4], [8, 4], []]","input_op_ids":"[(0,-1), (3,0)]"})json";
+        << "{\"seq\":0,\"op_id\":12,\"sizes\":\"[[4], [8, 4], []]\",\"input_op_ids\":\"[(0,-1), (3,0)]\"}";
     QTest::newRow("MatMul#id=7,shape=(2,3)#") << "MatMul"
-                                              << R"json({"id":7,"shape":"(2,3)"})json";
+                                              << "{\"id\":7,\"shape\":\"(2,3)\"}";
     QTest::newRow("decode batch=8 model=a b") << "decode"
                                               << R"({"batch":8,"model":"a b"})";
     QTest::newRow("ProfilerStep#12") << "ProfilerStep"
@@ -93,7 +93,7 @@ class TestAnnotations : public QObject {
     QCOMPARE(scopes.size(), 1 + 256 + 1);
     QCOMPARE(scopes.integer("aten::mm", "count"), 300'000);
     QCOMPARE(scopes.integer("request-*", "count"), 5000 - 256);
-    CHECK_CONTAINS(tags_of("request-*").value(0), R"({"name":"request-)");
+    CHECK_CONTAINS(tags_of("request-*").value(0), "{\"name\":\"request-");
     const Result tagged = box_.run({"cyclescope", "query", Sandbox::session, "--format", "json",
                                     "SELECT count(tags) AS n FROM calls WHERE name = 'aten::mm'"});
     const qint64 kept = parse_rows(tagged.out).value(0)["n"].toInteger();

@@ -64,7 +64,7 @@ class TestPython : public QObject {
     const Result result = box_.run({"env", "PYTHONPATH=" BUILD_DIR "/lib/python3/dist-packages", python_,
                                     "marked.py", "reading", Sandbox::session});
     QVERIFY2(result.status == 0, qPrintable(result.err));
-    CHECK_CONTAINS(result.out, "'worst'");
+    CHECK_CONTAINS(result.out, "no table named 'wurst'");
     CHECK_CONTAINS(result.out, "-missing");
   }
 
