@@ -42,8 +42,8 @@ class TestAnnotations : public QObject {
     QCOMPARE(scopes.integer("frames", "count"), 1);
     for (const char* name : {"wide é€😀", "moving range", "moving task"})
       QVERIFY2(scopes.integer(name, "min_ns") > 4'900'000, name);
-    QCOMPARE(tags_of("described"), QStringList{R"({"batch":-8,"shape":"[8, 128]","model":"bert"})"});
-    QCOMPARE(tags_of("registered"), QStringList{R"({"payload":0.25,"category":3})"});
+    QCOMPARE(tags_of("described"), QStringList{R"({"batch":-8,"model":"bert","shape":"[8, 128]"})"});
+    QCOMPARE(tags_of("registered"), QStringList{R"({"category":3,"payload":0.25})"});
     QCOMPARE(tags_of("moving range"), QStringList{R"({"payload":-5})"});
     QCOMPARE(tags_of("moving task"), QStringList{R"({"batch":-8})"});
     const Rows events = box_.report("events");
@@ -65,7 +65,7 @@ class TestAnnotations : public QObject {
     QTest::newRow(
         "aten::addmm, seq = 0, op_id = 12, sizes = [[4], [8, 4], []], input_op_ids = [(0,-1), (3,0)]")
         << "aten::addmm"
-        << "{\"seq\":0,\"op_id\":12,\"sizes\":\"[[4], [8, 4], []]\",\"input_op_ids\":\"[(0,-1), (3,0)]\"}";
+        << "{\"input_op_ids\":\"[(0,-1), (3,0)]\",\"op_id\":12,\"seq\":0,\"sizes\":\"[[4], [8, 4], []]\"}";
     QTest::newRow("MatMul#id=7,shape=(2,3)#") << "MatMul"
                                               << "{\"id\":7,\"shape\":\"(2,3)\"}";
     QTest::newRow("decode batch=8 model=a b") << "decode"

@@ -85,8 +85,8 @@ std::string_view pattern_of(std::string_view name, std::array<char, detail::Boun
     while (end < name.size() && (is_letter(name[end]) || is_digit(name[end]))) ++end;
     const std::string_view word = from(before(name, std::max(end, start + 1)), start);
     const std::string_view digits = before(word, 2) == "0x" ? from(word, 2) : word;
-    const bool is_id =
-        std::all_of(digits.begin(), digits.end(), is_hex) && std::any_of(word.begin(), word.end(), is_digit);
+    const bool is_id = std::all_of(digits.begin(), digits.end(), is_hex) &&
+                       (word.size() >= 8 || std::any_of(word.begin(), word.end(), is_digit));
     for (const char letter : word) {
       const char shown = is_id || is_digit(letter) ? '*' : letter;
       if (shown != '*' || size == 0 || room[size - 1] != '*') room[size++] = shown;
