@@ -312,6 +312,19 @@ class TestTurns : public QObject {
     QCOMPARE(user.find<QSpinBox>("rate")->value(), 123);
   }
 
+  void the_start_page_chooses_annotations_and_remembers_them() {
+    Driver user;
+    user.find<QLineEdit>("command")->setText("true");
+    user.find<QAbstractButton>("nvtx")->click();
+    user.click("record");
+    QTRY_VERIFY_WITH_TIMEOUT(!user.session().window.live(), patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(!user.find("stop_button")->isEnabled(), patience_ms);
+    QCOMPARE(store::Session(user.session().path()).info("annotations"), Cell("nvtx"));
+    user.start();
+    QVERIFY(user.find<QAbstractButton>("nvtx")->isChecked());
+    QVERIFY(!user.find<QAbstractButton>("itt")->isChecked());
+  }
+
   void with_no_stacks_the_flame_graph_names_the_flag() {
     if (!perf_works(Rights::ours)) QSKIP("turns need perf events");
     const Driver user;
