@@ -57,7 +57,9 @@ def costs(steps: int) -> object:
 
 
 def resident_mb(pid: int) -> float:
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+    """Leaves out mapped files, such as the libraries whose symbols the recorder reads."""
+    resident, shared = map(int, Path(f"/proc/{pid}/statm").read_text().split()[1:3])
+    return (resident - shared) * os.sysconf("SC_PAGESIZE") / 1e6
 
 
 def memory(steps: int) -> object:
