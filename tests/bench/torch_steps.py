@@ -1,6 +1,7 @@
 """Runs the guide's model for the benchmark 'pytorch': torch_steps.py MODE STEPS. Each mode prints JSON."""
 import collections
 import contextlib
+import itertools
 import json
 import os
 import statistics
@@ -49,7 +50,7 @@ def costs(steps: int) -> object:
                 for _ in range(steps):
                     serve.step(5)
                     laps.append(time.perf_counter_ns())
-            times[name].append(statistics.median(end - start for start, end in zip(laps, laps[1:], strict=False)))
+            times[name].append(statistics.median(end - start for start, end in itertools.pairwise(laps)))
     return {
         name: statistics.median(it - bare for it, bare in zip(times[name], times["bare"], strict=True))
         for name in ("ours", "theirs")

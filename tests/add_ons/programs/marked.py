@@ -195,9 +195,9 @@ def reading(path: str) -> None:
     assert session.query("SELECT count(*) AS n, NULL AS nothing_ FROM calls WHERE name = 'step'") == [
         {"n": 21, "nothing_": None}
     ]
-    for mistake in (lambda: session.table("wurst"), lambda: cyclescope.open("-missing")):
+    for file, table in ((path, "wurst"), ("-missing", "worst")):
         try:
-            mistake()
+            cyclescope.open(file).table(table)
         except cyclescope.Error as error:
             print(error)
 

@@ -33,7 +33,11 @@ def begin_span(name: str, file: str, line: int, /) -> Span: ...
 
 # A site is the list [name, file, line, 0], whose last item is for `call` to fill in.
 def call(
-    site: list[str | int], function: Callable[..., _Result], arguments: tuple[object, ...], keywords: dict[str, object], /
+    site: list[str | int],
+    function: Callable[..., _Result],
+    arguments: tuple[object, ...],
+    keywords: dict[str, object],
+    /,
 ) -> _Result: ...
 def note_collection(phase: str, info: dict[str, int], /) -> None: ...
 def set_helpers(
