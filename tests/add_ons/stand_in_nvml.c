@@ -6,7 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* NOLINTBEGIN(readability-identifier-naming): NVML names these */
 enum { success = 0, invalid_argument = 2, not_supported = 3, driver_not_loaded = 9 };
 
 static unsigned devices[] = {0, 1};
@@ -66,4 +65,3 @@ int nvmlDeviceGetTemperature(const unsigned* device, int sensor, unsigned* degre
   *degrees = 60 + *device;
   return sensor == 0 ? success : invalid_argument;
 }
-/* NOLINTEND(readability-identifier-naming) */

@@ -93,10 +93,11 @@ class TestPython : public QObject {
 
   void a_generator_is_one_call_even_if_it_is_abandoned() {
     record({"generators"});
-    QCOMPARE(tags_of("tokens"), (QStringList{"", R"({"count":3})"}));
+    QCOMPARE(tags_of("tokens"), (QStringList{"", R"({"count":1})", R"({"count":3})"}));
+    QCOMPARE(tags_of("resumer"), QStringList{""});
     QCOMPARE(tags_of("consumer"), QStringList{R"({"mine":1})"});
     QCOMPARE(tags_of("managed"), QStringList{R"({"inside":1})"});
-    QCOMPARE(box_.report("scopes").integer("token", "count"), 6);
+    QCOMPARE(box_.report("scopes").integer("token", "count"), 7);
     QVERIFY(has_time_in_children("token"));
   }
 

@@ -14,9 +14,9 @@ enum class TextKind : std::uint8_t { handle, shared_handle, domain, name, patter
 
 struct KeptText {
   // Room for what an interface wants at the address that it is given. It starts as zeros.
-  alignas(8) unsigned char head[48];  // NOLINT(modernize-avoid-c-arrays)
-  std::atomic<std::uint32_t> id;      // of a name or a pattern in the arena, or 0
-  std::atomic<std::uint32_t> names;   // how many names a pattern has let through
+  alignas(8) unsigned char head[48];
+  std::atomic<std::uint32_t> id;     // of a name or a pattern in the arena, or 0
+  std::atomic<std::uint32_t> names;  // how many names a pattern has let through
   std::uint32_t size;
   TextKind kind;
 

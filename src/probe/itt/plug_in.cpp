@@ -245,7 +245,7 @@ void serve(Client* client) {
 }  // namespace
 }  // namespace cyclescope::annotations
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): the client looks for this name
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the client looks for this name
 extern "C" __attribute__((visibility("default"))) void __itt_api_init(void* client, int /*groups*/) {
   cyclescope::annotations::serve(static_cast<cyclescope::annotations::Client*>(client));
 }

@@ -22,22 +22,27 @@ PyTypeObject* scope_type = nullptr;
 PyTypeObject* span_type = nullptr;
 std::size_t open_spans = 0;
 
-// When this thread's innermost scope of Python's began, or 0. A span that began later is further in.
-thread_local std::uint64_t innermost_start = 0;
+// This thread's innermost scope of Python's, which decides whether a tag is for a span.
+struct Innermost {
+  std::uint64_t start;
+  PyFrameObject* frame;  // only ever compared; null if no span was open, so that all spans are further in
+};
+thread_local Innermost innermost{};
 
 struct Call {
   cyclescope_scope scope{};
-  std::uint64_t outer_start = 0;
+  Innermost outer{};
 
   void begin(std::uint32_t name) {
     cyclescope_site site{"", "", 0, name};
+    PyFrameObject* frame = open_spans == 0 ? nullptr : PyEval_GetFrame();
     scope = cyclescope_begin(&site);
-    outer_start = std::exchange(innermost_start, scope.start);
+    if (scope.nesting != 0) outer = std::exchange(innermost, {scope.start, frame});
   }
   void end() {
     if (scope.nesting == 0) return;
     cyclescope_end(&scope);
-    if (innermost_start == scope.start) innermost_start = outer_start;
+    if (innermost.start == scope.start) innermost = outer;
   }
 };
 
@@ -84,6 +89,10 @@ PyObject* end_span(PyObject* self, PyObject* /*nothing*/) {
   if (open.name != 0) --open_spans;
   CYCLESCOPE_SPAN_END(open);
   return share(Py_None);
+}
+
+PyObject* is_newer_than_scope(PyObject* self, PyObject* /*nothing*/) {
+  return PyBool_FromLong(reinterpret_cast<Span*>(self)->open.start > innermost.start ? 1 : 0);
 }
 
 // Scope
@@ -262,13 +271,14 @@ PyObject* set_tag(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t c
   if (!cyclescope_is_recording()) return share(Py_None);
   const Owned value(tag_value_of(arguments[1]));
   if (value.get() == nullptr) return nullptr;
-  const Owned running(open_spans == 0 ? share(Py_None) : PyObject_CallNoArgs(helpers.running_span));
+  const Owned running(open_spans == 0 ? share(Py_None)
+                                      : PyObject_CallFunction(helpers.running_span, "n",
+                                                              reinterpret_cast<Py_ssize_t>(innermost.frame)));
   if (running.get() == nullptr) return nullptr;
   auto* span = Py_TYPE(running.get()) == span_type ? reinterpret_cast<Span*>(running.get()) : nullptr;
   const Text key(arguments[0]);
   with_tag_part(value.get(), [&](cyclescope_tag_part part) {
-    if (span != nullptr && span->open.start > innermost_start)
-      return cyclescope_span_tag(&span->open, key.part(), part);
+    if (span != nullptr) return cyclescope_span_tag(&span->open, key.part(), part);
     cyclescope_tag_slowly(nullptr, key.view().data(), key.view().size(), part.kind, part.bits, part.text);
   });
   return share(Py_None);
@@ -357,7 +367,8 @@ std::array<PyMethodDef, 10> functions{
 
 std::array<PyMethodDef, 3> scope_methods{
     {{"__enter__", enter_scope, METH_NOARGS, nullptr}, method("__exit__", leave_scope)}};
-std::array<PyMethodDef, 2> span_methods{{{"end", end_span, METH_NOARGS, nullptr}}};
+std::array<PyMethodDef, 3> span_methods{{{"end", end_span, METH_NOARGS, nullptr},
+                                         {"is_newer_than_scope", is_newer_than_scope, METH_NOARGS, nullptr}}};
 
 PyModuleDef definition{PyModuleDef_HEAD_INIT, "cyclescope._probe", nullptr, -1, functions.data()};
 
@@ -377,5 +388,5 @@ PyObject* make_module() {
 }  // namespace
 }  // namespace cyclescope::python
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): Python looks for this name
+// NOLINTNEXTLINE(bugprone-reserved-identifier): Python looks for this name
 PyMODINIT_FUNC PyInit__probe() { return cyclescope::python::make_module(); }

@@ -3,7 +3,7 @@
 // Turns Python's objects into the probe's text and numbers.
 #pragma once
 
-#define Py_LIMITED_API 0x030A0000  // NOLINT(readability-identifier-naming): Python names it
+#define Py_LIMITED_API 0x030A0000
 #include <Python.h>
 #include <cyclescope/detail/tag.hpp>
 
@@ -60,7 +60,7 @@ class Text {
 
  private:
   Owned escaped_;
-  std::string_view view_ = "";  // NOLINT(readability-redundant-string-init): its data is not null
+  std::string_view view_ = "";  // never null
 };
 
 // Returns an int of 64 bits, a float or a str. An object that fails to be any of them is shown as its type,

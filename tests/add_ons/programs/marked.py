@@ -128,6 +128,10 @@ def generators() -> None:
         cyclescope.tag("mine", 1)
         with timed():
             cyclescope.tag("inside", 1)
+    resumed = tokens(1)
+    next(resumed)
+    with cyclescope.scope("resumer"):
+        assert not list(resumed)
 
 
 SHARED = cyclescope.scope("shared")

@@ -46,11 +46,14 @@ def open_if_suspended(name: str, frame: FrameType) -> Callable[[], None] | None:
     return open_span(name, code.co_filename, frame.f_lineno or 0, user)
 
 
-def running() -> _probe.Span | None:
-    """The innermost span around the caller."""
+def running(scopes_frame: int) -> _probe.Span | None:
+    """The innermost span around the caller, unless the scope in the frame with this id is further in."""
     frame = sys._getframe().f_back
     while frame:
-        if spans := _open.get(id(frame)):
+        spans = _open.get(id(frame))
+        if id(frame) == scopes_frame:
+            return spans[-1] if spans and spans[-1].is_newer_than_scope() else None
+        if spans:
             return spans[-1]
         frame = frame.f_back
     return None
