@@ -1,6 +1,5 @@
 #include "counters/gpus.hpp"
 
-#include "base/text.hpp"
 #include "kernel/proc_file.hpp"
 #include "kernel/unavailable.hpp"
 
@@ -104,7 +103,8 @@ GpuAnswer read_amd(const std::filesystem::path& device, GpuGauge gauge) {
     GpuAnswer answer{{}, false, fmt::format("amdgpu has no {}", files.begin()->filename().string())};
     for (const std::filesystem::path& file : files) {
       if (!exists(file, ignored)) continue;
-      if (const auto number = parse_number(kernel::read_file(file))) return {*number / per_unit};
+      if (const auto number = kernel::number_at(kernel::read_file(file), 0))
+        return {static_cast<Number>(*number) / per_unit};
       answer = {{}, true, fmt::format("{} gives no number", file.string())};
     }
     return answer;

@@ -44,14 +44,15 @@ class Torch {
         -I"$PREFIX/include" -I"$clients/include" -L"$PREFIX/lib" -ltorch_cpu -lc10 "$clients/lib/libittnotify.a")sh"}));
   }
 
-  QJsonObject run(const char* mode, int steps, bool is_recorded = true) const {
+  // With no options for the recorder, it runs alone.
+  QJsonObject run(const char* mode, int steps, const QStringList& options = {"--annotations", "itt"}) const {
     const QStringList command{
         prefix_ + "/bin/python", "-c",
         "import runpy, torch; torch.ops.load_library('itt.so'); runpy.run_path('" SOURCE_DIR
         "/tests/bench/torch_steps.py', run_name='__main__')",
         mode, QString::number(steps)};
     const auto process = box_.start(
-        is_recorded ? Sandbox::record_command(QStringList{"--annotations", "itt", "--"} + command) : command);
+        options.empty() ? command : Sandbox::record_command(options + QStringList{"--"} + command));
     process->waitForFinished(-1);
     return QJsonDocument::fromJson(check(test::finish(*process)).out.toUtf8()).object();
   }
@@ -101,18 +102,21 @@ void print_planted_step(const Torch& torch) {
 void print_long_run(const Torch& torch) {
   const int steps =
       static_cast<int>(100'000 * qEnvironmentVariable("CYCLESCOPE_BENCH_SCALE", "1").toDouble());
-  const QJsonObject memory = torch.run("memory", steps);
-  for (const auto& [place, figure] :
-       {std::pair{0, "the program's memory"}, std::pair{1, "the recorder's memory"}}) {
+  const auto print_memory = [steps](const char* figure, const QJsonObject& memory, int place) {
     const double early_mb = memory["early"][place].toDouble();
     const double late_mb = memory["late"][place].toDouble();
     print_figure(
         figure,
         fmt::format("{:.1f} MB after {} steps, {:.1f} MB after {}", early_mb, steps / 5, late_mb, steps),
         "within 5 MB", late_mb - early_mb <= 5);
-  }
+  };
+  print_memory("the recorder's memory, --no-stacks",
+               torch.run("memory", steps, {"--annotations", "itt", "--no-stacks"}), 1);
+  const QJsonObject memory = torch.run("memory", steps);
+  print_memory("the recorder's memory, with stacks", memory, 1);
+  print_memory("the program's memory", memory, 0);
   const auto our_bytes = static_cast<double>(std::filesystem::file_size(torch.box().path()));
-  const double their_bytes = torch.run("trace", steps, false)["bytes"].toDouble();
+  const double their_bytes = torch.run("trace", steps, {})["bytes"].toDouble();
   print_figure("the session file",
                fmt::format("{:.1f} MB: 1/{:.0f} of a trace of {:.0f} MB", our_bytes / 1e6,
                            their_bytes / our_bytes, their_bytes / 1e6),
