@@ -7,6 +7,7 @@
 
 #include <array>
 #include <filesystem>
+#include <map>
 
 namespace cs::counters {
 namespace {

@@ -47,7 +47,7 @@ class Narrowed {
  public:
   explicit Narrowed(const wchar_t* text) {
     for (; text != nullptr && *text != 0 && size_ + 4 <= bytes_.size(); ++text) {
-      std::uint32_t code = static_cast<std::make_unsigned_t<wchar_t>>(*text);
+      auto code = static_cast<std::uint32_t>(*text);  // NOLINT(bugprone-signed-char-misuse): checked below
       if (code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) code = 0xFFFD;
       unsigned more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
       bytes_[size_++] = static_cast<char>(more == 0 ? code : 0xFF80U >> more | code >> 6 * more);
