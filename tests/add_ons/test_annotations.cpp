@@ -25,8 +25,8 @@ class TestAnnotations : public QObject {
     if (fetched.status != 0 && !qEnvironmentVariableIsSet("CI")) QSKIP(qPrintable(fetched.err));
     QVERIFY2(fetched.status == 0, qPrintable(fetched.err));
     const QString clients = fetched.out.trimmed();
-    const Result built = box_.run({"cc", "-I", clients + "/include", "-x", "c",
-                                   SOURCE_DIR "/tests/add_ons/programs/annotated.c.in", "-L",
+    const QString source = SOURCE_DIR "/tests/add_ons/programs/annotated.c.in";
+    const Result built = box_.run({"cc", "-I", clients + "/include", "-x", "c", source, "-L",
                                    clients + "/lib", "-littnotify", "-ldl", "-pthread", "-o", "annotated"});
     QVERIFY2(built.status == 0, qPrintable(built.err));
   }

@@ -8,6 +8,8 @@ using namespace cs::test;
 class TestPython : public QObject {
   Q_OBJECT
 
+  static constexpr const char* built_package = "PYTHONPATH=" BUILD_DIR "/lib/python3/dist-packages";
+
   Sandbox box_;
   QString python_ = qEnvironmentVariable("CYCLESCOPE_TEST_PYTHON", "/usr/bin/python3");
 
@@ -61,8 +63,7 @@ class TestPython : public QObject {
 
   void a_script_reads_the_reports_tables() {
     record({"basics"});
-    const Result result = box_.run({"env", "PYTHONPATH=" BUILD_DIR "/lib/python3/dist-packages", python_,
-                                    "marked.py", "reading", Sandbox::session});
+    const Result result = box_.run({"env", built_package, python_, "marked.py", "reading", Sandbox::session});
     QVERIFY2(result.status == 0, qPrintable(result.err));
     CHECK_CONTAINS(result.out, "no table named 'wurst'");
     CHECK_CONTAINS(result.out, "-missing");
@@ -70,8 +71,7 @@ class TestPython : public QObject {
 
   void with_no_recorder_programs_run_as_ever() {
     for (const char* mode : {"basics", "coroutines", "generators", "parallel"}) {
-      const Result result =
-          box_.run({"env", "PYTHONPATH=" BUILD_DIR "/lib/python3/dist-packages", python_, "marked.py", mode});
+      const Result result = box_.run({"env", built_package, python_, "marked.py", mode});
       QVERIFY2(result.status == 0 && result.err.isEmpty(), qPrintable(result.err));
       QCOMPARE(result.out, mode == QString("basics") ? "False\n" : "");
     }

@@ -46,11 +46,10 @@ class Torch {
 
   // With no options for the recorder, it runs alone.
   QJsonObject run(const char* mode, int steps, const QStringList& options = {"--annotations", "itt"}) const {
-    const QStringList command{
-        prefix_ + "/bin/python", "-c",
+    const QString script =
         "import runpy, torch; torch.ops.load_library('itt.so'); runpy.run_path('" SOURCE_DIR
-        "/tests/bench/torch_steps.py', run_name='__main__')",
-        mode, QString::number(steps)};
+        "/tests/bench/torch_steps.py', run_name='__main__')";
+    const QStringList command{prefix_ + "/bin/python", "-c", script, mode, QString::number(steps)};
     const auto process = box_.start(
         options.empty() ? command : Sandbox::record_command(options + QStringList{"--"} + command));
     process->waitForFinished(-1);
