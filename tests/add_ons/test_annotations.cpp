@@ -51,6 +51,13 @@ class TestAnnotations : public QObject {
     QCOMPARE(events.texts("text"), (QStringList{"checkpoint 7", "loaded: 0.25"}));
   }
 
+  void a_tasks_metadata_never_goes_to_a_scope_inside_it() {
+    record({"covered"});
+    QCOMPARE(tags_of("range"), QStringList{""});
+    QCOMPARE(tags_of("task"), QStringList{R"({"state":"innermost"})"});
+    QCOMPARE(box_.report("losses").integer("tags", "count"), 1);
+  }
+
   void only_the_chosen_kind_is_recorded_and_the_session_remembers_it() {
     record({"everything"}, "nvtx");
     const QStringList names = box_.report("scopes").texts("name");

@@ -101,6 +101,24 @@ class TestPython : public QObject {
     QVERIFY(has_time_in_children("token"));
   }
 
+  void what_the_collector_or_the_shutdown_frees_still_cleans_up() {
+    for (const auto& [mode, scope] :
+         {std::pair{"collected", "Reply.stream"}, std::pair{"shutdown", "waiting"}}) {
+      QFile::remove(box_.file(Sandbox::session));
+      const Result result = record({mode});
+      QCOMPARE(result.out, "closed\n");
+      QVERIFY2(!result.err.contains("Exception"), qPrintable(result.err));
+      QCOMPARE(box_.report("scopes").integer(scope, "count"), 1);
+    }
+  }
+
+  void a_free_threaded_python_is_refused_before_it_can_crash() {
+    CHECK_CONTAINS(
+        box_.run({"env", built_package, python_, "-c", "import sys; sys.abiflags = 't'; import cyclescope"})
+            .err,
+        "ImportError: cyclescope needs");
+  }
+
   void threads_forks_and_pools_give_right_counts() {
     record({"parallel"});
     const Rows scopes = box_.report("scopes");

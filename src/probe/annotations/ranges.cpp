@@ -2,6 +2,7 @@
 #include "ranges.hpp"
 
 #include "../core/process.hpp"
+#include "../core/ring.hpp"
 
 #include <algorithm>
 
@@ -65,6 +66,13 @@ Nested* add_range(const void* domain, std::uint64_t key) {
   }
   const Nested* around = innermost_of(stack, domain);
   return &(stack.ranges[stack.size++] = {{}, domain, key, around == nullptr ? 0 : around->level + 1});
+}
+
+// A scope of another kind, such as Python's or the other plug-in's, may be open inside it.
+bool is_innermost_scope(const Nested& range) {
+  layout::Arena* arena = probe::recording_arena();
+  return arena != nullptr && range.scope.nesting != 0 &&
+         probe::Ring(*arena).writer().nesting == range.scope.nesting;
 }
 
 void tag_innermost(const Tag& tag) {
@@ -155,7 +163,7 @@ void tag_range(const void* domain, std::uint64_t key, const Tag& tag) noexcept {
   if (!cyclescope_is_recording()) return;
   const Stack& stack = this_stack;
   const Nested* top = stack.size > 0 && stack.beyond == 0 ? &stack.ranges[stack.size - 1] : nullptr;
-  if (top != nullptr && top->domain == domain && top->scope.nesting != 0 && (key == 0 || key == top->key)) {
+  if (top != nullptr && top->domain == domain && (key == 0 || key == top->key) && is_innermost_scope(*top)) {
     tag_innermost(tag);
   } else if (Started* slot = take_slot(key, key)) {
     cyclescope_span_tag(&slot->span, detail::tag_text(tag.key), tag.value);

@@ -134,6 +134,51 @@ def generators() -> None:
         assert not list(resumed)
 
 
+class Reply:
+    """It is in a cycle with its generator, so only the garbage collector frees it."""
+
+    def __init__(self) -> None:
+        self.items = self.stream()
+
+    @cyclescope.scope
+    async def stream(self) -> AsyncGenerator[int, None]:
+        try:
+            yield 1
+        finally:
+            await asyncio.sleep(0)
+            print("closed")
+
+
+def collected() -> None:
+    async def abandon() -> None:
+        await anext(Reply().items)
+        gc.collect()
+        await asyncio.sleep(0.01)
+
+    asyncio.run(abandon())
+
+
+@cyclescope.scope
+def waiting() -> Iterator[None]:
+    yield
+
+
+class Closer:
+    def __init__(self) -> None:
+        self.open = waiting()
+        next(self.open)
+
+    @cyclescope.scope
+    def __del__(self, write: Callable[[int, bytes], int] = os.write) -> None:
+        write(1, b"closed\n")
+
+
+def shutdown() -> None:
+    # Python empties the modules that outlive sys.modules, the latest first.
+    vars(sys)["kept"] = list(sys.modules.values())
+    globals()["closer"] = Closer()
+
+
 SHARED = cyclescope.scope("shared")
 
 

@@ -9,9 +9,15 @@
 
     rows = cyclescope.open("run.cyclescope").table("worst", name="decode")
 """
+import atexit
 import gc
+import sys
 
-from . import _probe, _spans
+# A free-threaded Python loads an extension of the stable ABI all the same, and crashes.
+if sys.version_info < (3, 10) or "t" in sys.abiflags:
+    raise ImportError("cyclescope needs CPython 3.10 or later, and not the free-threaded kind")
+
+from . import _decorators, _probe, _spans
 from ._decorators import decorate
 from ._probe import event, is_recording, scope, tag, value
 from ._session import Error, Row, Session, open
@@ -21,3 +27,7 @@ __all__ = ["Error", "Row", "Session", "event", "is_recording", "open", "scope", 
 _probe.set_helpers(decorate, _spans.open_if_suspended, _spans.running)
 if _probe.note_collection not in gc.callbacks:
     gc.callbacks.append(_probe.note_collection)
+
+# As Python shuts down, it empties the modules that it knows of. A destructor may call a decorated function after that.
+atexit.register(sys.modules.pop, _decorators.__name__, None)
+atexit.register(sys.modules.pop, _spans.__name__, None)

@@ -75,9 +75,10 @@ def _around_async_generator(function: Callable[..., AsyncGenerator[object, objec
         end = begin()
         try:
             inner = function(*arguments, **keywords)
-            # The event loop closes the generators that it knows of all at once, so it must know only the outer one.
+            # Only the outer generator may close the inner one. The event loop closes all that it knows of at once, and
+            # the garbage collector closes one that has no finalizer, without letting it await.
             hooks = sys.get_asyncgen_hooks()
-            sys.set_asyncgen_hooks(firstiter=None, finalizer=None)
+            sys.set_asyncgen_hooks(firstiter=None, finalizer=lambda _: None)
             step = inner.asend(None)
             sys.set_asyncgen_hooks(*hooks)
             while True:

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Callable
 from types import CodeType, FrameType
 
-from . import _probe
+from ._probe import Span, begin_span
 
 # The open spans, by the id of the frame that they time, the innermost last. A span is running while its frame is.
-_open: dict[int, list[_probe.Span]] = {}
+_open: dict[int, list[Span]] = {}
 
 # Whether a with block suspends, by its code's id and its offset. Each entry keeps its code, and so its id, alive.
 _verdicts: dict[tuple[int, int], tuple[CodeType, bool]] = {}
@@ -27,7 +27,7 @@ def open_span(name: str, file: str, line: int, frame: FrameType) -> Callable[[],
         if not spans:
             _open.pop(key, None)
 
-    span = _probe.begin_span(name, file, line)
+    span = begin_span(name, file, line)
     spans.append(span)
     return end
 
@@ -46,7 +46,7 @@ def open_if_suspended(name: str, frame: FrameType) -> Callable[[], None] | None:
     return open_span(name, code.co_filename, frame.f_lineno or 0, user)
 
 
-def running(scopes_frame: int) -> _probe.Span | None:
+def running(scopes_frame: int) -> Span | None:
     """The innermost span around the caller, unless the scope in the frame with this id is further in."""
     frame = sys._getframe().f_back
     while frame:
