@@ -132,6 +132,14 @@ class TestPython : public QObject {
     }
   }
 
+  void a_function_that_is_sent_to_another_recording_keeps_its_name() {
+    record({"send"});
+    QFile::remove(box_.file(Sandbox::session));
+    record({"receive"});
+    const Rows scopes = box_.report("scopes");
+    for (const char* name : {"receiver", "step"}) QCOMPARE(scopes.integer(name, "count"), 1);
+  }
+
   void python_and_native_scopes_nest() {
     SKIP_UNDER_SANITIZERS("Python cannot load a sanitized library");
     record({"native", BUILD_DIR "/bin/known_first_plugin.so"});

@@ -6,6 +6,7 @@ import gc
 import inspect
 import multiprocessing
 import os
+import pickle
 import sys
 import threading
 import time
@@ -205,6 +206,19 @@ def parallel() -> None:
     for method in ("fork", "spawn", "forkserver"):
         with multiprocessing.get_context(method).Pool(2) as pool:
             pool.map(step, range(100))
+
+
+def send() -> None:
+    """As cloudpickle does, this takes a decorated function's closure along."""
+    step(0)
+    with open("site.pickle", "wb") as file:
+        pickle.dump(inspect.getclosurevars(step).nonlocals["site"], file)
+
+
+def receive() -> None:
+    with cyclescope.scope("receiver"), open("site.pickle", "rb") as file:
+        inspect.getclosurevars(step).nonlocals["site"][:] = pickle.load(file)
+    step(0)
 
 
 def native(library: str) -> None:

@@ -29,5 +29,4 @@ if _probe.note_collection not in gc.callbacks:
     gc.callbacks.append(_probe.note_collection)
 
 # As Python shuts down, it empties the modules that it knows of. A destructor may call a decorated function after that.
-atexit.register(sys.modules.pop, _decorators.__name__, None)
-atexit.register(sys.modules.pop, _spans.__name__, None)
+atexit.register(lambda: [sys.modules.pop(module.__name__, None) for module in (_decorators, _spans)])

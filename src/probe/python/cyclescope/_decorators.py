@@ -12,6 +12,13 @@ Function = Callable[..., object]
 Begin = Callable[[], Callable[[], None]]
 
 
+class _Site(list[str | int]):
+    """Its last item is its name's id, which means something else wherever cloudpickle may take its function."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _Site, ([*self[:-1], 0],)
+
+
 def decorate(function: object, name: str | None = None) -> object:
     if isinstance(function, staticmethod | classmethod):
         return type(function)(decorate(function.__func__, name))  # type: ignore[arg-type]
@@ -32,7 +39,7 @@ def decorate(function: object, name: str | None = None) -> object:
     elif inspect.isgeneratorfunction(function):
         wrapper = _around_generator(function, begin)
     else:
-        wrapper = _around_function(function, [*place, 0])
+        wrapper = _around_function(function, _Site([*place, 0]))
     # An object that is called, such as a model, keeps its attributes to itself.
     return functools.update_wrapper(wrapper, function, updated=("__dict__",) if inspect.isroutine(function) else ())
 
@@ -41,7 +48,7 @@ def _nothing() -> None:
     pass
 
 
-def _around_function(function: Function, site: list[str | int]) -> Function:
+def _around_function(function: Function, site: _Site) -> Function:
     def scoped(*arguments: object, **keywords: object) -> object:
         return call(site, function, arguments, keywords)
 
