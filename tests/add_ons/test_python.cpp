@@ -69,6 +69,20 @@ class TestPython : public QObject {
     CHECK_CONTAINS(result.out, "-missing");
   }
 
+  void a_decorator_times_the_work_of_any_kind_of_callable() {
+    QVERIFY(QFile::copy(SOURCE_DIR "/tests/add_ons/programs/decorated.py", box_.file("decorated.py")));
+    const Result idle = box_.run({"env", built_package, python_, "decorated.py"});
+    QCOMPARE(idle.out + idle.err, "done\n");
+    QCOMPARE(box_.record({"--", python_, "decorated.py"}).out, "done\n");
+    const Rows scopes = box_.report("scopes");
+    for (const char* name : {"object", "partial", "iterated", "legacy", "held", "held_async", "awaiting"})
+      QVERIFY2(scopes.integer(name, "min_ns") > 9'000'000, name);
+    for (const char* name : {"held", "held_async", "helper", "twice", "awaiting", "stacked", "task"})
+      QCOMPARE(tags_of(name), QStringList{QString(R"({"in":"%1"})").arg(name)});
+    QVERIFY(has_time_in_children("helper") && has_time_in_children("twice"));
+    QVERIFY(!has_time_in_children("awaiting"));
+  }
+
   void with_no_recorder_programs_run_as_ever() {
     for (const char* mode : {"basics", "coroutines", "generators", "parallel"}) {
       const Result result = box_.run({"env", built_package, python_, "marked.py", mode});

@@ -33,9 +33,9 @@ struct Call {
   cyclescope_scope scope{};
   Innermost outer{};
 
-  void begin(std::uint32_t name) {
+  void begin(std::uint32_t name, PyFrameObject* block = nullptr) {
     cyclescope_site site{"", "", 0, name};
-    PyFrameObject* frame = open_spans == 0 ? nullptr : PyEval_GetFrame();
+    PyFrameObject* frame = open_spans == 0 ? nullptr : block != nullptr ? block : PyEval_GetFrame();
     scope = cyclescope_begin(&site);
     if (scope.nesting != 0) outer = std::exchange(innermost, {scope.start, frame});
   }
@@ -176,6 +176,7 @@ void free_scope(PyObject* self) {
 PyObject* enter_scope(PyObject* self, PyObject* /*nothing*/) {
   auto* scope = reinterpret_cast<Scope*>(self);
   PyFrameObject* frame = nullptr;
+  PyFrameObject* block = nullptr;  // the running frame whose with block is timed, if that may be another
   Place place{};
   PyObject* end_span = nullptr;
   if (cyclescope_is_recording()) {
@@ -184,7 +185,10 @@ PyObject* enter_scope(PyObject* self, PyObject* /*nothing*/) {
     if (place.can_be_suspended) {
       end_span = PyObject_CallFunctionObjArgs(helpers.open_span, scope->name, frame, nullptr);
       if (end_span == nullptr) return nullptr;
-      if (end_span == Py_None) Py_CLEAR(end_span);
+      if (PyCallable_Check(end_span) == 0) {
+        block = reinterpret_cast<PyFrameObject*>(end_span);
+        Py_CLEAR(end_span);
+      }
     }
   }
   Use* use = &scope->first;
@@ -201,7 +205,7 @@ PyObject* enter_scope(PyObject* self, PyObject* /*nothing*/) {
   use->call.scope.nesting = 0;
   use->end_span = end_span;
   use->is_open = true;
-  if (end_span == nullptr && place.id != 0) use->call.begin(place.id);
+  if (end_span == nullptr && place.id != 0) use->call.begin(place.id, block);
   return share(self);
 }
 

@@ -43,7 +43,7 @@ def call(
 def note_collection(phase: str, info: dict[str, int], /) -> None: ...
 def set_helpers(
     decorate: Callable[..., object],  # takes a function, and perhaps a name
-    open_span: Callable[[str, FrameType], Callable[[], None] | None],  # gives what ends it, or None for a plain scope
+    open_span: Callable[[str, FrameType], Callable[[], None] | FrameType],  # what ends it, or a plain scope's frame
     running_span: Callable[[int], Span | None],
     /,
 ) -> None: ...

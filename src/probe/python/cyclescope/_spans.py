@@ -15,10 +15,13 @@ _open: dict[int, list[_probe.Span]] = {}
 _verdicts: dict[tuple[int, int], tuple[CodeType, bool]] = {}
 _MOST_VERDICTS = 4096
 
+# What runs a generator under @contextmanager up to its yield.
+_ENTER_MANAGER = contextlib._GeneratorContextManager.__enter__.__code__
+
 
 def open_span(name: str, file: str, line: int, frame: FrameType) -> Callable[[], None]:
     """Begins a span, and returns what ends it."""
-    key = id(frame)
+    key = id(_user_of(frame))
     spans = _open.setdefault(key, [])
 
     def end() -> None:
@@ -32,18 +35,25 @@ def open_span(name: str, file: str, line: int, frame: FrameType) -> Callable[[],
     return end
 
 
-def open_if_suspended(name: str, frame: FrameType) -> Callable[[], None] | None:
-    """For a with statement in a generator or a coroutine. One that never suspends is an ordinary scope."""
-    code = frame.f_code
-    if not _suspends(code, frame.f_lasti):
-        return None
-    # A generator under @contextmanager times the with block of whoever uses it.
+def open_if_suspended(name: str, frame: FrameType) -> Callable[[], None] | FrameType:
+    """For a with statement in a generator or a coroutine. One that never suspends is an ordinary scope in a frame."""
+    user = frame
+    while _suspends(user.f_code, user.f_lasti):
+        caller = user.f_back
+        if not (caller and caller.f_code is _ENTER_MANAGER and caller.f_back):
+            return open_span(name, frame.f_code.co_filename, frame.f_lineno or 0, frame)
+        user = caller.f_back  # The yield only runs this frame's with block, so that block decides.
+    return user
+
+
+def _user_of(frame: FrameType) -> FrameType:
+    """A generator under @contextmanager times the with block of whoever uses it."""
     user = frame
     while (caller := user.f_back) and caller.f_globals is vars(contextlib):
         while caller.f_globals is vars(contextlib) and caller.f_back:
             caller = caller.f_back
         user = caller
-    return open_span(name, code.co_filename, frame.f_lineno or 0, user)
+    return user
 
 
 def running(scopes_frame: int) -> _probe.Span | None:
