@@ -1,5 +1,6 @@
 #include "record/diagnosis.hpp"
 
+#include "record/add_ons.hpp"
 #include "timed/preload.hpp"
 
 namespace cs::record {
@@ -10,6 +11,7 @@ std::vector<counters::Finding> diagnose() {
   findings.push_back({"Timing (--time)", !obstacle,
                       obstacle ? obstacle->reason : "the functions of an unchanged program can be timed",
                       obstacle ? obstacle->fix : ""});
+  std::ranges::move(diagnose_add_ons(), std::back_inserter(findings));
   return findings;
 }
 

@@ -1,6 +1,7 @@
 #include "record/recording.hpp"
 
 #include "formula/budget.hpp"
+#include "record/add_ons.hpp"
 #include "record/collector.hpp"
 #include "record/own_thread.hpp"
 #include "record/program.hpp"
@@ -56,6 +57,7 @@ class Recording::Run {
 
     std::unique_ptr<SharedArena> arena = options.records_command() ? SharedArena::create() : nullptr;
     Options launch = options;
+    hand_over_add_ons(launch);
     if (arena) launch.environment.push_back(arena->locator_setting());
     if (plans) {
       std::ranges::copy(plans->settings(), std::back_inserter(launch.environment));

@@ -70,6 +70,8 @@ StartPage::StartPage()
   for (QLineEdit* field : {form_->command, form_->folder, form_->timed, form_->not_timed, form_->counters})
     field->setText(settings.value("start/" + field->objectName()).toString());
   form_->interval->setValue(settings.value("start/interval", form_->interval->value()).toInt());
+  for (QCheckBox* box : {form_->itt, form_->nvtx})
+    box->setChecked(settings.value("start/" + box->objectName()).toBool());
 
   for (const QLineEdit* field : findChildren<QLineEdit*>()) {
     connect(field, &QLineEdit::returnPressed, this, &StartPage::record);
@@ -155,7 +157,8 @@ void StartPage::show_target() {
   for (QWidget* part : std::initializer_list<QWidget*>{
            form_->command_label, form_->command, form_->folder_label, form_->folder, form_->browse,
            form_->environment_label, form_->environment, form_->timed_label, form_->timed,
-           form_->choose_timed, form_->not_timed_label, form_->not_timed, form_->choose_not_timed})
+           form_->choose_timed, form_->not_timed_label, form_->not_timed, form_->choose_not_timed,
+           form_->annotations_label, form_->itt, form_->nvtx, form_->annotations_help})
     part->setVisible(target == Target::command);
   processes_->setVisible(target == Target::process);
   show_stacks();
@@ -246,6 +249,7 @@ void StartPage::record() {
       read_command(options);
       options.timed = split_words(form_->timed->text().toStdString());
       options.not_timed = split_words(form_->not_timed->text().toStdString());
+      options.annotations = {form_->itt->isChecked(), form_->nvtx->isChecked()};
       if (options.command.empty()) throw Error("type a command to record, or run the demo");
     }
   } catch (const Error& error) {
@@ -255,6 +259,8 @@ void StartPage::record() {
   for (const QLineEdit* field :
        {form_->command, form_->folder, form_->timed, form_->not_timed, form_->counters})
     settings.setValue("start/" + field->objectName(), field->text());
+  for (const QCheckBox* box : {form_->itt, form_->nvtx})
+    settings.setValue("start/" + box->objectName(), box->isChecked());
   settings.setValue("start/interval", form_->interval->value());
   settings.setValue("start/stacks", form_->stacks->currentIndex());
   settings.setValue("start/rate", form_->rate->value());
