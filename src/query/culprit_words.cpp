@@ -89,9 +89,9 @@ std::string rival_words(const Session& session, const Rival& rival) {
 std::string coverage_words(const Culprit& culprit) {
   constexpr double well_covered = 0.75;
   if (!culprit.coverage) return "";
-  const std::string covered = *culprit.coverage < well_covered ? fmt::format("stacks cover {} of the excess",
-                                                                             format_share(*culprit.coverage))
-                                                               : "";
+  std::string covered = *culprit.coverage < well_covered
+                            ? fmt::format("stacks cover {} of the excess", format_share(*culprit.coverage))
+                            : "";
   if (culprit.activity.stack) return covered;
   if (*culprit.coverage <= 0.5) return covered + ", too little to name a function";
   return fmt::format("{}{}no function is named, since {}", covered, covered.empty() ? "" : ", and ",

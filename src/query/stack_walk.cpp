@@ -8,7 +8,6 @@
 #include "store/streams/stacks.hpp"
 
 #include <chrono>
-#include <ranges>
 
 namespace cs::query {
 namespace {
@@ -148,13 +147,15 @@ class StackWalk {
         return tell(fmt::format("'{}' has nothing above its p99 in the range", session_.name(*name).text));
       if (!question_.inside) tell(fmt::format("this is the tail of '{}'", session_.name(*name).text));
     }
-    const store::Cover cover = session_.cover(question_.range);
+    store::Cover cover = session_.cover(question_.range);
     const Nanos middle_ns = cover.buckets.empty() ? 0 : cover.buckets.front().range().from;
-    for (const TimeRange end : cover.ends | std::views::reverse) {
+    std::ranges::reverse(cover.ends);
+    std::ranges::reverse(cover.buckets);
+    for (const TimeRange end : cover.ends) {
       if (end.from >= middle_ns) walk_calls_ending_in(end);
     }
-    for (const store::Bucket bucket : cover.buckets | std::views::reverse) walk_calls_in(bucket);
-    for (const TimeRange end : cover.ends | std::views::reverse) {
+    for (const store::Bucket bucket : cover.buckets) walk_calls_in(bucket);
+    for (const TimeRange end : cover.ends) {
       if (end.from < middle_ns) walk_calls_ending_in(end);
     }
   }

@@ -1,5 +1,5 @@
 // shapes SHAPE ACTION: makes a stack of that shape, and does that at its top for ever.
-#define _GNU_SOURCE
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
 #include "ready.h"
 
 #include <alloca.h>
