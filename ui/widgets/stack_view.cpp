@@ -17,8 +17,8 @@ Table table_of_frames(const StackRef& stack) {
   Table table(
       {{"function", Style::text, "Function"}, {"location", Style::text, "Line"}, {"level"}, {"runtime"}});
   if (!stack) return table;
-  for (auto frame = stack->frames.rbegin(); frame != stack->frames.rend(); ++frame) {
-    const Frame& one = **frame;
+  for (std::size_t depth = stack->frames.size(); depth > 0; --depth) {
+    const Frame& one = *stack->frames[depth - 1];
     table.add({one.function + (one.inlined ? " (inlined)" : ""), one.line > 0 ? one.location() : one.module,
                std::ssize(table.rows), std::int64_t{one.runtime ? 1 : 0}});
   }
