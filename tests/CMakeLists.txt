@@ -35,7 +35,7 @@ endfunction()
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC cs_record cs_import cs_export Qt6::Test rapidcheck)
+target_link_libraries(test_support PUBLIC cs_remote cs_import cs_export Qt6::Test rapidcheck)
 target_compile_definitions(test_support PRIVATE QT_NO_KEYWORDS PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_precompile_headers(test_support PRIVATE

@@ -12,7 +12,7 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.[ch]pp)
 add_library(cs_ui_core STATIC)
 cyclescope_sources(cs_ui_core SOURCES ${core_sources})
 target_include_directories(cs_ui_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(cs_ui_core PUBLIC cs_record cs_import cs_export Qt6::Core)
+target_link_libraries(cs_ui_core PUBLIC cs_remote cs_import cs_export Qt6::Core)
 
 # What is drawn for each frame, and then the widgets around it.
 file(GLOB_RECURSE drawing_sources CONFIGURE_DEPENDS style/*.[ch]pp plots/*.[ch]pp)

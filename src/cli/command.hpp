@@ -21,6 +21,8 @@ struct Command {
 };
 
 Command define_record(CLI::App& app, const record::SplitArguments& arguments);
+Command define_pull(CLI::App& app);
+Command define_agent(CLI::App& app);
 Command define_report(CLI::App& app);
 Command define_import(CLI::App& app);
 Command define_export(CLI::App& app);

@@ -12,7 +12,8 @@ volatile std::sig_atomic_t received = 0;
 
 }  // namespace
 
-void run_interruptibly(const std::function<void(const std::function<bool()>&)>& work) {
+void run_interruptibly(const std::function<void(const std::function<bool()>&)>& work,
+                       const std::function<std::string()>& what_is_kept) {
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction action {};
     sigaction(number, nullptr, &action);
@@ -26,7 +27,7 @@ void run_interruptibly(const std::function<void(const std::function<bool()>&)>& 
   try {
     work([] { return received != 0; });
   } catch (const Cancelled&) {
-    tell("cancelled; nothing was written");
+    tell("cancelled; " + what_is_kept());
     std::signal(received, SIG_DFL);
     std::raise(received);
     throw;

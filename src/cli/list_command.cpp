@@ -1,7 +1,7 @@
 #include "cli/command.hpp"
 #include "counters/catalogue.hpp"
 #include "import/rocprof/gpu_definitions.hpp"
-#include "timed/listing.hpp"
+#include "remote/questions.hpp"
 
 #include <fmt/format.h>
 
@@ -13,11 +13,14 @@ constexpr const char* list_examples = R"(Examples:
   cyclescope list fault
   cyclescope list 'L1-*' --format json
   cyclescope list TCC --definitions counter_defs.yaml --gpu gfx90a
-  cyclescope list --functions ./server 'Cache::*')";
+  cyclescope list --functions ./server 'Cache::*'
+  cyclescope list --sessions --host web1)";
 
 struct ListArguments {
   std::string pattern;
   std::optional<std::string> binary;
+  bool sessions = false;
+  record::Host host;
   std::filesystem::path definitions;
   std::string gpu;
   std::vector<Formula> formulas;
@@ -53,21 +56,21 @@ void add_gpu_counters(Table& table, const ListArguments& arguments) {
   }
 }
 
-int list_functions(const ListArguments& arguments) {
-  const std::string& binary = arguments.binary.value();
-  // A file in this folder comes before a command on the PATH.
-  std::error_code ignored;
-  const bool is_here =
-      binary.find('/') == std::string::npos && std::filesystem::is_regular_file(binary, ignored);
-  const std::vector<timed::ListedFunction> functions =
-      timed::list_functions({is_here ? "./" + binary : binary},
-                            arguments.pattern.empty() ? std::nullopt : std::optional(arguments.pattern));
-  exporting::write_table(timed::table_of(functions), arguments.format, std::cout);
-  return 0;
+Table list_sessions(const ListArguments& arguments) {
+  Table table = remote::ask(arguments.host, remote::Question::sessions);
+  std::erase_if(table.rows,
+                [&](const Row& row) { return !row_holds(table.columns, row, arguments.pattern); });
+  return table;
 }
 
-int list(const ListArguments& arguments) {
-  Table table = counters::catalogue(arguments.pattern);
+Table list_functions(const ListArguments& arguments) {
+  std::vector words{arguments.binary.value()};
+  if (!arguments.pattern.empty()) words.push_back(arguments.pattern);
+  return remote::ask(arguments.host, remote::Question::functions, words);
+}
+
+Table list_counters(const ListArguments& arguments) {
+  Table table = remote::ask(arguments.host, remote::Question::counters, {arguments.pattern});
   table.columns.push_back({"formula", Style::text, "Formula", true});
   for (Row& row : table.rows) row.emplace_back();
   if (!arguments.definitions.empty()) add_gpu_counters(table, arguments);
@@ -76,6 +79,13 @@ int list(const ListArguments& arguments) {
   for (Column& column : table.columns) {
     if (column.name == "device" || column.name == "event" || column.name == "unit") column.title.clear();
   }
+  return table;
+}
+
+int list(const ListArguments& arguments) {
+  const Table table = arguments.sessions ? list_sessions(arguments)
+                      : arguments.binary ? list_functions(arguments)
+                                         : list_counters(arguments);
   exporting::write_table(table, arguments.format, std::cout);
   return 0;
 }
@@ -84,8 +94,9 @@ int list(const ListArguments& arguments) {
 
 Command define_list(CLI::App& app) {
   const auto arguments = std::make_shared<ListArguments>();
-  CLI::App* parser = app.add_subcommand("list", "List the counters that work here, or a program's functions")
-                         ->footer(list_examples);
+  CLI::App* parser =
+      app.add_subcommand("list", "List the counters that work here, a program's functions, or the sessions")
+          ->footer(list_examples);
   parser
       ->add_option("PATTERN", arguments->pattern,
                    "Part of a name, block or description, or a name with * and ?")
@@ -94,9 +105,12 @@ Command define_list(CLI::App& app) {
       ->add_option("--functions", arguments->binary,
                    "List this program's functions, and whether --time can time each")
       ->type_name("FILE");
+  parser->add_flag("--sessions", arguments->sessions, "List the sessions in the library")
+      ->excludes("--functions");
+  record::define_host_options(*parser, arguments->host, "List those of another machine, over ssh");
   add_definition_options(*parser, arguments->definitions, arguments->gpu, arguments->formulas);
   add_format_option(*parser, arguments->format);
-  return {parser, [arguments] { return arguments->binary ? list_functions(*arguments) : list(*arguments); }};
+  return {parser, [arguments] { return list(*arguments); }};
 }
 
 }  // namespace cs::cli

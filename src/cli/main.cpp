@@ -20,6 +20,7 @@ int run(int argc, char** argv) {
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.require_subcommand(0, 1);
   const std::vector<Command> commands{define_record(app, arguments),
+                                      define_pull(app),
                                       define_report(app),
                                       define_import(app),
                                       define_export(app),
@@ -27,7 +28,8 @@ int run(int argc, char** argv) {
                                       define_check(app),
                                       define_query(app),
                                       define_list(app),
-                                      define_doctor(app)};
+                                      define_doctor(app),
+                                      define_agent(app)};
   app.footer(examples);
 
   const std::string first = arguments.ours.empty() ? "" : arguments.ours.front();

@@ -1,12 +1,13 @@
 #include "base/file_descriptor.hpp"
 #include "base/units.hpp"
 #include "cli/command.hpp"
+#include "cli/link_news.hpp"
 #include "cli/record_summary.hpp"
 #include "cli/status_line.hpp"
 #include "query/timed_functions.hpp"
 #include "query/waits.hpp"
 #include "record/child.hpp"
-#include "record/recording.hpp"
+#include "remote/remote_recording.hpp"
 #include "store/schema.hpp"
 
 #include <poll.h>
@@ -30,6 +31,7 @@ Examples:
   cyclescope record --time 'Cache::*' --time libc.so.6:fsync -- ./server
   cyclescope record -p 4242 -d 60
   cyclescope record --max-size 500M -- ./server
+  cyclescope record --host web1 -p 4242
 
 SIGUSR1 pauses the recording, and SIGUSR2 resumes it.
 
@@ -37,10 +39,15 @@ The exit status is the command's, or 0 when -d ran out. cyclescope's own failure
 126 (the command cannot run) and 127 (it was not found).)";
 
 std::string describe(const record::Status& status) {
-  return fmt::format("recording {} · {} · {} · {} lost", format_time(status.elapsed_ns, second),
+  const std::string link =
+      !status.link_problem.empty() ? " · connecting again"
+      : status.behind_ns > 2 * second
+          ? fmt::format(" · {} behind", format_duration(static_cast<double>(status.behind_ns)))
+          : "";
+  return fmt::format("recording {} · {} · {} · {} lost{}", format_time(status.elapsed_ns, second),
                      format_count_of(status.calls, "call"),
                      format_bytes(static_cast<double>(status.size_bytes)),
-                     format_amount(static_cast<double>(status.losses)));
+                     format_amount(static_cast<double>(status.losses)), link);
 }
 
 class Signals {
@@ -86,11 +93,21 @@ class Signals {
       received_ = true;
       if (!recording.options().records_command() || insistent || info.si_signo == SIGTERM ||
           (interrupt && interrupt_ignored_)) {
-        recording.stop();
-      } else if (!from_keyboard || info.si_signo == SIGHUP) {
-        recording.send_to_command(info.si_signo);  // The keyboard's signals reach the command by themselves.
+        std::exchange(has_stopped_, true) && interrupt ? recording.give_up() : recording.stop();
+      } else if (from_keyboard && info.si_signo != SIGHUP) {
+        recording.pass_on_from_keyboard(info.si_signo);
+      } else {
+        recording.send_to_command(info.si_signo);
       }
     }
+  }
+
+  // For the time before there is a recording to hand them to.
+  [[nodiscard]] static bool ask_to_end() {
+    sigset_t pending;
+    sigpending(&pending);
+    return std::ranges::any_of(std::array{SIGINT, SIGTERM, SIGHUP, SIGQUIT},
+                               [&](int signal) { return sigismember(&pending, signal) == 1; });
   }
 
   [[nodiscard]] bool received() const { return received_; }
@@ -100,6 +117,7 @@ class Signals {
   FileDescriptor pending_;
   bool interrupt_ignored_ = false;
   bool received_ = false;
+  bool has_stopped_ = false;
   std::chrono::steady_clock::time_point last_interrupt_;
 };
 
@@ -150,6 +168,7 @@ int watch(record::Recording& recording, Signals& signals) {
   for (const std::string& notice : recording.notices()) tell(notice);
   StatusLine line;
   DeadlockNews deadlocks;
+  LinkNews link(line);
   bool told_failure = false;
   // Waking costs as much as a sample, so this loop wakes often only when it has a status line to redraw.
   const bool redraws = isatty(STDERR_FILENO) != 0;
@@ -159,10 +178,13 @@ int watch(record::Recording& recording, Signals& signals) {
     signals.handle(recording);
     if (status.ended || !status.failure.empty()) line.clear();
     if (!status.failure.empty() && !std::exchange(told_failure, true)) {
-      tell(fmt::format("recording has stopped: {}. What was written before that can be opened{}",
-                       status.failure, status.ended ? "" : ", and the command runs on"));
+      tell(recording.options().host
+               ? status.failure
+               : fmt::format("recording has stopped: {}. What was written before that can be opened{}",
+                             status.failure, status.ended ? "" : ", and the command runs on"));
     }
     if (!status.ended) {
+      link.tell_of(status.link_problem);
       if (told_failure) continue;
       deadlocks.tell_new(recording, status.deadlocks, line);
       line.show(describe(status));
@@ -181,8 +203,10 @@ int watch(record::Recording& recording, Signals& signals) {
 int record_session(const record::Options& options) {
   Signals signals;
   try {
-    record::Recording recording(options);
-    return watch(recording, signals);
+    return watch(*remote::start_recording(options, Signals::ask_to_end), signals);
+  } catch (const Cancelled&) {
+    tell("cancelled");
+    return 128 + SIGINT;
   } catch (const record::LaunchError& error) {
     tell(error.what());
     return error.status();

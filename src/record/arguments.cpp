@@ -115,7 +115,23 @@ void define_options(CLI::App& app, Options& options) {
   app.add_flag("-a,--all-cpus", options.all_cpus, "Record the whole machine, by CPU")->excludes(pid);
   app.add_flag("--per-thread", options.hardware_by_thread,
                "Split hardware counters by thread too, which takes twice the registers");
+  define_host_options(app, options.host, "Record on another machine, over ssh, and copy the session here");
   app.prefix_command();
+}
+
+void define_host_options(CLI::App& app, Host& host, const char* help_for_host) {
+  CLI::Option* name = nullptr;
+  if (help_for_host != nullptr) {
+    name = app.add_option("--host")->description(help_for_host)->type_name("[USER@]HOST");
+    name->each([&host](const std::string& text) {
+      if (text.empty()) throw Error("--host takes a machine's name");
+      host.name = text;
+    });
+  }
+  CLI::Option* program = app.add_option("--remote-path", host.program,
+                                        "The other machine's cyclescope, if it is not on the PATH");
+  program->type_name("FILE");
+  if (name != nullptr) program->needs(name);
 }
 
 std::vector<std::string> command_in(const CLI::App& parsed, const SplitArguments& arguments) {

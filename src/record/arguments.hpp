@@ -20,6 +20,9 @@ struct SplitArguments {
 // `options` is filled in when `app` parses.
 void define_options(CLI::App& app, Options& options);
 
+// Adds --remote-path, and --host if there is a help text for it.
+void define_host_options(CLI::App& app, Host& host, const char* help_for_host = nullptr);
+
 // Returns the command, which starts after "--" or at the first word that is not an option. Throws Error.
 std::vector<std::string> command_in(const CLI::App& parsed, const SplitArguments& arguments);
 

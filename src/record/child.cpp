@@ -1,5 +1,6 @@
 #include "record/child.hpp"
 
+#include "base/environment.hpp"
 #include "counters/counter_set.hpp"
 
 #include <fcntl.h>
@@ -12,29 +13,6 @@
 
 namespace cs::record {
 namespace {
-
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-std::vector<std::string> environment_with(const std::vector<std::string>& settings) {
-  std::vector<std::string> all;
-  for (char** entry = environ; *entry != nullptr; ++entry) all.emplace_back(*entry);
-  for (const std::string& setting : settings) {
-    const std::size_t equals = setting.find('=');
-    if (equals == 0 || equals == std::string::npos)
-      throw Error("'{}' does not set a variable; write NAME=VALUE", setting);
-    std::erase_if(all, [&](const std::string& entry) {
-      return entry.compare(0, equals + 1, setting, 0, equals + 1) == 0;
-    });
-    all.push_back(setting);
-  }
-  return all;
-}
 
 FileDescriptor open_directory(const std::filesystem::path& path) {
   if (path.empty()) return {};
@@ -79,7 +57,7 @@ Child::Child(const Options& options, int inherited_fd) : program_(options.comman
   if (options.output_fd >= 0) {
     dup2(nothing.get(), STDIN_FILENO);
     dup2(options.output_fd, STDOUT_FILENO);
-    dup2(options.output_fd, STDERR_FILENO);
+    dup2(options.error_fd >= 0 ? options.error_fd : options.output_fd, STDERR_FILENO);
   }
   if (inherited_fd >= 0) fcntl(inherited_fd, F_SETFD, 0);
   if (ignore_children) signal(SIGCHLD, SIG_IGN);

@@ -23,7 +23,17 @@ struct Annotations {
   [[nodiscard]] bool any() const { return itt || nvtx; }
 };
 
+// Another machine, which ssh reaches.
+struct Host {
+  std::string name;                          // [USER@]HOST; empty for this machine
+  std::string program = "cyclescope";        // its cyclescope
+  std::vector<std::string> ssh_environment;  // NAME=VALUE, on top of ours
+
+  explicit operator bool() const { return !name.empty(); }
+};
+
 struct Options {
+  Host host;
   std::filesystem::path output;  // empty for a new name in the library
   bool replace = false;
 
@@ -32,6 +42,7 @@ struct Options {
   std::filesystem::path directory;       // the command's working directory; empty for ours
   std::vector<std::string> environment;  // NAME=VALUE, on top of ours
   int output_fd = -1;                    // if set, the command writes here, and reads nothing
+  int error_fd = -1;                     // if set too, its stderr goes here
   std::optional<pid_t> pid;
   bool all_cpus = false;
 

@@ -47,7 +47,7 @@ std::unique_ptr<store::BatchSink> create_session(const Options& options) {
 
 }  // namespace
 
-class Recording::Run {
+class LocalRecording::Run {
  public:
   explicit Run(Options wanted) : options(std::move(wanted)) {
     check(options);
@@ -213,30 +213,30 @@ class Recording::Run {
   std::thread thread_;
 };
 
-Recording::Recording(Options options) : run_(std::make_unique<Run>(std::move(options))) {}
+LocalRecording::LocalRecording(Options options) : run_(std::make_unique<Run>(std::move(options))) {}
 
-Recording::~Recording() = default;
+LocalRecording::~LocalRecording() = default;
 
-const Options& Recording::options() const { return run_->options; }
+const Options& LocalRecording::options() const { return run_->options; }
 
-const std::vector<std::string>& Recording::notices() const { return run_->notices; }
+const std::vector<std::string>& LocalRecording::notices() const { return run_->notices; }
 
-Status Recording::status() const { return run_->status(); }
+Status LocalRecording::status() const { return run_->status(); }
 
-void Recording::wait(int fd, Nanos most_ns) const { run_->wait(fd, most_ns); }
+void LocalRecording::wait(int fd, Nanos most_ns) const { run_->wait(fd, most_ns); }
 
-void Recording::stop() { run_->stop(); }
-void Recording::set_paused(bool paused) { run_->set_paused(paused); }
+void LocalRecording::stop() { run_->stop(); }
+void LocalRecording::set_paused(bool paused) { run_->set_paused(paused); }
 
-void Recording::send_to_command(int signal) { run_->send_to_command(signal); }
+void LocalRecording::send_to_command(int signal) { run_->send_to_command(signal); }
 
-void Recording::add_counters(const std::string& list) {
+void LocalRecording::add_counters(const std::string& list) {
   run_->change_counters([requests = counters::parse_requests(std::vector{list})](counters::CounterSet& set) {
     set.add(requests);
   });
 }
 
-void Recording::remove_counter(const std::string& name) {
+void LocalRecording::remove_counter(const std::string& name) {
   run_->change_counters([name](counters::CounterSet& set) { set.remove(name); });
 }
 

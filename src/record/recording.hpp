@@ -13,36 +13,61 @@ struct Status : Totals {
   bool stopped = false;            // it was ended by `stop`, or because the duration ran out
   std::optional<int> exit_status;  // of the command; 128 + N after signal N
   std::string failure;             // why the session is no longer being written; the command runs on
+
+  // These are only for a recording on another machine.
+  std::string link_problem;  // why there is no connection at the moment; the recording goes on
+  Nanos behind_ns = 0;       // how much of the far side's session has yet to arrive
 };
 
 class Recording {
  public:
-  // Once this returns, the session can be opened. If it throws LaunchError or Error, no file has changed.
-  explicit Recording(Options options);
+  Recording() = default;
   // Stops, and waits for the session to be complete.
-  ~Recording();
+  virtual ~Recording() = default;
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
 
-  [[nodiscard]] const Options& options() const;
+  [[nodiscard]] virtual const Options& options() const = 0;
   [[nodiscard]] const std::filesystem::path& path() const { return options().output; }
   // What the user should know from the start, such as the functions that cannot be timed.
-  [[nodiscard]] const std::vector<std::string>& notices() const;
-  [[nodiscard]] Status status() const;
+  [[nodiscard]] virtual const std::vector<std::string>& notices() const = 0;
+  [[nodiscard]] virtual Status status() const = 0;
 
-  // Returns when the recording has newly failed, found a deadlock or ended, when `fd` can be read, or after
-  // `most_ns`. One thread may wait at a time.
-  void wait(int fd, Nanos most_ns) const;
+  // Returns when the recording has newly failed, found a deadlock, lost or regained its connection or ended,
+  // when `fd` can be read, or after `most_ns`. One thread may wait at a time.
+  virtual void wait(int fd, Nanos most_ns) const = 0;
 
   // Ends the recording. A launched command gets SIGTERM, and SIGKILL 2 s later.
-  void stop();
+  virtual void stop() = 0;
   // During a pause the program runs on, at the probe's idle cost, and the session gets a gap.
-  void set_paused(bool paused);
-  void send_to_command(int signal);
+  virtual void set_paused(bool paused) = 0;
+  virtual void send_to_command(int signal) = 0;
+  // For a signal that our terminal has sent, which reaches a command on this machine by itself.
+  virtual void pass_on_from_keyboard(int /*signal*/) {}
+  // Stops waiting for another machine, and ends with a failure that says where the rest of the session is.
+  virtual void give_up() {}
 
   // `list` is as for -e. Throws Error if it is not valid.
-  void add_counters(const std::string& list);
-  void remove_counter(const std::string& name);
+  virtual void add_counters(const std::string& list) = 0;
+  virtual void remove_counter(const std::string& name) = 0;
+};
+
+// A recording on this machine. It takes no notice of `Options::host`.
+class LocalRecording final : public Recording {
+ public:
+  // Once this returns, the session can be opened. If it throws LaunchError or Error, no file has changed.
+  explicit LocalRecording(Options options);
+  ~LocalRecording() override;
+
+  [[nodiscard]] const Options& options() const override;
+  [[nodiscard]] const std::vector<std::string>& notices() const override;
+  [[nodiscard]] Status status() const override;
+  void wait(int fd, Nanos most_ns) const override;
+  void stop() override;
+  void set_paused(bool paused) override;
+  void send_to_command(int signal) override;
+  void add_counters(const std::string& list) override;
+  void remove_counter(const std::string& name) override;
 
  private:
   class Run;

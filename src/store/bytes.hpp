@@ -89,6 +89,7 @@ class ByteReader {
   }
 
   [[nodiscard]] bool empty() const { return rest_.empty(); }
+  [[nodiscard]] ByteView rest() const { return rest_; }
 
  private:
   ByteView rest_;

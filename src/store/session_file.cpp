@@ -60,11 +60,6 @@ bool was_written_just_now(const fs::path& path) {
   return !error && std::chrono::abs(fs::file_time_type::clock::now() - written) < longest_silence;
 }
 
-bool has_live_writer(Database& database) {
-  Query progress = database.query("SELECT writer FROM progress");
-  return progress.next() && writer_is_alive(database.path(), progress.text(0));
-}
-
 void refuse_if_recording(const fs::path& path) {
   bool live = false;
   try {
@@ -138,6 +133,19 @@ bool writer_is_alive(const fs::path& path, std::string_view signature) {
   if (signature.ends_with(place)) return signature_of(pid, place) == signature;
   const std::string_view boot_and_file = std::string_view(place).substr(0, place.rfind(' ') + 1);
   return signature.find(boot_and_file) != std::string_view::npos && was_written_just_now(path);
+}
+
+std::optional<std::int64_t> writing_process(Database& database) {
+  Query progress = database.query("SELECT writer, CAST(writer AS INTEGER) FROM progress");
+  if (!progress.next() || !progress.text(0).ends_with(place_of(database.path())) ||
+      !writer_is_alive(database.path(), progress.text(0)))
+    return std::nullopt;
+  return progress.integer(1);
+}
+
+bool has_live_writer(Database& database) {
+  Query progress = database.query("SELECT writer FROM progress");
+  return progress.next() && writer_is_alive(database.path(), progress.text(0));
 }
 
 std::unique_ptr<Database> open_session(const fs::path& path) {

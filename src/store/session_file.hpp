@@ -28,6 +28,10 @@ std::string writer_signature(const std::filesystem::path& path);
 // A writer in another PID namespace cannot be seen, and counts as alive while it keeps writing.
 bool writer_is_alive(const std::filesystem::path& path, std::string_view signature);
 
+// The process that is writing the session, if there is one in this PID namespace.
+std::optional<std::int64_t> writing_process(Database& database);
+bool has_live_writer(Database& database);
+
 // Opens a session for reading, even in a read-only folder or on a full disk. Throws Error if it is not one
 // that we read.
 std::unique_ptr<Database> open_session(const std::filesystem::path& path);

@@ -61,7 +61,7 @@ Cell Query::cell(int column) const {
     case SQLITE_NULL: return {};
     case SQLITE_INTEGER: return integer(column);
     case SQLITE_FLOAT: {
-      const double value = sqlite3_column_double(statement_, column);
+      const double value = real(column);
       return std::isfinite(value) ? Cell(value) : Cell();
     }
     default: return text(column);
@@ -71,6 +71,18 @@ Cell Query::cell(int column) const {
 bool Query::is_null(int column) const { return sqlite3_column_type(statement_, column) == SQLITE_NULL; }
 
 std::int64_t Query::integer(int column) const { return sqlite3_column_int64(statement_, column); }
+
+double Query::real(int column) const { return sqlite3_column_double(statement_, column); }
+
+ValueType Query::type(int column) const {
+  switch (sqlite3_column_type(statement_, column)) {
+    case SQLITE_INTEGER: return ValueType::integer;
+    case SQLITE_FLOAT: return ValueType::real;
+    case SQLITE_TEXT: return ValueType::text;
+    case SQLITE_BLOB: return ValueType::blob;
+    default: return ValueType::null;
+  }
+}
 
 std::optional<Number> Query::number(int column) const {
   const Cell value = cell(column);
@@ -100,16 +112,21 @@ void Query::bind(std::string_view value) {
 }
 
 void Query::bind(const Bytes& value) {
-  const int code = sqlite3_bind_blob64(statement_, ++bound_, value.data(), value.size(), SQLITE_TRANSIENT);
+  const int code =
+      value.empty() ? sqlite3_bind_zeroblob(statement_, ++bound_, 0)
+                    : sqlite3_bind_blob64(statement_, ++bound_, value.data(), value.size(), SQLITE_TRANSIENT);
   if (code != SQLITE_OK) database_->fail(code);
 }
 // NOLINTEND(performance-no-int-to-ptr)
 
 void Query::bind(const Cell& value) {
-  if (const auto* whole = std::get_if<std::int64_t>(&value)) return bind(*whole);
-  if (const auto* real = std::get_if<double>(&value)) return bind(*real);
-  if (const auto* words = std::get_if<std::string>(&value)) return bind(*words);
-  sqlite3_bind_null(statement_, ++bound_);
+  std::visit([this](const auto& held) { bind(held); }, value);
+}
+
+void Query::bind(std::monostate /*null*/) { sqlite3_bind_null(statement_, ++bound_); }
+
+void Query::bind(const std::vector<Value>& values) {
+  for (const Value& value : values) std::visit([this](const auto& held) { bind(held); }, value);
 }
 
 Database::Database(const std::filesystem::path& path, Access access) : path_(path) {

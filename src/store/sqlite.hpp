@@ -18,6 +18,10 @@ namespace cs::store {
 using Bytes = std::vector<std::uint8_t>;
 using ByteView = std::span<const std::uint8_t>;
 
+// What a column holds, exactly as it is stored. Values of one type sort as SQLite sorts them.
+using Value = std::variant<std::monostate, std::int64_t, double, std::string, Bytes>;
+enum class ValueType : std::uint8_t { null, integer, real, text, blob };
+
 class DatabaseError : public Error {
  public:
   DatabaseError(int code, const std::string& message) : Error(message), code_(code) {}
@@ -44,7 +48,8 @@ class Query {
   [[nodiscard]] Cell cell(int column) const;
   [[nodiscard]] bool is_null(int column) const;
   [[nodiscard]] std::int64_t integer(int column) const;
-
+  [[nodiscard]] double real(int column) const;
+  [[nodiscard]] ValueType type(int column) const;
   [[nodiscard]] std::optional<Number> number(int column) const;
   [[nodiscard]] std::string text(int column) const;
   // The bytes are valid until the next row.
@@ -65,6 +70,9 @@ class Query {
   void bind(const char* value) { bind(std::string_view(value)); }
   void bind(const Bytes& value);
   void bind(const Cell& value);
+  void bind(std::monostate null);
+  // Each goes to a parameter of its own.
+  void bind(const std::vector<Value>& values);
 
   template <typename T>
   requires std::is_integral_v<T> || std::is_enum_v<T>

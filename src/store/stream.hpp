@@ -1,6 +1,7 @@
 // A stream is one kind of record in a session. Its file in store/streams says all that the store has to know
-// about it: its tables, how it is written, what it weighs, what --max-size drops of it, and how it is cut to
-// a range. The writer, the size limit, thinning and excerpts go through `all_streams`, and name none of them.
+// about it: its tables, how it is written, what it weighs, what --max-size drops of it, where it grows, and
+// how it is cut to a range. The writer, the size limit, thinning, excerpts and `pull` go through
+// `all_streams`.
 #pragma once
 
 #include "store/batch.hpp"
@@ -21,6 +22,14 @@ struct Commit {
 struct Dropped {
   Nanos since_ns = end_of_time;  // the earliest of the detail
   std::vector<Loss> losses;
+};
+
+// A table that grows with time. `pull` reads every other table whole whenever the session has changed.
+struct GrowingTable {
+  std::string_view name;
+  // Selects the first and the last primary key of each stretch that has the rows from the time ?1 on. It is
+  // null if each new row gets a higher id than all the others.
+  const char* keys_since = nullptr;
 };
 
 class Stream {
@@ -46,6 +55,7 @@ class Stream {
 
   // Its rows in the file. A stream that overrides none of these is kept whole, so it must not grow with time.
 
+  [[nodiscard]] virtual std::optional<GrowingTable> growing_table() const { return std::nullopt; }
   // The room that keeping the detail of the range would take.
   virtual std::int64_t detail_bytes(Database& /*database*/, TimeRange /*range*/) const { return 0; }
   // Drops the detail that lies wholly in the range, and counts it as a loss. The stretches around the worst

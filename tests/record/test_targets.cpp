@@ -264,10 +264,10 @@ class TestTargets : public QObject {
     const auto program = box.start({"known_counted", "workers"});
     await_line(*program, "idle");
     {
-      record::Recording recording({.output = box.path(),
-                                   .pid = static_cast<pid_t>(program->processId()),
-                                   .counters = {"task-clock"},
-                                   .interval_ns = 10 * millisecond});
+      record::LocalRecording recording({.output = box.path(),
+                                        .pid = static_cast<pid_t>(program->processId()),
+                                        .counters = {"task-clock"},
+                                        .interval_ns = 10 * millisecond});
       const auto let_time_pass = [&] {
         return samples_come(box, "task-clock", box.report("counters").integer("task-clock", "samples") + 30);
       };

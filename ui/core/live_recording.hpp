@@ -38,7 +38,7 @@ class LiveRecording : public QObject {
   // The output goes to a file because a pipe could block the command, or send it SIGPIPE when the window
   // closes.
   FileDescriptor output_file_;
-  record::Recording recording_;
+  record::LocalRecording recording_;
   off_t read_bytes_ = 0;
   QStringDecoder decoder_{QStringDecoder::Utf8};
   QString output_;

@@ -26,6 +26,8 @@ CREATE INDEX chunks_of_long_calls ON chunks (from_ns, earliest_ns) WHERE from_ns
 )sql";
   }
 
+  [[nodiscard]] std::optional<GrowingTable> growing_table() const override { return GrowingTable{"chunks"}; }
+
   [[nodiscard]] Weight weigh_rows(std::span<const ChunkRow> rows) const override {
     return weigh_with(rows, &ChunkRow::data);
   }

@@ -22,6 +22,11 @@ CREATE TABLE event_rows (
 )sql";
   }
 
+  [[nodiscard]] std::optional<GrowingTable> growing_table() const override {
+    return GrowingTable{"event_rows",
+                        "SELECT ?1, 0, time_ns, tie FROM event_rows ORDER BY time_ns DESC, tie DESC LIMIT 1"};
+  }
+
   [[nodiscard]] Weight weigh_rows(std::span<const Event> rows) const override {
     return weigh_with(rows, &Event::text);
   }

@@ -28,6 +28,13 @@ CREATE TABLE sample_rows (
 )sql";
   }
 
+  [[nodiscard]] std::optional<GrowingTable> growing_table() const override {
+    return GrowingTable{
+        "sample_rows",
+        "SELECT id, ?1, 0, id, (SELECT max(time_ns) FROM sample_rows WHERE counter = id), 1 << 62"
+        " FROM counters"};
+  }
+
   // The rows are in order of counter, so each counter has a page of its own.
   [[nodiscard]] Weight weigh_rows(std::span<const Sample> rows) const override {
     std::set<CounterId> counters;

@@ -58,6 +58,10 @@ CREATE INDEX schedules_by_thread ON schedules (thread, from_ns, to_ns);
 )sql";
   }
 
+  [[nodiscard]] std::optional<GrowingTable> growing_table() const override {
+    return GrowingTable{"schedules"};
+  }
+
   // Each row goes into the index by thread.
   [[nodiscard]] Weight weigh_rows(std::span<const ScheduleRow> rows) const override {
     return {.bytes = weigh_with(rows, &ScheduleRow::data).bytes, .scattered_pages = std::ssize(rows)};

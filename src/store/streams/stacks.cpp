@@ -17,7 +17,7 @@ static_assert(length_of_reach(reach_count - 1) > end_of_time);
 // Statements are compiled once for each address, so their text lives as long as the program.
 struct StackTable {
   StackTable(const char* stream_name, std::string_view table, const char* what_is_lost)
-      : stream(stream_name), loss_detail(what_is_lost) {
+      : stream(stream_name), name(table), loss_detail(what_is_lost) {
     const auto sql = [table](std::string_view text) { return fmt::format(fmt::runtime(text), table); };
     schema = sql(R"sql(
 CREATE TABLE {0} (
@@ -50,6 +50,7 @@ CREATE INDEX {0}_by_time ON {0} (reach, to_ns, earliest_ns, threads);
   }
 
   const char* stream;
+  std::string_view name;
   const char* loss_detail;
   std::string schema, insert, any, overlapping, data, bytes, count_within, drop_within, next_end, last_end;
 };
@@ -129,6 +130,10 @@ class StackStream final : public StreamOf<Row> {
 
   [[nodiscard]] const char* name() const override { return table_.stream; }
   [[nodiscard]] const char* schema() const override { return table_.schema.c_str(); }
+
+  [[nodiscard]] std::optional<GrowingTable> growing_table() const override {
+    return GrowingTable{table_.name};
+  }
 
   [[nodiscard]] Weight weigh_rows(std::span<const Row> rows) const override {
     Weight weight{static_cast<std::int64_t>(rows.size_bytes())};

@@ -33,6 +33,16 @@ CREATE TABLE summaries (key INTEGER PRIMARY KEY, data BLOB NOT NULL);
 )sql";
   }
 
+  [[nodiscard]] std::optional<GrowingTable> growing_table() const override {
+    static const std::string each_level = fmt::format(
+        "WITH levels (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM levels WHERE n + 1 < {0})"
+        " SELECT n * {1} + (?1 >> ({2} + {3} * n)) * {4},"
+        " (SELECT max(key) FROM summaries WHERE key < (n + 1) * {1}) FROM levels",
+        level_count, summary_key({1, 0}, {}), shift_of(0), shift_of(1) - shift_of(0),
+        summary_key({0, 1}, {}));
+    return GrowingTable{"summaries", each_level.c_str()};
+  }
+
   [[nodiscard]] Weight weigh_rows(std::span<const SummaryRow> rows) const override {
     Weight weight = weigh_with(rows, &SummaryRow::data);
     for (const SummaryRow& row : rows) weight.summary_bytes += bytes_around_a_summary + std::ssize(row.data);

@@ -17,6 +17,10 @@ CREATE INDEX chunk_tags_by_time ON chunk_tags (from_ns, to_ns);
 )sql";
   }
 
+  [[nodiscard]] std::optional<GrowingTable> growing_table() const override {
+    return GrowingTable{"chunk_tags"};
+  }
+
   [[nodiscard]] Weight weigh_rows(std::span<const TagRow> rows) const override {
     return weigh_with(rows, &TagRow::data);
   }

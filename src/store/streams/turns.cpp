@@ -57,6 +57,10 @@ CREATE TABLE worst_turns (
 )sql";
   }
 
+  [[nodiscard]] std::optional<GrowingTable> growing_table() const override {
+    return GrowingTable{"turn_rows"};
+  }
+
   [[nodiscard]] Weight weigh_rows(std::span<const TurnRow> rows) const override {
     return weigh_with(rows, &TurnRow::data);
   }

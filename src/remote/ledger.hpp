@@ -1,0 +1,42 @@
+// What the far side knows of one table of the copy, and the changes that would make that equal to its own.
+#pragma once
+
+#include "remote/keyed_table.hpp"
+
+#include <map>
+
+namespace cs::remote {
+
+struct Changes {
+  std::vector<Message> messages;
+  std::int64_t message_bytes = 0;
+  std::int64_t effort = 0;  // the bytes that were read to find them, and something for each row
+};
+
+class Ledger {
+ public:
+  explicit Ledger(const KeyedTable& table) : table_(table) {}
+
+  [[nodiscard]] const KeyedTable& table() const { return table_; }
+  // Notes rows that the copy has. Throws Malformed unless they lie after all those before.
+  void add_holding(const Segment& segment);
+  // All the keys that either side has.
+  [[nodiscard]] std::optional<KeyRange> extent() const;
+
+  // Compares the start of `range` with the table, adds what differs to `changes`, and takes that part off
+  // the range. Returns false once nothing is left. Rows are never erased in one call and sent again in the
+  // next, so the copy may be read between any two.
+  bool compare_start_of(KeyRange& range, Changes& changes);
+
+ private:
+  using Segments = std::map<Key, Segment>;  // by their last keys
+
+  // Sends the first rows of a range in which the copy has none, and takes them off it.
+  bool send_start_of(KeyRange& range, Changes& changes);
+  void send_again(Segments::iterator held, const KeyRange& range, Changes& changes);
+
+  const KeyedTable& table_;
+  Segments held_;
+};
+
+}  // namespace cs::remote
