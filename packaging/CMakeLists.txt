@@ -57,7 +57,7 @@ set(about "cyclescope keeps every call of the scopes that a program marks, next 
 performance counters, in one SQLite file. It needs no root.\n\n")
 set(CPACK_DEBIAN_TOOLS_PACKAGE_NAME cyclescope)
 set(CPACK_DEBIAN_TOOLS_PACKAGE_SUGGESTS "cyclescope-gui, libcyclescope-dev, libc6-dbg, libdebuginfod1")
-set(CPACK_DEBIAN_TOOLS_PACKAGE_RECOMMENDS python3-cyclescope)
+set(CPACK_DEBIAN_TOOLS_PACKAGE_RECOMMENDS "python3-cyclescope, openssh-client")
 set(CPACK_DEBIAN_TOOLS_DESCRIPTION "${about}This package has the command line, the demo and the manual.")
 
 set(CPACK_DEBIAN_DASHBOARD_PACKAGE_NAME cyclescope-gui)
