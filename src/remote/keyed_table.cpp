@@ -24,9 +24,10 @@ std::optional<std::string> merge_into(std::string_view table) {
     return "INSERT INTO info (key, value) VALUES (?2, ?3)"
            " ON CONFLICT (key) DO UPDATE SET value = excluded.value WHERE key != 'notes'";
   }
-  if (table == "formulas")
-    return "INSERT OR IGNORE INTO formulas VALUES ((SELECT ?1 WHERE ?1 NOT IN (SELECT id FROM formulas)), "
-           "?2, ?3)";
+  if (table == "formulas") {
+    return "INSERT INTO formulas SELECT (SELECT ?1 WHERE ?1 NOT IN (SELECT id FROM formulas)), ?2, ?3"
+           " WHERE ?2 NOT IN (SELECT name FROM formulas)";
+  }
   if (table == "budgets") return "INSERT OR IGNORE INTO budgets VALUES (?2)";
   if (table == "bookmarks") return "INSERT OR IGNORE INTO bookmarks VALUES (?1, ?2)";
   return std::nullopt;

@@ -146,6 +146,11 @@ class CopyTests : public QObject {
     store::SessionWriter writer(far.path(), store::IfExists::fail);
     if (is_limited) writer.limit_size(store::smallest_size_limit);
     writer.publish();
+    // A recorder says what it records in its first batch, and these batches only in their last.
+    store::open_to_change(far.path())
+        ->run(
+            "INSERT INTO info VALUES ('command', './player film.mkv'), ('start_time', "
+            "'2026-01-01T00:00:00Z')");
     std::minstd_rand random(13);
     std::optional<Connection> connection;
     std::vector<store::Batch> batches = full_session_batches(is_limited ? 1500 : 200);
@@ -178,7 +183,7 @@ class CopyTests : public QObject {
       first_bytes = connection.row_bytes;
     }
     QCOMPARE(near.report("losses").integer("not-yet-pulled", "count"), 10);
-    QCOMPARE(near.info("ended_cleanly").toInt(-1), 0);
+    QCOMPARE(near.info("ended_cleanly"), "no");
     const std::int64_t other_bytes = copy_whole(far.path(), near.path());
     CHECK_BETWEEN(first_bytes + other_bytes - copy_whole(far.path(), near.path("again")), 0, 1000);
     QCOMPARE(first_difference(far.path(), near.path()), "");

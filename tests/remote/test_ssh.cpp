@@ -164,7 +164,7 @@ class SshTests : public QObject {
     await_growth(machines.near.path());
     machines.server.limit_rate(0);
     machines.server.far.write("go", "");
-    const std::filesystem::path far_path = machines.server.sessions().at(0).toStdString();
+    const std::filesystem::path far_path = machines.server.sessions().value(0).toStdString();
     await([&] { return progress_of(far_path).state == store::SessionState::finished; });
     CHECK_BETWEEN(file_size(far_path), 1, 2'000'000);
     recorder->setReadChannel(QProcess::StandardOutput);
@@ -185,7 +185,7 @@ class SshTests : public QObject {
     QCOMPARE(left.status, 125);
     machines.server.restore();
 
-    const QJsonObject row = machines.far_library().at(0);
+    const QJsonObject row = machines.far_library().value(0);
     QCOMPARE(row["state"].toString(), "recording");
     const QString pid = QString::number(row["recorder"].toInteger());
     CHECK_CONTAINS(left.err, "ssh far kill " + pid);
@@ -193,7 +193,7 @@ class SshTests : public QObject {
     const QStringList pull{"cyclescope", "pull",           "far:" + row["file"].toString(),
                            "-o",         Sandbox::session, "--follow"};
     QCOMPARE(machines.near.run(pull).status, 0);
-    QCOMPARE(machines.near.info("ended_cleanly").toInt(), 1);
+    QCOMPARE(machines.near.info("ended_cleanly"), "yes");
     QCOMPARE(machines.difference(), "");
   }
 
@@ -202,7 +202,7 @@ class SshTests : public QObject {
     const auto recorder =
         machines.near.start(Machines::record({"--", "sh", "-c", "while echo; do sleep 0.05; done"}));
     await_growth(machines.near.path());
-    kill(machines.far_library().at(0)["recorder"].toInt(INT_MAX), SIGKILL);
+    kill(machines.far_library().value(0)["recorder"].toInt(INT_MAX), SIGKILL);
     const Result result = finish(*recorder);
     QCOMPARE(result.status, 125);
     CHECK_CONTAINS(result.err, "its recorder was killed");
@@ -315,8 +315,8 @@ class SshTests : public QObject {
   void list_and_doctor_tell_of_the_far_side() {
     const Machines machines;
     machines.server.far.run({"cyclescope", "record", "--", "known_obedient", "work", "5"});
-    QCOMPARE(machines.far_library().at(0)["calls"].toInt(), 5);
-    QCOMPARE(machines.far_library().at(0)["recorder"], QJsonValue());
+    QCOMPARE(machines.far_library().value(0)["calls"].toInt(), 5);
+    QCOMPARE(machines.far_library().value(0)["recorder"], QJsonValue());
     QCOMPARE(
         parse_rows(machines.near.run({"cyclescope", "list", "--sessions", "--format", "json"}).out).size(),
         0);
