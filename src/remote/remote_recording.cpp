@@ -53,13 +53,16 @@ class RemoteRecording final : public record::Recording {
     thread_.join();
   }
 
+  // Once the far side has been asked to start, to cancel is to stop, so that nothing is left running unseen.
   void await_session(const CancelCheck& cancelled) {
     for (;; wait(-1, 100 * millisecond)) {
-      if (cancelled()) throw Cancelled();
+      if (!wants_to_stop_ && cancelled()) stop();
       const std::lock_guard lock(mutex_);
       if (can_be_opened_) return;
-      if (status_.ended)
-        throw record::LaunchError(status_.exit_status.value_or(own_failure), status_.failure);
+      if (!status_.ended) continue;
+      if (wants_to_stop_ && !has_asked_to_start_) throw Cancelled();
+      throw record::LaunchError(started_ ? own_failure : status_.exit_status.value_or(own_failure),
+                                status_.failure);
     }
   }
 

@@ -7,7 +7,8 @@
 namespace cs::remote {
 
 // Records on `options.host`, or on this machine if there is none. Once this returns, the session can be
-// opened. Throws record::LaunchError, Error or Cancelled.
+// opened. If `cancelled` comes too late to keep the command from starting, the recording is returned, and is
+// stopping. Throws record::LaunchError, Error or Cancelled.
 std::unique_ptr<record::Recording> start_recording(const record::Options& options,
                                                    const CancelCheck& cancelled);
 
