@@ -30,6 +30,7 @@ Examples:
   cyclescope record --time 'Cache::*' --time libc.so.6:fsync -- ./server
   cyclescope record -p 4242 -d 60
   cyclescope record --max-size 500M -- ./server
+  cyclescope record --wait-all -- redis-server --daemonize yes
 
 SIGUSR1 pauses the recording, and SIGUSR2 resumes it.
 
@@ -69,6 +70,7 @@ class Signals {
   void handle(record::Recording& recording) {
     // timeout(1) signals a process and then its group. Given a moment, the kernel merges the two into one.
     if (pollfd pending{fd(), POLLIN, 0}; poll(&pending, 1, 0) == 0) return;
+    const bool followed_daemons = recording.status().follows_daemons;
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
 
     const timespec no_wait{};
@@ -87,7 +89,7 @@ class Signals {
       if (!recording.options().records_command() || insistent || info.si_signo == SIGTERM ||
           (interrupt && interrupt_ignored_)) {
         recording.stop();
-      } else if (!from_keyboard || info.si_signo == SIGHUP) {
+      } else if (!from_keyboard || info.si_signo == SIGHUP || followed_daemons) {
         recording.send_to_command(info.si_signo);  // The keyboard's signals reach the command by themselves.
       }
     }
@@ -170,6 +172,9 @@ int watch(record::Recording& recording, Signals& signals) {
     }
     if (told_failure) return own_failure;
     print_summary(recording.path(), std::cerr, recording.options().sample_hz.has_value());
+    if (status.left_running > 0)
+      tell(fmt::format("the command left {} running; --wait-all records until the last has exited",
+                       format_count_of(status.left_running, "descendant")));
     const bool has_matched = tell_of_timing(recording);
     const bool as_asked = recording.options().records_command() ? status.stopped && !signals.received()
                                                                 : status.stopped || signals.received();

@@ -103,6 +103,8 @@ class ProcessCount final : public Meter {
         threads_(FileSet::Of::threads, recipe.thread_file),
         processes_(FileSet::Of::processes, recipe.process_file),
         from_the_start_(target.kind() == kernel::TargetKind::before_exec) {
+    if (const std::optional<pid_t> reaper = target.reaper(); reaper && recipe.process_file != nullptr)
+      reaper_file_.emplace(fmt::format("/proc/{}/{}", *reaper, recipe.process_file));
     if (recipe.of_thread != nullptr) threads_.require_readable(target, recipe.of_thread);
     read_threads(target);
     split_.finish({});
@@ -153,6 +155,11 @@ class ProcessCount final : public Meter {
   // reading, not counted twice.
   Tallies read_processes(const kernel::Target& target) {
     Tallies tallies;
+    // A reaper takes over the tallies of the orphans. What it counts itself is not the target's.
+    if (const std::optional<pid_t> reaper = target.reaper(); reaper && reaper_file_) {
+      if (const MaybeTally tally = recipe_.of_process(reaper_file_->read(), *reaper))
+        tallies[*reaper].with_children = tally->with_children;
+    }
     for (auto& [pid, entry] : processes_.entries(target)) {
       const std::string_view text = entry.file.read();
       if (kernel::is_being_reaped(text)) continue;
@@ -195,6 +202,7 @@ class ProcessCount final : public Meter {
   CountRecipe recipe_;
   FileSet threads_;
   FileSet processes_;
+  std::optional<kernel::ProcFile> reaper_file_;
   bool from_the_start_;
   Tallies tallies_;
   // What is already counted for children, but still hidden by the rounding in their parents' figures.

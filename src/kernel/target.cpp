@@ -11,7 +11,8 @@ std::string thread_name(pid_t pid, pid_t tid) {
   return read_file(fmt::format("/proc/{}/task/{}/comm", pid, tid));
 }
 
-Target::Target(TargetKind kind, pid_t pid) : kind_(kind), pid_(pid) {
+Target::Target(TargetKind kind, pid_t pid, std::optional<pid_t> reaper)
+    : kind_(kind), pid_(pid), reaper_(reaper) {
   if (kind == TargetKind::machine) return;
   processes_.insert(pid);
   seen_ = numbered_entries("/proc");
@@ -39,7 +40,7 @@ void Target::find_processes() {
   for (std::size_t known = 0; known != processes_.size();) {
     known = processes_.size();
     for (const auto& [pid, parent] : parent_of) {
-      if (processes_.contains(parent)) processes_.insert(pid);
+      if (processes_.contains(parent) || parent == reaper_) processes_.insert(pid);
     }
   }
   seen_ = all;

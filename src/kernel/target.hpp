@@ -30,10 +30,12 @@ struct Task {
 
 class Target {
  public:
-  Target(TargetKind kind, pid_t pid);
+  // A `reaper` adopts the target's orphans, and has no other children. It is not part of the target itself.
+  Target(TargetKind kind, pid_t pid, std::optional<pid_t> reaper = std::nullopt);
 
   [[nodiscard]] TargetKind kind() const { return kind_; }
   [[nodiscard]] pid_t pid() const { return pid_; }
+  [[nodiscard]] std::optional<pid_t> reaper() const { return reaper_; }
 
   void note_exec() { kind_ = TargetKind::running; }
 
@@ -56,6 +58,7 @@ class Target {
 
   TargetKind kind_;
   pid_t pid_;
+  std::optional<pid_t> reaper_;
   std::uint64_t version_ = 0;
   std::uint64_t refreshes_ = 0;
   ProcFile latest_id_file_{"/proc/sys/kernel/ns_last_pid"};

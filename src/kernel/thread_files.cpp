@@ -1,6 +1,7 @@
 #include "kernel/thread_files.hpp"
 
 #include "base/text.hpp"
+#include "kernel/inner_ids.hpp"
 
 #include <fmt/format.h>
 #include <sys/syscall.h>
@@ -67,11 +68,7 @@ bool ThreadFiles::is_stopped() const {
   return lower_case(value_of(read_file(path_of("status")), "State")).starts_with('t');
 }
 
-pid_t ThreadFiles::own_tid() const {
-  const std::string status = read_file(path_of("status"));
-  const std::string_view ids = value_of(status, "NSpid");
-  return static_cast<pid_t>(number_at(ids.substr(ids.rfind('\t') + 1), 0).value_or(tid_));
-}
+pid_t ThreadFiles::own_tid() const { return inner_ids_of(pid_, tid_).value_or(InnerIds{pid_, tid_}).tid; }
 
 std::size_t read_memory(pid_t tid, std::uint64_t address, std::span<std::byte> into) {
   const iovec here{into.data(), into.size()};

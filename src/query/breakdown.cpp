@@ -104,7 +104,8 @@ std::string Breakdowns::why_no_records(const Call& call) {
   if (call.moved) return "it ended on another thread than it began on";
   if (!no_records_.empty()) return no_records_;
   if (!session_.is_watched(call.thread))
-    return "the kernel's records do not name its thread, which may be in another PID namespace";
+    return "the kernel's records do not name its thread, which may have been short-lived in another PID "
+           "namespace";
   if (!session_.gaps(Gap::Kind::kernel_records, during).empty())
     return "the kernel's ring was full, and lost records during it";
   return session_.has_detail(during) ? "" : "--max-size has dropped its detail";

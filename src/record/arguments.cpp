@@ -113,6 +113,8 @@ void define_options(CLI::App& app, Options& options) {
   CLI::Option* pid = add("-p,--pid", "PID", "Attach to a running process",
                          [&](const std::string& text) { options.pid = parse_pid(text); });
   app.add_flag("-a,--all-cpus", options.all_cpus, "Record the whole machine, by CPU")->excludes(pid);
+  app.add_flag("--wait-all", options.wait_all,
+               "Record until the command's last descendant has exited, to follow a daemon");
   app.add_flag("--per-thread", options.hardware_by_thread,
                "Split hardware counters by thread too, which takes twice the registers");
   app.prefix_command();

@@ -70,9 +70,12 @@ Child::Child(const Options& options, int inherited_fd) : program_(options.comman
     throw Error("cannot start a process: {}", describe_errno(errno));
   line_ = FileDescriptor(ends[0]);
   const FileDescriptor childs_line(ends[1]);
-  pid_ = fork();
+  pid_ = options.wait_all ? reaper_.emplace().fork_command() : fork();
   if (pid_ < 0) throw Error("cannot start a process: {}", describe_errno(errno));
-  if (pid_ > 0) return;
+  if (pid_ > 0) {
+    if (reaper_) folder_ = open_directory(fmt::format("/proc/{}", pid_));
+    return;
+  }
 
   // Other threads may have held locks at the fork, so from here on the child makes only system calls.
   close(line_.get());
@@ -98,8 +101,9 @@ Child::Child(const Options& options, int inherited_fd) : program_(options.comman
 }
 
 Child::~Child() {
+  if (reaper_ && reaper_->exit()) return;  // If the reaper was killed, the command runs on.
   kill();
-  while (waitpid(pid_, nullptr, WNOHANG) == 0 && !is_overdue())
+  while (!reaper_ && waitpid(pid_, nullptr, WNOHANG) == 0 && !is_overdue())
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
@@ -118,6 +122,7 @@ void Child::run() {
 }
 
 std::optional<Exit> Child::exit() const {
+  if (reaper_) return reaper_->exit();
   siginfo_t info{};
   Exit result;
   // Only the raw system call gives the usage without reaping the child. The C library's waitid leaves it out.
@@ -129,7 +134,11 @@ std::optional<Exit> Child::exit() const {
   return result;
 }
 
-void Child::send(int signal) const { ::kill(pid_, signal); }
+bool Child::is_reaped() const { return reaper_ && faccessat(folder_.get(), "stat", F_OK, 0) != 0; }
+
+void Child::send(int signal) const {
+  if (!is_reaped()) ::kill(pid_, signal);
+}
 
 void Child::kill() {
   send(SIGKILL);

@@ -4,8 +4,7 @@
 #include "base/error.hpp"
 #include "base/file_descriptor.hpp"
 #include "record/options.hpp"
-
-#include <sys/resource.h>
+#include "record/reaper.hpp"
 
 #include <chrono>
 
@@ -19,12 +18,6 @@ class LaunchError : public Error {
 
  private:
   int status_;
-};
-
-struct Exit {
-  int status = 0;  // 128 + N after signal N
-  int signal = 0;
-  rusage usage{};
 };
 
 class Child {
@@ -41,9 +34,13 @@ class Child {
   void run();
 
   [[nodiscard]] pid_t pid() const { return pid_; }
+  // The child's parent under `wait_all`, and otherwise null.
+  [[nodiscard]] const Reaper* reaper() const { return reaper_ ? &*reaper_ : nullptr; }
+  // Whether the child has ended, and its descendants stand in for it.
+  [[nodiscard]] bool is_reaped() const;
 
   // Says how the child ended, if it has. It stays a zombie while this object lives, so its id cannot go to
-  // another process.
+  // another process. With a reaper, it says nothing until the last descendant has ended too.
   [[nodiscard]] std::optional<Exit> exit() const;
   void send(int signal) const;
 
@@ -54,7 +51,10 @@ class Child {
 
  private:
   std::string program_;
+  std::optional<Reaper> reaper_;
   pid_t pid_ = 0;
+  FileDescriptor
+      folder_;  // in /proc, with a reaper. It stays with the child, even if the id goes to another.
   FileDescriptor line_;
   std::optional<std::chrono::steady_clock::time_point> killed_at_;
 };

@@ -136,6 +136,7 @@ void Collector::finish(const std::optional<Exit>& exit, const char* ended_by) {
   builder.set_info(store::info_key::ended_by, ended_by);
   if (exit) builder.set_info(store::info_key::exit_status, exit->status);
   if (exit && exit->signal != 0) builder.set_info(store::info_key::signal, exit->signal);
+  if (exit && exit->last_status) builder.set_info("last_exit_status", *exit->last_status);
   store::Batch last = builder.take_last_batch(end_ns);
   totals_.elapsed_ns = last.end_ns;
   write(std::move(last));

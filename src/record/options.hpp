@@ -34,6 +34,7 @@ struct Options {
   int output_fd = -1;                    // if set, the command writes here, and reads nothing
   std::optional<pid_t> pid;
   bool all_cpus = false;
+  bool wait_all = false;  // to record until the command's last descendant has exited
 
   std::vector<std::string> counters;   // lists as for -e; none for the defaults
   std::vector<Formula> formulas;       // the counters that they name are turned on

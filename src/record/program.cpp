@@ -1,5 +1,6 @@
 #include "record/program.hpp"
 
+#include <fcntl.h>
 #include <sys/syscall.h>
 
 #include <csignal>
@@ -7,16 +8,8 @@
 namespace cs::record {
 namespace {
 
-using kernel::stat_field;
-
 FileDescriptor exit_fd_of(pid_t pid) {
   return FileDescriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
-}
-
-// A main thread that has exited before the other threads is a zombie too, so the number of threads is checked
-// as well.
-bool has_ended(std::string_view stat) {
-  return stat.empty() || (kernel::is_zombie(stat) && stat_field(stat, 20) <= 1U);
 }
 
 void check_attachable(pid_t pid) {
@@ -33,25 +26,14 @@ void check_attachable(pid_t pid) {
   }
 }
 
-std::set<pid_t> with_descendants(std::set<pid_t> family) {
-  std::multimap<pid_t, pid_t> children;
-  for (const pid_t pid : kernel::numbered_entries("/proc")) {
-    const std::string stat = kernel::read_file(fmt::format("/proc/{}/stat", pid));
-    children.emplace(static_cast<pid_t>(stat_field(stat, 4).value_or(0)), pid);
-  }
-  for (std::vector<pid_t> parents(family.begin(), family.end()); !parents.empty();) {
-    auto [child, end] = children.equal_range(parents.back());
-    for (parents.pop_back(); child != end; ++child) {
-      if (family.insert(child->second).second) parents.push_back(child->second);
-    }
-  }
-  return family;
-}
-
 }  // namespace
 
 Program::Program(const Options& options, int inherited_fd)
-    : counts_child_(options.records_command()), attached_pid_(options.pid) {
+    : counts_child_(options.records_command()),
+      attached_pid_(options.pid),
+      inheritance_(options, inherited_fd) {
+  if (options.wait_all && !counts_child_)
+    throw Error("--wait-all follows a command that cyclescope launches, so it cannot go with -p or -a");
   if (options.pid) {
     check_attachable(*options.pid);
     attached_stat_.emplace(fmt::format("/proc/{}/stat", *options.pid));
@@ -59,7 +41,9 @@ Program::Program(const Options& options, int inherited_fd)
   }
   if (!options.command.empty()) {
     child_ = std::make_unique<Child>(options, inherited_fd);
-    child_fd_ = exit_fd_of(child_->pid());
+    const Reaper* reaper = child_->reaper();
+    child_fd_ = reaper != nullptr ? FileDescriptor(fcntl(reaper->exit_fd(), F_DUPFD_CLOEXEC, 0))
+                                  : exit_fd_of(child_->pid());
   }
 }
 
@@ -70,11 +54,28 @@ void Program::start() {
 bool Program::attached_has_ended() { return attached_stat_ && has_ended(attached_stat_->read()); }
 
 void Program::send_to_command(int signal) const {
-  if (child_) child_->send(signal);
+  if (!child_) return;
+  if (signal != SIGINT || !follows_daemons()) return child_->send(signal);
+  for (const pid_t pid : children_of(child_->reaper()->pid())) {
+    // The keyboard reaches those in our group by itself.
+    if (getpgid(pid) != getpgrp()) kill(pid, signal);
+  }
+}
+
+int Program::count_left_running(const std::set<pid_t>& offspring) const {
+  return counts_child_ && child_->reaper() == nullptr ? inheritance_.count_heirs(child_->pid(), offspring)
+                                                      : 0;
 }
 
 void Program::find_descendants(std::set<pid_t> family) {
   if (!counts_child_) return;
+  if (const Reaper* reaper = child_->reaper()) {
+    for (const pid_t pid : with_descendants({reaper->pid()})) {
+      if (pid != reaper->pid() && (pid != child_->pid() || child_->is_reaped()))
+        doomed_.try_emplace(pid, fmt::format("/proc/{}/stat", pid));
+    }
+    return;
+  }
   family.insert(child_->pid());
   for (const auto& [pid, stat] : doomed_) family.insert(pid);
   const pid_t group = getpgid(child_->pid());

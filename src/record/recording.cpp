@@ -89,7 +89,9 @@ class Recording::Run {
 
   Status status() const {
     const std::lock_guard lock(mutex_);
-    return status_;
+    Status status = status_;
+    status.follows_daemons = !status.ended && program_->follows_daemons();
+    return status;
   }
 
   void wait(int fd, Nanos most_ns) const {
@@ -166,8 +168,10 @@ class Recording::Run {
       use_collector([](Collector& collector) { collector.collect(); });
     }
     use_collector(finish, Then::close);
+    const int left_running = program_->count_left_running(processes_);
 
     const std::lock_guard lock(mutex_);
+    status_.left_running = left_running;
     if (const std::optional<Exit> exit = program_->command_exit()) status_.exit_status = exit->status;
     status_.stopped = stopped;
     status_.ended = true;

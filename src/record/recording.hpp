@@ -13,6 +13,8 @@ struct Status : Totals {
   bool stopped = false;            // it was ended by `stop`, or because the duration ran out
   std::optional<int> exit_status;  // of the command; 128 + N after signal N
   std::string failure;             // why the session is no longer being written; the command runs on
+  bool follows_daemons = false;    // under `wait_all`, the command has exited, and its descendants go on
+  int left_running = 0;            // descendants that outlived the command, and so the recording
 };
 
 class Recording {

@@ -26,6 +26,7 @@ constexpr const char* causes_key = "causes";
 constexpr const char* no_stacks_key = "no_stacks";
 constexpr const char* not_timed_key = "no_time";
 constexpr const char* per_thread_key = "per_thread";
+constexpr const char* wait_all_key = "wait_all";
 
 Cell cpu_model() {
   std::ifstream file("/proc/cpuinfo");
@@ -79,6 +80,7 @@ Options options_recorded_in(const std::filesystem::path& path) {
   options.stacks = is_missing(session.info(no_stacks_key));
   if (const auto hz = integer(key::stacks); hz > 0 && hz <= highest_sample_hz) options.sample_hz = *hz;
   options.hardware_by_thread = !is_missing(session.info(per_thread_key));
+  options.wait_all = !is_missing(session.info(wait_all_key));
   options.timed = split_words(plain_text(session.info(key::timed)));
   options.not_timed = split_words(plain_text(session.info(not_timed_key)));
   return options;
@@ -119,6 +121,7 @@ void describe_start(store::SessionBuilder& builder, const Options& options, pid_
   if (!options.causes) builder.set_info(causes_key, "off");
   if (!options.stacks) builder.set_info(no_stacks_key, "on");
   if (options.hardware_by_thread) builder.set_info(per_thread_key, "on");
+  if (options.wait_all) builder.set_info(wait_all_key, "on");
   if (!options.timed.empty()) builder.set_info(key::timed, join_words(options.timed));
   if (!options.not_timed.empty()) builder.set_info(not_timed_key, join_words(options.not_timed));
 

@@ -24,7 +24,10 @@ ThreadId ThreadTable::id_of(Key key, std::string_view name) {
 const Thread& ThreadTable::watch(Key key, std::string_view name) {
   Entry& entry = entry_of(key, name);
   entry.ended = false;
-  if (!std::exchange(entry.thread.watched, true)) builder_.update_thread(entry.thread);
+  if (!std::exchange(entry.thread.watched, true)) {
+    builder_.update_thread(entry.thread);
+    finder_.note(key);
+  }
   return entry.thread;
 }
 
@@ -47,8 +50,10 @@ void ThreadTable::note_ring_gone(Key key) {
 
 void ThreadTable::end_round() {
   for (const Key& key : std::exchange(ended_before_, std::exchange(ended_, {}))) {
-    if (const auto entry = entries_.find(key); entry != entries_.end() && entry->second.ended)
+    if (const auto entry = entries_.find(key); entry != entries_.end() && entry->second.ended) {
       entries_.erase(entry);
+      finder_.forget(key);
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 // Gives each thread one id in the session, whichever source sees it first.
 #pragma once
 
+#include "record/thread_finder.hpp"
 #include "store/session_builder.hpp"
 
 #include <sys/types.h>
@@ -9,11 +10,12 @@ namespace cs::record {
 
 class ThreadTable {
  public:
-  // A process id and a thread id.
-  using Key = std::pair<pid_t, pid_t>;
+  using Key = ThreadFinder::Key;
 
   explicit ThreadTable(store::SessionBuilder& builder) : builder_(builder) {}
 
+  // Empty if the thread is in another PID namespace, and cannot be found in ours.
+  std::optional<Key> key_of(const ProbedThread& thread) { return finder_.find(thread); }
   // For a thread that has started a ring.
   ThreadId id_of(Key key, std::string_view name);
   // For a thread that the kernel's records name. `name` is used only if the thread has none yet.
@@ -38,6 +40,7 @@ class ThreadTable {
   Entry& entry_of(Key key, std::string_view name);
 
   store::SessionBuilder& builder_;
+  ThreadFinder finder_;
   std::map<Key, Entry> entries_;
   std::vector<Key> ended_;
   std::vector<Key> ended_before_;

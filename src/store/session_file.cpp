@@ -19,6 +19,12 @@ constexpr std::array<const char*, 3> companions{"-wal", "-shm", "-journal"};
 
 fs::path with_suffix(fs::path path, const char* suffix) { return path += suffix; }
 
+// SQLite keeps the WAL beside the file that a link leads to.
+fs::path wal_of(const fs::path& path) {
+  std::error_code ignored;
+  return with_suffix(fs::weakly_canonical(path, ignored), "-wal");
+}
+
 std::string first_line_of(const std::string& path) {
   std::ifstream file(path);
   std::string line;
@@ -53,7 +59,7 @@ std::string signature_of(std::string_view pid, std::string_view place) {
 // may leave one.
 bool was_written_just_now(const fs::path& path) {
   constexpr std::chrono::seconds longest_silence(3);
-  const fs::path wal = with_suffix(path, "-wal");
+  const fs::path wal = wal_of(path);
   std::error_code error;
   if (fs::file_size(wal, error) == 0 || error) return false;
   const fs::file_time_type written = fs::last_write_time(wal, error);
@@ -107,7 +113,7 @@ void check_without_touching(const fs::path& path) {
     // In the middle of a checkpoint the main file is not whole by itself, so damage is ignored if there is a
     // WAL.
     std::error_code ignored;
-    if (error.code() != SQLITE_CORRUPT || !fs::exists(with_suffix(path, "-wal"), ignored)) throw;
+    if (error.code() != SQLITE_CORRUPT || !fs::exists(wal_of(path), ignored)) throw;
   }
 }
 
@@ -158,7 +164,7 @@ std::unique_ptr<Database> open_session(const fs::path& path) {
   }
   // A session in WAL mode needs a -shm file, which a read-only folder or a full disk does not allow. A live
   // writer would have made one.
-  const std::uintmax_t wal_bytes = fs::file_size(with_suffix(path, "-wal"), error);
+  const std::uintmax_t wal_bytes = fs::file_size(wal_of(path), error);
   return open_checked(
       path, !error && wal_bytes > 0 ? Database::Access::read_unshared : Database::Access::read_immutable);
 }

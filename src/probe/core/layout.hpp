@@ -173,6 +173,8 @@ struct alignas(128) Slot {
   std::atomic<std::int32_t> pid;
   std::atomic<std::int32_t> tid;
   std::array<char, 16> name;
+  // The inode of the PID namespace that `pid` and `tid` belong to, or 0 if the probe does not know it.
+  std::atomic<std::uint32_t> pid_namespace;
 
   // A robust mutex that the thread locks and never unlocks. The kernel flags it when the thread dies, however
   // it dies, so the probe needs no destructor, which could run too early or after a dlclose.
@@ -232,6 +234,7 @@ static_assert(static_cast<int>(Type::tag) == CYCLESCOPE_RECORD_TAG_);
 static_assert(offsetof(Arena, pool) == CYCLESCOPE_POOL_OFFSET_);
 static_assert(offsetof(Slot, writer) == 0 && sizeof(Slot) == 256 && sizeof(Fold) == 40 &&
               sizeof(NameEntry) == 12);
+static_assert(offsetof(Slot, life) == 128, "as in the first release");
 static_assert(sizeof(Arena) == 58'261'504, "a changed layout needs a new version");
 static_assert(std::atomic<std::uint64_t>::is_always_lock_free);
 

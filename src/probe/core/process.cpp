@@ -23,6 +23,13 @@ using layout::Arena;
 std::uint32_t unconnected_gate = 1;
 std::uint32_t shut_gate = 0;
 std::atomic<bool> connecting{false};
+std::atomic<std::uint32_t> own_pid_namespace{0};
+
+// Only a new process can be in a new namespace, so no scope has to make this call.
+void learn_pid_namespace() {
+  struct stat status {};
+  own_pid_namespace = stat("/proc/self/ns/pid", &status) == 0 ? static_cast<std::uint32_t>(status.st_ino) : 0;
+}
 
 // What every copy of the probe in this process shares, in private memory just below the arena. Each shared
 // library may have its own copy, and calls nest across them only if they all write the same rings.
@@ -171,7 +178,9 @@ void after_fork_in_child() noexcept {
   const KeepErrno keep_errno;
   forget_thread();
   Arena* arena = connected_arena();
-  if (arena == nullptr || connection_of(*arena).pid == getpid()) return;
+  if (arena == nullptr) return;
+  learn_pid_namespace();
+  if (connection_of(*arena).pid == getpid()) return;
   Connection& connection = connection_of(*arena);
   connection.pid = getpid();
   connection.forked_at = now(*arena);
@@ -195,6 +204,7 @@ static bool may_be_attached_to() {
 void connect_to_arena(OtherCopies others) noexcept {
   if (connecting.exchange(true)) return;
   const NoCancellation no_cancellation;
+  learn_pid_namespace();
   Arena* arena = others == OtherCopies::none ? nullptr : find_mapped_arena();
   if (arena == nullptr) arena = map(open_recorders_arena());
   if (arena == nullptr && may_be_attached_to()) arena = map(layout::create_arena_file());
@@ -227,6 +237,8 @@ Arena* recording_arena() noexcept {
   }
   return arena;
 }
+
+std::uint32_t pid_namespace() noexcept { return own_pid_namespace.load(std::memory_order_relaxed); }
 
 bool began_in_this_recording(const Arena& arena, std::uint64_t start) noexcept {
   const std::uint64_t earliest = std::max(arena.header.started, connection_of(arena).forked_at);

@@ -22,6 +22,9 @@ void connect_to_arena(OtherCopies others) noexcept;
 // The probe has this called after fork. A second call does no harm.
 void after_fork_in_child() noexcept;
 
+// The inode of this process's PID namespace, or 0 if /proc does not give it.
+std::uint32_t pid_namespace() noexcept;
+
 // Whether a call that began at `start` belongs to this recording, and to this process, not its parent.
 bool began_in_this_recording(const layout::Arena& arena, std::uint64_t start) noexcept;
 

@@ -39,9 +39,13 @@ struct Thread {
 };
 thread_local Thread this_thread{};
 
+// Threads in two containers may have the same ids. Another copy of the probe in this process may not know its
+// namespace.
 bool is_slot_of(const Slot& slot, pid_t pid, pid_t tid) {
-  return slot.tid.load(std::memory_order_acquire) == tid && slot.pid.load(std::memory_order_relaxed) == pid &&
-         !layout::has_died(slot);
+  if (slot.tid.load(std::memory_order_acquire) != tid || slot.pid.load(std::memory_order_relaxed) != pid)
+    return false;
+  const std::uint32_t theirs = slot.pid_namespace.load(std::memory_order_relaxed);
+  return (theirs == pid_namespace() || theirs == 0 || pid_namespace() == 0) && !layout::has_died(slot);
 }
 
 void hold_for_life(Slot& slot) {
@@ -76,6 +80,7 @@ Slot* find_or_take_slot(Arena& arena) {
     hold_for_life(slot);
     prctl(PR_GET_NAME, slot.name.data());
     slot.writer.nesting = first_nesting(index);
+    slot.pid_namespace.store(pid_namespace(), std::memory_order_relaxed);
     slot.pid.store(pid, std::memory_order_relaxed);
     slot.tid.store(tid, std::memory_order_release);
     return &slot;

@@ -30,10 +30,9 @@ constexpr std::array<LossText, static_cast<std::size_t>(layout::Loss::kinds)> lo
     {"tags", "tags that came, or whose calls began or ended, while the ring was full"},
 }};
 
-ThreadTable::Key key_of(const layout::Slot& slot) { return {slot.pid.load(), slot.tid.load()}; }
-
 void clear(layout::Slot& slot) {
   slot.tid = slot.pid = 0;
+  slot.pid_namespace = 0;
   slot.writer = {};
   slot.folded_from = 0;
   slot.generation = 0;
@@ -162,7 +161,7 @@ RingReader* ArenaReader::ring_of(std::size_t index) {
   const std::uint32_t first_block = slot.first_block.load(std::memory_order_acquire);
   if (!is_current || first_block == layout::no_block || slot.tid.load(std::memory_order_acquire) == 0)
     return nullptr;
-  return &rings_.try_emplace(index, context_, slot, thread_of(slot), first_block).first->second;
+  return &rings_.try_emplace(index, context_, slot, thread_of(index), first_block).first->second;
 }
 
 void ArenaReader::look_ahead(const RingTags& asker) {
@@ -182,22 +181,28 @@ void ArenaReader::read_slot(std::size_t index) {
   if (!died) return;
   if (ring != nullptr) ring->finish();
   rings_.erase(index);
-  threads_.note_ring_gone(key_of(slot));
+  if (const auto key = keys_.extract(index)) threads_.note_ring_gone(key.mapped());
   held_[index] = false;
   clear(slot);
 }
 
-// Two live threads can have the same numbers if they are in different PID namespaces.
-ThreadId ArenaReader::thread_of(const layout::Slot& slot) {
+ThreadId ArenaReader::thread_of(std::size_t index) {
+  const layout::Slot& slot = memory_.slots.at(index);
   const auto bytes = slot.name;
   const std::string_view name(bytes.data(), strnlen(bytes.data(), bytes.size()));
-  const ThreadTable::Key key = key_of(slot);
-  const auto is_its_twin = [&](const auto& ring) {
-    const layout::Slot& other = memory_.slots.at(ring.first);
-    return key_of(other) == key && !layout::has_died(other);
+  const kernel::InnerIds ids{slot.pid.load(), slot.tid.load()};
+  keys_.erase(index);
+  const std::optional<ThreadTable::Key> key = threads_.key_of(
+      {ids, kernel::PidNamespace{slot.pid_namespace.load()}, arena_->inode(), layout::has_died(slot)});
+  // Two live threads can have the same ids if their probes do not say which PID namespaces they are in.
+  const auto is_its_twin = [&](const auto& other) {
+    return other.second == key && !layout::has_died(memory_.slots.at(other.first)) &&
+           rings_.contains(other.first);
   };
-  return std::ranges::any_of(rings_, is_its_twin) ? context_.builder.add_thread(key.first, key.second, name)
-                                                  : threads_.id_of(key, name);
+  if (!key || std::ranges::any_of(keys_, is_its_twin))
+    return context_.builder.add_thread(ids.pid, ids.tid, name);
+  keys_.emplace(index, *key);
+  return threads_.id_of(*key, name);
 }
 
 void ArenaReader::read_folds() {
@@ -244,9 +249,8 @@ void ArenaReader::read_losses() {
 }
 
 void ArenaReader::refresh_thread_names() {
-  for (const auto& [index, ring] : rings_) {
-    const ThreadTable::Key key = key_of(memory_.slots.at(index));
-    threads_.rename(key, kernel::thread_name(key.first, key.second));
+  for (const auto& [index, key] : keys_) {
+    if (rings_.contains(index)) threads_.rename(key, kernel::thread_name(key.first, key.second));
   }
 }
 
@@ -281,6 +285,7 @@ void ArenaReader::repair_slots() {
       slot.taken = layout::taken_by_thread;
     } else if (taken != layout::taken_by_thread &&
                slot.taken.compare_exchange_strong(taken, layout::taken_by_recorder)) {
+      keys_.erase(index);
       clear(slot);
     }
   }

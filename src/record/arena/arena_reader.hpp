@@ -37,7 +37,7 @@ class ArenaReader {
   RingReader* ring_of(std::size_t index);
   void look_ahead(const RingTags& asker);
   void read_slot(std::size_t index);
-  ThreadId thread_of(const layout::Slot& slot);
+  ThreadId thread_of(std::size_t index);
   void read_folds();
   void read_losses();
   void clear_totals();
@@ -52,6 +52,8 @@ class ArenaReader {
   ThreadTable& threads_;
   RingContext context_;
   std::map<std::size_t, RingReader> rings_;
+  // The ids that the slots' threads have in our PID namespace, where they could be found.
+  std::map<std::size_t, ThreadTable::Key> keys_;
   std::bitset<layout::slot_count> held_;  // the slots that were last seen with a live thread
   bool paused_ = false;
   Nanos folds_read_ns_ = 0;

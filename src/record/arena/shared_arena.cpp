@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "kernel/proc_file.hpp"
+#include "kernel/thread_files.hpp"
 #include "probe/core/arena_file.hpp"
 
 #include <fcntl.h>
@@ -23,18 +24,25 @@ bool lock(const FileDescriptor& fd) {
   return fcntl(fd.get(), F_OFD_SETLK, &whole) == 0;
 }
 
+// The addresses at which a process has mapped an arena.
+std::vector<std::uintptr_t> places_of_arena(pid_t pid, ino_t inode) {
+  const std::string wanted = fmt::format(" {} ", inode);
+  std::ifstream maps(fmt::format("/proc/{}/maps", pid));
+  std::vector<std::uintptr_t> places;
+  for (std::string line; std::getline(maps, line);) {
+    if (line.find(layout::memfd_name) != std::string::npos && line.find(wanted) != std::string::npos)
+      places.push_back(std::strtoull(line.c_str(), nullptr, 16));
+  }
+  return places;
+}
+
 // Faults in the arena for another process by reading its memory, so that the recorder pays for the faults.
 // That takes the right to trace the process.
 bool fault_in_for(pid_t pid, ino_t inode, layout::Arena& ours) {
   if (!layout::reads_map_for_writes) return false;
-  const std::string wanted = fmt::format(" {} ", inode);
-  std::ifstream maps(fmt::format("/proc/{}/maps", pid));
+  const std::vector<std::uintptr_t> places = places_of_arena(pid, inode);
   std::vector<char> bytes(256U << 10U);
-  bool any = false;
-  for (std::string line; std::getline(maps, line);) {
-    if (line.find(layout::memfd_name) == std::string::npos || line.find(wanted) == std::string::npos)
-      continue;
-    const std::uintptr_t theirs = std::strtoull(line.c_str(), nullptr, 16);
+  for (const std::uintptr_t theirs : places) {
     for (const auto [start, size] : layout::usual_regions(ours)) {
       const std::uintptr_t first =
           theirs + reinterpret_cast<std::uintptr_t>(start) - reinterpret_cast<std::uintptr_t>(&ours);
@@ -45,9 +53,8 @@ bool fault_in_for(pid_t pid, ino_t inode, layout::Arena& ours) {
         if (process_vm_readv(pid, &to, 1, &from, 1, 0) != static_cast<ssize_t>(to.iov_len)) return false;
       }
     }
-    any = true;
   }
-  return any;
+  return !places.empty();
 }
 
 }  // namespace
@@ -62,6 +69,8 @@ std::optional<std::filesystem::path> find_arena(pid_t pid) {
   }
   return std::nullopt;
 }
+
+bool maps_arena(pid_t pid, ino_t inode) { return !places_of_arena(pid, inode).empty(); }
 
 std::unique_ptr<SharedArena> SharedArena::create() {
   FileDescriptor shared(layout::create_arena_file());
@@ -87,7 +96,8 @@ std::unique_ptr<SharedArena> SharedArena::attach(const std::filesystem::path& pa
   }
   if (!lock(locked)) throw Error("process {} is already being recorded; stop that recording first", pid);
   auto arena = std::make_unique<SharedArena>(FileDescriptor(), std::move(locked));
-  arena->memory_->header.faulted_in_pid = fault_in_for(pid, status.st_ino, *arena->memory_) ? pid : 0;
+  arena->memory_->header.faulted_in_pid =
+      fault_in_for(pid, status.st_ino, *arena->memory_) ? kernel::ThreadFiles(pid, pid).own_tid() : 0;
   return arena;
 }
 

@@ -20,6 +20,9 @@ struct Garbage : std::exception {};
 // Returns the path in /proc of a process's arena, if it links the probe and we may look at its descriptors.
 std::optional<std::filesystem::path> find_arena(pid_t pid);
 
+// Whether the process has mapped the arena with this inode, which it may have with no descriptor of it.
+bool maps_arena(pid_t pid, ino_t inode);
+
 class SharedArena {
  public:
   // Makes a new arena, for a command that is about to be launched. Throws Error.

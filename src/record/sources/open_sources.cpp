@@ -1,5 +1,6 @@
 #include "record/sources/open_sources.hpp"
 
+#include "record/family.hpp"
 #include "record/session_info.hpp"
 #include "record/sources/polled_wait_source.hpp"
 #include "record/sources/probe_source.hpp"
@@ -64,7 +65,8 @@ Kind& add_source(Sources& sources, Arguments&&... arguments) {
 OpenSources open_sources(const Options& options, std::span<const counters::Request> requests, pid_t pid,
                          std::unique_ptr<SharedArena> arena) {
   std::string why_no_causes;
-  Counting counting{std::make_unique<kernel::Target>(kind_of(options), pid)};
+  Counting counting{std::make_unique<kernel::Target>(
+      kind_of(options), pid, options.wait_all ? std::optional(parent_of(pid)) : std::nullopt)};
   const kernel::Target& target = *counting.target;
   const std::shared_ptr<PerfRecords> records = counting.records =
       open_records(options, target, why_no_causes);

@@ -162,6 +162,8 @@ void ScheduleSource::finish(const std::optional<Exit>& /*exit*/) {
   read(context_.now_ns());
   flush(context_.now_ns());
   for (const auto& [tid, watched] : threads_) {
+    // The counters look only now and then, and miss a daemon whose parent has already gone.
+    context_.processes.insert(static_cast<pid_t>(watched.thread.pid));
     if (watched.latest.is_stall())
       builder_.add_unfinished(
           {watched.schedule.name_of(watched.latest.kind), watched.thread.id, watched.latest.time_ns});
