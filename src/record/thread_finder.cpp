@@ -106,7 +106,9 @@ std::optional<ThreadFinder::Key> ThreadFinder::find(const ProbedThread& thread) 
   if (thread.pid_namespace == ours_) return Key{thread.ids.pid, thread.ids.tid};
   const std::vector<Key> alive = thread.has_died ? std::vector<Key>() : find_alive(thread);
   if (alive.empty()) return find_noted(thread);
-  return alive.size() == 1 ? std::optional(alive.front()) : std::nullopt;
+  if (alive.size() == 1) return alive.front();
+  twins_.insert(thread.ids);
+  return std::nullopt;
 }
 
 void ThreadFinder::note(Key key) {
@@ -114,12 +116,18 @@ void ThreadFinder::note(Key key) {
   if (pid == tid) processes_.erase(pid);
   const PidNamespace theirs = process(pid).pid_namespace;
   if (theirs == ours_ || theirs == PidNamespace::unknown) return;
-  if (const std::optional<kernel::InnerIds> ids = kernel::inner_ids_of(pid, tid))
-    noted_.insert_or_assign(key, Noted{theirs, *ids});
+  const std::optional<kernel::InnerIds> ids = kernel::inner_ids_of(pid, tid);
+  if (!ids) return;
+  for (const auto& [other_key, other] : noted_) {
+    if (other.ids == *ids && other.pid_namespace != theirs &&
+        kernel::inner_ids_of(other_key.first, other_key.second))
+      twins_.insert(*ids);
+  }
+  noted_.insert_or_assign(key, Noted{theirs, *ids});
 }
 
 void ThreadFinder::forget(Key key) {
-  noted_.erase(key);
+  if (const auto noted = noted_.extract(key)) twins_.erase(noted.mapped().ids);
   if (key.first == key.second) processes_.erase(key.first);
 }
 

@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <map>
+#include <set>
 #include <vector>
 
 namespace cs::record {
@@ -30,6 +31,8 @@ class ThreadFinder {
   // A short-lived thread has gone from /proc by the time its ring is read, so its ids are noted as it starts.
   void note(Key key);
   void forget(Key key);
+  // Whether threads of two namespaces have been seen with these ids at the same time.
+  [[nodiscard]] bool has_twins(kernel::InnerIds ids) const { return twins_.contains(ids); }
 
  private:
   struct Process {
@@ -54,6 +57,7 @@ class ThreadFinder {
   std::map<pid_t, Process> processes_;
   std::chrono::steady_clock::time_point emptied_at_;
   std::map<Key, Noted> noted_;  // only threads of other namespaces
+  std::set<kernel::InnerIds> twins_;
 };
 
 }  // namespace cs::record

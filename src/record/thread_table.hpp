@@ -16,6 +16,7 @@ class ThreadTable {
 
   // Empty if the thread is in another PID namespace, and cannot be found in ours.
   std::optional<Key> key_of(const ProbedThread& thread) { return finder_.find(thread); }
+  [[nodiscard]] bool has_twins(kernel::InnerIds ids) const { return finder_.has_twins(ids); }
   // For a thread that has started a ring.
   ThreadId id_of(Key key, std::string_view name);
   // For a thread that the kernel's records name. `name` is used only if the thread has none yet.

@@ -177,12 +177,13 @@ void ArenaReader::read_slot(std::size_t index) {
   const bool died = layout::has_died(slot);
   if (layout::is_held(slot)) held_[index] = true;
   RingReader* ring = ring_of(index);
+  check_for_twins(index);
   if (ring != nullptr) ring->drain();
   if (!died) return;
   if (ring != nullptr) ring->finish();
   rings_.erase(index);
   if (const auto key = keys_.extract(index)) threads_.note_ring_gone(key.mapped());
-  held_[index] = false;
+  held_[index] = shared_[index] = false;
   clear(slot);
 }
 
@@ -203,6 +204,20 @@ ThreadId ArenaReader::thread_of(std::size_t index) {
     return context_.builder.add_thread(ids.pid, ids.tid, name);
   keys_.emplace(index, *key);
   return threads_.id_of(*key, name);
+}
+
+// A probe that does not know its namespace takes a twin's slot for its own. Only a launched command's
+// containers share an arena.
+void ArenaReader::check_for_twins(std::size_t index) {
+  const layout::Slot& slot = memory_.slots.at(index);
+  if (shared_[index] || slot.pid_namespace != 0 || arena_->inherited_fd() < 0 ||
+      !threads_.has_twins({slot.pid.load(), slot.tid.load()}))
+    return;
+  shared_[index] = true;
+  context_.builder.add_loss("twin-threads", 1,
+                            "threads with the same ids as one in another container, which their probe cannot "
+                            "tell apart; their calls "
+                            "may be mixed up or lost. Link today's probe, and give each container a /proc");
 }
 
 void ArenaReader::read_folds() {

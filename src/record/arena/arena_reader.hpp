@@ -38,6 +38,7 @@ class ArenaReader {
   void look_ahead(const RingTags& asker);
   void read_slot(std::size_t index);
   ThreadId thread_of(std::size_t index);
+  void check_for_twins(std::size_t index);
   void read_folds();
   void read_losses();
   void clear_totals();
@@ -54,7 +55,8 @@ class ArenaReader {
   std::map<std::size_t, RingReader> rings_;
   // The ids that the slots' threads have in our PID namespace, where they could be found.
   std::map<std::size_t, ThreadTable::Key> keys_;
-  std::bitset<layout::slot_count> held_;  // the slots that were last seen with a live thread
+  std::bitset<layout::slot_count> held_;    // the slots that were last seen with a live thread
+  std::bitset<layout::slot_count> shared_;  // the slots that may have two threads, and are counted as a loss
   bool paused_ = false;
   Nanos folds_read_ns_ = 0;
   std::uint32_t names_used_ = 0;
