@@ -15,11 +15,11 @@ class TestContainers : public QObject {
   static constexpr int calls_in_a_round = 200;
 
   // The program is the namespace's first process, and its file exists only in the container's own mount.
-  static QString contained(const QString& program, const QString& scope) {
+  static QString contained(const QString& program, const QString& scope, Rights rights) {
     return QString(
                "unshare -rpf --mount-proc sh -c "
-               "'mkdir -p in && mount -t tmpfs none in && cp \"$(command -v %1)\" in/%2 && exec in/%2 %2'")
-        .arg(program, scope);
+               "'mkdir -p in && mount -t tmpfs none in && cp \"$(command -v %1)\" in/%2 && exec in/%2 %2 %3'")
+        .arg(program, scope, rights == Rights::no_perf ? "late" : "");
   }
 
   static void check_stalls(const Sandbox& box, const QString& scope, Rights rights) {
@@ -46,8 +46,8 @@ class TestContainers : public QObject {
 
   // Runs a round in each of two containers at once, whose threads have the same ids.
   static void record_twins(const Sandbox& box, const QString& program, Rights rights) {
-    const QString script = "(cat first; echo) | " + contained(program, "left") + " & (cat second; echo) | " +
-                           contained(program, "right") + "; wait";
+    const QString script = "(cat first; echo) | " + contained(program, "left", rights) +
+                           " & (cat second; echo) | " + contained(program, "right", rights) + "; wait";
     box.run({"mkfifo", "first", "second"}, rights);
     const auto recorder = box.start(Sandbox::record_command({"--", "sh", "-c", script}), rights);
     for (int container = 0; container < 2; ++container) await_line(*recorder, "ready");
@@ -70,7 +70,7 @@ class TestContainers : public QObject {
     QFETCH(Rights, rights);
     const Sandbox box;
     NEEDS_CONTAINERS(box, rights);
-    box.record({"--", "sh", "-c", "echo | " + contained(program, "only")}, rights);
+    box.record({"--", "sh", "-c", "echo | " + contained(program, "only", rights)}, rights);
     check_stalls(box, "only", rights);
   }
 
@@ -85,8 +85,8 @@ class TestContainers : public QObject {
     // Root records an ordinary user's containers.
     const Rights owner = rights == Rights::ours ? Rights::no_root : rights;
     NEEDS_CONTAINERS(box, owner);
-    const auto other = box.start({"sh", "-c", "exec " + contained(program, "other")}, owner);
-    const auto ours = box.start({"sh", "-c", "exec " + contained(program, "ours")}, owner);
+    const auto other = box.start({"sh", "-c", "exec " + contained(program, "other", rights)}, owner);
+    const auto ours = box.start({"sh", "-c", "exec " + contained(program, "ours", rights)}, owner);
     for (QProcess* container : {other.get(), ours.get()}) await_line(*container, "ready");
     const QString pid = box.run({"pgrep", "-P", QString::number(ours->processId())}).out.trimmed();
     const auto recorder = box.start(Sandbox::record_command({"-p", pid}), rights);
