@@ -50,13 +50,14 @@ std::optional<ThreadFinder::Key> ThreadFinder::find_in(pid_t pid, const ProbedTh
   for (const auto& [tid, inner_tid] : known.inner_tids) {
     if (inner_tid == thread.ids.tid && is_it(tid)) return Key{pid, tid};
   }
-  const std::vector<pid_t> tids = kernel::numbered_entries(fmt::format("/proc/{}/task", pid));
+  std::vector<pid_t> tids = kernel::numbered_entries(fmt::format("/proc/{}/task", pid));
   std::erase_if(known.inner_tids,
                 [&](const auto& entry) { return !std::ranges::binary_search(tids, entry.first); });
-  for (auto tid = tids.rbegin(); tid != tids.rend(); ++tid) {
-    const auto [entry, added] = known.inner_tids.try_emplace(*tid);
-    if (added) entry->second = kernel::inner_ids_of(pid, *tid).value_or(kernel::InnerIds()).tid;
-    if (entry->second == thread.ids.tid && is_it(*tid)) return Key{pid, *tid};
+  std::ranges::reverse(tids);  // It is likely to be the newest.
+  for (const pid_t tid : tids) {
+    const auto [entry, added] = known.inner_tids.try_emplace(tid);
+    if (added) entry->second = kernel::inner_ids_of(pid, tid).value_or(kernel::InnerIds()).tid;
+    if (entry->second == thread.ids.tid && is_it(tid)) return Key{pid, tid};
   }
   return std::nullopt;
 }

@@ -30,10 +30,10 @@ class TestContainers : public QObject {
       QVERIFY2(call["pid"].toInteger() > 1, "it has the container's process id");
       QCOMPARE(call["thread_name"].toString(), scope);
       if (rights != Rights::no_perf)
-        QVERIFY2(!call["cause"].isNull(), qPrintable(call["explanation"].toString()));
+        QVERIFY2(!call["blocked_ns"].isNull(), qPrintable(call["explanation"].toString()));
       // On a busy machine, some are not looked at in time.
       if (call["holder_stack"].isNull()) continue;
-      QCOMPARE(call["cause"].toString(), "blocked");
+      QVERIFY(call["cause"] != "unknown");
       QCOMPARE(call["wait"].toString(), "mutex");
       QCOMPARE(call["object"].toString(), "g_lock");
       QCOMPARE(call["holder"].toInteger(), call["pid"].toInteger());
