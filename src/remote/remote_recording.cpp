@@ -250,6 +250,9 @@ class RemoteRecording final : public record::Recording {
                 format_bytes(static_cast<double>(news.number)), host));
       case News::Type::deadlocks:
         return change_status([&](record::Status& status) { status.deadlocks = news.number; });
+      case News::Type::left_running:
+        return change_status(
+            [&](record::Status& status) { status.left_running = static_cast<int>(news.number); });
       case News::Type::failed: return note_failure(fmt::format("on {}: {}", host, news.text));
       case News::Type::not_started: note_failure(fmt::format("on {}: {}", host, news.text)); [[fallthrough]];
       case News::Type::ended:

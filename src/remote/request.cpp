@@ -10,14 +10,15 @@ namespace {
 template <typename Options, typename Visit>
 void for_each_option(Options& options, Visit visit) {
   [[maybe_unused]] auto& [host, output, replace, command, directory, environment, output_fd, error_fd, pid,
-                          all_cpus, counters, formulas, budgets, timed, not_timed, max_size_bytes, causes,
-                          stacks, sample_hz, annotations, uses_debuginfod, hardware_by_thread, interval_ns,
-                          duration_ns] = options;
+                          all_cpus, wait_all, counters, formulas, budgets, timed, not_timed, max_size_bytes,
+                          causes, stacks, sample_hz, annotations, uses_debuginfod, hardware_by_thread,
+                          interval_ns, duration_ns] = options;
   visit("command", command);
   visit("directory", directory);
   visit("environment", environment);
   visit("--pid", pid);
   visit("--all-cpus", all_cpus);
+  visit("--wait-all", wait_all);
   visit("--event", counters);
   visit("--formula", formulas);
   visit("--budget", budgets);

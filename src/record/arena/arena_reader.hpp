@@ -37,7 +37,8 @@ class ArenaReader {
   RingReader* ring_of(std::size_t index);
   void look_ahead(const RingTags& asker);
   void read_slot(std::size_t index);
-  ThreadId thread_of(const layout::Slot& slot);
+  ThreadId thread_of(std::size_t index);
+  void check_for_twins(std::size_t index);
   void read_folds();
   void read_losses();
   void clear_totals();
@@ -52,7 +53,10 @@ class ArenaReader {
   ThreadTable& threads_;
   RingContext context_;
   std::map<std::size_t, RingReader> rings_;
-  std::bitset<layout::slot_count> held_;  // the slots that were last seen with a live thread
+  // The ids that the slots' threads have in our PID namespace, where they could be found.
+  std::map<std::size_t, ThreadTable::Key> keys_;
+  std::bitset<layout::slot_count> held_;    // the slots that were last seen with a live thread
+  std::bitset<layout::slot_count> shared_;  // the slots that may have two threads, and are counted as a loss
   bool paused_ = false;
   Nanos folds_read_ns_ = 0;
   std::uint32_t names_used_ = 0;
