@@ -4,7 +4,6 @@
 #include "cli/interruption.hpp"
 #include "cli/link_news.hpp"
 #include "query/digest.hpp"
-#include "remote/agent.hpp"
 #include "remote/fetch.hpp"
 
 namespace cs::cli {
@@ -101,15 +100,6 @@ Command define_pull(CLI::App& app) {
                    "Replace FILE if it is not a copy of this session");
   record::define_host_options(*parser, arguments->host);
   return {parser, [arguments] { return pull_session(*arguments); }};
-}
-
-// Only ssh runs this, so the help leaves it out.
-Command define_agent(CLI::App& app) {
-  return {app.add_subcommand("agent", "Answer another machine's cyclescope, on stdin and stdout")->group(""),
-          [] {
-            remote::run_agent();
-            return 0;
-          }};
 }
 
 }  // namespace cs::cli

@@ -20,7 +20,7 @@
 namespace cs::cli {
 namespace {
 
-constexpr int own_failure = 125;
+using record::own_failure;
 
 constexpr const char* record_examples =
     R"(The command comes last, after --. With -p or -a, it only sets how long to record.
@@ -95,7 +95,8 @@ class Signals {
       received_ = true;
       if (!recording.options().records_command() || insistent || info.si_signo == SIGTERM ||
           (interrupt && interrupt_ignored_)) {
-        std::exchange(has_stopped_, true) && interrupt ? recording.give_up() : recording.stop();
+        if (std::exchange(has_stopped_, true) && interrupt) recording.give_up();
+        recording.stop();
       } else if (from_keyboard && info.si_signo != SIGHUP && !followed_daemons) {
         recording.pass_on_from_keyboard(info.si_signo);
       } else {

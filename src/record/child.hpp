@@ -10,6 +10,9 @@
 
 namespace cs::record {
 
+// The exit status of `record` when cyclescope itself has failed.
+inline constexpr int own_failure = 125;
+
 // The command could not be run. The status is 126 or 127, as with env.
 class LaunchError : public Error {
  public:

@@ -1,7 +1,6 @@
 #include "remote/channel.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <unistd.h>
 
 namespace cs::remote {
@@ -15,14 +14,14 @@ void Channel::send(const Message& message) {
   has_new_ = true;
 }
 
-bool Channel::exchange(Nanos most_ns, int wake_fd) {
+bool Channel::exchange(Nanos most_ns, std::span<const pollfd> others) {
   if (has_new_ && written_bytes_ == unwritten_.size()) {
     unwritten_ = writer_.take();
     written_bytes_ = 0;
     has_new_ = false;
   }
-  std::array<pollfd, 3> fds{
-      {{input_fd_, POLLIN, 0}, {is_drained() ? -1 : output_fd_, POLLOUT, 0}, {wake_fd, POLLIN, 0}}};
+  std::vector<pollfd> fds{{input_fd_, POLLIN, 0}, {is_drained() ? -1 : output_fd_, POLLOUT, 0}};
+  fds.insert(fds.end(), others.begin(), others.end());
   poll(fds.data(), fds.size(), static_cast<int>(most_ns / millisecond));
   const auto may_try_again = [] { return errno == EAGAIN || errno == EINTR; };
   if (fds[1].revents != 0) {

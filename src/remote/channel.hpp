@@ -4,6 +4,8 @@
 #include "base/time.hpp"
 #include "remote/frames.hpp"
 
+#include <poll.h>
+
 namespace cs::remote {
 
 class Channel {
@@ -15,9 +17,9 @@ class Channel {
   // Whether all that was sent has been handed to the kernel.
   [[nodiscard]] bool is_drained() const { return !has_new_ && written_bytes_ == unwritten_.size(); }
 
-  // Writes and reads what it can. It waits for either to be possible, for `wake_fd` to be readable, or for
+  // Writes and reads what it can. It waits for either to be possible, for any of `others`, or for
   // `most_ns`. Returns false once the other side has gone.
-  bool exchange(Nanos most_ns, int wake_fd = -1);
+  bool exchange(Nanos most_ns, std::span<const pollfd> others = {});
   // The next of the messages that `exchange` has read. Throws Malformed.
   std::optional<Message> next() { return reader_.next(); }
 

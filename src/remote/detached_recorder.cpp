@@ -123,7 +123,7 @@ class DetachedRecorder {
     }
   }
 
-  static void carry_out(const Order& order, record::Recording& recording) {
+  void carry_out(const Order& order, record::Recording& recording) {
     switch (order.type) {
       case Order::Type::stop: return recording.stop();
       case Order::Type::pause: return recording.set_paused(true);
@@ -131,9 +131,11 @@ class DetachedRecorder {
       case Order::Type::signal_command: return recording.send_to_command(order.signal);
       // As a terminal would. The group is our own, and has nothing in it but us and the command.
       case Order::Type::signal_group:
-        recording.status().follows_daemons ? recording.send_to_command(order.signal)
-                                           : static_cast<void>(kill(0, order.signal));
+        if (recording.status().follows_daemons) return recording.send_to_command(order.signal);
+        kill(0, order.signal);
         return;
+      case Order::Type::close_stdout: outputs_[0].reader = {}; return;
+      case Order::Type::close_stderr: outputs_[1].reader = {}; return;
       case Order::Type::add_counters: return recording.add_counters(order.counters);
       case Order::Type::remove_counter: return recording.remove_counter(order.counters);
     }
@@ -147,7 +149,6 @@ class DetachedRecorder {
 };
 
 [[noreturn]] void record_and_exit(SpoolWriter& spool, const record::Options& options) {
-  constexpr int own_failure = 125;
   setsid();
   // sshd keeps a connection open for as long as any process has its descriptors.
   for (const FileDescriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC)); const int fd : {0, 1, 2})
@@ -159,7 +160,7 @@ class DetachedRecorder {
   } catch (const record::LaunchError& error) {
     spool.add({News::Type::not_started, error.status(), error.what()});
   } catch (const std::exception& error) {
-    spool.add({News::Type::not_started, own_failure, error.what()});
+    spool.add({News::Type::not_started, record::own_failure, error.what()});
   }
   _exit(0);
 }
@@ -167,6 +168,7 @@ class DetachedRecorder {
 }  // namespace
 
 void start_detached_recorder(const std::string& id, const record::Options& options) {
+  if (has_spool(id)) return;
   SpoolWriter spool(id);
   const pid_t child = fork();
   if (child < 0) throw Error("cannot start a process: {}", describe_errno(errno));

@@ -14,7 +14,7 @@ void Fetch::take(Link& link, Message message) {
     Offer offer = Offer::read(message);
     if (!copy_) {
       copy_.emplace(options_.output, std::move(offer), options_.replace);
-    } else if (!offer.is_same_session(copy_->offer())) {
+    } else if (!copy_->offer().is_continued_by(offer)) {
       throw Error("another session has taken the place of '{}'", offer.path);
     }
     copy_->resume([&](const Message& holdings) {

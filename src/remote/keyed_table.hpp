@@ -1,14 +1,13 @@
 // Any table of a session, as rows in the order of their keys. Both machines see it in this way.
 #pragma once
 
-#include "remote/message.hpp"
+#include "remote/values.hpp"
 
 #include <list>
 
 namespace cs::remote {
 
 using store::Database;
-using store::Value;
 
 // The columns of the primary key, or the row's id if there is none.
 using Key = std::vector<Value>;
@@ -31,12 +30,6 @@ struct Segment {
   static constexpr std::int64_t usual_rows = 256;
   static constexpr std::int64_t usual_bytes = 128 << 10;
 };
-
-void write_value(ByteWriter& writer, const Value& value);
-Value read_value(ByteReader& reader);
-void write_values(ByteWriter& writer, const std::vector<Value>& values);
-std::vector<Value> read_values(ByteReader& reader, std::size_t count);
-std::vector<Value> values_of(const store::Query& row, int first_column, std::size_t count);
 
 void write_segment(ByteWriter& writer, const Segment& segment);
 Segment read_segment(ByteReader& reader, std::size_t key_size);

@@ -5,11 +5,6 @@ namespace {
 
 std::int64_t effort_of(const Segment& segment) { return segment.bytes + 100 * (segment.rows + 1); }
 
-void add_message(Changes& changes, Kind kind, ByteWriter& body) {
-  changes.message_bytes += std::ssize(body.bytes());
-  changes.messages.push_back({kind, body.take()});
-}
-
 }  // namespace
 
 void Ledger::add_holding(const Segment& segment) {
@@ -50,7 +45,13 @@ bool Ledger::send_start_of(KeyRange& range, Changes& changes) {
   Segment added = table_.read(range, &body);
   changes.effort += effort_of(added);
   if (added.rows == 0) return false;
-  add_message(changes, Kind::rows, body);
+  if (std::any_of(erased_.lower_bound(added.first), erased_.end(),
+                  [&](const auto& ends) { return ends.second <= added.last; })) {
+    changes.corrections.push_back({Kind::rows, body.take()});
+  } else {
+    changes.additions.push_back({Kind::rows, body.take()});
+    changes.added_bytes += added.bytes;
+  }
 
   // A live session gains a few rows at a time, and the ledger must not grow by a segment for each few.
   if (const auto before = range.omits_first ? held_.find(range.first) : held_.end();
@@ -74,7 +75,8 @@ void Ledger::send_again(Segments::iterator held, const KeyRange& range, Changes&
   write_text(body, table_.name());
   write_values(body, spoilt.first);
   write_values(body, spoilt.last);
-  add_message(changes, Kind::erase, body);
+  changes.corrections.push_back({Kind::erase, body.take()});
+  erased_.emplace(spoilt.last, spoilt.first);
   for (KeyRange within{spoilt.first, std::min(spoilt.last, range.last)}; send_start_of(within, changes);) {
   }
   if (spoilt.last <= range.last) return;

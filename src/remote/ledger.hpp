@@ -8,8 +8,10 @@
 namespace cs::remote {
 
 struct Changes {
-  std::vector<Message> messages;
-  std::int64_t message_bytes = 0;
+  std::vector<Message> additions;  // rows where the copy has none
+  // What erases rows, and the rows that take their place. They go after the additions, at any later time.
+  std::vector<Message> corrections;
+  std::int64_t added_bytes = 0;
   std::int64_t effort = 0;  // the bytes that were read to find them, and something for each row
 };
 
@@ -24,9 +26,9 @@ class Ledger {
   [[nodiscard]] std::optional<KeyRange> extent() const;
 
   // Compares the start of `range` with the table, adds what differs to `changes`, and takes that part off
-  // the range. Returns false once nothing is left. Rows are never erased in one call and sent again in the
-  // next, so the copy may be read between any two.
+  // the range. Returns false once nothing is left.
   bool compare_start_of(KeyRange& range, Changes& changes);
+  void note_that_corrections_are_sent() { erased_.clear(); }
 
  private:
   using Segments = std::map<Key, Segment>;  // by their last keys
@@ -37,6 +39,7 @@ class Ledger {
 
   const KeyedTable& table_;
   Segments held_;
+  std::multimap<Key, Key> erased_;  // the last and first keys of the corrections that have yet to be sent
 };
 
 }  // namespace cs::remote

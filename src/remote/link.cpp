@@ -34,7 +34,9 @@ std::vector<std::string> ssh_command(const Host& host) {
     throw Error("'{}' is not a machine's name; give [USER@]HOST, and put ssh's options in CYCLESCOPE_SSH",
                 host.name);
   const char* chosen = std::getenv("CYCLESCOPE_SSH");
-  const std::string ssh = chosen == nullptr || *chosen == '\0' ? "ssh" : chosen;
+  std::string ssh = chosen == nullptr || *chosen == '\0' ? "ssh" : chosen;
+  // The shell would stay as the parent of ssh, and take the signal that is meant to end it.
+  if (ssh.find_first_of(";&|(\n") == std::string::npos) ssh.insert(0, "exec env ");
   return {"sh", "-c", ssh + R"( "$@")", "sh",
           "-T", "--", host.name,        quoted_for_shell(host.program) + " agent"};
 }
@@ -162,12 +164,12 @@ void Link::explain_early_end() {
   throw LinkLost("cannot connect to {}: {}", host_.name, cause);
 }
 
-std::optional<Message> Link::receive(int wake_fd) {
+std::optional<Message> Link::receive(std::span<const pollfd> others) {
   std::optional<Message> message = channel_->next();
   if (!message) {
     const std::int64_t bytes_before = received_bytes();
     const auto started = steady_clock::now();
-    if (!channel_->exchange(std::chrono::nanoseconds(tick).count(), wake_fd)) {
+    if (!channel_->exchange(std::chrono::nanoseconds(tick).count(), others)) {
       const std::string words = ssh_.exit_status() ? ssh_.last_words() : "";
       throw LinkLost("the connection to {} was lost{}", host_.name, words.empty() ? "" : " (" + words + ")");
     }

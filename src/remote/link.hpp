@@ -25,10 +25,10 @@ class Link {
   Link(const Host& host, const CancelCheck& cancelled, std::optional<Nanos> patience_ns = {});
 
   void send(const Message& message) { channel_->send(message); }
-  // Waits a tenth of a second at most, or until `wake_fd` can be read. Throws Error if the far side refuses
-  // something, LinkLost, or Malformed.
-  std::optional<Message> receive(int wake_fd = -1);
-  // Gives the agent a moment to read what was sent, and to leave.
+  // Waits a tenth of a second at most, or until any of `others` is ready. Throws Error if the far side
+  // refuses something, LinkLost, or Malformed.
+  std::optional<Message> receive(std::span<const pollfd> others = {});
+  // Gives the agent a second to read what was sent, unless it leaves before that.
   void await_end();
 
   [[nodiscard]] std::int64_t received_bytes() const { return channel_->received_bytes(); }

@@ -14,7 +14,9 @@ struct Order {
     signal_command,
     signal_group,
     add_counters,
-    remove_counter
+    remove_counter,
+    close_stdout,
+    close_stderr
   };
 
   std::int64_t number = 0;

@@ -13,12 +13,14 @@ std::vector<std::string> texts_of(store::Query rows) {
 
 Offer Offer::of(Database& session) {
   std::error_code ignored;
-  return {std::filesystem::weakly_canonical(session.path(), ignored), session.integer("PRAGMA user_version"),
-          texts_of(session.query("SELECT sql FROM sqlite_schema WHERE type != 'trigger'"
-                                 " AND substr(name, 1, 7) != 'sqlite_' ORDER BY rowid")),
-          texts_of(session.query(
-              "SELECT key || '=' || quote(value) FROM info WHERE key IN ('start_time', 'origin_ns',"
-              " 'command', 'pid', 'imported_from', 'excerpt_from_ns') ORDER BY key"))};
+  return {
+      std::filesystem::weakly_canonical(session.path(), ignored), session.integer("PRAGMA user_version"),
+      texts_of(session.query("SELECT sql FROM sqlite_schema WHERE type != 'trigger'"
+                             " AND substr(name, 1, 7) != 'sqlite_' ORDER BY rowid")),
+      texts_of(session.query(
+          "SELECT key || '=' || quote(value) FROM info WHERE key IN ('start_time', 'origin_ns', 'command',"
+          " 'pid', 'imported_from', 'excerpt_from_ns') ORDER BY key")),
+      std::max<Nanos>(session.integer("SELECT end_ns FROM progress"), 0)};
 }
 
 Message Offer::message() const {
@@ -27,12 +29,13 @@ Message Offer::message() const {
   writer.count(format_version);
   write_texts(writer, schema);
   write_texts(writer, identity);
+  writer.count(end_ns);
   return {Kind::offer, writer.take()};
 }
 
 Offer Offer::read(const Message& message) {
   ByteReader reader(message.body);
-  return {read_text(reader), reader.count(), read_texts(reader), read_texts(reader)};
+  return {read_text(reader), reader.count(), read_texts(reader), read_texts(reader), reader.count()};
 }
 
 Message StepEnd::message() const {

@@ -12,10 +12,13 @@ struct Offer {
   std::int64_t format_version = 0;
   std::vector<std::string> schema;    // the statements that made its tables, indexes and views
   std::vector<std::string> identity;  // facts that no other session shares
+  Nanos end_ns = 0;
 
   static Offer of(Database& session);
-  [[nodiscard]] bool is_same_session(const Offer& other) const {
-    return format_version == other.format_version && schema == other.schema && identity == other.identity;
+  // Whether `later` is this session, with at least as much in it.
+  [[nodiscard]] bool is_continued_by(const Offer& later) const {
+    return format_version == later.format_version && schema == later.schema && identity == later.identity &&
+           end_ns <= later.end_ns;
   }
 
   [[nodiscard]] Message message() const;

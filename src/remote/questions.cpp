@@ -5,7 +5,7 @@
 #include "query/library_table.hpp"
 #include "record/diagnosis.hpp"
 #include "record/processes.hpp"
-#include "remote/keyed_table.hpp"
+#include "remote/values.hpp"
 #include "timed/listing.hpp"
 
 #include <cmath>

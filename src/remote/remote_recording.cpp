@@ -6,6 +6,7 @@
 #include "record/own_thread.hpp"
 #include "remote/fetch.hpp"
 #include "remote/news.hpp"
+#include "remote/output_queue.hpp"
 #include "remote/request.hpp"
 #include "store/library.hpp"
 
@@ -13,12 +14,18 @@
 #include <sys/eventfd.h>
 
 #include <atomic>
-#include <climits>
 #include <mutex>
 #include <random>
 
 namespace cs::remote {
 namespace {
+
+using record::own_failure;
+
+OutputQueue outputs_for(const record::Options& options) {
+  if (options.output_fd < 0) return {STDOUT_FILENO, STDERR_FILENO};
+  return {options.output_fd, options.error_fd < 0 ? options.output_fd : options.error_fd};
+}
 
 std::string new_recording_id() {
   std::random_device random;
@@ -99,7 +106,6 @@ class RemoteRecording final : public record::Recording {
  private:
   using Clock = std::chrono::steady_clock;
   static constexpr std::chrono::seconds patience{5};
-  static constexpr int own_failure = 125;
 
   void give(Order order) {
     const std::lock_guard lock(mutex_);
@@ -129,7 +135,8 @@ class RemoteRecording final : public record::Recording {
                                [this] { return should_leave(); }});
     } catch (const Cancelled&) {
       const std::string problem = status().link_problem;
-      note_failure((problem.empty() ? "not all of the session has arrived" : problem) + where_it_is());
+      note_failure((problem.empty() ? "not all of the session and the output has arrived" : problem) +
+                   where_it_is());
     } catch (const std::exception& error) {
       note_failure(error.what() + where_it_is());
     }
@@ -142,6 +149,8 @@ class RemoteRecording final : public record::Recording {
 
   [[nodiscard]] std::string where_it_is() const {
     const std::string& host = options_.host.name;
+    if (!started_ && has_asked_to_start_ && early_losses_ > 0)
+      return fmt::format(". To see whether it has started: cyclescope list --sessions --host {}", host);
     if (!started_) return {};
     const std::string pull =
         join_words(std::vector<std::string>{"cyclescope", "pull", host + ":" + started_->text, "-o", path()});
@@ -151,7 +160,9 @@ class RemoteRecording final : public record::Recording {
   }
 
   bool may_reconnect(const std::string& problem) {
-    if (!has_asked_to_start_) return false;
+    // Until there is a session to show, nobody is told that we keep trying.
+    constexpr int most_early_losses = 4;
+    if (!has_asked_to_start_ || (!can_be_opened_ && ++early_losses_ > most_early_losses)) return false;
     change_status([&](record::Status& status) { status.link_problem = problem; });
     is_connected_ = false;
     return true;
@@ -167,18 +178,39 @@ class RemoteRecording final : public record::Recording {
   void talk(Link& link) {
     ByteWriter request;
     write_text(request, id_);
-    // Only the first connection asks for a start, so the command is never run twice.
-    has_asked_to_start_ ? request.count(journal_offset_) : write_options(request, options_);
-    link.send({std::exchange(has_asked_to_start_, true) ? Kind::watch : Kind::start, request.take()});
+    // The far side starts only one recording for each id, however often it is asked.
+    if (journal_offset_ == 0) {
+      write_options(request, options_);
+    } else {
+      request.count(journal_offset_);
+    }
+    link.send({journal_offset_ == 0 ? Kind::start : Kind::watch, request.take()});
+    has_asked_to_start_ = true;
     is_connected_ = true;
     change_status([](record::Status& status) { status.link_problem.clear(); });
     if (fetch_) fetch_->ask(link);
 
-    for (std::size_t orders_sent = 0; !has_far_side_ended_ || fetch_;) {
-      if (should_leave()) throw Cancelled();
+    std::int64_t seen_offset = journal_offset_;
+    for (std::size_t orders_sent = 0; !has_far_side_ended_ || fetch_ || !outputs_.empty();) {
+      if (const std::optional<Output> closed = outputs_.write_some())
+        give({.type = closed == Output::error ? Order::Type::close_stderr : Order::Type::close_stdout});
       send_new_orders(link, orders_sent);
-      if (std::optional<Message> message = link.receive(orders_fd_.get()))
-        message->kind == Kind::news ? take_news(link, *message) : take_rows(link, std::move(*message));
+      if (should_leave()) {
+        link.await_end();
+        throw Cancelled();
+      }
+      if (outputs_.empty() && journal_offset_ - seen_offset > 1 << 20) {
+        ByteWriter seen;
+        seen.count(seen_offset = journal_offset_);
+        link.send({Kind::seen, seen.take()});
+      }
+      std::optional<Message> message =
+          link.receive(std::array{pollfd{orders_fd_.get(), POLLIN, 0}, outputs_.awaited()});
+      if (message && message->kind == Kind::news) {
+        take_news(link, *message);
+      } else if (message) {
+        take_rows(link, std::move(*message));
+      }
     }
     link.send({Kind::forget});
     link.await_end();
@@ -220,13 +252,7 @@ class RemoteRecording final : public record::Recording {
     const News news = News::read(reader);
     act_on(link, news);
     // The last entry is read again after a new connection, so that the agent knows that the end has come.
-    if (news.is_last()) return;
-    if (next_offset >> 20 != journal_offset_ >> 20) {
-      ByteWriter seen;
-      seen.count(next_offset);
-      link.send({Kind::seen, seen.take()});
-    }
-    journal_offset_ = next_offset;
+    if (!news.is_last()) journal_offset_ = next_offset;
   }
 
   void act_on(Link& link, const News& news) {
@@ -241,10 +267,11 @@ class RemoteRecording final : public record::Recording {
         fetch_.emplace(FetchOptions{news.text, path(), true, options_.replace},
                        [this] { return should_leave(); });
         return fetch_->ask(link);
-      case News::Type::output: return print(news.number == STDERR_FILENO, news.text);
+      case News::Type::output:
+        return outputs_.add(news.number == STDERR_FILENO ? Output::error : Output::standard, news.text);
       case News::Type::output_lost:
-        return print(
-            true,
+        return outputs_.add(
+            Output::error,
             fmt::format(
                 "\ncyclescope: {} of the command's output were dropped, since {} had no room to keep them\n",
                 format_bytes(static_cast<double>(news.number)), host));
@@ -265,27 +292,18 @@ class RemoteRecording final : public record::Recording {
     }
   }
 
-  void print(bool is_error, std::string_view text) const {
-    const int own_fd = is_error && options_.error_fd >= 0 ? options_.error_fd : options_.output_fd;
-    const int fd = own_fd >= 0 ? own_fd : is_error ? STDERR_FILENO : STDOUT_FILENO;
-    while (!text.empty() && !has_given_up_) {
-      if (pollfd output{fd, POLLOUT, 0}; poll(&output, 1, 100) == 0) continue;
-      const ssize_t count = write(fd, text.data(), std::min<std::size_t>(text.size(), PIPE_BUF));
-      if (count < 0 && errno != EAGAIN) return;
-      text.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
-    }
-  }
-
   record::Options options_;
   std::vector<std::string> notices_;  // complete before the session can be opened
 
   const std::string id_ = new_recording_id();
   bool has_asked_to_start_ = false;
+  int early_losses_ = 0;
   bool is_connected_ = false;
   bool has_far_side_ended_ = false;
   Clock::time_point in_vain_since_ = Clock::now();
   std::int64_t journal_offset_ = 0;
   std::optional<News> started_;
+  OutputQueue outputs_ = outputs_for(options_);
   std::optional<Fetch> fetch_;  // while there is more to copy
 
   FileDescriptor orders_fd_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};

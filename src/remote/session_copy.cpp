@@ -89,7 +89,12 @@ bool SessionCopy::take_up_existing() {
   std::error_code ignored;
   if (!fs::exists(path_, ignored)) return false;
   try {
-    if (offer_.identity.empty() || !Offer::of(*store::open_session(path_)).is_same_session(offer_))
+    const std::unique_ptr<Database> existing = store::open_session(path_);
+    const Offer own = Offer::of(*existing);
+    // Excerpts and imports of one source differ in little but their ends.
+    const bool ends_elsewhere =
+        existing->integer("SELECT finished FROM progress") != 0 && own.end_ns != offer_.end_ns;
+    if (offer_.identity.empty() || !own.is_continued_by(offer_) || ends_elsewhere)
       throw Error("'{}' already exists, and is not a copy of that session", path_.string());
   } catch (const Error& error) {
     if (!replace_) throw Error("{}; use -f to replace it", error.what());
@@ -138,6 +143,7 @@ void SessionCopy::take_over_as_writer() {
 
 void SessionCopy::resume(const std::function<void(const Message&)>& send) {
   step_.clear();
+  has_noted_lack_ = false;  // The far side now learns of that row, and has it erased.
   step_bytes_ = 0;
   for (const KeyedTable& table : tables_) {
     // The far side sends all of these, since their rows here may not be its own.
@@ -167,6 +173,7 @@ void SessionCopy::take(Message message) {
 void SessionCopy::write_step(const StepEnd& end) {
   {
     Transaction transaction(*database_, Transaction::Kind::write);
+    if (has_noted_lack_) database_->run("DELETE FROM loss_counts WHERE kind = ?", not_yet_pulled);
     for (const Message& message : std::exchange(step_, {})) apply(message);
     step_bytes_ = 0;
     take_over_as_writer();
@@ -198,15 +205,17 @@ void SessionCopy::apply(const Message& message) {
   while (!reader.empty()) table->put(read_values(reader, table->row_size()));
 }
 
-// A copy that is left like this must not pass for the whole session.
+// A copy that is left like this must not pass for the whole session. The far side may be such a copy itself.
 void SessionCopy::note_what_is_lacking(const StepEnd& end) {
   state_.behind_ns = end.is_last ? 0 : std::max<Nanos>(end.far_end_ns - state_.end_ns, 0);
-  database_->run("DELETE FROM loss_counts WHERE kind = ?", not_yet_pulled);
+  has_noted_lack_ = false;
   if (state_.behind_ns < (state_.end_ns == 0 && !end.ends_round ? 1 : 2 * second)) return;
-  database_->run("INSERT INTO loss_counts VALUES (?, ?, ?)", not_yet_pulled,
-                 (state_.behind_ns + second - 1) / second,
-                 "seconds at the end of the other machine's session that have not arrived; 'cyclescope pull' "
-                 "goes on from here");
+  has_noted_lack_ =
+      database_->run(
+          "INSERT OR IGNORE INTO loss_counts VALUES (?, ?, ?)", not_yet_pulled,
+          (state_.behind_ns + second - 1) / second,
+          "seconds at the end of the other machine's session that have not arrived; 'cyclescope pull' "
+          "goes on from here") > 0;
 }
 
 }  // namespace cs::remote

@@ -58,6 +58,7 @@ class SessionCopy {
   // While we write, the copy names us as its writer, so that readers take it to be live.
   std::string own_writer_;
   std::vector<Value> far_writer_{Value()};
+  bool has_noted_lack_ = false;
   CopyState state_;
 };
 

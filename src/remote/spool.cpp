@@ -48,6 +48,8 @@ void remove_old_spools() {
 
 }  // namespace
 
+bool has_spool(const std::string& id) { return access(spool_folder(id).c_str(), F_OK) == 0; }
+
 SpoolWriter::SpoolWriter(const std::string& id) {
   remove_old_spools();
   const std::filesystem::path folder = spool_folder(id);
@@ -109,10 +111,11 @@ SpoolReader::SpoolReader(const std::string& id, std::int64_t offset)
     : folder_(spool_folder(id)),
       journal_(open_in_spool(folder_ / "journal", O_RDWR)),
       orders_(open_in_spool(folder_ / "orders", O_RDWR | O_NONBLOCK)),
-      offset_(offset) {}
+      offset_(offset),
+      seen_(offset) {}
 
 std::vector<Message> SpoolReader::take_news() {
-  if (has_ended_) return {};
+  if (has_ended_ || offset_ - seen_ > 4 << 20) return {};
   const bool had_gone = !is_locked(journal_);
   struct stat file {};
   fstat(journal_.get(), &file);
@@ -153,7 +156,8 @@ void SpoolReader::pass_on(const Message& order) {
 }
 
 void SpoolReader::drop_before(std::int64_t offset) {
-  fallocate(journal_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, std::min<off_t>(offset, offset_));
+  seen_ = std::clamp<off_t>(offset, seen_, offset_);
+  fallocate(journal_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, seen_);
 }
 
 void SpoolReader::remove() {

@@ -7,6 +7,8 @@
 
 namespace cs::remote {
 
+bool has_spool(const std::string& id);
+
 // The recorder's side. The journal is locked for as long as this lives, in any process.
 class SpoolWriter {
  public:
@@ -41,7 +43,7 @@ class SpoolReader {
   // Messages with the journal's next entries. A recorder that was killed is said to have failed and ended.
   std::vector<Message> take_news();
   void pass_on(const Message& order);
-  // Frees the room of the entries before `offset`.
+  // Frees the room of the entries before `offset`. `take_news` goes only a few megabytes beyond this.
   void drop_before(std::int64_t offset);
   void remove();
 
@@ -50,6 +52,7 @@ class SpoolReader {
   FileDescriptor journal_;
   FileDescriptor orders_;
   off_t offset_;
+  off_t seen_;
   bool has_ended_ = false;
 };
 

@@ -30,6 +30,8 @@ struct GrowingTable {
   // Selects the first and the last primary key of each stretch that has the rows from the time ?1 on. It is
   // null if each new row gets a higher id than all the others.
   const char* keys_since = nullptr;
+  // Whether --max-size joins its rows, so that a reader must never see the old ones beside the new.
+  bool is_joined = false;
 };
 
 class Stream {

@@ -5,6 +5,7 @@
 #include "remote/session_sender.hpp"
 #include "store/edits.hpp"
 #include "store/session_writer.hpp"
+#include "store/thinning.hpp"
 #include "support/full_session.hpp"
 #include "support/ssh_server.hpp"
 
@@ -172,6 +173,58 @@ class CopyTests : public QObject {
     QCOMPARE(files_in(far), QStringList{Sandbox::session});
   }
 
+  // Each batch has a row so large that a round takes several steps, and the session is thinned between them.
+  void after_every_step_the_copys_figures_are_true_as_far_as_it_goes() {
+    const Sandbox far;
+    const Sandbox near;
+    store::SessionWriter writer(far.path(), store::IfExists::fail);
+    writer.publish();
+    const std::unique_ptr<Database> database = store::open_to_change(far.path());
+    database->run("INSERT INTO info VALUES ('command', './player film.mkv')");
+    std::vector<store::Batch> batches = full_session_batches(400);
+    batches.pop_back();
+    std::minstd_rand random(13);
+    std::optional<Connection> connection;
+    std::set<Nanos> ends;
+    for (store::Batch& batch : batches) {
+      const Nanos now_ns = batch.sealed_ns;
+      writer.write(std::move(batch));
+      if (random() % 4 != 0) continue;
+      if (random() % 3 == 0) {
+        database->run(
+            "INSERT INTO event_rows SELECT ?, 9, type, thread, 1, 1, hex(zeroblob(600000)), 0 FROM "
+            "event_rows LIMIT 1",
+            now_ns + 100 * second);
+      }
+      if (random() % 3 == 0) {
+        store::drop_detail_before(*database, now_ns, 0);
+        store::coarsen(*database, now_ns, second / 8);
+      }
+      if (!connection || random() % 8 == 0) connection.emplace(far.path(), near.path(), true);
+      connection->step();
+      store::Session copy(near.path());
+      const store::Session::Snapshot snapshot(copy);
+      std::int64_t calls = 0;
+      const Table scopes = query::answer(copy, "scopes");
+      for (std::size_t row = 0; row < scopes.rows.size(); ++row)
+        calls += std::get<std::int64_t>(scopes.at(row, "count"));
+      if (copy.progress().end_ns > 0) QCOMPARE(calls, copy.progress().calls);
+      ends.insert(copy.progress().end_ns);
+    }
+    QVERIFY(ends.size() > 20);
+  }
+
+  void another_excerpt_of_the_same_session_is_not_taken_for_a_copy() {
+    const Sandbox box;
+    make_full_session(box.path());
+    for (const char* end : {"3", "5"})
+      box.run({"cyclescope", "export", Sandbox::session, "--from", "1", "--to", end, "-o",
+               end + QString(".cyclescope")});
+    QVERIFY_THROWS_EXCEPTION(Error, copy_whole(box.path("3.cyclescope"), box.path("5.cyclescope")));
+    QVERIFY_THROWS_EXCEPTION(Error, copy_whole(box.path("5.cyclescope"), box.path("3.cyclescope")));
+    copy_whole(box.path("5.cyclescope"), box.path("copy"));
+  }
+
   void a_copy_that_is_cut_short_says_what_it_lacks_and_goes_on_from_there() {
     const Sandbox far;
     const Sandbox near;
@@ -184,6 +237,8 @@ class CopyTests : public QObject {
     }
     QCOMPARE(near.report("losses").integer("not-yet-pulled", "count"), 10);
     QCOMPARE(near.info("ended_cleanly"), "no");
+    copy_whole(near.path(), near.path("copy of the copy"));
+    QCOMPARE(first_difference(near.path(), near.path("copy of the copy")), "");
     const std::int64_t other_bytes = copy_whole(far.path(), near.path());
     CHECK_BETWEEN(first_bytes + other_bytes - copy_whole(far.path(), near.path("again")), 0, 1000);
     QCOMPARE(first_difference(far.path(), near.path()), "");

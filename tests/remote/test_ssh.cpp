@@ -3,6 +3,8 @@
 #include "support/full_session.hpp"
 #include "support/ssh_server.hpp"
 
+#include <QRegularExpression>
+
 #include <csignal>
 #include <random>
 
@@ -106,7 +108,7 @@ class SshTests : public QObject {
     finish(*program);
   }
 
-  void pause_resume_and_ctrl_c_reach_the_far_side() {
+  void pause_resume_and_an_interrupt_reach_the_far_side() {
     const Machines machines;
     const auto recorder = machines.near.start(Machines::record(
         {"--", "sh", "-c", "trap 'echo caught; exit 3' INT; echo ready; while :; do sleep 0.05; done"}));
@@ -120,13 +122,55 @@ class SshTests : public QObject {
       const store::Session::Snapshot snapshot(session);
       return session.gaps(Gap::Kind::pause).back().to < session.progress().end_ns - 300 * millisecond;
     });
-    // As a terminal does, which ssh must outlive.
-    kill(-static_cast<pid_t>(recorder->processId()), SIGINT);
+    send_signal(*recorder, SIGINT);
     const Result result = finish(*recorder);
     QCOMPARE(result.out, "caught\n");
     QCOMPARE(result.status, 3);
     QCOMPARE(machines.server.connections(), 1);
     QCOMPARE(machines.difference(), "");
+  }
+
+  // The shell goes on only once its child has been interrupted too, and ssh must outlive them both.
+  void ctrl_c_on_a_terminal_reaches_the_commands_whole_group() {
+    const Machines machines;
+    const auto terminal = machines.near.start({"script", "-qec",
+                                               "exec cyclescope record -o s.cyclescope --host far -- sh -c "
+                                               "'trap : INT; sh -c \"touch ready; exec sleep 300\"; exit $?'",
+                                               "/dev/null"});
+    await_growth(machines.near.path());
+    await([&] { return exists(machines.server.far.path("ready")); });
+    terminal->write("\x03");
+    QVERIFY(terminal->waitForFinished(patience_for_a_state_ms));
+    QCOMPARE(terminal->exitCode(), 128 + SIGINT);
+    QCOMPARE(machines.server.connections(), 1);
+    QCOMPARE(machines.difference(), "");
+  }
+
+  void an_output_that_is_closed_ends_the_command_as_it_would_here() {
+    const Machines machines;
+    const Result result = machines.near.run({"sh", "-c",
+                                             "cyclescope record -o s.cyclescope --host far -- sh -c 'while "
+                                             "echo y; do sleep 0.01; done' | head -1"});
+    QCOMPARE(result.out, "y\n");
+    QCOMPARE(machines.near.info("exit_status").toInt(), 128 + SIGPIPE);
+  }
+
+  void an_output_that_nobody_reads_holds_up_nothing_and_what_is_dropped_is_told() {
+    const Machines machines;
+    const auto pipeline =
+        machines.near.start({"sh", "-c",
+                             "cyclescope record -o s.cyclescope --host far -- head -c 300000000 /dev/zero | "
+                             "(until [ -e go ]; do sleep 0.05; done; wc -c)"});
+    await([&] { return progress_of(machines.near.path()).state == store::SessionState::finished; });
+    machines.near.write("go", "");
+    QVERIFY(pipeline->waitForFinished(patience_for_a_state_ms));
+    const Result result = finish(*pipeline);
+    const double dropped_mb = QRegularExpression("([0-9.]+) MB of the command's output were dropped")
+                                  .match(result.err)
+                                  .captured(1)
+                                  .toDouble();
+    CHECK_BETWEEN(result.out.toDouble() / 1e6 + dropped_mb, 299.9, 300.1);
+    CHECK_BETWEEN(dropped_mb, 20, 40);
   }
 
   void twenty_cuts_lose_no_row_and_no_output() {
@@ -202,7 +246,9 @@ class SshTests : public QObject {
     const auto recorder =
         machines.near.start(Machines::record({"--", "sh", "-c", "while echo; do sleep 0.05; done"}));
     await_growth(machines.near.path());
-    kill(machines.far_library().value(0)["recorder"].toInt(INT_MAX), SIGKILL);
+    const int pid = machines.far_library().value(0)["recorder"].toInt();
+    QVERIFY(pid > 0);
+    kill(pid, SIGKILL);
     const Result result = finish(*recorder);
     QCOMPARE(result.status, 125);
     CHECK_CONTAINS(result.err, "its recorder was killed");

@@ -1,6 +1,7 @@
 #include "support/ssh_server.hpp"
 
 #include "base/environment.hpp"
+#include "store/session_file.hpp"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -12,6 +13,7 @@
 #include <QRegularExpression>
 #include <QStandardPaths>
 
+#include <csignal>
 #include <list>
 
 namespace cs::test {
@@ -100,6 +102,16 @@ SshServer::SshServer(const QString& passphrase) : listener_(socket(AF_INET, SOCK
 SshServer::~SshServer() {
   is_closing_ = true;
   thread_.join();
+  // A test that has failed may have left a recorder running.
+  for (const QString& path : sessions()) {
+    try {
+      if (const auto pid = store::writing_process(*store::open_session(path.toStdString()));
+          pid && *pid != getpid())
+        kill(static_cast<pid_t>(*pid), SIGTERM);
+    } catch (const Error&) {
+      // A file that is not a session has no recorder.
+    }
+  }
 }
 
 QStringList SshServer::sessions() const {

@@ -17,6 +17,10 @@ CREATE INDEX folds_by_time ON folds (to_ns);
 )sql";
   }
 
+  [[nodiscard]] std::optional<GrowingTable> growing_table() const override {
+    return GrowingTable{.name = "folds", .is_joined = true};
+  }
+
   void write_rows(std::span<const Fold> rows, const Commit& commit) const override {
     for (const Fold& row : rows) {
       commit.database.run("INSERT INTO folds VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row.name, row.during.from,
