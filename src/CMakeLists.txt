@@ -9,6 +9,7 @@ find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(elfutils REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(lzma REQUIRED IMPORTED_TARGET liblzma)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 
@@ -65,6 +66,7 @@ cyclescope_library(record USES cs_counters cs_formula cs_store cs_timed Threads:
 cyclescope_library(query USES cs_store cs_formula)
 cyclescope_library(export USES cs_query)
 target_include_directories(cs_export SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
+cyclescope_library(metrics USES cs_query Threads::Threads PRIVATELY PkgConfig::httplib)
 # The target's name has a namespace from yaml-cpp 0.8 on.
 cyclescope_library(import USES cs_store cs_formula PRIVATELY SQLite::SQLite3 ZLIB::ZLIB
   $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
@@ -83,7 +85,7 @@ endif()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(cyclescope)
 cyclescope_sources(cyclescope COLD SOURCES ${sources})
-target_link_libraries(cyclescope PRIVATE cs_record cs_import cs_export CLI11::CLI11)
+target_link_libraries(cyclescope PRIVATE cs_record cs_import cs_export cs_metrics CLI11::CLI11)
 
 file(GLOB sources CONFIGURE_DEPENDS demo/*.cpp)
 add_executable(cyclescope-demo ${sources})

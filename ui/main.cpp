@@ -1,5 +1,7 @@
 #include "base/text.hpp"
 #include "core/text.hpp"
+#include "pages/dashboard_page.hpp"
+#include "query/call_reference.hpp"
 #include "record/arguments.hpp"
 #include "record/child.hpp"
 #include "store/library.hpp"
@@ -27,6 +29,7 @@ or a file of another tool, which is imported into the library.
 
 Examples:
   cyclescope-gui run.cyclescope
+  cyclescope-gui run.cyclescope --call 89765123456:5210000
   cyclescope-gui -- g++ -c big.cpp
   cyclescope-gui -I 10 -p 4242
   cyclescope-gui -F 997 -- ./server
@@ -35,6 +38,7 @@ Examples:
 
 struct Arguments {
   std::optional<std::string> file;
+  std::optional<std::string> call;
   std::optional<record::Options> recording;
   std::optional<std::string> png;
   PictureRequest picture;
@@ -58,7 +62,10 @@ Arguments parse(CLI::App& app, const record::SplitArguments& words) {
   const std::vector<CLI::Option*> recording_options = app.get_options();
   app.prefix_command(false)->allow_extras();
   app.set_version_flag("-V,--version", "cyclescope-gui " CYCLESCOPE_VERSION, "Print the version and exit");
-  app.add_option("FILE", arguments.file, "A session to open")->type_name("");
+  CLI::Option* file = app.add_option("FILE", arguments.file, "A session to open")->type_name("");
+  app.add_option("--call", arguments.call, "Open FILE at this call or turn, as an exemplar gives it")
+      ->type_name("START_NS:DURATION_NS")
+      ->needs(file);
   CLI::Option* png =
       app.add_option("--png", arguments.png, "Write a picture of FILE, with no display, and exit")
           ->type_name("OUT");
@@ -87,6 +94,13 @@ Arguments parse(CLI::App& app, const record::SplitArguments& words) {
   return arguments;
 }
 
+std::optional<query::WorstCall> call_to_open(const Arguments& arguments) {
+  if (!arguments.call) return std::nullopt;
+  store::Session session(arguments.file.value_or(""));
+  const store::Session::Snapshot snapshot(session);
+  return query::call_referred_to(session, *arguments.call);
+}
+
 // Qt gets no arguments, so it can take none of the command's for its own.
 class Application {
  public:
@@ -112,7 +126,9 @@ int write_picture(const Arguments& arguments, char* name) {
   const std::filesystem::path png = arguments.png.value_or("");
   if (store::is_same_file(session, png))
     throw Error("the picture would replace the session; give --png another name");
-  write_png(from_path(png), picture_of_session(session, arguments.picture));
+  PictureRequest request = arguments.picture;
+  request.call = call_to_open(arguments);
+  write_png(from_path(png), picture_of_session(session, request));
   return 0;
 }
 
@@ -143,7 +159,9 @@ int show_window(const Arguments& arguments, char* name) {
     QCoreApplication::exit();
   });
   try {
+    const std::optional<query::WorstCall> call = call_to_open(arguments);
     if (arguments.file) window.open_session(*arguments.file);
+    if (call) window.dashboard()->session().go_to(*call);
     if (arguments.recording) window.start_recording(*arguments.recording);
   } catch (const record::LaunchError& error) {
     tell(error.what());

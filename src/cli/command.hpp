@@ -27,6 +27,7 @@ Command define_export(CLI::App& app);
 Command define_compare(CLI::App& app);
 Command define_check(CLI::App& app);
 Command define_query(CLI::App& app);
+Command define_metrics(CLI::App& app);
 Command define_list(CLI::App& app);
 Command define_doctor(CLI::App& app);
 

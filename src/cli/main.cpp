@@ -26,6 +26,7 @@ int run(int argc, char** argv) {
                                       define_compare(app),
                                       define_check(app),
                                       define_query(app),
+                                      define_metrics(app),
                                       define_list(app),
                                       define_doctor(app)};
   app.footer(examples);

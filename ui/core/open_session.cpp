@@ -18,6 +18,11 @@ OpenSession::OpenSession(const std::filesystem::path& path)
   follow_outline();
 }
 
+void OpenSession::go_to(const query::WorstCall& call) {
+  subjects.choose(query::Subject::of(outline().name(call.name)));
+  spotlight.open_call(call);
+}
+
 // New data lies near the end of the session, so a range that stops short of it is not read again.
 void OpenSession::follow_outline() {
   constexpr int figures_ms = 850;  // Nobody can read numbers that change faster than this.

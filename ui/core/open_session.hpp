@@ -21,6 +21,8 @@ class OpenSession : public QObject {
   [[nodiscard]] const std::filesystem::path& path() const { return outline_feed.path(); }
   [[nodiscard]] const query::Outline& outline() const { return outline_feed.outline(); }
   [[nodiscard]] bool busy() const { return readers.busy(); }
+  // Makes the call's scope the subject, and opens the call.
+  void go_to(const query::WorstCall& call);
 
   // Each part uses only those above it.
   SessionReaders readers;

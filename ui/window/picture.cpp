@@ -80,6 +80,7 @@ QPixmap picture_of_session(const std::filesystem::path& path, const PictureReque
       {1.0, 1.0 * least.width() / request.size.width(), 1.0 * least.height() / request.size.height()});
   frame.setFixedSize(request.size * scale);
   frame.show();
+  if (request.call) session.go_to(*request.call);
   wait_for_answers(session);
   return frame.grab().scaled(request.size, Qt::IgnoreAspectRatio, Qt::SmoothTransformation);
 }

@@ -1,6 +1,8 @@
 // A picture of a session, made with no display.
 #pragma once
 
+#include "query/worst.hpp"
+
 #include <QPixmap>
 
 #include <filesystem>
@@ -12,6 +14,7 @@ struct PictureRequest {
   std::string view = "dashboard";  // or timeline, costs, histogram, flame
   std::optional<std::string> name;
   QSize size{1600, 900};
+  std::optional<query::WorstCall> call;  // to open
 };
 
 // Throws Error.

@@ -1,4 +1,7 @@
 // Each scope's totals and slowest calls, for the SQL views, which cannot decode chunks or summaries.
+#include "store/streams/scope_totals.hpp"
+
+#include "store/bounded.hpp"
 #include "store/cut.hpp"
 #include "store/schema.hpp"
 
@@ -76,6 +79,14 @@ CREATE TABLE outliers (
 const Stream& stream_for(RowType<ScopeTotals> /*type*/) {
   static const TotalStream stream;
   return stream;
+}
+
+void for_each_scope_count(Session& session,
+                          const std::function<void(NameId, std::int64_t calls, std::int64_t folded)>& visit) {
+  session.read([&](Database& database) {
+    for (Query row = database.query("SELECT name, count, folded FROM scope_totals"); row.next();)
+      visit(row.id<NameId>(0), bounded(row, 1), bounded(row, 2));
+  });
 }
 
 }  // namespace cs::store
