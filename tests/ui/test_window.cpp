@@ -231,6 +231,18 @@ class TestWindow : public QObject {
     CHECK_CONTAINS(box.run({"cyclescope-gui"}).err, "no display");
   }
 
+  void an_exemplars_call_is_opened_and_one_that_the_session_lacks_is_refused() {
+    const Sandbox box;
+    make_session(box.path());
+    const QString call =
+        box.run({"cyclescope", "metrics", Sandbox::session}).out.section("call=\"", 1).section('"', 0, 0);
+    const QStringList picture{"cyclescope-gui", Sandbox::session, "--view", "timeline", "--png"};
+    QCOMPARE(box.run(picture + QStringList{"call.png", "--call", call}).err, "");
+    QCOMPARE(box.run(picture + QStringList{"whole.png", "--name", "scope 0"}).err, "");
+    QVERIFY(QImage(box.file("call.png")) != QImage(box.file("whole.png")));
+    CHECK_CONTAINS(box.run(picture + QStringList{"wrong.png", "--call", "1:2"}).err, "has no call 1:2");
+  }
+
   void qts_own_options_reach_the_command_and_a_signal_leaves_the_session_whole() {
     const Sandbox box;
     const auto gui = box.start({"cyclescope-gui", "-o", Sandbox::session, "--", "sh", "-c",
