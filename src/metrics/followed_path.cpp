@@ -5,6 +5,7 @@ namespace cs::metrics {
 Reading FollowedPath::read() {
   OpenedSession opened(path_);
   Reading reading = totals_.read(opened);
+  opened.check_not_replaced();
   const std::lock_guard lock(mutex_);
   if (examined_.recording != opened.recording) return reading;
   for (TimedReading& timed : reading.timed) {

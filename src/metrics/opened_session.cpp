@@ -2,8 +2,6 @@
 
 #include "store/schema.hpp"
 
-#include <sys/stat.h>
-
 namespace cs::metrics {
 namespace {
 
@@ -14,12 +12,22 @@ std::filesystem::path target_of(const std::filesystem::path& path) {
   return target;
 }
 
+struct stat status_of_file(const std::filesystem::path& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0)
+    throw Error("cannot open '{}': {}", path.string(), describe_errno(errno));
+  return status;
+}
+
 }  // namespace
 
-OpenedSession::OpenedSession(const std::filesystem::path& path) : session(target_of(path)) {
-  struct stat file {};
-  if (stat(session.path().c_str(), &file) != 0)
-    throw Error("cannot open '{}': {}", path.string(), describe_errno(errno));
+void OpenedSession::check_not_replaced() const {
+  if (status_of_file(target).st_ino != file.st_ino)
+    throw Error("'{}' was replaced while it was read; try again", target.string());
+}
+
+OpenedSession::OpenedSession(const std::filesystem::path& path)
+    : target(target_of(path)), file(status_of_file(target)), session(target) {
   // An inode is used again once its file has gone. A recording has the clock's reading at its start, and an
   // import does not grow, so its time of writing serves instead.
   const store::Session::Snapshot snapshot(session);

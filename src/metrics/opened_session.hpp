@@ -4,12 +4,19 @@
 
 #include "store/session.hpp"
 
+#include <sys/stat.h>
+
 namespace cs::metrics {
 
 struct OpenedSession {
   // It follows a link once, so that all it reads is of one file. Throws Error.
   explicit OpenedSession(const std::filesystem::path& path);
 
+  // Throws Error if another file has taken the session's place, since what was read may then be of both.
+  void check_not_replaced() const;
+
+  std::filesystem::path target;
+  struct stat file;  // from before it was opened
   store::Session session;
   // Tells apart the recordings that have been at one path.
   std::string recording;

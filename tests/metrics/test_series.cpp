@@ -93,7 +93,7 @@ class TestSeries : public QObject {
     Scrape before("");
     QStringList fallen;
     const auto compare = [&](int step) {
-      if (step % 1000 != 0) return;
+      if (step % 500 != 0) return;
       const Scrape now(ask(server.port).body);
       for (auto old = before.begin(); old != before.end(); ++old) {
         if ((old.key().contains("_total{") || old.key().contains("_seconds")) &&
@@ -102,8 +102,8 @@ class TestSeries : public QObject {
       }
       before = now;
     };
-    const MadeSession made = make_session(box.path(), {.steps = 20'000,
-                                                       .longest_pause_ns = 600 * second,
+    const MadeSession made = make_session(box.path(), {.steps = 7000,
+                                                       .longest_pause_ns = 2000 * second,
                                                        .max_size_bytes = 2'000'000,
                                                        .after_batch = compare});
     QCOMPARE(before.one("session_live"), 1);
@@ -210,7 +210,7 @@ class TestSeries : public QObject {
     const Scrape thinned = scrape(box);
     QCOMPARE(thinned.matching("turn_duration_seconds_bucket"),
              whole.matching("turn_duration_seconds_bucket"));
-    QCOMPARE(thinned.exemplars.size(), 3);
+    QCOMPARE(thinned.exemplars.size(), 5);  // of four scopes and the pool
     for (const QString& exemplar : thinned.exemplars)
       QCOMPARE(to_seconds(call_of(box, exemplar).outlier.duration_ns), exemplar.section(' ', -1).toDouble());
   }

@@ -146,6 +146,8 @@ class TestServing : public QObject {
     const QByteArray header = "Padding: " + QByteArray(89, 'x') + "\r\n";
     QCOMPARE(ask(server.port, "GET /metrics", header.repeated(80)).status, 200);
     QVERIFY(ask(server.port, "GET /metrics", header.repeated(83)).status != 200);
+    for (const QByteArray& range : {QByteArray(30, '9') + '-', QByteArray("0-,").repeated(2600) + "0-"})
+      QVERIFY(ask(server.port, "GET /metrics", "Range: bytes=" + range + "\r\n").status != 0);
     QVERIFY(ask(server.port, "nonsense").status != 200);
 
     const Connection slow(server.port);
