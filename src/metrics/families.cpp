@@ -67,7 +67,8 @@ class Families {
         if (one.counter.kind != kind || !(one.*figure)) continue;
         const auto value = static_cast<double>(*(one.*figure));
         const std::string unit = one.counter.unit.empty() ? "" : ',' + label("unit", one.counter.unit);
-        if (std::isfinite(value)) out_.add(label("name", one.counter.name) + ',' + session + unit, value);
+        if (std::isfinite(value))
+          out_.add(fmt::format("{},{}{}", label("name", one.counter.name), session, unit), value);
       }
     });
   }

@@ -23,7 +23,7 @@ class LiveScopes {
 
   void add_round(Nanos length_ns) {
     const Nanos end_ns = script_.now_ns + length_ns;
-    const Nanos calls = std::clamp<Nanos>(length_ns / (20 * millisecond), 5, 500);
+    const Nanos calls = std::clamp<Nanos>(length_ns / (20 * millisecond), 5, 250);
     script_.watch({{script_.now_ns, store::Schedule::Kind::running}});
     for (int scope = 0; scope < 200; ++scope) {
       const std::string name = fmt::format("scope {}", scope);

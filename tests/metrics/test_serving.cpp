@@ -18,7 +18,11 @@ namespace {
 constexpr int patience_ms = 60'000;
 constexpr const char* no_prometheus = "Debian's package 'prometheus' is not installed";
 
-bool has_prometheus() { return !QStandardPaths::findExecutable("promtool").isEmpty(); }
+bool has_prometheus() {
+  const bool found = !QStandardPaths::findExecutable("promtool").isEmpty();
+  if (!found && qEnvironmentVariableIsSet("CI")) fail(no_prometheus);
+  return found;
+}
 
 // The manual's block of code that starts in this way.
 QString from_manual(const QString& start) {
