@@ -162,10 +162,10 @@ std::deque<SessionSender::Task> SessionSender::all_of(Ledger& ledger) {
   return {};
 }
 
-// Summaries of the round's time may have given way to wider ones, which only a later round has.
+// The round's last calls, or its summaries, may have given way to summaries that only a later round has.
 bool SessionSender::is_overtaken_by_thinning() {
   return thinning_total_ != total_of_thinning(database_) &&
-         database_.integer("SELECT max(to_ns) FROM thinned WHERE level > 0") >
+         database_.integer("SELECT max(to_ns) FROM thinned") >
              progress_.value_or(store::Progress()).sealed_ns;
 }
 

@@ -181,7 +181,7 @@ class CopyTests : public QObject {
     writer.publish();
     const std::unique_ptr<Database> database = store::open_to_change(far.path());
     database->run("INSERT INTO info VALUES ('command', './player film.mkv')");
-    std::vector<store::Batch> batches = full_session_batches(400);
+    std::vector<store::Batch> batches = full_session_batches(300);
     batches.pop_back();
     std::minstd_rand random(13);
     std::optional<Connection> connection;
@@ -194,7 +194,7 @@ class CopyTests : public QObject {
         database->run(
             "INSERT INTO event_rows SELECT ?, 9, type, thread, 1, 1, hex(zeroblob(600000)), 0 FROM "
             "event_rows LIMIT 1",
-            now_ns + 100 * second);
+            now_ns + second / 4);
       }
       if (random() % 3 == 0) {
         store::drop_detail_before(*database, now_ns, 0);

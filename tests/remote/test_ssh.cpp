@@ -137,7 +137,8 @@ class SshTests : public QObject {
                                                "exec cyclescope record -o s.cyclescope --host far -- sh -c "
                                                "'trap : INT; sh -c \"touch ready; exec sleep 300\"; exit $?'",
                                                "/dev/null"});
-    await_growth(machines.near.path());
+    // Until the first rows have been written, Ctrl-C would cancel the start.
+    for (int step = 0; step < 2; ++step) await_growth(machines.near.path());
     await([&] { return exists(machines.server.far.path("ready")); });
     terminal->write("\x03");
     QVERIFY(terminal->waitForFinished(patience_for_a_state_ms));
