@@ -1,5 +1,7 @@
 #include "base/text.hpp"
+#include "core/known_hosts.hpp"
 #include "core/text.hpp"
+#include "dialogs/askpass.hpp"
 #include "record/arguments.hpp"
 #include "record/child.hpp"
 #include "store/library.hpp"
@@ -7,6 +9,7 @@
 #include "window/main_window.hpp"
 #include "window/picture.hpp"
 
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <CLI/CLI.hpp>
 
@@ -31,11 +34,13 @@ Examples:
   cyclescope-gui -I 10 -p 4242
   cyclescope-gui -F 997 -- ./server
   cyclescope-gui --time 'Cache::*' -- ./server
+  cyclescope-gui --host web1 -p 4242
   cyclescope-gui run.cyclescope --png run.png --view histogram --name infer)";
 
 struct Arguments {
   std::optional<std::string> file;
   std::optional<record::Options> recording;
+  record::Host host;  // with no program, unless --remote-path has named one
   std::optional<std::string> png;
   PictureRequest picture;
 };
@@ -79,8 +84,15 @@ Arguments parse(CLI::App& app, const record::SplitArguments& words) {
 
   options.command = record::command_in(app, words);
   const bool records =
-      !options.command.empty() || std::any_of(recording_options.begin(), recording_options.end(),
-                                              [](const CLI::Option* option) { return option->count() > 0; });
+      !options.command.empty() ||
+      std::any_of(recording_options.begin(), recording_options.end(), [](const CLI::Option* option) {
+        return option->count() > 0 && !option->check_lname("host") && !option->check_lname("remote-path");
+      });
+  arguments.host = {options.host.name, app.count("--remote-path") > 0 ? options.host.program : ""};
+  if (arguments.host && arguments.file)
+    throw Error(
+        "--host does not go with a FILE; open a host's session from the Sessions page, or use 'cyclescope "
+        "pull'");
   if (records && arguments.file) throw Error("give one session to open, or a command to record after --");
   if (arguments.png && !arguments.file) throw Error("--png needs a session's FILE");
   if (records) arguments.recording = options;
@@ -129,7 +141,23 @@ FileDescriptor take_signals() {
   return FileDescriptor(signalfd(-1, &stops, SFD_CLOEXEC));
 }
 
-int show_window(const Arguments& arguments, char* name) {
+// ssh runs us with its prompt, and reads the answer from stdout.
+int answer_ssh(const char* prompt, char* name) {
+  prctl(PR_SET_PDEATHSIG, SIGTERM);  // A cancelled connection takes its question away.
+  const Application application(name);
+  const std::optional<QString> answer = ask_for_ssh(prompt, qEnvironmentVariable("SSH_ASKPASS_PROMPT"));
+  if (answer) std::cout << answer->toStdString() << '\n';
+  return answer ? 0 : 1;
+}
+
+void start_on_host(MainWindow& window, Arguments& arguments) {
+  record::Host& host = arguments.host;
+  if (host.program.empty()) host.program = known_host(host.name).host.program;
+  if (arguments.recording) arguments.recording->host = host;
+  window.choose_host(host);
+}
+
+int show_window(Arguments arguments, char* name) {
   if (qEnvironmentVariableIsEmpty("DISPLAY") && qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") &&
       qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) {
     throw Error("there is no display. 'cyclescope record', 'cyclescope report' and --png need none");
@@ -143,6 +171,7 @@ int show_window(const Arguments& arguments, char* name) {
     QCoreApplication::exit();
   });
   try {
+    if (arguments.host) start_on_host(window, arguments);
     if (arguments.file) window.open_session(*arguments.file);
     if (arguments.recording) window.start_recording(*arguments.recording);
   } catch (const record::LaunchError& error) {
@@ -154,10 +183,13 @@ int show_window(const Arguments& arguments, char* name) {
     window.show_problem(sentence(error.what()));  // A file manager shows no stderr.
   }
   window.show();
-  return QApplication::exec();
+  const int status = QApplication::exec();
+  if (const std::string left = window.end_recording(); !left.empty()) tell(left);
+  return status;
 }
 
 int run(int argc, char** argv) {
+  if (argc == 2 && qEnvironmentVariableIsSet(askpass_variable)) return answer_ssh(argv[1], argv[0]);
   CLI::App app("The dashboard for live performance counters and worst-case latency.", "cyclescope-gui");
   try {
     const Arguments arguments = parse(app, record::SplitArguments(argc, argv));

@@ -13,12 +13,6 @@
 namespace cs::remote {
 namespace {
 
-// As the far side's shell would have it.
-std::filesystem::path with_home(const std::string& path) {
-  const char* home = std::getenv("HOME");
-  return home != nullptr && (path == "~" || path.starts_with("~/")) ? home + path.substr(1) : path;
-}
-
 class Agent {
  public:
   explicit Agent(Channel& channel) : channel_(channel) {}
@@ -120,6 +114,11 @@ class Agent {
 };
 
 }  // namespace
+
+std::filesystem::path with_home(const std::string& path) {
+  const char* home = std::getenv("HOME");
+  return home != nullptr && (path == "~" || path.starts_with("~/")) ? home + path.substr(1) : path;
+}
 
 void run_agent() {
   sigset_t broken_pipe;

@@ -5,6 +5,7 @@
 #include "query/library_table.hpp"
 #include "record/diagnosis.hpp"
 #include "record/processes.hpp"
+#include "remote/agent.hpp"
 #include "remote/keyed_table.hpp"
 #include "timed/listing.hpp"
 
@@ -21,6 +22,18 @@ Table functions_of(const std::string& binary, const std::optional<std::string>& 
   return timed::table_of(timed::list_functions({is_here ? "./" + binary : binary}, pattern));
 }
 
+Table functions_of_command(const std::vector<std::string>& words) {
+  if (words.size() < 3) throw Malformed("a question lacks its words");
+  const std::vector<timed::ListedFunction> functions =
+      timed::list_functions({words[0], with_home(words[1]), {words.begin() + 3, words.end()}},
+                            words[2].empty() ? std::nullopt : std::optional(words[2]));
+  Table table = timed::table_of(functions);
+  table.columns.push_back({"pattern"});
+  for (std::size_t row = 0; row < functions.size(); ++row)
+    table.rows[row].emplace_back(functions[row].pattern);
+  return table;
+}
+
 Table answer_here(Question question, const std::vector<std::string>& words) {
   const auto word = [&](std::size_t place) {
     return place < words.size() ? std::optional(words[place]) : std::nullopt;
@@ -30,6 +43,7 @@ Table answer_here(Question question, const std::vector<std::string>& words) {
     case Question::processes: return record::attachable_processes();
     case Question::counters: return counters::catalogue(word(0).value_or(""));
     case Question::functions: return functions_of(word(0).value_or(""), word(1));
+    case Question::command_functions: return functions_of_command(words);
     case Question::diagnosis: {
       Table table(std::vector<Column>{{"text"}});
       const std::string text = counters::describe(record::diagnose());
@@ -85,21 +99,24 @@ Table table_in(const Message& answer) {
   return table;
 }
 
+Table ask_over(Link& link, Question question, const std::vector<std::string>& words,
+               const CancelCheck& cancelled) {
+  ByteWriter writer;
+  writer.natural(static_cast<std::uint64_t>(question));
+  write_texts(writer, words);
+  link.send({Kind::ask, writer.take()});
+  while (!cancelled()) {
+    if (const std::optional<Message> message = link.receive(); message && message->kind == Kind::answer)
+      return table_in(*message);
+  }
+  throw Cancelled();
+}
+
 Table ask(const Host& host, Question question, const std::vector<std::string>& words,
           const CancelCheck& cancelled) {
   if (!host) return answer_here(question, words);
   Table table;
-  const auto talk = [&](Link& link) {
-    ByteWriter writer;
-    writer.natural(static_cast<std::uint64_t>(question));
-    write_texts(writer, words);
-    link.send({Kind::ask, writer.take()});
-    while (table.columns.empty()) {
-      if (cancelled()) throw Cancelled();
-      if (const std::optional<Message> message = link.receive(); message && message->kind == Kind::answer)
-        table = table_in(*message);
-    }
-  };
+  const auto talk = [&](Link& link) { table = ask_over(link, question, words, cancelled); };
   converse(host, {talk, [](const std::string& /*problem*/) { return false; }, cancelled});
   return table;
 }

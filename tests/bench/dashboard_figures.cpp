@@ -2,6 +2,7 @@
 #include "kernel/proc_file.hpp"
 #include "long_sessions.hpp"
 #include "plots/timeline_plot.hpp"
+#include "support/ssh_server.hpp"
 #include "ui/driver.hpp"
 
 #include <malloc.h>
@@ -78,13 +79,25 @@ void start_qt() {
   if (QApplication::instance() == nullptr) new QApplication(count, &name);
 }
 
-void measure_live_dashboard() {
-  start_qt();
-  constexpr int measured_seconds = 15;
+constexpr int live_seconds = 15;
+
+struct LiveRun {
+  std::size_t frames = 0;
+  int lanes = 0;
+  double frame_ms = 0;
+  QSize plot_size;
+  std::vector<double> delays_ms;  // from each beacon's end to the first frame that has it
+};
+
+// The host is this machine too, so its beacons are on our clock.
+LiveRun watch_beacons(const record::Host& host) {
   const test::Driver user;
   user.window->start_recording(
-      {.command = {"sh", "-c", "exec \"$0\" > \"$1\"", std::string(BUILD_DIR) + "/bin/bench_beacon",
+      {.host = host,
+       .command = {"sh", "-c", "exec \"$0\" > \"$1\"", std::string(BUILD_DIR) + "/bin/bench_beacon",
                    user.box.path("beacons")}});
+  if (!QTest::qWaitFor([&] { return user.window->dashboard() != nullptr; }, 30'000))
+    test::fail("the recording did not start: " + user.text("problem"));
   run_for(std::chrono::seconds(3));
   for (const Counter& counter : user.session().outline().counters)
     user.session().lanes.show_counter(counter.id, counter.problem.empty());
@@ -92,34 +105,57 @@ void measure_live_dashboard() {
   std::vector<std::pair<Nanos, Nanos>> seen;
   {
     const Frames frames(*plot, user.session());
-    run_for(std::chrono::seconds(measured_seconds));
+    run_for(std::chrono::seconds(live_seconds));
     seen = frames.seen;
   }
-  const auto lanes = static_cast<int>(plot->lanes().size());
-  const double frame_ms = milliseconds_for([&] { plot->repaint(); });
+  LiveRun run{seen.size(), static_cast<int>(plot->lanes().size()), milliseconds_for([&] { plot->repaint(); }),
+              plot->size()};
   user.click("stop_button");
 
-  std::vector<double> delays_ms;
   QTextStream beacons(user.box.read("beacons"));
   for (qint64 ended_ns = 0, length_ns = 0; (beacons >> ended_ns >> length_ns).status() == QTextStream::Ok;) {
     if (ended_ns < seen.front().first || ended_ns > seen.back().first - second) continue;
     const auto frame = std::find_if(seen.begin(), seen.end(), [&](const auto& other) {
       return other.first > ended_ns && other.second > length_ns - 100 * microsecond;
     });
-    delays_ms.push_back(frame == seen.end() ? INFINITY
-                                            : static_cast<double>(frame->first - ended_ns) / millisecond);
+    run.delays_ms.push_back(frame == seen.end() ? INFINITY
+                                                : static_cast<double>(frame->first - ended_ns) / millisecond);
   }
-  const double rate = static_cast<double>(seen.size()) / measured_seconds;
-  const double bare_ms = bare_plot_ms(plot->size(), lanes);
-  const double worst_ms = *std::max_element(delays_ms.begin(), delays_ms.end());
-  print_figure(fmt::format("frames, {} lanes at 1600×900", lanes), fmt::format("{:.1f} a second", rate),
-               "at least 30", rate >= 30 && lanes >= 8);
-  print_figure("one frame", fmt::format("{:.1f} ms, {:.2f} of a bare QCustomPlot ({:.1f} ms)", frame_ms,
-                                        frame_ms / bare_ms, bare_ms));
-  print_figure("from a call's end to the screen",
-               fmt::format("{:.0f} ms at worst, {:.0f} ms in the median, of {}", worst_ms, median(delays_ms),
-                           delays_ms.size()),
-               "at most 300 ms", worst_ms <= 300);
+  if (run.delays_ms.empty()) test::fail("no beacon ended while the window was watched");
+  return run;
+}
+
+void print_delays(const std::string& name, const LiveRun& run, int most_ms) {
+  const double worst_ms = std::ranges::max(run.delays_ms);
+  print_figure(name,
+               fmt::format("{:.0f} ms at worst, {:.0f} ms in the median, of {}", worst_ms,
+                           median(run.delays_ms), run.delays_ms.size()),
+               fmt::format("at most {} ms", most_ms), worst_ms <= most_ms);
+}
+
+void measure_live_dashboard() {
+  start_qt();
+  const LiveRun run = watch_beacons({});
+  const double rate = static_cast<double>(run.frames) / live_seconds;
+  const double bare_ms = bare_plot_ms(run.plot_size, run.lanes);
+  print_figure(fmt::format("frames, {} lanes at 1600×900", run.lanes), fmt::format("{:.1f} a second", rate),
+               "at least 30", rate >= 30 && run.lanes >= 8);
+  print_figure("one frame", fmt::format("{:.1f} ms, {:.2f} of a bare QCustomPlot ({:.1f} ms)", run.frame_ms,
+                                        run.frame_ms / bare_ms, bare_ms));
+  print_delays("from a call's end to the screen", run, 300);
+}
+
+void measure_live_over_ssh() {
+  if (const QString why = test::SshServer::why_not(); !why.isEmpty())
+    return print_figure("over ssh", "not measured: " + why.toStdString());
+  start_qt();
+  const double local_ms = median(watch_beacons({}).delays_ms);
+  const test::SshServer server;
+  qputenv("CYCLESCOPE_SSH", server.ssh_command().toUtf8());
+  const LiveRun run = watch_beacons({test::SshServer::host});
+  print_delays("over ssh, from a call's end to the screen", run, 500);
+  print_figure("that median", fmt::format("{:.2f} times a local recording's ({:.0f} ms)",
+                                          median(run.delays_ms) / local_ms, local_ms));
 }
 
 // Of all its threads, and not of its children.
@@ -231,6 +267,7 @@ const Benchmark billion("dashboard-billion", measure_long_session<record_billion
 const Benchmark day("dashboard-day", measure_long_session<write_day>, Benchmark::Runs::when_named);
 const Benchmark cpu("dashboard-cpu", measure_dashboard_cpu);
 const Benchmark live("live", measure_live_dashboard);
+const Benchmark live_ssh("live-ssh", measure_live_over_ssh);
 
 }  // namespace
 }  // namespace cs::bench

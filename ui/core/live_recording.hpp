@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/file_descriptor.hpp"
+#include "core/machine.hpp"
 #include "record/recording.hpp"
 
 #include <QStringDecoder>
@@ -9,17 +10,28 @@
 
 namespace cs::ui {
 
+struct StartedRecording {
+  // For a host it waits for ssh, so it is then for an Errand. Throws Error or Cancelled.
+  StartedRecording(const record::Options& given, const remote::CancelCheck& cancelled);
+
+  record::Options options;
+  // The output goes to a file because a pipe could block the command, or send it SIGPIPE when the window
+  // closes.
+  FileDescriptor output_file;
+  std::unique_ptr<record::Recording> recording;
+};
+
 class LiveRecording : public QObject {
   Q_OBJECT
 
  public:
-  // Throws Error.
-  explicit LiveRecording(const record::Options& options);
+  explicit LiveRecording(StartedRecording started);
 
-  record::Recording& recording() { return recording_; }
+  [[nodiscard]] record::Recording& recording() const { return *started_.recording; }
   // The options as the user gave them, for running the same recording again.
-  [[nodiscard]] const record::Options& options() const { return options_; }
-  [[nodiscard]] const std::vector<std::string>& notices() const { return recording_.notices(); }
+  [[nodiscard]] const record::Options& options() const { return started_.options; }
+  [[nodiscard]] const Machine& machine() const { return machine_; }
+  [[nodiscard]] const std::vector<std::string>& notices() const { return recording().notices(); }
   [[nodiscard]] bool running() const { return timer_.isActive(); }
 
   // The last of the output, as plain text.
@@ -27,6 +39,7 @@ class LiveRecording : public QObject {
 
  Q_SIGNALS:
   void printed(const QString& text);
+  void polled();
   void failed(const QString& message);
   void ended();
 
@@ -34,11 +47,8 @@ class LiveRecording : public QObject {
   void poll();
   void read_output();
 
-  record::Options options_;
-  // The output goes to a file because a pipe could block the command, or send it SIGPIPE when the window
-  // closes.
-  FileDescriptor output_file_;
-  record::LocalRecording recording_;
+  StartedRecording started_;
+  Machine machine_;
   off_t read_bytes_ = 0;
   QStringDecoder decoder_{QStringDecoder::Utf8};
   QString output_;

@@ -29,7 +29,8 @@ std::string why_not_timeable(const query::Outline& outline, const Frame& frame) 
   return {};
 }
 
-record::Options with_function_timed(record::Options options, const Frame& frame) {
+record::Options with_function_timed(record::Options options, const Frame& frame, const Machine& machine,
+                                    const remote::CancelCheck& cancelled) {
   const std::string pattern = pattern_for(frame.module, frame.function);
   const std::string file_name = std::filesystem::path(frame.module).filename();
   std::erase(options.not_timed, pattern);
@@ -41,14 +42,17 @@ record::Options with_function_timed(record::Options options, const Frame& frame)
 
   const timed::Command command{options.command.at(0), options.directory, options.environment,
                                options.uses_debuginfod};
-  const std::vector<timed::StartingModule> modules = timed::starting_modules(command);
+  // Another machine's recorder checks its program itself, as it starts.
+  const std::vector<timed::StartingModule> modules =
+      machine ? std::vector<timed::StartingModule>() : timed::starting_modules(command);
   if (const auto reason = modules.empty() ? std::nullopt : timed::why_unsafe(command, modules))
     throw Error("cannot time the functions of '{}', since {}", command.program, *reason);
 
   // The module is asked, and not the command, which may load it later or start the program that does.
   timed::Command module = command;
   module.program = frame.module;
-  const std::vector<timed::ListedFunction> overloads = timed::list_functions(module, pattern);
+  const std::vector<timed::ListedFunction> overloads = machine.list_functions(module, pattern, cancelled);
+  if (overloads.empty()) throw Error("cannot time {}: its module does not have it", frame.function);
   if (std::ranges::none_of(overloads, [](const timed::ListedFunction& one) { return one.why_not.empty(); }))
     throw Error("cannot time {}: {}", frame.function, overloads.front().why_not);
 

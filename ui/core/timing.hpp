@@ -1,6 +1,7 @@
 // What "Time this function" needs to know about a frame of a stack.
 #pragma once
 
+#include "core/machine.hpp"
 #include "model/stacks.hpp"
 #include "query/outline.hpp"
 #include "record/options.hpp"
@@ -14,8 +15,9 @@ std::optional<query::Subject> scope_timed_by(const query::Outline& outline, cons
 // function's code can tell.
 std::string why_not_timeable(const query::Outline& outline, const Frame& frame);
 
-// Returns the options with the function timed as well. It reads the function's module, which may take
-// seconds. Throws Error, with the reason, if the run would not time the function.
-record::Options with_function_timed(record::Options options, const Frame& frame);
+// Returns the options with the function timed as well. It reads the function's module on `machine`, which may
+// take seconds. Throws Error, with the reason, if the run would not time the function.
+record::Options with_function_timed(record::Options options, const Frame& frame, const Machine& machine,
+                                    const remote::CancelCheck& cancelled);
 
 }  // namespace cs::ui

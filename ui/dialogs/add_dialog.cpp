@@ -17,7 +17,9 @@ void ask_what_to_add(QWidget* parent, OutlineFeed& feed, FormulaPreview& preview
   auto* tabs = new QTabBar;
   auto* pages = new QStackedWidget;
   auto* editor = new FormulaEditor(feed.outline(), preview, recording != nullptr, start);
-  CounterPicker* picker = recording != nullptr && start.name.empty() ? new CounterPicker : nullptr;
+  CounterPicker* picker = recording != nullptr && start.name.empty()
+                              ? new CounterPicker(Machine(recording->options().host))
+                              : nullptr;
   QPushButton* add = lay_out_dialog(dialog, picker != nullptr ? "Add a counter or a formula" : "Formula",
                                     {tabs, pages}, start.name.empty() ? "Add" : "Save");
   const auto refresh = [=] {

@@ -1,7 +1,6 @@
 #include "dialogs/counter_picker.hpp"
 
 #include "core/text.hpp"
-#include "counters/catalogue.hpp"
 #include "counters/request.hpp"
 #include "widgets/parts.hpp"
 
@@ -10,11 +9,11 @@
 namespace cs::ui {
 namespace {
 
-Table catalogue_for_people() {
-  const Table all = counters::catalogue();
+Table catalogue_for_people(const Machine& machine, const remote::CancelCheck& cancelled) {
+  const Table all = machine.ask(remote::Question::counters, {}, cancelled);
   Table table({{"name", Style::text, "Name"},
                {"block", Style::text, "Block"},
-               {"works", Style::text, "Works here"},
+               {"works", Style::text, machine ? "Works on " + machine.name().toStdString() : "Works here"},
                {"description", Style::text, "Description"},
                {"about"}});
   for (std::size_t row = 0; row < all.rows.size(); ++row) {
@@ -37,9 +36,10 @@ Table catalogue_for_people() {
 
 }  // namespace
 
-CounterPicker::CounterPicker()
-    : rows_(new SearchTable("Catalogue", "Search, or type an event such as r01c2 or {cycles,instructions}")),
-      about_(new Label("Trying each counter…", "", "muted")) {
+CounterPicker::CounterPicker(Machine machine)
+    : machine_(std::move(machine)),
+      rows_(new SearchTable("Catalogue", "Search, or type an event such as r01c2 or {cycles,instructions}")),
+      about_(new Label(machine_ ? "" : "Trying each counter…", "", "muted")) {
   about_->setObjectName("about_counter");
   about_->setWordWrap(true);
   about_->setAlignment(Qt::AlignTop);
@@ -50,9 +50,15 @@ CounterPicker::CounterPicker()
   layout->addWidget(about_);
   connect(rows_, &SearchTable::choice_changed, this, &CounterPicker::describe);
   connect(rows_, &SearchTable::activated, this, &CounterPicker::activated);
-  worker_.submit(0, Worker::Earlier::cancel, [this]() -> Worker::Delivery {
-    return [this, table = catalogue_for_people()] { rows_->show_table(table); };
-  });
+}
+
+void CounterPicker::showEvent(QShowEvent* event) {
+  QWidget::showEvent(event);
+  if (std::exchange(has_asked_, true)) return;
+  rows_->pane().ask(
+      machine_, [this](const Machine& machine, const remote::CancelCheck& cancelled) -> Errand::Delivery {
+        return [this, table = catalogue_for_people(machine, cancelled)] { rows_->show_table(table); };
+      });
 }
 
 std::string CounterPicker::chosen() const {
@@ -63,7 +69,8 @@ std::string CounterPicker::chosen() const {
 void CounterPicker::describe() {
   std::string about = plain_text(rows_->chosen("about"));
   try {
-    valid_ = !counters::parse_requests(std::vector{chosen()}).empty();
+    // Another machine may have events that this one has never heard of.
+    valid_ = machine_ ? !chosen().empty() : !counters::parse_requests(std::vector{chosen()}).empty();
     if (about.empty()) about = "This is not in the catalogue, and will be counted as typed.";
   } catch (const Error& error) {
     valid_ = false;
@@ -74,9 +81,9 @@ void CounterPicker::describe() {
   Q_EMIT changed();
 }
 
-std::string ask_for_counter(QWidget* parent) {
+std::string ask_for_counter(QWidget* parent, const Machine& machine) {
   QDialog dialog(parent);
-  auto* picker = new CounterPicker;
+  auto* picker = new CounterPicker(machine);
   QPushButton* add = lay_out_dialog(dialog, "Add a counter", {picker}, "Add");
   add->setEnabled(false);
   QObject::connect(picker, &CounterPicker::changed, add, [=] { add->setEnabled(picker->is_valid()); });

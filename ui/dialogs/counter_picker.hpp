@@ -1,7 +1,6 @@
 // The catalogue of counters, to search and pick from.
 #pragma once
 
-#include "core/worker.hpp"
 #include "widgets/parts.hpp"
 #include "widgets/search_table.hpp"
 
@@ -10,7 +9,8 @@ namespace cs::ui {
 class CounterPicker : public QWidget {
   Q_OBJECT
  public:
-  CounterPicker();
+  // The machine is asked only once the picker is in view.
+  explicit CounterPicker(Machine machine);
 
   // The counter as -e takes it: the selected row's name, or else what was typed, which may be a raw event or
   // a group.
@@ -21,16 +21,20 @@ class CounterPicker : public QWidget {
   void changed();
   void activated();
 
+ protected:
+  void showEvent(QShowEvent* event) override;
+
  private:
   void describe();
 
+  Machine machine_;
   SearchTable* rows_;
   Label* about_;
   bool valid_ = false;
-  Worker worker_;
+  bool has_asked_ = false;
 };
 
 // Empty if the user cancels.
-std::string ask_for_counter(QWidget* parent);
+std::string ask_for_counter(QWidget* parent, const Machine& machine);
 
 }  // namespace cs::ui

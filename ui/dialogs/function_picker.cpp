@@ -28,10 +28,10 @@ Table table_to_pick_from(std::vector<timed::ListedFunction> functions) {
 
 class FunctionPicker final : public QDialog {
  public:
-  FunctionPicker(QWidget* parent, const QString& title, timed::Command command, Worker& worker)
+  FunctionPicker(QWidget* parent, const QString& title, timed::Command command, Machine machine)
       : QDialog(parent),
         command_(std::move(command)),
-        worker_(worker),
+        machine_(std::move(machine)),
         rows_(new SearchTable("Symbols", "Search, or type a pattern such as Cache::* or libc:fsync")),
         libraries_(make_link("List its &libraries too")),
         about_(new Label("", "", "muted")),
@@ -49,7 +49,6 @@ class FunctionPicker final : public QDialog {
     rows_->setFocus();
     list();
   }
-  ~FunctionPicker() override { worker_.cancel(0); }
 
   // The selected row's pattern, or else what was typed.
   [[nodiscard]] std::string chosen() const {
@@ -68,22 +67,25 @@ class FunctionPicker final : public QDialog {
     state_ = {fmt::format("reading the functions of {}", command_.program)};
     describe();
     const auto pattern = libraries_->isChecked() ? std::optional<std::string>("*") : std::nullopt;
-    worker_.submit(0, Worker::Earlier::cancel, [this, command = command_, pattern]() -> Worker::Delivery {
-      std::vector<timed::ListedFunction> functions;
-      std::optional<Verdict> failure;
-      try {
-        functions = timed::list_functions(command, pattern);
-      } catch (const Error& error) {
-        failure = {error.what(), "alarm"};
-      }
-      Table table = table_to_pick_from(functions);
-      return [this, failure, functions = std::move(functions), table = std::move(table)]() mutable {
-        state_ = failure;
-        functions_ = std::move(functions);
-        rows_->show_table(std::move(table));
-        describe();
-      };
-    });
+    rows_->pane().ask(machine_,
+                      [this, command = command_, pattern](
+                          const Machine& machine, const remote::CancelCheck& cancelled) -> Errand::Delivery {
+                        std::vector<timed::ListedFunction> functions;
+                        std::optional<Verdict> failure;
+                        try {
+                          functions = machine.list_functions(command, pattern, cancelled);
+                        } catch (const Error& error) {
+                          failure = {error.what(), "alarm"};
+                        }
+                        Table table = table_to_pick_from(functions);
+                        return [this, failure, functions = std::move(functions),
+                                table = std::move(table)]() mutable {
+                          state_ = failure;
+                          functions_ = std::move(functions);
+                          rows_->show_table(std::move(table));
+                          describe();
+                        };
+                      });
   }
 
   [[nodiscard]] Verdict judge_typed(const FunctionPattern& pattern) const {
@@ -125,7 +127,7 @@ class FunctionPicker final : public QDialog {
   }
 
   timed::Command command_;
-  Worker& worker_;
+  Machine machine_;
   std::vector<timed::ListedFunction> functions_;
   std::optional<Verdict> state_;  // why the list is not there
   SearchTable* rows_;
@@ -137,8 +139,8 @@ class FunctionPicker final : public QDialog {
 }  // namespace
 
 std::string ask_for_function(QWidget* parent, const QString& title, const timed::Command& command,
-                             Worker& worker) {
-  FunctionPicker picker(parent, title, command, worker);
+                             const Machine& machine) {
+  FunctionPicker picker(parent, title, command, machine);
   return picker.exec() == QDialog::Accepted ? picker.chosen() : "";
 }
 

@@ -3,8 +3,8 @@
 #include "base/units.hpp"
 #include "core/text.hpp"
 #include "query/turns.hpp"
-#include "record/diagnosis.hpp"
 #include "store/edits.hpp"
+#include "widgets/answer_pane.hpp"
 #include "widgets/parts.hpp"
 
 #include "style/theme.hpp"
@@ -58,16 +58,24 @@ QPlainTextEdit* make_text(const QString& name, const QString& text) {
 
 }  // namespace
 
-void show_diagnosis(QWidget* parent) {
+void show_diagnosis(QWidget* parent, const Machine& machine) {
   QDialog dialog(parent);
-  QPlainTextEdit* findings =
-      make_text("Findings", QString::fromStdString(counters::describe(record::diagnose())));
+  QPlainTextEdit* findings = make_text("Findings", "");
   findings->setReadOnly(true);
   findings->setLineWrapMode(QPlainTextEdit::NoWrap);
+  auto* pane = new AnswerPane(findings);
+  pane->ask(machine,
+            [findings](const Machine& asked, const remote::CancelCheck& cancelled) -> Errand::Delivery {
+              QStringList lines;
+              for (const Row& row : asked.ask(remote::Question::diagnosis, {}, cancelled).rows)
+                lines.append(shown(plain_text(row.at(0))));
+              return [findings, lines] { findings->setPlainText(lines.join('\n')); };
+            });
   lay_out_dialog(
-      dialog, "What works here",
-      {new Label("This is about this machine, as 'cyclescope doctor' is. It changes nothing.", "", "muted"),
-       findings},
+      dialog, machine ? "What works on " + machine.name() : "What works here",
+      {new Label("This is about " + machine.name() + ", as 'cyclescope doctor' is. It changes nothing.", "",
+                 "muted"),
+       pane},
       "OK");
   dialog.resize(1040, 400);
   dialog.exec();

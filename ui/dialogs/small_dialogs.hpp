@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/machine.hpp"
 #include "core/outline_feed.hpp"
 
 #include <QWidget>
@@ -7,7 +8,7 @@
 namespace cs::ui {
 
 // What 'cyclescope doctor' says.
-void show_diagnosis(QWidget* parent);
+void show_diagnosis(QWidget* parent, const Machine& machine);
 void show_help(QWidget* parent);
 
 // These two throw Error if the session cannot be changed.

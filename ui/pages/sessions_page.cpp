@@ -49,10 +49,15 @@ class SessionDelegate : public CellDelegate {
 }  // namespace
 
 SessionsPage::SessionsPage()
-    : search_(make_filter("Search names, commands and notes")),
+    : chooser_(new MachineChooser("sessions_machine")),
+      search_(make_filter("Search names, commands and notes")),
       table_(new PlainTable("Sessions")),
       empty_(new EmptyState),
+      far_(new HostSessions),
       pages_(new QStackedWidget),
+      library_buttons_(new QWidget),
+      host_buttons_(new QWidget),
+      pull_(new QAction("Open", this)),
       footer_(new Label("", "small", "muted")) {
   shown_.setSourceModel(&library_);
   shown_.setSortRole(LibraryModel::sort_role);
@@ -75,6 +80,7 @@ SessionsPage::SessionsPage()
   }
   pages_->addWidget(table_);
   pages_->addWidget(empty_);
+  pages_->addWidget(far_);
   setFocusProxy(table_);
 
   QFrame* card = make_card();
@@ -82,12 +88,17 @@ SessionsPage::SessionsPage()
   QBoxLayout* head = row_in(nullptr, {}, 8);
   head->addWidget(new Label("Sessions", "headline"));
   head->addSpacing(16);
+  head->addWidget(chooser_);
   head->addWidget(search_);
   head->addStretch(1);
-  head->addWidget(add_action("open_session", "Open", {}, &SessionsPage::open));
-  head->addWidget(add_action("rename_session", "Rename…", Qt::Key_F2, &SessionsPage::rename));
-  head->addWidget(add_action("edit_notes", "Notes…", Qt::SHIFT | Qt::Key_F2, &SessionsPage::edit_notes));
-  head->addWidget(add_action("delete_session", "Delete…", QKeySequence::Delete, &SessionsPage::remove));
+  head->addWidget(library_buttons_);
+  head->addWidget(host_buttons_);
+  QBoxLayout* buttons = row_in(library_buttons_, {}, 8);
+  buttons->addWidget(add_action("open_session", "Open", {}, &SessionsPage::open));
+  buttons->addWidget(add_action("rename_session", "Rename…", Qt::Key_F2, &SessionsPage::rename));
+  buttons->addWidget(add_action("edit_notes", "Notes…", Qt::SHIFT | Qt::Key_F2, &SessionsPage::edit_notes));
+  buttons->addWidget(add_action("delete_session", "Delete…", QKeySequence::Delete, &SessionsPage::remove));
+  add_host_buttons();
   QBoxLayout* layout = column_in(this, {20, 18, 20, 12}, 12);
   layout->addLayout(head);
   layout->addWidget(card, 1);
@@ -95,14 +106,38 @@ SessionsPage::SessionsPage()
 
   connect(search_, &QLineEdit::textChanged, this, [this](const QString& text) {
     shown_.setFilterFixedString(text);
+    far_->set_filter(text);
     refresh();
   });
-  connect(search_, &QLineEdit::returnPressed, table_->actions().front(), &QAction::trigger);
+  connect(search_, &QLineEdit::returnPressed, this,
+          [this] { (chooser_->machine() ? pull_ : table_->actions().front())->trigger(); });
   connect(table_, &QTableView::activated, table_->actions().front(), &QAction::trigger);
   for (const auto signal : {&QAbstractItemModel::rowsInserted, &QAbstractItemModel::rowsRemoved})
     connect(&shown_, signal, this, &SessionsPage::refresh, Qt::QueuedConnection);
   connect(&library_, &QAbstractItemModel::dataChanged, this, &SessionsPage::refresh, Qt::QueuedConnection);
   refresh();
+}
+
+void SessionsPage::add_host_buttons() {
+  auto* again = new QAction("Refresh", this);
+  pull_->setObjectName("pull_session");
+  again->setObjectName("refresh_sessions");
+  again->setShortcut(QKeySequence::Refresh);
+  QBoxLayout* buttons = row_in(host_buttons_, {}, 8);
+  for (QAction* action : {pull_, again}) buttons->addWidget(make_button(action));
+  connect(again, &QAction::triggered, this, &SessionsPage::rescan);
+  connect(pull_, &QAction::triggered, this, [this] {
+    if (const std::optional<FarSession> session = far_->chosen())
+      Q_EMIT pull_wanted(chooser_->machine(), *session);
+  });
+  connect(far_, &HostSessions::activated, pull_, &QAction::trigger);
+  connect(far_, &HostSessions::changed, this, &SessionsPage::refresh);
+  connect(chooser_, &MachineChooser::changed, this, &SessionsPage::rescan);
+}
+
+void SessionsPage::rescan() {
+  far_->list(chooser_->machine());
+  if (!chooser_->machine()) library_.rescan();
 }
 
 QToolButton* SessionsPage::add_action(const char* name, const QString& text, const QKeySequence& key,
@@ -128,6 +163,16 @@ std::optional<int> SessionsPage::chosen_row() const {
 }
 
 void SessionsPage::refresh() {
+  const Machine& machine = chooser_->machine();
+  library_buttons_->setVisible(!machine);
+  host_buttons_->setVisible(static_cast<bool>(machine));
+  setFocusProxy(machine ? static_cast<QWidget*>(far_) : table_);
+  if (machine) {
+    pages_->setCurrentWidget(far_);
+    pull_->setEnabled(far_->chosen().has_value());
+    return footer_->setText("Opening a session of " + machine.name() +
+                            " copies it into this machine's library. A live one is followed as it grows.");
+  }
   const bool any = shown_.rowCount() > 0;
   if (any && !table_->selectionModel()->hasSelection() && !library_.busy()) table_->selectRow(0);
   for (QAction* action : table_->actions()) action->setEnabled(any);

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "core/library_model.hpp"
+#include "pages/host_sessions.hpp"
 #include "widgets/empty_state.hpp"
+#include "widgets/machine_chooser.hpp"
 #include "widgets/plain_table.hpp"
 
 #include <QSortFilterProxyModel>
@@ -16,11 +18,14 @@ class SessionsPage : public QWidget {
  public:
   SessionsPage();
 
-  void rescan() { library_.rescan(); }
+  // Lists the chosen machine's sessions again, which for a host takes a connection.
+  void rescan();
+  void rescan_library() { library_.rescan(); }
   void focus_search() { search_->setFocus(); }
 
  Q_SIGNALS:
   void open_wanted(const std::filesystem::path& path);
+  void pull_wanted(const cs::ui::Machine& machine, const cs::ui::FarSession& session);
   // The session is about to be renamed or deleted, so whoever has it open should close it.
   void about_to_change(const std::filesystem::path& path);
   void failed(const QString& message);
@@ -30,6 +35,7 @@ class SessionsPage : public QWidget {
                           void (SessionsPage::*act)(int row));
   [[nodiscard]] std::optional<int> chosen_row() const;
   void refresh();
+  void add_host_buttons();
   void open(int row);
   void rename(int row);
   void edit_notes(int row);
@@ -37,10 +43,15 @@ class SessionsPage : public QWidget {
 
   LibraryModel library_;
   QSortFilterProxyModel shown_;
+  MachineChooser* chooser_;
   QLineEdit* search_;
   PlainTable* table_;
   EmptyState* empty_;
+  HostSessions* far_;
   QStackedWidget* pages_;
+  QWidget* library_buttons_;
+  QWidget* host_buttons_;
+  QAction* pull_;
   Label* footer_;
 };
 

@@ -2,12 +2,12 @@
 
 #include "base/error.hpp"
 #include "base/shell_words.hpp"
+#include "core/known_hosts.hpp"
 #include "core/text.hpp"
 #include "counters/request.hpp"
 #include "dialogs/counter_picker.hpp"
 #include "dialogs/function_picker.hpp"
 #include "dialogs/small_dialogs.hpp"
-#include "record/processes.hpp"
 #include "ui_start_form.h"
 
 #include <fmt/ranges.h>
@@ -56,7 +56,9 @@ std::string with_home(const std::string& word) {
 StartPage::StartPage()
     : form_(std::make_unique<Ui::StartForm>()),
       targets_(new QTabBar),
-      processes_(new SearchTable("Processes", "Search by command or process id")) {
+      processes_(new SearchTable("Processes", "Search by command or process id")),
+      chooser_(new MachineChooser("machine")),
+      diagnosis_(make_link("", "accent")) {
   form_->setupUi(this);
   add_targets();
   add_stacks();
@@ -67,12 +69,17 @@ StartPage::StartPage()
 
   // The environment is not remembered, since it often holds secrets.
   const QSettings settings;
-  for (QLineEdit* field : {form_->command, form_->folder, form_->timed, form_->not_timed, form_->counters})
+  for (QLineEdit* field : {form_->command, form_->timed, form_->not_timed, form_->counters})
     field->setText(settings.value("start/" + field->objectName()).toString());
   form_->interval->setValue(settings.value("start/interval", form_->interval->value()).toInt());
   for (QCheckBox* box : {form_->itt, form_->nvtx})
     box->setChecked(settings.value("start/" + box->objectName()).toBool());
+  for (const KnownHost& known : known_hosts()) {
+    if (known.host.name == settings.value("start/host").toString().toStdString()) choose_host(known.host);
+  }
+  show_machine();
 
+  connect(chooser_, &MachineChooser::changed, this, &StartPage::show_machine);
   for (const QLineEdit* field : findChildren<QLineEdit*>()) {
     connect(field, &QLineEdit::returnPressed, this, &StartPage::record);
     connect(field, &QLineEdit::textEdited, form_->problem, &QWidget::hide);
@@ -98,7 +105,11 @@ void StartPage::add_targets() {
   processes_->setFixedHeight(250);
   processes_->hide();
   form_->card_layout->setContentsMargins(22, 10, 22, 20);
-  form_->card_layout->insertWidget(0, targets_);
+  QBoxLayout* head = row_in(nullptr);
+  head->addWidget(targets_);
+  head->addStretch();
+  head->addWidget(chooser_);
+  form_->card_layout->insertLayout(0, head);
   form_->card_layout->insertWidget(1, processes_);
 
   auto* choose = new QPushButton("Add…");
@@ -107,17 +118,18 @@ void StartPage::add_targets() {
   choose->setFixedWidth(form_->browse->sizeHint().width());
   form_->counters_row->addWidget(choose);
   for (QHBoxLayout* row : {form_->counters_row, form_->folder_row}) row->setSpacing(8);
-  QToolButton* diagnosis = make_link("What works on this machine?", "accent");
-  form_->column_layout->insertWidget(form_->column_layout->indexOf(form_->card) + 1, diagnosis, 0,
+  diagnosis_->setObjectName("machine_diagnosis");
+  form_->column_layout->insertWidget(form_->column_layout->indexOf(form_->card) + 1, diagnosis_, 0,
                                      Qt::AlignRight);
-  setTabOrder(targets_, &processes_->search());
+  setTabOrder(targets_, chooser_);
+  setTabOrder(chooser_, &processes_->search());
   setTabOrder(processes_->findChild<CostTable*>(), form_->command);
   setTabOrder(form_->counters, choose);
 
   connect(targets_, &QTabBar::currentChanged, this, &StartPage::show_target);
   connect(processes_, &SearchTable::activated, this, &StartPage::record);
   connect(choose, &QPushButton::clicked, this, &StartPage::choose_counter);
-  connect(diagnosis, &QToolButton::clicked, this, [this] { show_diagnosis(this); });
+  connect(diagnosis_, &QToolButton::clicked, this, [this] { show_diagnosis(this, machine()); });
 }
 
 void StartPage::add_stacks() {
@@ -141,6 +153,18 @@ void StartPage::add_functions() {
           [this] { choose_function(*form_->not_timed, "Leave out a function"); });
 }
 
+void StartPage::show_machine() {
+  form_->folder->setText(machine() ? QString::fromStdString(known_host(machine().host().name).folder)
+                                   : QSettings().value("start/folder").toString());
+  form_->folder->setPlaceholderText(machine() ? "The home folder on " + machine().name()
+                                              : "The current folder");
+  diagnosis_->setText("What works on " + without_mnemonics(machine().name()) + "?");
+  // One machine's process id must never be used on another.
+  processes_->pane().cancel();
+  processes_->show_table({});
+  show_target();
+}
+
 // Stacks are of a program's threads, so the whole machine has none.
 void StartPage::show_stacks() {
   const bool has_threads = target_in(*targets_) != Target::machine;
@@ -155,11 +179,12 @@ void StartPage::show_stacks() {
 void StartPage::show_target() {
   const Target target = target_in(*targets_);
   for (QWidget* part : std::initializer_list<QWidget*>{
-           form_->command_label, form_->command, form_->folder_label, form_->folder, form_->browse,
-           form_->environment_label, form_->environment, form_->timed_label, form_->timed,
-           form_->choose_timed, form_->not_timed_label, form_->not_timed, form_->choose_not_timed,
-           form_->annotations_label, form_->itt, form_->nvtx, form_->annotations_help})
+           form_->command_label, form_->command, form_->folder_label, form_->folder, form_->environment_label,
+           form_->environment, form_->timed_label, form_->timed, form_->choose_timed, form_->not_timed_label,
+           form_->not_timed, form_->choose_not_timed, form_->annotations_label, form_->itt, form_->nvtx,
+           form_->annotations_help})
     part->setVisible(target == Target::command);
+  form_->browse->setVisible(target == Target::command && !machine());
   processes_->setVisible(target == Target::process);
   show_stacks();
   form_->record->setText(target == Target::process ? "Attach" : "Record");
@@ -169,19 +194,23 @@ void StartPage::show_target() {
                                             : form_->counters);
   if (!targets_->hasFocus()) setFocus();
   if (target != Target::process) return;
-  worker_.submit(0, Worker::Earlier::cancel, [this]() -> Worker::Delivery {
-    return [this, table = record::attachable_processes()] { processes_->show_table(table); };
-  });
+  processes_->pane().ask(
+      machine(), [this](const Machine& asked, const remote::CancelCheck& cancelled) -> Errand::Delivery {
+        return [this, table = asked.ask(remote::Question::processes, {}, cancelled)] {
+          processes_->show_table(table);
+        };
+      });
 }
 
 void StartPage::showEvent(QShowEvent* event) {
   QWidget::showEvent(event);
-  if (target_in(*targets_) == Target::process) show_target();
+  // A window that is only restored or uncovered must not log in again.
+  if (!event->spontaneous() && target_in(*targets_) == Target::process) show_target();
 }
 
 // An empty list means the usual counters, so adding to it keeps them.
 void StartPage::choose_counter() {
-  const std::string counter = ask_for_counter(this);
+  const std::string counter = ask_for_counter(this, machine());
   if (counter.empty()) return;
   const auto kind =
       target_in(*targets_) == Target::machine ? kernel::TargetKind::machine : kernel::TargetKind::running;
@@ -200,7 +229,7 @@ void StartPage::choose_function(QLineEdit& field, const QString& title) {
     return show_problem(sentence(error.what()));
   }
   const std::string pattern = ask_for_function(
-      this, title, {options.command.front(), options.directory, options.environment}, function_lister_);
+      this, title, {options.command.front(), options.directory, options.environment}, machine());
   if (pattern.empty()) return;
   field.setText((field.text() + ' ' + QString::fromStdString(join_words(std::span(&pattern, 1)))).trimmed());
   field.setFocus();
@@ -208,10 +237,20 @@ void StartPage::choose_function(QLineEdit& field, const QString& title) {
 }
 
 void StartPage::read_command(record::Options& options) const {
-  for (const std::string& word : split_words(form_->command->text().toStdString()))
-    options.command.push_back(with_home(word));
+  options.command = split_words(form_->command->text().toStdString());
   options.environment = split_words(form_->environment->text().toStdString());
-  options.directory = with_home(to_path(form_->folder->text()));
+  // A host expands the folder's ~ itself, but takes the command's words exactly as they are.
+  options.directory =
+      machine() ? to_path(form_->folder->text()).string() : with_home(to_path(form_->folder->text()));
+  for (std::string& word : options.command) {
+    if (machine() && with_home(word) != word) {
+      throw Error(
+          "on another machine, ~ works only in the folder. In place of '{}', give a whole path, or one from "
+          "the folder",
+          word);
+    }
+    word = with_home(word);
+  }
 }
 
 void StartPage::show_problem(const QString& message) {
@@ -221,6 +260,7 @@ void StartPage::show_problem(const QString& message) {
 
 record::Options StartPage::shared_options() const {
   record::Options options;
+  options.host = machine().host();
   options.interval_ns = form_->interval->value() * millisecond;
   const Stacks stacks = form_->stacks->isHidden() ? Stacks::late : stacks_in(*form_->stacks).stacks;
   options.stacks = stacks != Stacks::none;
@@ -232,6 +272,14 @@ record::Options StartPage::shared_options() const {
 
 record::Options StartPage::demo_options() const {
   record::Options options = shared_options();
+  if (machine()) {
+    // The command runs in the far side's home folder.
+    const std::string& program = machine().host().program;
+    options.command = {
+        std::filesystem::path(program.starts_with("~/") ? program.substr(1).insert(0, ".") : program)
+            .replace_filename("cyclescope-demo")};
+    return options;
+  }
   const QString beside_us = QCoreApplication::applicationDirPath() + "/cyclescope-demo";
   options.command = {QFile::exists(beside_us) ? to_path(beside_us).string() : "cyclescope-demo"};
   return options;
@@ -256,8 +304,10 @@ void StartPage::record() {
     return show_problem(sentence(error.what()));
   }
   QSettings settings;
-  for (const QLineEdit* field :
-       {form_->command, form_->folder, form_->timed, form_->not_timed, form_->counters})
+  settings.setValue("start/host", QString::fromStdString(machine().host().name));
+  machine() ? remember_host({machine().host(), form_->folder->text().toStdString()})
+            : settings.setValue("start/folder", form_->folder->text());
+  for (const QLineEdit* field : {form_->command, form_->timed, form_->not_timed, form_->counters})
     settings.setValue("start/" + field->objectName(), field->text());
   for (const QCheckBox* box : {form_->itt, form_->nvtx})
     settings.setValue("start/" + box->objectName(), box->isChecked());

@@ -1,8 +1,8 @@
 // The form that starts a recording.
 #pragma once
 
-#include "core/worker.hpp"
 #include "record/options.hpp"
+#include "widgets/machine_chooser.hpp"
 #include "widgets/search_table.hpp"
 
 #include <QTabBar>
@@ -22,8 +22,10 @@ class StartPage : public QWidget {
   StartPage();
   ~StartPage() override;
 
+  [[nodiscard]] const Machine& machine() const { return chooser_->machine(); }
+  void choose_host(const record::Host& host) { chooser_->choose(host); }
   void show_problem(const QString& message);
-  // The demo, with the form's counters, interval and stacks.
+  // The demo, with the form's machine, counters, interval and stacks.
   [[nodiscard]] record::Options demo_options() const;
 
  Q_SIGNALS:
@@ -38,19 +40,20 @@ class StartPage : public QWidget {
   void add_targets();
   void add_stacks();
   void add_functions();
+  void show_machine();
   void show_stacks();
   void show_target();
   void choose_counter();
   void choose_function(QLineEdit& field, const QString& title);
-  // Throws Error for a quote that is not closed.
+  // Throws Error for a quote that is not closed, or a ~ that a host would not expand.
   void read_command(record::Options& options) const;
   void record();
 
   std::unique_ptr<Ui::StartForm> form_;
   QTabBar* targets_;
   SearchTable* processes_;
-  Worker worker_;
-  Worker function_lister_;
+  MachineChooser* chooser_;
+  QToolButton* diagnosis_;
 };
 
 }  // namespace cs::ui

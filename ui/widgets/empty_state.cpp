@@ -23,6 +23,11 @@ EmptyState::EmptyState()
   layout->addStretch();
 }
 
+void EmptyState::add_below(QWidget* widget) {
+  auto* column = static_cast<QBoxLayout*>(layout());
+  column->insertWidget(column->count() - 1, widget, 0, Qt::AlignHCenter);
+}
+
 void EmptyState::show_text(const Text& text) {
   heading_->setText(text.heading);
   explanation_->setText(text.explanation);

@@ -15,6 +15,7 @@ class EmptyState : public QWidget {
 
   EmptyState();
   void show_text(const Text& text);
+  void add_below(QWidget* widget);
 
  private:
   Label* heading_;

@@ -1,9 +1,11 @@
 #include "widgets/parts.hpp"
 
+#include <QApplication>
 #include <QMessageBox>
 #include <QPainter>
 #include <QPushButton>
 #include <QStyle>
+#include <QTimer>
 
 namespace cs::ui {
 namespace {
@@ -89,6 +91,7 @@ QPushButton* lay_out_dialog(QDialog& dialog, const QString& title, std::initiali
   auto* accept = new QPushButton(yes);
   auto* cancel = new QPushButton("Cancel");
   accept->setObjectName("accept");
+  cancel->setObjectName("cancel");
   accept->setDefault(true);
   set_tone(accept, "primary");
   QObject::connect(accept, &QPushButton::clicked, &dialog, &QDialog::accept);
@@ -101,6 +104,12 @@ QPushButton* lay_out_dialog(QDialog& dialog, const QString& title, std::initiali
   buttons->addWidget(accept);
   layout->addLayout(buttons);
   return accept;
+}
+
+void after_dialogs(QObject* context, const std::function<void()>& act) {
+  if (QApplication::activeModalWidget() == nullptr && QApplication::activePopupWidget() == nullptr)
+    return act();
+  QTimer::singleShot(100, context, [context, act] { after_dialogs(context, act); });
 }
 
 bool confirm(QWidget* parent, const QString& question, const QString& yes) {

@@ -35,6 +35,9 @@ QBoxLayout* column_in(QWidget* parent, QMargins margins = {}, int spacing = 0);
 QPushButton* lay_out_dialog(QDialog& dialog, const QString& title, std::initializer_list<QWidget*> content,
                             const QString& yes);
 
+// Calls `act` at once, or when no dialog or menu is open, for what would take the page away from under one.
+void after_dialogs(QObject* context, const std::function<void()>& act);
+
 // A question whose default answer is no.
 bool confirm(QWidget* parent, const QString& question, const QString& yes);
 

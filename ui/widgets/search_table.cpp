@@ -8,14 +8,16 @@
 namespace cs::ui {
 
 SearchTable::SearchTable(const QString& name, const QString& placeholder)
-    : search_(make_filter(placeholder)), table_(new CostTable(name, {}, CostTable::Kind::listing)) {
+    : search_(make_filter(placeholder)),
+      table_(new CostTable(name, {}, CostTable::Kind::listing)),
+      pane_(new AnswerPane(table_)) {
   table_->setObjectName(name.toLower());
   search_->setObjectName(name.toLower() + "_search");
   search_->installEventFilter(this);
   setFocusProxy(search_);
   QBoxLayout* layout = column_in(this, {}, 6);
   layout->addWidget(search_);
-  layout->addWidget(table_, 1);
+  layout->addWidget(pane_, 1);
   connect(search_, &QLineEdit::textChanged, this, [this](const QString& text) {
     table_->rows().set_filter(text.trimmed());
     select_first();

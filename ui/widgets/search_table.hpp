@@ -1,6 +1,7 @@
 // A table to pick one row from, with a search box above it.
 #pragma once
 
+#include "widgets/answer_pane.hpp"
 #include "widgets/cost_table.hpp"
 
 #include <QLineEdit>
@@ -16,6 +17,8 @@ class SearchTable : public QWidget {
   // A cell of the selected row. It is missing if no row is selected.
   [[nodiscard]] const Cell& chosen(std::string_view column) const;
   [[nodiscard]] QLineEdit& search() const { return *search_; }
+  // It asks a machine for the table.
+  [[nodiscard]] AnswerPane& pane() const { return *pane_; }
 
  Q_SIGNALS:
   void choice_changed();
@@ -29,6 +32,7 @@ class SearchTable : public QWidget {
 
   QLineEdit* search_;
   CostTable* table_;
+  AnswerPane* pane_;
 };
 
 }  // namespace cs::ui

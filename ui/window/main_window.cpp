@@ -1,5 +1,6 @@
 #include "window/main_window.hpp"
 
+#include "core/known_hosts.hpp"
 #include "core/text.hpp"
 #include "core/timing.hpp"
 #include "dialogs/small_dialogs.hpp"
@@ -22,7 +23,7 @@
 
 #include <QDragEnterEvent>
 #include <QFileDialog>
-
+#include <QMessageBox>
 #include <QMimeData>
 #include <QScreen>
 #include <QSettings>
@@ -63,6 +64,8 @@ MainWindow::MainWindow()
   setCentralWidget(new QWidget);
   QBoxLayout* layout = column_in(centralWidget());
   layout->addWidget(top_bar_);
+  layout->addWidget(recorder_.bar());
+  layout->addWidget(puller_.bar());
   layout->addWidget(pages_, 1);
   layout->addWidget(banner_);
   pages_->addWidget(start_);
@@ -75,6 +78,7 @@ MainWindow::MainWindow()
   connect_exports();
   connect_flame();
   connect_recorder();
+  connect_puller();
   for (const LongTask* task : {&importer_, &function_checker_})
     connect(task, &LongTask::failed, this, &MainWindow::show_problem);
 
@@ -110,7 +114,7 @@ void MainWindow::connect_actions() {
   on(actions_.sessions, [this] { show_page(sessions_); });
   on(actions_.dashboard, [this] { show_page(dashboard_); });
   on(actions_.quit, [this] { close(); });
-  on(actions_.stop, [this] { recorder_.recording().stop(); });
+  on(actions_.stop, [this] { recorder_.stop(); });
   on(actions_.run_demo, [this] { recorder_.try_to_start(start_->demo_options()); });
   on(actions_.pause, [this](bool pause) { recorder_.recording().set_paused(pause); });
   on(actions_.run_again, [this] { run_again(); });
@@ -121,7 +125,11 @@ void MainWindow::connect_actions() {
     banner_->show_offer("This range is 'before'. Select another, or open another session.",
                         "Compare (Ctrl+K)", [this] { compare(); });
   });
-  on(actions_.diagnosis, [this] { show_diagnosis(this); });
+  on(actions_.diagnosis, [this] {
+    show_diagnosis(this, pages_->currentWidget() == start_       ? start_->machine()
+                         : pages_->currentWidget() == dashboard_ ? session_machine_
+                                                                 : Machine());
+  });
   on(actions_.filter, [this] {
     if (shown_flame() != nullptr &&
         (comparison_->isVisible() || !dashboard_->tables().isAncestorOf(focusWidget())))
@@ -191,6 +199,13 @@ void MainWindow::open_session(const std::filesystem::path& path) {
                                                                                   : show_session(path);
 }
 
+void MainWindow::start_recording(const record::Options& options) {
+  if (options.host) choose_host(options.host);
+  recorder_.start(options);
+}
+
+void MainWindow::choose_host(const record::Host& host) { start_->choose_host(host); }
+
 void MainWindow::import_session(const std::filesystem::path& path) {
   importer_.run("Importing " + shown(path.filename().string()) + "…",
                 [this, path](const LongTask::Progress& progress) -> Worker::Delivery {
@@ -209,8 +224,13 @@ void MainWindow::import_session(const std::filesystem::path& path) {
 
 void MainWindow::show_session(const std::filesystem::path& path) {
   auto* page = new DashboardPage(path, recorder_.of(path));
+  const Machine machine = recorder_.of(path) != nullptr ? recorder_.of(path)->machine()
+                                                        : Machine(known_host(host_of_copy(path)).host);
   close_session();
   dashboard_ = page;
+  session_machine_ = machine;
+  top_bar_->show_host(shown(machine.host().name));
+  puller_.note_opened(path);
   pages_->addWidget(page);
   page->restore_layout();
   actions_.flame_graph->setChecked(false);
@@ -246,6 +266,8 @@ void MainWindow::close_session() {
   if (dashboard_ == nullptr) return;
   dashboard_->save_layout();
   delete std::exchange(dashboard_, nullptr);
+  session_machine_ = {};
+  top_bar_->show_host({});
   show_state();
 }
 
@@ -261,12 +283,27 @@ void MainWindow::connect_recorder() {
     pages_->currentWidget() == start_ ? start_->show_problem(message) : show_problem(message);
     show_state();
   });
-  connect(&recorder_, &Recorder::failed, this, &MainWindow::show_problem);
+  connect(&recorder_, &Recorder::failed, this, [this](const QString& message) {
+    offers_comparison_ = false;
+    if (closing_) closing_ = message;
+    show_problem(message);
+  });
   connect(&recorder_, &Recorder::ended, this, &MainWindow::note_end_of_recording);
 }
 
+void MainWindow::connect_puller() {
+  connect(sessions_, &SessionsPage::pull_wanted, this,
+          [this](const Machine& machine, const FarSession& session) {
+            banner_->hide();
+            puller_.pull(machine, session, recorder_.running() ? recorder_.recording().path() : "");
+          });
+  connect(&puller_, &Puller::ready, this, &MainWindow::try_to_open);
+  connect(&puller_, &Puller::failed, this, &MainWindow::show_problem);
+}
+
 void MainWindow::note_end_of_recording() {
-  if (pages_->currentWidget() == sessions_) sessions_->rescan();
+  if (closing_) return finish_closing();
+  if (pages_->currentWidget() == sessions_) sessions_->rescan_library();
   if (offers_comparison_ && shows_own_recording())
     banner_->show_offer("The run has ended.", "Compare it with the one before (Ctrl+K)",
                         [this] { compare(); });
@@ -295,11 +332,12 @@ void MainWindow::time_function(const Frame& frame) {
   try {
     function_checker_.run(
         "Reading " + shown(frame.module) + "…",
-        [=, this,
-         like = recorder_.options_like(earlier, outline)](const LongTask::Progress&) -> Worker::Delivery {
-          return [=, this, options = with_function_timed(like, frame)] {
-            recorder_.repeat(earlier, outline, options, [this, frame] { await_calls_of(frame); });
-          };
+        [=, this, machine = session_machine_, like = recorder_.options_like(earlier, outline)](
+            const LongTask::Progress& progress) -> Worker::Delivery {
+          return
+              [=, this, options = with_function_timed(like, frame, machine, [&] { return !progress(-1); })] {
+                recorder_.repeat(earlier, outline, options, [this, frame] { await_calls_of(frame); });
+              };
         });
   } catch (const Error& error) {
     show_problem(sentence(error.what()));
@@ -362,8 +400,8 @@ void MainWindow::ask_for_session() {
 void MainWindow::show_problem(const QString& message) { banner_->show_problem(message); }
 
 void MainWindow::show_page(QWidget* page) {
-  if (page == sessions_) sessions_->rescan();
   pages_->setCurrentWidget(page);
+  if (page == sessions_) sessions_->rescan();
   page->setFocus();
   show_state();
 }
@@ -394,16 +432,35 @@ void MainWindow::show_state() {
   actions_.pause->setIconText(actions_.pause->isChecked() ? "Resume" : "Pause");
 
   top_bar_->show_session(dashboard_ == nullptr ? nullptr : &dashboard_->session().outline().digest);
-  setWindowTitle(dashboard_ == nullptr
-                     ? "cyclescope"
-                     : shown(dashboard_->session().path().stem().string()).replace("[*]", "[*][*]") +
-                           " – cyclescope");
+  setWindowTitle(
+      dashboard_ == nullptr
+          ? "cyclescope"
+          : shown(dashboard_->session().path().stem().string()).replace("[*]", "[*][*]") +
+                (session_machine_ ? " on " + session_machine_.name().replace("[*]", "[*][*]") : "") +
+                " – cyclescope");
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
   QSettings().setValue("layout/window", saveGeometry());
   if (dashboard_ != nullptr) dashboard_->save_layout();
-  QMainWindow::closeEvent(event);
+  if (!recorder_.runs_on_host()) return QMainWindow::closeEvent(event);
+  // The window stays until the host has stopped, or can be said not to have. Closing it again ends the wait.
+  event->ignore();
+  if (closing_) return recorder_.recording().give_up();
+  closing_ = QString();
+  recorder_.stop_for_good();
+}
+
+void MainWindow::finish_closing() {
+  if (const QString left = std::exchange(closing_, {}).value_or(""); !left.isEmpty()) {
+    QMessageBox box(QMessageBox::NoIcon, "cyclescope", "", QMessageBox::Close, this);
+    box.setTextFormat(Qt::PlainText);
+    box.setText(QString(left).replace(". To ", "\n\nTo "));
+    box.setTextInteractionFlags(Qt::TextSelectableByMouse);
+    box.button(QMessageBox::Close)->setIcon({});
+    box.exec();
+  }
+  close();
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {

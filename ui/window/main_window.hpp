@@ -6,6 +6,7 @@
 
 #include "window/actions.hpp"
 #include "window/exporter.hpp"
+#include "window/puller.hpp"
 #include "window/recorder.hpp"
 
 #include <QMainWindow>
@@ -30,7 +31,13 @@ class MainWindow : public QMainWindow {
 
   // These two throw Error. A file of another tool is imported into the library first, in the background.
   void open_session(const std::filesystem::path& path);
-  void start_recording(const record::Options& options) { recorder_.start(options); }
+  // One on a host starts in the background, and the window shows what goes wrong.
+  void start_recording(const record::Options& options);
+  // Puts the start page on that machine.
+  void choose_host(const record::Host& host);
+  // For a program that exits without its window's consent. Returns where a host's recording was left, if it
+  // had to be.
+  std::string end_recording() { return recorder_.close(); }
 
   void show_problem(const QString& message);
   [[nodiscard]] DashboardPage* dashboard() const { return dashboard_; }
@@ -47,6 +54,7 @@ class MainWindow : public QMainWindow {
   // That of the page in view, if it shows one.
   [[nodiscard]] FlameView* shown_flame() const;
   void connect_recorder();
+  void connect_puller();
   void show_session(const std::filesystem::path& path);
   void import_session(const std::filesystem::path& path);
   void try_to_open(const std::filesystem::path& path);
@@ -56,6 +64,7 @@ class MainWindow : public QMainWindow {
   void time_function(const Frame& frame);
   void await_calls_of(const Frame& frame);
   void note_end_of_recording();
+  void finish_closing();
   void compare();
   void ask_for_session();
   void close_session();
@@ -68,6 +77,10 @@ class MainWindow : public QMainWindow {
   LongTask importer_{*this};
   LongTask function_checker_{*this};
   Recorder recorder_{*this};
+  Puller puller_;
+  Machine session_machine_;  // that of the open session
+  // While the window waits for a host before it closes: where the recording was left, if it had to be.
+  std::optional<QString> closing_;
   std::optional<ComparedSide> baseline_;
   bool offers_comparison_ = false;
   TopBar* top_bar_;

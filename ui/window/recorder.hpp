@@ -1,8 +1,10 @@
 // The window's one recording. A new one waits for the one before it to stop.
 #pragma once
 
+#include "core/errand.hpp"
 #include "core/live_recording.hpp"
 #include "query/outline.hpp"
+#include "window/link_bar.hpp"
 
 #include <QWidget>
 
@@ -12,10 +14,14 @@ class Recorder : public QObject {
   Q_OBJECT
 
  public:
-  explicit Recorder(QWidget& window) : window_(window) {}
+  explicit Recorder(QWidget& window);
 
-  // Throws Error.
-  void start(const record::Options& options);
+  // It tells of the connection, for a recording on another machine.
+  [[nodiscard]] LinkBar* bar() const { return bar_; }
+
+  // On this machine it throws Error. On a host it returns at once, and `started` or `refused` follows. `then`
+  // is called after `started`.
+  void start(record::Options options, const std::function<void()>& then = {});
   // Asks the user before it stops a recording that is running.
   void try_to_start(const record::Options& options);
   // What the session recorded, with its counters and budgets. Throws Error.
@@ -25,9 +31,14 @@ class Recorder : public QObject {
   // `try_to_start` does, and calls `then` after `started`.
   void repeat(const std::filesystem::path& session, const query::Outline& outline,
               const record::Options& options, std::function<void()> then);
-  void close() { live_.reset(); }
+  void stop();
+  // Stops, and forgets what was to be recorded next.
+  void stop_for_good();
+  // Waits a few seconds at most for another machine. Returns where the recording was left, if it had to be.
+  std::string close();
 
   [[nodiscard]] bool running() const { return live_ && live_->running(); }
+  [[nodiscard]] bool runs_on_host() const { return running() && live_->machine(); }
   // This may be called only while a recording is running.
   [[nodiscard]] record::Recording& recording() const { return live_->recording(); }
   // Null unless the latest recording is of this session.
@@ -41,9 +52,15 @@ class Recorder : public QObject {
 
  private:
   void start_when_free(std::function<void()> start_next);
+  void adopt(StartedRecording fresh, const std::function<void()>& then);
+  void show_link();
+  void stop_waiting();
   void note_end();
 
   QWidget& window_;
+  LinkBar* bar_;
+  Errand connector_;
+  bool is_stopping_ = false;
   std::unique_ptr<LiveRecording> live_;
   std::function<void()> next_;
 };

@@ -8,15 +8,18 @@ namespace cs::ui {
 TopBar::TopBar(const Actions& actions)
     : buttons_(new QWidget),
       title_(new Label("", "title")),
+      host_(new Label("", "host")),
       state_(new Label),
       totals_(new Label("", "", "muted")),
       lost_(make_link("")) {
   setObjectName("top_bar");
   title_->setObjectName("title");
+  host_->setObjectName("host");
   state_->setObjectName("state");
   totals_->setObjectName("totals");
   lost_->setObjectName("lost");
-  for (Label* label : {state_, totals_}) label->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
+  for (Label* label : {host_, state_, totals_})
+    label->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
 
   QBoxLayout* buttons = row_in(buttons_, {0, 0, 8, 0}, 7);
   const auto add_while_enabled = [&](QAction* action) {
@@ -41,6 +44,7 @@ TopBar::TopBar(const Actions& actions)
   QBoxLayout* layout = row_in(this, {11, 5, 10, 8}, 14);
   layout->addWidget(buttons_);
   layout->addWidget(title_);
+  layout->addWidget(host_, 0, Qt::AlignVCenter);
   layout->addWidget(state_);
   layout->addStretch();
   QBoxLayout* figures = row_in(nullptr);
@@ -49,6 +53,14 @@ TopBar::TopBar(const Actions& actions)
   layout->addLayout(figures);
   connect(lost_, &QToolButton::clicked, this, &TopBar::losses_wanted);
   show_session(nullptr);
+  show_host({});
+}
+
+void TopBar::show_host(const QString& name) {
+  constexpr int widest_name = 110;
+  host_->setText(fontMetrics().elidedText(name.section('@', -1), Qt::ElideRight, widest_name));
+  host_->setToolTip(as_tooltip("Recorded on " + name));
+  host_->setVisible(!name.isEmpty());
 }
 
 void TopBar::show_session(const query::Digest* digest) {

@@ -15,6 +15,8 @@ class TopBar : public QFrame {
 
   // Null when no session is open.
   void show_session(const query::Digest* digest);
+  // Empty for a session of this machine.
+  void show_host(const QString& name);
   void hide_buttons() { buttons_->hide(); }
 
  Q_SIGNALS:
@@ -24,6 +26,7 @@ class TopBar : public QFrame {
   std::pair<std::string, Nanos> shown_;
   QWidget* buttons_;
   Label* title_;
+  Label* host_;
   Label* state_;
   Label* totals_;
   QToolButton* lost_;

@@ -1,0 +1,32 @@
+// What a recording on another machine and a pull both have to say.
+#pragma once
+
+#include "base/time.hpp"
+#include "base/units.hpp"
+#include "core/machine.hpp"
+#include "window/link_bar.hpp"
+
+namespace cs::ui {
+
+// A copy that lags less than this is up to date.
+inline constexpr Nanos usual_lag_ns = 2 * second;
+
+inline LinkBar::Notice notice_of_connecting(const Machine& machine) {
+  return {.text = "Connecting to " + machine.name() + "…", .action = "Cancel"};
+}
+
+// It has no text while all is well.
+inline LinkBar::Notice notice_of_following(const Machine& machine, const std::string& problem,
+                                           Nanos behind_ns) {
+  if (!problem.empty()) {
+    return {"Not connected to " + machine.name() +
+                ", which goes on recording. The dashboard will connect again and catch up. " +
+                machine.sentence_of(problem),
+            true};
+  }
+  if (behind_ns <= usual_lag_ns) return {};
+  return {"Catching up with " + machine.name() + ": the dashboard is " +
+          QString::fromStdString(format_duration(static_cast<double>(behind_ns))) + " behind."};
+}
+
+}  // namespace cs::ui
