@@ -144,7 +144,7 @@ class TestHosts : public QObject {
   void a_live_recording_outlasts_a_cut_and_takes_every_order() {
     Desk desk;
     const Driver& user = desk.user;
-    desk.launch("known_scopes wait");
+    desk.launch("sleep 100");
     EVENTUALLY(desk.is_in_state("recording") && desk.has_counter("page-faults"));
 
     desk.server.unplug();
@@ -279,13 +279,14 @@ class TestHosts : public QObject {
     const Driver& user = desk.user;
     QDir(desk.server.far.file(".")).mkpath("data/cyclescope/sessions");
     const QString original = desk.server.far.file("data/cyclescope/sessions/run.cyclescope");
-    QCOMPARE(
-        desk.server.far.run({"cyclescope", "record", "-o", original, "--", "known_scopes", "MANY"}).status,
-        0);
+    QCOMPARE(desk.server.far
+                 .run({"cyclescope", "record", "-o", original, "--", "known_obedient", "jitter", "1500000"})
+                 .status,
+             0);
     desk.list_sessions();
     EVENTUALLY(user.column("host_sessions") == QStringList{"run"});
 
-    desk.server.limit_rate(QFileInfo(original).size() / 20);
+    desk.server.limit_rate(QFileInfo(original).size() / 10);
     user.click("pull_session_button");
     EVENTUALLY(desk.says("pull_link_text", "Pulling run from far"));
     QVERIFY(user.find("pull_link_progress")->isVisible());
@@ -346,7 +347,7 @@ class TestHosts : public QObject {
     box.set_variable("XDG_CONFIG_HOME", box.file("config"));
     const auto gui =
         box.start({"cyclescope-gui", "--host", "far", "-o", Sandbox::session, "--", "sleep", "100"});
-    EVENTUALLY(box.read("config/cyclescope/cyclescope.conf").contains("[Recent]"));
+    EVENTUALLY(box.read("config/cyclescope/cyclescope.conf").contains("recent="));
     gui->terminate();
     QCOMPARE(finish(*gui).status, 0);
     QCOMPARE(box.info("ended_cleanly"), "yes");

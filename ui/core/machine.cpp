@@ -73,7 +73,7 @@ Table Machine::ask(remote::Question question, const std::vector<std::string>& wo
       return table;
     } catch (const remote::LinkLost&) {
       if (is_new) throw;
-    } catch (const Malformed& malformed) {
+    } catch (const store::Malformed& malformed) {
       throw Error("what came from {} is garbled: {}", host_.name, malformed.what());
     }
   }
