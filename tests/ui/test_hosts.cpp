@@ -104,7 +104,8 @@ class TestHosts : public QObject {
     user.find<QLineEdit>("folder")->setText("/only/here");
     user.in_dialog([&] { desk.pick("machine", "Another machine…"); },
                    [](QDialog&) {
-                     Driver::type("far\t" BUILD_DIR "/bin/cyclescope");
+                     Driver::type("far\t");
+                     Driver::type(BUILD_DIR "/bin/cyclescope");
                      QTest::keyClick(QApplication::focusWidget(), Qt::Key_Return);
                    });
     QVERIFY(!user.find("browse")->isVisible());
@@ -272,6 +273,21 @@ class TestHosts : public QObject {
     QCOMPARE(process->state(), QProcess::Running);
     process->terminate();
     finish(*process);
+  }
+
+  void a_function_of_the_hosts_program_is_timed_there() {
+    Desk desk;
+    const Driver& user = desk.user;
+    desk.launch("known_scopes nested 3");
+    EVENTUALLY(desk.is_in_state("ended after") && user.find("run_again_button")->isVisible());
+    const auto time = [&](const char* function) {
+      Q_EMIT user.window->dashboard()->timing_wanted({function, BUILD_DIR "/bin/known_scopes"});
+    };
+    time("no_such_function");
+    EVENTUALLY(desk.says("banner_text", "On far: "));
+    time("main");
+    EVENTUALLY(user.column("scopes").contains("main"));
+    QCOMPARE(desk.server.sessions().size(), 2);
   }
 
   void a_hosts_session_is_pulled_and_a_cancelled_pull_is_resumed() {

@@ -102,7 +102,7 @@ void StartPage::add_targets() {
   targets_->setDrawBase(false);
   targets_->setExpanding(false);
   for (const auto& [target, title] : target_tabs) targets_->addTab(title);
-  processes_->setFixedHeight(250);
+  processes_->setFixedHeight(235);
   processes_->hide();
   form_->card_layout->setContentsMargins(22, 10, 22, 20);
   QBoxLayout* head = row_in(nullptr);
@@ -178,6 +178,8 @@ void StartPage::show_stacks() {
 
 void StartPage::show_target() {
   const Target target = target_in(*targets_);
+  // With both the list and the fields in it for a moment, the window would grow.
+  if (target != Target::process) processes_->hide();
   for (QWidget* part : std::initializer_list<QWidget*>{
            form_->command_label, form_->command, form_->folder_label, form_->folder, form_->environment_label,
            form_->environment, form_->timed_label, form_->timed, form_->choose_timed, form_->not_timed_label,

@@ -14,6 +14,7 @@ class LinkBar : public QFrame {
     bool is_trouble = false;
     QString action{};               // the link's text, if there is to be one
     std::optional<double> share{};  // of the work that is done
+    QString detail{};               // ssh's own words, which may be long
   };
 
   // `act` is what the link does.
@@ -24,6 +25,7 @@ class LinkBar : public QFrame {
 
  private:
   Label* text_;
+  Label* detail_;
   QProgressBar* progress_;
   QToolButton* action_;
 };

@@ -19,10 +19,10 @@ inline LinkBar::Notice notice_of_connecting(const Machine& machine) {
 inline LinkBar::Notice notice_of_following(const Machine& machine, const std::string& problem,
                                            Nanos behind_ns) {
   if (!problem.empty()) {
-    return {"Not connected to " + machine.name() +
-                ", which goes on recording. The dashboard will connect again and catch up. " +
-                machine.sentence_of(problem),
-            true};
+    return {.text = "Not connected to " + machine.name() +
+                    ", which goes on recording. The dashboard will connect again and catch up.",
+            .is_trouble = true,
+            .detail = machine.sentence_of(problem)};
   }
   if (behind_ns <= usual_lag_ns) return {};
   return {"Catching up with " + machine.name() + ": the dashboard is " +

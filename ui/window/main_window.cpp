@@ -273,7 +273,12 @@ void MainWindow::close_session() {
 
 void MainWindow::connect_recorder() {
   connect(start_, &StartPage::record_wanted, &recorder_, &Recorder::try_to_start);
+  connect(&recorder_, &Recorder::connecting, this, [this] {
+    start_->show_problem({});
+    show_state();
+  });
   connect(&recorder_, &Recorder::started, this, [this](const std::filesystem::path& path) {
+    closing_.reset();
     actions_.pause->setChecked(false);
     offers_comparison_ = false;
     start_->show_problem({});
@@ -285,8 +290,8 @@ void MainWindow::connect_recorder() {
   });
   connect(&recorder_, &Recorder::failed, this, [this](const QString& message) {
     offers_comparison_ = false;
-    if (closing_) closing_ = message;
-    show_problem(message);
+    if (!closing_) return show_problem(message);
+    closing_ = message;
   });
   connect(&recorder_, &Recorder::ended, this, &MainWindow::note_end_of_recording);
 }
@@ -455,7 +460,7 @@ void MainWindow::finish_closing() {
   if (const QString left = std::exchange(closing_, {}).value_or(""); !left.isEmpty()) {
     QMessageBox box(QMessageBox::NoIcon, "cyclescope", "", QMessageBox::Close, this);
     box.setTextFormat(Qt::PlainText);
-    box.setText(QString(left).replace(". To ", "\n\nTo "));
+    box.setText(QString(left).replace(". To stop", ".\n\nTo stop").replace(". To get", "\n\nTo get"));
     box.setTextInteractionFlags(Qt::TextSelectableByMouse);
     box.button(QMessageBox::Close)->setIcon({});
     box.exec();

@@ -81,8 +81,10 @@ void Puller::look() {
     return bar_->show_notice(notice_of_following(machine_, status.link_problem, status.behind_ns));
   if (!status.link_problem.empty()) {
     return bar_->show_notice(
-        {machine_.sentence_of(status.link_problem) + " The pull goes on once it is connected again.", true,
-         "Cancel"});
+        {.text = "Not connected to " + machine_.name() + ". The pull will go on once it is.",
+         .is_trouble = true,
+         .action = "Cancel",
+         .detail = machine_.sentence_of(status.link_problem)});
   }
   if (!has_begun) return bar_->show_notice(notice_of_connecting(machine_));
   const auto bytes = static_cast<double>(status.size_bytes);

@@ -25,6 +25,7 @@ void Recorder::start(record::Options options, const std::function<void()>& then)
   const Machine machine(options.host);
   options.host = machine.host();
   bar_->show_notice(notice_of_connecting(machine));
+  Q_EMIT connecting();
   connector_.run(
       [this, options, then](const remote::CancelCheck& cancelled) -> Errand::Delivery {
         // A recording that starts just as it is cancelled takes a while to stop.

@@ -45,6 +45,7 @@ class Recorder : public QObject {
   [[nodiscard]] const LiveRecording* of(const std::filesystem::path& session) const;
 
  Q_SIGNALS:
+  void connecting();
   void started(const std::filesystem::path& session);
   void refused(const QString& message);
   void failed(const QString& message);
