@@ -80,6 +80,7 @@ class DetachedRecorder {
       if (status.failure != told.failure) spool_.add({News::Type::failed, 0, status.failure});
       told = status;
     }
+    if (told.left_running > 0) spool_.add({News::Type::left_running, told.left_running});
     spool_.add({told.stopped && !was_signalled_ ? News::Type::stopped : News::Type::ended,
                 told.exit_status.value_or(-1)});
   }
@@ -129,7 +130,10 @@ class DetachedRecorder {
       case Order::Type::resume: return recording.set_paused(false);
       case Order::Type::signal_command: return recording.send_to_command(order.signal);
       // As a terminal would. The group is our own, and has nothing in it but us and the command.
-      case Order::Type::signal_group: kill(0, order.signal); return;
+      case Order::Type::signal_group:
+        recording.status().follows_daemons ? recording.send_to_command(order.signal)
+                                           : static_cast<void>(kill(0, order.signal));
+        return;
       case Order::Type::add_counters: return recording.add_counters(order.counters);
       case Order::Type::remove_counter: return recording.remove_counter(order.counters);
     }

@@ -38,15 +38,16 @@ struct Order {
 
 struct News {
   enum class Type : std::uint8_t {
-    notice,       // text: for the user, before the start
-    started,      // text: the session's path; number: the recorder's process
-    not_started,  // text: why; number: the status for `record`
-    output,       // text: what the command wrote; number: to which descriptor
-    output_lost,  // number: the bytes that there was no room for
-    deadlocks,    // number: how many there have been
-    failed,       // text: why the session is no longer written
-    ended,        // number: the command's exit status, or -1
-    stopped,      // the same, if it was ended by an order or its duration
+    notice,        // text: for the user, before the start
+    started,       // text: the session's path; number: the recorder's process
+    not_started,   // text: why; number: the status for `record`
+    output,        // text: what the command wrote; number: to which descriptor
+    output_lost,   // number: the bytes that there was no room for
+    deadlocks,     // number: how many there have been
+    failed,        // text: why the session is no longer written
+    left_running,  // number: the descendants that outlived the command
+    ended,         // number: the command's exit status, or -1
+    stopped,       // the same, if it was ended by an order or its duration
   };
 
   Type type{};
