@@ -154,10 +154,15 @@ class TestHosts : public QObject {
     desk.server.restore();
     EVENTUALLY(!user.find("link")->isVisible() && desk.end_ns() > cut_ns + second / 2);
 
+    user.click_row("counter_list", static_cast<int>(user.column("counter_list").indexOf("page-faults")));
+    user.find<QAction>("remove_counter")->trigger();
     user.click("pause_button");
     EVENTUALLY(desk.is_in_state("paused"));
     user.click("pause_button");
     EVENTUALLY(desk.is_in_state("recording"));
+    const Nanos resumed_ns = desk.end_ns();
+    EVENTUALLY(desk.end_ns() > resumed_ns + second / 2);
+    QVERIFY(!desk.has_counter("major-faults"));
     user.in_dialog([&] { user.find<QAction>("add_counter")->trigger(); },
                    [&](QDialog&) {
                      Driver::type("major-faults");
@@ -170,6 +175,10 @@ class TestHosts : public QObject {
     EVENTUALLY(desk.is_in_state("stopped") && user.find("run_again_button")->isVisible());
     QVERIFY(!user.find("banner")->isVisible());
     QCOMPARE(first_difference(user.session().path(), desk.server.sessions().value(0).toStdString()), "");
+    std::filesystem::create_symlink(user.session().path(), user.box.path());
+    const Rows counters = user.box.report("counters");
+    CHECK_BETWEEN(counters.integer("page-faults", "samples"), 1,
+                  counters.integer("task-clock", "samples") - 1);
 
     // The host's list leads to the copy that the recording has made.
     desk.list_sessions();
@@ -229,6 +238,9 @@ class TestHosts : public QObject {
   }
 
   void the_lists_are_the_hosts_and_cost_one_passphrase_between_them() {
+#if !defined(__x86_64__)
+    QSKIP("functions are timed only on x86-64");
+#endif
     Desk desk("sesame");
     const Driver& user = desk.user;
     desk.set_askpass("sesame");
@@ -276,6 +288,9 @@ class TestHosts : public QObject {
   }
 
   void a_function_of_the_hosts_program_is_timed_there() {
+#if !defined(__x86_64__)
+    QSKIP("functions are timed only on x86-64");
+#endif
     Desk desk;
     const Driver& user = desk.user;
     desk.launch("known_scopes nested 3");
