@@ -6,7 +6,7 @@
 #include "record/diagnosis.hpp"
 #include "record/processes.hpp"
 #include "remote/agent.hpp"
-#include "remote/keyed_table.hpp"
+#include "remote/values.hpp"
 #include "timed/listing.hpp"
 
 #include <cmath>
