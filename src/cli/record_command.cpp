@@ -97,8 +97,9 @@ class Signals {
           (interrupt && interrupt_ignored_)) {
         if (std::exchange(has_stopped_, true) && interrupt) recording.give_up();
         recording.stop();
-      } else if (from_keyboard && info.si_signo != SIGHUP && !followed_daemons) {
-        recording.pass_on_from_keyboard(info.si_signo);
+      } else if (from_keyboard && info.si_signo != SIGHUP) {
+        // One Ctrl-C ends the command or its daemons, and never both.
+        if (followed_daemons || recording.options().host) recording.pass_on_from_keyboard(info.si_signo);
       } else {
         recording.send_to_command(info.si_signo);
       }

@@ -56,8 +56,12 @@ bool Program::attached_has_ended() { return attached_stat_ && has_ended(attached
 void Program::send_to_command(int signal) const {
   if (!child_) return;
   if (signal != SIGINT || !follows_daemons()) return child_->send(signal);
+  for (const pid_t pid : children_of(child_->reaper()->pid())) kill(pid, signal);
+}
+
+void Program::send_to_daemons_in_other_groups(int signal) const {
+  if (signal != SIGINT || !follows_daemons()) return;
   for (const pid_t pid : children_of(child_->reaper()->pid())) {
-    // The keyboard reaches those in our group by itself.
     if (getpgid(pid) != getpgrp()) kill(pid, signal);
   }
 }

@@ -36,6 +36,8 @@ class Program {
 
   // An attached process is never signalled. While this follows daemons, they get SIGINT, and no other signal.
   void send_to_command(int signal) const;
+  // For a signal that the keyboard has sent to our own process group.
+  void send_to_daemons_in_other_groups(int signal) const;
 
   // Sends SIGTERM to the command and to its descendants that are still in its process group, and SIGKILL 2 s
   // later. `offspring` are the descendants seen so far, whose parents may have gone. The caller repeats the

@@ -13,9 +13,6 @@
 namespace cs::record {
 namespace {
 
-// As for cyclescope's other failures.
-constexpr int status_if_reaper_is_killed = 125;
-
 // It uses neither read nor write, which would add to the family's counts of bytes.
 [[noreturn]] void reap_all(pid_t command, int line) {
   struct sigaction wake {};
@@ -96,7 +93,7 @@ pid_t Reaper::fork_command() {
 }
 
 std::optional<Exit> Reaper::exit() const {
-  Exit exit{.status = status_if_reaper_is_killed};
+  Exit exit{.is_known = false};
   if (recv(line_.get(), &exit, sizeof exit, MSG_PEEK | MSG_DONTWAIT) < 0) return std::nullopt;
   return exit;
 }

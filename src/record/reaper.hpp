@@ -19,6 +19,7 @@ struct Exit {
   int signal = 0;
   rusage usage{};
   std::optional<int> last_status;  // of the last descendant, if that outlived the command
+  bool is_known = true;            // false if the reaper was killed; the command may then run on
 };
 
 class Reaper {

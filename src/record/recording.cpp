@@ -112,6 +112,8 @@ class LocalRecording::Run {
 
   void send_to_command(int signal) const { program_->send_to_command(signal); }
 
+  void pass_on_from_keyboard(int signal) const { program_->send_to_daemons_in_other_groups(signal); }
+
   void change_counters(Change change) {
     const std::lock_guard lock(mutex_);
     if (collector_) counters_->change_counters(std::move(change));
@@ -157,8 +159,11 @@ class LocalRecording::Run {
     }
 
     const bool stopped = !program_->command_exit();
+    const bool has_lost_reaper = !program_->command_exit().value_or(Exit()).is_known;
+    const auto known_exit = [&] { return has_lost_reaper ? std::nullopt : program_->command_exit(); };
     const auto finish = [&](Collector& collector) {
-      collector.finish(options.records_command() ? program_->command_exit() : std::nullopt, reason);
+      collector.finish(options.records_command() ? known_exit() : std::nullopt,
+                       has_lost_reaper ? "reaper-killed" : reason);
     };
     // A recorded command's last moments are part of the session. A command that only sets how long to record
     // is stopped after the session is closed.
@@ -172,7 +177,9 @@ class LocalRecording::Run {
 
     const std::lock_guard lock(mutex_);
     status_.left_running = left_running;
-    if (const std::optional<Exit> exit = program_->command_exit()) status_.exit_status = exit->status;
+    if (const std::optional<Exit> exit = known_exit()) status_.exit_status = exit->status;
+    if (has_lost_reaper)
+      status_.failure = "the process cs-reaper was killed, so the command can no longer be followed";
     status_.stopped = stopped;
     status_.ended = true;
     eventfd_write(news_.get(), 1);
@@ -233,6 +240,8 @@ void LocalRecording::stop() { run_->stop(); }
 void LocalRecording::set_paused(bool paused) { run_->set_paused(paused); }
 
 void LocalRecording::send_to_command(int signal) { run_->send_to_command(signal); }
+
+void LocalRecording::pass_on_from_keyboard(int signal) { run_->pass_on_from_keyboard(signal); }
 
 void LocalRecording::add_counters(const std::string& list) {
   run_->change_counters([requests = counters::parse_requests(std::vector{list})](counters::CounterSet& set) {

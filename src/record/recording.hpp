@@ -44,8 +44,8 @@ class Recording {
   // During a pause the program runs on, at the probe's idle cost, and the session gets a gap.
   virtual void set_paused(bool paused) = 0;
   virtual void send_to_command(int signal) = 0;
-  // For a signal that our terminal has sent, which reaches a command on this machine by itself.
-  virtual void pass_on_from_keyboard(int /*signal*/) {}
+  // For a signal that our terminal has sent, and that has reached our own process group by itself.
+  virtual void pass_on_from_keyboard(int signal) = 0;
   // Stops waiting for another machine, and ends with a failure that says where the rest of the session is.
   virtual void give_up() {}
 
@@ -68,6 +68,7 @@ class LocalRecording final : public Recording {
   void stop() override;
   void set_paused(bool paused) override;
   void send_to_command(int signal) override;
+  void pass_on_from_keyboard(int signal) override;
   void add_counters(const std::string& list) override;
   void remove_counter(const std::string& name) override;
 

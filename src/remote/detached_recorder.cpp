@@ -131,7 +131,7 @@ class DetachedRecorder {
       case Order::Type::signal_command: return recording.send_to_command(order.signal);
       // As a terminal would. The group is our own, and has nothing in it but us and the command.
       case Order::Type::signal_group:
-        if (recording.status().follows_daemons) return recording.send_to_command(order.signal);
+        if (recording.status().follows_daemons) recording.pass_on_from_keyboard(order.signal);
         kill(0, order.signal);
         return;
       case Order::Type::close_stdout: outputs_[0].reader = {}; return;

@@ -102,22 +102,49 @@ class TestServices : public QObject {
   }
 
   void stopping_ends_the_daemon_too_data() {
-    QTest::addColumn<QStringList>("options");
-    QTest::addColumn<QString>("daemon");
-    QTest::newRow("SIGTERM") << QStringList() << "exec sleep 200";
-    QTest::newRow("-d, and SIGTERM ignored") << QStringList{"-d", "1"} << "trap \"\" TERM; exec sleep 200";
+    QTest::addColumn<QString>("start");
+    QTest::newRow("by SIGTERM") << "";
+    QTest::newRow("by SIGKILL") << "trap '' TERM; ";
   }
   void stopping_ends_the_daemon_too() {
-    QFETCH(QStringList, options);
-    QFETCH(QString, daemon);
+    QFETCH(const QString, start);
     const Sandbox box;
-    const auto recorder = box.start(
-        Sandbox::record_command(options + QStringList{"--wait-all", "--", "sh", "-c", daemonize(daemon)}));
+    const auto recorder = box.start(Sandbox::record_command(
+        {"--wait-all", "--", "sh", "-c", start + daemonize("exec sleep 200") + "; touch left"}));
     const pid_t pid = await_daemon(box);
-    if (options.empty()) send_signal(*recorder, SIGTERM);
-    QCOMPARE(finish(*recorder).status, 0);
+    QTRY_VERIFY_WITH_TIMEOUT(QFile::exists(box.file("left")), patience_ms);
+    send_signal(*recorder, SIGTERM);
+    finish(*recorder);
     QVERIFY(!is_running(pid));
-    QCOMPARE(box.info("ended_by").toString(), options.empty() ? "stop" : "duration");
+    QCOMPARE(box.info("ended_by").toString(), "stop");
+  }
+
+  void an_interrupt_reaches_a_daemon_that_has_stayed_in_our_group() {
+    const Sandbox box;
+    // A shell would start it with SIGINT ignored.
+    const auto recorder = box.start(Sandbox::record_command(
+        {"--wait-all", "--", "perl", "-e",
+         R"($parent = $$; exit if fork; select(undef, undef, undef, 0.01) while kill(0, $parent); $| = 1; print "alone\n"; sleep 200)"}));
+    await_line(*recorder, "alone");
+    send_signal(*recorder, SIGINT);
+    QCOMPARE(finish(*recorder).status, 0);
+    QCOMPARE(box.info("last_exit_status").toInteger(), 128 + SIGINT);
+  }
+
+  void a_killed_reaper_is_reported_and_gives_no_exit_status() {
+    const Sandbox box;
+    const auto recorder =
+        box.start(Sandbox::record_command({"--wait-all", "--", "sh", "-c", daemonize("exec sleep 200")}));
+    const pid_t daemon = await_daemon(box);
+    for (const pid_t reaper : cs::record::children_of(static_cast<pid_t>(recorder->processId())))
+      kill(reaper, SIGKILL);
+    const Result result = finish(*recorder);
+    QVERIFY(is_running(daemon));
+    kill(daemon, SIGKILL);
+    QCOMPARE(result.status, 125);
+    CHECK_CONTAINS(result.err, "cs-reaper was killed");
+    QCOMPARE(box.info("ended_by").toString(), "reaper-killed");
+    QVERIFY(!box.info("exit_status").isDouble());
   }
 
   void a_killed_recorder_leaves_the_daemon_running_and_no_reaper() {
@@ -137,7 +164,7 @@ class TestServices : public QObject {
   void the_other_children_of_a_process_that_records_are_left_alone() {
     const Sandbox box;
     const Sandbox elsewhere;
-    const cs::record::Recording recording(
+    const cs::record::LocalRecording recording(
         {.output = box.path(),
          .command = {"sh", "-c", daemonize("until test -e end; do sleep 0.05; done").toStdString()},
          .directory = box.path("."),
