@@ -11,6 +11,7 @@
 #include "store/streams/turns.hpp"
 
 #include <fstream>
+#include <map>
 #include <set>
 
 namespace cs::exporting {
@@ -60,6 +61,7 @@ class TraceExport {
           !progress(static_cast<double>(page.to - range.from) / static_cast<double>(range.length())))
         throw Cancelled();
     }
+    for (const auto& [counter, plot] : plots_) end_plot(session_.counter(counter), plot);
     json_.finish();
     write_checked(out_, "}\n");
     flush_checked(out_);
@@ -72,6 +74,12 @@ class TraceExport {
     std::int64_t pid = 0;
     std::int64_t tid = 0;
     auto operator<=>(const Track&) const = default;
+  };
+
+  // How far a counter has been written.
+  struct Plot {
+    std::optional<Nanos> holds_until_ns;  // when the last value stops being true, if that is known
+    std::optional<Nanos> last_sample_ns;
   };
 
   void begin_event(std::string_view phase, std::string_view name, std::int64_t pid) {
@@ -187,6 +195,10 @@ class TraceExport {
   void write(const Call& call, const Tags& tags) {
     if (call.span) {
       begin_async_event("b", call.name, call.thread, call.start_ns, ++async_ids_);
+      // Each has an id of its own, so the ids do not say which lie inside others.
+      if (call.recursive) json_.add_text("kind", trace_extension::recursive);
+      if (call.self_ns < call.duration_ns)
+        json_.add_json("inner", microseconds(call.duration_ns - call.self_ns));
     } else {
       begin_event("X", call.name, call.thread, call.start_ns);
       json_.add_json("dur", microseconds(call.duration_ns));
@@ -268,15 +280,60 @@ class TraceExport {
     });
   }
 
-  void write(const Counter& counter, const Sample& sample) {
-    begin_event("C", counter.name, pid_);
+  void begin_plot_event(std::string_view phase, std::string_view name, Nanos time_ns) {
+    begin_event(phase, name, pid_);
     json_.add_text("cat", trace_extension::category);
+    json_.add_json("ts", microseconds(time_ns));
+  }
+
+  // A viewer draws a value until the next, and the format has no value for "none". So the line drops to 0,
+  // and a slice says that this is no measurement.
+  void write_gap(const Counter& counter, TimeRange during) {
+    begin_plot_event("C", counter.name, during.from);
+    json_.add_text("kind", trace_extension::gap);
+    json_.add_json("args", R"({"value":0})");
+    json_.end_line();
+    if (during.empty()) return;
+    const std::string id = fmt::format("{:#x}", ++async_ids_);
+    for (const auto& [phase, time_ns] : {std::pair{"b", during.from}, std::pair{"e", during.to}}) {
+      begin_plot_event(phase, "no data: " + counter.name, time_ns);
+      json_.add_text("kind", trace_extension::gap);
+      json_.add_text("id", id);
+      json_.end_line();
+    }
+  }
+
+  void end_plot(const Counter& counter, const Plot& plot) {
+    if (plot.holds_until_ns) write_gap(counter, {*plot.holds_until_ns, plot.last_sample_ns.value_or(0)});
+  }
+
+  void write(const Counter& counter, const Sample& sample) {
+    const bool counts = counter.kind == CounterKind::count;
+    // A hardware gauge is a share or a mean over one dispatch on a GPU.
+    const bool lasts = counts || counter.origin == CounterOrigin::hardware;
+    const Nanos start_ns = lasts ? sample.time_ns - sample.interval_ns : sample.time_ns;
+    const Cell value = cell(sample.value);
+    Plot& plot = plots_[counter.id];
+    // A gauge that was not read for a while, as in a pause, stays drawn for one more interval.
+    if (!lasts && !plot.holds_until_ns && sample.interval_ns > 0 && plot.last_sample_ns &&
+        *plot.last_sample_ns + sample.interval_ns < sample.time_ns)
+      plot.holds_until_ns = *plot.last_sample_ns + sample.interval_ns;
+    plot.last_sample_ns = sample.time_ns;
+    if (!is_missing(value)) {
+      if (plot.holds_until_ns && *plot.holds_until_ns < start_ns)
+        write_gap(counter, {*plot.holds_until_ns, start_ns});
+      plot.holds_until_ns = lasts ? std::optional(sample.time_ns) : std::nullopt;
+    } else if (!plot.holds_until_ns) {
+      plot.holds_until_ns = start_ns;
+    }
+
+    begin_plot_event("C", counter.name, start_ns);
     json_.add_text("unit", counter.unit);
-    json_.add_json("ts", microseconds(sample.time_ns));
-    if (counter.kind == CounterKind::count) json_.add_json("interval", microseconds(sample.interval_ns));
+    if (lasts) json_.add_json("dur", microseconds(sample.interval_ns));
+    if (lasts && !counts) json_.add_text("kind", trace_extension::gauge);
     if (sample.coverage < 1) json_.add_cell("coverage", sample.coverage);
     json_.begin_object("args");
-    if (const Cell value = cell(sample.value); !is_missing(value)) json_.add_cell("value", value);
+    if (!is_missing(value)) json_.add_cell("value", value);
     json_.end_object();
     json_.end_line();
   }
@@ -297,6 +354,7 @@ class TraceExport {
   std::int64_t pid_ = 0;  // of the events that belong to no thread
   std::int64_t async_ids_ = 0;
   std::unordered_map<ThreadId, Track> tracks_;
+  std::map<CounterId, Plot> plots_;
   std::set<Track> taken_tracks_;
   std::vector<std::string> notices_;
 };

@@ -23,7 +23,10 @@ constexpr Skip short_gzip{"cut-off-gzip", "whatever came after the point where t
 
 void refuse_binary(const Input& input, std::string_view start) {
   static constexpr std::array<std::pair<std::string_view, std::string_view>, 6> known{{
-      {"SQLite format 3\0"sv, "an SQLite database; have rocprofv3 write CSV with --output-format csv"},
+      {"SQLite format 3\0"sv,
+       "an SQLite database; if it is rocprofv3's, run 'rocpd convert -i FILE --output-format csv', and "
+       "import "
+       "the kernel trace or the counter collection that this writes"},
       {"PERFILE2", "from perf record; import what perf stat prints"},
       {"PK\x03\x04", "a zip archive or a workbook; unpack it, or save it as CSV"},
       {"\x28\xB5\x2F\xFD", "packed with zstd; unpack it first"},
@@ -100,7 +103,7 @@ std::string import_file(const ImportRequest& request) {
   if (request.definitions.empty() && !request.gpu.empty()) throw Error("--gpu needs --definitions FILE");
   const GpuDefinitions definitions =
       request.definitions.empty() ? GpuDefinitions() : read_gpu_definitions(request.definitions, request.gpu);
-  ImportedSession session(request);
+  ImportedSession session(request, definitions);
   Input input(request.input,
               [&](double share) { session.report_progress(share * ImportedSession::reading_share); });
   const std::string_view format = read(input, session);

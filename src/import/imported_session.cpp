@@ -12,8 +12,9 @@ std::string exactly(std::int64_t count, std::string_view singular) {
 
 }  // namespace
 
-ImportedSession::ImportedSession(const ImportRequest& request)
+ImportedSession::ImportedSession(const ImportRequest& request, const GpuDefinitions& definitions)
     : request_(request),
+      definitions_(definitions),
       writer_(request.output, request.replace ? store::IfExists::replace : store::IfExists::fail) {}
 
 CounterId ImportedSession::add_counter(const Counter& counter) {
@@ -32,13 +33,15 @@ CounterId ImportedSession::add_instance(CounterId whole, std::string instance) {
   return add_counter(counter);
 }
 
-void ImportedSession::skip(const Skip& reason, std::int64_t line) {
+void ImportedSession::skip(const Skip& reason, std::int64_t line, std::int64_t count) {
+  if (count == 0) return;
   const auto known = std::find_if(skipped_.begin(), skipped_.end(),
                                   [&](const Skipped& other) { return other.reason.kind == reason.kind; });
   if (known == skipped_.end()) {
-    skipped_.push_back({reason, 1, line});
+    skipped_.push_back({reason, count, line});
   } else {
-    ++known->count;
+    known->count += count;
+    if (line != 0) known->first_line = std::min(known->first_line, line);
   }
 }
 

@@ -16,6 +16,8 @@ struct Skip {
 
 inline constexpr Skip cut_off_end{"cut-off", "an unfinished record at the end of a file that stops short"};
 
+struct GpuDefinitions;
+
 class ImportedSession {
  public:
   // The share of the progress bar that reading the file fills. Sorting and writing fill the rest.
@@ -23,18 +25,20 @@ class ImportedSession {
   static constexpr std::size_t max_listed_counters = 20'000;
   static constexpr std::size_t max_counters = 500'000;  // with their instances
 
-  // `request` outlives this.
-  explicit ImportedSession(const ImportRequest& request);
+  // The arguments outlive this.
+  ImportedSession(const ImportRequest& request, const GpuDefinitions& definitions);
 
   store::SessionBuilder& builder() { return builder_; }
   [[nodiscard]] const std::filesystem::path& path() const { return request_.output; }
+  // Those of --definitions, which may be none.
+  [[nodiscard]] const GpuDefinitions& definitions() const { return definitions_; }
 
   // These throw Error beyond the limits.
   CounterId add_counter(const Counter& counter);
   CounterId add_instance(CounterId whole, std::string instance);
 
-  // Counts one thing that is left out. `line` is 0 if it is not known.
-  void skip(const Skip& reason, std::int64_t line = 0);
+  // Counts what is left out. `line` is that of the first, or 0 if it is not known.
+  void skip(const Skip& reason, std::int64_t line = 0, std::int64_t count = 1);
   // Adds a remark to the account that the user gets. A remark that is repeated appears once.
   void note(const std::string& text);
   // Says what the times stand for, where that is not time itself.
@@ -64,6 +68,7 @@ class ImportedSession {
   [[nodiscard]] std::string taken() const;
 
   const ImportRequest& request_;
+  const GpuDefinitions& definitions_;
   store::SessionWriter writer_;
   store::SessionBuilder builder_;
   std::vector<Skipped> skipped_;

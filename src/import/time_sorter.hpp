@@ -3,20 +3,16 @@
 
 #include "import/external_sort.hpp"
 #include "import/imported_session.hpp"
+#include "import/time_spread.hpp"
 #include "import/waiting_tags.hpp"
-
-#include <limits>
 
 namespace cs::importing {
 
-// A file's times lie within this of 0, and its durations are no longer than `longest_import_ns`.
-inline constexpr Nanos latest_timestamp_ns = Nanos{1} << 62;
-inline constexpr Nanos longest_import_ns = end_of_time / 2;
-
 enum class Nesting : std::uint8_t {
-  nests,     // inside the call that covers it on its thread
-  flat,      // never inside another: one that overlaps another is unnested
-  unnested,  // on no thread's stack
+  nests,      // inside the call that covers it on its thread
+  flat,       // never inside another: one that overlaps another is unnested
+  unnested,   // on no thread's stack
+  recursive,  // unnested, and inside another unnested call of its scope
 };
 
 struct TimedCall {
@@ -27,6 +23,9 @@ struct TimedCall {
   Nesting nesting = Nesting::nests;
   std::int64_t rank = 0;  // of calls with the same start and end, the lowest is the outermost
   TagsPlace tags = TagsPlace::none;
+  Nanos inner_ns = 0;  // of an unnested call: the time in the unnested calls inside it
+
+  [[nodiscard]] bool is_span() const { return nesting == Nesting::unnested || nesting == Nesting::recursive; }
 };
 
 class TimeSorter {
@@ -39,10 +38,14 @@ class TimeSorter {
   // Where the tags of the calls that are added have to wait.
   WaitingTags& tags() { return tags_; }
 
-  void add(const TimedCall& call);
-  void add(const Sample& sample);
-  void add(const Fold& fold);
-  void add_event(Nanos time_ns, NameId type, ThreadId thread, std::string_view text);
+  // `line` is where the file has the record. It is 0 for a sample that only goes with a call.
+  void add(const TimedCall& call, std::int64_t line);
+  void add(const Sample& sample, std::int64_t line);
+  void add(const Fold& fold, std::int64_t line);
+  void add_event(Nanos time_ns, NameId type, ThreadId thread, std::string_view text, std::int64_t line);
+
+  // For an importer whose ids of names were stand-ins: the session's id for each.
+  void rename(std::vector<NameId> names) { names_ = std::move(names); }
 
   [[nodiscard]] bool empty() const { return items_.size() == 0 && folds_.empty(); }
 
@@ -55,7 +58,8 @@ class TimeSorter {
   struct Item {
     Nanos time_ns = 0;
     Nanos length_ns = 0;
-    std::int64_t payload = 0;  // a call's rank, the place of an event's text, or a sample's value
+    std::int64_t payload =
+        0;  // a call's rank or inner time, the place of an event's text, or a sample's value
     std::uint32_t id = 0;
     ThreadId thread{};
     std::uint64_t detail : tags_place_bits =
@@ -73,9 +77,11 @@ class TimeSorter {
 
   static_assert(sizeof(Item) == 40, "the sort's time, memory and disk space all grow with this");
 
-  void cover(Nanos from_ns, Nanos to_ns);
   void add_to_total(NameId name, Nanos duration_ns);
-  Nanos choose_origin();
+  [[nodiscard]] NameId name_of(NameId added) const {
+    return names_.empty() ? added : names_[index_of(added)];
+  }
+  [[nodiscard]] Nanos rounding_ns(const TimeSpread::Group& kept) const;
   void write_event(const Item& item, Nanos time_ns);
   void write_sample(const Item& item, Nanos time_ns);
 
@@ -85,11 +91,9 @@ class TimeSorter {
   WaitingTags tags_;
   std::vector<Fold> folds_;
   std::vector<Nanos> totals_ns_;  // by name
-
-  // These leave out what starts at 0, which some producers write for a time that they do not know.
-  Nanos earliest_ns_ = std::numeric_limits<Nanos>::max();
-  Nanos latest_ns_ = std::numeric_limits<Nanos>::min();
-  std::optional<Nanos> latest_from_zero_ns_;
+  std::vector<NameId> names_;
+  TimeSpread spread_;
+  Nanos unit_ns_ = microsecond;  // the largest power of ten of which all the calls' times are multiples
 };
 
 }  // namespace cs::importing

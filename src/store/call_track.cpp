@@ -83,6 +83,8 @@ void CallTrack::spell_out(Op op, const Call& call) {
   details_.count(call.self_ns);
   if (call.moved) {
     details_.natural(index_of(call.span ? Unnested::moved_span : Unnested::moved_scope));
+  } else if (call.span && call.recursive) {
+    details_.natural(index_of(Unnested::recursive_span));
   } else {
     details_.natural(call.recursive || call.span ? 1 : 0);
   }
@@ -122,6 +124,14 @@ void CallTrack::add_unnested(NameId name, Ticks start, Ticks end, std::optional<
   const Nanos self_ns = self ? std::clamp<Nanos>(clock.ns_in(*self), 0, duration_ns) : duration_ns;
   spell_out(Op::unnested, {name, thread_, now_ns - duration_ns, duration_ns, self_ns,
                            static_cast<std::uint32_t>(frames_.size()), false, !self, moved});
+}
+
+void CallTrack::add_nested_span(NameId name, TimeRange during, Nanos self_ns, bool recursive) {
+  const Nanos now_ns = advance(during.to);
+  const Nanos duration_ns = std::min(during.length(), now_ns);
+  spell_out(Op::unnested,
+            {name, thread_, now_ns - duration_ns, duration_ns, std::clamp<Nanos>(self_ns, 0, duration_ns),
+             static_cast<std::uint32_t>(frames_.size()), recursive, true});
 }
 
 }  // namespace cs::store

@@ -116,6 +116,8 @@ class CallTrack {
 
   // Adds an unnested call. With no `self`, it is a span's.
   void add_unnested(NameId name, Ticks start, Ticks end, std::optional<Ticks> self, bool moved = false);
+  // Adds a span's call that has others inside it, or is inside another. Only imported traces have these.
+  void add_nested_span(NameId name, TimeRange during, Nanos self_ns, bool recursive);
 
   // Adds the counts of the call that has just ended. Returns the time at which it ended.
   Nanos add_counts(std::span<const CallCount> counts);

@@ -22,7 +22,7 @@ enum class Op : std::uint32_t {
   begin = 8,  // plus the name's id
 };
 
-enum class Unnested : std::uint8_t { scope, span, moved_span, moved_scope };
+enum class Unnested : std::uint8_t { scope, span, moved_span, moved_scope, recursive_span };
 
 struct Chunk {
   static constexpr std::size_t max_ops = 1U << 16U;
@@ -116,9 +116,10 @@ void for_each_call_until(const Chunk& chunk, Nanos until_ns, Visit&& visit, Visi
       call.duration_ns = details.count();
       call.self_ns = details.count();
       if (op == Op::unnested) {
-        const auto kind = static_cast<Unnested>(details.natural_up_to(index_of(Unnested::moved_scope)));
-        call.span = kind == Unnested::span || kind == Unnested::moved_span;
-        call.moved = kind >= Unnested::moved_span;
+        const auto kind = static_cast<Unnested>(details.natural_up_to(index_of(Unnested::recursive_span)));
+        call.recursive = kind == Unnested::recursive_span;
+        call.span = kind == Unnested::span || kind == Unnested::moved_span || call.recursive;
+        call.moved = kind == Unnested::moved_span || kind == Unnested::moved_scope;
       } else {
         call.recursive = details.natural() != 0;
       }

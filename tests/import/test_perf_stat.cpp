@@ -100,9 +100,9 @@ class TestPerfStat : public QObject {
         "1.000000000,10,,cs,9,100.00,,\n1.000000000,10,,branches,9,100.00,,\n"
         "1.000000000,<not supported>,,cycles,0,100.00,,\n"
         "2.000000000,<not counted>,,cs,0,100.00,,\n2.000000000,<not counted>,,branches,0,0.00,,\n"));
-    QCOMPARE(columns_of(box.report("counters"), "name samples total status"),
-             "cs|1|10|ok; branches|1|10|ok; cycles|0|-|not supported where perf ran");
-    CHECK_CONTAINS(box.report("counters").named("branches")["note"].toString(), "leaves out");
+    QCOMPARE(columns_of(box.report("counters"), "name samples total coverage status"),
+             "cs|1|10|1|ok; branches|1|20|0.5|estimated; cycles|0|-|0|not supported where perf ran");
+    CHECK_CONTAINS(box.report("counters").named("branches")["note"].toString(), "scaled up");
     QCOMPARE(columns_of(box.report("losses"), "kind count"), "not-counted|1");
   }
 

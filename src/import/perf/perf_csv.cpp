@@ -47,7 +47,23 @@ class Row {
       reading = read_count(fields.subspan(2));
     if (!reading) reading = read_count(fields.subspan(kind == PerfInstance::none ? 0 : 1));
     if (reading && kind != PerfInstance::none) reading->instance = fields.front();
-    return reading;
+    return reading ? reading : read_split_thread(fields);
+  }
+
+  // A thread's name may have the separator in it. It then runs up to the field that ends in its id.
+  std::optional<PerfReading> read_split_thread(Fields fields) {
+    if (short_layout_) return std::nullopt;
+    std::string thread = fields.front();
+    for (fields = fields.subspan(1); !fields.empty() && thread.size() < longest_instance;) {
+      (thread += separator_) += fields.front();
+      fields = fields.subspan(1);
+      if (instance_kind(thread) != PerfInstance::single) continue;
+      if (std::optional<PerfReading> reading = read_count(fields)) {
+        reading->instance = thread;
+        return reading;
+      }
+    }
+    return std::nullopt;
   }
 
   // Takes one field, or two if a decimal comma has split a number between them.

@@ -38,6 +38,24 @@ std::string without_escapes(std::string_view line) {
   return plain += line;
 }
 
+// Since 6.5, perf shows some metrics under the name of their group, in place of the events that they come
+// from.
+bool names_metric_group(std::string_view line) {
+  if (has(line, R"("counter-value")")) return false;
+  for (const std::string_view group : {"TopdownL", "PipelineL"}) {
+    const std::size_t start = line.find(group);
+    const std::string_view level = start == absent ? "" : line.substr(start + group.size(), 2);
+    if (!level.empty() && is_digit(level[0]) && (level.size() == 1 || level[1] != '_')) return true;
+  }
+  return has(line, R"("metricgroup")");
+}
+
+// perf's advice after a report in which an event was not counted.
+bool is_watchdog_advice(std::string_view line) {
+  return line.starts_with("Some events weren't counted") || line.ends_with("/proc/sys/kernel/nmi_watchdog") ||
+         line == "perf stat ...";
+}
+
 class PerfImport {
  public:
   PerfImport(Input& input, ImportedSession& session) : input_(input), session_(session), series_(session) {}
@@ -57,7 +75,7 @@ class PerfImport {
     const std::string lower = lower_case(line);
     constexpr std::string_view title = "performance counter stats for ";
     if (const std::size_t start = lower.find(title); start != absent) {
-      series_.end_report();
+      series_.begin_report();
       in_report_ = true;
       const std::size_t open = line.find('\'', start);
       const std::size_t close = line.rfind('\'');
@@ -66,11 +84,15 @@ class PerfImport {
       return true;
     }
     if (lower.starts_with("# started on") || lower.starts_with("\"# started on")) {
-      series_.end_run();
+      series_.begin_run();
       in_report_ = false;
       return true;
     }
-    return read_seconds(lower) || read_remark(line);
+    if (names_metric_group(line)) {
+      in_metric_group_ = true;
+      return true;
+    }
+    return read_seconds(lower) || is_watchdog_advice(line) || read_remark(line);
   }
 
   bool read_seconds(std::string_view line) {
@@ -102,7 +124,10 @@ class PerfImport {
     if (!before.empty() &&
         (instance_kind(word) == PerfInstance::none || !(rest.empty() || is_all_digits(rest))))
       return false;
-    const std::optional<double> coverage = coverage_in_text(line);
+    // A thread's name may have a '#' in it.
+    if (const std::optional<PerfReading> reading = parse(line); reading && has(reading->instance, "#"))
+      return false;
+    const std::optional<double> coverage = in_metric_group_ ? std::nullopt : coverage_in_text(line);
     if (PerfReading* last = series_.last(); last != nullptr && coverage && last->coverage == 1)
       last->coverage = *coverage;
     return true;
@@ -134,6 +159,8 @@ class PerfImport {
     if (reading && (line.ended || !reading->time_ns || !series_.is_stranger(*reading))) {
       if (reading->value && units_.try_emplace(reading->event, reading->unit).first->second != reading->unit)
         return session_.skip(other_unit, line.number);
+      in_metric_group_ = false;
+      reading->line = line.number;
       return series_.add(std::move(*reading));
     }
     const bool has_value = text.find(R"("counter-value")") != absent;
@@ -142,6 +169,8 @@ class PerfImport {
                                  text.starts_with(R"({"interval")") || (in_report_ && is_digit(text.front()));
     const bool stops_short =
         !line.ended && series_.last() != nullptr && (starts_as_count || is_digit(text.front()));
+    if (const std::optional<Nanos> time_ns = parse_seconds(text.substr(0, timestamp_length(text))))
+      series_.add_damaged(*time_ns);
     session_.skip(stops_short ? cut_off_end : starts_as_count ? damaged_line : foreign_line, line.number);
   }
 
@@ -150,6 +179,7 @@ class PerfImport {
   PerfSeries series_;
   PerfCsvParser csv_;
   bool in_report_ = false;
+  bool in_metric_group_ = false;  // whose metrics, and their coverage, are not those of the last count
   std::set<std::string> commands_;
   std::map<std::string, std::string> units_;  // of the events so far
 };

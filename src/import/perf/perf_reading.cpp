@@ -70,6 +70,12 @@ PerfInstance instance_kind(std::string_view word) {
   return thread ? PerfInstance::single : PerfInstance::none;
 }
 
+std::string_view core_type_of(std::string_view event) {
+  const std::string_view pmu = event.substr(0, event.find('/'));
+  const bool is_core = pmu.starts_with("cpu_") || pmu.starts_with("armv") || pmu.starts_with("apple_");
+  return is_core && pmu.size() < event.size() ? pmu : std::string_view();
+}
+
 bool is_software_event(std::string_view name) {
   return is_among(
       base_of(name),

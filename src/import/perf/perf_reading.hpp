@@ -17,6 +17,7 @@ struct PerfReading {
   double coverage = 1;
   bool averaged = false;     // over the runs of -r
   std::string unread_value;  // the value as it was written, if its number format is not one that is read
+  std::int64_t line = 0;
 };
 
 // A parser gives nothing unless the line is a count in its layout.
@@ -52,6 +53,11 @@ enum class PerfInstance : std::uint8_t {
   group,   // S0-D0-C1 or N0, which the number of its CPUs follows
 };
 PerfInstance instance_kind(std::string_view word);
+// A thread's name is up to 15 bytes of anything, separators too, and its id follows.
+inline constexpr std::size_t longest_instance = 32;
+
+// The PMU of one type of core that the event names, as in cpu_atom/cycles/. Empty for any other event.
+std::string_view core_type_of(std::string_view event);
 
 // Whether nothing but an event of perf's is likely to have this name.
 bool is_familiar_event(std::string_view name);

@@ -3,8 +3,7 @@
 namespace cs::importing {
 namespace {
 
-constexpr Skip lost_turn{"not-counted",
-                         "counts of events that never had their turn on the PMU; totals leave them out"};
+constexpr Skip lost_turn{"not-counted", "counts of events that never had their turn on the PMU"};
 
 constexpr std::size_t max_waiting_readings = 1'000'000;
 
@@ -30,11 +29,6 @@ std::optional<Nanos> duration_in(std::span<const PerfReading> readings) {
   return std::nullopt;
 }
 
-// An event that never had its turn on the PMU missed something. One whose task slept did not.
-bool missed_its_turn(const PerfReading& reading) {
-  return !reading.value && !reading.unsupported && reading.coverage < 1;
-}
-
 }  // namespace
 
 void PerfSeries::add(PerfReading reading) {
@@ -50,10 +44,21 @@ bool PerfSeries::is_stranger(const PerfReading& reading) const {
   return !series_.empty() && !series_.contains({reading.event, 1});
 }
 
+void PerfSeries::add_damaged(Nanos time_ns) {
+  if (!waiting_.empty() && waiting_.back().time_ns && waiting_.back().time_ns < time_ns) end_report();
+  if (waiting_.empty()) damaged_ns_ = time_ns;
+}
+
 void PerfSeries::end_interval() {
   const Nanos time_ns = waiting_.front().time_ns.value();
   if (time_ns <= run_ns_) run_ns_.reset();
   if (!run_ns_) ++reports_;
+  // An interval that was lost whole is no part of the next.
+  if (const auto lost_ns = std::exchange(damaged_ns_, {});
+      lost_ns > run_ns_.value_or(0) && lost_ns < time_ns) {
+    now_ns_ += lost_ns.value_or(0) - run_ns_.value_or(0);
+    run_ns_ = lost_ns;
+  }
   write(waiting_, time_ns - run_ns_.value_or(0));
   run_ns_ = time_ns;
 }
@@ -71,7 +76,7 @@ void PerfSeries::end_report() {
     session_.note("The summary after the intervals is left out, since they add up to it.");
     run_ns_.reset();
   } else {
-    const std::size_t period = elapsed_ns_ ? waiting_.size() : period_of(waiting_);
+    const std::size_t period = elapsed_ns_ || headed_ ? waiting_.size() : period_of(waiting_);
     for (std::size_t start = 0; start < waiting_.size(); start += period, ++reports_) {
       const std::span<const PerfReading> report = std::span(waiting_).subspan(start, period);
       const std::optional<Nanos> duration_ns = elapsed_ns_ ? elapsed_ns_ : duration_in(report);
@@ -84,11 +89,17 @@ void PerfSeries::end_report() {
     run_ns_.reset();
   }
   waiting_.clear();
+  headed_ = false;
   elapsed_ns_.reset();
 }
 
-void PerfSeries::end_run() {
+void PerfSeries::begin_report() {
   end_report();
+  headed_ = true;
+}
+
+void PerfSeries::begin_run() {
+  begin_report();
   run_ns_.reset();
 }
 
@@ -112,33 +123,43 @@ void PerfSeries::write(std::span<const PerfReading> readings, Nanos interval_ns)
     throw Error("the reports cover more than 9 years, which is the limit");
   std::map<std::pair<std::string_view, std::string_view>, int> copies;
   std::map<CounterId, std::pair<Series*, std::vector<const PerfReading*>>> parts;
+  UsedCores used;
   for (const PerfReading& reading : readings) {
+    if (const std::string_view core = core_type_of(reading.event); reading.value && !core.empty())
+      used[reading.instance].insert(core);
     Series& series = series_for(reading, ++copies[{reading.event, reading.instance}]);
     auto& [owner, list] = parts[series.id];
     owner = &series;
     list.push_back(&reading);
   }
-  for (const auto& [id, entry] : parts) write_counter(*entry.first, entry.second, interval_ns);
+  for (const auto& [id, entry] : parts) write_counter(*entry.first, entry.second, interval_ns, used);
 }
 
-void PerfSeries::write_counter(Series& series, std::span<const PerfReading* const> parts, Nanos interval_ns) {
+void PerfSeries::write_counter(Series& series, std::span<const PerfReading* const> parts, Nanos interval_ns,
+                               const UsedCores& used) {
   Sample whole{series.id, now_ns_, 0, std::nullopt, 0};
   int counting = 0;
   for (const PerfReading* part : parts) {
-    // A missing sample covers no time, so that a total is the sum of what perf printed.
-    const bool ran = part->value.has_value();
-    if (missed_its_turn(*part)) session_.skip(lost_turn);
-    series.missed_turns |= missed_its_turn(*part);
+    // An event missed nothing if its task slept, which perf shows as 100%, or ran on other types of core.
+    const std::string_view core = core_type_of(part->event);
+    const auto cores = used.find(part->instance);
+    const bool elsewhere = !core.empty() && cores != used.end() && !cores->second.contains(core);
+    const bool missed = !part->value && !part->unsupported && part->coverage < 1 && !elsewhere;
+    // A sample that did miss something covers its time, which lowers the coverage and scales the total up.
+    const bool due = part->value || missed;
+    if (missed) session_.skip(lost_turn, part->line);
+    series.missed_turns |= missed;
+    series.on_unused_core |= elsewhere;
     const double coverage = part->value ? part->coverage : 0;
     if (part->value) whole.value = whole.value.value_or(0) + *part->value;
     whole.coverage += coverage;
-    counting += part->value || missed_its_turn(*part) ? 1 : 0;
-    if (ran) whole.interval_ns = interval_ns;
+    counting += due ? 1 : 0;
+    if (due) whole.interval_ns = interval_ns;
     series.unsupported |= part->unsupported;
     if (part->instance.empty()) continue;
     const auto [instance, added] = series.instances.try_emplace(part->instance);
     if (added) instance->second = session_.add_instance(series.id, part->instance);
-    session_.builder().add_sample({instance->second, now_ns_, ran ? interval_ns : 0, part->value, coverage});
+    session_.builder().add_sample({instance->second, now_ns_, due ? interval_ns : 0, part->value, coverage});
     whole.split = true;
   }
   whole.coverage /= std::max(counting, 1);
@@ -147,12 +168,14 @@ void PerfSeries::write_counter(Series& series, std::span<const PerfReading* cons
 }
 
 bool PerfSeries::finish() {
-  end_run();
+  end_report();
   for (const auto& [key, series] : series_) {
     if (series.has_value && !series.missed_turns) continue;
     Counter counter = session_.builder().counters()[index_of(series.id)];
     if (series.has_value) {
-      counter.note = "leaves out the intervals in which it never had its turn on the PMU";
+      counter.note = "is scaled up for the intervals in which it never had its turn on the PMU";
+    } else if (series.on_unused_core && !series.unsupported && !series.missed_turns) {
+      counter.problem = "not counted: the program never ran on this type of core";
     } else {
       counter.problem = series.unsupported ? "not supported where perf ran" : "not counted by perf";
     }

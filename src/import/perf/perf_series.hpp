@@ -5,6 +5,7 @@
 #include "import/perf/perf_reading.hpp"
 
 #include <map>
+#include <set>
 
 namespace cs::importing {
 
@@ -20,9 +21,12 @@ class PerfSeries {
   // Whether the reading is of an event that the intervals or reports before it did not have.
   [[nodiscard]] bool is_stranger(const PerfReading& reading) const;
 
-  void end_report();
-  // Says that perf was started again.
-  void end_run();
+  // Says that a line of the interval that ends at this time could not be read.
+  void add_damaged(Nanos time_ns);
+
+  // These are for a title, and for '# started on'. What follows either is one report, even if events repeat.
+  void begin_report();
+  void begin_run();
 
   // Returns whether there was any reading.
   bool finish();
@@ -34,12 +38,18 @@ class PerfSeries {
     bool has_value = false;
     bool unsupported = false;
     bool missed_turns = false;
+    bool on_unused_core = false;
   };
 
+  // For each instance, the types of core on which anything was counted.
+  using UsedCores = std::map<std::string_view, std::set<std::string_view>>;
+
+  void end_report();
   void end_interval();
   [[nodiscard]] bool is_summary() const;
   void write(std::span<const PerfReading> readings, Nanos interval_ns);
-  void write_counter(Series& series, std::span<const PerfReading* const> parts, Nanos interval_ns);
+  void write_counter(Series& series, std::span<const PerfReading* const> parts, Nanos interval_ns,
+                     const UsedCores& used);
   Series& series_for(const PerfReading& reading, int copy);
 
   ImportedSession& session_;
@@ -47,7 +57,9 @@ class PerfSeries {
   std::optional<Nanos> elapsed_ns_;
   std::map<std::pair<std::string, int>, Series> series_;  // by event, and which of its copies
   Nanos now_ns_ = 0;
-  std::optional<Nanos> run_ns_;  // the last time of a run of intervals that has not ended
+  std::optional<Nanos> run_ns_;      // the last time of a run of intervals that has not ended
+  std::optional<Nanos> damaged_ns_;  // the last interval that is known only from a damaged line
+  bool headed_ = false;              // a title or '# started on' came before the waiting readings
   std::int64_t reports_ = 0;
 };
 

@@ -95,8 +95,6 @@ std::optional<PerfReading> parse_perf_text(std::string_view line) {
     line = trim(line.substr(length));
     if (!reading.time_ns) return std::nullopt;
   }
-  // A thread's name is up to 15 bytes of anything, spaces too.
-  constexpr std::size_t longest_instance = 32;
   for (std::string_view rest = line; !rest.empty() && line.size() - rest.size() < longest_instance;) {
     take_word(rest);
     const std::string_view instance = line.substr(0, line.size() - rest.size());

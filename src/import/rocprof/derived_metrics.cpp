@@ -16,7 +16,10 @@ std::vector<std::string> describe_counters(store::SessionBuilder& builder,
     names.push_back(counter.name);
     const auto defined = definitions.counters.find(counter.name);
     if (defined == definitions.counters.end()) continue;
-    counter.note = defined->second.description;
+    const std::string& description = defined->second.description;
+    counter.note = counter.note.empty() || description.empty()
+                       ? description + counter.note
+                       : fmt::format("{} ({})", description, counter.note);
     builder.update_counter(counter);
   }
   return names;

@@ -1,16 +1,24 @@
 #include "import/rocprof/gpu_counters.hpp"
 
+#include "import/rocprof/gpu_definitions.hpp"
 #include "import/rocprof/rocprof_columns.hpp"
 
 namespace cs::importing {
 
 std::uint32_t GpuCounters::find(std::string_view name) {
   if (const auto known = numbers_.find(name); known != numbers_.end()) return known->second;
-  const bool additive = is_additive(name);
+  const std::optional<bool> defined = adds_up(session_.definitions(), std::string(name));
+  const bool additive = defined.value_or(looks_additive(name));
+  if (!defined) {
+    session_.note(
+        "Whether a counter adds up is a guess from its name, as its note says, unless --definitions settles "
+        "it.");
+  }
   series_.push_back({session_.add_counter({.name = std::string(name),
                                            .kind = additive ? CounterKind::count : CounterKind::gauge,
                                            .origin = CounterOrigin::hardware,
-                                           .unit = unit_of_gpu_counter(name)}),
+                                           .unit = unit_of_gpu_counter(name),
+                                           .note = defined ? "" : "its kind is a guess from its name"}),
                      additive});
   return numbers_[std::string(name)] = static_cast<std::uint32_t>(series_.size() - 1);
 }
@@ -34,8 +42,8 @@ void GpuCounters::add_sample(CounterId counter, NameId kernel, TimeRange during,
   }
   // A value that is missing covers no time, so that no total is scaled up for it.
   const Nanos interval_ns = value ? during.length() : 0;
-  sorter_.add(Sample{counter, during.to, interval_ns, value, 1, split});
-  sorter_.add(Sample{entry->second, during.to, interval_ns, value, 1, true});
+  sorter_.add(Sample{counter, during.to, interval_ns, value, 1, split}, 0);
+  sorter_.add(Sample{entry->second, during.to, interval_ns, value, 1, true}, 0);
 }
 
 void GpuCounters::add_counter(NameId kernel, TimeRange during, std::span<const Reading> readings) {

@@ -56,7 +56,75 @@ void gather_names(const std::map<std::string, std::vector<std::string>>& names, 
   }
 }
 
+// How a value changes when the same work is done twice.
+enum class Growth : std::uint8_t { none, doubles, other, unknown };
+
+class GrowthFinder {
+ public:
+  explicit GrowthFinder(const GpuDefinitions& definitions) : definitions_(definitions) {}
+
+  Growth of_name(const std::string& name, std::size_t depth) {
+    const auto defined = definitions_.counters.find(name);
+    if (defined == definitions_.counters.end()) return is_constant(name) ? Growth::none : Growth::doubles;
+    if (defined->second.formula.empty()) return Growth::doubles;
+    // The entry is made first, so that a circle of definitions ends.
+    const auto [entry, added] = known_.try_emplace(name, Growth::unknown);
+    if (!added || depth == formula::max_depth) return entry->second;
+    try {
+      entry->second = of_expression(formula::parse({name, defined->second.formula}), depth + 1);
+    } catch (const formula::FormulaError&) {
+      return Growth::unknown;
+    }
+    return entry->second;
+  }
+
+ private:
+  using Kind = formula::Operation::Kind;
+
+  static Growth combine(Kind kind, Growth left, Growth right) {
+    if (left == Growth::unknown || right == Growth::unknown) return Growth::unknown;
+    if (kind == Kind::add || kind == Kind::subtract) return left == right ? left : Growth::other;
+    if (kind == Kind::multiply && left == Growth::none) return right;
+    const bool scales = kind == Kind::multiply || kind == Kind::divide || left == Growth::none;
+    return scales && right == Growth::none ? left : Growth::other;
+  }
+
+  Growth of_expression(const formula::Expression& expression, std::size_t depth) {
+    std::vector<Growth> stack;
+    for (const formula::Operation& operation : expression.operations) {
+      switch (operation.kind) {
+        case Kind::number: stack.push_back(Growth::none); break;
+        case Kind::duration: stack.push_back(Growth::doubles); break;
+        case Kind::whole:
+        case Kind::instance:
+        case Kind::sum:
+          stack.push_back(of_name(expression.references[operation.reference].name, depth));
+          break;
+        case Kind::avr:
+        case Kind::min:
+        case Kind::max: stack.push_back(Growth::other); break;
+        case Kind::negate: break;
+        default: {
+          const Growth right = stack.back();
+          stack.pop_back();
+          stack.back() = combine(operation.kind, stack.back(), right);
+        }
+      }
+    }
+    return stack.back();
+  }
+
+  const GpuDefinitions& definitions_;
+  std::map<std::string, Growth> known_;
+};
+
 }  // namespace
+
+std::optional<bool> adds_up(const GpuDefinitions& definitions, const std::string& counter) {
+  if (!definitions.counters.contains(counter)) return std::nullopt;
+  const Growth growth = GrowthFinder(definitions).of_name(counter, 0);
+  return growth == Growth::unknown ? std::nullopt : std::optional(growth == Growth::doubles);
+}
 
 std::string_view whole_text(Input& input) {
   const std::string_view text = input.peek(max_definitions_bytes + 1);

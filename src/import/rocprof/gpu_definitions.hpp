@@ -48,6 +48,10 @@ struct GpuMetric {
 std::vector<GpuMetric> gpu_metrics(const GpuDefinitions& definitions, std::span<const std::string> counters,
                                    std::span<const Formula> given);
 
+// Whether a counter's values mean anything when they are added up over dispatches: a share's do not. Empty if
+// the definitions do not say.
+std::optional<bool> adds_up(const GpuDefinitions& definitions, const std::string& counter);
+
 // The hardware counters that the definitions have or name.
 std::vector<std::string> hardware_counters(const GpuDefinitions& definitions);
 

@@ -56,6 +56,13 @@ std::optional<Role> role_of(const std::string& key) {
   return repeats ? std::optional(Role::none) : std::nullopt;
 }
 
+// Each version adds identifiers, such as Graph_Exec_Id and Graph_Node_Id. No counter's name is like theirs.
+bool is_identifier(std::string_view title) {
+  const std::string lower = lower_case(title);
+  return lower.starts_with("graph_") || lower.ends_with("_id") || lower.ends_with("-id") ||
+         lower.ends_with(" id");
+}
+
 // Restores the case of a name such as TCC_HIT_sum, since formulas know the counter by that spelling.
 std::string as_rocprof_spells(std::string_view title) {
   std::string name(trim(title));
@@ -75,6 +82,7 @@ std::optional<RocprofColumns> parse_header_with(std::string_view line, const cha
   for (std::size_t column = 0; column < columns.titles.size(); ++column) {
     const std::optional<Role> role = role_of(*keys.insert(key_of(columns.titles[column])).first);
     if (!role) {
+      if (is_identifier(columns.titles[column])) continue;
       columns.others.push_back(split_instance(columns.titles[column]));
       columns.others.back().column = column;
     } else if (*role != Role::none && !columns[*role]) {
@@ -110,7 +118,7 @@ RocprofColumns::Other split_instance(std::string_view title) {
 }
 
 // A name with an underscore is a hardware count. A one-word name is a share or a mean, with a few exceptions.
-bool is_additive(std::string_view counter) {
+bool looks_additive(std::string_view counter) {
   const std::string name = lower_case(counter);
   for (const char* ending : {"_avr", "_min", "_max", "_util", "_percent"}) {
     if (name.ends_with(ending)) return false;

@@ -48,8 +48,8 @@ std::optional<RocprofColumns> parse_rocprof_header(std::string_view line);
 
 RocprofColumns::Other split_instance(std::string_view title);
 
-// Whether a counter's values mean anything when they are added up: a percentage's do not.
-bool is_additive(std::string_view counter);
+// A guess at what `adds_up` knows from definitions.
+bool looks_additive(std::string_view counter);
 std::string unit_of_gpu_counter(std::string_view counter);
 
 }  // namespace cs::importing

@@ -33,6 +33,7 @@ struct Dispatch {
 struct CounterRow {
   Dispatch dispatch;
   GpuCounters::Reading reading;
+  std::int64_t line = 0;
 
   bool operator<(const CounterRow& other) const { return dispatch < other.dispatch; }
 };
@@ -49,26 +50,18 @@ class RocprofImport {
         counter_rows_(session.path()) {}
 
   void run() {
-    // A run that only counts may have the columns for times, with 0 in them.
-    timed_ = columns_[Role::start] &&
-             std::any_of(rows_.ahead().begin(), rows_.ahead().end(),
-                         [&](const Row& row) { return rows_.integer(row, Role::end).value_or(0) != 0; });
-    if (!timed_) {
-      session_.set_axis(AxisKind::dispatch_order);
-      session_.note("The file has no timestamps, so the axis is dispatch order, at one a millisecond.");
-    }
-    const bool row_for_each_counter = columns_[Role::counter_name] && columns_[Role::counter_value];
-    if (!row_for_each_counter) choose_counter_columns();
+    row_for_each_counter_ = columns_[Role::counter_name] && columns_[Role::counter_value];
+    if (!row_for_each_counter_) choose_counter_columns();
+    choose_axis();
     while (const std::optional<Row> row = rows_.next()) {
-      const std::optional<Dispatch> dispatch = dispatch_of(*row);
-      if (!dispatch) {
-        session_.skip(bad_times, row->line);
-      } else if (row_for_each_counter) {
-        add_counter_row(*dispatch, *row);
-      } else {
-        add_whole_row(*dispatch, *row);
+      try {
+        add_row(*row);
+      } catch (const RocprofRows::Damage& damage) {
+        readings_.clear();
+        rows_.reject(*row, damage.what());
       }
     }
+    rows_.check_damage();
     gather_counter_rows();
     if (sorter_.empty())
       throw Error("'{}' has rocprof's header, but no row with a kernel's name and sound times",
@@ -77,6 +70,33 @@ class RocprofImport {
   }
 
  private:
+  void choose_axis() {
+    std::size_t with_times = 0;
+    std::size_t rounded = 0;
+    if (const auto start = columns_[Role::start], end = columns_[Role::end]; start && end) {
+      for (const Row& row : rows_.ahead()) {
+        // A run that only counts may have the columns for times, with 0 in them.
+        with_times += row.fields[*end].find_first_of("123456789") != std::string::npos ? 1 : 0;
+        rounded += rows_.is_rounded(row, *start) || rows_.is_rounded(row, *end) ? 1 : 0;
+      }
+    }
+    // With no counters, rounded times leave nothing worth having, so each such row counts as damaged.
+    const bool spoilt =
+        rounded > 0 && 2 * rounded >= with_times && (row_for_each_counter_ || !counter_columns_.empty());
+    timed_ = with_times > 0 && !spoilt;
+    if (timed_) return;
+    session_.set_axis(AxisKind::dispatch_order);
+    session_.note(
+        fmt::format("{}, so durations are missing, and the axis is dispatch order, at one a millisecond.",
+                    spoilt ? "A spreadsheet has rounded the timestamps" : "The file has no timestamps"));
+  }
+
+  void add_row(const Row& row) {
+    const std::optional<Dispatch> dispatch = dispatch_of(row);
+    if (!dispatch) return session_.skip(bad_times, row.line);
+    row_for_each_counter_ ? add_counter_row(*dispatch, row) : add_whole_row(*dispatch, row);
+  }
+
   void choose_counter_columns() {
     std::set<std::pair<std::string, std::optional<std::uint32_t>>> seen;
     std::set<std::string> by_instance;
@@ -134,41 +154,43 @@ class RocprofImport {
   void add_whole_row(const Dispatch& dispatch, const Row& row) {
     for (const auto& [column, reading] : counter_columns_)
       readings_.push_back({reading.counter, reading.instance, rows_.number(row, column)});
-    add(dispatch);
+    add(dispatch, row.line);
   }
 
   void add_counter_row(const Dispatch& dispatch, const Row& row) {
     if (!timed_ && !columns_[Role::dispatch])
       input_.fail(row.line, "there is neither a Dispatch_Id nor a time");
     const RocprofColumns::Other counter = split_instance(rows_.text(row, Role::counter_name));
-    if (counter.name.empty()) input_.fail(row.line, "the counter has no name");
+    if (counter.name.empty()) throw RocprofRows::Damage("the counter has no name");
     counter_rows_.add({dispatch,
                        {counters_.find(counter.name), counter.instance,
-                        rows_.number(row, columns_[Role::counter_value].value())}});
+                        rows_.number(row, columns_[Role::counter_value].value())},
+                       row.line});
   }
 
   void gather_counter_rows() {
-    std::optional<Dispatch> current;
+    std::optional<CounterRow> current;
     counter_rows_.drain([&](const CounterRow& row) {
-      if (current && *current != row.dispatch) {
-        add(*current);
+      if (current && current->dispatch != row.dispatch) {
+        add(current->dispatch, current->line);
         session_.report_progress(ImportedSession::reading_share);
       }
       if (readings_.size() == ImportedSession::max_counters)
         throw Error("one dispatch has more than {} counts, which is the limit", readings_.size());
-      current = row.dispatch;
+      if (readings_.empty()) current = row;
       readings_.push_back(row.reading);
     });
-    if (current) add(*current);
+    if (current) add(current->dispatch, current->line);
   }
 
   // Adds a dispatch, with the readings that `readings_` has gathered for it.
-  void add(const Dispatch& dispatch) {
+  void add(const Dispatch& dispatch, std::int64_t line) {
     const TimeRange during =
         timed_ ? TimeRange{dispatch.start_ns, dispatch.end_ns}
                : TimeRange{dispatches_ * untimed_dispatch_ns, (dispatches_ + 1) * untimed_dispatch_ns};
     sorter_.add({dispatch.kernel, dispatch.thread, during.from, during.length(),
-                 columns_[Role::kernel] ? Nesting::flat : Nesting::nests, dispatches_++});
+                 columns_[Role::kernel] ? Nesting::flat : Nesting::nests, dispatches_++},
+                line);
     counters_.add(dispatch.kernel, during, readings_);
     readings_.clear();
   }
@@ -180,6 +202,7 @@ class RocprofImport {
   TimeSorter sorter_;
   GpuCounters counters_;
   ExternalSort<CounterRow> counter_rows_;
+  bool row_for_each_counter_ = false;
   bool timed_ = false;
   std::vector<std::pair<std::size_t, GpuCounters::Reading>> counter_columns_;
   std::vector<GpuCounters::Reading> readings_;

@@ -14,6 +14,9 @@ using Role = RocprofColumns::Role;
 
 constexpr Skip other_line{"other-lines", "lines that are not dispatches, such as a title or a row of totals"};
 
+constexpr Skip damaged_row{"damaged-rows",
+                           "rows with too few or too many cells, or with text in place of a number"};
+
 bool means_missing(std::string_view text) {
   static const std::set<std::string> words{"",     "-",   "na",   "n/a",  "#n/a", "nan",
                                            "-nan", "inf", "-inf", "null", "none"};
@@ -90,16 +93,19 @@ std::optional<RocprofRows::Row> RocprofRows::read_row() {
     if ((!closed || cells < width) && !line->ended) {
       session_.skip(cut_off_end, row.line);
     } else if (!closed) {
-      input_.fail(row.line, "a quote is not closed");
+      ++rows_;
+      reject(row, "a quote is not closed");
     } else if (parse_rocprof_header(dispatch.empty() || !is_digit(dispatch.front()) ? line->text : "")) {
       input_.fail(row.line, "a second header starts here, with other columns; import each part by itself");
     } else if (written == 1 || (text(row, Role::kernel).empty() && text(row, Role::function).empty()) ||
                (!dispatch.empty() && !is_digit(dispatch.front()))) {
       session_.skip(other_line, row.line);
     } else if (written > width || cells < width) {
-      input_.fail(row.line, fmt::format("the row has {} cells, and the header {}",
-                                        written > width ? written : cells, width));
+      ++rows_;
+      reject(row, fmt::format("the row has {} cells, and the header {}", written > width ? written : cells,
+                              width));
     } else {
+      ++rows_;
       return row;
     }
   }
@@ -113,6 +119,15 @@ std::optional<RocprofRows::Row> RocprofRows::next() {
   return row;
 }
 
+void RocprofRows::reject(const Row& row, std::string_view problem) {
+  session_.skip(damaged_row, row.line);
+  if (damaged_rows_++ == 0) first_damage_ = {row.line, std::string(problem)};
+}
+
+void RocprofRows::check_damage() const {
+  if (damaged_rows_ > 0 && 2 * damaged_rows_ >= rows_) input_.fail(first_damage_.first, first_damage_.second);
+}
+
 std::string_view RocprofRows::text(const Row& row, Role role) const {
   const std::optional<std::size_t> column = columns_[role];
   return column ? row.fields[*column] : std::string_view();
@@ -123,9 +138,8 @@ bool RocprofRows::holds_text(const Row& row, std::size_t column) const {
   return !means_missing(text) && !parse_localised(text, '.') && !parse_localised(text, ',');
 }
 
-void RocprofRows::fail(const Row& row, std::size_t column, std::string_view problem) const {
-  input_.fail(row.line, fmt::format("{} is '{}', {}", columns_.titles[column],
-                                    row.fields[column].substr(0, 60), problem));
+std::string RocprofRows::describe(const Row& row, std::size_t column, std::string_view problem) const {
+  return fmt::format("{} is '{}', {}", columns_.titles[column], row.fields[column].substr(0, 60), problem);
 }
 
 std::optional<Number> RocprofRows::number(const Row& row, std::size_t column) const {
@@ -134,17 +148,27 @@ std::optional<Number> RocprofRows::number(const Row& row, std::size_t column) co
   // Where commas part the cells, a point is a decimal point.
   const bool plain_point = columns_.separator == "," && text.find(',') == std::string::npos;
   if (!decimal_separator_ && !plain_point && has_ambiguous_separator(text))
-    fail(row, column,
-         "whose separator may group thousands or start decimals; save the file with no grouping");
+    input_.fail(
+        row.line,
+        describe(row, column,
+                 "whose separator may group thousands or start decimals; save the file with no grouping"));
   const char separator =
       decimal_separator_ ? *decimal_separator_ : decimal_separator_shown_by(text).value_or('.');
   const std::optional<Number> value = parse_localised(text, separator);
-  if (!value) {
-    fail(row, column,
-         holds_text(row, column)
-             ? "which is not a number; save the file with plain numbers, such as 1234.5"
-             : fmt::format("but the file's other numbers have '{}' as their decimal separator", separator));
+  if (!value && holds_text(row, column)) {
+    throw Damage("{}", describe(row, column,
+                                "which is not a number; save the file with plain numbers, such as 1234.5"));
   }
+  if (!value) {
+    input_.fail(row.line,
+                describe(row, column,
+                         fmt::format("but the file's other numbers have '{}' as their decimal separator",
+                                     separator)));
+  }
+  // rocprofv3 writes a small 'e' itself.
+  if (text.find('E') != std::string::npos && is_rounded(row, column))
+    session_.note(
+        "A spreadsheet has rounded some counters to a few digits, as in 1.2346E+11, so they are not exact.");
   return value;
 }
 
@@ -156,11 +180,19 @@ std::optional<std::int64_t> RocprofRows::integer(const Row& row, Role role) cons
       written, has_ambiguous_separator(written) ? (written.find('.') == std::string_view::npos ? '.' : ',')
                                                 : decimal_separator_shown_by(written).value_or('.'));
   const std::optional<std::int64_t> value = plain ? parse_scaled(*plain, 0) : std::nullopt;
-  if (!value) fail(row, column, "which is not a whole number up to 2^62");
-  // A spreadsheet shows a long number as 2.0014E+15, and saves it so.
-  if (const std::size_t exponent = plain->find_first_of("eE"); exponent < std::to_string(*value).size())
-    fail(row, column, "which has lost its last digits; import the file that rocprof wrote");
+  if (!value) throw Damage("{}", describe(row, column, "which is not a whole number up to 2^62"));
+  if (is_rounded(row, column))
+    throw Damage("{}",
+                 describe(row, column, "which has lost its last digits; import the file that rocprof wrote"));
   return value;
+}
+
+bool RocprofRows::is_rounded(const Row& row, std::size_t column) const {
+  const std::string& text = row.fields[column];
+  const std::size_t exponent = text.find_first_of("eE");
+  if (exponent == std::string::npos) return false;
+  const std::optional<Nanos> power = parse_scaled(std::string_view(text).substr(exponent + 1), 0);
+  return power && std::cmp_less_equal(exponent, *power);
 }
 
 }  // namespace cs::importing

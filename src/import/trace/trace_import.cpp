@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "import/numbers.hpp"
+#include "import/trace/trace_names.hpp"
 #include "import/trace/trace_pairs.hpp"
 #include "import/trace/trace_reader.hpp"
 #include "import/trace/trace_tags.hpp"
@@ -19,6 +20,7 @@ constexpr Skip flow_event{"flow-events", "arrows from one call to another, which
 constexpr Skip other_phase{"other-events", "objects, call stacks, memory dumps and events of unknown kinds"};
 constexpr Skip turn_or_wait{"turns-and-waits",
                             "turns and waits that cyclescope exported for viewers, which are not scopes"};
+constexpr Skip damaged_event{"damaged-events", "events, or text around them, that are not JSON"};
 constexpr Skip no_time{"untimed-events", "events that have no 'ts'"};
 constexpr Skip no_duration{"no-duration", "complete (X) events whose 'dur' is absent or negative"};
 constexpr Skip no_value{"non-numbers", "counters' values that are not finite numbers"};
@@ -61,6 +63,11 @@ Phase phase_of(const TraceEvent& event) {
   }
 }
 
+bool is_boundary(Phase phase) {
+  return phase == Phase::begin || phase == Phase::end || phase == Phase::async_begin ||
+         phase == Phase::async_end;
+}
+
 bool is_from_our_export(const TraceEvent& event) { return event[Field::cat] == trace_extension::category; }
 
 class TraceImport {
@@ -74,13 +81,19 @@ class TraceImport {
         tags_(session.builder().tags()) {}
 
   void run() {
-    const TraceEnding ending = read_trace(input_, [this](const TraceEvent& event) { add(event); });
+    const TraceEnding ending = read_trace(
+        input_, [this](const TraceEvent& event) { add(event); },
+        [this](const TraceEvent& event, std::int64_t line, std::string_view problem) {
+          add_damaged(event, line, problem);
+        });
     if (ending == TraceEnding::within_event) skip(cut_off_end);
     if (ending == TraceEnding::unclosed)
       session_.note("The trace has no closing bracket, so it may be cut off.");
     threads_.write_names();
     const double share = pairs_.match();
+    if (sorter_.empty() && first_problem_) input_.fail(first_problem_->first, first_problem_->second);
     if (sorter_.empty()) throw Error("'{}' has no calls, instants or counters to import", input_.name());
+    sorter_.rename(names_.write(session_.builder()));
     sorter_.write(share);
   }
 
@@ -93,24 +106,30 @@ class TraceImport {
   void skip(const Skip& reason) { session_.skip(reason, input_.line_number()); }
   [[noreturn]] void fail(std::string_view problem) { input_.fail(input_.line_number(), problem); }
 
-  Nanos microseconds(std::string_view text, std::string_view key, Nanos limit_ns) {
+  // Counts the event as a loss if the text is no time.
+  std::optional<Nanos> microseconds(std::string_view text, std::string_view key, Nanos limit_ns) {
     const std::optional<Nanos> time_ns = parse_scaled(text, 3);
-    if (!time_ns || std::abs(*time_ns) > limit_ns) {
-      fail(fmt::format("'{}' is '{}', which is not a number of microseconds up to {}", key,
-                       text.substr(0, 40), limit_ns / microsecond));
+    if (time_ns && std::abs(*time_ns) <= limit_ns) return time_ns;
+    skip(wild_time);
+    if (!first_problem_) {
+      first_problem_.emplace(input_.line_number(),
+                             fmt::format("'{}' is '{}', which is not a number of microseconds up to {}", key,
+                                         text.substr(0, 40), limit_ns / microsecond));
     }
-    return *time_ns;
+    return std::nullopt;
   }
 
-  NameId name_of(NameKind kind, std::string_view text) {
-    TextMap<NameId>& known = kind == NameKind::scope ? scopes_ : event_types_;
-    if (const auto found = known.find(text); found != known.end()) return found->second;
+  NameId name_of(TraceNames::Use use, std::string_view text) {
+    const NameId name = names_.find(use, text);
     constexpr std::size_t max_name_bytes = 256U << 20U;
-    if (scopes_.size() + event_types_.size() == max_imported_names ||
-        (name_bytes_ += text.size()) > max_name_bytes)
+    if (names_.size() > max_imported_names || names_.bytes() > max_name_bytes)
       fail(fmt::format("the trace has more than {} names, or 256 MiB of them, which is the limit",
                        max_imported_names));
-    return known[std::string(text)] = session_.builder().name(kind, text.empty() ? "(no name)" : text);
+    return name;
+  }
+
+  NameId scope_of(const TraceEvent& event) {
+    return name_of(TraceNames::of_call(event[Field::cat]), event[Field::name]);
   }
 
   ThreadId thread_of(const TraceEvent& event) { return threads_.find(event[Field::pid], event[Field::tid]); }
@@ -129,21 +148,40 @@ class TraceImport {
     if (phase == Phase::metadata) return add_metadata(event);
     if (event[Field::cat] == trace_extension::watched_category)
       return phase == Phase::async_end ? void() : skip(turn_or_wait);
+    if (is_from_our_export(event) && event[Field::kind] == trace_extension::gap) return;
     if (phase == Phase::flow) return skip(flow_event);
     if (phase == Phase::other) return skip(other_phase);
-    if (event[Field::ts].empty()) return skip(no_time);
-    const Nanos time_ns = microseconds(event[Field::ts], "ts", latest_timestamp_ns);
-    if (phase == Phase::complete) return add_complete(event, time_ns);
-    if (phase == Phase::counter) return add_values(event, time_ns);
-    if (phase == Phase::instant) return add_instant(event, time_ns);
-    add_boundary(event, time_ns, phase);
+    std::optional<Nanos> time_ns;
+    if (event[Field::ts].empty()) {
+      skip(no_time);
+    } else {
+      time_ns = microseconds(event[Field::ts], "ts", latest_timestamp_ns);
+    }
+    if (is_boundary(phase)) return add_boundary(event, time_ns, phase);
+    if (!time_ns) return;
+    if (phase == Phase::complete) return add_complete(event, *time_ns);
+    if (phase == Phase::counter) return add_values(event, *time_ns);
+    add_instant(event, *time_ns);
+  }
+
+  void add_damaged(const TraceEvent& event, std::int64_t line, std::string_view problem) {
+    ++rank_;
+    session_.skip(damaged_event, line);
+    if (!first_problem_) first_problem_.emplace(line, problem);
+    const Phase phase = phase_of(event);
+    if (phase != Phase::begin && phase != Phase::end && !event[Field::ph].empty()) return;
+    if (is_boundary(phase) && !event[Field::pid].empty() && !event[Field::tid].empty())
+      return add_boundary(event, std::nullopt, phase);
+    pairs_.expect_orphans();
   }
 
   void add_complete(const TraceEvent& event, Nanos start_ns) {
     if (event[Field::dur].empty() ||
         (event[Field::dur].starts_with('-') && parse_scaled(event[Field::dur], 3) != 0))
       return skip(no_duration);
-    const TimeRange during{start_ns, start_ns + microseconds(event[Field::dur], "dur", longest_import_ns)};
+    const std::optional<Nanos> duration_ns = microseconds(event[Field::dur], "dur", longest_import_ns);
+    if (!duration_ns) return;
+    const TimeRange during{start_ns, start_ns + *duration_ns};
     const ThreadId thread = thread_of(event);
     // When two calls have the same times, only the producer's habit says which is the parent.
     if (thread == previous_thread_ && during != previous_ && !during.empty() && !previous_.empty()) {
@@ -152,8 +190,9 @@ class TraceImport {
     }
     previous_ = during;
     previous_thread_ = thread;
-    sorter_.add({name_of(NameKind::scope, event[Field::name]), thread, start_ns, during.length(),
-                 Nesting::nests, parents_first_ < 0 ? -rank_ : rank_, tags_of(event)});
+    sorter_.add({scope_of(event), thread, start_ns, during.length(), Nesting::nests,
+                 parents_first_ < 0 ? -rank_ : rank_, tags_of(event)},
+                input_.line_number());
   }
 
   static std::uint64_t hash_of(std::initializer_list<std::string_view> texts) {
@@ -162,7 +201,7 @@ class TraceImport {
     return hash;
   }
 
-  void add_boundary(const TraceEvent& event, Nanos time_ns, Phase phase) {
+  void add_boundary(const TraceEvent& event, std::optional<Nanos> time_ns, Phase phase) {
     const bool begins = phase == Phase::begin || phase == Phase::async_begin;
     const bool async = phase == Phase::async_begin || phase == Phase::async_end;
     const ThreadId thread = thread_of(event);
@@ -171,15 +210,30 @@ class TraceImport {
     const std::uint64_t stack = async ? hash_of({event[Field::cat], event[Field::scope], event[Field::id],
                                                  local_id, local_id.empty() ? "" : event[Field::pid]})
                                       : index_of(thread);
-    pairs_.add({time_ns, stack, rank_, name.empty() ? 0 : hash_of({name}),
-                begins ? name_of(NameKind::scope, name) : NameId{}, thread, begins, async, tags_of(event)});
+    const bool ours = async && is_from_our_export(event);
+    pairs_.add({.time_ns = time_ns.value_or(0),
+                .stack = stack,
+                .rank = rank_,
+                .name_hash = name.empty() ? 0 : hash_of({name}),
+                .name = begins && time_ns ? scope_of(event) : NameId{},
+                .thread = thread,
+                .begins = begins,
+                .async = async,
+                .lost = !time_ns,
+                .recursive = ours && event[Field::kind] == trace_extension::recursive,
+                .tags = time_ns ? tags_of(event) : TagsPlace::none,
+                .line = input_.line_number(),
+                .inner_ns = ours ? std::clamp<Nanos>(parse_scaled(event[Field::inner], 3).value_or(0), 0,
+                                                     longest_import_ns)
+                                 : 0});
   }
 
   void add_instant(const TraceEvent& event, Nanos time_ns) {
     const std::string text = is_from_our_export(event)   ? std::string(argument(event.arguments(), "text"))
                              : event.arguments().empty() ? ""
                                                          : to_json(event.arguments());
-    sorter_.add_event(time_ns, name_of(NameKind::event_type, event[Field::name]), thread_of(event), text);
+    sorter_.add_event(time_ns, name_of(TraceNames::Use::event_type, event[Field::name]), thread_of(event),
+                      text, input_.line_number());
   }
 
   CounterId counter_of(const TraceEvent& event, const Counter& counter) {
@@ -204,22 +258,29 @@ class TraceImport {
       const Counter counter{.name = fmt::format("{}.{}", event[Field::name], written.key),
                             .kind = CounterKind::gauge,
                             .origin = CounterOrigin::value};
-      sorter_.add(Sample{counter_of(event, counter), time_ns, 0, value});
+      sorter_.add(Sample{counter_of(event, counter), time_ns, 0, value}, input_.line_number());
     }
   }
 
   // Our own exports say what the format cannot: that a value is a count, and over what interval.
   void add_exported_sample(const TraceEvent& event, Nanos time_ns, std::string_view value) {
-    const bool counts = !event[Field::interval].empty();
+    const bool at_start = !event[Field::dur].empty();
+    const std::string_view interval = event[at_start ? Field::dur : Field::interval];
+    const bool counts = !interval.empty() && event[Field::kind] != trace_extension::gauge;
     const Counter counter{.name = std::string(event[Field::name]),
                           .kind = counts ? CounterKind::count : CounterKind::gauge,
-                          .origin = counts ? CounterOrigin::process : CounterOrigin::value,
+                          .origin = counts     ? CounterOrigin::process
+                                    : at_start ? CounterOrigin::hardware
+                                               : CounterOrigin::value,
                           .unit = to_valid_utf8(event[Field::unit])};
-    const Nanos interval_ns =
-        counts ? microseconds(event[Field::interval], "interval", longest_import_ns) : 0;
-    sorter_.add(Sample{counter_of(event, counter), time_ns, std::max<Nanos>(interval_ns, 0),
-                       parse_plain(value),
-                       std::clamp(parse_number(event[Field::coverage]).value_or(1), 0.0, 1.0)});
+    const std::optional<Nanos> written_ns =
+        interval.empty() ? 0 : microseconds(interval, at_start ? "dur" : "interval", longest_import_ns);
+    if (!written_ns) return;
+    const Nanos interval_ns = std::max<Nanos>(*written_ns, 0);
+    sorter_.add(
+        Sample{counter_of(event, counter), at_start ? time_ns + interval_ns : time_ns, interval_ns,
+               parse_plain(value), std::clamp(parse_number(event[Field::coverage]).value_or(1), 0.0, 1.0)},
+        input_.line_number());
   }
 
   void add_metadata(const TraceEvent& event) {
@@ -245,13 +306,14 @@ class TraceImport {
     };
     const Nanos to_ns = amount("to_ns", longest_import_ns);
     const Nanos total_ns = amount("total_ns", longest_import_ns);
-    sorter_.add(Fold{name_of(NameKind::scope, argument(arguments, "name")),
+    sorter_.add(Fold{name_of(TraceNames::Use::scope, argument(arguments, "name")),
                      {amount("from_ns", to_ns - 1), to_ns},
                      amount("count", Nanos{1} << 36),
                      total_ns,
                      std::min(amount("self_ns", longest_import_ns), total_ns),
                      if_any("min_ns"),
-                     if_any("max_ns")});
+                     if_any("max_ns")},
+                input_.line_number());
   }
 
   Input& input_;
@@ -260,10 +322,9 @@ class TraceImport {
   TracePairs pairs_;
   TraceThreads threads_;
   TraceTags tags_;
-  TextMap<NameId> scopes_;
-  TextMap<NameId> event_types_;
+  TraceNames names_;
   TextMap<Plotted> counters_;
-  std::size_t name_bytes_ = 0;
+  std::optional<std::pair<std::int64_t, std::string>> first_problem_;  // the error, if nothing is sound
   std::int64_t rank_ = 0;
 
   TimeRange previous_{0, 0};

@@ -13,15 +13,46 @@ constexpr Skip unended_args{"unended-args",
 
 }  // namespace
 
+// A boundary with no time is taken to follow the one before it on its thread.
+void TracePairs::add(Boundary boundary) {
+  if (index_of(boundary.thread) >= previous_ns_.size())
+    previous_ns_.resize(index_of(boundary.thread) + 1, -latest_timestamp_ns);
+  Nanos& previous_ns = previous_ns_[index_of(boundary.thread)];
+  constexpr Nanos longest_step_back_ns = 3600 * second;
+  if (!boundary.lost && !boundary.async && boundary.time_ns == 0 && previous_ns > longest_step_back_ns) {
+    session_.skip(wild_time, boundary.line);
+    boundary.lost = true;
+  }
+  if (boundary.lost) boundary.time_ns = previous_ns;
+  previous_ns = boundary.time_ns;
+  boundaries_.add(boundary);
+}
+
 void TracePairs::emit(const Boundary& begin, std::optional<Nanos> duration_ns, TagsPlace tags) {
-  sorter_.add({begin.name, begin.thread, begin.time_ns, duration_ns,
-               begin.async ? Nesting::unnested : Nesting::nests, begin.rank, tags});
+  const Nesting nesting = !begin.async      ? Nesting::nests
+                          : begin.recursive ? Nesting::recursive
+                                            : Nesting::unnested;
+  sorter_.add(
+      {begin.name, begin.thread, begin.time_ns, duration_ns, nesting, begin.rank, tags, begin.inner_ns},
+      begin.line);
+}
+
+// The async calls of one id nest. The begins after `begin`, up to `last`, are the ones that are open below
+// it.
+void TracePairs::nest_span(Stack::reverse_iterator begin, Stack::reverse_iterator last, Nanos duration_ns) {
+  bool has_parent = false;
+  for (auto outer = std::next(begin); outer != last; ++outer) {
+    if (outer->thread != begin->thread || outer->lost) continue;
+    if (!std::exchange(has_parent, true))
+      outer->inner_ns = std::min(outer->inner_ns + duration_ns, longest_import_ns);
+    begin->recursive |= outer->name == begin->name;
+  }
 }
 
 bool TracePairs::close(const Boundary& end, Match how) {
   const auto found = open_.find(end.stack);
   if (found == open_.end()) return false;
-  std::vector<Boundary>& stack = found->second;
+  Stack& stack = found->second;
   constexpr std::ptrdiff_t deepest_search = 256;
   const auto last = stack.rbegin() + std::min(std::ssize(stack), deepest_search);
   const auto fits = [&](const Boundary& begin) {
@@ -33,9 +64,19 @@ bool TracePairs::close(const Boundary& end, Match how) {
                             [&](const Boundary& other) { return other.thread == end.thread && fits(other); });
   if (begin == last) begin = std::find_if(stack.rbegin(), last, fits);
   if (begin == last) return false;
-  if (end.time_ns - begin->time_ns > longest_import_ns)
-    throw Error("a call lasts more than 9 years, which is the limit; the trace may mix two clocks");
-  emit(*begin, end.time_ns - begin->time_ns, sorter_.tags().merge(begin->tags, end.tags));
+  // clang writes each begin next to its end, and the inner pair first. That tells apart begins of one time.
+  for (auto other = std::next(begin); other != last && other->time_ns == begin->time_ns; ++other) {
+    if (other->rank + 1 == end.rank && other->thread == end.thread && fits(*other))
+      std::iter_swap(begin, other);
+  }
+  if (!begin->lost && !end.lost) {
+    if (const Nanos duration_ns = end.time_ns - begin->time_ns; duration_ns > longest_import_ns) {
+      session_.skip(wild_time, begin->line);
+    } else {
+      if (end.async) nest_span(begin, last, duration_ns);
+      emit(*begin, duration_ns, sorter_.tags().merge(begin->tags, end.tags));
+    }
+  }
   stack.erase(std::prev(begin.base()));
   --open_count_;
   if (stack.empty() && end.async) open_.erase(found);
@@ -45,8 +86,9 @@ bool TracePairs::close(const Boundary& end, Match how) {
 // The format lets an 'E' have any name, so one that matches no begin by name ends the innermost call.
 void TracePairs::settle_waiting_ends() {
   for (const Boundary& end : waiting_ends_) {
-    if (!close(end, Match::by_name) && (end.async || !close(end, Match::innermost)))
-      session_.skip(orphan_end);
+    const bool closed =
+        close(end, Match::by_name) || (!end.async && !expects_orphans_ && close(end, Match::innermost));
+    if (!closed && !end.lost) session_.skip(orphan_end, end.line);
   }
   waiting_ends_.clear();
 }
@@ -72,9 +114,10 @@ double TracePairs::match() {
   settle_waiting_ends();
   for (const auto& [key, stack] : std::exchange(open_, {})) {
     for (const Boundary& begin : stack) {
+      if (begin.lost) continue;
       emit(begin, std::nullopt, TagsPlace::none);
-      session_.skip(unended);
-      if (begin.tags != TagsPlace::none) session_.skip(unended_args);
+      session_.skip(unended, begin.line);
+      if (begin.tags != TagsPlace::none) session_.skip(unended_args, begin.line);
     }
   }
   return ImportedSession::reading_share + (done == 0 ? 0 : share);

@@ -16,7 +16,11 @@ struct Boundary {
   ThreadId thread{};
   bool begins = false;
   bool async = false;
+  bool lost = false;       // its time is not known, so it only keeps its partner from matching another
+  bool recursive = false;  // of an async begin: it is inside another of its name
   TagsPlace tags = TagsPlace::none;
+  std::int64_t line = 0;
+  Nanos inner_ns = 0;  // of an async begin: the time in those that have ended inside it
 
   bool operator<(const Boundary& other) const { return time_ns < other.time_ns; }
 };
@@ -26,7 +30,9 @@ class TracePairs {
   TracePairs(ImportedSession& session, TimeSorter& sorter)
       : session_(session), sorter_(sorter), boundaries_(session.path()) {}
 
-  void add(const Boundary& boundary) { boundaries_.add(boundary); }
+  void add(Boundary boundary);
+  // Says that an event was lost which may have been a begin or an end, on any thread.
+  void expect_orphans() { expects_orphans_ = true; }
 
   // Hands the calls to the sorter. Returns the share of the import that is then done.
   double match();
@@ -34,6 +40,9 @@ class TracePairs {
  private:
   enum class Match : std::uint8_t { by_name, innermost };
 
+  using Stack = std::vector<Boundary>;
+
+  static void nest_span(Stack::reverse_iterator begin, Stack::reverse_iterator last, Nanos duration_ns);
   bool close(const Boundary& end, Match how);
   void settle_waiting_ends();
   void emit(const Boundary& begin, std::optional<Nanos> duration_ns, TagsPlace tags);
@@ -41,9 +50,11 @@ class TracePairs {
   ImportedSession& session_;
   TimeSorter& sorter_;
   ExternalSort<Boundary> boundaries_;
-  std::unordered_map<std::uint64_t, std::vector<Boundary>> open_;
+  std::unordered_map<std::uint64_t, Stack> open_;
   std::size_t open_count_ = 0;
   std::vector<Boundary> waiting_ends_;  // whose begins may yet come at the same time
+  std::vector<Nanos> previous_ns_;      // by thread: the time of its last boundary, in the order of the file
+  bool expects_orphans_ = false;
 };
 
 }  // namespace cs::importing

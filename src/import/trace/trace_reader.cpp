@@ -21,8 +21,8 @@ namespace {
 
 [[gnu::flatten]] Field field_named(std::string_view key) {
   static constexpr std::array<std::string_view, static_cast<std::size_t>(Field::none)> keys{
-      "ph", "name",  "ts",   "dur",      "pid",      "tid", "cat",
-      "id", "scope", "unit", "interval", "coverage", "id2", "args"};
+      "ph",    "name", "ts",       "dur",      "pid",  "tid",   "cat", "id",
+      "scope", "unit", "interval", "coverage", "kind", "inner", "id2", "args"};
   // Once the fold has unrolled the search and `flatten` has inlined it, each key is compared as an integer.
   return [&]<std::size_t... place>(std::index_sequence<place...>) {
     Field field = Field::none;
@@ -58,6 +58,9 @@ class TraceEventHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>,
     for (const std::size_t place : places)
       std::copy_n(window_[place] == 'i' ? "Inf" : "NaN", 3, stream_.src_ + place);
   }
+
+  // Restores the text that the last parse has spoilt, for one that starts within it. The event is then void.
+  void restore() { window_.copy(stream_.head_, stream_.Tell() + std::string_view("NaN").size()); }
 
   [[nodiscard]] const TraceEvent& event() const { return event_; }
 
@@ -179,8 +182,8 @@ std::optional<std::size_t> non_finite_at(std::string_view text, std::size_t stop
 
 class TraceReader {
  public:
-  TraceReader(Input& input, const std::function<void(const TraceEvent&)>& visit)
-      : input_(input), visit_(visit) {}
+  TraceReader(Input& input, const VisitTraceEvent& visit, const VisitTraceDamage& visit_damage)
+      : input_(input), visit_(visit), visit_damage_(visit_damage) {}
 
   TraceEnding run() {
     // Traces that were joined with cat are several arrays or objects in a row.
@@ -188,7 +191,7 @@ class TraceReader {
       if (*first == '[') {
         read_array();
       } else if (*first != '{') {
-        fail("a '[' or a '{' is expected here");
+        pass_damage("a '[' or a '{' is expected here");
       } else if (bare_ || starts_bare_event()) {
         bare_ = has_events_ = true;
         read_event();
@@ -204,6 +207,12 @@ class TraceReader {
   }
 
  private:
+  // How the parse of an object ended, and after how many bytes.
+  struct Parsed {
+    rapidjson::ParseErrorCode error = rapidjson::kParseErrorNone;
+    std::size_t length = 0;
+  };
+
   static constexpr unsigned flags = json_flags | rapidjson::kParseInsituFlag;
 
   bool extend() {
@@ -234,7 +243,7 @@ class TraceReader {
   // Returns false if the next character is `closer`, which it consumes, or if the file ends.
   bool has_more_before(char closer) {
     const std::optional<char> character = next();
-    if (!character) ending_ = std::max(ending_, TraceEnding::unclosed);
+    if (!character && !ended_in_damage_) ending_ = std::max(ending_, TraceEnding::unclosed);
     if (character == closer) input_.consume(1);
     return character && character != closer;
   }
@@ -250,42 +259,98 @@ class TraceReader {
   void read_array() {
     has_events_ = true;
     input_.consume(1);
+    read_events();
+  }
+
+  void read_events() {
     while (has_more_before(']')) {
-      if (input_.window().front() != '{') fail("an event, which starts with '{', is expected here");
-      read_event();
+      if (input_.window().front() == '{') {
+        read_event();
+      } else {
+        pass_damage("an event, which starts with '{', is expected here");
+      }
     }
   }
 
   void read_event() {
+    const std::optional<Parsed> parsed = parse_object();
+    if (!parsed) return;
+    if (parsed->error == rapidjson::kParseErrorNone) return take(*parsed);
+    report(*parsed);
+    handler_.restore();
+    read_next_sound_event();
+  }
+
+  void take(Parsed parsed) {
+    has_events_ = true;
+    visit_(handler_.event());
+    input_.consume(parsed.length);
+  }
+
+  void report(Parsed parsed) {
+    visit_damage_(handler_.event(),
+                  input_.line_number() + std::ranges::count(input_.window().substr(0, parsed.length), '\n'),
+                  parsed.error == rapidjson::kParseErrorTermination
+                      ? too_deep()
+                      : fmt::format("the JSON is damaged. {}", rapidjson::GetParseError_En(parsed.error)));
+  }
+
+  // For damage outside any event. Returns whether an event came after it.
+  bool pass_damage(std::string_view problem) {
+    visit_damage_({}, input_.line_number(), problem);
+    return read_next_sound_event();
+  }
+
+  // Quotes and brackets mean nothing after damage, so this tries each brace that starts no member's value.
+  // Returns false if the file ends first.
+  bool read_next_sound_event() {
+    for (char previous = input_.window().front(); input_.consume(1), next();
+         previous = input_.window().front()) {
+      if (input_.window().front() != '{' || previous == ':') continue;
+      const std::optional<Parsed> parsed = parse_object();
+      if (!parsed) return false;
+      const TraceEvent& event = handler_.event();
+      if (parsed->error != rapidjson::kParseErrorNone) {
+        if (!event[Field::ph].empty() || !event[Field::cat].empty() || !event[Field::name].empty() ||
+            !event[Field::pid].empty())
+          report(*parsed);
+      } else if (!event[Field::ph].empty()) {
+        take(*parsed);
+        return true;
+      }
+      handler_.restore();
+    }
+    ended_in_damage_ = true;
+    return false;
+  }
+
+  // Parses the object at the start of the window, and leaves it there. Empty if the file ends within it.
+  std::optional<Parsed> parse_object() {
     constexpr std::size_t most_non_finite = 64;
     for (std::vector<std::size_t> non_finite;;) {
       const std::string_view window = input_.window();
       rapidjson::InsituStringStream& stream = handler_.start(window);
       handler_.respell_non_finite(non_finite);
       const rapidjson::ParseResult result = reader_.Parse<flags>(stream, handler_);
-      if (!result.IsError()) {
-        visit_(handler_.event());
-        return input_.consume(stream.Tell());
-      }
-      if (result.Code() == rapidjson::kParseErrorTermination) fail_for_depth();
-      const bool bad_value = result.Code() == rapidjson::kParseErrorValueInvalid;
-      if (const auto place = non_finite_at(window, stream.Tell());
+      const Parsed parsed{result.Code(), stream.Tell()};
+      if (!result.IsError() || parsed.error == rapidjson::kParseErrorTermination) return parsed;
+      const bool bad_value = parsed.error == rapidjson::kParseErrorValueInvalid;
+      if (const auto place = non_finite_at(window, parsed.length);
           bad_value && place && non_finite.size() < most_non_finite) {
         non_finite.push_back(*place);
         continue;
       }
       // An error at the end of the window, even part of the way through inf or nan, only needs more text.
-      if (const std::string_view rest = window.substr(stream.Tell());
-          rest.size() > 2 || rest.find_first_not_of("ina") != std::string_view::npos) {
-        input_.consume(stream.Tell());
-        fail(fmt::format("the JSON is damaged. {}", rapidjson::GetParseError_En(result.Code())));
-      }
+      if (const std::string_view rest = window.substr(parsed.length);
+          rest.size() > 2 || rest.find_first_not_of("ina") != std::string_view::npos)
+        return parsed;
       if (window.size() >= max_trace_event_bytes)
         fail(
             fmt::format("the event is longer than {} MiB, which is the limit", max_trace_event_bytes >> 20U));
       if (!extend()) {
         ending_ = TraceEnding::within_event;
-        return input_.consume(input_.window().size());
+        input_.consume(input_.window().size());
+        return std::nullopt;
       }
     }
   }
@@ -293,12 +358,18 @@ class TraceReader {
   void read_object() {
     input_.consume(1);
     while (has_more_before('}')) {
-      if (input_.window().front() != '"') fail("a name in double quotes is expected here");
+      if (input_.window().front() != '"') {
+        if (pass_damage("a name in double quotes is expected here")) read_events();
+        continue;
+      }
       constexpr std::string_view wanted = R"("traceEvents")";
       const bool holds_events = peek(wanted.size()).starts_with(wanted);
       skip_value();
       if (!next()) continue;
-      if (next() != ':') fail("a ':' is expected here");
+      if (next() != ':') {
+        if (pass_damage("a ':' is expected here")) read_events();
+        continue;
+      }
       input_.consume(1);
       if (!next()) continue;
       if (holds_events && next() != '[') fail("'traceEvents' has to be an array");
@@ -320,7 +391,7 @@ class TraceReader {
       } else if (character == '"') {
         in_text = true;
       } else if (character == '[' || character == '{') {
-        if (++depth > max_json_depth) fail_for_depth();
+        if (++depth > max_json_depth) fail(too_deep());
       } else if (character == ']' || character == '}' || character == ',') {
         if (depth == 0) return;
         if (character != ',' && --depth == 0) return input_.consume(1);
@@ -328,23 +399,25 @@ class TraceReader {
     }
   }
 
-  [[noreturn]] void fail_for_depth() {
-    fail(fmt::format("the JSON is nested more than {} deep, which is the limit", max_json_depth));
+  static std::string too_deep() {
+    return fmt::format("the JSON is nested more than {} deep, which is the limit", max_json_depth);
   }
 
   Input& input_;
-  const std::function<void(const TraceEvent&)>& visit_;
+  const VisitTraceEvent& visit_;
+  const VisitTraceDamage& visit_damage_;
   rapidjson::Reader reader_;
   TraceEventHandler handler_;
   TraceEnding ending_ = TraceEnding::whole;
   bool has_events_ = false;
+  bool ended_in_damage_ = false;
   bool bare_ = false;  // the events are in no array
 };
 
 }  // namespace
 
-TraceEnding read_trace(Input& input, const std::function<void(const TraceEvent&)>& visit) {
-  return TraceReader(input, visit).run();
+TraceEnding read_trace(Input& input, const VisitTraceEvent& visit, const VisitTraceDamage& visit_damage) {
+  return TraceReader(input, visit, visit_damage).run();
 }
 
 }  // namespace cs::importing

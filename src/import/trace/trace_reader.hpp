@@ -25,8 +25,10 @@ class TraceEvent {
     scope,
     // Only our own exports have these.
     unit,
-    interval,
+    interval,  // in the first release, which put a count at the end of its interval
     coverage,
+    kind,
+    inner,
     local_id,  // from within 'id2'
     args,      // whose members `arguments` gives
     none
@@ -55,7 +57,12 @@ inline constexpr std::size_t max_trace_event_bytes = 64U << 20U;
 
 enum class TraceEnding : std::uint8_t { whole, unclosed, within_event };
 
-// While `visit` runs, the input's line is the event's. Throws Error.
-TraceEnding read_trace(Input& input, const std::function<void(const TraceEvent&)>& visit);
+using VisitTraceEvent = std::function<void(const TraceEvent&)>;
+// Gets the members that could be read before the damage, its line, and what is wrong.
+using VisitTraceDamage = std::function<void(const TraceEvent&, std::int64_t, std::string_view)>;
+
+// While `visit` runs, the input's line is the event's. After damage, reading goes on at
+// the next sound event. Throws Error.
+TraceEnding read_trace(Input& input, const VisitTraceEvent& visit, const VisitTraceDamage& visit_damage);
 
 }  // namespace cs::importing

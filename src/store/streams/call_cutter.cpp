@@ -87,6 +87,8 @@ class CallCopier {
     CallTrack& track = track_of(call.thread);
     const Nanos start_ns = call.start_ns - cut_.origin_ns;
     const Nanos end_ns = call.end_ns() - cut_.origin_ns;
+    if (call.span && (call.recursive || call.self_ns < call.duration_ns))
+      return track.add_nested_span(cut_.checked(call.name), {start_ns, end_ns}, call.self_ns, call.recursive);
     if (!call.span && !call.moved) leave(call.thread, call.depth + 1);
     const CallTrack::Frame* frame = track.frames().empty() ? nullptr : &track.frames().back();
     if (call.span || call.moved || frame == nullptr || frame->name != call.name || frame->start != start_ns) {
