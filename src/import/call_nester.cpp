@@ -42,8 +42,8 @@ std::optional<TimeRange> CallNester::place_on_stack(OpenOnThread& open, const Ti
     const Nested other = open.nested.back();
     const Nanos inside_ns = other.stated.to - stated.from;
     const Nanos outside_ns = stated.to - other.stated.to;
-    // Among calls that last only a few units, an overlap of one is as likely to be real.
-    const Nanos allowed_ns = std::min(rounding_ns_, std::max(stated.length(), other.stated.length()) / 10);
+    // For a call that lasts only a few units, an overlap of one is as likely to be real.
+    const Nanos allowed_ns = std::min(rounding_ns_, std::min(stated.length(), other.stated.length()) / 4);
     if (std::min(inside_ns, outside_ns) > allowed_ns) return std::nullopt;
     if (outside_ns <= inside_ns) break;
     end_calls_until(open, other.end_ns);

@@ -127,9 +127,10 @@ void TimeSorter::write(double first_share) {
   });
   nester.end_calls_until(end_of_time);
   if (nester.fitted() > 0) {
-    session_.note(fmt::format(
-        "Calls that overlap another only by the rounding of the file's times are moved by up to {} ns: {}.",
-        rounding_ns(kept), nester.fitted()));
+    session_.note(
+        fmt::format("Calls that overlap another only by the rounding of the file's times are moved or cut by "
+                    "up to {} ns: {}.",
+                    rounding_ns(kept), nester.fitted()));
   }
   if (nester.overlaps() > 0) {
     session_.note(

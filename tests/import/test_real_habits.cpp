@@ -21,7 +21,7 @@ class TestRealHabits : public QObject {
   // As "KIND|COUNT|LINE".
   static QString losses(const Sandbox& box) {
     return columns_of(box.report("losses"), "kind count detail")
-        .replace(QRegularExpression(R"(\|[^|]*line (\d+)\))"), "|\\1");
+        .replace(QRegularExpression("\\|[^|]*line (\\d+)\\)"), "|\\1");
   }
 
   static Result export_trace(const Sandbox& box) {
@@ -148,8 +148,9 @@ class TestRealHabits : public QObject {
 
   void definitions_say_what_adds_up_and_a_guess_says_that_it_is_one() {
     const Sandbox box;
-    box.write("defs", R"(<gfx9><metric name="Bytes" expr=(sum(A_B,2)*32+C_D)/SE_NUM></metric>
-                         <metric name="HIT_RATE" expr=100*Bytes/C_D></metric></gfx9>)");
+    box.write("defs",
+              "<gfx9><metric name='Bytes' expr=(sum(A_B,2)*32+C_D)/SE_NUM></metric>"
+              "<metric name='HIT_RATE' expr=100*Bytes/C_D></metric></gfx9>");
     const QByteArray text = "Index,KernelName,Bytes,HIT_RATE,E_F\n0,a,1,50,1\n1,a,2,70,1\n";
     CHECK_CONTAINS(import_text(box, text, {"--definitions", "defs", "--gpu", "gfx9"}).err, "a guess");
     const Rows counters = box.report("counters");
@@ -235,18 +236,20 @@ class TestRealHabits : public QObject {
   }
 
   void damage_costs_only_its_own_event() {
+    const auto json = [](QByteArray text) { return text.replace('\'', '"'); };
     const Sandbox box;
     CHECK_SUCCEEDS(import_input(box, "trace-raw-backslash.json"));
     QCOMPARE(scopes(box) + " " + losses(box), "step|5|200000 damaged-events|1|4");
-    const QByteArray sound = R"({"ph":"X","name":"a","ts":1,"dur":1})";
-    for (const QByteArray damaged : {R"({"ph":"X","name":"say "hi"","args":{"v":[{"w":1},{"w":2}]}},)",
-                                     R"({"ph":"X","name":"cut)", R"({"ph":"X","args":{"n":N/A}},)",
-                                     R"({"ph":"X","args":{"n":nan,"m":"\q"}},)", "[W] a line of a log"}) {
+    const QByteArray sound = json("{'ph':'X','name':'a','ts':1,'dur':1}");
+    for (const QByteArray& damaged :
+         {json("{'ph':'X','name':'say 'hi'','args':{'v':[{'w':1},{'w':2}]}},"), json("{'ph':'X','name':'cut"),
+          json("{'ph':'X','args':"), json("{'ph':'X','args':{'n':N/A}},"),
+          json("{'ph':'X','args':{'n':nan,'m':'\\q'}},"), json("[W] a line of a log")}) {
       CHECK_SUCCEEDS(import_text(box, "[" + sound + ",\n" + damaged + "\n" + sound + "]"));
       QCOMPARE(scopes(box) + " " + losses(box), "a|2|2000 damaged-events|1|2");
     }
-    CHECK_SUCCEEDS(import_text(box, R"({"note":"say "hi"","traceEvents":[)" + sound + "," + sound +
-                                        R"(,{"ph":"\q"},{"ph":"\q"}],"name":"t"})"));
+    CHECK_SUCCEEDS(import_text(box, json("{'note':'say 'hi'','traceEvents':[") + sound + "," + sound +
+                                        json(",{'ph':'\\q'},{'ph':'\\q'}],'name':'t'}")));
     QCOMPARE(scopes(box) + " " + losses(box), "a|2|2000 damaged-events|3|1");
   }
 };

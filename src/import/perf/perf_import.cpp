@@ -167,8 +167,7 @@ class PerfImport {
     if (!has_value && (text.find(R"("metric-)") != absent || csv_.is_metric(line.text))) return;
     const bool starts_as_count = has_value || timestamp_length(text) > 0 ||
                                  text.starts_with(R"({"interval")") || (in_report_ && is_digit(text.front()));
-    const bool stops_short =
-        !line.ended && series_.last() != nullptr && (starts_as_count || is_digit(text.front()));
+    const bool stops_short = !line.ended && !series_.empty() && (starts_as_count || is_digit(text.front()));
     if (const std::optional<Nanos> time_ns = parse_seconds(text.substr(0, timestamp_length(text))))
       series_.add_damaged(*time_ns);
     session_.skip(stops_short ? cut_off_end : starts_as_count ? damaged_line : foreign_line, line.number);

@@ -16,6 +16,7 @@ class PerfSeries {
   void add(PerfReading reading);
   // The latest reading, or null if it has been written and can no longer be changed.
   PerfReading* last() { return waiting_.empty() ? nullptr : &waiting_.back(); }
+  [[nodiscard]] bool empty() const { return waiting_.empty() && series_.empty(); }
   void set_elapsed(Nanos elapsed_ns) { elapsed_ns_ = elapsed_ns; }
 
   // Whether the reading is of an event that the intervals or reports before it did not have.

@@ -166,7 +166,7 @@ class TraceImport {
 
   void add_damaged(const TraceEvent& event, std::int64_t line, std::string_view problem) {
     ++rank_;
-    session_.skip(damaged_event, line);
+    skip(damaged_event);
     if (!first_problem_) first_problem_.emplace(line, problem);
     const Phase phase = phase_of(event);
     if (phase != Phase::begin && phase != Phase::end && !event[Field::ph].empty()) return;

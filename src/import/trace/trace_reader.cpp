@@ -301,20 +301,22 @@ class TraceReader {
     return read_next_sound_event();
   }
 
-  // Quotes and brackets mean nothing after damage, so this tries each brace that starts no member's value.
+  // Quotes and brackets mean nothing after damage, so this tries each brace.
   // Returns false if the file ends first.
   bool read_next_sound_event() {
     for (char previous = input_.window().front(); input_.consume(1), next();
          previous = input_.window().front()) {
-      if (input_.window().front() != '{' || previous == ':') continue;
+      if (input_.window().front() != '{') continue;
       const std::optional<Parsed> parsed = parse_object();
       if (!parsed) return false;
       const TraceEvent& event = handler_.event();
-      if (parsed->error != rapidjson::kParseErrorNone) {
+      // After a colon comes a member's value, unless the damaged event was cut off there.
+      const bool is_value = previous == ':' && event[Field::ph].empty();
+      if (!is_value && parsed->error != rapidjson::kParseErrorNone) {
         if (!event[Field::ph].empty() || !event[Field::cat].empty() || !event[Field::name].empty() ||
             !event[Field::pid].empty())
           report(*parsed);
-      } else if (!event[Field::ph].empty()) {
+      } else if (!is_value && !event[Field::ph].empty()) {
         take(*parsed);
         return true;
       }

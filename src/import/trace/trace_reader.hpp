@@ -61,7 +61,7 @@ using VisitTraceEvent = std::function<void(const TraceEvent&)>;
 // Gets the members that could be read before the damage, its line, and what is wrong.
 using VisitTraceDamage = std::function<void(const TraceEvent&, std::int64_t, std::string_view)>;
 
-// While `visit` runs, the input's line is the event's. After damage, reading goes on at
+// While a visitor runs, the input's line is the event's. After damage, reading goes on at
 // the next sound event. Throws Error.
 TraceEnding read_trace(Input& input, const VisitTraceEvent& visit, const VisitTraceDamage& visit_damage);
 
