@@ -1,6 +1,7 @@
 // RapidJSON parses each event. What lies around the events is read here, since producers leave it unfinished.
 #include "import/trace/trace_reader.hpp"
 
+#include "base/text.hpp"
 #include "import/json_flags.hpp"
 
 #include <rapidjson/error/en.h>
@@ -313,9 +314,8 @@ class TraceReader {
       // After a colon comes a member's value, unless the damaged event was cut off there.
       const bool is_value = previous == ':' && event[Field::ph].empty();
       if (!is_value && parsed->error != rapidjson::kParseErrorNone) {
-        if (!event[Field::ph].empty() || !event[Field::cat].empty() || !event[Field::name].empty() ||
-            !event[Field::pid].empty())
-          report(*parsed);
+        constexpr std::size_t longest_indent = 256;
+        if (trim(input_.window().substr(1, longest_indent)).starts_with('"')) report(*parsed);
       } else if (!is_value && !event[Field::ph].empty()) {
         take(*parsed);
         return true;
