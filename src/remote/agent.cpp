@@ -1,6 +1,7 @@
 #include "remote/agent.hpp"
 
 #include "remote/channel.hpp"
+#include "remote/delay_meter.hpp"
 #include "remote/detached_recorder.hpp"
 #include "remote/questions.hpp"
 #include "remote/request.hpp"
@@ -32,7 +33,10 @@ class Agent {
   using Clock = std::chrono::steady_clock;
 
   void handle(const Message& message) {
-    if (!last_sent_) last_sent_ = Clock::now();
+    if (!first_beat_) {
+      first_beat_ = Clock::now();
+      beat();
+    }
     ByteReader reader(message.body);
     switch (message.kind) {
       case Kind::ask: answer_ = std::async(std::launch::async, answer_to, message); break;
@@ -74,6 +78,7 @@ class Agent {
   }
 
   void add_news() {
+    beat();
     if (answer_.valid() && answer_.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
       send({answer_.get()});
     if (spool_) send(spool_->take_news());
@@ -83,7 +88,15 @@ class Agent {
       has_offered_ = offer.has_value();
     }
     if (sender_ && is_sending_) send_step(*sender_);
-    if (last_sent_ && Clock::now() - *last_sent_ > std::chrono::seconds(1)) send({{Kind::heartbeat}});
+  }
+
+  void beat() {
+    const Clock::time_point now = Clock::now();
+    if (!first_beat_ || now < next_beat_) return;
+    ByteWriter writer;
+    writer.count(std::chrono::nanoseconds(now - *first_beat_).count());
+    channel_.send({Kind::heartbeat, writer.take()});
+    next_beat_ = now + std::chrono::nanoseconds(heartbeat_interval_ns);
   }
 
   void send_step(SessionSender& sender) {
@@ -99,7 +112,6 @@ class Agent {
 
   void send(const std::vector<Message>& messages) {
     for (const Message& message : messages) channel_.send(message);
-    if (!messages.empty()) last_sent_ = Clock::now();
   }
 
   Channel& channel_;
@@ -109,7 +121,8 @@ class Agent {
   bool has_offered_ = false;
   bool is_sending_ = false;
   bool is_done_ = false;
-  std::optional<Clock::time_point> last_sent_;  // not set until the near side has spoken
+  std::optional<Clock::time_point> first_beat_;  // not set until the near side has spoken
+  Clock::time_point next_beat_;
   Clock::time_point next_round_;
 };
 

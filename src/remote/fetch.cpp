@@ -38,7 +38,7 @@ PullStatus pull(const Host& host, const FetchOptions& options,
     while (!status.is_complete) {
       if (cancelled()) throw Cancelled();
       if (std::optional<Message> message = link.receive()) fetch.take(link, std::move(*message));
-      status = {fetch.state(), bytes_before + link.received_bytes()};
+      status = {fetch.state(), bytes_before + link.received_bytes(), link.delay_ns()};
     }
   };
   const auto may_reconnect = [&](const std::string& problem) {
@@ -58,6 +58,12 @@ std::pair<std::string, std::string> split_host_and_path(std::string_view text) {
   std::string host(text.substr(0, colon));
   std::erase_if(host, [](char character) { return character == '[' || character == ']'; });
   return {host, std::string(text.substr(colon + 1))};
+}
+
+std::string join_host_and_path(std::string_view host, std::string_view path) {
+  const std::size_t machine = host.rfind('@') + 1;
+  if (host.find(':') == std::string_view::npos) return fmt::format("{}:{}", host, path);
+  return fmt::format("{}[{}]:{}", host.substr(0, machine), host.substr(machine), path);
 }
 
 }  // namespace cs::remote

@@ -33,6 +33,7 @@ class Fetch {
 
 struct PullStatus : CopyState {
   std::int64_t received_bytes = 0;
+  Nanos delay_ns = 0;        // the link's, by which a live session has grown beyond `behind_ns`
   std::string link_problem;  // why there is no connection at the moment
 };
 
@@ -44,5 +45,6 @@ PullStatus pull(const Host& host, const FetchOptions& options,
 
 // Splits [USER@]HOST:FILE. An IPv6 address is in square brackets. Throws Error.
 std::pair<std::string, std::string> split_host_and_path(std::string_view text);
+std::string join_host_and_path(std::string_view host, std::string_view path);
 
 }  // namespace cs::remote

@@ -17,8 +17,10 @@ namespace {
 using std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds tick(100);
-// The agent says something every second.
+// The agent sends two heartbeats a second.
 constexpr std::chrono::seconds longest_silence(10);
+
+Nanos steady_ns() { return std::chrono::nanoseconds(steady_clock::now().time_since_epoch()).count(); }
 
 // Single quotes mean the same in every shell that the far side may have.
 std::string quoted_for_shell(std::string_view path) {
@@ -48,6 +50,13 @@ std::pair<FileDescriptor, FileDescriptor> pipe_for_ssh() {
 }
 
 }  // namespace
+
+std::string as_said_of(const Host& host, std::string reason) {
+  constexpr std::string_view here = "this machine";
+  if (const std::size_t at = reason.find(here); host && at != std::string::npos)
+    reason.replace(at, here.size(), host.name);
+  return reason;
+}
 
 Link::Ssh::Ssh(const Host& host) : errors_(memfd_create("ssh-errors", MFD_CLOEXEC | MFD_ALLOW_SEALING)) {
   std::vector<std::string> words = ssh_command(host);
@@ -184,8 +193,14 @@ std::optional<Message> Link::receive(std::span<const pollfd> others) {
     ByteReader reader(message->body);
     throw Error("on {}: {}", host_.name, read_text(reader));
   }
+  if (message && message->kind == Kind::heartbeat && !message->body.empty()) {
+    ByteReader reader(message->body);
+    delay_.note_heartbeat(std::min<Nanos>(reader.count(), end_of_time), steady_ns());
+  }
   return message;
 }
+
+Nanos Link::delay_ns() const { return delay_.delay_ns(steady_ns()); }
 
 void Link::await_end() {
   const auto deadline = steady_clock::now() + std::chrono::seconds(1);

@@ -4,6 +4,7 @@
 #include "base/file_descriptor.hpp"
 #include "record/options.hpp"
 #include "remote/channel.hpp"
+#include "remote/delay_meter.hpp"
 
 #include <chrono>
 #include <functional>
@@ -19,6 +20,9 @@ struct LinkLost : Error {
   using Error::Error;
 };
 
+// The far side's reasons speak of "this machine", which a reader here would take for their own.
+std::string as_said_of(const Host& host, std::string reason);
+
 class Link {
  public:
   // Returns once the agent has greeted us. Throws Error, with ssh's own words where it has any.
@@ -32,6 +36,9 @@ class Link {
   void await_end();
 
   [[nodiscard]] std::int64_t received_bytes() const { return channel_->received_bytes(); }
+  // How long what has yet to arrive has been on its way.
+  [[nodiscard]] Nanos delay_ns() const;
+  [[nodiscard]] const Host& host() const { return host_; }
 
  private:
   class Ssh {
@@ -62,6 +69,7 @@ class Link {
 
   Host host_;
   Ssh ssh_;
+  DelayMeter delay_;
   std::optional<Channel> channel_;
   std::chrono::nanoseconds silence_{};
 };

@@ -29,14 +29,14 @@ enum class Kind : std::uint8_t {
   forget = 9,    // the recording's end has arrived
 
   // From the far side.
-  heartbeat = 32,
-  refusal = 33,   // a message for the user
-  answer = 34,    // a Table
-  offer = 35,     // an Offer
-  erase = 36,     // a table's name, and the first and last key to delete
-  rows = 37,      // a table's name, and rows to put in it
-  step_end = 38,  // a StepEnd
-  news = 39,      // where the journal goes on, and one entry of it
+  heartbeat = 32,  // the time since the first one
+  refusal = 33,    // a message for the user
+  answer = 34,     // a Table
+  offer = 35,      // an Offer
+  erase = 36,      // a table's name, and the first and last key to delete
+  rows = 37,       // a table's name, and rows to put in it
+  step_end = 38,   // a StepEnd
+  news = 39,       // where the journal goes on, and one entry of it
 };
 
 struct Message {

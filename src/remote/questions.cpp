@@ -61,6 +61,14 @@ Cell cell_of(const Value& value) {
   return {};
 }
 
+void name_host_in(Table& table, const Host& host) {
+  for (Row& row : table.rows) {
+    for (Cell& cell : row) {
+      if (auto* text = std::get_if<std::string>(&cell)) *text = as_said_of(host, std::move(*text));
+    }
+  }
+}
+
 }  // namespace
 
 Message answer_to(const Message& question) {
@@ -106,8 +114,11 @@ Table ask_over(Link& link, Question question, const std::vector<std::string>& wo
   write_texts(writer, words);
   link.send({Kind::ask, writer.take()});
   while (!cancelled()) {
-    if (const std::optional<Message> message = link.receive(); message && message->kind == Kind::answer)
-      return table_in(*message);
+    const std::optional<Message> message = link.receive();
+    if (!message || message->kind != Kind::answer) continue;
+    Table table = table_in(*message);
+    if (question == Question::diagnosis || question == Question::counters) name_host_in(table, link.host());
+    return table;
   }
   throw Cancelled();
 }

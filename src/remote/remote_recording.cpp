@@ -147,13 +147,20 @@ class RemoteRecording final : public record::Recording {
     });
   }
 
+  [[nodiscard]] std::string command_for_host(std::vector<std::string> words) const {
+    if (options_.host.program != Host().program)
+      words.insert(words.end(), {"--remote-path", options_.host.program});
+    return join_words(words);
+  }
+
   [[nodiscard]] std::string where_it_is() const {
     const std::string& host = options_.host.name;
     if (!started_ && has_asked_to_start_ && early_losses_ > 0)
-      return fmt::format(". To see whether it has started: cyclescope list --sessions --host {}", host);
+      return ". To see whether it has started: " +
+             command_for_host({"cyclescope", "list", "--sessions", "--host", host});
     if (!started_) return {};
     const std::string pull =
-        join_words(std::vector<std::string>{"cyclescope", "pull", host + ":" + started_->text, "-o", path()});
+        command_for_host({"cyclescope", "pull", join_host_and_path(host, started_->text), "-o", path()});
     if (has_far_side_ended_) return fmt::format(". To get the rest: {}", pull);
     return fmt::format(". It may still be recording there. To stop it: ssh {} kill {}. To get the rest: {}",
                        host, started_->number, pull);
@@ -211,6 +218,8 @@ class RemoteRecording final : public record::Recording {
       } else if (message) {
         take_rows(link, std::move(*message));
       }
+      const std::lock_guard lock(mutex_);
+      status_.behind_ns = fetch_ ? fetch_->state().behind_ns + link.delay_ns() : 0;
     }
     link.send({Kind::forget});
     link.await_end();
@@ -241,7 +250,6 @@ class RemoteRecording final : public record::Recording {
     status_.calls = copy.calls;
     status_.losses = copy.losses;
     status_.size_bytes = copy.size_bytes;
-    status_.behind_ns = copy.behind_ns;
     if (!can_be_opened_) eventfd_write(news_fd_.get(), 1);
     can_be_opened_ = true;
   }

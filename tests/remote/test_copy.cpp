@@ -1,5 +1,6 @@
 // The two ends of `pull`, joined in memory, so that each step and each byte is in the test's hands.
 #include "query/tables.hpp"
+#include "remote/fetch.hpp"
 #include "remote/frames.hpp"
 #include "remote/session_copy.hpp"
 #include "remote/session_sender.hpp"
@@ -98,6 +99,26 @@ class CopyTests : public QObject {
   Q_OBJECT
 
  private Q_SLOTS:
+  void a_link_is_as_late_as_its_heartbeats_whatever_the_two_clocks_say() {
+    constexpr Nanos origin_ns = 1000 * second;
+    DelayMeter meter;
+    QCOMPARE(meter.delay_ns(origin_ns), 0);
+    meter.note_heartbeat(0, origin_ns);
+    QCOMPARE(meter.delay_ns(origin_ns + heartbeat_interval_ns), 0);
+    meter.note_heartbeat(second, origin_ns + 11 * second);
+    CHECK_BETWEEN(meter.delay_ns(origin_ns + 11 * second), 9 * second, 10 * second);
+    // For a day, our clock gains 100 µs in each second.
+    Nanos now_ns = 0;
+    for (Nanos sent_ns = 12 * second; sent_ns < 86'400 * second; sent_ns += second)
+      meter.note_heartbeat(sent_ns, now_ns = origin_ns + sent_ns + sent_ns / 10'000);
+    QCOMPARE(meter.delay_ns(now_ns), 0);
+  }
+
+  void a_source_that_we_suggest_is_one_that_pull_takes() {
+    for (const std::string host : {"web1", "me@web1", "::1", "me@fe80::1%eth0"})
+      QVERIFY(split_host_and_path(join_host_and_path(host, "/a:b")) == std::pair(host, std::string("/a:b")));
+  }
+
   void a_copy_has_every_row_and_id_of_the_session_data() {
     QTest::addColumn<QString>("kind");
     for (const char* kind : {"full", "thinned", "large", "format-1", "format-2", "a later release's"})

@@ -216,6 +216,55 @@ class TestHosts : public QObject {
     EVENTUALLY(desk.server.far.run({"cyclescope", "list", "--sessions"}).out.count("stopped") == 2);
   }
 
+  void a_slow_link_is_told_of_and_need_not_be_waited_for() {
+    Desk desk;
+    const Driver& user = desk.user;
+    desk.launch("sleep 100");
+    EVENTUALLY(desk.is_in_state("recording"));
+    // So little is held up that the far side has sent it all, and takes the copy to be up to date.
+    desk.server.limit_rate(200);
+    EVENTUALLY(desk.says("link_text", "Catching up with far"));
+    desk.server.limit_rate(INT64_MAX);
+    EVENTUALLY(!user.find("link")->isVisible());
+
+    desk.server.limit_rate(0);
+    user.click("stop_button");
+    EVENTUALLY(user.find("link_action")->isVisible());
+    QCOMPARE(user.find<QToolButton>("link_action")->text(), "Stop waiting");
+    user.click("link_action");
+    EVENTUALLY(desk.says("banner_text", "To get the rest: cyclescope pull far:"));
+  }
+
+  void a_start_that_is_cancelled_as_the_link_dies_says_where_to_look() {
+    Desk desk;
+    const Driver& user = desk.user;
+    // Only the greeting gets through, so the command starts and the window never hears of it.
+    desk.server.far.write("mute", "#!/bin/sh\ncyclescope agent | { head -n 1; cat > /dev/null; }\n");
+    desk.server.far.run({"chmod", "+x", "mute"});
+    user.window->choose_host({SshServer::host, "./mute"});
+    user.find<QLineEdit>("command")->setText("sleep 100");
+    user.click("record");
+    EVENTUALLY(desk.server.sessions().size() == 1);
+    desk.server.unplug();
+    user.click("link_action");
+    EVENTUALLY(desk.says("banner_text", "cyclescope list --sessions --host far --remote-path ./mute"));
+    QVERIFY(user.text("banner_text").endsWith("./mute"));
+  }
+
+  void the_reason_for_a_missing_counter_names_the_host() {
+    Desk desk;
+    const Driver& user = desk.user;
+    if (!user.box.run({"cyclescope", "doctor"}).out.contains("this machine has no hardware counters"))
+      QSKIP("this machine has hardware counters");
+    desk.launch("true");
+    EVENTUALLY(desk.is_in_state("ended after") && desk.says("footnotes", "far has no hardware counters"));
+    CHECK_CONTAINS(user.box
+                       .run({"env", "CYCLESCOPE_SSH=" + desk.server.ssh_command(), "cyclescope", "doctor",
+                             "--host", "far"})
+                       .out,
+                   "far has no hardware counters");
+  }
+
   void connecting_can_be_cancelled_and_a_failure_is_explained() {
     Desk desk;
     const Driver& user = desk.user;

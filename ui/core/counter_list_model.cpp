@@ -2,6 +2,7 @@
 
 #include "base/units.hpp"
 #include "core/text.hpp"
+#include "remote/link.hpp"
 
 namespace cs::ui {
 namespace {
@@ -76,7 +77,8 @@ QStringList CounterListModel::footnotes() const {
   QStringList lines;
   double lowest_coverage = 1;
   for (const Counter& counter : outline_.counters) {
-    if (!counter.problem.empty()) lines.append("Unavailable: " + shown(counter.problem) + ".");
+    if (!counter.problem.empty())
+      lines.append("Unavailable: " + shown(remote::as_said_of(host_, counter.problem)) + ".");
     const query::ValuePoint* reading = readings_.of(counter.id);
     if (reading != nullptr && reading->estimated)
       lowest_coverage = std::min(lowest_coverage, reading->coverage);
@@ -110,7 +112,8 @@ QVariant CounterListModel::data(const QModelIndex& index, int role) const {
       return static_cast<int>(lanes_.counters().contains(counter->id) ? Qt::Checked : Qt::Unchecked);
     case Qt::ToolTipRole:
       return as_tooltip(
-          (shown(counter->name) + "\n" + shown(counter->problem.empty() ? counter->note : counter->problem))
+          (shown(counter->name) + "\n" +
+           shown(counter->problem.empty() ? counter->note : remote::as_said_of(host_, counter->problem)))
               .trimmed());
     default: return {};
   }

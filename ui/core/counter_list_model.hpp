@@ -3,6 +3,7 @@
 
 #include "core/lane_choice.hpp"
 #include "core/readings_feed.hpp"
+#include "record/options.hpp"
 
 #include <QAbstractListModel>
 
@@ -18,6 +19,8 @@ class CounterListModel : public QAbstractListModel {
                    QObject* parent = nullptr);
 
   void set_filter(const QString& filter);
+  // Where the session was recorded, for the reasons to name.
+  void set_host(const record::Host& host) { host_ = host; }
 
   // Why counters are missing or estimated, a line for each reason.
   [[nodiscard]] QStringList footnotes() const;
@@ -42,6 +45,7 @@ class CounterListModel : public QAbstractListModel {
   const ReadingsFeed& readings_;
   LaneChoice& lanes_;
   QString filter_;
+  record::Host host_;
   std::vector<Entry> entries_;
 };
 

@@ -48,7 +48,10 @@ QString Machine::sentence_of(std::string_view message) const {
   QString text = sentence(message);
   if (!host_) return text;
   if (as_given.startsWith(name() + ' ')) text[0] = as_given[0];
-  return as_given.contains("cyclescope pull ") ? text.left(as_given.size()) : text;
+  // A full stop would be copied with the command.
+  const bool ends_in_command =
+      as_given.contains("cyclescope pull ") || as_given.contains(": cyclescope list ");
+  return ends_in_command ? text.left(as_given.size()) : text;
 }
 
 Table Machine::ask(remote::Question question, const std::vector<std::string>& words,

@@ -15,6 +15,7 @@ class Sidebar : public QFrame {
   Sidebar(const OutlineFeed& feed, const ReadingsFeed& readings, SubjectChoice& subjects, LaneChoice& lanes);
 
   void hide_links();
+  void set_host(const record::Host& host) { model_.set_host(host); }
 
  Q_SIGNALS:
   void add_wanted();

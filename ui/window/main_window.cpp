@@ -15,6 +15,7 @@
 #include "style/theme.hpp"
 #include "widgets/editor.hpp"
 #include "widgets/flame_panel.hpp"
+#include "widgets/sidebar.hpp"
 #include "widgets/tables_panel.hpp"
 #include "window/banner.hpp"
 #include "window/dashboard_commands.hpp"
@@ -230,6 +231,7 @@ void MainWindow::show_session(const std::filesystem::path& path) {
   dashboard_ = page;
   session_machine_ = machine;
   top_bar_->show_host(shown(machine.host().name));
+  page->sidebar().set_host(machine.host());
   puller_.note_opened(path);
   pages_->addWidget(page);
   page->restore_layout();

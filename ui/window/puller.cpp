@@ -78,7 +78,8 @@ void Puller::look() {
     announce(copy);
   }
   if (!followed_.empty())
-    return bar_->show_notice(notice_of_following(machine_, status.link_problem, status.behind_ns));
+    return bar_->show_notice(
+        notice_of_following(machine_, status.link_problem, status.behind_ns + status.delay_ns));
   if (!status.link_problem.empty()) {
     return bar_->show_notice(
         {.text = "Not connected to " + machine_.name() + ". The pull will go on once it is.",

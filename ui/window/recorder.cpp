@@ -5,6 +5,8 @@
 #include "core/text.hpp"
 
 #include "base/shell_words.hpp"
+#include "base/text.hpp"
+#include "record/child.hpp"
 #include "record/requests.hpp"
 #include "record/session_info.hpp"
 #include "store/edits.hpp"
@@ -14,8 +16,42 @@
 
 #include <QApplication>
 #include <QDeadlineTimer>
+#include <QPointer>
+
+#include <iostream>
 
 namespace cs::ui {
+namespace {
+
+// Waits a few seconds at most. Returns where the recording was left, if it had to be.
+std::string stop_on_host(record::Recording& recording) {
+  recording.stop();
+  for (const QDeadlineTimer patience(std::chrono::seconds(5)); !recording.status().ended;) {
+    if (patience.hasExpired()) recording.give_up();
+    recording.wait(-1, 100 * millisecond);
+  }
+  return recording.status().failure;
+}
+
+// What came of a start on a host. The window takes it out, unless the start has been cancelled.
+struct Outcome {
+  std::optional<StartedRecording> started;
+  std::string failure;
+};
+
+// What nobody takes may have left a recording on the host. That is stopped, or else `tell` gets where it is.
+std::shared_ptr<Outcome> new_outcome(std::function<void(const std::string&)> tell) {
+  return {new Outcome, [tell = std::move(tell)](Outcome* untaken) {
+            in_background([tell, untaken] {
+              const std::unique_ptr<Outcome> outcome(untaken);
+              if (outcome->started && outcome->started->recording)
+                outcome->failure = stop_on_host(*outcome->started->recording);
+              if (!outcome->failure.empty()) tell(outcome->failure);
+            });
+          }};
+}
+
+}  // namespace
 
 Recorder::Recorder(QWidget& window)
     : window_(window), bar_(new LinkBar("link", [this] { stop_waiting(); })) {}
@@ -26,27 +62,41 @@ void Recorder::start(record::Options options, const std::function<void()>& then)
   options.host = machine.host();
   bar_->show_notice(notice_of_connecting(machine));
   Q_EMIT connecting();
+  const auto refuse = [this, machine](const std::string& message) {
+    bar_->show_notice({});
+    Q_EMIT refused(machine.sentence_of(message));
+  };
+  const auto tell_late = [self = QPointer(this), machine,
+                          application = QCoreApplication::instance()](const std::string& message) {
+    std::cerr << "cyclescope-gui: " + escape_controls(message) + "\n";  // The window may have closed.
+    QMetaObject::invokeMethod(
+        application,
+        [self, machine, message] {
+          if (self) Q_EMIT self->failed(machine.sentence_of(message));
+        },
+        Qt::QueuedConnection);
+  };
   connector_.run(
-      [this, options, then](const remote::CancelCheck& cancelled) -> Errand::Delivery {
-        // A recording that starts just as it is cancelled takes a while to stop.
-        const std::shared_ptr<StartedRecording> fresh(
-            new StartedRecording(options, cancelled),
-            [](StartedRecording* left) { in_background([left] { delete left; }); });
-        remember_copy(fresh->recording->path(), options.host.name, "");
-        return [this, fresh, then] {
-          after_dialogs(this, [this, fresh, then] {
+      [this, options, then, refuse, tell_late](const remote::CancelCheck& cancelled) -> Errand::Delivery {
+        const std::shared_ptr<Outcome> outcome = new_outcome(tell_late);
+        try {
+          remember_copy(outcome->started.emplace(options, cancelled).recording->path(), options.host.name,
+                        "");
+        } catch (const record::LaunchError& error) {
+          outcome->failure = error.what();
+          return [outcome, refuse] { refuse(std::exchange(outcome->failure, {})); };
+        }
+        return [this, outcome, then] {
+          after_dialogs(this, [this, outcome, then] {
             try {
-              adopt(std::move(*fresh), then);
+              if (outcome->started) adopt(std::move(*outcome->started), then);
             } catch (const Error& error) {
               Q_EMIT refused(sentence(error.what()));
             }
           });
         };
       },
-      [this, machine](const std::string& message) {
-        bar_->show_notice({});
-        Q_EMIT refused(machine.sentence_of(message));
-      });
+      refuse);
 }
 
 void Recorder::adopt(StartedRecording fresh, const std::function<void()>& then) {
@@ -96,15 +146,7 @@ void Recorder::stop_for_good() {
 
 std::string Recorder::close() {
   connector_.cancel();
-  std::string failure;
-  if (runs_on_host()) {
-    stop();
-    for (const QDeadlineTimer patience(std::chrono::seconds(5)); !recording().status().ended;) {
-      if (patience.hasExpired()) recording().give_up();
-      recording().wait(-1, 100 * millisecond);
-    }
-    failure = recording().status().failure;
-  }
+  std::string failure = runs_on_host() ? stop_on_host(recording()) : "";
   live_.reset();
   return failure;
 }
