@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/time.hpp"
-#include "base/units.hpp"
 #include "core/machine.hpp"
 #include "window/link_bar.hpp"
 
@@ -15,6 +14,10 @@ inline LinkBar::Notice notice_of_connecting(const Machine& machine) {
   return {.text = "Connecting to " + machine.name() + "…", .action = "Cancel"};
 }
 
+inline QString describe_lag(Nanos behind_ns) {
+  return QString("the dashboard is %1 s behind.").arg(behind_ns / second);
+}
+
 // It has no text while all is well.
 inline LinkBar::Notice notice_of_following(const Machine& machine, const std::string& problem,
                                            Nanos behind_ns) {
@@ -25,8 +28,7 @@ inline LinkBar::Notice notice_of_following(const Machine& machine, const std::st
             .detail = machine.sentence_of(problem)};
   }
   if (behind_ns <= usual_lag_ns) return {};
-  return {"Catching up with " + machine.name() + ": the dashboard is " +
-          QString::fromStdString(format_duration(static_cast<double>(behind_ns))) + " behind."};
+  return {"Catching up with " + machine.name() + ": " + describe_lag(behind_ns)};
 }
 
 }  // namespace cs::ui

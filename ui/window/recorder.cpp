@@ -122,9 +122,9 @@ void Recorder::show_link() {
     return bar_->show_notice(notice_of_following(machine, status.link_problem, status.behind_ns));
   const bool is_cut_off = !status.link_problem.empty();
   bar_->show_notice({is_cut_off ? "Trying to reach " + machine.name() + ", to stop the recording…"
-                     : status.behind_ns > usual_lag_ns
-                         ? notice_of_following(machine, "", status.behind_ns).text
-                         : "Stopping the recording on " + machine.name() + "…",
+                     : status.behind_ns > usual_lag_ns ? "Stopping the recording on " + machine.name() +
+                                                             ": " + describe_lag(status.behind_ns)
+                                                       : "Stopping the recording on " + machine.name() + "…",
                      is_cut_off, "Stop waiting"});
 }
 
@@ -156,7 +156,7 @@ void Recorder::try_to_start(const record::Options& options) {
 }
 
 void Recorder::start_when_free(std::function<void()> start_next) {
-  if (connector_.running()) return;
+  if (connector_.running()) stop_waiting();
   if (running() && !confirm(&window_, "A recording is running. Stop it, and start the new one?", "&Stop it"))
     return;
   next_ = std::move(start_next);
@@ -200,8 +200,8 @@ void Recorder::repeat(const std::filesystem::path& session, const query::Outline
   }
   // A session may come from anyone, so its command is shown before it is run.
   if (of(session) == nullptr && !confirm(&window_,
-                                         "Run this in " + shown(options.directory.string()) +
-                                             (options.host ? " on " + shown(options.host.name) : "") +
+                                         "Run this in " + shown(options.directory.string()) + " on " +
+                                             (options.host ? shown(options.host.name) : "this machine") +
                                              "?\n\n" + shown(join_words(options.command)),
                                          "&Run it"))
     return;
