@@ -50,6 +50,12 @@ struct Rig {
     return box.report("scopes").integer(name, column);
   }
   [[nodiscard]] qint64 lost(const char* kind) const { return box.report("losses").integer(kind, "count"); }
+  [[nodiscard]] QStringList kinds_of_loss() const {
+    QStringList kinds = box.report("losses").texts("kind");
+    kinds.removeAll("missed-samples");                   // These come of a busy machine.
+    if (is_sanitized) kinds.removeAll("broken-stacks");  // LeakSanitizer's thread has no end to its stack.
+    return kinds;
+  }
 
   Sandbox box;
   SourceContext context{start_clock()};
@@ -78,7 +84,7 @@ class TestArena : public QObject {
     QCOMPARE(rig.save(), 0);
     QCOMPARE(rig.scope("work", "count"), 30);
     QCOMPARE(rig.scope("scope", "count"), 1);
-    QCOMPARE(rig.box.report("losses").texts("kind"), QStringList{"unknown-records"});
+    QCOMPARE(rig.kinds_of_loss(), QStringList{"unknown-records"});
     QCOMPARE(rig.lost("unknown-records"), 2);
   }
 
@@ -104,7 +110,7 @@ class TestArena : public QObject {
       QCOMPARE(rig.scope(name, "count"), 1);
       QCOMPARE(rig.scope(name, "unfinished"), 0);
     }
-    QCOMPARE(rig.box.report("losses").texts("kind"), QStringList{"paused-calls"});
+    QCOMPARE(rig.kinds_of_loss(), QStringList{"paused-calls"});
     QCOMPARE(rig.lost("paused-calls"), 6);
     QCOMPARE(store::Session(rig.box.path()).threads().size(), 2U);
   }

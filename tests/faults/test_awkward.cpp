@@ -21,6 +21,7 @@ class TestAwkward : public QObject {
     Counts losses = column_of(box.report("losses"), "kind", "count");
     for (const char* kind : {"missed-samples", "kernel-records", "folded-calls", "unsampled-threads"})
       losses.remove(kind);
+    if (is_sanitized) losses.remove("broken-stacks");  // LeakSanitizer's thread has no end to its stack.
     return losses;
   }
 

@@ -19,6 +19,7 @@ class TestProbe : public QObject {
     QStringList kinds = box.report("losses").texts("kind");
     kinds.removeAll("missed-samples");
     kinds.removeAll("kernel-records");
+    if (is_sanitized) kinds.removeAll("broken-stacks");  // LeakSanitizer's thread has no end to its stack.
     return kinds.join(' ');
   }
 
