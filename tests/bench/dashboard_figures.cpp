@@ -4,6 +4,7 @@
 #include "plots/timeline_plot.hpp"
 #include "support/ssh_server.hpp"
 #include "ui/driver.hpp"
+#include "usage.hpp"
 
 #include <malloc.h>
 
@@ -156,21 +157,6 @@ void measure_live_over_ssh() {
   print_delays("over ssh, from a call's end to the screen", run, 500);
   print_figure("that median", fmt::format("{:.2f} times a local recording's ({:.0f} ms)",
                                           median(run.delays_ms) / local_ms, local_ms));
-}
-
-// Of all its threads, and not of its children.
-double cores_used(const QProcess& process, int seconds) {
-  const auto cpu_seconds = [&] {
-    clockid_t clock{};
-    timespec used{};
-    if (clock_getcpuclockid(static_cast<pid_t>(process.processId()), &clock) != 0 ||
-        clock_gettime(clock, &used) != 0)
-      test::fail("the process has gone");
-    return static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) / 1e9;
-  };
-  const double before = cpu_seconds();
-  QThread::sleep(static_cast<unsigned long>(seconds));
-  return (cpu_seconds() - before) / seconds;
 }
 
 void measure_dashboard_cpu() {

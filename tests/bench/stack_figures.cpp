@@ -4,6 +4,8 @@
 
 #include <QStandardPaths>
 
+#include <csignal>
+
 namespace cs::bench {
 namespace {
 
@@ -79,15 +81,20 @@ Added added_by(const Sandbox& box, const QStringList& tool, const QStringList& s
           number_in(result, -1) / 1e6};
 }
 
-// Each figure is the difference between a long run and a short one, which leaves out starting and finishing.
+// The first seconds are left out, since symbols are read in them.
 void measure_watcher() {
   if (!has_perf()) return;
   const Sandbox box;
   const auto percent_with = [&](const QStringList& options, const char* threads, const char* pause_us) {
-    const QStringList tool = Sandbox::record_command(options + QStringList{"--"});
-    return (added_by(box, tool, {threads, "12", pause_us}).cpu_ns -
-            added_by(box, tool, {threads, "2", pause_us}).cpu_ns) /
-           1e8;
+    const auto recorder = box.start(
+        Sandbox::record_command(options + QStringList{"--", "bench_service", threads, "60", pause_us}),
+        Rights::no_root);
+    QThread::sleep(2);
+    const double cores =
+        median({cores_used(*recorder, 2), cores_used(*recorder, 2), cores_used(*recorder, 2)});
+    send_signal(*recorder, SIGTERM);
+    finish(*recorder);
+    return 100 * cores;
   };
   for (const auto& [program, threads, pause_us, most] :
        {std::tuple{"one thread that never waits", "1", "0", 3.0},
@@ -119,11 +126,12 @@ void measure_frequency() {
 
   const double our_ns = median(sampled, &Added::cpu_ns) +
                         usage_of(box, {"cyclescope", "report", Sandbox::session, "--table", "stacks"}).cpu_ns;
-  const double perf_ns =
-      added_by(box, {"perf", "record", "-N", "-F", "997", "--call-graph", "dwarf", "-o", "perf.data", "--"},
-               service)
-          .cpu_ns +
-      usage_of(box, {"perf", "report", "-f", "--stdio", "-i", "perf.data"}).cpu_ns;
+  const double perf_ns = added_by(box,
+                                  {"perf", "record", "-N", "-e", "cpu-clock:u", "-F", "997", "--call-graph",
+                                   "dwarf", "-o", "perf.data", "--"},
+                                  service)
+                             .cpu_ns +
+                         usage_of(box, {"perf", "report", "-f", "--stdio", "-i", "perf.data"}).cpu_ns;
   print_figure("CPU to record and report",
                fmt::format("{:.0f} ms, and {:.0f} ms with perf", our_ns / 1e6, perf_ns / 1e6), "less",
                our_ns < perf_ns);

@@ -3,6 +3,8 @@
 
 #include "support/sandbox.hpp"
 
+#include <QThread>
+
 namespace cs::bench {
 
 inline double number_in(const test::Result& result, int word = 0) {
@@ -22,6 +24,21 @@ inline Usage usage_of(const test::Sandbox& box, const QStringList& command) {
   const test::Result result = test::finish(*process);
   if (result.status != 0) test::fail(command.join(' ') + " failed: " + result.err);
   return {number_in(result), number_in(result, -2), number_in(result, -1) / 1e6};
+}
+
+// Of all its threads, and not of its children.
+inline double cores_used(const QProcess& process, int seconds) {
+  const auto cpu_seconds = [&] {
+    clockid_t clock{};
+    timespec used{};
+    if (clock_getcpuclockid(static_cast<pid_t>(process.processId()), &clock) != 0 ||
+        clock_gettime(clock, &used) != 0)
+      test::fail("the process has gone");
+    return static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) / 1e9;
+  };
+  const double before = cpu_seconds();
+  QThread::sleep(static_cast<unsigned long>(seconds));
+  return (cpu_seconds() - before) / seconds;
 }
 
 }  // namespace cs::bench
