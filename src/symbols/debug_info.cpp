@@ -271,6 +271,7 @@ std::vector<std::string> DebugInfo::inlined_functions() {
     if (units.insert(range.entry.addr).second) add_inlined(range.entry, names, 0);
   }
   std::vector<std::string> all;
+  all.reserve(names.size());
   for (auto& [entry, name] : names) all.push_back(std::move(name));
   return all;
 }

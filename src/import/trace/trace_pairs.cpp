@@ -39,7 +39,8 @@ void TracePairs::emit(const Boundary& begin, std::optional<Nanos> duration_ns, T
 
 // The async calls of one id nest. The begins after `begin`, up to `last`, are the ones that are open below
 // it.
-void TracePairs::nest_span(Stack::reverse_iterator begin, Stack::reverse_iterator last, Nanos duration_ns) {
+void TracePairs::nest_span(const Stack::reverse_iterator& begin, const Stack::reverse_iterator& last,
+                           Nanos duration_ns) {
   bool has_parent = false;
   for (auto outer = std::next(begin); outer != last; ++outer) {
     if (outer->thread != begin->thread || outer->lost) continue;

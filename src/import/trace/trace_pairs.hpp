@@ -42,7 +42,8 @@ class TracePairs {
 
   using Stack = std::vector<Boundary>;
 
-  static void nest_span(Stack::reverse_iterator begin, Stack::reverse_iterator last, Nanos duration_ns);
+  static void nest_span(const Stack::reverse_iterator& begin, const Stack::reverse_iterator& last,
+                        Nanos duration_ns);
   bool close(const Boundary& end, Match how);
   void settle_waiting_ends();
   void emit(const Boundary& begin, std::optional<Nanos> duration_ns, TagsPlace tags);

@@ -46,9 +46,9 @@ WaitKind lock_kind_in(std::span<const std::string> functions) {
       {"pthread_clockjoin", WaitKind::join},
       {"thrd_join", WaitKind::join},
   }};
-  for (auto function = functions.rbegin(); function != functions.rend(); ++function) {
+  for (std::size_t depth = functions.size(); depth > 0; --depth) {
     for (const auto& [prefix, kind] : prefixes) {
-      if (function->starts_with(prefix)) return kind;
+      if (functions[depth - 1].starts_with(prefix)) return kind;
     }
   }
   return WaitKind::futex;

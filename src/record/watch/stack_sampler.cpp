@@ -88,7 +88,7 @@ void StackSampler::hear(const kernel::PerfRecord& record) {
   if (record.kind == Kind::sample) return add_sample(record);
   // The samples go on, but the time that they should add up to is unknown.
   if (record.kind == Kind::lost) return accounts_.clear();
-  if (all_ && record.kind == Kind::switched_in) accounts_.try_emplace(record.tid, period_of_all_ns_);
+  if (all_ && record.kind == Kind::switched_in) accounts_.try_emplace(record.tid, Account{period_of_all_ns_});
   if (record.kind == Kind::exited) events_.erase(record.tid);
   const auto found = accounts_.find(record.tid);
   if (found == accounts_.end()) return;

@@ -42,7 +42,10 @@ TIMED void* t_jumps_through_pointer(const char* name) { return opener(name, RTLD
 struct Cache {
   TIMED static long get(int key) { return sink + key; }
   TIMED static long get(const char* key) { return sink + *key; }
-  TIMED static long put(int key) { return sink = key; }
+  TIMED static long put(int key) {
+    sink = key;
+    return key;
+  }
   TIMED long operator*() const { return sink + 1; }
   TIMED long operator*(int) const { return sink + 2; }
   TIMED long operator*=(int) const { return sink + 3; }
