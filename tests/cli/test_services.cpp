@@ -39,7 +39,7 @@ class TestServices : public QObject {
     box.write("bin/systemctl", "#!/bin/sh\ncat '" + box.file("main").toUtf8() + "'\n");
     QFile::setPermissions(box.file("bin/systemctl"), QFile::ReadOwner | QFile::WriteOwner | QFile::ExeOwner);
     return box.start(QStringList{"sh", "-c", R"(PATH=$PWD/bin:$PATH exec "$0" "$@")",
-                                 SOURCE_DIR "/packaging/cyclescope-follow", "ours.service", "kept"} +
+                                 QString(SOURCE_DIR "/packaging/cyclescope-follow"), "ours.service", "kept"} +
                      arguments);
   }
 

@@ -113,9 +113,10 @@ class TestTargets : public QObject {
     const auto program = box.start({"known_counted", "workers"});
     await_line(*program, "idle");
     const auto recorder = attach(box, *program, Rights::ours);
-    const Result second = box.run({"cyclescope", "record", "-o", "second.cyclescope", "-p", id_of(*program)});
-    QCOMPARE(second.status, 125);
-    CHECK_CONTAINS(second.err, "already");
+    const Result refused =
+        box.run({"cyclescope", "record", "-o", "second.cyclescope", "-p", id_of(*program)});
+    QCOMPARE(refused.status, 125);
+    CHECK_CONTAINS(refused.err, "already");
     QVERIFY(!QFile::exists(box.file("second.cyclescope")));
     step(*program, "recorded");
     QCOMPARE(finish(*program).status, 0);

@@ -11,6 +11,7 @@
 #include "support/ssh_server.hpp"
 
 #include <random>
+#include <set>
 
 using namespace cs;
 using namespace cs::remote;
@@ -152,7 +153,7 @@ class CopyTests : public QObject {
     const std::int64_t all_bytes = copy_whole(far.path(), near.path());
     CHECK_BETWEEN(copy_whole(far.path(), near.path()), 0, 1000);
     thin_full_session(far.path());
-    CHECK_BETWEEN(copy_whole(far.path(), near.path()), 1, all_bytes / 10);
+    CHECK_BETWEEN(10 * copy_whole(far.path(), near.path()), 1, all_bytes);
     QCOMPARE(first_difference(far.path(), near.path()), "");
   }
 

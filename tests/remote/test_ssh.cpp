@@ -176,10 +176,11 @@ class SshTests : public QObject {
 
   void twenty_cuts_lose_no_row_and_no_output() {
     Machines machines;
-    const auto recorder = machines.near.start(
-        Machines::record({"--max-size", "2M", "--", "sh", "-c",
-                          "n=0; until [ -e enough ]; do n=$((n + 1)); echo $n; known_obedient jitter 40000; "
-                          "sleep 0.02; done; echo $n > last"}));
+    const QString script =
+        "n=0; until [ -e enough ]; do n=$((n + 1)); echo $n; known_obedient jitter 40000; sleep 0.02; done; "
+        "echo $n > last";
+    const auto recorder =
+        machines.near.start(Machines::record({"--max-size", "2M", "--", "sh", "-c", script}));
     await_growth(machines.near.path());
     std::minstd_rand random(20);
     for (int cut = 0; cut < 20; ++cut) {
@@ -202,10 +203,10 @@ class SshTests : public QObject {
 
   void a_link_that_carries_nothing_holds_up_neither_the_recorder_nor_its_command() {
     Machines machines;
+    const QString script =
+        "until [ -e go ]; do sleep 0.02; done; head -c 8000000 /dev/urandom; known_obedient jitter 1500000";
     const auto recorder =
-        machines.near.start(Machines::record({"--max-size", "2M", "--", "sh", "-c",
-                                              "until [ -e go ]; do sleep 0.02; done; head -c 8000000 "
-                                              "/dev/urandom; known_obedient jitter 1500000"}));
+        machines.near.start(Machines::record({"--max-size", "2M", "--", "sh", "-c", script}));
     await_growth(machines.near.path());
     machines.server.limit_rate(0);
     machines.server.far.write("go", "");
@@ -274,7 +275,7 @@ class SshTests : public QObject {
     obey(*recorder, "work 10");
     QCOMPARE(finish(*recorder).status, 0);
     QCOMPARE(finish(*pull).status, 0);
-    CHECK_BETWEEN(machines.server.sent_bytes() - first_bytes, 1, first_bytes / 5);
+    CHECK_BETWEEN(5 * (machines.server.sent_bytes() - first_bytes), 1, first_bytes);
     QCOMPARE(machines.difference(), "");
   }
 

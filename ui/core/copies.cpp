@@ -44,7 +44,7 @@ std::filesystem::path path_for_copy(const std::string& host, const FarSession& s
   const Table library = query::library_table();
   for (std::size_t row = 0; row < library.rows.size(); ++row) {
     if (plain_text(library.at(row, "start_time")) != session.start_time) continue;
-    const std::filesystem::path path = plain_text(library.at(row, "file"));
+    std::filesystem::path path = plain_text(library.at(row, "file"));
     const auto [its_host, its_file] = origin_of_copy(path);
     if (its_host == host && (its_file.empty() ? plain_text(library.at(row, "command")) == session.title
                                               : its_file == session.file))
