@@ -112,7 +112,9 @@ Finding try_running_stacks() {
 bool can_look_into_a_child() {
   static constexpr std::uint64_t mark = 0xc1c1e5;
   const pid_t child = fork();
-  while (child == 0) pause();
+  if (child == 0) {
+    while (true) pause();
+  }
   if (child < 0) return false;
   kernel::ThreadFiles files(child, child);
   for (int left = 200;

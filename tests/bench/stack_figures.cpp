@@ -71,9 +71,10 @@ struct Added {
   double peak_mb = 0;
 };
 
-Added added_by(const Sandbox& box, const QStringList& tool, const QStringList& service) {
+Added added_by(const Sandbox& box, const QStringList& tool, const QStringList& service,
+               Rights rights = Rights::no_root) {
   const auto process =
-      box.start(QStringList{"bench_usage"} + tool + QStringList{"bench_service"} + service, Rights::no_root);
+      box.start(QStringList{"bench_usage"} + tool + QStringList{"bench_service"} + service, rights);
   process->waitForFinished(-1);
   const Result result = finish(*process);
   if (result.status != 0) fail(tool.join(' ') + " failed: " + result.err);
@@ -126,10 +127,11 @@ void measure_frequency() {
 
   const double our_ns = median(sampled, &Added::cpu_ns) +
                         usage_of(box, {"cyclescope", "report", Sandbox::session, "--table", "stacks"}).cpu_ns;
+  // Some versions of perf refuse to record without root.
   const double perf_ns = added_by(box,
                                   {"perf", "record", "-N", "-e", "cpu-clock:u", "-F", "997", "--call-graph",
                                    "dwarf", "-o", "perf.data", "--"},
-                                  service)
+                                  service, Rights::ours)
                              .cpu_ns +
                          usage_of(box, {"perf", "report", "-f", "--stdio", "-i", "perf.data"}).cpu_ns;
   print_figure("CPU to record and report",

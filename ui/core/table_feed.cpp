@@ -56,7 +56,8 @@ TableData read_tags(SessionReader& reader, TimeRange range, const std::optional<
   data.notices = part.notices;
   query::TagAnalysis analysis = reader.tag_cache.analysis(reader.session, scope->name_id(), part.range);
   for (auto& [id, its_tags] : analysis.scopes) {
-    std::ranges::stable_partition(its_tags.groups, &query::TagGroup::is_suspect);
+    std::stable_partition(its_tags.groups.begin(), its_tags.groups.end(),
+                          std::mem_fn(&query::TagGroup::is_suspect));
     for (const query::TagGroup& group : its_tags.groups)
       data.targets.push_back(group.condition ? RowTarget(*group.condition) : RowTarget());
   }

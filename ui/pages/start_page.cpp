@@ -14,6 +14,7 @@
 
 #include <QFileDialog>
 #include <QSettings>
+#include <QShowEvent>
 
 namespace cs::ui {
 namespace {

@@ -1,5 +1,6 @@
 #include "window/puller.hpp"
 
+#include "base/units.hpp"
 #include "core/text.hpp"
 #include "remote/fetch.hpp"
 #include "store/library.hpp"
