@@ -58,7 +58,7 @@ const char* cyclescope_counters_why_missing(const cyclescope_counters* counters,
 #define CYCLESCOPE_STUB_ static inline __attribute__((unused))
 CYCLESCOPE_STUB_ cyclescope_counters* cyclescope_counters_open(const char* const* names, size_t count) {
   (void)names;
-  return (cyclescope_counters*)(uintptr_t)(count + 1);
+  return (cyclescope_counters*)(uintptr_t)(count + 1); /* NOLINT(performance-no-int-to-ptr) */
 }
 CYCLESCOPE_STUB_ void cyclescope_counters_read(cyclescope_counters* counters, cyclescope_count* counts) {
   const cyclescope_count missing = {0, 0, 0};

@@ -98,6 +98,7 @@ void cyclescope_span_end(cyclescope_span* span);
 #else
 
 /* The compiler still checks the arguments, and sees their variables as used. */
+/* NOLINTBEGIN(bugprone-sizeof-*) */
 #define CYCLESCOPE_WHEN_RECORDING_(call) ((void)sizeof((call), 0))
 
 #define CYCLESCOPE_BEGIN(variable, name) ((void)sizeof(name))
@@ -109,6 +110,7 @@ void cyclescope_span_end(cyclescope_span* span);
   ((void)sizeof(CYCLESCOPE_TAG_KEY_(key).bits + CYCLESCOPE_TAG_VALUE_(__VA_ARGS__).bits))
 #define CYCLESCOPE_SPAN_BEGIN(span, text) ((void)sizeof((span).start + sizeof(text)))
 #define CYCLESCOPE_SPAN_END(span) ((void)sizeof(span))
+/* NOLINTEND(bugprone-sizeof-*) */
 
 #endif
 
