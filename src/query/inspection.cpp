@@ -134,7 +134,8 @@ Table chain_table(std::span<const ChainLink> chain, std::span<const Thread> thre
       add({});
       continue;
     }
-    for (auto frame = link.stack->frames.rbegin(); frame != link.stack->frames.rend(); ++frame) add(**frame);
+    for (std::size_t depth = link.stack->frames.size(); depth > 0; --depth)
+      add(*link.stack->frames[depth - 1]);
     if (link.stack->cut_short) add({.function = cut_short_name});
   }
   return table;

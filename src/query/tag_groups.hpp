@@ -3,6 +3,7 @@
 
 #include "model/tags.hpp"
 
+#include <limits>
 #include <map>
 #include <set>
 #include <unordered_map>

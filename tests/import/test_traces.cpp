@@ -105,14 +105,14 @@ class TestTraces : public QObject {
     const Sandbox box;
     const QByteArray first =
         "{\"x\":[\"]\",{\"y\":\"\\\"\"}],\"traceEvents\":[{\"ph\":\"X\",\"name\":\"a\",\"ts\":1,\"dur\":2}";
-    const QByteArray second =
+    const QByteArray other =
         ",{\"ph\":\"X\",\"name\":\"\\u00e9\",\"ts\":-1.5e0,\"dur\":1,\"args\":{\"t\":true,\"u\":inf,\"v\":["
         "nan,-inf,-nan]}}";
-    const QByteArray whole = first + second + "],\"z\":\"text\"}";
+    const QByteArray whole = first + other + "],\"z\":\"text\"}";
     for (qsizetype size = first.size(); size <= whole.size(); ++size) {
       box.write("input", whole.left(size));
       const QString account = importing::import_file({box.path("input"), box.path(), true}).c_str();
-      const bool has_both = size >= first.size() + second.size();
+      const bool has_both = size >= first.size() + other.size();
       CHECK_CONTAINS(account, has_both ? "Took 2 calls" : "Took 1 call ");
       QCOMPARE(account.contains("Skipped 1 cut-off"), !has_both && size > first.size() + 1);
     }

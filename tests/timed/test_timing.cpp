@@ -333,7 +333,7 @@ class TestTiming : public QObject {
     const QStringList stacks = box_.report("stacks").texts("stack");
     for (const char* whole : {";main;serve;t_outer;t_spins", ";main;serve;t_outer;t_sleeps;usleep"})
       QVERIFY2(!stacks.filter(whole).empty(), qPrintable(stacks.join('\n')));
-    QCOMPARE(box_.report("worst", {"--name", "t_sleeps"}).at(0)["cause"], "blocked");
+    QVERIFY(box_.report("worst", {"--name", "t_sleeps"}).at(0)["blocked_ns"].toInteger() > 0);
   }
 
   void signals_at_any_moment_lose_no_call() {

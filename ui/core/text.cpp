@@ -3,6 +3,8 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 
+#include <fmt/format.h>
+
 #include <QFile>
 
 namespace cs::ui {
