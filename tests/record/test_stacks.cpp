@@ -32,7 +32,7 @@ class TestStacks : public QObject {
     const Sandbox box;
     const Verdicts verdicts = record_planted(box, kind, 12, has_scopes, rights, options);
     if (kind == "fsync" && verdicts.planted < 6) QSKIP("fsync takes under 5 ms in this temporary folder");
-    QCOMPARE(verdicts.wrong.join('\n'), "");
+    QVERIFY2(verdicts.wrong.empty(), qPrintable(verdicts.wrong.join('\n')));
     if (needs_samples && is_crowded(verdicts.unnamed + verdicts.right.texts("explanation"), verdicts.planted))
       QSKIP("other processes took the CPU for most of the planted work");
     QVERIFY2(!verdicts.right.empty(), qPrintable(verdicts.unnamed.join('\n')));

@@ -3,6 +3,8 @@
 
 #include "model/waits.hpp"
 
+#include <utility>
+
 namespace cs::record {
 
 class Holding {
