@@ -145,8 +145,8 @@ class TestTurnCutter : public QObject {
     holding.note_blocked(holder, {2, 19});
     QVERIFY(!holding.of({0, 20}));
     holding.note_blocked(holder, {0, 12});
-    QVERIFY(holding.of({0, 20}).value().during == TimeRange(0, 14));
-    QVERIFY(holding.of({0, 13}).value().during == TimeRange(0, 13));
+    QVERIFY(holding.of({0, 20}).value().during == (TimeRange{0, 14}));
+    QVERIFY(holding.of({0, 13}).value().during == (TimeRange{0, 13}));
     QVERIFY(!holding.of({0, 40}));
   }
 
