@@ -8,6 +8,8 @@
 #include <csignal>
 #include <iostream>
 
+#include <atomic>
+
 namespace known {
 namespace {
 
@@ -90,7 +92,7 @@ void scopes(long rounds) {
 void workers(long /*unused*/) {
   pthread_barrier_t barrier;
   pthread_barrier_init(&barrier, nullptr, 4);
-  bool go_on = true;
+  std::atomic<bool> go_on = true;
   const auto meet = [&] { pthread_barrier_wait(&barrier); };
   const auto work = [&](long number) {
     pthread_setname_np(pthread_self(), ("worker" + std::to_string(number)).c_str());

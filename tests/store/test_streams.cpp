@@ -67,7 +67,8 @@ class TestStreams : public QObject {
     exporting::write_excerpt(session, {}, box.path("excerpt"), store::IfExists::fail);
     // Rows that hold a stretch of time are put together again, and so may be fewer.
     const qsizetype rows = rows_in(box, Sandbox::session).size();
-    CHECK_BETWEEN(rows_in(box, "excerpt").size(), (rows + 1) / 2, rows + 1);
+    const auto half = (rows + 1) / 2;
+    CHECK_BETWEEN(rows_in(box, "excerpt").size(), half, rows + 1);
   }
 
   void what_a_light_batch_keeps_of_it_does_not_grow_with_time() {

@@ -117,7 +117,7 @@ void DistributionPanel::split_by_next_key() {
   std::vector<std::string> keys(tag_keys().begin(), tag_keys().end());
   const std::vector<query::Explanation>& calls = feed_.distribution().calls;
   const auto blamed = std::ranges::find_if(calls, [](const auto& call) { return call.suspect.has_value(); });
-  std::ranges::stable_partition(keys, [&](const std::string& key) {
+  std::stable_partition(keys.begin(), keys.end(), [&](const std::string& key) {
     return blamed != calls.end() && key == blamed->suspect->condition.key();
   });
   const auto now = std::find(keys.begin(), keys.end(), tags_.split_key());
