@@ -155,7 +155,7 @@ class RemoteRecording final : public record::Recording {
 
   [[nodiscard]] std::string where_it_is() const {
     const std::string& host = options_.host.name;
-    if (!started_ && has_asked_to_start_ && early_losses_ > 0)
+    if (!started_ && early_losses_ > 0)
       return ". To see whether it has started: " +
              command_for_host({"cyclescope", "list", "--sessions", "--host", host});
     if (!started_) return {};

@@ -185,8 +185,9 @@ void SessionSender::sweep() {
   if (has_unswept_thinning_ ? !is_sweep_urgent_ : sweep_.empty() && now - swept_ > std::chrono::seconds(5)) {
     sweep_.clear();
     for (const Growing& growing : growing_) {
+      if (growing.how.is_joined) continue;
       std::deque<Task> all = all_of(*growing.ledger);
-      if (!growing.how.is_joined) std::ranges::move(all, std::back_inserter(sweep_));
+      std::ranges::move(all, std::back_inserter(sweep_));
     }
     swept_ = now;
     is_sweep_urgent_ = std::exchange(has_unswept_thinning_, false);
