@@ -5,7 +5,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +15,9 @@ namespace cs::bench {
 
 void print_figure(std::string_view figure, std::string_view measured, std::string_view target = {},
                   bool met = true);
+
+// The program of that name in the earlier build that './dev bench --beside' names, if it names one.
+std::optional<std::filesystem::path> baseline_program(std::string_view name);
 
 inline double median(std::vector<double> values) {
   std::sort(values.begin(), values.end());

@@ -1,5 +1,6 @@
 #include "figures.hpp"
 
+#include <cstdlib>
 #include <map>
 #include <set>
 
@@ -19,6 +20,12 @@ std::map<std::string_view, Entry>& benchmarks() {
 }  // namespace
 
 Benchmark::Benchmark(const char* name, void (*measure)(), Runs runs) { benchmarks()[name] = {measure, runs}; }
+
+std::optional<std::filesystem::path> baseline_program(std::string_view name) {
+  const char* const folder = std::getenv("CYCLESCOPE_BASELINE");
+  if (folder == nullptr) return {};
+  return std::filesystem::path(folder) / name;
+}
 
 void print_figure(std::string_view figure, std::string_view measured, std::string_view target, bool met) {
   fmt::print("  {:<36} {:<62} {}\n", figure, measured,
