@@ -22,7 +22,7 @@ foreach(source ${programs})
   set_target_properties(known_${name} PROPERTIES C_STANDARD 99 CXX_STANDARD 17)
   add_dependencies(test_programs known_${name})
 endforeach()
-foreach(target known_planted known_watched)
+foreach(target known_planted known_server known_watched)
   target_compile_options(${target} PRIVATE -O2 -g -fomit-frame-pointer)
 endforeach()
 

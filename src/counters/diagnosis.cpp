@@ -67,6 +67,11 @@ Finding try_scopes() {
 
 Finding try_clock() {
   using cyclescope::detail::Clock;
+  if (cyclescope::detail::kernel_rejects_tsc()) {
+    return {"Cycle clock", false,
+            "the kernel does not trust the TSC, so scopes use the monotonic clock, which costs more",
+            "'dmesg | grep -i tsc' gives the kernel's reason."};
+  }
   if (cyclescope::detail::choose_clock() == Clock::monotonic) {
     const bool chosen = std::getenv("CYCLESCOPE_CLOCK") != nullptr;
     return {"Cycle clock", false,
@@ -75,14 +80,6 @@ Finding try_clock() {
             chosen ? "unset CYCLESCOPE_CLOCK"
                    : "A virtual machine needs its host to offer it, as QEMU does with -cpu host,+invtsc."};
   }
-#if defined(__x86_64__)
-  const std::string clocks =
-      kernel::read_file("/sys/devices/system/clocksource/clocksource0/available_clocksource");
-  if (!clocks.empty() && clocks.find("tsc") == std::string::npos) {
-    return {"Cycle clock", false, "the kernel does not trust the TSC, which may differ between CPUs",
-            "export CYCLESCOPE_CLOCK=monotonic"};
-  }
-#endif
   return {"Cycle clock", true, "it runs at a constant rate"};
 }
 

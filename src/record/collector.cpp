@@ -18,6 +18,7 @@ constexpr Nanos batch_every_ns = 100 * millisecond;
 Collector::Collector(Sources sources, store::BatchSink& sink)
     : sources_(std::move(sources)), context_(*sources_.context), sink_(sink) {
   sink_.write(context_.builder.take_batch(0));
+  context_.write_batch = [this] { write_batch(now_ns()); };
 }
 
 void Collector::start() {
@@ -108,11 +109,16 @@ void Collector::collect() {
   if (started_ns < next_batch_ns_) return;
   const Nanos every_ns = is_busy() || started_ns < second ? batch_every_ns : 2 * batch_every_ns;
   next_batch_ns_ = std::max(next_batch_ns_ + every_ns, started_ns + every_ns / 2);
+  write_batch(started_ns);
+}
 
-  for (const auto& source : sources_.list) source->flush(started_ns);
-  note_pause(started_ns);
+void Collector::write_batch(Nanos now_ns) {
+  if (!end_ns_) {
+    for (const auto& source : sources_.list) source->flush(now_ns);
+    note_pause(now_ns);
+  }
   context_.builder.set_clock(context_.timebase.steer());
-  write(context_.builder.take_batch(started_ns));
+  write(context_.builder.take_batch(std::min(end_ns_.value_or(now_ns), context_.unread_from_ns)));
 }
 
 void Collector::write(store::Batch batch) {
@@ -128,7 +134,7 @@ void Collector::finish(const std::optional<Exit>& exit, const char* ended_by) {
   check_clock();
   for (const auto& source : sources_.list) source->finish(exit);
   if (failure_) std::rethrow_exception(failure_);
-  const Nanos end_ns = now_ns();
+  const Nanos end_ns = end_ns_.emplace(now_ns());
   for (const auto& source : sources_.list) source->complete(end_ns);
   note_pause(end_ns);
   store::SessionBuilder& builder = context_.builder;

@@ -36,6 +36,7 @@ class Collector {
   void glance();
   void read_sources(Nanos now_ns);
   void note_pause(Nanos until_ns);
+  void write_batch(Nanos now_ns);
   void write(store::Batch batch);
 
   Sources sources_;
@@ -43,6 +44,7 @@ class Collector {
   store::BatchSink& sink_;
   std::exception_ptr failure_;
   std::optional<Nanos> paused_at_ns_;
+  std::optional<Nanos> end_ns_;  // once the sources have finished
   Totals totals_;
   Nanos next_batch_ns_ = 0;
 };

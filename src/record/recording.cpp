@@ -64,8 +64,10 @@ class LocalRecording::Run {
       notices = plans->first_notices();
     }
     program_ = std::make_unique<Program>(launch, arena ? arena->inherited_fd() : -1);
-    if (const auto path = options.pid ? find_arena(*options.pid) : std::nullopt)
-      arena = SharedArena::attach(*path, program_->pid());
+    if (options.pid) {
+      const std::optional<std::filesystem::path> path = find_arena(*options.pid);
+      arena = path ? SharedArena::attach(*path, *options.pid) : SharedArena::create();
+    }
 
     if (options.output.empty()) options.output = store::new_library_path(label_for(options));
     sink_ = create_session(options);

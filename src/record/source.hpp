@@ -21,8 +21,11 @@ struct SourceContext {
   Timebase timebase;
   store::SessionBuilder builder{timebase.line()};
   ThreadTable threads{builder};
-  std::set<pid_t> processes;   // that are being recorded, as the counters last saw them
-  std::int64_t deadlocks = 0;  // that have been found so far
+  std::set<pid_t> processes;           // that are being recorded, as the counters last saw them
+  std::int64_t deadlocks = 0;          // that have been found so far
+  Nanos unread_from_ns = end_of_time;  // where the reading of a flood has come to, which no batch goes beyond
+  // For a source that cannot wait for the next batch. It may call the `flush` of every source.
+  std::function<void()> write_batch = [] {};
 };
 
 class Source {

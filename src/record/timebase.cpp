@@ -43,6 +43,12 @@ Timebase::Timebase(Clock clock, ClockPair earlier, ClockPair start)
   set_rate(ns_per_tick_);
 }
 
+void Timebase::change_to_monotonic(Nanos clock_ns) {
+  const auto pair_at = [](Nanos ns) { return ClockPair{static_cast<std::uint64_t>(ns), ns}; };
+  *this = Timebase(Clock::monotonic, pair_at(origin_ns_ - 1), pair_at(origin_ns_));
+  changed_at_ = clock_ns;
+}
+
 void Timebase::set_rate(long double ns_per_tick) {
   line_.fixed_ns_per_tick = static_cast<std::uint64_t>(std::llround(ns_per_tick * store::ClockLine::one));
 }

@@ -7,6 +7,7 @@
 
 #include <deque>
 #include <functional>
+#include <optional>
 
 namespace cs::record {
 
@@ -38,6 +39,10 @@ class Timebase {
   // Like `ticks_of`, for a reading that may be from before a jump, such as the start of a long call.
   [[nodiscard]] Ticks past_ticks_of(std::uint64_t raw) const;
 
+  // Goes over to the monotonic clock, on the same axis. No earlier reading has a meaning after this.
+  void change_to_monotonic(Nanos clock_ns);
+  [[nodiscard]] std::optional<Ticks> changed_at() const { return changed_at_; }
+
   // Returns true if the probe's clock has jumped, as it can at a suspend. The jump is then taken out.
   bool observe(ClockPair now);
 
@@ -64,6 +69,7 @@ class Timebase {
   ClockPair latest_;
   long double ns_per_tick_ = 1;
   store::ClockLine line_;
+  std::optional<Ticks> changed_at_;
 };
 
 }  // namespace cs::record

@@ -1,5 +1,6 @@
 // An ArenaReader on a real program, with the test choosing when it reads.
 #include "faults/obedient.hpp"
+#include "kernel/proc_file.hpp"
 #include "query/durations.hpp"
 #include "record/arena/arena_reader.hpp"
 #include "store/session_writer.hpp"
@@ -78,6 +79,39 @@ class TestArena : public QObject {
   Q_OBJECT
 
  private Q_SLOTS:
+  void a_program_that_is_read_in_time_goes_on_using_the_same_few_blocks() {
+    Rig rig;
+    const auto resident_kb = [&] {
+      const std::string status = kernel::read_file(fmt::format("/proc/{}/status", rig.program->processId()));
+      return kernel::number_at(kernel::value_of(status, "RssShmem"), 0).value_or(0);
+    };
+    for (int round = 0; round < 25; ++round) {
+      rig.tell({"work 100000"});
+      rig.reader->drain();
+    }
+    CHECK_BETWEEN(resident_kb(), 1600, 12'000);
+    QCOMPARE(rig.save(), 0);
+    QCOMPARE(rig.scope("work", "count"), 2'500'000);
+    QCOMPARE(rig.scope("work", "folded"), 0);
+  }
+
+  void a_flood_of_events_waits_in_the_ring_for_the_sorter() {
+    Rig rig;
+    rig.tell({"events 100000"});
+    std::int64_t most_at_once = 0;
+    std::int64_t all = 0;
+    do {
+      rig.reader->drain();
+      rig.events.flush_until(rig.reader->unread_from_ns());
+      const std::int64_t events = rig.builder.take_batch(0).events;
+      most_at_once = std::max(most_at_once, events);
+      all += events;
+    } while (rig.reader->unread_from_ns() != end_of_time);
+    QCOMPARE(all, 100'000);
+    CHECK_BETWEEN(most_at_once, 1, 25'000);
+    finish(*rig.program);
+  }
+
   void a_record_from_a_newer_probe_is_skipped_and_counted() {
     Rig rig;
     rig.tell({"work 10", "open 1", "newer-record 0", "work 10", "newer-record 300", "close 1", "work 10"});

@@ -82,13 +82,22 @@ void close_calls(long count) {
     CYCLESCOPE_END(open_scopes.back());
 }
 
+void await_recorder(long /*number*/) {
+  for (int waited = 0; waited < 10'000 && !cyclescope_is_recording(); ++waited)
+    std::this_thread::sleep_for(1ms);
+}
+
 // The child does its work once the probes record again.
 void fork_worker(long calls) {
   if (fork() != 0) return;
-  for (int waited = 0; waited < 10'000 && !cyclescope_is_recording(); ++waited)
-    std::this_thread::sleep_for(1ms);
+  await_recorder(0);
   work(calls);
   _exit(0);
+}
+
+void spawn_worker(long calls) {
+  if (fork() == 0) execl("/proc/self/exe", "worker", "work", std::to_string(calls).c_str(), nullptr);
+  wait(nullptr);
 }
 
 std::atomic<bool> busy = false;
@@ -191,6 +200,12 @@ int main(int argc, char** argv) {
                     {"inherit-mutex", inherit_mutex},
                     {"shift-clock", [](long ms) { clock_error_ns += ms * 1'000'000; }},
                     {"event", [](long number) { CYCLESCOPE_EVENT("event", "%ld", number); }},
+                    {"events",
+                     [](long count) {
+                       while (count-- > 0) CYCLESCOPE_EVENT("event", "%ld", count);
+                     }},
+                    {"spawn", spawn_worker},
+                    {"await-recorder", await_recorder},
                     {"close-descriptors",
                      [](long limit) {
                        while (--limit > STDERR_FILENO) close(static_cast<int>(limit));

@@ -48,6 +48,30 @@ void print_faults_inside_scopes(long calls) {
   });
 }
 
+// A call each millisecond.
+void paced(long calls) {
+  for (long i = 0; i < calls; ++i) {
+    CYCLESCOPE("paced");
+    std::this_thread::sleep_for(1ms);
+  }
+}
+
+// They come between two lines of input, from eight threads, among tagged spans and plotted values.
+void flood_of_events(long each) {
+  say("ready");
+  wait_for_line();
+  in_threads(8, [each] {
+    for (long i = 0; i < each; ++i) {
+      cyclescope::Span span("span");
+      span.tag("round", i % 2);
+      CYCLESCOPE_EVENT("flood", "%ld", i);
+      CYCLESCOPE_VALUE("level", i);
+    }
+  });
+  say("done");
+  wait_for_line();
+}
+
 void recurse(long depth) {
   CYCLESCOPE("recurse");
   depth > 1 ? recurse(depth - 1) : spin_for(1ms);
@@ -132,6 +156,8 @@ int main(int argc, char** argv) {
               {"classes", classes},
               {"children", children},
               {"flood", flood},
+              {"paced", paced},
+              {"flood-of-events", flood_of_events},
               {"crash", crash}},
              argc, argv);
 }

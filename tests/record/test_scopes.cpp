@@ -165,6 +165,25 @@ class TestScopes : public QObject {
     CHECK_CONTAINS(box.run({"cyclescope", "report", Sandbox::session, "--from", middle}).err, "widened");
   }
 
+  void a_backlog_of_events_is_kept_whole_and_in_order() {
+    const Sandbox box;
+    const auto recorder =
+        box.start(Sandbox::record_command({"--", "known_scopes", "flood-of-events", "6000"}));
+    await_line(*recorder, "ready");
+    freeze(*recorder);
+    recorder->write("\n");
+    await_line(*recorder, "done");
+    send_signal(*recorder, SIGCONT);
+    QCOMPARE(finish(*recorder).status, 0);
+    // An event that was passed on after a later one would have no cost.
+    QCOMPARE(
+        box.run({"sqlite3", Sandbox::session, "SELECT count(*), count(cost_ns), count(step_ns) FROM events"})
+            .out,
+        "48000|48000|47992\n");
+    QCOMPARE(box.report("counters").integer("level", "samples"), 48'000);
+    QCOMPARE(box.report("scopes", {"--tag", "round=1"}).integer("span", "count"), 24'000);
+  }
+
   void a_crash_keeps_finished_calls_and_shows_open_ones() {
     const Sandbox box;
     QCOMPARE(box.run(Sandbox::record_command({"--", "known_scopes", "crash", "1000"})).status, 128 + SIGABRT);

@@ -108,6 +108,66 @@ class TestTargets : public QObject {
     QCOMPARE(finish(*program).status, 0);
   }
 
+  void the_children_of_an_attached_shell_are_recorded_in_full_data() {
+    QTest::addColumn<int>("children");
+    QTest::addColumn<int>("calls");
+    QTest::addColumn<Rights>("rights");
+    QTest::newRow("five of 0.3 s") << 5 << 300 << Rights::no_root;
+    QTest::newRow("sixty of 20 ms") << 60 << 20 << Rights::no_perf;
+  }
+  void the_children_of_an_attached_shell_are_recorded_in_full() {
+    QFETCH(int, children);
+    QFETCH(int, calls);
+    QFETCH(Rights, rights);
+    const Sandbox box;
+    const QString script =
+        "echo ready; read go; for i in $(seq %1); do known_scopes paced %2; done; echo done; cat";
+    const auto shell = box.start({"sh", "-c", script.arg(children).arg(calls)}, rights);
+    await_line(*shell, "ready");
+    const auto limits = [&] { return kernel::read_file("/proc/" + id_of(*shell).toStdString() + "/limits"); };
+    const std::string before = limits();
+    const auto recorder = attach(box, *shell, rights);
+    step(*shell, "done");
+    QCOMPARE(finish(*recorder).status, 0);
+    QCOMPARE(limits(), before);
+    finish(*shell);
+    QCOMPARE(box.report("scopes").integer("paced", "count"), children * calls);
+    for (const char* kind : {"probes", "late-probes"})
+      QCOMPARE(box.report("losses").integer(kind, "count"), -1);
+  }
+
+  void an_attached_programs_children_join_it_and_a_killed_recorder_misleads_none() {
+    const Sandbox box;
+    const auto program = box.start({"known_obedient"});
+    tell(*program, {"work 1"});
+    const auto killed = attach(box, *program, Rights::ours);
+    killed->kill();
+    finish(*killed);
+    tell(*program, {"spawn 7"});
+    QFile::remove(box.file(Sandbox::session));
+    const auto recorder = attach(box, *program, Rights::ours);
+    tell(*program, {"spawn 100", "work 1"});
+    QCOMPARE(finish(*recorder).status, 0);
+    finish(*program);
+    QCOMPARE(box.report("scopes").integer("work", "count"), 101);
+  }
+
+  void a_child_that_cannot_find_the_recorder_is_recorded_late_and_counted() {
+    const Sandbox box;
+    // With its limit set anew, it does not inherit the signpost.
+    const auto shell =
+        box.start({"bash", "-c", "echo ready; read go; (ulimit -Sx hard; known_obedient); true"});
+    await_line(*shell, "ready");
+    const auto recorder = attach(box, *shell, Rights::ours);
+    shell->write("\n");
+    QTRY_COMPARE_WITH_TIMEOUT(box.report("losses").integer("late-probes", "count"), 1, 60'000);
+    tell(*shell, {"work 100"});
+    QCOMPARE(finish(*recorder).status, 0);
+    finish(*shell);
+    QCOMPARE(box.report("scopes").integer("work", "count"), 100);
+    QCOMPARE(box.report("losses").integer("late-probes", "count"), 1);
+  }
+
   void a_second_recorder_is_refused_and_the_programs_exit_ends_the_first() {
     const Sandbox box;
     const auto program = box.start({"known_counted", "workers"});

@@ -1,8 +1,10 @@
+#include "faults/obedient.hpp"
 #include "record/timebase.hpp"
 #include "support/sandbox.hpp"
 
 using namespace cs;
 using namespace cs::record;
+using namespace cs::test;
 
 class TestTimebase : public QObject {
   Q_OBJECT
@@ -12,7 +14,56 @@ class TestTimebase : public QObject {
     return {static_cast<std::uint64_t>(1'000'000'000'000 + 3 * time_ns + jump), 77 * second + time_ns};
   }
 
+  // Runs a command for which the file 'clocks' stands in for the kernel's list.
+  static QStringList with_stand_in() {
+    return {"unshare",
+            "-rm",
+            "sh",
+            "-c",
+            "mount --bind clocks /sys/devices/system/clocksource/clocksource0/available_clocksource && exec "
+            "\"$@\"",
+            "sh"};
+  }
+  static bool has_stand_in(const Sandbox& box) {
+    box.write("clocks", "tsc hpet acpi_pm \n");
+    return box.run(with_stand_in() + Sandbox::record_command({"--", "true"})).status == 0 &&
+           box.info("clock") == "tsc";
+  }
+
  private Q_SLOTS:
+  void a_tsc_that_the_kernel_has_rejected_is_not_used() {
+    const Sandbox box;
+    if (!has_stand_in(box)) QSKIP("it takes an invariant TSC, and the right to mount");
+    box.write("clocks", "hyperv_clocksource_tsc_page acpi_pm \n");
+    QCOMPARE(
+        box.run(with_stand_in() + Sandbox::record_command({"--", "known_obedient", "work", "10"})).status, 0);
+    QCOMPARE(box.info("clock"), "monotonic");
+    QCOMPARE(box.report("scopes").integer("work", "count"), 10);
+    QCOMPARE(box.report("losses").integer("rejected-clock", "count"), -1);
+    CHECK_CONTAINS(box.run(with_stand_in() + QStringList{"cyclescope", "doctor"}).out,
+                   "does not trust the TSC");
+  }
+
+  void a_tsc_that_is_rejected_during_a_recording_is_left_and_counted() {
+    const Sandbox box;
+    if (!has_stand_in(box)) QSKIP("it takes an invariant TSC, and the right to mount");
+    QFile::remove(box.file(Sandbox::session));
+    const auto recorder = record_obedient(box, with_stand_in());
+    tell(*recorder, {"work 10", "open 2"});
+    box.write("clocks", "hpet acpi_pm \n");
+    QTRY_COMPARE_WITH_TIMEOUT(box.info("clock"), "monotonic", 60'000);
+    tell(*recorder, {"await-recorder 0", "close 2", "flood 10"});
+    QCOMPARE(finish(*recorder).status, 0);
+
+    const Rows scopes = box.report("scopes");
+    QCOMPARE(scopes.integer("work", "count"), 20);
+    CHECK_BETWEEN(scopes.integer("work", "max_ns"), 299 * millisecond, box.info("duration_ns").toInteger());
+    for (const char* name : {"scope", "span"}) QVERIFY(scopes.integer(name, "count") <= 0);
+    const Rows losses = box.report("losses");
+    QCOMPARE(losses.integer("rejected-clock", "count"), 1);
+    QCOMPARE(losses.integer("calls-across-clocks", "count"), 4);
+  }
+
   void a_poor_first_estimate_is_steered_out_without_a_step() {
     Timebase timebase(Clock::cycles, at(-3 * millisecond, 300), at(0));
     for (Nanos time_ns = 0; time_ns <= 20 * second; time_ns += 100 * millisecond) {

@@ -26,10 +26,21 @@ struct Region {
   std::size_t bytes;
 };
 
-// The pages that a recording touches, unless the program has thousands of names.
-std::array<Region, 2> usual_regions(Arena& arena) noexcept;
+// The pages that a recording touches, unless the program has thousands of names or the recorder falls behind.
+// Those that are needed soonest come first.
+std::array<Region, 6> usual_regions(Arena& arena) noexcept;
 
-// Faults in the usual regions, so that no timed call pays for a page fault.
+// The blocks that are not among them.
+Region reserve_region(Arena& arena) noexcept;
+
+// The whole huge pages that hold the usual blocks and the slots.
+Region huge_region(Arena& arena) noexcept;
+
+// These fault pages in ahead of their use, so that no timed call pays for a page fault.
+void fault_in(Region region) noexcept;
+// The usual regions.
 void fault_in(Arena& arena) noexcept;
+// As much of the usual regions as takes about a tenth of a millisecond. With huge pages that is all of them.
+void fault_in_briefly(Arena& arena) noexcept;
 
 }  // namespace cyclescope::layout

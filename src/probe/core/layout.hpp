@@ -28,6 +28,9 @@ inline constexpr const char* locator_variable = "CYCLESCOPE_ARENA";
 inline constexpr std::uint32_t pool_words = CYCLESCOPE_POOL_WORDS_;
 inline constexpr std::uint32_t block_words = CYCLESCOPE_BLOCK_WORDS_;
 inline constexpr std::uint32_t block_count = pool_words / block_words;
+// The blocks from this one on are used first, and again as soon as they have been read. The others are a
+// reserve, which takes no memory until the recorder falls behind.
+inline constexpr std::uint32_t first_usual_block = block_count - 512;
 inline constexpr std::uint32_t slot_count = 4096;
 inline constexpr std::uint32_t name_count = 1U << CYCLESCOPE_NAME_BITS_;
 inline constexpr std::uint32_t name_text_bytes = 16U << 20U;
@@ -35,6 +38,8 @@ inline constexpr std::uint32_t name_text_bytes = 16U << 20U;
 // scopes.
 inline constexpr std::uint32_t tag_key_count = 4096;
 inline constexpr std::size_t max_page_bytes = 65536;
+// An arena is mapped at a multiple of this, so that the kernel can map its huge pages whole.
+inline constexpr std::size_t huge_page_bytes = 2U << 20U;
 
 // Name 0 means "not looked up yet". Name 1 stands for every name that the table has no room for.
 inline constexpr std::uint32_t overflow_name = 1;
@@ -125,6 +130,8 @@ struct Header {
   // Equals the gate if the recorder skips records of types that it does not know. The first release's
   // recorder takes them for garbage, so a probe writes none of the later types for it.
   std::atomic<std::uint32_t> tolerant_gate;
+  // Set by a probe that looks in `freed_blocks`, which the first release's does not.
+  std::atomic<std::uint32_t> takes_freed_blocks;
 
   // A queue of free blocks: the recorder adds at the tail, and probes take from the head.
   alignas(64) std::atomic<std::uint32_t> free_head;
@@ -139,14 +146,22 @@ struct Header {
   alignas(64) std::atomic<std::uint32_t> has_folds;
   alignas(64) std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Loss::kinds)> losses;
   alignas(64) std::array<CountingPlan, 4> plans;
+
+  // A bit for each usual block that is free, and not in the queue. Probes take the lowest, so a program
+  // touches only as many pages as it has unread at one time.
+  alignas(64) std::array<std::atomic<std::uint64_t>, (block_count - first_usual_block) / 64> freed_blocks;
 };
 
 // What the kernel leaves in a robust futex when the thread that holds it dies.
 inline constexpr std::uint32_t futex_owner_died = 0x40000000;
 
-inline bool has_recorder(const Header& header) {
-  const std::uint32_t holder = header.recorder.load();
-  return holder != 0 && holder != futex_owner_died;
+constexpr bool is_recorder(std::uint32_t holder) { return holder != 0 && holder != futex_owner_died; }
+
+inline bool has_recorder(const Header& header) { return is_recorder(header.recorder.load()); }
+
+// Whether the recorder knows what was added to this layout after the first release.
+inline bool is_tolerant(const Header& header) {
+  return header.tolerant_gate.load(std::memory_order_relaxed) == header.gate.load(std::memory_order_relaxed);
 }
 
 inline constexpr std::uint32_t no_block = ~0U;

@@ -3,9 +3,11 @@
 
 #include "arena_file.hpp"
 #include "ring.hpp"
+#include "signpost.hpp"
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -92,14 +94,16 @@ void report_unmapped(int fd) {
 // Takes over `fd`. The mapping lasts as long as the process, since other copies of the probe may use it.
 Arena* map(int fd) {
   if (fd < 0) return nullptr;
-  constexpr std::size_t bytes = connection_bytes + sizeof(Arena) + alignof(Arena);
+  constexpr std::size_t bytes = connection_bytes + sizeof(Arena) + layout::huge_page_bytes;
   void* place = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (place != MAP_FAILED) {
-    const std::size_t padding = -reinterpret_cast<std::uintptr_t>(place) % alignof(Arena);
+    const std::size_t padding =
+        -(reinterpret_cast<std::uintptr_t>(place) + connection_bytes) % layout::huge_page_bytes;
     char* start = static_cast<char*>(place) + padding;
     auto* arena = reinterpret_cast<Arena*>(start + connection_bytes);
     if (mprotect(start, connection_bytes, PROT_READ | PROT_WRITE) == 0 && map_over(arena, fd) &&
         is_our_version(*arena)) {
+      arena->header.takes_freed_blocks.store(1, std::memory_order_relaxed);
       return arena;
     }
     munmap(place, bytes);
@@ -134,6 +138,35 @@ Arena* find_mapped_arena() {
   return found;
 }
 
+// Opens another process's descriptor, if that is an arena with the right inode.
+template <typename IsItsInode>
+int open_arena_of(long pid, int number, IsItsInode is_its_inode) {
+  std::array<char, 64> path{};
+  std::snprintf(path.data(), path.size(), "/proc/%ld/fd/%d", pid, number);
+  struct stat status {};
+  if (stat(path.data(), &status) != 0 || !is_its_inode(status.st_ino) || status.st_size != sizeof(Arena))
+    return -1;
+  const int fd = open(path.data(), O_RDWR | O_CLOEXEC);
+  return fd < 0 ? -1 : layout::move_out_of_the_way(fd);
+}
+
+// The arena of a recorder that has attached to an ancestor of this process, or -1.
+int follow_signpost() {
+  rlimit limit{};
+  if (getauxval(AT_SECURE) != 0 || getrlimit(layout::Signpost::resource, &limit) != 0) return -1;
+  const std::optional<layout::Signpost> signpost = layout::Signpost::in(limit.rlim_cur);
+  if (!signpost) return -1;
+  const int fd =
+      open_arena_of(signpost->pid, signpost->fd, [&](ino_t inode) { return signpost->fits(inode); });
+  if (fd < 0) return -1;
+  std::uint32_t holder = 0;
+  if (pread(fd, &holder, sizeof holder, offsetof(layout::Header, recorder)) == sizeof holder &&
+      layout::is_recorder(holder))
+    return fd;
+  close(fd);
+  return -1;
+}
+
 // Tries the recorder's own descriptor, which is there even if a parent closed ours, and then the inherited
 // one, which works after a change of user or of namespace.
 int open_recorders_arena() {
@@ -144,13 +177,8 @@ int open_recorders_arena() {
   const int number = *rest == ':' ? static_cast<int>(std::strtol(rest + 1, &rest, 10)) : -1;
   const ino_t inode = *rest == ':' ? std::strtoull(rest + 1, nullptr, 10) : 0;
 
-  std::array<char, 64> path{};
-  std::snprintf(path.data(), path.size(), "/proc/%ld/fd/%d", pid, number);
-  struct stat status {};
-  if (stat(path.data(), &status) == 0 && status.st_ino == inode && status.st_size == sizeof(Arena)) {
-    const int fd = open(path.data(), O_RDWR | O_CLOEXEC);
-    if (fd >= 0) return layout::move_out_of_the_way(fd);
-  }
+  if (const int fd = open_arena_of(pid, number, [inode](ino_t found) { return found == inode; }); fd >= 0)
+    return fd;
   return is_arena_file(number, inode) ? layout::move_out_of_the_way(dup(number)) : -1;
 }
 
@@ -162,6 +190,7 @@ void copy_names(const Arena& from, int to_fd) {
   };
   const std::uint32_t names = from.header.names_used.load();
   const std::uint32_t text_bytes = std::min(from.header.name_text_used.load(), layout::name_text_bytes);
+  copy(&from.header.takes_freed_blocks, sizeof from.header.takes_freed_blocks);
   if (names == 0) return;
   if (copy(&from.name_text, text_bytes) && copy(&from.name_entries, sizeof from.name_entries)) {
     copy(&from.name_hash, sizeof from.name_hash);
@@ -207,7 +236,13 @@ void connect_to_arena(OtherCopies others) noexcept {
   learn_pid_namespace();
   Arena* arena = others == OtherCopies::none ? nullptr : find_mapped_arena();
   if (arena == nullptr) arena = map(open_recorders_arena());
-  if (arena == nullptr && may_be_attached_to()) arena = map(layout::create_arena_file());
+  if (arena == nullptr && may_be_attached_to()) {
+    arena = map(follow_signpost());
+    if (arena == nullptr) arena = map(layout::create_arena_file());
+  }
+  if (const std::uint32_t gate = arena == nullptr ? 0 : arena->header.gate.load(); gate != 0) {
+    if (connection_of(*arena).faulted_in_for.exchange(gate) != gate) layout::fault_in(*arena);
+  }
 #ifndef CYCLESCOPE_CONNECTS_ON_DEMAND  // That library has a handler of its own.
   if (arena != nullptr) pthread_atfork(nullptr, nullptr, after_fork_in_child);
 #endif
@@ -216,7 +251,7 @@ void connect_to_arena(OtherCopies others) noexcept {
 }
 
 #ifndef CYCLESCOPE_CONNECTS_ON_DEMAND
-// Connecting and faulting in take milliseconds, so they happen before main.
+// Connecting and faulting in can take a millisecond, so they happen before main.
 __attribute__((constructor(101))) static void connect_at_load() { recording_arena(); }
 #endif
 
@@ -232,7 +267,8 @@ Arena* recording_arena() noexcept {
   std::atomic<std::uint32_t>& faulted_in_for = connection_of(*arena).faulted_in_for;
   if (faulted_in_for.load(std::memory_order_relaxed) != gate) {
     const KeepErrno keep_errno;
-    if (arena->header.faulted_in_pid.load(std::memory_order_relaxed) != getpid()) layout::fault_in(*arena);
+    if (arena->header.faulted_in_pid.load(std::memory_order_relaxed) != getpid())
+      layout::fault_in_briefly(*arena);
     faulted_in_for.store(gate, std::memory_order_relaxed);
   }
   return arena;

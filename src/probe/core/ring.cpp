@@ -108,7 +108,23 @@ Slot* slot_of_this_thread(Arena& arena, std::uint32_t gate) {
   return slot;
 }
 
+std::uint32_t take_freed_block(layout::Header& header) {
+  // A wild write may have cleared it.
+  if (header.takes_freed_blocks.load(std::memory_order_relaxed) == 0) header.takes_freed_blocks.store(1);
+  for (std::uint32_t index = 0; index < header.freed_blocks.size(); ++index) {
+    std::atomic<std::uint64_t>& word = header.freed_blocks[index];
+    for (std::uint64_t bits = word.load(std::memory_order_relaxed); bits != 0;) {
+      if (word.compare_exchange_weak(bits, bits & (bits - 1), std::memory_order_acq_rel))
+        return layout::first_usual_block + index * 64 + static_cast<std::uint32_t>(__builtin_ctzll(bits));
+    }
+  }
+  return layout::no_block;
+}
+
 std::uint32_t take_block(layout::Header& header) {
+  if (layout::is_tolerant(header)) {
+    if (const std::uint32_t block = take_freed_block(header); block != layout::no_block) return block;
+  }
   std::uint32_t head = header.free_head.load(std::memory_order_relaxed);
   while (head != header.free_tail.load(std::memory_order_acquire)) {
     const std::uint32_t block =
@@ -167,7 +183,14 @@ std::uint64_t* Ring::room_for(std::uint32_t words) noexcept {
   const std::uint32_t block = take_block(arena_.header);
   if (block == layout::no_block) return nullptr;
   const std::uint32_t start = block * layout::block_words;
-  if (has_block) arena_.pool[position] = layout::extended(layout::Type::link, block, 0);
+  if (has_block) {
+    arena_.pool[position] = layout::extended(layout::Type::link, block, 0);
+  } else {
+    // No call of this thread is being timed yet, so this is the moment for any page faults.
+    constexpr std::uint32_t page_words = 4096 / sizeof(std::uint64_t);
+    for (std::uint32_t word = 0; word < layout::block_words; word += page_words)
+      __atomic_store_n(&arena_.pool[start + word], 0, __ATOMIC_RELAXED);
+  }
   __atomic_store_n(&writer_->position, start, __ATOMIC_RELEASE);
   if (!has_block) slot_->first_block.store(block, std::memory_order_release);
   return &arena_.pool[start];

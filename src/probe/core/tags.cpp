@@ -13,10 +13,7 @@ namespace {
 // Null while nothing records, or the recorder is one that cannot read tags.
 layout::Arena* arena_for_tags() {
   layout::Arena* arena = recording_arena();
-  return arena != nullptr && arena->header.tolerant_gate.load(std::memory_order_relaxed) ==
-                                 arena->header.gate.load(std::memory_order_relaxed)
-             ? arena
-             : nullptr;
+  return arena != nullptr && layout::is_tolerant(arena->header) ? arena : nullptr;
 }
 
 // One site may be inlined into several places, each with a key of its own. Only the first is remembered.

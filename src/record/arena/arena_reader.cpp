@@ -83,28 +83,44 @@ void ArenaReader::open_gate() {
   context_.previous_drain = context_.timebase.ticks_now();
   context_.counted.publish(memory_.header);
   arena_->open_gate(context_.timebase.clock());
+  is_shut_ = is_spoilt_ = false;
 }
 
 void ArenaReader::drain() {
-  if (paused_) return;
+  if (paused_ || is_spoilt_) return;
   try {
-    arena_->check_header();
+    if (!is_shut_) arena_->check_header();
     context_.counted.publish(memory_.header);
     read_all();
   } catch (const Garbage&) {
     note_garbage();
-    repair();
+    is_shut_ ? end_rings() : repair();
+    is_spoilt_ = is_shut_;
   }
+}
+
+Nanos ArenaReader::unread_from_ns() const {
+  Nanos from_ns = end_of_time;
+  for (const auto& [index, ring] : rings_)
+    from_ns = std::min(from_ns, ring.unread_from_ns().value_or(end_of_time));
+  return from_ns;
+}
+
+void ArenaReader::shut_gate() {
+  if (is_shut_) return;
+  drain();
+  arena_->shut_gate();
+  is_shut_ = true;
 }
 
 const store::CallTrack* ArenaReader::drain_thread(ThreadId thread) {
   const auto ring =
       std::ranges::find(rings_, thread, [](const auto& entry) { return entry.second.track().thread(); });
-  if (ring == rings_.end()) return nullptr;
+  if (ring == rings_.end() || is_shut_) return nullptr;
   try {
     arena_->check_header();
     ring_of(ring->first)->drain();
-    return &ring->second.track();
+    return ring->second.unread_from_ns() ? nullptr : &ring->second.track();
   } catch (const Garbage&) {
     note_garbage();
     repair();
@@ -113,22 +129,23 @@ const store::CallTrack* ArenaReader::drain_thread(ThreadId thread) {
 }
 
 void ArenaReader::read_the_rest() {
+  shut_gate();
+  context_.reads_to_the_end = true;
   drain();
-  arena_->shut_gate();
-  try {
-    read_all();
-  } catch (const Garbage&) {
-    note_garbage();
-  }
+  context_.reads_to_the_end = false;
   end_rings();
 }
 
-void ArenaReader::pause() {
+void ArenaReader::pause(Reason reason) {
   if (paused_) return;
   read_the_rest();
   paused_ = true;
-  context_.builder.add_loss("paused-calls", context_.unnested.forget_all(),
-                            "calls that were open when the recording was paused");
+  const std::int64_t open = context_.unnested.forget_all();
+  if (reason == Reason::asked) {
+    context_.builder.add_loss("paused-calls", open, "calls that were open when the recording was paused");
+  } else {
+    context_.builder.add_loss("calls-across-clocks", open, "calls that were open when the clock was changed");
+  }
 }
 
 void ArenaReader::resume() {
@@ -179,7 +196,7 @@ void ArenaReader::read_slot(std::size_t index) {
   RingReader* ring = ring_of(index);
   check_for_twins(index);
   if (ring != nullptr) ring->drain();
-  if (!died) return;
+  if (!died || (ring != nullptr && ring->unread_from_ns())) return;
   if (ring != nullptr) ring->finish();
   rings_.erase(index);
   if (const auto key = keys_.extract(index)) threads_.note_ring_gone(key.mapped());

@@ -13,7 +13,11 @@ class ArenaReader {
 
   // If the program has written over the memory, this counts a loss and starts afresh.
   void drain();
-  // Reads only this thread's ring. Returns null if it has none.
+  // The time from which rings wait for room in the sorter, or `end_of_time` if all has been read.
+  [[nodiscard]] Nanos unread_from_ns() const;
+  // Lets nothing more in, so that the rest can be drained bit by bit before `pause` or `finish`.
+  void shut_gate();
+  // Reads only this thread's ring. Returns null if it has none, or if that waits for the sorter.
   const store::CallTrack* drain_thread(ThreadId thread);
 
   void report_running() { context_.unnested.report_running(); }
@@ -21,13 +25,15 @@ class ArenaReader {
 
   // Shuts the gate and reads the rest. Calls that are open then are counted as a loss. Until `resume`, the
   // program runs as if nothing recorded it, and everything else here does nothing.
-  void pause();
+  enum class Reason : std::uint8_t { asked, new_clock };
+  void pause(Reason reason = Reason::asked);
   void resume();
 
   // Shuts the gate and reads the rest. Calls that are still open become unfinished.
   void finish();
 
   [[nodiscard]] bool in_use() const { return !rings_.empty(); }
+  [[nodiscard]] bool was_used() const { return memory_.header.slots_used != 0; }
   [[nodiscard]] ino_t inode() const { return arena_->inode(); }
 
  private:
@@ -58,6 +64,8 @@ class ArenaReader {
   std::bitset<layout::slot_count> held_;    // the slots that were last seen with a live thread
   std::bitset<layout::slot_count> shared_;  // the slots that may have two threads, and are counted as a loss
   bool paused_ = false;
+  bool is_shut_ = false;
+  bool is_spoilt_ = false;  // garbage was found after the gate had shut, so nothing more is read
   Nanos folds_read_ns_ = 0;
   std::uint32_t names_used_ = 0;
   std::uint32_t name_text_used_ = 0;

@@ -15,7 +15,14 @@ void flush(std::vector<Item>& items, Nanos time_ns, Pass pass) {
   items.erase(items.begin(), item);
 }
 
+std::size_t memory_of(const Event& event) { return sizeof event + event.text.size(); }
+
 }  // namespace
+
+void EventSorter::add_event(Event event) {
+  held_bytes_ += memory_of(event);
+  events_.push_back(std::move(event));
+}
 
 std::optional<CounterId> EventSorter::counter_for(const std::string& name) {
   if (const auto known = counters_.find(name); known != counters_.end()) return known->second;
@@ -26,6 +33,7 @@ std::optional<CounterId> EventSorter::counter_for(const std::string& name) {
 
 void EventSorter::add_value(const std::string& name, Nanos time_ns, double value) {
   const std::optional<CounterId> counter = counter_for(name);
+  held_bytes_ += counter ? sizeof(Sample) : 0;
   if (!counter) {
     builder_.add_loss("value-names", 1,
                       fmt::format("plotted values whose names came after the first {}", max_value_names));
@@ -38,10 +46,19 @@ void EventSorter::add_value(const std::string& name, Nanos time_ns, double value
   }
 }
 
-void EventSorter::flush_until(Nanos time_ns) {
-  flush(events_, time_ns,
-        [&](const Event& event) { builder_.add_event(event.time_ns, event.type, event.thread, event.text); });
-  flush(values_, time_ns, [&](const Sample& sample) { builder_.add_sample(sample); });
+std::size_t EventSorter::flush_until(Nanos time_ns) {
+  std::size_t bytes = 0;
+  flush(events_, time_ns, [&](const Event& event) {
+    builder_.add_event(event.time_ns, event.type, event.thread, event.text);
+    bytes += memory_of(event);
+  });
+  flush(values_, time_ns, [&](const Sample& sample) {
+    builder_.add_sample(sample);
+    bytes += sizeof sample;
+  });
+  held_bytes_ -= bytes;
+  passed_until_ns_ = time_ns;
+  return bytes;
 }
 
 }  // namespace cs::record

@@ -27,6 +27,7 @@ struct RingContext {
   // Has every other ring read the tags of spans that it has not come to yet.
   std::function<void(const RingTags& asker)> look_ahead = [](const RingTags& /*asker*/) {};
   Ticks previous_drain = timebase.ticks_now();
+  bool reads_to_the_end = false;  // even if the sorter is full
 };
 
 inline void count_unknown_record(store::SessionBuilder& builder) {

@@ -36,12 +36,14 @@ void RingReader::drain() {
     horizon_.ticks = std::min(now_, context_.previous_drain + period / 2) + period / 64;
     horizon_.raw = static_cast<std::uint64_t>(horizon_.ticks - timebase.ticks_of(0));
   }
-  for (std::uint32_t blocks = 0; position_ != end; ++blocks) {
+  unread_from_ns_.reset();
+  for (std::uint32_t blocks = 0; position_ != end && !unread_from_ns_; ++blocks) {
     if (blocks > layout::block_count) throw Garbage();
     read_block(end);
   }
-  tags_.note_caught_up();
+  tags_.note_stopped_reading();
   context_.builder.add_loss("clock-leaps", std::exchange(times_ahead_, 0), clock_leaps_detail);
+  if (unread_from_ns_) return;
 
   // Anything published since may be a call that began after the folded ones.
   const std::uint64_t folded_from = slot_.folded_from.load(std::memory_order_acquire);
@@ -99,6 +101,9 @@ void RingReader::read_block(std::uint32_t end) {
       position_ = claim_start(context_.arena, layout::name_of(word));
       context_.arena.release(block);
       return;
+    } else if (must_wait(word, {pool + position, words})) {
+      position_ = position - 1;
+      return;
     } else {
       read_extended(word, {pool + position, words});
       position += words;
@@ -120,6 +125,33 @@ Nanos RingReader::ns_of(Ticks stated) {
   return std::clamp<Nanos>(context_.builder.clock().ns_at(believable(stated)), 0, end_of_time - 1);
 }
 
+bool RingReader::must_wait(std::uint64_t word, std::span<const std::uint64_t> payload) {
+  const Type type = layout::type_of(word);
+  if ((type != Type::event && type != Type::value) || payload.empty()) return false;
+  const Ticks stated = context_.timebase.past_ticks_of(__atomic_load_n(payload.data(), __ATOMIC_RELAXED));
+  const Nanos time_ns =
+      std::max<Nanos>(context_.builder.clock().ns_at(std::clamp(stated, now_ - end_of_time, now_)), 0);
+  if (allowed_words_ < payload.size()) {
+    // After a step back of the clock, waiting would hold back the very events that this ring waits for.
+    if (!context_.reads_to_the_end && time_ns > latest_event_ns_ &&
+        !context_.events.has_room_after(latest_event_ns_)) {
+      unread_from_ns_ = time_ns;
+      return true;
+    }
+    allowed_words_ = std::max<std::size_t>(block_words, payload.size());
+  }
+  allowed_words_ -= payload.size();
+  latest_event_ns_ = time_ns;
+  return false;
+}
+
+// Such a call was open when the clock was changed, and was counted as a loss then.
+bool RingReader::is_on_another_clock(std::uint64_t start) const {
+  const std::optional<Ticks> since = context_.timebase.changed_at();
+  const Ticks stated = context_.timebase.ticks_of(start);
+  return since && (stated < *since || stated > latest_);
+}
+
 void RingReader::read_extended(std::uint64_t word, std::span<const std::uint64_t> payload) {
   const auto field = [&](std::size_t index) {
     if (index >= payload.size()) throw Garbage();
@@ -128,7 +160,12 @@ void RingReader::read_extended(std::uint64_t word, std::span<const std::uint64_t
   const auto time = [&](std::size_t index) { return context_.timebase.past_ticks_of(field(index)); };
   const std::uint32_t id = layout::name_of(word);
   ProbeNames& names = context_.names;
-  switch (layout::type_of(word)) {
+  const Type type = layout::type_of(word);
+  if ((type == Type::exit || type == Type::unopened_exit || type == Type::span_end ||
+       type == Type::tagged_span_end) &&
+      is_on_another_clock(field(0)))
+    return;
+  switch (type) {
     case Type::gap: return drop_folded(time(0));
     case Type::exit: return read_exit(names.scope(id), time(0), time(1), length_of(field(2)));
     case Type::unopened_exit:

@@ -14,8 +14,10 @@ class RingReader {
 
   [[nodiscard]] const store::CallTrack& track() const { return track_; }
 
-  // Reads all that the thread has published.
+  // Reads all that the thread has published, or up to an event or value that the sorter has no room for.
   void drain();
+  // The time of that event or value, if it stopped at one.
+  [[nodiscard]] std::optional<Nanos> unread_from_ns() const { return unread_from_ns_; }
   // Reads the tags of spans in all that it has published, unless this is the ring that `asker` is part of.
   void look_ahead(const RingTags& asker);
 
@@ -26,6 +28,8 @@ class RingReader {
   void read_block(std::uint32_t end);
   std::uint32_t read_plain(std::span<const std::uint64_t> words);
   void read_extended(std::uint64_t word, std::span<const std::uint64_t> payload);
+  bool must_wait(std::uint64_t word, std::span<const std::uint64_t> payload);
+  [[nodiscard]] bool is_on_another_clock(std::uint64_t start) const;
   void read_exit(NameId name, Ticks start, Ticks end, Ticks self);
   void add_unnested(NameId name, Ticks start, Ticks end, std::optional<Ticks> self);
   void read_unmatched_end() const;
@@ -60,6 +64,9 @@ class RingReader {
   RingTags tags_{context_, track_};
   std::uint32_t position_;
   bool lost_its_stack_ = false;
+  std::size_t allowed_words_ = 0;  // of events and values, before the sorter is asked again
+  Nanos latest_event_ns_ = -1;
+  std::optional<Nanos> unread_from_ns_;
 
   Ticks now_ = 0;
   Ticks latest_ = 0;  // allows for clocks that differ a little between CPUs

@@ -21,8 +21,11 @@ class RingTags {
   void read_span_tag(std::uint64_t word, Payload payload);
   // Reads the tags of spans between two positions, before the rest of the records there are read.
   void look_ahead(std::uint32_t position, std::uint32_t end);
-  // The ring has been read beyond all that was looked at.
-  void note_caught_up() { looked_until_.reset(); }
+  // Unless tags that were looked at are still to be read, the next look starts from where the reading
+  // stopped.
+  void note_stopped_reading() {
+    if (span_tags_ahead_ == 0) looked_until_.reset();
+  }
 
   // The innermost call has just ended.
   void note_end() {

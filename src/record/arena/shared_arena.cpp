@@ -41,9 +41,13 @@ std::vector<std::uintptr_t> places_of_arena(pid_t pid, ino_t inode) {
 bool fault_in_for(pid_t pid, ino_t inode, layout::Arena& ours) {
   if (!layout::reads_map_for_writes) return false;
   const std::vector<std::uintptr_t> places = places_of_arena(pid, inode);
+  const auto usual = layout::usual_regions(ours);
+  std::vector<layout::Region> regions(usual.begin(), usual.end());
+  // The first release's probe goes through every block in turn.
+  if (ours.header.takes_freed_blocks == 0) regions.push_back(layout::reserve_region(ours));
   std::vector<char> bytes(256U << 10U);
   for (const std::uintptr_t theirs : places) {
-    for (const auto [start, size] : layout::usual_regions(ours)) {
+    for (const auto [start, size] : regions) {
       const std::uintptr_t first =
           theirs + reinterpret_cast<std::uintptr_t>(start) - reinterpret_cast<std::uintptr_t>(&ours);
       for (std::size_t done = 0; done < size; done += bytes.size()) {
@@ -55,6 +59,14 @@ bool fault_in_for(pid_t pid, ino_t inode, layout::Arena& ours) {
     }
   }
   return !places.empty();
+}
+
+// The kernel wants one page in each huge page that it is to make. Where it makes none, small ones serve.
+void use_huge_pages(layout::Region region) {
+  constexpr int collapse = 25;  // MADV_COLLAPSE, from Linux 6.1
+  for (std::size_t offset = 0; offset < region.bytes; offset += layout::huge_page_bytes)
+    layout::fault_in({static_cast<char*>(region.start) + offset, sizeof(std::uint32_t)});
+  madvise(region.start, region.bytes, collapse);
 }
 
 }  // namespace
@@ -78,10 +90,10 @@ std::unique_ptr<SharedArena> SharedArena::create() {
       shared ? open(fmt::format("/proc/self/fd/{}", shared.get()).c_str(), O_RDWR | O_CLOEXEC) : -1);
   if (!locked || !lock(locked))
     throw Error("cannot make shared memory for the probe: {}", describe_errno(errno));
-  return std::make_unique<SharedArena>(std::move(shared), std::move(locked));
+  return std::make_unique<SharedArena>(std::move(shared), std::move(locked), Pages::huge);
 }
 
-std::unique_ptr<SharedArena> SharedArena::attach(const std::filesystem::path& path, pid_t pid) {
+std::unique_ptr<SharedArena> SharedArena::attach(const std::filesystem::path& path, pid_t pid, Pages pages) {
   FileDescriptor locked(open(path.c_str(), O_RDWR | O_CLOEXEC));
   if (!locked) throw Error("cannot open the probe of process {}: {}", pid, describe_errno(errno));
   struct stat status {};
@@ -95,24 +107,27 @@ std::unique_ptr<SharedArena> SharedArena::attach(const std::filesystem::path& pa
                 gate_and_version[1], layout::version);
   }
   if (!lock(locked)) throw Error("process {} is already being recorded; stop that recording first", pid);
-  auto arena = std::make_unique<SharedArena>(FileDescriptor(), std::move(locked));
-  arena->memory_->header.faulted_in_pid =
-      fault_in_for(pid, status.st_ino, *arena->memory_) ? kernel::ThreadFiles(pid, pid).own_tid() : 0;
+  auto arena = std::make_unique<SharedArena>(FileDescriptor(), std::move(locked), pages);
+  // The process's own descriptor serves its children even if we are another user, or outside their container.
+  const pid_t own_pid = kernel::ThreadFiles(pid, pid).own_tid();
+  arena->signpost_ = {own_pid, std::stoi(path.filename()), status.st_ino};
+  arena->memory_->header.faulted_in_pid = fault_in_for(pid, status.st_ino, *arena->memory_) ? own_pid : 0;
   return arena;
 }
 
-SharedArena::SharedArena(FileDescriptor shared, FileDescriptor locked)
+SharedArena::SharedArena(FileDescriptor shared, FileDescriptor locked, Pages pages)
     : shared_(std::move(shared)), locked_(std::move(locked)) {
   struct stat status {};
-  void* memory = mmap(nullptr, sizeof(layout::Arena) + alignof(layout::Arena), PROT_NONE,
+  void* memory = mmap(nullptr, sizeof(layout::Arena) + layout::huge_page_bytes, PROT_NONE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED || fstat(locked_.get(), &status) != 0)
     throw Error("cannot map the probe's memory: {}", describe_errno(errno));
   inode_ = status.st_ino;
+  signpost_ = {getpid(), shared_.get(), inode_};
   auto* const start = static_cast<char*>(memory);
-  const std::size_t padding = -reinterpret_cast<std::uintptr_t>(start) % alignof(layout::Arena);
+  const std::size_t padding = -reinterpret_cast<std::uintptr_t>(start) % layout::huge_page_bytes;
   munmap(start, padding);
-  munmap(start + padding + sizeof(layout::Arena), alignof(layout::Arena) - padding);
+  munmap(start + padding + sizeof(layout::Arena), layout::huge_page_bytes - padding);
   if (mmap(start + padding, sizeof(layout::Arena), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
            locked_.get(), 0) == MAP_FAILED) {
     const int error = errno;
@@ -122,6 +137,7 @@ SharedArena::SharedArena(FileDescriptor shared, FileDescriptor locked)
   memory_ = reinterpret_cast<layout::Arena*>(start + padding);
   // A child of ours must not keep the lock alive through the mapping.
   madvise(memory_, sizeof(layout::Arena), MADV_DONTFORK);
+  if (pages == Pages::huge) use_huge_pages(layout::huge_region(*memory_));
   layout::fault_in(*memory_);
 }
 
@@ -146,14 +162,17 @@ void SharedArena::open_gate(cyclescope::detail::Clock clock) {
   if (!lifeline_) lifeline_.emplace(header.recorder);
   header.recorder = lifeline_->holder();
   header.free_head = free_tail_ = header.free_tail;
+  for (std::atomic<std::uint64_t>& bits : header.freed_blocks) bits = 0;
+  claimed_.reset();
   // A thread that was preempted before the gate shut has one more write to make, so its block is used last.
   std::bitset<layout::block_count> pointed_at;
   for (const layout::Slot& slot : memory_->slots)
     pointed_at[__atomic_load_n(&slot.writer.position, __ATOMIC_RELAXED) % layout::pool_words /
                layout::block_words] = true;
   for (const bool last : {false, true}) {
-    for (std::uint32_t block = 0; block < layout::block_count; ++block) {
-      if (pointed_at[block] == last) release(block);
+    for (std::uint32_t index = 0; index < layout::block_count; ++index) {
+      const std::uint32_t block = (layout::first_usual_block + index) % layout::block_count;
+      if (pointed_at[block] == last) enqueue(block);
     }
   }
   std::random_device random;
@@ -184,6 +203,23 @@ void SharedArena::claim(std::uint32_t block) {
 
 void SharedArena::release(std::uint32_t block) {
   claimed_[block] = false;
+  layout::Header& header = memory_->header;
+  const bool is_usual = block >= layout::first_usual_block;
+  if (is_usual && header.takes_freed_blocks.load(std::memory_order_relaxed) != 0) {
+    const std::uint32_t bit = block - layout::first_usual_block;
+    header.freed_blocks.at(bit / 64).fetch_or(std::uint64_t{1} << bit % 64, std::memory_order_release);
+    return;
+  }
+  enqueue(block);
+  // We read each block of the reserve once, so we need not keep it mapped. The program's mapping stays.
+  constexpr std::uint32_t most_mapped = 64;
+  if (!is_usual && ++reserve_blocks_read_ % most_mapped == 0) {
+    const layout::Region reserve = layout::reserve_region(*memory_);
+    madvise(reserve.start, reserve.bytes, MADV_DONTNEED);
+  }
+}
+
+void SharedArena::enqueue(std::uint32_t block) {
   memory_->header.free_blocks.at(free_tail_ % layout::block_count).store(block, std::memory_order_relaxed);
   memory_->header.free_tail.store(++free_tail_, std::memory_order_release);
 }

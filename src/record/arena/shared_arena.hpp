@@ -3,6 +3,7 @@
 
 #include "base/file_descriptor.hpp"
 #include "probe/core/layout.hpp"
+#include "probe/core/signpost.hpp"
 #include "record/arena/lifeline.hpp"
 
 #include <bitset>
@@ -25,13 +26,17 @@ bool maps_arena(pid_t pid, ino_t inode);
 
 class SharedArena {
  public:
-  // Makes a new arena, for a command that is about to be launched. Throws Error.
+  // Huge pages let a forked child map all that it needs in microseconds, but take milliseconds to make.
+  enum class Pages : std::uint8_t { huge, small };
+
+  // Makes a new arena, for processes that are yet to start. Throws Error.
   static std::unique_ptr<SharedArena> create();
   // Opens a running process's arena. Throws Error if another recorder has it, or if it is from another
   // version of the probe.
-  static std::unique_ptr<SharedArena> attach(const std::filesystem::path& path, pid_t pid);
+  static std::unique_ptr<SharedArena> attach(const std::filesystem::path& path, pid_t pid,
+                                             Pages pages = Pages::huge);
 
-  SharedArena(FileDescriptor shared, FileDescriptor locked);
+  SharedArena(FileDescriptor shared, FileDescriptor locked, Pages pages);
   // Shuts the gate, and gives back the memory of the rings.
   ~SharedArena();
   SharedArena(const SharedArena&) = delete;
@@ -43,6 +48,8 @@ class SharedArena {
   // A launched command finds the arena by this descriptor and this environment variable.
   [[nodiscard]] int inherited_fd() const { return shared_.get(); }
   [[nodiscard]] std::string locator_setting() const;
+  // Where the children of an attached process can open it.
+  [[nodiscard]] const layout::Signpost& signpost() const { return signpost_; }
 
   // Starts a new generation: every block is free, and every thread starts its ring again.
   void open_gate(cyclescope::detail::Clock clock);
@@ -58,16 +65,20 @@ class SharedArena {
   void release(std::uint32_t block);
 
  private:
+  void enqueue(std::uint32_t block);
+
   FileDescriptor shared_;
   // Probes inherit `shared_`, so the lock that keeps a second recorder away needs a descriptor of its own.
   FileDescriptor locked_;
   ino_t inode_ = 0;
+  layout::Signpost signpost_;
   layout::Arena* memory_ = nullptr;
   std::optional<Lifeline> lifeline_;
   std::uint32_t gate_ = 0;
   cyclescope::detail::Clock clock_{};
   std::uint64_t started_ = 0;
   std::uint32_t free_tail_ = 0;
+  std::uint32_t reserve_blocks_read_ = 0;
   std::bitset<layout::block_count> claimed_;
 };
 

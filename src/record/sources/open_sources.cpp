@@ -87,7 +87,7 @@ OpenSources open_sources(const Options& options, std::span<const counters::Reque
   // The counters come first, since the probes have to know what to count before the first call.
   const auto counted = std::make_shared<CountedCalls>(context.builder, options.causes && !records);
   auto& counters = add_source<CounterSource>(sources, std::move(counting), counted, options.interval_ns);
-  auto& probes = add_source<ProbeSource>(sources, counted, std::move(arena), options.pid.has_value());
+  auto& probes = add_source<ProbeSource>(sources, counted, std::move(arena), options.pid);
   const auto calls_of = [&probes](ThreadId thread) { return probes.calls_of(thread); };
   if (records) {
     auto& schedule = add_source<ScheduleSource>(sources, records, target.threads());

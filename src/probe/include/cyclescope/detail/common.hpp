@@ -7,6 +7,7 @@
 #include <cyclescope/cyclescope.h>
 
 #include <array>
+#include <cerrno>
 #include <cstdarg>
 #include <cstdint>
 #include <cstdio>
@@ -40,7 +41,28 @@ inline std::uint64_t read(Clock clock) noexcept {
   return clock == Clock::cycles ? cyclescope_read_cycle_clock() : monotonic_ns();
 }
 
-// The cycle clock if it runs at a constant rate, unless CYCLESCOPE_CLOCK=monotonic.
+// Whether the kernel has found the TSC to drift or to differ between CPUs, or was started with tsc=unstable.
+// It then leaves the TSC out of its list of clocks, which it may do at any time.
+inline bool kernel_rejects_tsc() noexcept {
+#if defined(__x86_64__)
+  const int saved_errno = errno;
+  std::array<char, 256> clocks{};
+  // With "c", reading is no point of cancellation.
+  if (std::FILE* file =
+          std::fopen("/sys/devices/system/clocksource/clocksource0/available_clocksource", "rce")) {
+    clocks[0] = ' ';
+    if (std::fgets(&clocks[1], clocks.size() - 1, file) == nullptr) clocks[0] = '\0';
+    std::fclose(file);
+  }
+  errno = saved_errno;
+  // Hyper-V's clock has "_tsc" in its name. The TSC itself is "tsc-early" for the first second after boot.
+  return clocks[0] != '\0' && std::strstr(clocks.data(), " tsc") == nullptr;
+#else
+  return false;
+#endif
+}
+
+// The cycle clock if it runs at a constant rate and the kernel trusts it, unless CYCLESCOPE_CLOCK=monotonic.
 inline Clock choose_clock() noexcept {
   const char* wanted = std::getenv("CYCLESCOPE_CLOCK");
   if (wanted != nullptr && std::strcmp(wanted, "monotonic") == 0) return Clock::monotonic;
@@ -52,7 +74,7 @@ inline Clock choose_clock() noexcept {
   unsigned ecx = 0;
   unsigned edx = 0;
   const bool known = __get_cpuid(power_management_leaf, &eax, &ebx, &ecx, &edx) != 0;
-  return known && (edx & invariant_tsc) != 0 ? Clock::cycles : Clock::monotonic;
+  return known && (edx & invariant_tsc) != 0 && !kernel_rejects_tsc() ? Clock::cycles : Clock::monotonic;
 #else
   return CYCLESCOPE_HAS_CYCLE_CLOCK_ ? Clock::cycles : Clock::monotonic;
 #endif

@@ -1,0 +1,23 @@
+// A signpost in an attached process's limits, which leads the programs that it starts to our arena.
+#pragma once
+
+#include "probe/core/signpost.hpp"
+
+namespace cs::record {
+
+class PostedSign {
+ public:
+  // It posts nothing if we may not set the process's limits, or if another recorder's signpost is there.
+  PostedSign(pid_t pid, cyclescope::layout::Signpost signpost);
+  // Puts the limit back, unless something else has changed it.
+  ~PostedSign();
+  PostedSign(const PostedSign&) = delete;
+  PostedSign& operator=(const PostedSign&) = delete;
+
+ private:
+  pid_t pid_;
+  rlim_t posted_;
+  std::optional<rlim_t> before_;
+};
+
+}  // namespace cs::record
