@@ -27,9 +27,7 @@ Tails examine_tails(store::Session& session, std::size_t max_names) {
     const store::Session::Snapshot snapshot(session);
     const DurationSummary recent = query::durations_in(
         session, store::Series::of(store::measure_of(session.name(name).kind), name), recent_range(session));
-    const query::Bins above{recent.histogram.bin_at_rank(rank_of(Percentile::p99, recent.count)).value_or(0) +
-                            1};
-    tails[name] = {above.count_in(recent.histogram)};
+    tails[name] = {query::tail_of(recent).count_in(recent.histogram)};
     if (tails[name].calls > 0) by_worst.emplace(recent.max().value_or(0), name);
   }
 

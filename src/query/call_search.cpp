@@ -91,6 +91,15 @@ std::int64_t Bins::count_in(const Histogram& histogram) const {
   return count;
 }
 
+Bins tail_of(const DurationSummary& all) {
+  const std::int64_t rank = rank_of(Percentile::p99, all.count);
+  const Histogram::Bin p99 = all.histogram.bin_at_rank(rank).value_or(0);
+  const Histogram::Bin median = all.histogram.bin_at_rank(rank_of(Percentile::p50, all.count)).value_or(0);
+  const Bins above{p99 + 1};
+  const bool has_few = 2 * above.count_in(all.histogram) < all.count - rank;
+  return has_few && p99 - median >= Histogram::bins_per_doubling ? Bins{p99} : above;
+}
+
 std::optional<FoundCall> find_call(Session& session, const WorstCall& listed) {
   if (listed.folded) return std::nullopt;
   const Outlier& wanted = listed.outlier;

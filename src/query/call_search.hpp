@@ -28,6 +28,11 @@ struct Bins {
   bool operator==(const Bins&) const = default;
 };
 
+// The bins above that of the p99. Slow calls that are all alike, as those that meet one timeout are, share
+// the p99's own bin, so that one counts too if it has most of the slowest 1% and is at least twice the
+// median.
+Bins tail_of(const DurationSummary& all);
+
 struct Picking {
   std::size_t limit = 0;
   std::int64_t stride = 1;  // one in this many of the matching calls is taken

@@ -338,7 +338,7 @@ Explanation Explainer::explain(const WorstCall& call) {
 Tail Explainer::tail(NameId scope, TimeRange range, std::int64_t most_calls) {
   const Series series = Series::of(store::measure_of(session_.name(scope).kind), scope);
   const DurationSummary all = durations_in(session_, series, range);
-  const Bins above{all.histogram.bin_at_rank(rank_of(Percentile::p99, all.count)).value_or(0) + 1};
+  const Bins above = tail_of(all);
   Tail tail{above.count_in(all.histogram)};
   // Each that is examined may cost the decoding of a bucket, and finding it costs as much as so many calls.
   constexpr double least_calls = 20'000;

@@ -142,7 +142,7 @@ class StackWalk {
     result_.whole_ns = 0;
     if (question_.tail) {
       const DurationSummary all = durations_in(session_, series_, question_.range);
-      bins_.first = all.histogram.bin_at_rank(rank_of(Percentile::p99, all.count)).value_or(0) + 1;
+      bins_ = tail_of(all);
       if (bins_.count_in(all.histogram) == 0)
         return tell(fmt::format("'{}' has nothing above its p99 in the range", session_.name(*name).text));
       if (!question_.inside) tell(fmt::format("this is the tail of '{}'", session_.name(*name).text));

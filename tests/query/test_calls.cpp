@@ -391,6 +391,17 @@ class TestCalls : public QObject {
     CHECK_CONTAINS(QString::fromStdString(explained.breakdown.why_unknown), "lost records");
   }
 
+  void slow_calls_that_are_all_alike_are_the_tail() {
+    Script script;
+    for (const char* name : {"timeouts", "steady"}) script.repeat(960, name, 100 * microsecond);
+    script.repeat(40, "timeouts", 5 * millisecond);
+    script.save(box_.path());
+    Session session(box_.path());
+    const Session::Snapshot snapshot(session);
+    QCOMPARE(Explainer(session).tail(NameId{0}, {}, 1'000'000).calls, 40);
+    QCOMPARE(Explainer(session).tail(NameId{1}, {}, 1'000'000).calls, 0);
+  }
+
   void the_tail_counts_the_causes_above_p99() {
     Script script;
     std::vector<Schedule::Entry> steps{{0, Kind::running}};
