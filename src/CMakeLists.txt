@@ -68,7 +68,7 @@ cyclescope_library(query USES cs_store cs_formula)
 cyclescope_library(remote USES cs_record cs_query PRIVATELY SQLite::SQLite3 PkgConfig::zstd PkgConfig::xxhash)
 cyclescope_library(export USES cs_query)
 target_include_directories(cs_export SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
-cyclescope_library(metrics USES cs_query Threads::Threads PRIVATELY PkgConfig::httplib)
+cyclescope_library(metrics USES cs_query Threads::Threads)
 # The target's name has a namespace from yaml-cpp 0.8 on.
 cyclescope_library(import USES cs_store cs_formula PRIVATELY SQLite::SQLite3 ZLIB::ZLIB
   $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
@@ -88,6 +88,14 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(cyclescope)
 cyclescope_sources(cyclescope COLD SOURCES ${sources})
 target_link_libraries(cyclescope PRIVATE cs_remote cs_import cs_export cs_metrics CLI11::CLI11)
+
+file(GLOB sources CONFIGURE_DEPENDS listen/*.cpp)
+add_executable(cyclescope-listen)
+cyclescope_sources(cyclescope-listen COLD SOURCES ${sources})
+target_link_libraries(cyclescope-listen PRIVATE cs_metrics PkgConfig::httplib)
+set_target_properties(cyclescope-listen PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${built_add_ons})
+add_dependencies(cyclescope cyclescope-listen)
+install(TARGETS cyclescope-listen DESTINATION ${CYCLESCOPE_PRELOAD_DIR} COMPONENT tools)
 
 file(GLOB sources CONFIGURE_DEPENDS demo/*.cpp)
 add_executable(cyclescope-demo ${sources})

@@ -1,8 +1,12 @@
 #include "cli/command.hpp"
+#include "export/table_formats.hpp"
 #include "import/import.hpp"
+#include "metrics/endpoint.hpp"
 #include "metrics/scraper.hpp"
-#include "metrics/server.hpp"
 #include "metrics/text_file.hpp"
+#include "record/add_ons.hpp"
+
+#include <unistd.h>
 
 #include <csignal>
 
@@ -27,33 +31,30 @@ metrics::Format metrics_format_named(const std::string& name) {
   throw Error("--format takes openmetrics or prometheus, not '{}'", name);
 }
 
-void serve_metrics(const metrics::Options& options, const metrics::Endpoint& endpoint) {
-  // The threads inherit this mask, so the signals come to `sigwait`.
-  sigset_t stops;
-  sigemptyset(&stops);
-  for (const int signal : {SIGINT, SIGTERM}) sigaddset(&stops, signal);
-  pthread_sigmask(SIG_BLOCK, &stops, nullptr);
-  metrics::Scraper scraper(options, tell);
-  const metrics::Server server(endpoint, [&](metrics::Format format) { return scraper.scrape(format); });
-  tell(fmt::format("serving http://{}/metrics", server.endpoint().text()));
-  int signal = 0;
-  sigwait(&stops, &signal);
+[[noreturn]] void become_listener(const metrics::Options& options, const metrics::Endpoint& endpoint) {
+  std::vector<std::string> words{record::add_on_path("cyclescope-listen"), endpoint.text(),
+                                 std::to_string(options.max_names), options.causes ? "causes" : "no-causes"};
+  words.insert(words.end(), options.files.begin(), options.files.end());
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  execv(pointers.front(), pointers.data());
+  throw Error("--listen cannot run {}: {}. Install cyclescope again", words.front(), describe_errno(errno));
 }
 
 int give_metrics(const MetricsArguments& arguments) {
-  if (arguments.endpoint) {
-    serve_metrics(arguments.options, *arguments.endpoint);
-  } else if (arguments.output) {
+  if (arguments.endpoint) become_listener(arguments.options, *arguments.endpoint);
+  if (arguments.output) {
     if (importing::is_session(*arguments.output))
       throw Error("'{}' is a session; give -o another name", *arguments.output);
     std::signal(SIGXFSZ, SIG_IGN);
     metrics::replace_text_file(
         *arguments.output,
         metrics::scrape_once(arguments.options, arguments.format.value_or(metrics::Format::prometheus)));
-  } else if (!(std::cout << metrics::scrape_once(arguments.options,
-                                                 arguments.format.value_or(metrics::Format::open_metrics))
-                         << std::flush)) {
-    throw Error("cannot write the metrics: {}", describe_errno(errno));
+  } else {
+    exporting::write_checked(
+        std::cout,
+        metrics::scrape_once(arguments.options, arguments.format.value_or(metrics::Format::open_metrics)));
+    exporting::flush_checked(std::cout);
   }
   return 0;
 }

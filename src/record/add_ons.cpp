@@ -22,12 +22,6 @@ constexpr std::array<AnnotationKind, 2> annotation_kinds{
     {{"itt", &Annotations::itt, "libcyclescope-itt.so", "INTEL_LIBITTNOTIFY64"},
      {"nvtx", &Annotations::nvtx, "libcyclescope-nvtx.so", "NVTX_INJECTION64_PATH"}}};
 
-std::string add_on_path(std::string_view name) {
-  std::error_code ignored;
-  const std::filesystem::path folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
-  return (folder / CYCLESCOPE_PRELOAD_FROM_BIN / name).lexically_normal();
-}
-
 // Empty if it can be read.
 std::string why_unreadable(const std::string& path) {
   const int error = access(path.c_str(), R_OK) == 0 ? 0 : errno;
@@ -54,6 +48,12 @@ std::string value_for_command(const Options& launch, const std::string& variable
 }
 
 }  // namespace
+
+std::string add_on_path(std::string_view name) {
+  std::error_code ignored;
+  const std::filesystem::path folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+  return (folder / CYCLESCOPE_PRELOAD_FROM_BIN / name).lexically_normal();
+}
 
 void add_annotations(Annotations& annotations, std::string_view list) {
   for (const std::string_view word : split(list, ',')) {

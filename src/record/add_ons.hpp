@@ -6,6 +6,9 @@
 
 namespace cs::record {
 
+// Where a file that is installed in lib/cyclescope is.
+std::string add_on_path(std::string_view name);
+
 // These take and give a list as for --annotations. Throws Error.
 void add_annotations(Annotations& annotations, std::string_view list);
 std::string list_of(Annotations annotations);

@@ -1,24 +1,13 @@
 // Serves /metrics over HTTP, and nothing else.
 #pragma once
 
+#include "metrics/endpoint.hpp"
 #include "metrics/text_writer.hpp"
 
 #include <functional>
 #include <memory>
 
 namespace cs::metrics {
-
-struct Endpoint {
-  std::string address = "127.0.0.1";
-  std::uint16_t port = 0;  // 0 takes any that is free
-
-  // Takes [ADDRESS:]PORT, with an IPv6 address in brackets. Throws Error.
-  static Endpoint parse(std::string_view text);
-  [[nodiscard]] std::string text() const;
-};
-
-// OpenMetrics, unless the header Accept prefers text/plain.
-Format format_asked_for(std::string_view accept);
 
 class Server {
  public:

@@ -1,4 +1,4 @@
-#include "metrics/server.hpp"
+#include "listen/server.hpp"
 
 #include "base/error.hpp"
 #include "base/file_descriptor.hpp"
@@ -8,7 +8,7 @@
 #include <httplib.h>
 #include <poll.h>
 
-#include <charconv>
+#include <map>
 
 namespace cs::metrics {
 namespace {
@@ -74,6 +74,21 @@ class LimitedStream final : public httplib::Stream {
   std::size_t received_ = 0;
   std::size_t taken_ = 0;
 };
+
+// OpenMetrics, unless the header Accept prefers text/plain.
+Format format_asked_for(std::string_view accept) {
+  std::map<std::string, double> weights;
+  for (const std::string_view choice : split(accept, ',')) {
+    double weight = 1;
+    for (const std::string_view parameter : split(choice, ';')) {
+      if (trim(parameter).starts_with("q=")) weight = parse_number(trim(parameter).substr(2)).value_or(0);
+    }
+    double& best = weights[lower_case(trim(choice.substr(0, choice.find(';'))))];
+    best = std::max(best, weight);
+  }
+  return weights["text/plain"] > weights["application/openmetrics-text"] ? Format::prometheus
+                                                                         : Format::open_metrics;
+}
 
 }  // namespace
 
@@ -149,41 +164,6 @@ class Server::Http : private httplib::Server {
   FileDescriptor listener_;
   std::vector<std::jthread> threads_;
 };
-
-Endpoint Endpoint::parse(std::string_view text) {
-  Endpoint endpoint;
-  std::string_view port = text;
-  if (const std::size_t colon = text.rfind(':'); colon != std::string_view::npos) {
-    const std::string_view address = text.substr(0, colon);
-    const bool in_brackets = address.starts_with('[') && address.ends_with(']');
-    endpoint.address = in_brackets                                   ? address.substr(1, address.size() - 2)
-                       : address.find(':') == std::string_view::npos ? address
-                                                                     : "";
-    port = text.substr(colon + 1);
-  }
-  const auto [end, error] = std::from_chars(port.data(), port.data() + port.size(), endpoint.port);
-  if (error != std::errc() || end != port.data() + port.size() || endpoint.address.empty())
-    throw Error("--listen takes [ADDRESS:]PORT, such as 9464, 0.0.0.0:9464 or [::1]:9464, not '{}'", text);
-  return endpoint;
-}
-
-std::string Endpoint::text() const {
-  return fmt::format("{}:{}", address.find(':') == std::string::npos ? address : '[' + address + ']', port);
-}
-
-Format format_asked_for(std::string_view accept) {
-  std::map<std::string, double> weights;
-  for (const std::string_view choice : split(accept, ',')) {
-    double weight = 1;
-    for (const std::string_view parameter : split(choice, ';')) {
-      if (trim(parameter).starts_with("q=")) weight = parse_number(trim(parameter).substr(2)).value_or(0);
-    }
-    double& best = weights[lower_case(trim(choice.substr(0, choice.find(';'))))];
-    best = std::max(best, weight);
-  }
-  return weights["text/plain"] > weights["application/openmetrics-text"] ? Format::prometheus
-                                                                         : Format::open_metrics;
-}
 
 Server::Server(const Endpoint& endpoint, Scrape scrape)
     : endpoint_(endpoint), http_(std::make_unique<Http>(endpoint_, std::move(scrape))) {}
