@@ -3,10 +3,22 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formula/presets.hpp"
+#include "store/library.hpp"
 
 namespace cs::cli {
 
 void tell(std::string_view message) { std::cerr << "cyclescope: " + escape_controls(message) + "\n"; }
+
+std::string session_by_name(const std::string& argument) {
+  const std::filesystem::path path = store::file_or_named_session(argument);
+  if (std::error_code ignored; path.empty() || path.has_parent_path() || exists(path, ignored)) return path;
+  std::vector<std::string> names;
+  for (const std::filesystem::path& session : store::library_sessions()) names.push_back(session.stem());
+  if (const std::string hint = suggest_if_near(argument, names); !hint.empty())
+    throw Error("cannot open '{}': there is no such file, and no such session in the library.{}", argument,
+                hint);
+  return path;
+}
 
 void add_format_option(CLI::App& parser, exporting::Format& format) {
   parser

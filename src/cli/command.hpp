@@ -36,6 +36,10 @@ Command define_doctor(CLI::App& app);
 // Writes "cyclescope: " and the message to stderr, with control characters escaped.
 void tell(std::string_view message);
 
+// Transforms an argument that is a session's file, or its name in the library, into the file. Throws Error
+// for a name that is nearly one in the library.
+std::string session_by_name(const std::string& argument);
+
 void add_format_option(CLI::App& parser, exporting::Format& format);
 
 // Adds --definitions, --gpu and -m.

@@ -7,7 +7,7 @@ namespace cs::cli {
 namespace {
 
 constexpr const char* compare_examples =
-    R"(A scope is called slower or faster only if its median moved by more than noise.
+    R"(A scope's p99 or median is called slower or faster only if it moved by more than noise.
 
 Examples:
   cyclescope compare before.cyclescope after.cyclescope
@@ -19,24 +19,39 @@ struct CompareArguments {
   exporting::Format format = exporting::Format::text;
 };
 
+// A terminal has no room for all the columns, so the tail has one table and the rest another.
+void print_comparison(query::Comparison& comparison) {
+  Table& scopes = comparison.scopes;
+  const std::vector<Column> columns = scopes.columns;
+  const std::size_t end_of_tail = scopes.find_column("verdict").value();
+  const char* separator = "";
+  const auto print = [&](const Table& table) {
+    if (!table.rows.empty())
+      exporting::write_table(table, exporting::Format::text, std::cout << std::exchange(separator, "\n"));
+  };
+  for (const bool is_tail : {true, false}) {
+    for (std::size_t column = 1; column < columns.size(); ++column)
+      scopes.columns[column].title = (column < end_of_tail) == is_tail ? columns[column].title : "";
+    print(scopes);
+  }
+  print(comparison.counters);
+}
+
 int compare(const CompareArguments& arguments) {
   store::Session before(arguments.files[0]);
   store::Session after(arguments.files[1]);
   query::Notices notices;
-  const query::Comparison comparison =
+  query::Comparison comparison =
       query::compare({before, arguments.ranges[0]}, {after, arguments.ranges[1]}, notices);
   if (arguments.format == exporting::Format::text) {
-    const char* separator = "";
-    for (const Table* part : {&comparison.scopes, &comparison.counters}) {
-      if (!part->rows.empty())
-        exporting::write_table(*part, arguments.format, std::cout << std::exchange(separator, "\n"));
-    }
+    print_comparison(comparison);
   } else {
     exporting::write_table(comparison.as_one_table(), arguments.format, std::cout);
   }
   if (comparison.scopes.rows.empty() && comparison.counters.rows.empty())
     tell("neither range has any call or sample");
   for (const std::string& notice : notices) tell(notice);
+  for (const std::string& difference : comparison.machine) tell(difference);
   return 0;
 }
 
@@ -46,8 +61,14 @@ Command define_compare(CLI::App& app) {
   const auto arguments = std::make_shared<CompareArguments>();
   CLI::App* parser = app.add_subcommand("compare", "Print what changed between two sessions, or two ranges")
                          ->footer(compare_examples);
-  parser->add_option("BEFORE", arguments->files[0], "The earlier session")->required()->type_name("");
-  parser->add_option("AFTER", arguments->files[1], "The later session")->required()->type_name("");
+  parser->add_option("BEFORE", arguments->files[0], "The earlier session")
+      ->required()
+      ->type_name("")
+      ->transform(session_by_name);
+  parser->add_option("AFTER", arguments->files[1], "The later session")
+      ->required()
+      ->type_name("")
+      ->transform(session_by_name);
   add_range_options(*parser, arguments->ranges[0], "before");
   add_range_options(*parser, arguments->ranges[1], "after");
   add_format_option(*parser, arguments->format);

@@ -65,7 +65,10 @@ Command define_export(CLI::App& app) {
   CLI::App* parser =
       app.add_subcommand("export", "Write a range as a small session, a trace for Perfetto, or folded stacks")
           ->footer(export_examples);
-  parser->add_option("FILE", arguments->file, "The session")->required()->type_name("");
+  parser->add_option("FILE", arguments->file, "The session")
+      ->required()
+      ->type_name("")
+      ->transform(session_by_name);
   parser
       ->add_option("-o,--output", arguments->output,
                    "OUT.cyclescope, OUT.json in the Trace Event format, or OUT.folded for flamegraph.pl")

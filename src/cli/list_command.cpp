@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 #include "counters/catalogue.hpp"
 #include "import/rocprof/gpu_definitions.hpp"
+#include "query/library_table.hpp"
 #include "remote/questions.hpp"
 
 #include <fmt/format.h>
@@ -56,10 +57,26 @@ void add_gpu_counters(Table& table, const ListArguments& arguments) {
   }
 }
 
+// A commit is cut short, and the file, which is longest, comes last. Another release's table may lack either.
+void fit_sessions_to_terminal(Table& table) {
+  if (const std::optional<std::size_t> commit = table.find_column("commit")) {
+    for (Row& row : table.rows)
+      row[*commit] = cell_unless_empty(plain_text(row[*commit]).substr(0, query::short_commit_digits));
+  }
+  if (const std::optional<std::size_t> file = table.find_column("file")) {
+    const auto move_to_end = [place = static_cast<std::ptrdiff_t>(*file)](auto& items) {
+      std::rotate(items.begin() + place, items.begin() + place + 1, items.end());
+    };
+    move_to_end(table.columns);
+    for (Row& row : table.rows) move_to_end(row);
+  }
+}
+
 Table list_sessions(const ListArguments& arguments) {
   Table table = remote::ask(arguments.host, remote::Question::sessions);
   std::erase_if(table.rows,
                 [&](const Row& row) { return !row_holds(table.columns, row, arguments.pattern); });
+  if (arguments.format == exporting::Format::text) fit_sessions_to_terminal(table);
   return table;
 }
 

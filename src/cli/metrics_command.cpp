@@ -5,6 +5,7 @@
 #include "metrics/scraper.hpp"
 #include "metrics/text_file.hpp"
 #include "record/add_ons.hpp"
+#include "store/library.hpp"
 
 #include <unistd.h>
 
@@ -67,7 +68,8 @@ Command define_metrics(CLI::App& app) {
                          ->footer(metrics_examples);
   parser->add_option("FILE", arguments->options.files, "The sessions, live or finished")
       ->required()
-      ->type_name("");
+      ->type_name("")
+      ->transform([](const std::string& file) { return store::file_or_named_session(file).string(); });
   CLI::Option* output =
       parser->add_option("-o,--output", arguments->output, "Replace this file atomically, for node_exporter")
           ->type_name("OUT");

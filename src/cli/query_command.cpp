@@ -36,7 +36,10 @@ Command define_query(CLI::App& app) {
   const auto arguments = std::make_shared<QueryArguments>();
   CLI::App* parser = app.add_subcommand("query", "Run read-only SQL over a session and all its calls")
                          ->footer(query_examples);
-  parser->add_option("FILE", arguments->file, "The session")->required()->type_name("");
+  parser->add_option("FILE", arguments->file, "The session")
+      ->required()
+      ->type_name("")
+      ->transform(session_by_name);
   parser->add_option("SQL", arguments->sql, "One statement, in SQLite's dialect")->required()->type_name("");
   add_format_option(*parser, arguments->format);
   return {parser, [arguments] { return run_query(*arguments); }};

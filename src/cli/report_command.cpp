@@ -79,7 +79,10 @@ Command define_report(CLI::App& app) {
   CLI::App* parser =
       app.add_subcommand("report", "Print a table of a session, even one that is still being recorded")
           ->footer(report_examples);
-  parser->add_option("FILE", arguments->file, "The session")->required()->type_name("");
+  parser->add_option("FILE", arguments->file, "The session")
+      ->required()
+      ->type_name("")
+      ->transform(session_by_name);
   parser
       ->add_option("--table", arguments->table,
                    fmt::format("One of {}", fmt::join(query::table_names(), ", ")))

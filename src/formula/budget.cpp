@@ -11,25 +11,6 @@
 namespace cs::formula {
 namespace {
 
-void read_limit(std::string_view text, Budget& budget) {
-  static const std::map<std::string_view, Nanos> units{{"ns", 1},           {"us", microsecond},
-                                                       {"µs", microsecond}, {"μs", microsecond},
-                                                       {"ms", millisecond}, {"s", second}};
-  // In a double, 1.1 ms would be a hair over 1,100,000 ns.
-  long double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || !std::isfinite(number))
-    throw Error("the budget '{}' needs a number after its comparison", budget.text);
-  const std::string_view unit = trim(text.substr(static_cast<std::size_t>(end - text.data())));
-  budget.is_time = !unit.empty();
-  if (budget.is_time && !units.contains(unit))
-    throw Error(
-        "the budget '{}' has the unit '{}'; times take ns, us, µs, ms or s, and bytes and other amounts take "
-        "none, as in 100e6",
-        budget.text, unit);
-  budget.limit = static_cast<double>(number * static_cast<long double>(budget.is_time ? units.at(unit) : 1));
-}
-
 std::string_view unquoted(std::string_view name) {
   return name.size() > 2 && name.starts_with('`') && name.ends_with('`') ? name.substr(1, name.size() - 2)
                                                                          : name;
@@ -41,6 +22,35 @@ std::optional<Statistic> statistic_named(std::string_view word) {
   const auto* found = std::find(statistics.begin(), statistics.end(), word);
   if (found == statistics.end()) return std::nullopt;
   return static_cast<Statistic>(found - statistics.begin());
+}
+
+std::optional<Percentile> percentile_of(Statistic statistic) {
+  switch (statistic) {
+    case Statistic::p50: return Percentile::p50;
+    case Statistic::p90: return Percentile::p90;
+    case Statistic::p99: return Percentile::p99;
+    case Statistic::p999: return Percentile::p999;
+    default: return std::nullopt;
+  }
+}
+
+Quantity parse_quantity(std::string_view text, std::string_view owner) {
+  static const std::map<std::string_view, Nanos> units{{"ns", 1},           {"us", microsecond},
+                                                       {"µs", microsecond}, {"μs", microsecond},
+                                                       {"ms", millisecond}, {"s", second}};
+  // In a double, 1.1 ms would be a hair over 1,100,000 ns.
+  long double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || !std::isfinite(number))
+    throw Error("{} needs a number{}", owner, text.empty() ? "" : fmt::format(", not '{}'", text));
+  const std::string_view unit = trim(text.substr(static_cast<std::size_t>(end - text.data())));
+  const bool is_time = !unit.empty();
+  if (is_time && !units.contains(unit))
+    throw Error(
+        "{} has the unit '{}'; times take ns, us, µs, ms or s, and bytes and other amounts take none, as in "
+        "100e6",
+        owner, unit);
+  return {static_cast<double>(number * static_cast<long double>(is_time ? units.at(unit) : 1)), is_time};
 }
 
 bool Budget::allows(double value) const {
@@ -67,7 +77,10 @@ Budget parse_budget(std::string_view text) {
   const bool or_equal = text.substr(relation + 1).starts_with('=');
   budget.relation = text[relation] == '<' ? (or_equal ? Relation::at_most : Relation::below)
                                           : (or_equal ? Relation::at_least : Relation::above);
-  read_limit(trim(text.substr(relation + (or_equal ? 2 : 1))), budget);
+  const Quantity limit =
+      parse_quantity(trim(text.substr(relation + (or_equal ? 2 : 1))), fmt::format("the budget '{}'", text));
+  budget.limit = limit.value;
+  budget.is_time = limit.is_time;
 
   const std::size_t close = left.starts_with('`') ? left.find("`.", 1) : std::string_view::npos;
   const std::size_t dot = left.ends_with('`') ? left.rfind(".`") : left.rfind('.');

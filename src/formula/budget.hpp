@@ -1,6 +1,7 @@
 // A limit on one figure of a session, such as step.p99<2ms.
 #pragma once
 
+#include "model/histogram.hpp"
 #include "model/records.hpp"
 
 #include <array>
@@ -14,6 +15,17 @@ inline constexpr std::array<std::string_view, 7> statistics{"count", "mean", "p5
                                                             "p99",   "p999", "max"};
 
 std::optional<Statistic> statistic_named(std::string_view word);
+// Empty for a statistic that is no percentile.
+std::optional<Percentile> percentile_of(Statistic statistic);
+
+// A time, which is written with its unit, or a plain number.
+struct Quantity {
+  double value = 0;  // in nanoseconds if it is a time
+  bool is_time = false;
+};
+
+// Throws Error, whose message starts with `owner`, such as "the budget 'x'".
+Quantity parse_quantity(std::string_view text, std::string_view owner);
 
 // What a figure has to be, in relation to its limit.
 enum class Relation : std::uint8_t { below, at_most, above, at_least };

@@ -34,9 +34,13 @@ Notices caveats_of(Session& session, std::string_view label) {
 }
 
 std::map<std::string, Hang> hung_scopes(Session& session, TimeRange range) {
+  if (session.open_calls().empty()) return {};
+  return hung_scopes(session, scope_stats(session, range));
+}
+
+std::map<std::string, Hang> hung_scopes(const Session& session, const std::map<NameId, ScopeStats>& scopes) {
   std::map<std::string, Hang> hung;
-  if (session.open_calls().empty()) return hung;
-  for (const auto& [name, stats] : scope_stats(session, range)) {
+  for (const auto& [name, stats] : scopes) {
     if (stats.open_ns > stats.max_ns().value_or(0))
       hung[session.name(name).text] = {stats.open_ns, stats.count() > 0};
   }

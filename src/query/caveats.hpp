@@ -17,6 +17,7 @@ struct Hang {
 // For each scope, the age at the session's end of its oldest call that never ended. A scope is listed only if
 // that age is more than its longest finished call.
 std::map<std::string, Hang> hung_scopes(Session& session, TimeRange range);
+std::map<std::string, Hang> hung_scopes(const Session& session, const std::map<NameId, ScopeStats>& scopes);
 // Adds notices about the hung scopes. A scope with no finished call may be one around the whole program, and
 // is left out.
 void tell_hung_scopes(const std::map<std::string, Hang>& hung, Notices& notices);

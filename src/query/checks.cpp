@@ -7,10 +7,12 @@
 #include "query/caveats.hpp"
 #include "query/counter_figures.hpp"
 #include "query/digest.hpp"
+#include "query/machine_facts.hpp"
 #include "query/turns.hpp"
 #include "query/waits.hpp"
 
 #include <fmt/ranges.h>
+#include <fnmatch.h>
 
 namespace cs::query {
 namespace {
@@ -19,16 +21,16 @@ using formula::Budget;
 using formula::Relation;
 using formula::Statistic;
 
+using Outcome = CheckResult::Outcome;
+
+// Explaining a call decodes its neighbours, so doing it for every name would take the square of their number.
+constexpr int most_explained_failures = 20;
+
 std::optional<double> value_of(Statistic statistic, const ScopeStats& stats) {
-  switch (statistic) {
-    case Statistic::count: return static_cast<double>(stats.count());
-    case Statistic::mean: return stats.mean_ns();
-    case Statistic::p50: return stats.detailed.percentile(Percentile::p50);
-    case Statistic::p90: return stats.detailed.percentile(Percentile::p90);
-    case Statistic::p99: return stats.detailed.percentile(Percentile::p99);
-    case Statistic::p999: return stats.detailed.percentile(Percentile::p999);
-    case Statistic::max: break;
-  }
+  if (const std::optional<Percentile> percentile = formula::percentile_of(statistic))
+    return stats.detailed.percentile(*percentile);
+  if (statistic == Statistic::count) return static_cast<double>(stats.count());
+  if (statistic == Statistic::mean) return stats.mean_ns();
   return stats.max_ns();
 }
 
@@ -57,37 +59,55 @@ struct Finding {
   bool is_time = false;
   bool estimated = false;
   bool never_ended = false;
-  std::optional<NameId> worst_of{};  // the turns that have the worst case, if the figure is of turns
+  bool is_of_turns = false;
+  std::optional<WorstCall> worst{};
 
   [[nodiscard]] std::string format(double number) const {
     return is_time ? format_duration(number) : format_amount(number);
   }
 };
 
+std::optional<WorstCall> worst_among(NameId name, const ScopeStats& stats) {
+  if (stats.folded.max_ns > stats.detailed.max())
+    return WorstCall{name, {stats.folded.max_ns.value_or(0)}, true};
+  if (stats.detailed.outliers.empty()) return std::nullopt;
+  return WorstCall{name, stats.detailed.outliers.front()};
+}
+
 // Finds the figures that a user names in one session, and judges them.
 class Checker {
  public:
-  Checker(Session& session, const Question& question)
-      : session_(session),
-        snapshot_(session),
-        range_(widen(session, question.range)),
-        notices_(answer(session, "scopes", question, columns_)),
-        counters_(counter_figures(session, question.range, question.formulas)) {
-    for (std::size_t row = 0; row < columns_.rows.size(); ++row)
-      scopes_[scope_names_.emplace_back(plain_text(columns_.at(row, "name")))].row = row;
-    for (auto& [id, stats] : scope_stats(session, range_)) {
-      if (const auto scope = scopes_.find(session.name(id).text); scope != scopes_.end())
-        scope->second = {id, std::move(stats), scope->second.row};
+  using Named = std::unordered_map<std::string_view, NameId>;
+
+  Checker(Session& session, const Question& question, int failures_to_explain = most_explained_failures)
+      : session_(session), snapshot_(session), question_(question), left_to_explain_(failures_to_explain) {
+    if (!question.formulas.empty()) counters();  // A mistake in one is an error, whatever is judged.
+    std::vector<std::pair<Nanos, const std::string*>> by_cost;
+    by_cost.reserve(stats_.size());
+    scopes_.reserve(stats_.size());
+    for (const auto& [id, stats] : stats_) {
+      const std::string& name = session.name(id).text;
+      scopes_.emplace(name, id);
+      by_cost.emplace_back(stats.busy_ns().value_or(stats.total_ns()), &name);
     }
+    std::ranges::sort(by_cost, [](const auto& a, const auto& b) {
+      return a.first != b.first ? a.first > b.first : *a.second < *b.second;
+    });
+    scope_names_.reserve(by_cost.size());
+    for (const auto& [cost_ns, name] : by_cost) scope_names_.push_back(*name);
   }
 
   // The scopes that have calls in the range, the dearest first.
   [[nodiscard]] const std::vector<std::string>& scope_names() const { return scope_names_; }
   [[nodiscard]] bool has_scope(const std::string& name) const { return scopes_.contains(name); }
+  [[nodiscard]] NameId id_of(const std::string& scope) const { return scopes_.at(scope); }
 
   void add_caveats(std::string_view label, Notices& notices) const {
     Notices all = caveats_of(session_);
-    all.insert(all.end(), notices_.begin(), notices_.end());
+    if (range_ != question_.range)
+      all.push_back(fmt::format(
+          "the range was widened to run from {:.9f} s to {:.9f} s, because there is no detail at its edges",
+          to_seconds(range_.from), to_seconds(std::min(range_.to, session_.progress().range().to))));
     tell_hung_scopes(hung_, all);
     if (session_.progress().state == store::SessionState::recording)
       all.emplace_back("the session is not of a whole run: it is still being recorded");
@@ -104,16 +124,29 @@ class Checker {
     return all;
   }
 
+  // Those of a scope or a pool, as `compare` has them.
+  std::span<const Block> blocks(NameId name) {
+    const NameKind kind = session_.name(name).kind;
+    const auto [known, added] = blocks_.try_emplace(kind);
+    if (added) {
+      known->second = kind == NameKind::scope
+                          ? blocks_of(session_, range_, stats_)
+                          : blocks_of(session_, range_, scope_stats(session_, range_, kind), kind);
+    }
+    return known->second[name];
+  }
+
   // The turns of all the threads that the pattern matches, taken together.
   [[nodiscard]] Finding of_turns(const std::string& pattern, const std::string& figure) const {
     const Statistic statistic = statistic_of_turns(figure);
-    Finding finding{.scope = pattern, .figure = figure, .is_time = statistic != Statistic::count};
+    Finding finding{
+        .scope = pattern, .figure = figure, .is_time = statistic != Statistic::count, .is_of_turns = true};
     ScopeStats all;
     bool matched = false;
     for (const auto& [id, stats] : scope_stats(session_, range_, NameKind::turn)) {
       if (!turn_pattern_matches(pattern, session_.name(id).text)) continue;
       matched = true;
-      if (stats.max_ns() > all.max_ns()) finding.worst_of = id;
+      if (stats.max_ns() > all.max_ns()) finding.worst = worst_among(id, stats);
       all.detailed.merge(stats.detailed);
       // A thread that has never waited is not stuck in a turn: it has none.
       if (stats.count() > 0) all.open_ns = std::max(all.open_ns, stats.open_ns);
@@ -134,8 +167,8 @@ class Checker {
     return finding;
   }
 
-  [[nodiscard]] Finding of_scope(const std::string& scope, const std::string& figure) const {
-    if (is_turn_pattern(scope) && !is_recorded(scope)) return of_turns(scope, figure);
+  Finding of_scope(const std::string& scope, const std::string& figure) {
+    if (is_turn_pattern(scope) && !has_scope(scope) && !is_recorded(scope)) return of_turns(scope, figure);
     if (!has_scope(scope) && is_recorded(scope)) throw Error("'{}' has no calls in the range", scope);
     if (!has_scope(scope))
       throw Error("it names no recorded scope: there is no '{}'.{}", scope,
@@ -152,15 +185,18 @@ class Checker {
               .never_ended = true};
     }
     const bool is_time = statistic != Statistic::count;
-    return {scope, figure,
-            is_time && !axis_.is_time() ? std::nullopt : value_of(*statistic, scopes_.at(scope).stats),
-            is_time};
+    const ScopeStats& stats = stats_.at(id_of(scope));
+    return {.scope = scope,
+            .figure = figure,
+            .value = is_time && !axis_.is_time() ? std::nullopt : value_of(*statistic, stats),
+            .is_time = is_time,
+            .worst = worst_of(scope)};
   }
 
-  [[nodiscard]] Finding find(const Budget& budget) const {
+  Finding find(const Budget& budget) {
     if (budget.scope) return of_scope(*budget.scope, budget.figure);
     std::vector<std::string> counter_names;
-    for (const CounterFigures& counter : counters_) {
+    for (const CounterFigures& counter : counters()) {
       if (counter.name == budget.figure)
         return {std::nullopt, budget.figure, number_in(cell(counter.worst)), counter.unit == "ns",
                 counter.estimated};
@@ -176,10 +212,6 @@ class Checker {
   }
 
   CheckResult judge(const Finding& finding, bool passed, double limit, const std::string& limit_words) {
-    const std::string worst = passed || !finding.scope || finding.never_ended ? ""
-                              : finding.worst_of          ? describe_worst(*finding.worst_of)
-                              : has_scope(*finding.scope) ? describe_worst(scopes_.at(*finding.scope).id)
-                                                          : "";
     const std::string label = (finding.scope ? *finding.scope + "." : "") + finding.figure;
     // A figure that fails by less than its three digits show is given in full.
     const bool looks_equal =
@@ -190,30 +222,88 @@ class Checker {
                                   : "is " + finding.format(*finding.value);
     const std::string_view remark = finding.estimated      ? ", as an estimate"
                                     : !finding.never_ended ? ""
-                                    : finding.worst_of     ? ", for a turn that never ended"
+                                    : finding.is_of_turns  ? ", for a turn that never ended"
                                                            : ", for a call that never ended";
-    return {passed,        finding.scope, finding.figure,
-            finding.value, limit,         fmt::format("{} {}{}; {}", label, value, remark, limit_words),
-            worst};
+    CheckResult result{.outcome = passed ? Outcome::passed : Outcome::failed,
+                       .scope = finding.scope,
+                       .figure = finding.figure,
+                       .value = finding.value,
+                       .limit = limit,
+                       .message = fmt::format("{} {}{}; {}", label, value, remark, limit_words)};
+    if (finding.value) result.value_text = (finding.estimated ? "~" : "") + finding.format(*finding.value);
+    if (passed || finding.never_ended || !finding.worst) return result;
+    // Only its fold says when a folded call was.
+    const std::vector<WorstCall> folded =
+        finding.worst->folded && left_to_explain_ > 0
+            ? worst_calls(session_, Measure::calls, finding.worst->name, range_, 1)
+            : std::vector<WorstCall>();
+    const WorstCall worst = folded.empty() ? *finding.worst : folded.front();
+    result.worst_call = describe_worst(worst);
+    if (!worst.folded) result.worst = worst;
+    return result;
   }
 
+  CheckResult judge_budget(const std::string& text) {
+    const Budget budget = formula::parse_budget(text);
+    try {
+      const Finding finding = find(budget);
+      if (finding.is_time != budget.is_time)
+        throw Error(finding.is_time ? "it is on a time, so it needs a unit: ns, us, µs, ms or s"
+                                    : "it is on a plain number, which has no unit");
+      has_judged_turns_ |= finding.is_of_turns;
+      return judge(
+          finding, finding.value && budget.allows(*finding.value), budget.limit,
+          fmt::format("it has to be {} {}", relation_words(budget.relation), finding.format(budget.limit)));
+    } catch (const Error& error) {
+      return {.scope = budget.scope,
+              .figure = budget.figure,
+              .limit = budget.limit,
+              .message = fmt::format("the budget '{}' cannot be checked: {}", budget.text, error.what())};
+    }
+  }
+
+  std::vector<CheckResult> judge_each(std::span<const std::string> budgets) {
+    std::vector<CheckResult> results;
+    for (const std::string& text : budgets) {
+      try {
+        results.push_back(judge_budget(text));
+      } catch (const Error& error) {
+        results.push_back({.message = error.what()});
+      }
+    }
+    return results;
+  }
+
+  [[nodiscard]] bool has_judged_turns() const { return has_judged_turns_; }
+
  private:
-  struct Scope {
-    NameId id{};
-    ScopeStats stats;
-    std::size_t row = 0;  // in `columns_`
-  };
+  const std::vector<CounterFigures>& counters() {
+    if (!counters_) counters_ = counter_figures(session_, question_.range, question_.formulas);
+    return *counters_;
+  }
+
+  [[nodiscard]] std::optional<WorstCall> worst_of(const std::string& scope) const {
+    return axis_.is_time() ? worst_among(id_of(scope), stats_.at(id_of(scope))) : std::nullopt;
+  }
 
   // Any number in the table 'scopes' can be judged under its column's name: a formula, a counter, or
   // total_ns.
-  [[nodiscard]] Finding of_column(const std::string& scope, const std::string& figure) const {
+  Finding of_column(const std::string& scope, const std::string& figure) {
+    if (columns_.columns.empty()) {
+      columns_ = answer(session_, "scopes", question_);
+      for (std::size_t row = 0; row < columns_.rows.size(); ++row)
+        row_of_[plain_text(columns_.at(row, "name"))] = row;
+    }
     const std::optional<std::size_t> column = columns_.find_column(figure);
     if (!column || columns_.columns[*column].style == Style::text)
       throw Error("'{}' is neither a formula nor one of {}", figure, fmt::join(formula::statistics, ", "));
-    const std::size_t row = scopes_.at(scope).row;
-    return {scope, figure, number_in(columns_.rows[row][*column]),
-            columns_.columns[*column].style == Style::duration,
-            number_in(columns_.at(row, "coverage")).value_or(1) < 1};
+    const std::size_t row = row_of_.at(scope);
+    return {.scope = scope,
+            .figure = figure,
+            .value = number_in(columns_.rows[row][*column]),
+            .is_time = columns_.columns[*column].style == Style::duration,
+            .estimated = number_in(columns_.at(row, "coverage")).value_or(1) < 1,
+            .worst = worst_of(scope)};
   }
 
   [[nodiscard]] bool is_recorded(const std::string& scope) const {
@@ -237,33 +327,40 @@ class Checker {
     throw Error(reasons.empty() ? "the session has no turns" : reasons.front());
   }
 
-  std::string describe_worst(NameId name) {
-    const Measure measure = store::measure_of(session_.name(name).kind);
-    for (const WorstCall& call : worst_calls(session_, measure, name, range_, 1)) {
-      const Explanation explained = Explainer(session_).explain(call);
+  std::string describe_worst(const WorstCall& call) {
+    const bool is_turn = is_of_turns(store::measure_of(session_.name(call.name).kind));
+    std::string place = call.folded ? "" : ", at " + format_time(call.start_ns(), millisecond);
+    if (is_turn) place += " on " + thread_words(session_.thread(call.outlier.thread));
+    std::string took = format_duration(static_cast<double>(call.outlier.duration_ns));
+    if (left_to_explain_ > 0) {
+      --left_to_explain_;
+      if (!explainer_) explainer_.emplace(session_);
+      const Explanation explained = explainer_->explain(call);
       const std::string& why = explained.breakdown.why_unknown;
-      std::string place = call.folded ? "" : ", at " + format_time(call.start_ns(), millisecond);
-      if (is_of_turns(measure)) {
-        const Thread& thread = session_.thread(call.outlier.thread);
-        place += fmt::format(" on {} ({})", thread.name, thread.tid);
-      }
-      return fmt::format("the worst {}{} took {}{}", is_of_turns(measure) ? "turn" : "call",
-                         place.empty() ? "" : place + ",", explained.line,
-                         why.empty() ? "" : " (" + why + ")");
+      took = explained.line + (why.empty() ? "" : " (" + why + ")");
     }
-    return {};
+    return fmt::format("the worst {}{} took {}", is_turn ? "turn" : "call", place.empty() ? "" : place + ",",
+                       took);
   }
 
   Session& session_;
   Session::Snapshot snapshot_;
-  TimeRange range_;
+  Question question_;
+  int left_to_explain_;
+  TimeRange range_ = widen(session_, question_.range);
   Axis axis_ = Axis::of(session_);
-  Table columns_;  // the table 'scopes'
-  Notices notices_;
-  std::vector<CounterFigures> counters_;
+  std::map<NameId, ScopeStats> stats_ = scope_stats(session_, range_);
+  std::map<std::string, Hang> hung_ = hung_scopes(session_, stats_);
   std::vector<std::string> scope_names_;
-  std::map<std::string, Scope> scopes_;
-  std::map<std::string, Hang> hung_ = hung_scopes(session_, range_);
+  Named scopes_;
+  bool has_judged_turns_ = false;
+
+  // These are read when they are first needed.
+  Table columns_;  // the table 'scopes'
+  std::unordered_map<std::string, std::size_t> row_of_;
+  std::optional<std::vector<CounterFigures>> counters_;
+  std::map<NameKind, std::map<NameId, std::vector<Block>>> blocks_;
+  std::optional<Explainer> explainer_;
 };
 
 void tell_of_turns(Session& session, std::string_view label, Notices& notices) {
@@ -273,95 +370,165 @@ void tell_of_turns(Session& session, std::string_view label, Notices& notices) {
   }
 }
 
-CheckResult judge_against(Checker& checker, const Finding& after, double before, const Baseline& baseline) {
-  const double limit = before * (1 + baseline.max_regression);
-  return checker.judge(after, after.value && *after.value <= limit, limit,
-                       fmt::format("it has to be at most {}, which is {:g}% over the baseline's {}",
-                                   after.format(limit), baseline.max_regression * 100, after.format(before)));
-}
-
-std::vector<CheckResult> check_pools(Checker& checker, const Checker& earlier, const Baseline& baseline,
-                                     Notices& notices) {
-  std::vector<CheckResult> results;
-  auto now = checker.pools();
-  for (const auto& [name, before] : earlier.pools()) {
-    const Statistic statistic = statistic_of_turns(baseline.figure);
-    const auto after = now.extract(name);
-    if (before.second.count() < fewest_telling_turns) {
-      notices.push_back(fmt::format("the baseline's pool '{}' has too few turns to judge by", name));
-    } else if (!after) {
-      notices.push_back(fmt::format("the baseline's pool '{}' is gone", name));
-    } else {
-      const Finding finding{.scope = name,
-                            .figure = baseline.figure,
-                            .value = value_of(statistic, after.mapped().second),
-                            .is_time = statistic != Statistic::count,
-                            .worst_of = after.mapped().first};
-      results.push_back(
-          judge_against(checker, finding, value_of(statistic, before.second).value_or(0), baseline));
-    }
+// Judges each scope of a session, or else each pool, against the same in a baseline.
+class BaselineChecker {
+ public:
+  BaselineChecker(Session& session, const Question& question, const Baseline& baseline, Notices& notices)
+      : now_(session, question),
+        earlier_(baseline.session, question),
+        baseline_(baseline),
+        notices_(notices) {
+    earlier_.add_caveats("the baseline: ", notices);
+    for (std::string& difference : machine_differences(
+             machine_facts(baseline.session), machine_facts(session), "in the baseline", "in this run"))
+      notices.push_back(std::move(difference));
+    has_scopes_ = !now_.scope_names().empty() || !earlier_.scope_names().empty() || leading_scope(session) ||
+                  leading_scope(baseline.session);
   }
-  for (const auto& [name, pool] : now)
-    notices.push_back(fmt::format("the pool '{}' is not in the baseline", name));
-  return results;
-}
+
+  [[nodiscard]] bool has_scopes() const { return has_scopes_; }
+
+  std::vector<CheckResult> check_scopes() {
+    for (const std::string& scope : earlier_.scope_names()) {
+      if (!is_wanted(scope)) continue;
+      const Finding before = earlier_.of_scope(scope, baseline_.figure);
+      if (!before.value) continue;
+      if (now_.has_scope(scope)) {
+        add(now_.of_scope(scope, baseline_.figure), *before.value, earlier_.id_of(scope), now_.id_of(scope));
+      } else {
+        notices_.push_back(fmt::format("the baseline's scope '{}' is gone", scope));
+      }
+    }
+    for (const std::string& scope : now_.scope_names()) {
+      if (!earlier_.has_scope(scope) && is_wanted(scope))
+        notices_.push_back(fmt::format("the scope '{}' is not in the baseline", scope));
+    }
+    return finish();
+  }
+
+  std::vector<CheckResult> check_pools() {
+    auto pools = now_.pools();
+    for (const auto& [name, before] : earlier_.pools()) {
+      const Statistic statistic = statistic_of_turns(baseline_.figure);
+      const auto after = pools.extract(name);
+      if (!is_wanted(name)) continue;
+      if (before.second.count() < fewest_telling_turns) {
+        notices_.push_back(fmt::format("the baseline's pool '{}' has too few turns to judge by", name));
+      } else if (!after) {
+        notices_.push_back(fmt::format("the baseline's pool '{}' is gone", name));
+      } else {
+        const auto& [id, stats] = after.mapped();
+        add({.scope = name,
+             .figure = baseline_.figure,
+             .value = value_of(statistic, stats),
+             .is_time = statistic != Statistic::count,
+             .is_of_turns = true,
+             .worst = worst_among(id, stats)},
+            value_of(statistic, before.second).value_or(0), before.first, id);
+      }
+    }
+    for (const auto& [name, pool] : pools) {
+      if (is_wanted(name)) notices_.push_back(fmt::format("the pool '{}' is not in the baseline", name));
+    }
+    return finish();
+  }
+
+ private:
+  // A name may hold a * or a bracket of its own, so it also matches itself.
+  static bool matches(const std::string& pattern, const std::string& name) {
+    return pattern == name || fnmatch(pattern.c_str(), name.c_str(), FNM_NOESCAPE) == 0 ||
+           turn_pattern_matches(pattern, name);
+  }
+
+  [[nodiscard]] bool is_wanted(const std::string& name) const {
+    return baseline_.names.empty() || std::ranges::any_of(baseline_.names, [&](const std::string& pattern) {
+             return matches(pattern, name);
+           });
+  }
+
+  void add(const Finding& after, double before, NameId id_before, NameId id_after) {
+    const std::optional<formula::Quantity>& floor = baseline_.min_regression;
+    if (floor && floor->is_time != after.is_time)
+      throw Error("--min-regression {}, since {} is {}",
+                  after.is_time ? "needs a unit (ns, us, µs, ms or s)" : "takes no unit", baseline_.figure,
+                  after.is_time ? "a time" : "a plain number");
+    const double by_share = before * (1 + baseline_.max_regression);
+    const bool floor_is_more = floor && before + floor->value > by_share;
+    const double limit = floor_is_more ? before + floor->value : by_share;
+    CheckResult& result = results_.emplace_back(now_.judge(
+        after, after.value && *after.value <= limit, limit,
+        fmt::format(
+            "it has to be at most {}, which is {} over the baseline's {}", after.format(limit),
+            floor_is_more ? after.format(floor->value) : fmt::format("{:g}%", baseline_.max_regression * 100),
+            after.format(before))));
+
+    const std::optional<Statistic> statistic = formula::statistic_named(baseline_.figure);
+    if (result.outcome == Outcome::passed || !after.value || !statistic || statistic == Statistic::count ||
+        statistic == Statistic::max)
+      return;
+    result.noise = judge_change(*statistic, earlier_.blocks(id_before), now_.blocks(id_after))
+                       .value_or(Judgement())
+                       .verdict;
+    if (result.noise == Verdict::within_noise) result.message += "; the change is within noise";
+    if (result.noise == Verdict::too_few_calls)
+      result.message += "; there are too few calls to tell the change from noise";
+  }
+
+  // A mistyped name must not pass for a scope that is fine.
+  std::vector<CheckResult> finish() {
+    for (const std::string& pattern : baseline_.names) {
+      if (std::ranges::any_of(results_, [&](const CheckResult& result) {
+            return result.outcome != Outcome::unchecked && matches(pattern, result.scope.value_or(""));
+          }))
+        continue;
+      results_.push_back(
+          {.scope = pattern,
+           .figure = baseline_.figure,
+           .message = fmt::format(
+               "--name '{}' matches nothing that both sessions have.{}", pattern,
+               earlier_.has_scope(pattern) ? "" : suggest_if_near(pattern, earlier_.scope_names()))});
+    }
+    if (results_.empty())
+      throw Error(
+          "the session and the baseline have no scope in common that has a {}{}, so nothing can be checked",
+          baseline_.figure, has_scopes_ ? "" : ", and no pool with enough turns");
+    return std::move(results_);
+  }
+
+  Checker now_;
+  Checker earlier_;
+  const Baseline& baseline_;
+  Notices& notices_;
+  bool has_scopes_ = false;
+  std::vector<CheckResult> results_;
+};
 
 }  // namespace
+
+const char* name_of(Outcome outcome) {
+  return outcome == Outcome::passed ? "pass" : outcome == Outcome::failed ? "fail" : "error";
+}
 
 std::vector<CheckResult> check_budgets(Session& session, const Question& question,
                                        std::span<const std::string> budgets, Notices& notices) {
   Checker checker(session, question);
-  std::vector<CheckResult> results;
   checker.add_caveats("", notices);
-  for (const std::string& text : budgets) {
-    const Budget budget = formula::parse_budget(text);
-    try {
-      const Finding finding = checker.find(budget);
-      if (finding.worst_of) tell_of_turns(session, "", notices);
-      if (finding.is_time != budget.is_time)
-        throw Error(finding.is_time ? "it is on a time, so it needs a unit: ns, us, µs, ms or s"
-                                    : "it is on a plain number, which has no unit");
-      results.push_back(checker.judge(
-          finding, finding.value && budget.allows(*finding.value), budget.limit,
-          fmt::format("it has to be {} {}", relation_words(budget.relation), finding.format(budget.limit))));
-    } catch (const Error& error) {
-      throw Error("the budget '{}' cannot be checked: {}", budget.text, error.what());
-    }
-  }
+  std::vector<CheckResult> results = checker.judge_each(budgets);
+  if (checker.has_judged_turns()) tell_of_turns(session, "", notices);
   return results;
+}
+
+std::vector<CheckResult> glance_at_budgets(Session& session, std::span<const std::string> budgets) {
+  return budgets.empty() ? std::vector<CheckResult>() : Checker(session, {}, 0).judge_each(budgets);
 }
 
 std::vector<CheckResult> check_against(Session& session, const Question& question, const Baseline& baseline,
                                        Notices& notices) {
-  Checker checker(session, question);
-  std::vector<CheckResult> results;
-  const Checker earlier(baseline.session, question);
-  earlier.add_caveats("the baseline: ", notices);
-  for (const std::string& scope : earlier.scope_names()) {
-    const Finding before = earlier.of_scope(scope, baseline.figure);
-    if (!before.value) continue;
-    if (!checker.has_scope(scope)) {
-      notices.push_back(fmt::format("the baseline's scope '{}' is gone", scope));
-      continue;
-    }
-    results.push_back(
-        judge_against(checker, checker.of_scope(scope, baseline.figure), *before.value, baseline));
-  }
-  const bool by_pools = !leading_scope(session) && !leading_scope(baseline.session);
-  if (by_pools) {
-    results = check_pools(checker, earlier, baseline, notices);
-    tell_of_turns(session, "", notices);
-    tell_of_turns(baseline.session, "the baseline: ", notices);
-  }
-  if (results.empty())
-    throw Error(
-        "the session and the baseline have no scope in common that has a {}{}, so nothing can be checked",
-        baseline.figure, by_pools ? ", and no pool with enough turns" : "");
-  for (const std::string& scope : checker.scope_names()) {
-    if (!earlier.has_scope(scope))
-      notices.push_back(fmt::format("the scope '{}' is not in the baseline", scope));
-  }
-  return results;
+  BaselineChecker checker(session, question, baseline, notices);
+  if (checker.has_scopes()) return checker.check_scopes();
+  tell_of_turns(session, "", notices);
+  tell_of_turns(baseline.session, "the baseline: ", notices);
+  return checker.check_pools();
 }
 
 Table table_of(std::span<const CheckResult> results) {
@@ -371,11 +538,13 @@ Table table_of(std::span<const CheckResult> results) {
                {"value", Style::amount},
                {"limit", Style::amount},
                {"message", Style::text, "Figure"},
-               {"worst", Style::text}});
+               {"worst", Style::text},
+               {"noise", Style::text}});
   for (const CheckResult& result : results) {
-    table.add({result.passed ? "pass" : "fail", cell(result.scope), result.figure,
+    table.add({name_of(result.outcome), cell(result.scope), cell_unless_empty(result.figure),
                cell(std::optional<Number>(result.value)), cell(std::optional<Number>(result.limit)),
-               result.message, cell_unless_empty(result.worst_call)});
+               result.message, cell_unless_empty(result.worst_call),
+               result.noise ? Cell(name_of(*result.noise)) : Cell()});
   }
   return table;
 }

@@ -11,13 +11,11 @@ struct Side {
   TimeRange range;
 };
 
-// How the columns 'verdict' and 'tail' write a verdict.
-const char* name_of(Verdict verdict);
-
-// The two tables have the same columns, and each shows people those that suit it.
+// Each of the two tables starts with the columns that people should see of it, and has all the others too.
 struct Comparison {
-  Table scopes;    // and then pools, each sorted by impact
-  Table counters;  // and formulas
+  Table scopes;     // and then pools, each sorted by impact; the tail's columns come before 'verdict'
+  Table counters;   // and formulas
+  Notices machine;  // how the machine differed between the runs
 
   // The scopes and then the counters, as CSV and JSON have them.
   [[nodiscard]] Table as_one_table() const;

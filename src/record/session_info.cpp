@@ -4,7 +4,9 @@
 #include "base/text.hpp"
 #include "kernel/proc_file.hpp"
 #include "record/add_ons.hpp"
+#include "record/git_commit.hpp"
 #include "record/timebase.hpp"
+#include "store/library.hpp"
 #include "store/schema.hpp"
 #include "store/session.hpp"
 
@@ -99,14 +101,15 @@ void describe_start(store::SessionBuilder& builder, const Options& options, pid_
   std::error_code ignored;
   if (!options.all_cpus) {
     builder.set_info(key::command, join_words(options.pid ? command_of(pid) : options.command));
-    builder.set_info(
-        key::directory,
-        cell_unless_empty(options.pid
-                              ? std::filesystem::read_symlink(fmt::format("/proc/{}/cwd", pid), ignored)
-                              : std::filesystem::absolute(options.directory.empty()
-                                                              ? std::filesystem::current_path(ignored)
-                                                              : options.directory,
-                                                          ignored)));
+    const std::filesystem::path directory =
+        options.pid
+            ? std::filesystem::read_symlink(fmt::format("/proc/{}/cwd", pid), ignored)
+            : std::filesystem::absolute(
+                  options.directory.empty() ? std::filesystem::current_path(ignored) : options.directory,
+                  ignored);
+    builder.set_info(key::directory, cell_unless_empty(directory));
+    if (const std::optional<std::string> commit = git_commit_of(directory))
+      builder.set_info(key::git_commit, *commit);
     builder.set_info("pid", pid);
   }
   builder.set_info(key::target, options.all_cpus ? "machine" : options.pid ? "attached" : "launched");

@@ -7,6 +7,7 @@
 #include "remote/request.hpp"
 #include "remote/session_sender.hpp"
 #include "remote/spool.hpp"
+#include "store/library.hpp"
 
 #include <csignal>
 #include <future>
@@ -42,7 +43,7 @@ class Agent {
       case Kind::ask: answer_ = std::async(std::launch::async, answer_to, message); break;
       case Kind::fetch: {
         const std::string path = read_text(reader);
-        sender_.emplace(with_home(path), read_flag(reader));
+        sender_.emplace(store::file_or_named_session(with_home(path)), read_flag(reader));
         has_offered_ = is_sending_ = false;
         break;
       }

@@ -1,9 +1,11 @@
 #include "store/library.hpp"
 
 #include "store/schema.hpp"
+#include "store/session_file.hpp"
 
 #include <fmt/chrono.h>
 #include <pwd.h>
+#include <sqlite3.h>
 #include <unistd.h>
 
 namespace cs::store {
@@ -49,6 +51,50 @@ std::vector<fs::path> library_sessions() {
   }
   std::sort(paths.begin(), paths.end());
   return paths;
+}
+
+fs::path file_or_named_session(const fs::path& text) {
+  std::error_code ignored;
+  if (text.empty() || text.has_parent_path() ||
+      (fs::exists(text, ignored) && !fs::is_directory(text, ignored)))
+    return text;
+  for (const char* extension : {session_extension, ""}) {
+    if (fs::path named = library_folder() / (text.string() + extension); fs::is_regular_file(named, ignored))
+      return named;
+  }
+  return text;
+}
+
+void copy_session(const fs::path& from, const fs::path& to, const std::function<bool(double)>& go_on) {
+  if (is_same_file(from, to)) throw Error("the copy would replace the session itself; give it another name");
+  check_destination(to, true);
+  const TemporaryFile copy(to);
+  {
+    const std::unique_ptr<Database> source = open_session(from);
+    const Transaction moment(*source, Transaction::Kind::read);
+    const auto pages = static_cast<double>(source->integer("PRAGMA page_count"));
+    Database target(copy.path(), Database::Access::write);
+    const auto failure = [&](int code) {
+      return Error("cannot write '{}': {}", to.string(), sqlite3_errstr(code));
+    };
+    const std::unique_ptr<sqlite3_backup, int (*)(sqlite3_backup*)> backup(
+        sqlite3_backup_init(target.handle(), "main", source->handle(), "main"), sqlite3_backup_finish);
+    if (!backup) throw failure(sqlite3_errcode(target.handle()));
+    constexpr int pages_at_a_time = 2048;
+    for (int code = 0; (code = sqlite3_backup_step(backup.get(), pages_at_a_time)) != SQLITE_DONE;) {
+      if (code != SQLITE_OK) throw failure(code);
+      if (!go_on(1 - sqlite3_backup_remaining(backup.get()) / pages)) throw Cancelled();
+    }
+  }
+  settle(copy.path());
+  move_session(copy.path(), to, true);
+}
+
+void follow_rename(fs::path& path, const fs::path& from, const fs::path& to) {
+  std::error_code ignored;
+  if (path.filename() == from.filename() &&
+      is_same_file(fs::absolute(path, ignored).parent_path(), from.parent_path()))
+    path = to;
 }
 
 }  // namespace cs::store

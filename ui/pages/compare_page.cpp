@@ -136,7 +136,7 @@ void ComparePage::refresh() {
 
 void ComparePage::take_table(const query::Comparison& comparison, const query::Notices& notices) {
   table_ = comparison.as_one_table();
-  const auto& [scopes, counters] = comparison;
+  const auto& [scopes, counters, machine] = comparison;
   scopes_->show_table(scopes);
   counters_->show_table(counters);
   scopes_->clearSelection();

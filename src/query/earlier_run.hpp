@@ -1,0 +1,23 @@
+// Which sessions are runs of one program, and in which order they ran.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+
+namespace cs::query {
+
+// What stays the same when a command's arguments change: its file's name, and for an interpreter or a
+// launcher also that of what it runs.
+std::string program_of(std::span<const std::string> command);
+
+// The library's nearest earlier run of the session's command, or else of its program. Empty if there is none.
+std::filesystem::path run_before(const std::filesystem::path& session);
+
+// The session in the library that started last. Empty if there is none.
+std::filesystem::path latest_run();
+
+// False if either does not open.
+bool started_before(const std::filesystem::path& one, const std::filesystem::path& other);
+
+}  // namespace cs::query
