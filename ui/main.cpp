@@ -67,7 +67,9 @@ Arguments parse(CLI::App& app, const record::SplitArguments& words) {
   const std::vector<CLI::Option*> recording_options = app.get_options();
   app.prefix_command(false)->allow_extras();
   app.set_version_flag("-V,--version", "cyclescope-gui " CYCLESCOPE_VERSION, "Print the version and exit");
-  CLI::Option* file = app.add_option("FILE", arguments.file, "A session to open")->type_name("");
+  CLI::Option* file =
+      app.add_option("FILE", arguments.file, "A session to open, or its name in the library")->type_name("");
+  file->transform([](const std::string& text) { return store::file_or_named_session(text).string(); });
   app.add_option("--call", arguments.call, "Open FILE at this call or turn, as an exemplar gives it")
       ->type_name("START_NS:DURATION_NS")
       ->needs(file);

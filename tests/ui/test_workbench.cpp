@@ -1,14 +1,19 @@
 #include "base/units.hpp"
+#include "core/library_model.hpp"
 #include "driver.hpp"
 #include "plots/histogram_plot.hpp"
 #include "plots/thread_lanes.hpp"
 #include "plots/timeline_plot.hpp"
 #include "record/session_info.hpp"
+#include "store/edits.hpp"
 #include "store/library.hpp"
 #include "support/made_session.hpp"
+#include "support/scripted_session.hpp"
 #include "widgets/cost_table.hpp"
 
 #include <QAccessible>
+#include <QClipboard>
+#include <QComboBox>
 #include <QMenuBar>
 
 using namespace cs;
@@ -39,6 +44,33 @@ bool has_bar(const query::CallLanes& all, const query::Outline& outline, std::st
     }
   }
   return false;
+}
+
+// A run of ./server in the library, at that minute. One call of "step" in 20 takes `tail_ns`.
+std::filesystem::path write_run(const std::string& name, int minute, Nanos tail_ns, double other_load = 0) {
+  Script script;
+  for (int call = 1; call <= 2000; ++call) script.call("step", call % 20 == 0 ? tail_ns : 40 * microsecond);
+  script.repeat(10, "other", microsecond);
+  script.builder.set_info("command", "./server");
+  script.builder.set_info("start_time", fmt::format("2026-03-14T10:{:02}:00Z", minute));
+  script.builder.set_info("git_commit", std::string(40, 'c'));
+  script.builder.set_info("other_load", other_load);
+  std::filesystem::create_directories(store::library_folder());
+  std::filesystem::path path = store::library_folder() / (name + ".cyclescope");
+  script.save(path);
+  return path;
+}
+
+QString compared_names(const Driver& user) {
+  return user.find<QComboBox>("before_session")->currentText() + " " +
+         user.find<QComboBox>("after_session")->currentText();
+}
+
+QToolButton* budget_chip(const Driver& user, const QString& start) {
+  for (QToolButton* chip : user.find("budget_chips")->findChildren<QToolButton*>()) {
+    if (chip->isVisible() && chip->text().startsWith(start)) return chip;
+  }
+  fail("no budget shows as " + start);
 }
 
 // Of the controls in sight.
@@ -330,6 +362,123 @@ class TestWorkbench : public QObject {
     user.find<QLineEdit>("after_from")->setText("soon");
     QTest::keyClick(user.find("after_from"), Qt::Key_Return);
     CHECK_CONTAINS(user.text("compare_note"), "'soon'");
+  }
+
+  void compare_opens_on_the_run_before_and_shows_better_as_plainly_as_worse() {
+    const Driver user;
+    const std::filesystem::path fixed = write_run("fixed", 3, millisecond, 1.5);
+    write_run("slow", 2, 4 * millisecond);
+    write_run("first", 1, 4 * millisecond);
+    write_run("later", 4, millisecond);
+    user.open(fixed);
+    user.press(QKeySequence("Ctrl+K"));
+    QCOMPARE(compared_names(user), "slow fixed");
+    QTRY_COMPARE_WITH_TIMEOUT(user.text("compare_verdict"),
+                              "p99 4.00 ms → 1.00 ms, faster; worst 4.00 ms → 1.00 ms", patience_ms);
+    QVERIFY(user.find("compare_machine")->isVisible());
+    CHECK_CONTAINS(user.text("compare_machine"), "other processes used 0.0 CPUs before and 1.5 after");
+    const auto* table = user.find<CostTable>("changes");
+    for (const char* column : {"tail", "before_p99_ns", "p99_interval", "before_max_ns", "after_max_ns"})
+      QVERIFY(!table->isColumnHidden(
+          static_cast<int>(rows_of(user, "changes").table().find_column(column).value())));
+    const auto shows = [&](auto colour) {
+      return has_pixel(table->viewport()->grab().toImage(), table->viewport()->rect(), colour);
+    };
+    const auto is_green = [](const QColor& pixel) {
+      return pixel.green() > std::max(pixel.red(), pixel.blue()) + 60;
+    };
+    QVERIFY(shows(is_green) && !shows(is_red));
+
+    user.click("swap");
+    QCOMPARE(compared_names(user), "fixed slow");
+    QTRY_VERIFY_WITH_TIMEOUT(user.text("compare_verdict").contains("slower"), patience_ms);
+    QVERIFY(!shows(is_green) && shows(is_red));
+
+    user.open(store::library_folder() / "first.cyclescope");
+    user.press(QKeySequence("Ctrl+K"));
+    QCOMPARE(compared_names(user), "first first");
+    QTRY_VERIFY_WITH_TIMEOUT(!user.find("compare_machine")->isVisible(), patience_ms);
+  }
+
+  void sessions_tells_runs_apart_and_compares_copies_and_renames_them() {
+    const Driver user;
+    const std::filesystem::path slow = write_run("slow", 1, 4 * millisecond);
+    const std::filesystem::path fixed = write_run("fixed", 2, millisecond);
+    write_run("last", 3, millisecond);
+    for (const std::filesystem::path& path : {slow, fixed})
+      store::set_budgets(path, std::vector<std::string>{"step.p99<2ms"});
+    user.open(slow);
+    user.press(QKeySequence("Ctrl+Shift+K"));
+    user.click("sessions_button");
+    QTRY_COMPARE_WITH_TIMEOUT(user.column("sessions", LibraryModel::commit), QStringList(3, "ccccccc"),
+                              patience_ms);
+    QCOMPARE(user.column("sessions", LibraryModel::budgets), (QStringList{"", "✓ pass", "✗ 1 broken"}));
+    QCOMPARE(user.column("sessions", LibraryModel::p99), (QStringList{"1.00 ms", "1.00 ms", "4.00 ms"}));
+
+    user.click_row("sessions", 2);
+    user.answer_dialog([&] { user.press(Qt::Key_F2); }, "old");
+    user.click("copy_path_button");
+    QCOMPARE(QApplication::clipboard()->text().toStdString(), store::library_folder() / "old.cyclescope");
+    user.answer_dialog([&] { user.click("save_copy_button"); }, user.box.file("s"));
+    QTRY_VERIFY_WITH_TIMEOUT(user.text("banner_text").startsWith("Saved"), patience_ms);
+    QCOMPARE(user.box.report("scopes").integer("step", "count"), 2000);
+    QCOMPARE(user.box.run({"cyclescope", "check", Sandbox::session}).status, 1);
+
+    // The marked session is still 'before' under its new name.
+    user.open(store::library_folder() / "last.cyclescope");
+    user.press(QKeySequence("Ctrl+K"));
+    QCOMPARE(compared_names(user), "old last");
+
+    user.click("sessions_button");
+    user.click_row("sessions", 0);
+    const auto* table = user.find<QTableView>("sessions");
+    QTest::mouseClick(table->viewport(), Qt::LeftButton, Qt::ControlModifier,
+                      table->visualRect(table->model()->index(1, 0)).center());
+    QVERIFY(!user.find("delete_session_button")->isEnabled());
+    user.click("compare_sessions_button");
+    QCOMPARE(compared_names(user), "fixed last");
+  }
+
+  void budgets_show_their_verdicts_and_a_broken_one_leads_to_its_call() {
+    const Driver user;
+    user.open(write_run("slow", 1, 4 * millisecond));
+    QVERIFY(!user.find("budget_verdict")->isVisible());
+    QString warning;
+    user.in_dialog(
+        [&] { user.press(QKeySequence("Ctrl+B")); },
+        [&](QDialog& dialog) {
+          dialog.findChild<QPlainTextEdit*>()->setPlainText("other.max<1ms\nstpe.p99<2ms\nstep.p99<2ms");
+          warning = dialog.findChild<QLabel*>("budget_problem")->text();
+          dialog.accept();
+        });
+    QCOMPARE(warning, "This session has no scope named 'stpe'. Did you mean 'step'?");
+    QTRY_COMPARE_WITH_TIMEOUT(user.text("budget_verdict"), "Budgets: 1 of 3 broken", patience_ms);
+    user.settle();
+    CHECK_CONTAINS(budget_chip(user, "? stpe")->toolTip(), "names no recorded scope");
+    budget_chip(user, "✓ other.max<1ms")->click();
+    QVERIFY(shown_subject(user) == "other" && !user.session().spotlight.moment());
+    QTest::mouseClick(budget_chip(user, "✗ step.p99<2ms  is 4.00 ms"), Qt::LeftButton);
+    user.settle();
+    QCOMPARE(shown_subject(user), "step");
+    CHECK_CONTAINS(user.text("explanation"), "step took 4.00 ms");
+  }
+
+  void budgets_are_judged_live_and_follow_the_program_but_no_other() {
+    const Driver user;
+    const std::string demo = BUILD_DIR "/bin/cyclescope-demo";
+    user.window->start_recording({.command = {demo}, .budgets = {"infer.max<1ns", "infer.count>0"}});
+    QTRY_COMPARE_WITH_TIMEOUT(user.text("budget_verdict"), "Budgets so far: 1 of 2 broken", patience_ms);
+    const auto budgets_for = [&](const std::vector<std::string>& command) {
+      if (user.session().window.live()) user.press(QKeySequence("Ctrl+."));
+      if (!QTest::qWaitFor([&] { return !user.session().window.live(); }, patience_ms))
+        fail("it never stopped");
+      user.window->start_recording({.command = command});
+      if (!QTest::qWaitFor([&] { return user.session().outline().launched; }, patience_ms))
+        fail("it never began");
+      return user.session().outline().budgets.size();
+    };
+    QCOMPARE(budgets_for({demo, "--help"}), 2U);
+    QCOMPARE(budgets_for({"true"}), 0U);
   }
 
   void a_saved_session_runs_again_only_when_confirmed_and_with_its_options() {

@@ -25,6 +25,7 @@ Entry read_entry(const fs::path& path) {
     const store::Session::Snapshot snapshot(session);
     constexpr int columns = 60;
     entry.heights = query::sparkline(session, columns);
+    entry.run = query::summary_of_run(session);
     entry.digest = query::digest_of(session);
   } catch (const Error& error) {
     entry.problem = error.what();
@@ -34,6 +35,19 @@ Entry read_entry(const fs::path& path) {
 
 QDateTime start_of(const query::Digest& digest) {
   return QDateTime::fromString(shown(digest.start_time), Qt::ISODate).toLocalTime();
+}
+
+QString budgets_text(const query::RunSummary& run) {
+  using Outcome = query::CheckResult::Outcome;
+  const std::optional<Outcome> verdict = run.verdict();
+  if (!verdict) return {};
+  if (verdict == Outcome::passed) return "✓ pass";
+  return QString(verdict == Outcome::failed ? "✗ %1 broken" : "? %1 unchecked")
+      .arg(std::ranges::count(run.budgets, *verdict, &query::CheckResult::outcome));
+}
+
+QString duration_or_dash(std::optional<Nanos> duration_ns) {
+  return duration_ns ? shown(format_duration(static_cast<double>(*duration_ns))) : "–";
 }
 
 QString text_of(const Entry& entry, int field) {
@@ -51,10 +65,25 @@ QString text_of(const Entry& entry, int field) {
                                    : "–";
     case LibraryModel::calls: return shown(format_amount(static_cast<double>(digest.progress.calls)));
     case LibraryModel::size: return shown(format_bytes(static_cast<double>(digest.size_bytes)));
+    case LibraryModel::scope: return shown(entry.run.main_scope);
+    case LibraryModel::p99: return duration_or_dash(entry.run.p99_ns);
+    case LibraryModel::worst: return duration_or_dash(entry.run.max_ns);
+    case LibraryModel::budgets: return budgets_text(entry.run);
+    case LibraryModel::commit: return shown(entry.run.commit.substr(0, query::short_commit_digits));
     case LibraryModel::state: return shown(digest.state());
     case LibraryModel::notes: return QString::fromStdString(digest.notes).simplified();
     default: return {};
   }
+}
+
+QString tooltip_of(const Entry& entry, int field) {
+  if (field == LibraryModel::command && entry.digest) return shown(entry.digest->title);
+  if (field == LibraryModel::commit) return shown(entry.run.commit);
+  if (field != LibraryModel::budgets) return text_of(entry, field);
+  QStringList lines;
+  for (const query::CheckResult& result : entry.run.budgets)
+    lines.append(QString(name_of(result.outcome)) + ": " + shown(result.message));
+  return lines.join('\n');
 }
 
 QVariant sort_key_of(const Entry& entry, int field) {
@@ -64,6 +93,8 @@ QVariant sort_key_of(const Entry& entry, int field) {
     case LibraryModel::length: return qint64{digest.progress.end_ns};
     case LibraryModel::calls: return qint64{digest.progress.calls};
     case LibraryModel::size: return qint64{digest.size_bytes};
+    case LibraryModel::p99: return qint64{entry.run.p99_ns.value_or(-1)};
+    case LibraryModel::worst: return qint64{entry.run.max_ns.value_or(-1)};
     default: return text_of(entry, field).toLower();
   }
 }
@@ -160,16 +191,20 @@ QVariant LibraryModel::data(const QModelIndex& index, int role) const {
   const Entry& session = entry(index.row());
   switch (role) {
     case Qt::DisplayRole: return text_of(session, index.column());
-    case Qt::ToolTipRole:
-      return as_tooltip(index.column() == command && session.digest ? shown(session.digest->title)
-                                                                    : text_of(session, index.column()));
+    case Qt::ToolTipRole: return as_tooltip(tooltip_of(session, index.column()));
     case Qt::TextAlignmentRole: return headerData(index.column(), Qt::Horizontal, role);
     case sort_role: return sort_key_of(session, index.column());
     case search_role:
-      return QStringList{text_of(session, name), text_of(session, command), text_of(session, date),
-                         text_of(session, state), text_of(session, notes)}
+      return QStringList{text_of(session, name),   text_of(session, command), text_of(session, date),
+                         text_of(session, state),  text_of(session, notes),   text_of(session, scope),
+                         shown(session.run.commit)}
           .join('\n');
+    case success_role:
+      return index.column() == budgets && session.run.verdict() == query::CheckResult::Outcome::passed;
     case trouble_role:
+      if (index.column() == budgets)
+        return session.run.verdict().value_or(query::CheckResult::Outcome::passed) !=
+               query::CheckResult::Outcome::passed;
       return index.column() == state && (!session.digest || session.digest->crashed() ||
                                          session.digest->progress.state != store::SessionState::finished);
     case shape_role: {
@@ -183,12 +218,15 @@ QVariant LibraryModel::data(const QModelIndex& index, int role) const {
 }
 
 QVariant LibraryModel::headerData(int section, Qt::Orientation orientation, int role) const {
-  constexpr std::array<const char*, field_count> titles{"Name", "Command", "Recorded", "Length", "Calls",
-                                                        "Size", "Shape",   "State",    "Notes"};
+  constexpr std::array<const char*, field_count> titles{
+      "Name", "Command", "Recorded", "Length", "Calls", "Size",  "Main scope",
+      "p99",  "Worst",   "Budgets",  "Commit", "Shape", "State", "Notes"};
   if (orientation != Qt::Horizontal || section < 0 || section >= field_count) return {};
   if (role == Qt::TextAlignmentRole)
     return static_cast<int>(Qt::AlignVCenter |
-                            (section >= length && section <= size ? Qt::AlignRight : Qt::AlignLeft));
+                            ((section >= length && section <= size) || section == p99 || section == worst
+                                 ? Qt::AlignRight
+                                 : Qt::AlignLeft));
   return role == Qt::DisplayRole ? titles.at(static_cast<std::size_t>(section)) : QVariant();
 }
 

@@ -3,6 +3,7 @@
 
 #include "core/worker.hpp"
 #include "query/digest.hpp"
+#include "query/library_table.hpp"
 
 #include <QAbstractTableModel>
 #include <QDateTime>
@@ -13,14 +14,31 @@ class LibraryModel : public QAbstractTableModel {
   Q_OBJECT
 
  public:
-  enum Field : std::uint8_t { name, command, date, length, calls, size, shape, state, notes, field_count };
-  enum Role : std::uint16_t { sort_role = Qt::UserRole, search_role, shape_role, trouble_role };
+  enum Field : std::uint8_t {
+    name,
+    command,
+    date,
+    length,
+    calls,
+    size,
+    scope,
+    p99,
+    worst,
+    budgets,
+    commit,
+    shape,
+    state,
+    notes,
+    field_count
+  };
+  enum Role : std::uint16_t { sort_role = Qt::UserRole, search_role, shape_role, trouble_role, success_role };
 
   struct Entry {
     std::filesystem::path path;
     std::filesystem::file_time_type modified;
     std::optional<query::Digest> digest;  // empty until it has been read, or if it cannot be
     std::vector<std::optional<double>> heights;
+    query::RunSummary run;
     std::string problem;
   };
 

@@ -23,6 +23,7 @@ enum class Topic : std::uint8_t {
   tail,
   inspection,
   brief,
+  budgets,
   timing,
   formula_preview
 };

@@ -229,6 +229,7 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
       return column.name == look_.bar_column && longest_bar_ > 0
                  ? QVariant(bar_length(table_, *row).value_or(0) / longest_bar_)
                  : QVariant();
+    case good_role: return emphasis_of(*row, place) == Emphasis::good;
     case alarm_role: return emphasis_of(*row, place) == Emphasis::alarm;
     default: return {};
   }

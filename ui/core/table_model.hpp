@@ -18,9 +18,10 @@ class TableModel : public QAbstractTableModel {
     alarm_role,               // true for a worst case that is far from the usual
     faint_role,               // true for what is missing
     indent_role,              // how deep a name is in its tree
+    good_role,                // true for a change for the better
   };
 
-  enum class Emphasis : std::uint8_t { none, faint, alarm };
+  enum class Emphasis : std::uint8_t { none, faint, alarm, good };
 
   struct Look {
     std::vector<std::string> key_columns{};  // tell rows apart; the first column if there are none

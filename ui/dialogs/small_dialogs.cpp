@@ -1,6 +1,8 @@
 #include "dialogs/small_dialogs.hpp"
 
+#include "base/text.hpp"
 #include "base/units.hpp"
+#include "core/program_budgets.hpp"
 #include "core/text.hpp"
 #include "query/turns.hpp"
 #include "store/edits.hpp"
@@ -39,13 +41,33 @@ constexpr const char* help_text = R"(<h3>cyclescope )" CYCLESCOPE_VERSION R"(</h
 </table>)";
 
 // Empty if the session has a scope of that name, or turns that match it.
-std::string why_nothing_is_named(const query::Outline& outline, const std::string& name) {
+std::string why_no_scope_is_named(const query::Outline& outline, const std::string& name) {
   if (outline.find(query::Subject::Kind::scope, name)) return "";
-  if (!query::is_turn_pattern(name)) return "This session has no scope named '" + name + "'.";
-  const bool matches = std::ranges::any_of(outline.definitions->names, [&](const Name& known) {
-    return query::Subject::of(known).is_of_turns() && query::turn_pattern_matches(name, known.text);
-  });
-  return matches ? "" : "No thread's turns in this session match '" + name + "'.";
+  const bool is_of_turns = query::is_turn_pattern(name);
+  std::vector<std::string> others;
+  for (const Name& known : outline.definitions->names) {
+    if (query::Subject::of(known).is_of_turns() && query::turn_pattern_matches(name, known.text)) return "";
+    if (known.kind == (is_of_turns ? NameKind::pool : NameKind::scope)) others.push_back(known.text);
+  }
+  return fmt::format(
+      "{} '{}'.{}",
+      is_of_turns ? "No thread's turns in this session match" : "This session has no scope named", name,
+      suggest(name, others));
+}
+
+// Empty if the session has what the budget is on.
+std::string why_nothing_is_named(const query::Outline& outline, const formula::Budget& budget) {
+  if (budget.scope) return why_no_scope_is_named(outline, *budget.scope);
+  const std::string& figure = budget.figure;
+  if (outline.find(query::Subject::Kind::counter, figure)) return "";
+  if (const std::size_t dot = figure.rfind('.'); dot != std::string::npos)
+    return why_no_scope_is_named(outline, figure.substr(0, dot));
+  if (why_no_scope_is_named(outline, figure).empty())
+    return fmt::format("'{0}' needs a statistic, as in '{0}.p99'.", figure);
+  std::vector<std::string> others;
+  others.reserve(outline.counters.size());
+  for (const Counter& counter : outline.counters) others.push_back(counter.name);
+  return fmt::format("This session has no counter or formula named '{}'.{}", figure, suggest(figure, others));
 }
 
 QPlainTextEdit* make_text(const QString& name, const QString& text) {
@@ -91,10 +113,12 @@ void edit_budgets(QWidget* parent, OutlineFeed& feed) {
   QPlainTextEdit* editor = make_text("Budgets", lines.join('\n'));
   editor->setPlaceholderText("step.p99<2ms\nturn: worker*.max<10ms");
   auto* problem = new Label("", "", "alarm");
+  problem->setObjectName("budget_problem");
   problem->setWordWrap(true);
   QPushButton* save = lay_out_dialog(
       dialog, "Budgets",
-      {new Label("One to a line. They show on the plots, and 'cyclescope check' judges them.", "", "muted"),
+      {new Label("One to a line. They are saved in the session, and follow the program to its next runs.", "",
+                 "muted"),
        editor, problem},
       "&Save");
   std::vector<std::string> texts;
@@ -103,16 +127,17 @@ void edit_budgets(QWidget* parent, OutlineFeed& feed) {
     problem->clear();
     save->setEnabled(true);
     try {
+      QStringList warnings;
       for (const QString& line : editor->toPlainText().split('\n')) {
         if (line.trimmed().isEmpty()) continue;
         const formula::Budget budget = formula::parse_budget(line.toStdString());
         texts.push_back(budget.text);
         // An unknown scope is only a warning, since a program that still runs may yet reach it.
-        if (budget.scope) {
-          if (const std::string why = why_nothing_is_named(feed.outline(), *budget.scope); !why.empty())
-            problem->setText(shown(why));
-        }
+        if (const std::string why = why_nothing_is_named(feed.outline(), budget); !why.empty())
+          warnings.append(shown(why));
       }
+      warnings.removeDuplicates();
+      problem->setText(warnings.mid(0, 4).join('\n'));
     } catch (const Error& error) {
       problem->setText(sentence(error.what()));
       save->setEnabled(false);
@@ -121,9 +146,10 @@ void edit_budgets(QWidget* parent, OutlineFeed& feed) {
   };
   QObject::connect(editor, &QPlainTextEdit::textChanged, &dialog, check);
   check();
-  dialog.resize(560, 280);
+  dialog.resize(600, 280);
   if (dialog.exec() != QDialog::Accepted) return;
   store::set_budgets(feed.path(), texts);
+  remember_edited_budgets(feed.outline(), texts);
   feed.reload();
 }
 

@@ -9,19 +9,37 @@ namespace cs::ui {
 namespace {
 
 constexpr const char* method =
-    "Slower and faster mean that a 99% bootstrap interval, over blocks of neighbouring calls, lies beyond "
-    "±5% for the "
-    "median, or ±50% for p99.";
+    "Slower and faster mean that the interval, which allows for bursts and for what differs between any "
+    "two "
+    "runs, leaves out no change.";
 
+// A verdict lends its colour to the change that it is about. The worst call has no verdict, and is coloured
+// only where it went the way of p99.
 TableModel::Emphasis emphasise_verdict(const Table& table, std::size_t row, std::size_t place) {
-  const Column& column = table.columns[place];
-  const Cell& cell = table.rows[row][place];
   using query::Verdict;
-  if (column.name != "verdict" && column.name != "tail") return TableModel::Emphasis::none;
-  const auto is = [&](Verdict verdict) { return cell == Cell(query::name_of(verdict)); };
-  if (is(Verdict::slower)) return TableModel::Emphasis::alarm;
+  static const std::map<std::string_view, const char*> judged_by{{"tail", "tail"},
+                                                                 {"p99_change", "tail"},
+                                                                 {"max_change", "tail"},
+                                                                 {"verdict", "verdict"},
+                                                                 {"p50_change", "verdict"}};
+  const std::string& column = table.columns[place].name;
+  if (column == "p99_interval") return TableModel::Emphasis::faint;
+  const auto judge = judged_by.find(column);
+  if (judge == judged_by.end()) return TableModel::Emphasis::none;
+  const auto is = [&](Verdict verdict) {
+    return table.at(row, judge->second) == Cell(query::name_of(verdict));
+  };
+  const std::optional<double> change = number_in(table.rows[row][place]);
+  if (is(Verdict::slower) && change.value_or(1) > 0) return TableModel::Emphasis::alarm;
+  if (is(Verdict::faster) && change.value_or(-1) < 0) return TableModel::Emphasis::good;
   return is(Verdict::within_noise) || is(Verdict::too_few_calls) ? TableModel::Emphasis::faint
                                                                  : TableModel::Emphasis::none;
+}
+
+QString as_sentences(const query::Notices& notices, QChar separator) {
+  QStringList sentences;
+  for (const std::string& notice : notices) sentences.append(sentence(notice));
+  return sentences.join(separator);
 }
 
 QFrame* in_card(QWidget* content) {
@@ -34,21 +52,30 @@ QFrame* in_card(QWidget* content) {
 
 ComparePage::ComparePage()
     : sides_{new SideChooser("Before"), new SideChooser("After")},
+      machine_(new Label("", "", "warning")),
       note_(new Label("", "small", "muted")),
       scopes_(new CostTable("Changes in scopes", {.bar_column = "impact_ns", .emphasis = emphasise_verdict},
                             CostTable::Kind::ranking)),
       counters_(new CostTable("Changes in counters", {}, CostTable::Kind::ranking)),
       plots_title_(new Label("", "heading")),
+      verdict_(new Label("", "heading")),
       histogram_(new HistogramPlot),
       percentiles_(new PercentilePlot) {
   scopes_->setObjectName("changes");
-  scopes_->give_way({"after_count", "after_max_ns", "mean_change", "after_p99_ns"}, "");
+  scopes_->give_way({"before_p50_ns", "after_count", "after_rate", "before_share", "after_p50_ns",
+                     "max_change", "after_share", "impact_ns", "count_change", "rate_change"},
+                    "");
+  machine_->setObjectName("compare_machine");
+  machine_->setWordWrap(true);
+  machine_->hide();
+  verdict_->setObjectName("compare_verdict");
   counters_->setObjectName("counter_changes");
   note_->setObjectName("compare_note");
   note_->setWordWrap(true);
   setFocusProxy(scopes_);
 
   auto* swap = new QPushButton("⇅ Swap");
+  swap->setObjectName("swap");
   QBoxLayout* choosers = column_in(nullptr, {}, 6);
   for (SideChooser* side : sides_) {
     choosers->addWidget(side);
@@ -72,12 +99,15 @@ ComparePage::ComparePage()
 
   QBoxLayout* layout = column_in(this, {20, 14, 20, 10}, 10);
   layout->addLayout(head);
+  layout->addWidget(machine_);
   layout->addWidget(parts_, 1);
   layout->addWidget(note_);
 
   connect(swap, &QPushButton::clicked, this, [this] { compare({sides_[1]->side(), sides_[0]->side()}); });
   connect(scopes_, &CostTable::row_chosen, this, [this](int chosen) {
     const std::string name = plain_text(scopes_->rows().at(chosen, "name"));
+    preferred_ = name;
+    show_verdict(chosen);
     view_.choose(name);
     flame_->follow(name);
   });
@@ -99,7 +129,8 @@ ComparePage::ComparePage()
 QWidget* ComparePage::make_plots() {
   QFrame* card = make_card();
   QBoxLayout* head = row_in(nullptr, {14, 8, 14, 0}, 16);
-  head->addWidget(plots_title_, 1);
+  head->addWidget(plots_title_);
+  head->addWidget(verdict_, 1);
   head->addWidget(new Label("□ ┄ before", "small", "warning"));
   head->addWidget(new Label("■ ─ after", "small", "accent"));
   QBoxLayout* plots = row_in(nullptr);
@@ -137,19 +168,32 @@ void ComparePage::refresh() {
 void ComparePage::take_table(const query::Comparison& comparison, const query::Notices& notices) {
   table_ = comparison.as_one_table();
   const auto& [scopes, counters, machine] = comparison;
+  machine_->setText(as_sentences(machine, '\n'));
+  machine_->setVisible(!machine.empty());
   scopes_->show_table(scopes);
   counters_->show_table(counters);
   scopes_->clearSelection();
   flame_->clear();
   plots_title_->clear();
+  verdict_->clear();
   const Shapes none{{.subject = query::Subject(), .why_empty = "No scopes to compare"}};
   histogram_->show_shapes(none);
   percentiles_->show_shapes(none);
-  scopes_->selectRow(0);
+  scopes_->selectRow(scopes_->rows().row_with_key(preferred_).value_or(0));
+  say((as_sentences(notices, ' ') + ' ' + method).trimmed(), notices.empty() ? "muted" : "warning");
+}
 
-  QStringList notes;
-  for (const std::string& notice : notices) notes.append(sentence(notice));
-  say((notes + QStringList{method}).join(' '), notes.isEmpty() ? "muted" : "warning");
+void ComparePage::show_verdict(int row) {
+  const TableModel& rows = scopes_->rows();
+  const auto text = [&](const char* column) { return rows.display(row, column); };
+  const QString tail = text("tail");
+  verdict_->setText(tail.isEmpty() ? text("verdict")
+                                   : QString("p99 %1 → %2, %3; worst %4 → %5")
+                                         .arg(text("before_p99_ns"), text("after_p99_ns"), tail,
+                                              text("before_max_ns"), text("after_max_ns")));
+  set_tone(verdict_, tail == query::name_of(query::Verdict::slower)   ? "alarm"
+                     : tail == query::name_of(query::Verdict::faster) ? "good"
+                                                                      : "muted");
 }
 
 void ComparePage::say(const QString& words, const char* tone) {

@@ -19,6 +19,8 @@ class ComparePage : public QWidget {
   ComparePage();
 
   void compare(const ComparisonView::Sides& sides);
+  // This scope is chosen in each comparison that has it, until the user chooses another.
+  void prefer(std::string scope) { preferred_ = std::move(scope); }
   [[nodiscard]] const Table& table() const { return table_; }
   // The flame graph takes the place of the plots and the counters.
   void show_flame(bool on);
@@ -29,14 +31,18 @@ class ComparePage : public QWidget {
   QWidget* make_plots();
   void refresh();
   void take_table(const query::Comparison& comparison, const query::Notices& notices);
+  void show_verdict(int row);
   void say(const QString& words, const char* tone);
 
   Table table_;
   std::array<SideChooser*, 2> sides_;
+  std::string preferred_;
+  Label* machine_;
   Label* note_;
   CostTable* scopes_;
   CostTable* counters_;
   Label* plots_title_;
+  Label* verdict_;
   HistogramPlot* histogram_;
   PercentilePlot* percentiles_;
   ComparisonView view_;

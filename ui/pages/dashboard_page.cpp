@@ -3,6 +3,7 @@
 #include "core/timing.hpp"
 #include "plots/overview_strip.hpp"
 #include "plots/timeline_plot.hpp"
+#include "widgets/budget_bar.hpp"
 #include "widgets/distribution_panel.hpp"
 #include "widgets/filter_bar.hpp"
 #include "widgets/flame_panel.hpp"
@@ -88,6 +89,9 @@ QWidget* DashboardPage::make_timeline(const LiveRecording* live) {
   auto* timeline = new QWidget;
   QBoxLayout* layout = column_in(timeline, {}, 8);
   layout->addWidget(new OverviewStrip(session_.window, session_.outline(), session_.timeline_feed));
+  budgets_ =
+      new BudgetBar(session_.readers.figures, session_.outline_feed, session_.subjects, session_.spotlight);
+  layout->addWidget(budgets_);
   headlines_ = {new DeadlockHeadline(session_.outline_feed, session_.spotlight),
                 new TimingHeadline(session_.readers.figures, session_.outline_feed,
                                    live == nullptr ? std::vector<std::string>() : live->notices(),
@@ -140,6 +144,7 @@ void DashboardPage::show_only(Part part) {
 
 void DashboardPage::hide_links() {
   sidebar_->hide_links();
+  budgets_->hide_link();
   for (Headline* headline : headlines_) headline->hide_link();
 }
 

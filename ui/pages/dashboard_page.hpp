@@ -9,6 +9,7 @@
 
 namespace cs::ui {
 
+class BudgetBar;
 class DistributionPanel;
 class FlamePanel;
 class Headline;
@@ -28,6 +29,7 @@ class DashboardPage : public QWidget, public FunctionTimer {
 
   OpenSession& session() { return session_; }
   Sidebar& sidebar() { return *sidebar_; }
+  BudgetBar& budgets() { return *budgets_; }
   TimelinePlot& lanes() { return *lanes_; }
   FlamePanel& flame() { return *flame_; }
   TablesPanel& tables() { return *tables_; }
@@ -65,6 +67,7 @@ class DashboardPage : public QWidget, public FunctionTimer {
   TimelinePlot* lanes_ = nullptr;
   QWidget* scrolled_lanes_ = nullptr;
   FlamePanel* flame_ = nullptr;
+  BudgetBar* budgets_ = nullptr;
   std::vector<Headline*> headlines_;
   QWidget* timeline_;
   TablesPanel* tables_;

@@ -2,6 +2,7 @@
 
 #include "base/units.hpp"
 #include "core/text.hpp"
+#include "query/library_table.hpp"
 
 #include <QDateTime>
 #include <QHeaderView>
@@ -17,6 +18,11 @@ Table sessions_for_people(const Table& library) {
                {"calls", Style::amount, "Calls"},
                {"size_bytes", Style::row_unit, "Size"},
                {"state", Style::text, "State"},
+               {"main_scope", Style::text, "Main scope", true},
+               {"p99_ns", Style::duration, "p99", true},
+               {"max_ns", Style::duration, "Worst", true},
+               {"budgets", Style::text, "Budgets", true},
+               {"commit", Style::text, "Commit", true},
                {"unit"},
                {"file"},
                {"start_time"},
@@ -27,8 +33,9 @@ Table sessions_for_people(const Table& library) {
     const QDateTime start = QDateTime::fromString(shown(plain_text(at("start_time"))), Qt::ISODate);
     table.add({at("name"), short_title(plain_text(at("command"))).toStdString(),
                start.toLocalTime().toString("yyyy-MM-dd HH:mm").toStdString(), at("duration_ns"), at("calls"),
-               at("size_bytes"), at("state"), "bytes", at("file"), at("start_time"), at("command"),
-               at("recorder")});
+               at("size_bytes"), at("state"), at("main_scope"), at("p99_ns"), at("max_ns"), at("budgets"),
+               cell_unless_empty(plain_text(at("commit")).substr(0, query::short_commit_digits)), "bytes",
+               at("file"), at("start_time"), at("command"), at("recorder")});
   }
   return table;
 }

@@ -22,21 +22,36 @@ class SessionsPage : public QWidget {
   void rescan();
   void rescan_library() { library_.rescan(); }
   void focus_search() { search_->setFocus(); }
+  // Asks for a comparison if two of the library's sessions are selected, and returns whether they are.
+  bool compare_selected();
 
  Q_SIGNALS:
   void open_wanted(const std::filesystem::path& path);
   void pull_wanted(const cs::ui::Machine& machine, const cs::ui::FarSession& session);
   // The session is about to be renamed or deleted, so whoever has it open should close it.
   void about_to_change(const std::filesystem::path& path);
+  void renamed(const std::filesystem::path& from, const std::filesystem::path& to);
+  void comparison_wanted(const std::filesystem::path& before, const std::filesystem::path& after);
+  void copy_wanted(const std::filesystem::path& from, const std::filesystem::path& to);
+  void done(const QString& message);
   void failed(const QString& message);
+
+ protected:
+  void resizeEvent(QResizeEvent* /*event*/) override { fit_columns(); }
 
  private:
   QToolButton* add_action(const char* name, const QString& text, const QKeySequence& key,
                           void (SessionsPage::*act)(int row));
   [[nodiscard]] std::optional<int> chosen_row() const;
+  [[nodiscard]] std::vector<int> selected_rows() const;
   void refresh();
+  void enable_actions();
+  void fit_columns();
   void add_host_buttons();
   void open(int row);
+  void compare(int row);
+  void save_copy(int row);
+  void copy_path(int row);
   void rename(int row);
   void edit_notes(int row);
   void remove(int row);

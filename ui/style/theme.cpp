@@ -60,9 +60,19 @@ void Theme::apply(Mode mode) {
   mode_ = mode;
   const QSettings names(mode == Mode::dark ? ":/dark.ini" : ":/light.ini", QSettings::IniFormat);
   const auto colour = [&](const char* name) { return QColor(names.value(name).toString()); };
-  colours_ = {colour("window"), colour("panel"),   colour("border"),    colour("grid"),
-              colour("text"),   colour("muted"),   colour("selection"), colour("bar"),
-              colour("accent"), colour("warning"), colour("alarm"),     {}};
+  colours_ = {colour("window"),
+              colour("panel"),
+              colour("border"),
+              colour("grid"),
+              colour("text"),
+              colour("muted"),
+              colour("selection"),
+              colour("bar"),
+              colour("accent"),
+              colour("good"),
+              colour("warning"),
+              colour("alarm"),
+              {}};
   for (const QString& name : names.value("series").toStringList()) colours_.series.append(QColor(name));
 
   QFile file(":/style.qss");

@@ -18,6 +18,7 @@ struct Colours {
   QColor selection;
   QColor bar;
   QColor accent;
+  QColor good;
   QColor warning;
   QColor alarm;
   QList<QColor> series;

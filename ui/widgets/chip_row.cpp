@@ -12,7 +12,8 @@ constexpr int chip_gap = 4;
 constexpr int widest_chip_text = 200;
 
 QString label_of(const ChipRow::Chip& chip) {
-  const QString text = QFontMetrics(small_font()).elidedText(chip.text, Qt::ElideMiddle, widest_chip_text);
+  const int widest = chip.hint.isEmpty() ? widest_chip_text : 2 * widest_chip_text;
+  const QString text = QFontMetrics(small_font()).elidedText(chip.text, Qt::ElideMiddle, widest);
   return without_mnemonics(text) + (chip.is_active ? "  ✕" : "");
 }
 
@@ -41,7 +42,7 @@ ChipRow::ChipRow(const char* name, int most_lines)
   setObjectName(name);
   setFixedHeight(chip_height);
   setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
-  more_->setAccessibleName("More tags");
+  more_->setAccessibleName("More");
   more_->setMenu(menu_);
   more_->setPopupMode(QToolButton::InstantPopup);
   connect(menu_, &QMenu::aboutToShow, this, &ChipRow::fill_menu);
@@ -54,16 +55,21 @@ void ChipRow::show_chips(std::vector<Chip> chips) {
   for (std::size_t place = 0; place < chips_.size(); ++place) {
     if (place == buttons_.size())
       connect(buttons_.emplace_back(make_chip(this)), &QToolButton::clicked, this,
-              [this, place] { announce(chips_.at(place)); });
+              [this, place] { announce(place); });
     dress(*buttons_[place], chips_[place]);
   }
   arrange();
   setVisible(!chips_.empty());
 }
 
-void ChipRow::announce(const Chip& chip) {
+void ChipRow::announce(std::size_t place) {
+  if (place >= chips_.size()) return;  // The chips have changed under an open menu.
   // A receiver may replace the chips, so it is given a copy.
-  if (const std::optional<TagCondition> condition = chip.condition) Q_EMIT clicked(*condition);
+  if (const std::optional<TagCondition> condition = chips_[place].condition) {
+    Q_EMIT clicked(*condition);
+  } else {
+    Q_EMIT picked(place);
+  }
 }
 
 void ChipRow::dress(QToolButton& button, const Chip& chip) {
@@ -72,8 +78,12 @@ void ChipRow::dress(QToolButton& button, const Chip& chip) {
   button.setText(label_of(chip));
   button.setIcon(icon_of(chip));
   button.setToolButtonStyle(chip.swatch ? Qt::ToolButtonTextBesideIcon : Qt::ToolButtonTextOnly);
-  button.setEnabled(chip.condition.has_value());
+  button.setEnabled(chip.condition || !chip.hint.isEmpty());
   button.setAccessibleName(action + whole);
+  if (!chip.hint.isEmpty()) {
+    button.setToolTip(as_tooltip(chip.hint));
+    return set_tone(&button, chip.tone.c_str());
+  }
   button.setToolTip(as_tooltip(action + whole +
                                (chip.is_suspect ? "\nIt is far more common in the tail than overall." : "")));
   set_tone(&button, chip.is_active ? "accent" : chip.is_suspect ? "alarm" : "");
@@ -103,10 +113,15 @@ void ChipRow::arrange() {
 
 void ChipRow::fill_menu() {
   menu_->clear();
-  for (const Chip& chip : std::span(chips_).subspan(in_sight_)) {
+  for (std::size_t place = in_sight_; place < chips_.size(); ++place) {
+    const Chip& chip = chips_[place];
     QAction* action = menu_->addAction(icon_of(chip), label_of(chip));
-    action->setEnabled(chip.condition.has_value());
-    connect(action, &QAction::triggered, this, [this, chip] { announce(chip); });
+    action->setEnabled(chip.condition || !chip.hint.isEmpty());
+    connect(action, &QAction::triggered, this, [this, place, condition = chip.condition] {
+      // A tag's chip keeps its meaning even if the chips change under the open menu.
+      if (!condition) return announce(place);
+      Q_EMIT clicked(*condition);
+    });
   }
 }
 

@@ -1,4 +1,5 @@
-// Small buttons that each stand for a tag's value. Those that do not fit go into a menu at the end.
+// Small buttons that each stand for a tag's value or a budget. Those that do not fit go into a menu at the
+// end.
 #pragma once
 
 #include "model/tags.hpp"
@@ -13,10 +14,12 @@ class ChipRow : public QWidget {
  public:
   struct Chip {
     QString text;                           // plain text, which is cut short if it is long
-    std::optional<TagCondition> condition;  // a chip with none cannot be clicked
+    std::optional<TagCondition> condition;  // a chip with neither this nor a hint cannot be clicked
     bool is_active = false;                 // the calls are filtered by it
     bool is_suspect = false;
     std::optional<QColor> swatch{};
+    QString hint{};  // for a chip that is no tag's, which also has a tone of its own
+    std::string tone{};
     bool operator==(const Chip&) const = default;
   };
 
@@ -27,6 +30,8 @@ class ChipRow : public QWidget {
 
  Q_SIGNALS:
   void clicked(const cs::TagCondition& condition);
+  // Of a chip that has a hint.
+  void picked(std::size_t place);
 
  protected:
   void resizeEvent(QResizeEvent* /*event*/) override { arrange(); }
@@ -35,7 +40,7 @@ class ChipRow : public QWidget {
   static void dress(QToolButton& button, const Chip& chip);
   void arrange();
   void fill_menu();
-  void announce(const Chip& chip);
+  void announce(std::size_t place);
 
   int most_lines_;
   std::vector<Chip> chips_;

@@ -50,7 +50,7 @@ void CellDelegate::paint_text(QPainter& painter, const QStyleOptionViewItem& opt
   const QRect room = option.rect.adjusted(padding + indent_of(index), 0, -padding, 0);
   QFont font = option.font;
   if (qobject_cast<const TableModel*>(index.model()) != nullptr &&
-      index.data(TableModel::alarm_role).toBool())
+      (index.data(TableModel::alarm_role).toBool() || index.data(TableModel::good_role).toBool()))
     font.setWeight(QFont::DemiBold);
   painter.setPen(colour);
   painter.setFont(font);
@@ -67,12 +67,14 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
     bar.setWidth(std::max(bar.width() * share.toDouble(), 1.0));
     painter->setRenderHint(QPainter::Antialiasing);
     painter->setPen(Qt::NoPen);
-    painter->setBrush(index.data(TableModel::alarm_role).toBool() ? faded(colours().alarm, 0.25F)
-                                                                  : colours().bar);
+    painter->setBrush(index.data(TableModel::alarm_role).toBool()  ? faded(colours().alarm, 0.25F)
+                      : index.data(TableModel::good_role).toBool() ? faded(colours().good, 0.25F)
+                                                                   : colours().bar);
     painter->drawRoundedRect(bar, 2, 2);
   }
   paint_text(*painter, option, index,
              index.data(TableModel::alarm_role).toBool()   ? colours().alarm
+             : index.data(TableModel::good_role).toBool()  ? colours().good
              : index.data(TableModel::faint_role).toBool() ? colours().muted
                                                            : colours().text);
   painter->restore();

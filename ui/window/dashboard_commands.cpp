@@ -5,6 +5,7 @@
 #include "dialogs/small_dialogs.hpp"
 #include "plots/timeline_plot.hpp"
 #include "store/edits.hpp"
+#include "widgets/budget_bar.hpp"
 #include "widgets/distribution_panel.hpp"
 #include "widgets/function_menu.hpp"
 #include "widgets/sidebar.hpp"
@@ -122,6 +123,7 @@ void connect_changes(DashboardPage& page, const CommandContext& context) {
   on(actions.by_instance, page,
      [&session](bool split) { session.lanes.show_instances(chosen_counter(session).id, split); });
   change(actions.budgets, [&page] { edit_budgets(&page, page.session().outline_feed); });
+  QObject::connect(&page.budgets(), &BudgetBar::edit_wanted, actions.budgets, &QAction::trigger);
   change(actions.bookmark,
          [&page] { edit_bookmark(&page, page.session().outline_feed, moment_to_bookmark(page)); });
   change(actions.remove_bookmark, [&page] {

@@ -1,6 +1,7 @@
 #include "window/main_window.hpp"
 
 #include "core/known_hosts.hpp"
+#include "core/program_budgets.hpp"
 #include "core/text.hpp"
 #include "core/timing.hpp"
 #include "dialogs/small_dialogs.hpp"
@@ -33,16 +34,6 @@ namespace cs::ui {
 namespace {
 
 using store::is_same_file;
-
-// The newest session in the library other than `path`.
-std::filesystem::path session_before(const std::filesystem::path& path) {
-  std::map<std::filesystem::file_time_type, std::filesystem::path> others;
-  std::error_code ignored;
-  for (const std::filesystem::path& other : store::library_sessions()) {
-    if (!is_same_file(other, path)) others[std::filesystem::last_write_time(other, ignored)] = other;
-  }
-  return others.empty() ? std::filesystem::path() : others.rbegin()->second;
-}
 
 std::optional<std::filesystem::path> dropped_file(const QMimeData& data) {
   const QList<QUrl> urls = data.urls();
@@ -80,17 +71,11 @@ MainWindow::MainWindow()
   connect_flame();
   connect_recorder();
   connect_puller();
-  for (const LongTask* task : {&importer_, &function_checker_})
+  connect_library();
+  for (const LongTask* task : {&importer_, &copier_, &function_checker_})
     connect(task, &LongTask::failed, this, &MainWindow::show_problem);
 
   connect(start_, &StartPage::open_wanted, this, &MainWindow::ask_for_session);
-  connect(sessions_, &SessionsPage::open_wanted, this, &MainWindow::try_to_open);
-  connect(sessions_, &SessionsPage::failed, this, &MainWindow::show_problem);
-  connect(sessions_, &SessionsPage::about_to_change, this, [this](const std::filesystem::path& path) {
-    if (dashboard_ != nullptr && !dashboard_->session().window.live() &&
-        is_same_file(path, dashboard_->session().path()))
-      close_session();
-  });
   connect(&exporter_, &Exporter::done, banner_, &Banner::show_news);
   connect(&exporter_, &Exporter::failed, this, &MainWindow::show_problem);
   connect(top_bar_, &TopBar::losses_wanted, this, [this] {
@@ -122,7 +107,7 @@ void MainWindow::connect_actions() {
   on(actions_.compare, [this] { compare(); });
   on(actions_.set_baseline, [this] {
     OpenSession& session = dashboard_->session();
-    baseline_ = {session.path(), session.window.figures().within(session.window.whole())};
+    before_.mark({session.path(), session.window.figures().within(session.window.whole())});
     banner_->show_offer("This range is 'before'. Select another, or open another session.",
                         "Compare (Ctrl+K)", [this] { compare(); });
   });
@@ -259,6 +244,7 @@ void MainWindow::show_session(const std::filesystem::path& path) {
     connect(&page->session().lanes, signal, this, &MainWindow::show_state);
   connect(&page->session(), &OpenSession::failed, this, &MainWindow::show_problem);
   connect(&page->session().window, &TimeWindow::changed, this, &MainWindow::show_state);
+  remember_budgets_of(page->session().outline());
   remember_recent(page->session().path());
   banner_->hide();
   show_page(page);
@@ -308,6 +294,38 @@ void MainWindow::connect_puller() {
   connect(&puller_, &Puller::failed, this, &MainWindow::show_problem);
 }
 
+void MainWindow::connect_library() {
+  using Path = std::filesystem::path;
+  connect(sessions_, &SessionsPage::open_wanted, this, &MainWindow::try_to_open);
+  connect(sessions_, &SessionsPage::failed, this, &MainWindow::show_problem);
+  connect(sessions_, &SessionsPage::done, banner_, &Banner::show_news);
+  connect(sessions_, &SessionsPage::comparison_wanted, this, [this](const Path& before, const Path& after) {
+    show_comparison({ComparedSide{before}, ComparedSide{after}});
+  });
+  connect(sessions_, &SessionsPage::copy_wanted, this, [this](const Path& from, const Path& to) {
+    copier_.run("Saving a copy…", [this, from, to](const LongTask::Progress& progress) -> Worker::Delivery {
+      store::copy_session(from, to, progress);
+      return [this, to] {
+        banner_->show_news("Saved " + shown(to.string()));
+        sessions_->rescan_library();
+      };
+    });
+  });
+  connect(sessions_, &SessionsPage::about_to_change, this, [this](const Path& path) {
+    const bool is_open = dashboard_ != nullptr && !dashboard_->session().window.live() &&
+                         is_same_file(path, dashboard_->session().path());
+    closed_for_change_ = is_open ? path : Path();
+    if (is_open) close_session();
+  });
+  connect(sessions_, &SessionsPage::renamed, this, [this](const Path& from, const Path& to) {
+    before_.note_rename(from, to);
+    recorder_.note_rename(from, to);
+    if (closed_for_change_ != from) return;
+    try_to_open(to);
+    show_page(sessions_);
+  });
+}
+
 void MainWindow::note_end_of_recording() {
   if (closing_) return finish_closing();
   if (pages_->currentWidget() == sessions_) sessions_->rescan_library();
@@ -324,7 +342,7 @@ void MainWindow::run_again(const std::vector<std::string>& left_out) {
     record::Options options = recorder_.options_like(earlier, outline);
     options.not_timed.insert(options.not_timed.end(), left_out.begin(), left_out.end());
     recorder_.repeat(earlier, outline, options, [this, earlier] {
-      baseline_ = {earlier};
+      if (shows_own_recording()) before_.note_repeat(earlier, dashboard_->session().path());
       offers_comparison_ = true;
     });
   } catch (const Error& error) {
@@ -372,19 +390,14 @@ void MainWindow::await_calls_of(const Frame& frame) {
 }
 
 void MainWindow::compare() {
-  ComparedSide after{session_before({})};
-  if (dashboard_ != nullptr)
-    after = {dashboard_->session().path(), dashboard_->session().window.selection().value_or(TimeRange())};
-  // Going to a moment selects a range so that the figures hold still. The user did not choose that range.
-  if (dashboard_ != nullptr && dashboard_->session().spotlight.moment()) after.range = {};
-  ComparedSide before = baseline_.value_or(ComparedSide{session_before(after.path)});
-  if (dashboard_ != nullptr && before.path.empty()) {
-    const Nanos middle_ns =
-        after.range.from > 0 ? after.range.from : dashboard_->session().window.whole().to / 2;
-    before = {after.path, {0, middle_ns}};
-    after.range.from = middle_ns;
-  }
-  comparison_->compare({before, after});
+  if (pages_->currentWidget() == sessions_ && sessions_->compare_selected()) return;
+  show_comparison(before_.sides(dashboard_ == nullptr ? nullptr : &dashboard_->session()));
+}
+
+void MainWindow::show_comparison(const ComparisonView::Sides& sides) {
+  if (dashboard_ != nullptr && dashboard_->session().subjects.subject())
+    comparison_->prefer(dashboard_->session().subjects.subject().value_or(query::Subject()).name);
+  comparison_->compare(sides);
   banner_->hide();
   show_page(comparison_);
 }

@@ -1,7 +1,7 @@
 // Holds the pages and the open session, and moves between them.
 #pragma once
 
-#include "core/comparison_view.hpp"
+#include "core/before_choice.hpp"
 #include "model/stacks.hpp"
 
 #include "window/actions.hpp"
@@ -55,6 +55,7 @@ class MainWindow : public QMainWindow {
   [[nodiscard]] FlameView* shown_flame() const;
   void connect_recorder();
   void connect_puller();
+  void connect_library();
   void show_session(const std::filesystem::path& path);
   void import_session(const std::filesystem::path& path);
   void try_to_open(const std::filesystem::path& path);
@@ -66,6 +67,7 @@ class MainWindow : public QMainWindow {
   void note_end_of_recording();
   void finish_closing();
   void compare();
+  void show_comparison(const ComparisonView::Sides& sides);
   void ask_for_session();
   void close_session();
   void show_page(QWidget* page);
@@ -75,13 +77,15 @@ class MainWindow : public QMainWindow {
   Actions actions_;
   Exporter exporter_{*this};
   LongTask importer_{*this};
+  LongTask copier_{*this};
   LongTask function_checker_{*this};
   Recorder recorder_{*this};
   Puller puller_;
   Machine session_machine_;  // that of the open session
   // While the window waits for a host before it closes: where the recording was left, if it had to be.
   std::optional<QString> closing_;
-  std::optional<ComparedSide> baseline_;
+  BeforeChoice before_;
+  std::filesystem::path closed_for_change_;  // the open session, while it is renamed or deleted
   bool offers_comparison_ = false;
   TopBar* top_bar_;
   Banner* banner_;

@@ -2,6 +2,7 @@
 
 #include "core/copies.hpp"
 #include "core/known_hosts.hpp"
+#include "core/program_budgets.hpp"
 #include "core/text.hpp"
 
 #include "base/shell_words.hpp"
@@ -57,6 +58,8 @@ Recorder::Recorder(QWidget& window)
     : window_(window), bar_(new LinkBar("link", [this] { stop_waiting(); })) {}
 
 void Recorder::start(record::Options options, const std::function<void()>& then) {
+  if (options.budgets.empty() && options.records_command())
+    options.budgets = budgets_of_program(options.command);
   if (!options.host) return adopt({options, [] { return false; }}, then);
   const Machine machine(options.host);
   options.host = machine.host();
@@ -101,6 +104,7 @@ void Recorder::start(record::Options options, const std::function<void()>& then)
 
 void Recorder::adopt(StartedRecording fresh, const std::function<void()>& then) {
   live_ = std::make_unique<LiveRecording>(std::move(fresh));
+  session_ = live_->recording().path();
   is_stopping_ = false;
   bar_->show_notice({});
   connect(live_.get(), &LiveRecording::failed, this, [this](const QString& message) {
@@ -216,7 +220,11 @@ void Recorder::repeat(const std::filesystem::path& session, const query::Outline
 }
 
 const LiveRecording* Recorder::of(const std::filesystem::path& session) const {
-  return live_ && store::is_same_file(session, live_->recording().path()) ? live_.get() : nullptr;
+  return live_ && store::is_same_file(session, session_) ? live_.get() : nullptr;
+}
+
+void Recorder::note_rename(const std::filesystem::path& from, const std::filesystem::path& to) {
+  store::follow_rename(session_, from, to);
 }
 
 }  // namespace cs::ui

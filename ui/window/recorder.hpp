@@ -43,6 +43,7 @@ class Recorder : public QObject {
   [[nodiscard]] record::Recording& recording() const { return live_->recording(); }
   // Null unless the latest recording is of this session.
   [[nodiscard]] const LiveRecording* of(const std::filesystem::path& session) const;
+  void note_rename(const std::filesystem::path& from, const std::filesystem::path& to);
 
  Q_SIGNALS:
   void connecting();
@@ -63,6 +64,7 @@ class Recorder : public QObject {
   Errand connector_;
   bool is_stopping_ = false;
   std::unique_ptr<LiveRecording> live_;
+  std::filesystem::path session_;  // that of `live_`, under its present name
   std::function<void()> next_;
 };
 
