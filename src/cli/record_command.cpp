@@ -7,7 +7,9 @@
 #include "query/timed_functions.hpp"
 #include "query/waits.hpp"
 #include "record/child.hpp"
+#include "record/pause_signals.hpp"
 #include "remote/remote_recording.hpp"
+#include "store/name_claim.hpp"
 #include "store/schema.hpp"
 
 #include <poll.h>
@@ -68,6 +70,7 @@ class Signals {
     sigset_t blocked = taken_;
     for (const int signal : {SIGPIPE, SIGXFSZ, SIGTTOU}) sigaddset(&blocked, signal);
     pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+    for (const int signal : {SIGUSR1, SIGUSR2}) sigdelset(&taken_, signal);  // PauseSignals takes these.
     pending_ = FileDescriptor(signalfd(-1, &taken_, SFD_CLOEXEC));
   }
 
@@ -83,10 +86,6 @@ class Signals {
     const timespec no_wait{};
     siginfo_t info{};
     while (sigtimedwait(&taken_, &info, &no_wait) > 0) {
-      if (info.si_signo == SIGUSR1 || info.si_signo == SIGUSR2) {
-        recording.set_paused(info.si_signo == SIGUSR1);
-        continue;
-      }
       const bool from_keyboard = info.si_code == SI_KERNEL;
       const bool interrupt = info.si_signo == SIGINT;
       if (interrupt && interrupt_ignored_ && from_keyboard) continue;
@@ -168,7 +167,24 @@ bool tell_of_timing(const record::Recording& recording) {
   return is_missing(session.info(store::info_key::unmatched_patterns));
 }
 
+std::string describe_failure(const record::Recording& recording, const record::Status& status) {
+  if (recording.options().host) return status.failure;
+  return fmt::format(
+      "{}: {}. {}{}", status.has_session ? "recording has stopped" : "cannot record", status.failure,
+      status.has_session ? "What was written before that can be opened" : "There is no session of this run",
+      status.ended ? "" : ", and the command runs on");
+}
+
+void tell_if_not_one_file(const std::filesystem::path& path) {
+  if (store::wal_bytes_of(path) == 0) return;
+  tell(fmt::format(
+      "another program is in the middle of reading '{0}', so its end is still in '{0}-wal'. Copy both, "
+      "or close that program and open the session once",
+      path.string()));
+}
+
 int watch(record::Recording& recording, Signals& signals) {
+  const record::PauseSignals pause_signals(recording);
   for (const std::string& notice : recording.notices()) tell(notice);
   StatusLine line;
   DeadlockNews deadlocks;
@@ -181,12 +197,8 @@ int watch(record::Recording& recording, Signals& signals) {
     const record::Status status = recording.status();
     signals.handle(recording);
     if (status.ended || !status.failure.empty()) line.clear();
-    if (!status.failure.empty() && !std::exchange(told_failure, true)) {
-      tell(recording.options().host
-               ? status.failure
-               : fmt::format("recording has stopped: {}. What was written before that can be opened{}",
-                             status.failure, status.ended ? "" : ", and the command runs on"));
-    }
+    if (!status.failure.empty() && !std::exchange(told_failure, true))
+      tell(describe_failure(recording, status));
     if (!status.ended) {
       link.tell_of(status.link_problem);
       if (told_failure) continue;
@@ -196,6 +208,7 @@ int watch(record::Recording& recording, Signals& signals) {
     }
     if (told_failure) return own_failure;
     print_summary(recording.path(), std::cerr, recording.options().sample_hz.has_value());
+    tell_if_not_one_file(recording.path());
     if (status.left_running > 0)
       tell(fmt::format("the command left {} running; --wait-all records until the last has exited",
                        format_count_of(status.left_running, "descendant")));
@@ -209,6 +222,9 @@ int watch(record::Recording& recording, Signals& signals) {
 
 int record_session(const record::Options& options) {
   Signals signals;
+  // The summary is read from the file, which must still be this recording's.
+  std::optional<store::NameClaim> claim;
+  if (!options.output.empty()) claim.emplace(options.output);
   try {
     return watch(*remote::start_recording(options, Signals::ask_to_end), signals);
   } catch (const Cancelled&) {

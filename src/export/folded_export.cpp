@@ -2,9 +2,9 @@
 
 #include "base/text.hpp"
 #include "query/stack_walk.hpp"
-#include "store/session_file.hpp"
+#include "store/temporary_file.hpp"
 
-#include <fstream>
+#include <map>
 
 namespace cs::exporting {
 
@@ -23,12 +23,9 @@ std::vector<std::string> export_folded_profile(store::Session& session,
     if (entry.state == query::ThreadState::blocked) text += entry.idle ? ";[idle]" : ";[blocked]";
     query::add_time(lines[text], entry.time_ns);
   }
-  const store::TemporaryFile draft(path);
-  std::ofstream out(draft.path(), std::ios::binary);
-  for (const auto& [text, time_ns] : lines) out << fmt::format("{} {}\n", text, time_ns);
-  out.close();
-  if (!out || rename(draft.path().c_str(), path.c_str()) != 0)
-    throw Error("cannot create '{}': {}", path.string(), describe_errno(errno));
+  store::replace_file(path, [&](std::ostream& out) {
+    for (const auto& [text, time_ns] : lines) out << fmt::format("{} {}\n", text, time_ns);
+  });
   return std::move(profile.notices);
 }
 

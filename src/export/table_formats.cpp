@@ -2,7 +2,21 @@
 
 #include "base/error.hpp"
 
+#include <filesystem>
+
 namespace cs::exporting {
+namespace {
+
+// Any other stream that can fail throws an error of its own. The shell may have pointed this one at a file.
+Error failure_of_standard_output() {
+  const std::string cause = describe_errno(errno);
+  std::error_code ignored;
+  const std::filesystem::path file = std::filesystem::read_symlink("/proc/self/fd/1", ignored);
+  return file.is_absolute() ? Error("cannot write '{}': {}", file.string(), cause)
+                            : Error("cannot write to standard output: {}", cause);
+}
+
+}  // namespace
 
 Format parse_format(std::string_view name) {
   if (name == "text") return Format::text;
@@ -22,12 +36,11 @@ void write_table(const Table& table, Format format, std::ostream& out) {
 }
 
 void write_checked(std::ostream& out, std::string_view text) {
-  if (!out.write(text.data(), std::ssize(text)))
-    throw Error("cannot write the output: {}", describe_errno(errno));
+  if (!out.write(text.data(), std::ssize(text))) throw failure_of_standard_output();
 }
 
 void flush_checked(std::ostream& out) {
-  if (!out.flush()) throw Error("cannot write the output: {}", describe_errno(errno));
+  if (!out.flush()) throw failure_of_standard_output();
 }
 
 }  // namespace cs::exporting

@@ -6,11 +6,10 @@
 #include "query/axis.hpp"
 #include "query/call_filter.hpp"
 #include "store/schema.hpp"
-#include "store/session_file.hpp"
 #include "store/streams/stacks.hpp"
 #include "store/streams/turns.hpp"
+#include "store/temporary_file.hpp"
 
-#include <fstream>
 #include <map>
 #include <set>
 
@@ -367,12 +366,9 @@ std::vector<std::string> export_trace(Session& session, TimeRange range, std::os
 
 std::vector<std::string> export_trace(Session& session, TimeRange range, const std::filesystem::path& path,
                                       const std::function<bool(double)>& progress) {
-  const store::TemporaryFile draft(path);
-  std::ofstream out(draft.path(), std::ios::binary);
-  std::vector<std::string> notices = TraceExport(session, out).run(range, progress);
-  out.close();
-  if (!out || rename(draft.path().c_str(), path.c_str()) != 0)
-    throw Error("cannot create '{}': {}", path.string(), describe_errno(errno));
+  std::vector<std::string> notices;
+  store::replace_file(path,
+                      [&](std::ostream& out) { notices = TraceExport(session, out).run(range, progress); });
   return notices;
 }
 

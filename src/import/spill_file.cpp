@@ -1,6 +1,7 @@
 #include "import/spill_file.hpp"
 
-#include "store/session_file.hpp"
+#include "base/error.hpp"
+#include "store/temporary_file.hpp"
 
 #include <fcntl.h>
 
@@ -30,9 +31,7 @@ void SpillFile::write(std::span<const std::byte> bytes) {
     file_ = FileDescriptor(open(store::TemporaryFile(neighbour_).path().c_str(), O_RDWR | O_CLOEXEC));
   while (!bytes.empty()) {
     const ssize_t count = ::write(file_.get(), bytes.data(), bytes.size());
-    if (count < 0)
-      throw Error("cannot write a temporary file beside '{}': {}", neighbour_.string(),
-                  describe_errno(errno));
+    if (count < 0) throw Error("cannot write '{}': {}", neighbour_.string(), describe_errno(errno));
     written_ += static_cast<std::size_t>(count);
     bytes = bytes.subspan(static_cast<std::size_t>(count));
   }
@@ -55,7 +54,7 @@ void SpillFile::read(std::size_t offset, std::span<std::byte> bytes) {
 
 void SpillFile::read_from_disk(std::size_t offset, std::span<std::byte> bytes) const {
   if (pread(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset)) != std::ssize(bytes))
-    throw Error("cannot read a temporary file beside '{}': {}", neighbour_.string(), describe_errno(errno));
+    throw Error("cannot make '{}': {}", neighbour_.string(), describe_errno(errno));
 }
 
 // A file's records are nearly in order of time on each thread, so most reads fall in a block read just

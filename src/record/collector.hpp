@@ -26,6 +26,7 @@ class Collector {
   void finish(const std::optional<Exit>& exit, const char* ended_by);
 
   [[nodiscard]] Nanos now_ns() const { return context_.now_ns(); }
+  [[nodiscard]] bool has_failed() const { return failure_ != nullptr; }
   [[nodiscard]] const Totals& totals() const { return totals_; }
   [[nodiscard]] const std::set<pid_t>& processes() const { return context_.processes; }
 

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "kernel/inner_ids.hpp"
 #include "record/add_ons.hpp"
+#include "record/folder_diagnosis.hpp"
 #include "timed/preload.hpp"
 
 #include <sys/prctl.h>
@@ -46,6 +47,7 @@ std::vector<counters::Finding> diagnose() {
                       obstacle ? obstacle->fix : ""});
   findings.push_back(try_daemons());
   findings.push_back(try_containers());
+  std::ranges::move(diagnose_folders(), std::back_inserter(findings));
   std::ranges::move(diagnose_add_ons(), std::back_inserter(findings));
   return findings;
 }

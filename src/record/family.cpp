@@ -6,12 +6,22 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <fstream>
 #include <map>
 
 namespace cs::record {
 namespace {
 
 std::string stat_of_process(pid_t pid) { return kernel::read_file(fmt::format("/proc/{}/stat", pid)); }
+
+// This reads nothing of other processes, but may miss a child while its siblings exit. So it serves for a
+// hint, and not for deciding whom to signal.
+void add_listed_children(pid_t parent, std::vector<pid_t>& children) {
+  for (const pid_t tid : kernel::numbered_entries(fmt::format("/proc/{}/task", parent))) {
+    std::ifstream list(fmt::format("/proc/{}/task/{}/children", parent, tid));
+    for (pid_t child = 0; list >> child;) children.push_back(child);
+  }
+}
 
 }  // namespace
 
@@ -65,11 +75,22 @@ bool Inheritance::is_held_by(pid_t pid) const {
 int Inheritance::count_heirs(pid_t command, const std::set<pid_t>& seen) const {
   constexpr std::size_t start_time_field = 22;
   const std::optional<std::uint64_t> started = kernel::stat_field(stat_of_process(command), start_time_field);
-  return static_cast<int>(std::ranges::count_if(kernel::numbered_entries("/proc"), [&](pid_t pid) {
+  // An orphan is adopted by one of its ancestors, or by the first process.
+  std::set<pid_t> adopters{1};
+  for (pid_t pid = getpid(); pid > 1 && adopters.insert(pid).second;) pid = parent_of(pid);
+  std::vector<pid_t> candidates;
+  for (const pid_t adopter : adopters) add_listed_children(adopter, candidates);
+  int heirs = 0;
+  for (std::set<pid_t> known = adopters; !candidates.empty();) {
+    const pid_t pid = candidates.back();
+    candidates.pop_back();
+    if (!known.insert(pid).second) continue;
     const std::string stat = stat_of_process(pid);
-    return pid != getpid() && !has_ended(stat) && kernel::stat_field(stat, start_time_field) >= started &&
-           (seen.contains(pid) || is_held_by(pid));
-  }));
+    if (has_ended(stat) || kernel::stat_field(stat, start_time_field) < started) continue;
+    if (seen.contains(pid) || is_held_by(pid)) ++heirs;
+    add_listed_children(pid, candidates);
+  }
+  return heirs;
 }
 
 }  // namespace cs::record

@@ -10,8 +10,10 @@
 #include "record/sources/open_sources.hpp"
 #include "record/sources/timed_source.hpp"
 #include "record/store_thread.hpp"
+#include "store/file_system.hpp"
 #include "store/library.hpp"
 #include "store/session_writer.hpp"
+#include "store/size_limit.hpp"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -38,9 +40,25 @@ void check(const Options& options) {
   if (options.duration_ns && *options.duration_ns <= 0) throw Error("the duration (-d) must be more than 0");
 }
 
-std::unique_ptr<store::BatchSink> create_session(const Options& options) {
-  auto writer = std::make_unique<store::SessionWriter>(
-      options.output, options.replace ? store::IfExists::replace : store::IfExists::fail);
+// A recording that starts in the same second may have chosen the same name, and shows it in a moment.
+std::unique_ptr<store::SessionWriter> create_in_library(Options& options) {
+  for (int tries_left = 500;; --tries_left, std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
+    try {
+      options.output = store::new_library_path(label_for(options));
+      return std::make_unique<store::SessionWriter>(options.output, store::IfExists::fail);
+    } catch (const store::NameTaken&) {
+      if (tries_left == 0) throw;
+    }
+  }
+}
+
+// It fills in `options.output` if that is empty.
+std::unique_ptr<store::BatchSink> create_session(Options& options) {
+  auto writer = options.output.empty()
+                    ? create_in_library(options)
+                    : std::make_unique<store::SessionWriter>(
+                          options.output, options.replace ? store::IfExists::replace : store::IfExists::fail);
+  store::check_folder_for_live_session(options.output);
   if (options.max_size_bytes) writer->limit_size(*options.max_size_bytes);
   return std::make_unique<StoreThread>(std::move(writer));
 }
@@ -69,7 +87,6 @@ class LocalRecording::Run {
       arena = path ? SharedArena::attach(*path, *options.pid) : SharedArena::create();
     }
 
-    if (options.output.empty()) options.output = store::new_library_path(label_for(options));
     sink_ = create_session(options);
     OpenSources opened = open_sources(options, requests, program_->pid(), std::move(arena));
     counters_ = &opened.counters;
@@ -78,6 +95,7 @@ class LocalRecording::Run {
     collector_ = std::make_unique<Collector>(std::move(opened.sources), *sink_);
     program_->start();
     collector_->start();
+    has_session_ = !collector_->has_failed();
     started_ = std::chrono::steady_clock::now() - std::chrono::nanoseconds(collector_->now_ns());
     thread_ = start_thread("cs-drain", [this] { run(); });
   }
@@ -93,6 +111,7 @@ class LocalRecording::Run {
     const std::lock_guard lock(mutex_);
     Status status = status_;
     status.follows_daemons = !status.ended && program_->follows_daemons();
+    status.has_session = has_session_;
     return status;
   }
 
@@ -108,7 +127,8 @@ class LocalRecording::Run {
   }
 
   void set_paused(bool paused) {
-    pause_wanted_ = paused;
+    const std::lock_guard lock(mutex_);
+    wanted_pauses_.push_back(paused);
     eventfd_write(wake_.get(), 1);
   }
 
@@ -150,12 +170,17 @@ class LocalRecording::Run {
     eventfd_read(wake_.get(), &wakings);
   }
 
+  std::vector<bool> take_wanted_pauses() {
+    const std::lock_guard lock(mutex_);
+    return std::exchange(wanted_pauses_, {});
+  }
+
   void run() {
     const char* reason = nullptr;
     while ((reason = reason_to_end()) == nullptr && (collector_ || !options.command.empty())) {
       wait_for_work();
-      use_collector([this](Collector& collector) {
-        collector.set_paused(pause_wanted_);
+      use_collector([pauses = take_wanted_pauses()](Collector& collector) {
+        for (const bool paused : pauses) collector.set_paused(paused);
         collector.collect();
       });
     }
@@ -220,8 +245,9 @@ class LocalRecording::Run {
   FileDescriptor wake_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   FileDescriptor news_{eventfd(0, EFD_CLOEXEC)};  // signals a failure, a deadlock or the end
   std::atomic<bool> stop_wanted_ = false;
-  std::atomic<bool> pause_wanted_ = false;
+  bool has_session_ = false;
   mutable std::mutex mutex_;
+  std::vector<bool> wanted_pauses_;  // the arguments of `set_paused` that have yet to take effect
   Status status_;
   std::thread thread_;
 };

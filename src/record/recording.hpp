@@ -14,6 +14,7 @@ struct Status : Totals {
   std::optional<int> exit_status;  // of the command; 128 + N after signal N
   std::string failure;             // why the session is no longer being written; the command runs on
   bool follows_daemons = false;    // under `wait_all`, the command has exited, and its descendants go on
+  bool has_session = true;         // if not, the failure came before the session had its name
   int left_running = 0;            // descendants that outlived the command, and so the recording
 
   // These are only for a recording on another machine.
@@ -41,7 +42,8 @@ class Recording {
 
   // Ends the recording. A launched command gets SIGTERM, and SIGKILL 2 s later.
   virtual void stop() = 0;
-  // During a pause the program runs on, at the probe's idle cost, and the session gets a gap.
+  // During a pause the program runs on, at the probe's idle cost, and the session gets a gap. Each call
+  // takes effect, in order, however soon the next follows.
   virtual void set_paused(bool paused) = 0;
   virtual void send_to_command(int signal) = 0;
   // For a signal that our terminal has sent, and that has reached our own process group by itself.

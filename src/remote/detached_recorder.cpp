@@ -1,6 +1,7 @@
 #include "remote/detached_recorder.hpp"
 
 #include "record/child.hpp"
+#include "record/pause_signals.hpp"
 #include "record/recording.hpp"
 #include "remote/spool.hpp"
 
@@ -49,6 +50,7 @@ FileDescriptor take_over_signals() {
   sigset_t blocked = taken;
   for (const int number : {SIGPIPE, SIGXFSZ}) sigaddset(&blocked, number);
   sigprocmask(SIG_BLOCK, &blocked, nullptr);
+  for (const int number : {SIGUSR1, SIGUSR2}) sigdelset(&taken, number);  // PauseSignals takes these.
   return FileDescriptor(signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK));
 }
 
@@ -66,6 +68,7 @@ class DetachedRecorder {
     options.output_fd = outputs_[0].writer.get();
     options.error_fd = outputs_[1].writer.get();
     record::LocalRecording recording(std::move(options));
+    const record::PauseSignals pause_signals(recording);
     for (OutputPipe& pipe : outputs_) pipe.writer = {};
     for (const std::string& notice : recording.notices()) spool_.add({News::Type::notice, 0, notice});
     spool_.add({News::Type::started, getpid(), recording.path()});
@@ -114,9 +117,7 @@ class DetachedRecorder {
       }
     }
     for (signalfd_siginfo info{}; read(signals_.get(), &info, sizeof info) > 0;) {
-      if (info.ssi_signo == SIGUSR1 || info.ssi_signo == SIGUSR2) {
-        recording.set_paused(info.ssi_signo == SIGUSR1);
-      } else if (static_cast<pid_t>(info.ssi_pid) != getpid()) {
+      if (static_cast<pid_t>(info.ssi_pid) != getpid()) {
         was_signalled_ = recording.options().records_command();
         recording.stop();
       }

@@ -8,6 +8,7 @@
 #include "remote/news.hpp"
 #include "remote/output_queue.hpp"
 #include "remote/request.hpp"
+#include "store/file_system.hpp"
 #include "store/library.hpp"
 
 #include <poll.h>
@@ -47,7 +48,7 @@ class RemoteRecording final : public record::Recording {
     if (options_.output.empty()) options_.output = store::new_library_path(label_on_host(options_));
     // The command is not run unless its session can be written here.
     store::check_destination(options_.output, options_.replace);
-    const store::TemporaryFile trial(options_.output);
+    store::check_folder_for_live_session(options_.output);
     thread_ = record::start_thread("cs-link", [this] { run(); });
   }
 

@@ -2,6 +2,7 @@
 
 #include "model/losses.hpp"
 #include "store/bounded.hpp"
+#include "store/file_system.hpp"
 #include "store/schema.hpp"
 
 #include <sqlite3.h>
@@ -65,19 +66,22 @@ SessionCopy::SessionCopy(fs::path path, Offer offer, bool replace)
         "session",
         offer_.path, offer_.format_version, store::format_version);
   }
+  store::check_folder_for_live_session(path_);
   if (!take_up_existing()) create();
   Transaction transaction(*database_, Transaction::Kind::write);
   if (store::has_live_writer(*database_))
     throw Error("'{}' is being recorded or pulled; stop that first", path_.string());
   take_over_as_writer();
   transaction.commit();
+  // On a shared file system, readers look in the main file for the machine that is writing.
+  database_->empty_wal(second);
 }
 
 SessionCopy::~SessionCopy() {
   try {
     if (!database_) return;
     database_->run("UPDATE progress SET writer = ?", far_writer_);
-    database_->run("PRAGMA wal_checkpoint(PASSIVE)");
+    database_->empty_wal(3 * second);
   } catch (const Error&) {
     // Readers then take the session to be live until this process has ended.
   }
@@ -110,6 +114,7 @@ void SessionCopy::create() {
   const fs::path& draft = draft_.emplace(path_).path();
   {
     Database database(draft, Database::Access::write);
+    database.set_name(path_);
     database.run_script("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF");
     Transaction transaction(database, Transaction::Kind::write);
     database.run_script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
@@ -123,6 +128,7 @@ void SessionCopy::create() {
 
 void SessionCopy::open(const fs::path& path) {
   database_ = store::open_to_change(path);
+  database_->set_name(path_);
   database_->run_script(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF;"
       "PRAGMA journal_size_limit = 8000000; PRAGMA ignore_check_constraints = ON");

@@ -3,7 +3,9 @@
 #pragma once
 
 #include "remote/offer.hpp"
+#include "store/name_claim.hpp"
 #include "store/session_file.hpp"
+#include "store/temporary_file.hpp"
 
 #include <functional>
 
@@ -47,6 +49,7 @@ class SessionCopy {
   void take_over_as_writer();
 
   std::filesystem::path path_;
+  store::NameClaim claim_{path_};
   Offer offer_;
   bool replace_;
   std::optional<store::TemporaryFile> draft_;

@@ -4,9 +4,26 @@
 #include "store/schema.hpp"
 #include "store/session_file.hpp"
 
+#include <functional>
+
 namespace cs::store {
+namespace {
 
 namespace fs = std::filesystem;
+
+// Unless the session is live, the change is in its main file once this returns, whoever has the session open.
+void edit_session(const fs::path& path, const std::function<void(Database&)>& change) {
+  {
+    const std::unique_ptr<Database> database = open_to_change(path);
+    Transaction transaction(*database, Transaction::Kind::write);
+    change(*database);
+    transaction.commit();
+    if (!database->is_in_wal_mode()) return;
+  }
+  settle(path, second);
+}
+
+}  // namespace
 
 void set_info(Database& database, const std::string& key, const Cell& value) {
   database.run("INSERT INTO info VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value", key,
@@ -44,31 +61,31 @@ void add_budget(Database& database, const std::string& text) {
 }
 
 void save_formula(const fs::path& path, const Formula& formula) {
-  add_formula(*open_to_change(path), formula);
+  edit_session(path, [&](Database& database) { add_formula(database, formula); });
 }
 
 void remove_formula(const fs::path& path, const std::string& name) {
-  open_to_change(path)->run("DELETE FROM formulas WHERE name = ?", name);
+  edit_session(path, [&](Database& database) { database.run("DELETE FROM formulas WHERE name = ?", name); });
 }
 
 void save_bookmark(const fs::path& path, const Bookmark& bookmark) {
-  add_bookmark(*open_to_change(path), bookmark);
+  edit_session(path, [&](Database& database) { add_bookmark(database, bookmark); });
 }
 
 void remove_bookmark(const fs::path& path, Nanos time_ns) {
-  open_to_change(path)->run("DELETE FROM bookmarks WHERE time_ns = ?", time_ns);
+  edit_session(path,
+               [&](Database& database) { database.run("DELETE FROM bookmarks WHERE time_ns = ?", time_ns); });
 }
 
 void set_budgets(const fs::path& path, std::span<const std::string> texts) {
-  const std::unique_ptr<Database> database = open_to_change(path);
-  Transaction transaction(*database, Transaction::Kind::write);
-  database->run("DELETE FROM budgets");
-  for (const std::string& text : texts) add_budget(*database, text);
-  transaction.commit();
+  edit_session(path, [&](Database& database) {
+    database.run("DELETE FROM budgets");
+    for (const std::string& text : texts) add_budget(database, text);
+  });
 }
 
 void set_notes(const fs::path& path, const std::string& notes) {
-  set_info(*open_to_change(path), info_key::notes, to_valid_utf8(notes));
+  edit_session(path, [&](Database& database) { set_info(database, info_key::notes, to_valid_utf8(notes)); });
 }
 
 }  // namespace cs::store

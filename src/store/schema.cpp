@@ -65,7 +65,7 @@ void create_temporary_views(Database& database) {
 }
 
 void check_schema(Database& database) {
-  const std::string name = database.path().string();
+  const std::string& name = database.name();
   if (database.integer("PRAGMA application_id") != application_id)
     throw Error("'{}' is not a cyclescope session", name);
   const std::int64_t version = database.integer("PRAGMA user_version");

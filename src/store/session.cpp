@@ -4,6 +4,9 @@
 #include "store/schema.hpp"
 #include "store/session_file.hpp"
 #include "store/stream.hpp"
+#include "store/truncation.hpp"
+
+#include <unistd.h>
 
 namespace cs::store {
 namespace {
@@ -61,49 +64,65 @@ Counter read_counter(const Query& row) {
           id_if_any<NameId>(row, 10)};
 }
 
-bool in_wal_mode(Database& database) {
-  Query mode = database.query("PRAGMA journal_mode");
-  return mode.next() && mode.text(0) == "wal";
-}
-
 }  // namespace
 
 Session::Session(const std::filesystem::path& path) : path_(path), database_(open_session(path)) {
   read_streams();
   const Snapshot first(*this);
-  if (progress_.state == SessionState::recording || !in_wal_mode(*database_)) return;
-  // A recorder that was killed leaves a WAL behind.
-  transaction_.reset();
-  database_.reset();
-  settle(path_);
-  database_ = open_session(path_);
 }
 
 Session::~Session() {
   try {
-    if (!in_wal_mode(*database_)) return;
+    if (database_->has_moved() || !database_->is_in_wal_mode()) return;
+    const std::filesystem::path file = database_->file();
+    database_.reset();
+    settle(file);
   } catch (const std::exception&) {
-    return;
+    // The next reader tries again.
   }
-  database_.reset();
-  settle(path_);
 }
 
 Session::Snapshot::Snapshot(Session& session) : session_(session) {
-  if (session.snapshots_ == 0) {
-    session.transaction_.emplace(*session.database_, Transaction::Kind::read);
-    try {
-      session.guard([&] { session.refresh(); });
-    } catch (...) {
-      session.transaction_.reset();
-      throw;
-    }
-  }
+  if (session.snapshots_ == 0) session.begin_snapshot();
   ++session.snapshots_;
 }
 
 Session::Snapshot::~Snapshot() {
-  if (--session_.snapshots_ == 0) session_.transaction_.reset();
+  if (--session_.snapshots_ == 0) session_.end_snapshot();
+}
+
+void Session::begin_snapshot() {
+  // SQLite finds a WAL by its name, and would take the new session's for this one's.
+  if (std::error_code ignored;
+      !has_wal_open_ && database_->has_moved() && exists(wal_of(database_->file()), ignored))
+    throw Error("'{}' was replaced by another recording; open it again", path_.string());
+  transaction_.emplace(*database_, Transaction::Kind::read);
+  try {
+    guard([&] { refresh(); });
+    has_wal_open_ = database_->is_in_wal_mode();
+    if (!has_wal_open_) check_not_cut_short(*database_);
+  } catch (...) {
+    transaction_.reset();
+    throw;
+  }
+}
+
+// A session cannot become one file while anyone has its WAL open. So once the writer has gone, each reader
+// lets go between its snapshots, and the last to do so succeeds.
+void Session::end_snapshot() noexcept {
+  transaction_.reset();
+  if (!has_wal_open_ || progress_.state == SessionState::recording ||
+      database_->access() != Database::Access::read)
+    return;
+  try {
+    const std::filesystem::path file = database_->file();
+    if (access(file.c_str(), W_OK) != 0 || !database_->let_go()) return;
+    has_wal_open_ = false;
+    data_version_.reset();
+    settle(file);
+  } catch (const std::exception&) {
+    // The connection is as it was.
+  }
 }
 
 void Session::refresh() {

@@ -170,6 +170,8 @@ class Session {
  private:
   void read_streams();
   [[nodiscard]] std::vector<ThreadId> watched_ids_of(ThreadId id) const;
+  void begin_snapshot();
+  void end_snapshot() noexcept;
   void refresh();
   void refresh_definitions();
   std::vector<ChunkPlace> places_in(Query rows) const;
@@ -189,6 +191,7 @@ class Session {
   std::unique_ptr<Database> database_;
   std::optional<Transaction> transaction_;
   int snapshots_ = 0;
+  bool has_wal_open_ = false;
   std::optional<std::int64_t> data_version_;
   std::function<bool()> cancelled_;
 

@@ -4,41 +4,19 @@
 // every lock that this process holds on it.
 #pragma once
 
+#include "store/liveness.hpp"
 #include "store/sqlite.hpp"
 
 namespace cs::store {
-
-// An empty file that only its owner can read, in the folder of `neighbour`. It is removed unless it has
-// moved.
-class TemporaryFile {
- public:
-  explicit TemporaryFile(const std::filesystem::path& neighbour);
-  ~TemporaryFile();
-  TemporaryFile(const TemporaryFile&) = delete;
-  TemporaryFile& operator=(const TemporaryFile&) = delete;
-
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
-
-// Identifies this process as the writer of this very file: a copy of a live session is not live.
-std::string writer_signature(const std::filesystem::path& path);
-// A writer in another PID namespace cannot be seen, and counts as alive while it keeps writing.
-bool writer_is_alive(const std::filesystem::path& path, std::string_view signature);
-
-// The process that is writing the session, if there is one in this PID namespace.
-std::optional<std::int64_t> writing_process(Database& database);
-bool has_live_writer(Database& database);
 
 // Opens a session for reading, even in a read-only folder or on a full disk. Throws Error if it is not one
 // that we read.
 std::unique_ptr<Database> open_session(const std::filesystem::path& path);
 
-// If nobody is writing or reading the session, merges its WAL into it, so that it is one file that opens
-// anywhere.
-void settle(const std::filesystem::path& path) noexcept;
+// If the session has no writer, moves all of its WAL into the main file, which is then whole by itself. It
+// waits for `patience` for those who are in the middle of reading. If nobody else has the WAL open, that goes
+// too.
+void settle(const std::filesystem::path& path, Nanos patience = 0) noexcept;
 
 // Throws Error unless a new session could take this name.
 void check_destination(const std::filesystem::path& path, bool replace);

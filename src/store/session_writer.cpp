@@ -1,45 +1,61 @@
 #include "store/session_writer.hpp"
 
-#include "store/edits.hpp"
+#include "store/batch_writing.hpp"
 #include "store/schema.hpp"
-#include "store/stream.hpp"
+#include "store/size_limit.hpp"
 
 namespace cs::store {
+namespace {
+
+// Nothing reads a draft, and a crash leaves nothing of it that is worth keeping.
+constexpr const char* settings_of_a_draft = "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF";
+
+}  // namespace
 
 SessionWriter::SessionWriter(const std::filesystem::path& path, IfExists if_exists)
-    : path_(path), if_exists_(if_exists) {
+    : path_(path), if_exists_(if_exists), claim_(std::in_place, path) {
   check_destination(path, if_exists == IfExists::replace);
   const std::filesystem::path& draft = draft_.emplace(path).path();
-  {
-    Database database(draft, Database::Access::write);
-    database.run_script("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF");
-    Transaction transaction(database, Transaction::Kind::write);
-    create_schema(database);
-    database.run("INSERT INTO progress VALUES (0, 0, 0, 0, 0, ?, NULL)", writer_signature(draft));
-    transaction.commit();
-    database.run_script("PRAGMA journal_mode = WAL");
-  }
-  open(draft);
+  Database& database = open(draft, Database::Access::write_alone);
+  database.run_script(settings_of_a_draft);
+  Transaction transaction(database, Transaction::Kind::write);
+  create_schema(database);
+  database.run("INSERT INTO progress VALUES (0, 0, 0, 0, 0, ?, NULL)", writer_signature(draft));
+  transaction.commit();
 }
 
-void SessionWriter::open(const std::filesystem::path& path) {
-  database_.emplace(path, Database::Access::write)
-      .run_script(
-          "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 0;"
-          "PRAGMA secure_delete = OFF");
+Database& SessionWriter::open(const std::filesystem::path& file, Database::Access access) {
+  Database& database = database_.emplace(file, access);
+  database.set_name(path_);
+  database.run_script(limit_ ? "PRAGMA secure_delete = OFF; PRAGMA cache_spill = OFF"
+                             : "PRAGMA secure_delete = OFF");
+  return database;
+}
+
+void SessionWriter::limit_size(std::int64_t bytes) {
+  Database& database = database_.value();
+  database.run_script("PRAGMA cache_spill = OFF");
+  limit_ = std::make_unique<SizeLimit>(database, bytes);
+}
+
+void SessionWriter::take_name() {
+  database_.reset();
+  move_session(draft_.value().path(), path_, if_exists_ == IfExists::replace);
+  draft_.reset();
 }
 
 void SessionWriter::publish() {
   if (!draft_) return;
-  const bool was_open = database_.has_value();
-  database_.reset();
-  move_session(draft_->path(), path_, if_exists_ == IfExists::replace);
-  draft_.reset();
-  if (was_open) open(path_);
+  open(draft_->path(), Database::Access::write)
+      .run_script(fmt::format("{}; PRAGMA journal_mode = WAL", settings_of_a_draft));
+  take_name();
+  open(path_, Database::Access::write)
+      .run_script(
+          "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 0");
 }
 
 SessionWriter::~SessionWriter() {
-  if (!database_) return;
+  if (!database_ || draft_) return;
   try {
     database_->run("UPDATE progress SET writer = NULL");
   } catch (const Error&) {
@@ -49,36 +65,41 @@ SessionWriter::~SessionWriter() {
 
 void SessionWriter::write(Batch batch) {
   batch.check_streams();
-  if (!limit_) return commit(batch);
-  if (const std::optional<Batch> admitted = limit_->admit(database_.value(), std::move(batch)))
-    commit(*admitted);
-}
-
-void SessionWriter::commit(const Batch& batch) {
   Database& database = database_.value();
-  Transaction transaction(database, Transaction::Kind::write);
-  const Commit commit{database, ++commits_};
-  for (const Stream* stream : all_streams()) stream->write(batch, commit);
-  for (const Thinned& thinned : batch.thinned) add_thinned(database, thinned);
-  database.run("UPDATE progress SET end_ns = ?, sealed_ns = ?, calls = calls + ?, events = events + ?",
-               batch.end_ns, batch.sealed_ns, batch.calls, batch.events);
-  transaction.commit();
+  if (limit_) {
+    limit_->write(std::move(batch));
+  } else {
+    Transaction transaction(database, Transaction::Kind::write);
+    write_batch(batch, {database, ++commits_});
+    transaction.commit();
+  }
 
   // This keeps the WAL short, and the main file useful by itself.
   const auto now = std::chrono::steady_clock::now();
-  if (now - last_checkpoint_ >= std::chrono::seconds(1)) {
+  if (!draft_ && now - last_checkpoint_ >= std::chrono::seconds(1)) {
     database.run("PRAGMA wal_checkpoint(PASSIVE)");
     last_checkpoint_ = now;
   }
 }
 
 void SessionWriter::finish() {
-  if (const std::optional<Batch> held = limit_ ? limit_->take_held() : std::nullopt) commit(*held);
-  database_.value().run("UPDATE progress SET finished = 1, writer = NULL");
-  database_->run("PRAGMA wal_checkpoint(PASSIVE)");
-  database_.reset();
-  settle(draft_ ? draft_->path() : path_);
-  publish();
+  Database& database = database_.value();
+  if (limit_) limit_->finish();
+  constexpr const char* mark_as_finished = "UPDATE progress SET finished = 1, writer = NULL";
+  if (draft_) {
+    database.run_script("PRAGMA synchronous = FULL");
+    database.run(mark_as_finished);
+    take_name();
+  } else {
+    // All the data is in the main file before anyone can see that the session is finished.
+    constexpr Nanos patience = 3 * second;
+    const bool is_whole = database.empty_wal(patience);
+    database.run(mark_as_finished);
+    if (is_whole) database.empty_wal(patience);
+    database_.reset();
+    settle(path_);
+  }
+  claim_.reset();
 }
 
 }  // namespace cs::store

@@ -4,11 +4,15 @@
 
 #include <sqlite3.h>
 
+#include <chrono>
 #include <cmath>
+#include <thread>
 #include <utility>
 
 namespace cs::store {
 namespace {
+
+constexpr Nanos usual_patience = 5 * second;
 
 // Every path goes as a URI, so that no file name has a special meaning to SQLite.
 std::string uri_of(const std::filesystem::path& path, Database::Access access) {
@@ -19,6 +23,7 @@ std::string uri_of(const std::filesystem::path& path, Database::Access access) {
     uri += special ? fmt::format("%{:02X}", static_cast<int>(character)) : std::string(1, character);
   }
   if (access == Database::Access::read_unshared) return uri + "?vfs=unix-none";
+  if (access == Database::Access::write_alone) return uri + "?nolock=1";
   return access == Database::Access::read_immutable ? uri + "?immutable=1" : uri;
 }
 
@@ -30,18 +35,40 @@ int system_error_of(sqlite3* handle, int latest) {
   return is_from_a_write ? latest : sqlite3_system_errno(handle);
 }
 
+sqlite3_file& main_file_of(sqlite3* handle) {
+  sqlite3_file* file = nullptr;
+  sqlite3_file_control(handle, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+  return *file;
+}
+
 }  // namespace
 
+std::filesystem::path wal_of(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(path, ignored) += "-wal";
+}
+
+std::int64_t wal_bytes_of(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(wal_of(path), error);
+  return error ? 0 : static_cast<std::int64_t>(size);
+}
+
 Query::Query(Database& database, sqlite3_stmt* statement, bool owns_statement)
-    : database_(&database), statement_(statement), owns_statement_(owns_statement) {}
+    : database_(&database), statement_(statement), owns_statement_(owns_statement) {
+  ++database_->queries_;
+}
 
 Query::Query(Query&& other) noexcept
     : database_(other.database_),
       statement_(std::exchange(other.statement_, nullptr)),
       owns_statement_(other.owns_statement_),
-      bound_(other.bound_) {}
+      bound_(other.bound_) {
+  ++database_->queries_;
+}
 
 Query::~Query() {
+  --database_->queries_;
   if (owns_statement_) {
     sqlite3_finalize(statement_);
   } else {
@@ -129,8 +156,10 @@ void Query::bind(const std::vector<Value>& values) {
   for (const Value& value : values) std::visit([this](const auto& held) { bind(held); }, value);
 }
 
-Database::Database(const std::filesystem::path& path, Access access) : path_(path) {
-  const int flags = (access == Access::write ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) |
+Database::Database(const std::filesystem::path& path, Access access)
+    : path_(path), name_(path), access_(access) {
+  const int flags = (access == Access::write || access == Access::write_alone ? SQLITE_OPEN_READWRITE
+                                                                              : SQLITE_OPEN_READONLY) |
                     SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
   const int code = sqlite3_open_v2(uri_of(path, access).c_str(), &handle_, flags, nullptr);
   if (code != SQLITE_OK) {
@@ -144,9 +173,10 @@ Database::Database(const std::filesystem::path& path, Access access) : path_(pat
   sqlite3_db_config(handle_, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
   constexpr int max_value_bytes = 64 << 20;
   sqlite3_limit(handle_, SQLITE_LIMIT_LENGTH, max_value_bytes);
-  wait_for_locks(5 * second);
+  sqlite3_exec(handle_, "PRAGMA cell_size_check = ON", nullptr, nullptr, nullptr);
+  wait_for_locks(usual_patience);
   if (access != Access::read_unshared) return;
-  sqlite3_db_config(handle_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+  checkpoint_on_close(false);
   sqlite3_exec(handle_, "PRAGMA locking_mode = EXCLUSIVE", nullptr, nullptr, nullptr);
 }
 
@@ -177,24 +207,83 @@ void Database::wait_for_locks(Nanos patience) {
   sqlite3_busy_timeout(handle_, static_cast<int>(patience / millisecond));
 }
 
+bool Database::is_in_wal_mode() {
+  Query mode = query("PRAGMA journal_mode");
+  return mode.next() && mode.text(0) == "wal";
+}
+
+// SQLite's own waiting is not enough: it does not wait for another checkpoint, and goes on waiting for a
+// reader's slot that newer readers have taken over.
+bool Database::empty_wal(Nanos patience) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::nanoseconds(patience);
+  const auto is_busy = [this] { return integer("PRAGMA wal_checkpoint(TRUNCATE)") != 0; };
+  wait_for_locks(std::min(patience, 10 * millisecond));
+  bool busy = is_busy();
+  for (; busy && std::chrono::steady_clock::now() < deadline; busy = is_busy())
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  wait_for_locks(usual_patience);
+  return !busy;
+}
+
+void Database::checkpoint_on_close(bool wanted) {
+  sqlite3_db_config(handle_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, wanted ? 0 : 1, nullptr);
+}
+
+// SQLite does so only for a connection that may repair the schema. A read-only one still cannot write.
+void Database::overlook_missing_pages() {
+  sqlite3_db_config(handle_, SQLITE_DBCONFIG_DEFENSIVE, 0, nullptr);
+  sqlite3_db_config(handle_, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, nullptr);
+}
+
+// A new connection opens the file at once, and locks nothing until it reads.
+bool Database::let_go() {
+  if (queries_ > 0 || sqlite3_get_autocommit(handle_) == 0 || has_moved()) return false;
+  Database fresh(file(), access_);
+  if (has_moved()) return false;
+  std::swap(handle_, fresh.handle_);
+  std::swap(statements_, fresh.statements_);
+  return true;
+}
+
+std::int64_t Database::file_bytes() const {
+  sqlite3_file& opened = main_file_of(handle_);
+  sqlite3_int64 bytes = 0;
+  if (const int code = opened.pMethods->xFileSize(&opened, &bytes); code != SQLITE_OK) fail(code);
+  return bytes;
+}
+
+// SQLite takes a file system's refusal to lock for another program's lock, and would wait for it.
+bool Database::has_locks() const {
+  sqlite3_file& opened = main_file_of(handle_);
+  int is_reserved = 0;
+  return opened.pMethods->xCheckReservedLock(&opened, &is_reserved) == SQLITE_OK;
+}
+
+bool Database::has_moved() const {
+  int moved = 0;
+  sqlite3_file_control(handle_, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+  return moved != 0;
+}
+
+std::filesystem::path Database::file() const { return sqlite3_db_filename(handle_, "main"); }
+
 void Database::fail(int code) const {
   const int error = system_error_of(handle_, errno);
   constexpr int primary_bits = 0xFF;
   code &= primary_bits;
-  const std::string name = path_.string();
   std::string cause = sqlite3_errmsg(handle_);
   if (error != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN)) {
     cause = describe_errno(error);
   }
   switch (code) {
     case SQLITE_INTERRUPT: throw Cancelled();
-    case SQLITE_NOTADB: throw DatabaseError(code, fmt::format("'{}' is not a cyclescope session", name));
+    case SQLITE_NOTADB: throw DatabaseError(code, fmt::format("'{}' is not a cyclescope session", name_));
     case SQLITE_CORRUPT:
     case SQLITE_ERROR:
-    case SQLITE_TOOBIG: throw DatabaseError(code, fmt::format("'{}' is damaged: {}", name, cause));
-    case SQLITE_FULL: throw DatabaseError(code, fmt::format("cannot write '{}': the disk is full", name));
-    case SQLITE_BUSY: throw DatabaseError(code, fmt::format("'{}' is locked by another program", name));
-    default: throw DatabaseError(code, fmt::format("cannot use '{}': {}", name, cause));
+    case SQLITE_TOOBIG: throw DatabaseError(code, fmt::format("'{}' is damaged: {}", name_, cause));
+    case SQLITE_FULL: throw DatabaseError(code, fmt::format("cannot write '{}': the disk is full", name_));
+    case SQLITE_BUSY: throw DatabaseError(code, fmt::format("'{}' is locked by another program", name_));
+    default: throw DatabaseError(code, fmt::format("cannot use '{}': {}", name_, cause));
   }
 }
 

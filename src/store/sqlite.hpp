@@ -32,6 +32,11 @@ class DatabaseError : public Error {
   int code_;
 };
 
+// SQLite keeps the WAL beside the file that a link leads to.
+std::filesystem::path wal_of(const std::filesystem::path& path);
+// It is 0 if there is no WAL.
+std::int64_t wal_bytes_of(const std::filesystem::path& path);
+
 class Database;
 
 // One run of a statement.
@@ -99,6 +104,7 @@ class Database {
   enum class Access {
     read,
     write,
+    write_alone,     // with no locks and no WAL, for a draft that nothing else opens
     read_immutable,  // reads the main file alone, with no locks
     read_unshared,   // reads the WAL too, but with no locks and no -shm file
   };
@@ -138,16 +144,44 @@ class Database {
   void run_script(const std::string& sql);
   void wait_for_locks(Nanos patience);
 
+  bool is_in_wal_mode();
+  // Moves all of the WAL into the main file, and cuts it to nothing. Returns false if a reader still holds on
+  // to it after `patience`.
+  bool empty_wal(Nanos patience);
+  void checkpoint_on_close(bool wanted);
+  // Lets it read what there is of a file that is shorter than its header says.
+  void overlook_missing_pages();
+  // Gives up the WAL and every lock until the next query. That takes a new `handle`, for the same file.
+  // Returns false, and does nothing, if a query is under way or the file has moved.
+  bool let_go();
+
+  // These ask about the file that is open, and read nothing from it.
+  [[nodiscard]] std::int64_t file_bytes() const;
+  [[nodiscard]] bool has_locks() const;
+  [[nodiscard]] bool has_moved() const;
+  // Its absolute path, with no links in it.
+  [[nodiscard]] std::filesystem::path file() const;
+
+  // What errors call it. A draft goes by the name that it will have.
+  [[nodiscard]] const std::string& name() const { return name_; }
+  void set_name(const std::filesystem::path& name) { name_ = name; }
+
+  [[nodiscard]] Access access() const { return access_; }
   [[nodiscard]] sqlite3* handle() const { return handle_; }
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[noreturn]] void fail(int code) const;
 
  private:
+  friend class Query;
+
   Query prepare(const char* sql);
   [[nodiscard]] std::int64_t changes() const;
 
   std::filesystem::path path_;
+  std::string name_;
+  Access access_;
   sqlite3* handle_ = nullptr;
+  int queries_ = 0;  // that are alive
   std::unordered_map<const char*, sqlite3_stmt*> statements_;
 };
 

@@ -56,15 +56,28 @@ std::vector<TimeRange> choose_kept(Database& database, Nanos horizon_ns, std::in
   return joined;
 }
 
-void drop_detail_in(Database& database, TimeRange range) {
-  for (const Stream* stream : all_streams()) stream->drop_detail(database, range);
+Erasure erasure_of_detail(Database& database, TimeRange range) {
+  return {range, [&database, range](Nanos until_ns) {
+            for (const Stream* stream : all_streams()) stream->drop_detail(database, {range.from, until_ns});
+            return std::int64_t{0};
+          }};
 }
 
-std::int64_t coarsen_before(Database& database, int level, Nanos horizon_ns) {
-  std::int64_t freed = 0;
-  for (const Stream* stream : all_streams()) freed += stream->coarsen(database, level, horizon_ns);
+bool joins_rows(const Stream& stream) { return stream.growing_table().value_or(GrowingTable()).is_joined; }
+
+// Rows that are joined must change together with the mark, since they decide how far a range widens.
+Erasure begin_coarsening_before(Database& database, int level, Nanos horizon_ns) {
+  for (const Stream* stream : all_streams()) {
+    if (joins_rows(*stream)) stream->coarsen(database, level, horizon_ns);
+  }
   add_thinned(database, {level, {0, horizon_ns}});
-  return freed;
+  return {{0, horizon_ns}, [&database, level](Nanos until_ns) {
+            std::int64_t freed = 0;
+            for (const Stream* stream : all_streams()) {
+              if (!joins_rows(*stream)) freed += stream->coarsen(database, level, until_ns);
+            }
+            return freed;
+          }};
 }
 
 }  // namespace
@@ -73,29 +86,45 @@ Nanos horizon_of(Database& database, int level) {
   return database.integer("SELECT to_ns FROM thinned WHERE level = ? AND from_ns = 0", level);
 }
 
-void drop_detail_before(Database& database, Nanos horizon_ns, std::int64_t kept_bytes) {
+std::vector<Erasure> begin_dropping_detail(Database& database, Nanos horizon_ns, std::int64_t kept_bytes) {
   horizon_ns = Bucket::at(horizon_ns).range().from;
-  if (horizon_ns == 0) return;
+  if (horizon_ns == 0) return {};
   const std::vector<TimeRange> kept = choose_kept(database, horizon_ns, kept_bytes);
   database.run("DELETE FROM kept");
+  std::vector<Erasure> erasures;
   Nanos from_ns = 0;
   for (const TimeRange range : kept) {
-    drop_detail_in(database, {from_ns, range.from});
+    erasures.push_back(erasure_of_detail(database, {from_ns, range.from}));
     database.run("INSERT INTO kept VALUES (?, ?)", range.from, range.to);
     from_ns = range.to;
   }
-  drop_detail_in(database, {from_ns, horizon_ns});
-  coarsen_before(database, 0, horizon_ns);
+  erasures.push_back(erasure_of_detail(database, {from_ns, horizon_ns}));
+  erasures.push_back(begin_coarsening_before(database, 0, horizon_ns));
+  return erasures;
 }
 
-std::int64_t coarsen(Database& database, Nanos now_ns, Nanos span_ns) {
-  std::int64_t freed = 0;
+std::vector<Erasure> begin_coarsening(Database& database, Nanos now_ns, Nanos span_ns) {
+  std::vector<Erasure> erasures;
   for (int level = 1; level < level_count && span_ns < now_ns; ++level, span_ns *= fan_out) {
     const Nanos horizon_ns = Bucket::at(now_ns - span_ns, level).range().from;
     if (horizon_ns == 0) break;
-    freed += coarsen_before(database, level, horizon_ns);
+    erasures.push_back(begin_coarsening_before(database, level, horizon_ns));
   }
+  return erasures;
+}
+
+std::int64_t erase_all(const std::vector<Erasure>& erasures) {
+  std::int64_t freed = 0;
+  for (const Erasure& erasure : erasures) freed += erasure.erase(erasure.range.to);
   return freed;
+}
+
+void drop_detail_before(Database& database, Nanos horizon_ns, std::int64_t kept_bytes) {
+  erase_all(begin_dropping_detail(database, horizon_ns, kept_bytes));
+}
+
+std::int64_t coarsen(Database& database, Nanos now_ns, Nanos span_ns) {
+  return erase_all(begin_coarsening(database, now_ns, span_ns));
 }
 
 }  // namespace cs::store

@@ -5,6 +5,9 @@
 #include "base/time.hpp"
 #include "store/sqlite.hpp"
 
+#include <functional>
+#include <vector>
+
 namespace cs::store {
 
 // The time before which there are no summaries below `level`, and no detail.
@@ -18,5 +21,17 @@ void drop_detail_before(Database& database, Nanos horizon_ns, std::int64_t kept_
 // level below, so that all have as many buckets. The detail must have gone from before that span. Returns
 // the `Weight::summary_bytes` that it frees.
 std::int64_t coarsen(Database& database, Nanos now_ns, Nanos span_ns);
+
+// Rows that no reader uses any more. They may be deleted in several transactions, the oldest first.
+struct Erasure {
+  TimeRange range;
+  // Deletes those before a time in the range, and returns the `Weight::summary_bytes` that this frees.
+  std::function<std::int64_t(Nanos until_ns)> erase;
+};
+
+// The first halves of the two functions above. They mark what is gone, and return what is left to delete.
+std::vector<Erasure> begin_dropping_detail(Database& database, Nanos horizon_ns, std::int64_t kept_bytes);
+std::vector<Erasure> begin_coarsening(Database& database, Nanos now_ns, Nanos span_ns);
+std::int64_t erase_all(const std::vector<Erasure>& erasures);
 
 }  // namespace cs::store

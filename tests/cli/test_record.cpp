@@ -1,6 +1,10 @@
+#include "faults/obedient.hpp"
+#include "store/session.hpp"
 #include "support/sandbox.hpp"
 
 #include <pty.h>
+
+#include <QThread>
 
 #include <csignal>
 
@@ -8,6 +12,20 @@ using namespace cs::test;
 
 class TestRecord : public QObject {
   Q_OBJECT
+
+  // The kernel merges a signal with one of its kind that still waits.
+  static void signal_and_await_receipt(const QProcess& process, int signal) {
+    send_signal(process, signal);
+    for (const QDeadlineTimer deadline(60'000); !deadline.hasExpired(); QThread::yieldCurrentThread()) {
+      QFile status(QString("/proc/%1/status").arg(process.processId()));
+      if (status.open(QIODevice::ReadOnly) && status.readAll().contains("ShdPnd:\t0000000000000000")) return;
+    }
+    fail("the signal was never taken");
+  }
+
+  static std::vector<cs::TimeRange> pauses_in(const Sandbox& box) {
+    return cs::store::Session(box.path()).gaps(cs::Gap::Kind::pause);
+  }
 
  private Q_SLOTS:
   void the_status_is_the_commands_or_says_what_failed_data() {
@@ -116,6 +134,56 @@ class TestRecord : public QObject {
     QCOMPARE(recorder->exitCode(), 128 + signal);
     QCOMPARE(box.report("scopes").integer("flood", "count"), 1000);
     QCOMPARE(box.info("ended_cleanly"), "yes");
+  }
+
+  void every_pause_is_a_gap_however_short() {
+    const Sandbox box;
+    const auto recorder = record_obedient(box);
+    for (int pause = 0; pause < 20; ++pause) {
+      for (const int signal : {SIGUSR1, SIGUSR2}) signal_and_await_receipt(*recorder, signal);
+    }
+    signal_and_await_receipt(*recorder, SIGUSR1);
+    QTRY_COMPARE_WITH_TIMEOUT(pauses_in(box).size(), 21U, 60'000);
+
+    // The kernel hands over two that wait in the order of their numbers, which is the wrong one here.
+    freeze(*recorder);
+    for (const int signal : {SIGUSR2, SIGUSR1, SIGCONT}) send_signal(*recorder, signal);
+    QTRY_COMPARE_WITH_TIMEOUT(pauses_in(box).size(), 22U, 60'000);
+    tell(*recorder, {"is-recorded 0", "work 5"});
+    QCOMPARE(finish(*recorder).status, 0);
+    QCOMPARE(box.info("calls"), 0);
+    const std::vector<cs::TimeRange> pauses = pauses_in(box);
+    for (std::size_t index = 1; index < pauses.size(); ++index)
+      QVERIFY(pauses[index - 1].to <= pauses[index].from);
+  }
+
+  void of_two_recordings_to_one_path_one_is_refused_before_its_command_runs() {
+    for (int round = 0; round < 5; ++round) {
+      const Sandbox box;
+      const auto start = [&](const char* word) {
+        return box.start(Sandbox::record_command({"--", "sh", "-c", QString("echo %1; cat").arg(word)}));
+      };
+      const std::array recorders{start("first"), start("second")};
+      const auto has_ended = [&](std::size_t index) {
+        return recorders.at(index)->state() == QProcess::NotRunning;
+      };
+      QTRY_VERIFY_WITH_TIMEOUT(has_ended(0) || has_ended(1), 60'000);
+      QProcess& refused = *recorders.at(has_ended(0) ? 0 : 1);
+      const Result recorded = finish(*recorders.at(has_ended(0) ? 1 : 0));
+      QCOMPARE(refused.exitCode(), 125);
+      QCOMPARE(refused.readAllStandardOutput(), "");
+      const QString refusal = refused.readAllStandardError();
+      CHECK_CONTAINS(refusal, "'s.cyclescope' is being recorded");
+      QVERIFY(!refusal.contains("was written"));
+      QCOMPARE(recorded.status, 0);
+      CHECK_CONTAINS(box.info("command").toString(), "echo " + recorded.out.trimmed());
+    }
+  }
+
+  void recordings_that_start_together_each_get_a_name_in_the_library() {
+    const Sandbox box;
+    box.run({"sh", "-c", "for run in 1 2 3 4; do cyclescope record -- true & done; wait"});
+    QCOMPARE(QDir(box.file("data/cyclescope/sessions")).entryList(QDir::Files | QDir::Hidden).size(), 4);
   }
 
   void only_a_terminal_gets_a_status_line() {

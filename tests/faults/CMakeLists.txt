@@ -7,3 +7,7 @@ foreach(name known_first_plugin known_second_plugin)
     PREFIX "" CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   add_dependencies(known_awkward ${name})
 endforeach()
+
+add_library(known_shared_folder MODULE shared_folder.c)
+set_target_properties(known_shared_folder PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_dependencies(test_programs known_shared_folder)

@@ -5,6 +5,7 @@
 #include "support/imports.hpp"
 #include "support/made_session.hpp"
 #include "support/property.hpp"
+#include "support/scripted_session.hpp"
 
 #include <random>
 #include <thread>
@@ -24,8 +25,12 @@ class SizeWatch {
  public:
   explicit SizeWatch(const std::filesystem::path& path)
       : thread_([this, path](const std::stop_token& stop) {
-          for (; !stop.stop_requested(); std::this_thread::sleep_for(500us))
-            most_bytes = std::max(most_bytes.load(), size_of(path) + size_of(path.string() + "-wal"));
+          for (; !stop.stop_requested(); std::this_thread::sleep_for(500us)) {
+            // The main file comes first: it only grows, so the sum was true at some moment.
+            qint64 bytes = 0;
+            for (const char* suffix : {"", "-wal", "-shm"}) bytes += size_of(path.string() + suffix);
+            most_bytes = std::max(most_bytes.load(), bytes);
+          }
         }) {}
 
   std::atomic<qint64> most_bytes = 0;
@@ -35,6 +40,13 @@ class SizeWatch {
 
   std::jthread thread_;
 };
+
+std::int64_t loss_in(Session& session, const char* kind) {
+  for (const Loss& loss : session.losses()) {
+    if (loss.kind == kind) return loss.count;
+  }
+  return 0;
+}
 
 // A recording that is given calls at a pace that the limit has room for.
 struct Flight {
@@ -57,10 +69,7 @@ struct Flight {
 
   qint64 loss(const char* kind) const {
     Session session(box.path());
-    for (const Loss& loss : session.losses()) {
-      if (loss.kind == kind) return loss.count;
-    }
-    return 0;
+    return loss_in(session, kind);
   }
 
   // Each is either still there, or counted as lost.
@@ -83,6 +92,64 @@ struct Flight {
   qint64 events = 0;
 };
 
+// What each tenth of a second of a scripted recording has.
+struct Pace {
+  int calls = 0;
+  int events = 0;
+  int counters = 0;
+};
+
+// A recording with a made-up clock, so that its batches are the same on any machine.
+class ScriptedFlight {
+ public:
+  ScriptedFlight(const std::filesystem::path& path, std::int64_t bytes)
+      : writer_(path, store::IfExists::fail) {
+    writer_.limit_size(bytes);
+    writer_.publish();
+  }
+
+  void write_batch(const Pace& pace) {
+    store::SessionBuilder& builder = script_.builder;
+    const Nanos end_ns = script_.now_ns + 100 * millisecond;
+    store::CallTrack& track = builder.track(script_.thread);
+    const NameId scope = builder.name(NameKind::scope, "work");
+    for (int call = 0; call < pace.calls; ++call, ++calls) {
+      const Nanos start_ns = script_.now_ns + call * (100 * millisecond / pace.calls);
+      track.begin(scope, start_ns);
+      track.end(start_ns + static_cast<Nanos>(random_() % 256));
+    }
+    const NameId type = builder.name(NameKind::event_type, "note");
+    for (int event = 0; event < pace.events; ++event, ++events) {
+      builder.add_event(script_.now_ns + event * (100 * millisecond / pace.events), type, script_.thread,
+                        std::string(80, 'e'));
+    }
+    while (std::ssize(builder.counters()) < pace.counters) builder.add_counter({.name = "count"});
+    for (const Counter& counter : builder.counters())
+      builder.add_sample({counter.id, end_ns - 1, 100 * millisecond, random_() % 1000});
+    writer_.write(builder.take_batch(script_.now_ns = end_ns));
+  }
+
+  void finish() {
+    writer_.write(script_.builder.take_last_batch(script_.now_ns));
+    writer_.finish();
+  }
+
+  std::int64_t calls = 0;
+  std::int64_t events = 0;
+
+ private:
+  Script script_;
+  store::SessionWriter writer_;
+  std::minstd_rand random_{1};
+};
+
+std::int64_t data_bytes_of(Session& session) {
+  return session.read([](store::Database& database) {
+    return database.size_bytes() -
+           database.integer("PRAGMA freelist_count") * database.integer("PRAGMA page_size");
+  });
+}
+
 // Without the columns about single calls, which thinning may leave unknown.
 std::vector<Row> figures_of(Session& session, const char* table, TimeRange range) {
   std::vector<Row> rows = query::answer(session, table, {.range = range, .limit = 8}).rows;
@@ -91,6 +158,8 @@ std::vector<Row> figures_of(Session& session, const char* table, TimeRange range
 }
 
 }  // namespace
+
+Q_DECLARE_METATYPE(Pace)
 
 class TestSizeLimit : public QObject {
   Q_OBJECT
@@ -157,13 +226,62 @@ class TestSizeLimit : public QObject {
     flight.check_that_all_is_accounted_for();
   }
 
+  void a_full_session_has_data_for_three_quarters_of_the_limit_data() {
+    QTest::addColumn<qint64>("bytes");
+    QTest::addColumn<Pace>("pace");
+    QTest::addColumn<int>("batches");
+    QTest::addColumn<int>("least_percent");
+    QTest::addColumn<bool>("is_held_at_the_end");
+    QTest::newRow("calls") << qint64{limit_bytes} << Pace{8000, 5, 8} << 220 << 75 << false;
+    QTest::newRow("counters") << qint64{limit_bytes} << Pace{0, 0, 30} << 800 << 75 << false;
+    QTest::newRow("events") << qint64{8'000'000} << Pace{0, 4000, 8} << 30 << 75 << false;
+    QTest::newRow("held at the end") << qint64{limit_bytes} << Pace{8000, 5, 8} << 160 << 75 << true;
+    // Detail goes a bucket at a time, and these take a fifth of the limit, which is more than the WAL has.
+    QTest::newRow("a flood of calls") << qint64{limit_bytes} << Pace{120'000, 0, 8} << 14 << 55 << false;
+    QTest::newRow("a flood of events") << qint64{limit_bytes} << Pace{0, 2500, 8} << 14 << 55 << false;
+  }
+  void a_full_session_has_data_for_three_quarters_of_the_limit() {
+    QFETCH(const qint64, bytes);
+    QFETCH(const Pace, pace);
+    QFETCH(const int, batches);
+    QFETCH(const int, least_percent);
+    QFETCH(const bool, is_held_at_the_end);
+    const Sandbox box;
+    const SizeWatch size(box.path());
+    ScriptedFlight flight(box.path(), bytes);
+    Session session(box.path());
+    std::int64_t least_bytes = bytes;
+    for (int batch = 0; batch < batches; ++batch) {
+      flight.write_batch(pace);
+      const Session::Snapshot snapshot(session);
+      if (!session.thinned().empty()) least_bytes = std::min(least_bytes, data_bytes_of(session));
+    }
+    QVERIFY(!session.thinned().empty());
+    {
+      std::optional<Session::Snapshot> hold;
+      if (is_held_at_the_end) hold.emplace(session);
+      for (int batch = 0; hold && batch < 30; ++batch) flight.write_batch(pace);
+      flight.finish();
+    }
+
+    const Session::Snapshot snapshot(session);
+    CHECK_BETWEEN(std::min(least_bytes, data_bytes_of(session)), bytes / 100 * least_percent, bytes);
+    CHECK_BETWEEN(size.most_bytes.load(), bytes / 4 * 3, bytes);
+    QVERIFY(session.progress().state == store::SessionState::finished);
+    QCOMPARE(session.calls_near({}) + loss_in(session, "thinned-calls"), flight.calls);
+    QCOMPARE(std::ssize(query::answer(session, "events").rows) + loss_in(session, "thinned-events"),
+             flight.events);
+    const Nanos end_ns = session.progress().end_ns;
+    QCOMPARE(session.has_detail({end_ns - 200 * millisecond, end_ns}), !is_held_at_the_end);
+  }
+
   void old_summaries_grow_coarser_and_widened_ranges_stay_exact_data() {
     QTest::addColumn<Nanos>("longest_pause_ns");
     QTest::addColumn<int>("steps");
     QTest::addColumn<bool>("held");
     QTest::newRow("minutes") << 20 * millisecond << 100'000 << false;
     QTest::newRow("an hour") << 2 * second << 40'000 << false;
-    QTest::newRow("held by a reader") << 20 * millisecond << 60'000 << true;
+    QTest::newRow("held by a reader") << 20 * millisecond << 130'000 << true;
   }
   void old_summaries_grow_coarser_and_widened_ranges_stay_exact() {
     QFETCH(Nanos, longest_pause_ns);
@@ -176,7 +294,7 @@ class TestSizeLimit : public QObject {
     std::optional<Session> reader;
     std::optional<Session::Snapshot> hold;
     recipe.after_batch = [&](int step) {
-      if (held && step == steps / 2) hold.emplace(reader.emplace(box.path()));
+      if (held && step == steps / 4 * 3) hold.emplace(reader.emplace(box.path()));
       if (step == steps / 10 * 9) hold.reset();
     };
     {

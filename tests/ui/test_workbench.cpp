@@ -302,6 +302,8 @@ class TestWorkbench : public QObject {
     user.click("stop_button");
     QTRY_VERIFY_WITH_TIMEOUT(!user.session().window.live(), patience_ms);
     QCOMPARE(user.box.run({"kill", "-0", QString::number(demo->processId())}).status, 0);
+    // The window that watched it live is still open.
+    QTRY_VERIFY_WITH_TIMEOUT(!exists(store::wal_of(user.session().path())), patience_ms);
     demo->terminate();
     QCOMPARE(finish(*demo).status, 0);
   }
@@ -511,8 +513,8 @@ class TestWorkbench : public QObject {
                                   .command = {BUILD_DIR "/bin/cyclescope-demo"},
                                   .max_size_bytes = limit_bytes});
     const auto bytes = [&] {
-      return QFileInfo(user.box.file(Sandbox::session)).size() +
-             QFileInfo(user.box.file("s.cyclescope-wal")).size();
+      const qint64 main_bytes = QFileInfo(user.box.file(Sandbox::session)).size();
+      return main_bytes + QFileInfo(user.box.file("s.cyclescope-wal")).size();
     };
     std::int64_t most_bytes = 0;
     const auto has_thinned = [&] {

@@ -47,7 +47,7 @@ void LiveRecording::poll() {
   if (!status.failure.empty() && !std::exchange(told_failure_, true)) {
     Q_EMIT failed(machine_ ? machine_.sentence_of(status.failure)
                            : "Recording has stopped: " + shown(status.failure) +
-                                 ". What was written before that is kept.");
+                                 (status.has_session ? ". What was written before that is kept." : "."));
   }
   Q_EMIT polled();
   if (!status.ended) return;

@@ -32,7 +32,8 @@ class SafeFile : public std::streambuf {
 
  protected:
   std::streamsize xsputn(const char* bytes, std::streamsize size) override {
-    return file_.write(bytes, size);
+    check(file_.write(bytes, size) == size);
+    return size;
   }
 
  private:
@@ -70,6 +71,7 @@ template <typename Write>
 void write_csv(const QString& path, Write write) {
   SafeFile file(path);
   std::ostream out(&file);
+  out.exceptions(std::ios::badbit);  // lets out the error that names the file
   write(*exporting::make_csv_sink(out));
   file.commit();
 }
