@@ -93,7 +93,7 @@ class TestSeries : public QObject {
     Scrape before("");
     QStringList fallen;
     const auto compare = [&](int step) {
-      if (step % 500 != 0) return;
+      if (step % 1000 != 0) return;
       const Scrape now(ask(server.port).body);
       for (auto old = before.begin(); old != before.end(); ++old) {
         if ((old.key().contains("_total{") || old.key().contains("_seconds")) &&
@@ -102,7 +102,7 @@ class TestSeries : public QObject {
       }
       before = now;
     };
-    const MadeSession made = make_session(box.path(), {.steps = 7000,
+    const MadeSession made = make_session(box.path(), {.steps = 14'000,
                                                        .longest_pause_ns = 2000 * second,
                                                        .max_size_bytes = 2'000'000,
                                                        .after_batch = compare});
@@ -116,7 +116,7 @@ class TestSeries : public QObject {
 
     // What the server remembers of those days is not carried into the next recording, though it is as long.
     const MadeSession next =
-        make_session(box.path(), {.seed = 2, .steps = 1500, .longest_pause_ns = 20'000 * second});
+        make_session(box.path(), {.seed = 2, .steps = 3000, .longest_pause_ns = 20'000 * second});
     QVERIFY(next.end_ns > made.end_ns);
     check_against(Scrape(ask(server.port).body), next);
   }

@@ -176,7 +176,7 @@ class CopyTests : public QObject {
             "'2026-01-01T00:00:00Z')");
     std::minstd_rand random(13);
     std::optional<Connection> connection;
-    std::vector<store::Batch> batches = full_session_batches(is_limited ? 1500 : 200);
+    std::vector<store::Batch> batches = full_session_batches(is_limited ? 3000 : 200);
     const std::size_t batches_to_a_check = batches.size() / 12;
     for (store::Batch& batch : batches) {
       writer.write(std::move(batch));

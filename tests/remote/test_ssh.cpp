@@ -191,6 +191,7 @@ class SshTests : public QObject {
       if (cut % 5 != 0) await_growth(machines.near.path());
       QTest::qWait(static_cast<int>(random() % 120));
     }
+    await([&] { return !store::Session(machines.near.path()).thinned().empty(); });
     machines.server.far.write("enough", "");
     const Result result = finish(*recorder);
     QCOMPARE(result.status, 0);

@@ -233,7 +233,7 @@ class TestSizeLimit : public QObject {
     QTest::addColumn<int>("least_percent");
     QTest::addColumn<bool>("is_held_at_the_end");
     QTest::newRow("calls") << qint64{limit_bytes} << Pace{8000, 5, 8} << 220 << 75 << false;
-    QTest::newRow("counters") << qint64{limit_bytes} << Pace{0, 0, 30} << 800 << 75 << false;
+    QTest::newRow("counters") << qint64{limit_bytes} << Pace{0, 0, 30} << 1400 << 75 << false;
     QTest::newRow("events") << qint64{8'000'000} << Pace{0, 4000, 8} << 30 << 75 << false;
     QTest::newRow("held at the end") << qint64{limit_bytes} << Pace{8000, 5, 8} << 160 << 75 << true;
     // Detail goes a bucket at a time, and these take a fifth of the limit, which is more than the WAL has.
