@@ -2,6 +2,7 @@
 
 #include "store/schema.hpp"
 #include "store/session_file.hpp"
+#include "store/temporary_file.hpp"
 
 #include <fmt/chrono.h>
 #include <pwd.h>
