@@ -6,6 +6,7 @@
 #include "remote/session_sender.hpp"
 #include "store/edits.hpp"
 #include "store/session_writer.hpp"
+#include "store/size_limit.hpp"
 #include "store/thinning.hpp"
 #include "support/full_session.hpp"
 #include "support/ssh_server.hpp"
