@@ -8,6 +8,12 @@ namespace {
 constexpr std::size_t max_detail_bytes = Chunk::max_ops * 96;  // calls with 16 counts each take the most
 constexpr std::uint64_t max_depth = 1U << 30U;
 
+[[gnu::noinline]] std::uint64_t sum_of(const std::uint32_t* values, std::size_t count) {
+  std::uint64_t sum = 0;
+  for_each_index(count, [&sum, values](std::size_t index) { sum += values[index]; });
+  return sum;
+}
+
 }  // namespace
 
 Bytes encode(const Chunk& chunk) {
@@ -42,8 +48,7 @@ Chunk decode_chunk(ByteView bytes) {
   chunk.tick_deltas = read_planes(in, ops);
   chunk.details.resize(in.natural_up_to(max_detail_bytes));
   decompress(in, chunk.details);
-  std::uint64_t ticks = 0;
-  for_each_index(ops, [&](std::size_t index) { ticks += chunk.tick_deltas[index]; });
+  const std::uint64_t ticks = sum_of(chunk.tick_deltas.data(), ops);
   // In a longer chunk, the fixed-point time would wrap around, and durations would be negative.
   if ((Int128{ticks} * chunk.fixed_ns_per_tick + chunk.origin_fraction) >> 64U != 0)
     throw Malformed("a chunk lasts too long");

@@ -16,18 +16,20 @@ constexpr std::size_t max_values = 1U << 18U;
 
 enum class ValueKind : std::uint8_t { integer, real, text };
 
-void write_text(std::string_view text, ByteWriter& out) {
+}  // namespace
+
+void write_tag_text(std::string_view text, ByteWriter& out) {
   out.natural(text.size());
   out.raw({reinterpret_cast<const std::uint8_t*>(text.data()), text.size()});
 }
 
-std::string read_text(ByteReader& in) {
+std::string read_tag_text(ByteReader& in) {
   const ByteView bytes = in.raw(in.length());
   return to_valid_utf8({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
 // An integer is stored as its distance from the one before, since ids mostly count up.
-Bytes encode_values(const std::vector<TagValue>& values) {
+Bytes encode_tag_values(const std::vector<TagValue>& values) {
   ByteWriter out;
   std::uint64_t previous = 0;
   for (const TagValue& value : values) {
@@ -40,13 +42,13 @@ Bytes encode_values(const std::vector<TagValue>& values) {
       out.real(*real);
     } else {
       out.natural(index_of(ValueKind::text));
-      write_text(std::get<std::string>(value), out);
+      write_tag_text(std::get<std::string>(value), out);
     }
   }
   return out.take();
 }
 
-std::vector<TagValue> decode_values(ByteView bytes, std::size_t& room) {
+std::vector<TagValue> decode_tag_values(ByteView bytes, std::size_t& room) {
   std::vector<TagValue> values;
   std::uint64_t previous = 0;
   for (ByteReader in(bytes); !in.empty(); --room) {
@@ -56,13 +58,11 @@ std::vector<TagValue> decode_values(ByteView bytes, std::size_t& room) {
         values.emplace_back(static_cast<std::int64_t>(previous += static_cast<std::uint64_t>(in.integer())));
         break;
       case ValueKind::real: values.push_back(tag_value_of(in.real())); break;
-      case ValueKind::text: values.emplace_back(read_text(in)); break;
+      case ValueKind::text: values.emplace_back(read_tag_text(in)); break;
     }
   }
   return values;
 }
-
-}  // namespace
 
 Tags ChunkTags::of(std::uint32_t call) const {
   Tags tags;
@@ -81,8 +81,8 @@ Bytes encode(const ChunkTags& tags) {
   ByteWriter out;
   out.natural(tags.columns.size());
   for (const ChunkTags::Column& column : tags.columns) {
-    write_text(column.key, out);
-    const Bytes values = encode_values(column.values);
+    write_tag_text(column.key, out);
+    const Bytes values = encode_tag_values(column.values);
     out.natural(values.size());
     compress(values, out);
     // The calls that were passed over before each, which is none at all if every call has the key.
@@ -105,11 +105,11 @@ ChunkTags decode_chunk_tags(ByteView bytes) {
   std::size_t values_left = max_values;
   std::size_t tags_left = Chunk::max_ops * max_tags_of_a_call;
   for (ChunkTags::Column& column : tags.columns) {
-    column.key = read_text(in);
+    column.key = read_tag_text(in);
     Bytes values(in.natural_up_to(bytes_left));
     bytes_left -= values.size();
     decompress(in, values);
-    column.values = decode_values(values, values_left);
+    column.values = decode_tag_values(values, values_left);
     const std::size_t count = in.natural_up_to(std::min(tags_left, Chunk::max_ops));
     tags_left -= count;
     column.calls = read_planes(in, count);

@@ -30,4 +30,11 @@ Bytes encode(const ChunkTags& tags);
 // Throws Malformed, and needs little memory whatever the bytes say.
 ChunkTags decode_chunk_tags(ByteView bytes);
 
+// The parts that other blobs share. Reading throws Malformed, also if there are more values than `room`,
+// which it counts down.
+void write_tag_text(std::string_view text, ByteWriter& out);
+std::string read_tag_text(ByteReader& in);
+Bytes encode_tag_values(const std::vector<TagValue>& values);
+std::vector<TagValue> decode_tag_values(ByteView bytes, std::size_t& room);
+
 }  // namespace cs::store

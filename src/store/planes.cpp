@@ -18,19 +18,53 @@ namespace {
   for_each_index(count, [=](std::size_t index) { values[index] |= std::uint32_t{plane[index]} << shift; });
 }
 
-}  // namespace
+[[gnu::noinline]] std::uint32_t bits_used_by(const std::uint32_t* values, std::size_t count) {
+  std::uint32_t bits = 0;
+  for_each_index(count, [&bits, values](std::size_t index) { bits |= values[index]; });
+  return bits;
+}
 
-void compress(ByteView plain, ByteWriter& out) {
-  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
-                                                                                  ZSTD_freeCCtx);
+using Compressor = std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)>;
+
+// With `finds_repeats` off, it only gives common bytes short codes, in a third of the time.
+Compressor make_compressor(bool finds_repeats) {
+  Compressor context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
+  if (finds_repeats) return context;
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_hashLog, 6);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_targetLength, 1 << 16);  // the stride of its search
+  // This is ZSTD_c_literalCompressionMode, which such a stride would otherwise turn off.
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_experimentalParam5, 1);
+  return context;
+}
+
+// The result is good until the next call, and is `plain` itself if that is no longer.
+ByteView compressed(ByteView plain, bool finds_repeats) {
+  thread_local const Compressor thorough = make_compressor(true);
+  thread_local const Compressor quick = make_compressor(false);
   thread_local Bytes packed;
   packed.resize(std::max(packed.size(), ZSTD_compressBound(plain.size())));
-  const std::size_t size =
-      ZSTD_compressCCtx(context.get(), packed.data(), packed.size(), plain.data(), plain.size(), 1);
-  const bool smaller = ZSTD_isError(size) == 0 && size < plain.size();
-  out.natural(smaller ? size : plain.size());
-  out.raw(smaller ? ByteView(packed).first(size) : plain);
+  const std::size_t size = ZSTD_compress2((finds_repeats ? thorough : quick).get(), packed.data(),
+                                          packed.size(), plain.data(), plain.size());
+  return ZSTD_isError(size) == 0 && size < plain.size() ? ByteView(packed).first(size) : plain;
 }
+
+void write_compressed(ByteView plain, bool finds_repeats, ByteWriter& out) {
+  const ByteView packed = compressed(plain, finds_repeats);
+  out.natural(packed.size());
+  out.raw(packed);
+}
+
+// A clock's jitter has few repeats, and looking for them costs most of the time. A piece of the plane tells.
+bool has_repeats(ByteView plane) {
+  constexpr std::size_t piece = 1024;
+  return plane.size() < 8 * piece ||
+         compressed(plane.subspan(plane.size() / 2, piece), true).size() < piece / 3;
+}
+
+}  // namespace
+
+void compress(ByteView plain, ByteWriter& out) { write_compressed(plain, true, out); }
 
 void decompress(ByteReader& in, Bytes& plain) {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
@@ -45,14 +79,13 @@ void decompress(ByteReader& in, Bytes& plain) {
 }
 
 void write_planes(const std::vector<std::uint32_t>& values, ByteWriter& out) {
-  std::uint32_t used_bits = 0;
-  for_each_index(values.size(), [&](std::size_t index) { used_bits |= values[index]; });
-  const auto planes = static_cast<unsigned>(std::bit_width(used_bits) + 7) / 8;
+  const auto planes =
+      static_cast<unsigned>(std::bit_width(bits_used_by(values.data(), values.size())) + 7) / 8;
   out.natural(planes);
   Bytes plane(values.size());
   for (unsigned shift = 0; shift < 8 * planes; shift += 8) {
     take_plane(values.data(), plane.data(), values.size(), shift);
-    compress(plane, out);
+    write_compressed(plane, has_repeats(plane), out);
   }
 }
 

@@ -102,6 +102,21 @@ struct SummaryRow {
   Bytes data;
 };
 
+enum class SubtotalKind : std::uint8_t { paths, thread_paths, tags, peaks };
+inline constexpr int last_subtotal_level = 6;
+inline constexpr std::size_t max_summaries_of_a_subtotal = 4096;
+
+// Encoded PathTotals, TagTotals or PeaksByChunk.
+struct SubtotalRow {
+  Bucket bucket;
+  SubtotalKind kind = SubtotalKind::paths;
+  std::uint32_t id = 0;  // the thread's, or what tells a bucket's rows of peaks apart
+  Bytes data;
+  // It is of calls that came after their bucket was sealed, and is added to the bucket's row if there is one.
+  // With no data, it removes that row.
+  bool is_late = false;
+};
+
 class Stream;
 template <typename Row>
 struct RowType {};
@@ -118,6 +133,7 @@ const Stream& stream_for(RowType<ChunkRow> type);
 const Stream& stream_for(RowType<TagRow> type);
 const Stream& stream_for(RowType<TagKeyRow> type);
 const Stream& stream_for(RowType<WorstTagRow> type);
+const Stream& stream_for(RowType<SubtotalRow> type);
 const Stream& stream_for(RowType<Fold> type);
 const Stream& stream_for(RowType<ScopeTotals> type);
 const Stream& stream_for(RowType<OpenCalls> type);

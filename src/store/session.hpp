@@ -51,6 +51,10 @@ class Session {
 
   // Long reads ask this now and then, and throw Cancelled if it says true.
   void cancel_when(std::function<bool()> cancelled) { cancelled_ = std::move(cancelled); }
+  // Long reads tell this what share of their work is done. It returns the one that it replaces.
+  std::function<void(double)> tell_progress_to(std::function<void(double share)> listener) {
+    return std::exchange(progress_listener_, std::move(listener));
+  }
 
   // Caches more decoded chunks. That pays when several views ask about the same range.
   void keep_more_chunks() { max_recent_chunks_ = 48; }
@@ -194,6 +198,7 @@ class Session {
   bool has_wal_open_ = false;
   std::optional<std::int64_t> data_version_;
   std::function<bool()> cancelled_;
+  std::function<void(double)> progress_listener_;
 
   bool is_format_1_ = false;
   std::optional<format_1::ThreadPairs> thread_pairs_;

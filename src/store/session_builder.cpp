@@ -239,6 +239,20 @@ void SessionBuilder::set_info(std::string key, Cell value) {
   batch_.add(InfoRow{std::move(key), std::move(value)});
 }
 
+void SessionBuilder::summarise_calls(Bucket bucket, BucketCalls& tallied) {
+  const std::vector<PathTotals> roots = tallied.paths.take();
+  subtotals_.add_calls(bucket, tallied, roots);
+  std::map<NameId, DurationSummary> by_name;
+  for (const PathTotals& root : roots) root.add_by_name(by_name);
+  for (const auto& [name, calls] : by_name) {
+    durations_.at(bucket, Series::of(Measure::calls, name)).merge(calls);
+    batch_.calls += calls.count;
+    typical_[name].add(calls.percentile(Percentile::p50).value_or(0), static_cast<double>(calls.count));
+    batch_.add(ScopeTotals{name, calls.count, 0, calls.total_ns, calls.self_ns, calls.recursive_ns,
+                           calls.min(), calls.max(), calls.outliers});
+  }
+}
+
 void SessionBuilder::collect_calls() {
   std::vector<OpenCalls>& open = batch_.rows<OpenCalls>();
   for (auto& [thread, track] : tracks_) {
@@ -257,16 +271,8 @@ void SessionBuilder::collect_calls() {
   tags_.move_into(batch_);
   batch_.rows<ChunkRow>() = std::exchange(track_output_.chunks, {});
 
-  for (auto& entry : track_output_.summarisers) {
-    entry.second.take_each([&](NameId name, const DurationSummary& calls) {
-      durations_.at(entry.first, Series::of(Measure::calls, name)).merge(calls);
-      batch_.calls += calls.count;
-      typical_[name].add(calls.percentile(Percentile::p50).value_or(0), static_cast<double>(calls.count));
-      batch_.add(ScopeTotals{name, calls.count, 0, calls.total_ns, calls.self_ns, calls.recursive_ns,
-                             calls.min(), calls.max(), calls.outliers});
-    });
-  }
-  track_output_.summarisers.clear();
+  for (auto& [bucket, tally] : tags_.take_tallies()) subtotals_.add_tags(bucket, tally.take());
+  for (auto& [bucket, tallied] : track_output_.take_buckets()) summarise_calls(bucket, tallied);
   track_output_.clock = next_clock_;
   add_loss(losses::clock_steps, std::exchange(track_output_.clock_steps_back, 0), losses::clock_steps_detail);
   for (const auto& [key, calls] : std::exchange(unfinished_, {})) open.emplace_back(calls).running = false;
@@ -292,6 +298,7 @@ Batch SessionBuilder::seal(Nanos end_ns, Nanos sealed_ns) {
   batch_.sealed_ns = sealed_ns_ = std::max(sealed_ns_, sealed_ns);
   durations_.seal(sealed_ns_, batch_.rows<SummaryRow>());
   samples_.seal(sealed_ns_, batch_.rows<SummaryRow>());
+  subtotals_.seal(sealed_ns_, batch_.rows<SubtotalRow>());
   return std::exchange(batch_, {});
 }
 

@@ -7,6 +7,8 @@
 #include "store/pyramid.hpp"
 #include "store/schedule.hpp"
 #include "store/stack_writer.hpp"
+#include "store/subtotal_writer.hpp"
+#include "store/summariser.hpp"
 #include "store/tag_writer.hpp"
 #include "store/turn_rows.hpp"
 
@@ -95,6 +97,7 @@ class SessionBuilder {
 
  private:
   void collect_calls();
+  void summarise_calls(Bucket bucket, BucketCalls& tallied);
   void collect_other_durations();
   void add_schedule_row(const Schedule& schedule);
   Batch seal(Nanos end_ns, Nanos sealed_ns);
@@ -110,6 +113,7 @@ class SessionBuilder {
 
   TrackOutput track_output_;
   TagWriter tags_{track_output_};
+  SubtotalWriter subtotals_;
   StackWriter stacks_;
   TurnWriter turns_;
   ClockLine next_clock_;

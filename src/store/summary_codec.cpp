@@ -42,8 +42,7 @@ Number read_number(ByteReader& in) {
 
 }  // namespace
 
-Bytes encode(const DurationSummary& summary) {
-  ByteWriter out;
+void write_durations(const DurationSummary& summary, ByteWriter& out) {
   out.count(summary.unmeasured);
   out.count(summary.count);
   if (summary.count > 0) {
@@ -59,12 +58,9 @@ Bytes encode(const DurationSummary& summary) {
     }
     write(summary.histogram, out);
   }
-  return with_checksum(out.take());
 }
 
-template <>
-DurationSummary decode_summary(ByteView bytes) {
-  ByteReader in(verified(bytes));
+DurationSummary read_durations(ByteReader& in) {
   DurationSummary summary;
   summary.unmeasured = in.count();
   summary.count = in.count();
@@ -85,6 +81,18 @@ DurationSummary decode_summary(ByteView bytes) {
   }
   summary.histogram = read_histogram(in);
   return summary;
+}
+
+Bytes encode(const DurationSummary& summary) {
+  ByteWriter out;
+  write_durations(summary, out);
+  return with_checksum(out.take());
+}
+
+template <>
+DurationSummary decode_summary(ByteView bytes) {
+  ByteReader in(verified(bytes));
+  return read_durations(in);
 }
 
 Bytes encode(const SampleSummary& summary) {

@@ -119,14 +119,20 @@ void TagWriter::add(CallTrack& track, std::span<const KeyedTag> tags) {
   note_if_worst(track, tags);
   const CallPlace place = track.last_call();
   OpenChunk& chunk = open_[place.chunk];
+  const Call& call = track.last_ended();
+  TagTally& tally = tallies_[Bucket::at(call.end_ns())];
   for (const KeyedTag& tag : tags) {
     auto open = std::ranges::find(chunk.columns, tag.key, &OpenColumn::key);
     if (open == chunk.columns.end()) open = chunk.columns.insert(open, {tag.key, {keys_[index_of(tag.key)]}});
-    if (open->last_scope != track.last_name() && !note_key(track.last_name(), tag.key)) {
-      count_loss(TagLoss::too_many_keys);
-      continue;
+    if (open->last_scope != call.name) {
+      if (!note_key(call.name, tag.key)) {
+        count_loss(TagLoss::too_many_keys);
+        continue;
+      }
+      open->last_scope = call.name;
+      open->totals = &tally.key(call.name, open->column.key);
     }
-    open->last_scope = track.last_name();
+    tally.add(*open->totals, tag.value, call);
     ChunkTags::Column& column = open->column;
     const auto [entry, added] = open->index_of_value.try_emplace(tag.value, column.values.size());
     if (added) {

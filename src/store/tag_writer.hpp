@@ -4,6 +4,7 @@
 #include "store/batch.hpp"
 #include "store/call_track.hpp"
 #include "store/chunk_tags.hpp"
+#include "store/tag_totals.hpp"
 
 #include <set>
 
@@ -41,6 +42,8 @@ class TagWriter {
 
   // Once every track has closed its chunk, and before their output gives its chunks up.
   void move_into(Batch& batch);
+  // After that, the totals of the same calls.
+  std::map<Bucket, TagTally> take_tallies() { return std::exchange(tallies_, {}); }
 
  private:
   struct OpenColumn {
@@ -48,6 +51,7 @@ class TagWriter {
     ChunkTags::Column column;
     std::unordered_map<TagValue, std::uint32_t> index_of_value;
     std::optional<NameId> last_scope;
+    TagTally::Key* totals = nullptr;  // of that scope
   };
   struct OpenChunk {
     std::vector<OpenColumn> columns;
@@ -69,6 +73,7 @@ class TagWriter {
   std::size_t chunks_seen_ = 0;
   std::unordered_map<std::int64_t, OpenChunk> open_;
   std::size_t open_bytes_ = 0;
+  std::map<Bucket, TagTally> tallies_;
 
   std::vector<std::string> keys_;
   std::unordered_map<std::string, TagKey> key_of_;

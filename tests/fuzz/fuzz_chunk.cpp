@@ -14,6 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
           call.end_ns() < chunk.origin_ns)
         std::abort();
     });
+    for_each_call_from(chunk, cursor_at(chunk, chunk.origin_ns + 100), end_of_time, Ignore());
   } catch (const Malformed&) {
     return 0;
   }

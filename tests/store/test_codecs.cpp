@@ -3,6 +3,8 @@
 #include "store/summary_codec.hpp"
 #include "support/property.hpp"
 
+#include <random>
+
 using namespace cs;
 using namespace cs::store;
 using namespace cs::test;
@@ -52,13 +54,79 @@ class TestCodecs : public QObject {
         });
         RC_ASSERT(calls == row.calls);
       }
-      for (auto& entry : written.summarisers) {
-        entry.second.take_each([&](NameId name, const DurationSummary& summary) {
-          const DurationSummary again = read[{entry.first, name}].take();
-          RC_ASSERT(again == summary);
-          RC_ASSERT(decode_summary<DurationSummary>(encode(summary)) == summary);
-        });
+      for (auto& written_bucket : written.buckets) {
+        const Bucket bucket = written_bucket.first;
+        BucketCalls& tallied = written_bucket.second;
+        std::map<NameId, DurationSummary> by_name;
+        for (const PathTotals& root : tallied.paths.take()) {
+          root.add_by_name(by_name);
+          RC_ASSERT(static_cast<bool>(PathTotals::decode(encode(root)) == root));
+        }
+        for (const auto& entry : by_name) {
+          const DurationSummary again = read.at({bucket, entry.first}).take();
+          RC_ASSERT(again == entry.second);
+          RC_ASSERT(decode_summary<DurationSummary>(encode(again)) == again);
+        }
       }
+    }));
+  }
+
+  // The paths are too many for the tally, and too deep, and the clock moves in steps of any size.
+  void the_quick_way_in_and_a_cursor_give_the_same_calls() {
+    QVERIFY(holds([] {
+      std::mt19937 random(any_in(0U, 1000U));
+      const Ticks step = any_in<Ticks>(1, 40);
+      const auto names = any_in(2U, 90U);
+      const bool has_odd_steps = any_in(0, 2) == 0;
+      std::vector<CallTrack::Boundary> boundaries;
+      std::vector<Call> open;
+      std::vector<Call> expected;
+      for (Ticks now = 0; boundaries.size() < 10'000; now += step * static_cast<Ticks>(random() % 50)) {
+        if (has_odd_steps && boundaries.size() == 9000) ++now;
+        if (open.empty() || random() % 100 >= 30 + open.size() / 3) {
+          const NameId name{static_cast<std::uint32_t>(random() % names)};
+          open.push_back({name,
+                          {},
+                          now,
+                          0,
+                          0,
+                          static_cast<std::uint32_t>(open.size()),
+                          std::ranges::count(open, name, &Call::name) > 0});
+          boundaries.push_back({true, name, now});
+          continue;
+        }
+        Call& call = expected.emplace_back(open.back());
+        open.pop_back();
+        call.self_ns += call.duration_ns = now - call.start_ns;
+        if (!open.empty()) open.back().self_ns -= call.duration_ns;
+        boundaries.push_back({false, call.name, now});
+      }
+      TrackOutput output;
+      CallTrack track(ThreadId{}, output);
+      for (std::span<const CallTrack::Boundary> left = boundaries; !left.empty();) {
+        const std::size_t taken =
+            track.add_plain(left.size(), end_of_time, 0, [&](std::size_t index, CallTrack::Boundary& next) {
+              next = left[index];
+              return true;
+            });
+        if (taken == 0) left[0].begins ? track.begin(left[0].name, left[0].time) : track.end(left[0].time);
+        left = left.subspan(std::max<std::size_t>(taken, 1));
+      }
+      track.close_chunk();
+      RC_ASSERT(output.chunks.at(0).calls == std::ssize(expected));
+      const Chunk chunk = decode_chunk(output.chunks.at(0).data);
+      RC_ASSERT(chunk.fixed_ns_per_tick ==
+                ClockLine::one * static_cast<std::uint64_t>(has_odd_steps ? 1 : step));
+
+      const Nanos from_ns =
+          any_in(0, 2) == 0 ? 0 : boundaries[any_in<std::size_t>(0, boundaries.size())].time;
+      const ChunkCursor cursor = cursor_at(chunk, from_ns);
+      std::size_t index = cursor.calls;
+      bool all_fit = index == 0 || expected.at(index - 1).end_ns() < from_ns;
+      for_each_call_from(
+          chunk, cursor, end_of_time, [&](const Call& call) { all_fit &= call == expected.at(index++); },
+          Ignore(), Ignore(), [&] { all_fit &= expected.at(index++).start_ns < from_ns; });
+      RC_ASSERT(all_fit && index == expected.size());
     }));
   }
 

@@ -31,10 +31,11 @@ class TestStreams : public QObject {
 
   static Batch all_as_one(int frames) {
     Batch all;
-    for (Batch& batch : full_session_batches(frames)) all.append(std::move(batch));
+    for (Batch& batch : full_session_batches(frames, burst_calls)) all.append(std::move(batch));
     return all;
   }
 
+  static constexpr int burst_calls = 5000;
   static constexpr int short_run = 400;
   static constexpr int long_run = 4 * short_run;
 
@@ -47,7 +48,7 @@ class TestStreams : public QObject {
 
   void it_is_written_and_named_and_has_a_weight() {
     const Sandbox box;
-    make_full_session(box.path());
+    write_session(box.path(), full_session_batches(100, burst_calls));
     QVERIFY2(!rows_in(box, Sandbox::session).empty(), "add this stream to tests/support/full_session.cpp");
     QVERIFY(store::Session(box.path()).has_stream(stream().name()));
     QVERIFY(stream().weigh(all_as_one(100)).bytes > 0);
@@ -55,14 +56,14 @@ class TestStreams : public QObject {
 
   void batches_that_had_to_wait_lose_none_of_it() {
     const Sandbox box;
-    make_full_session(box.path());
+    write_session(box.path(), full_session_batches(100, burst_calls));
     write_session(box.path("one"), {all_as_one(100)});
     QCOMPARE(rows_in(box, "one"), rows_in(box, Sandbox::session));
   }
 
   void an_excerpt_of_everything_has_all_of_it() {
     const Sandbox box;
-    make_full_session(box.path());
+    write_session(box.path(), full_session_batches(100, burst_calls));
     store::Session session(box.path());
     exporting::write_excerpt(session, {}, box.path("excerpt"), store::IfExists::fail);
     // Rows that hold a stretch of time are put together again, and so may be fewer.

@@ -46,6 +46,13 @@ class Player {
     builder.add_turn({turn_, pool_, main_, start_ns, decoded_ns + 2 * millisecond - start_ns});
   }
 
+  void add_burst(Nanos start_ns, int calls) {
+    for (Nanos call = 0; call < calls; ++call) {
+      builder.track(worker_).begin(walk_, start_ns + 10 * call);
+      builder.track(worker_).end(start_ns + 10 * call + 5);
+    }
+  }
+
   void add_stacks(int index) {
     const Nanos start_ns = index * period_ns + millisecond;
     builder.add_stack_sample({main_, start_ns + millisecond / 2, millisecond / 2, decoding_});
@@ -130,12 +137,13 @@ class Player {
 
 }  // namespace
 
-std::vector<store::Batch> full_session_batches(int frames) {
+std::vector<store::Batch> full_session_batches(int frames, int burst_calls) {
   std::vector<store::Batch> batches;
   Player player;
   for (int index = 0; index < frames; ++index) {
     player.add_frame(index);
     player.add_stacks(index);
+    if (index == 20) player.add_burst(index * period_ns, burst_calls);
     player.add_samples(index);
     batches.push_back(player.builder.take_batch((index + 1) * period_ns));
   }

@@ -18,8 +18,9 @@ void make_full_session(const std::filesystem::path& path);
 // As --max-size would: drops the detail of its first 4 s but for frame 10, and coarsens most of them.
 void thin_full_session(const std::filesystem::path& path);
 
-// What `make_full_session` writes. With more frames, it goes on in the same way for longer.
-std::vector<store::Batch> full_session_batches(int frames = 100);
+// What `make_full_session` writes. With more frames, it goes on in the same way for longer. Subtotals take
+// thousands of calls, and `burst_calls` gives 'worker' that many in frame 20.
+std::vector<store::Batch> full_session_batches(int frames = 100, int burst_calls = 0);
 void write_session(const std::filesystem::path& path, std::vector<store::Batch> batches);
 
 }  // namespace cs::test

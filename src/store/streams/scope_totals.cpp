@@ -9,21 +9,21 @@ namespace cs::store {
 namespace {
 
 void write_outliers(Database& database, const ScopeTotals& totals) {
-  for (const Outlier& outlier : totals.outliers) {  // slowest first
-    const std::int64_t as_slow =
-        database.integer("SELECT count(*) FROM outliers WHERE name = ? AND duration_ns >= ?", totals.name,
-                         outlier.duration_ns);
-    if (as_slow >= worst_calls_per_scope) return;
-    database.run("INSERT OR IGNORE INTO outliers VALUES (?, ?, ?, ?)", totals.name, outlier.duration_ns,
-                 outlier.end_ns - outlier.duration_ns, outlier.thread);
-    if (database.integer("SELECT count(*) FROM outliers WHERE name = ?", totals.name) <=
-        worst_calls_per_scope)
-      continue;
-    database.run(
-        "DELETE FROM outliers WHERE name = ?1 AND (duration_ns, start_ns, thread) ="
-        " (SELECT duration_ns, start_ns, thread FROM outliers WHERE name = ?1 ORDER BY duration_ns LIMIT 1)",
-        totals.name);
+  if (totals.outliers.empty()) return;
+  const Nanos floor_ns = database.integer(
+      "SELECT duration_ns + 1 FROM outliers WHERE name = ? ORDER BY duration_ns DESC LIMIT 1 OFFSET ?",
+      totals.name, worst_calls_per_scope - 1);
+  if (totals.outliers.front().duration_ns < floor_ns) return;
+  for (const Outlier& outlier : totals.outliers) {
+    if (outlier.duration_ns >= floor_ns)
+      database.run("INSERT OR IGNORE INTO outliers VALUES (?, ?, ?, ?)", totals.name, outlier.duration_ns,
+                   outlier.end_ns - outlier.duration_ns, outlier.thread);
   }
+  database.run(
+      "DELETE FROM outliers WHERE name = ?1 AND (duration_ns, start_ns, thread) <="
+      " (SELECT duration_ns, start_ns, thread FROM outliers WHERE name = ?1"
+      " ORDER BY duration_ns DESC, start_ns DESC, thread DESC LIMIT 1 OFFSET ?2)",
+      totals.name, worst_calls_per_scope);
 }
 
 class TotalStream final : public StreamOf<ScopeTotals> {

@@ -1,5 +1,6 @@
 // The statistics of each series in each bucket, at every level.
 #include "store/cut.hpp"
+#include "store/streams/level_keys.hpp"
 #include "store/summary_codec.hpp"
 
 namespace cs::store {
@@ -34,12 +35,7 @@ CREATE TABLE summaries (key INTEGER PRIMARY KEY, data BLOB NOT NULL);
   }
 
   [[nodiscard]] std::optional<GrowingTable> growing_table() const override {
-    static const std::string each_level = fmt::format(
-        "WITH levels (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM levels WHERE n + 1 < {0})"
-        " SELECT n * {1} + (?1 >> ({2} + {3} * n)) * {4},"
-        " (SELECT max(key) FROM summaries WHERE key < (n + 1) * {1}) FROM levels",
-        level_count, summary_key({1, 0}, {}), shift_of(0), shift_of(1) - shift_of(0),
-        summary_key({0, 1}, {}));
+    static const std::string each_level = keys_of_each_level("summaries");
     return GrowingTable{"summaries", each_level.c_str()};
   }
 
