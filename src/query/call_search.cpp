@@ -1,33 +1,46 @@
 #include "query/call_search.hpp"
 
+#include "store/streams/subtotals.hpp"
+
+#include <random>
+
 namespace cs::query {
 namespace {
 
 using store::Bucket;
 
-// Adds to `found` each call that `wants` accepts, with the counts that follow it, for as long as `goes_on`
-// returns true.
+// Adds to `found` each call of the chunks that `wants` accepts, with the counts that follow it, for as long
+// as `goes_on` returns true. They ended in the range, and none that is wanted began before `begun_ns`.
 template <typename Wants, typename GoesOn>
-void collect(Session& session, TimeRange range, std::optional<ThreadId> thread, std::vector<FoundCall>& found,
-             Wants wants, GoesOn goes_on) {
+void collect(Session& session, std::span<const Session::ChunkPlace> chunks, TimeRange range, Nanos begun_ns,
+             std::vector<FoundCall>& found, Wants wants, GoesOn goes_on) {
   // Where each thread's latest call is in `found`, since its counts may be in the thread's next chunk.
   std::map<ThreadId, std::optional<std::size_t>> last_of;
-  for (const Session::ChunkPlace& place : session.chunks_in(range)) {
+  for (const Session::ChunkPlace& place : chunks) {
     std::optional<std::size_t>& last = last_of[place.thread];
-    if (place.thread != thread.value_or(place.thread) || (!goes_on() && !last)) continue;
-    std::uint32_t index = 0;
-    session.walk_until(
-        place, range.to,
-        [&](const Call& call) {
-          last.reset();
-          const store::CallPlace call_place{place.id, index++};
-          if (!range.contains(call.end_ns()) || !goes_on() || !wants(call)) return;
-          last = found.size();
-          found.push_back({call, {}, call_place});
-        },
-        [&](const Sample& count) {
-          if (last) found[*last].counts.push_back(count);
-        });
+    if (!goes_on() && !last) continue;
+    const std::shared_ptr<const store::Chunk> chunk = session.chunk(place.id);
+    session.read([&](store::Database&) {
+      const store::ChunkCursor cursor = store::cursor_at(*chunk, begun_ns);
+      std::uint32_t index = cursor.calls;
+      store::for_each_call_from(
+          *chunk, cursor, range.to,
+          [&](const Call& call) {
+            last.reset();
+            const store::CallPlace call_place{place.id, index++};
+            if (!range.contains(call.end_ns()) || !goes_on() || !wants(call)) return;
+            last = found.size();
+            found.push_back({call, {}, call_place});
+          },
+          [&](const Sample& count) {
+            if (last) found[*last].counts.push_back(count);
+          },
+          store::Ignore(),
+          [&] {
+            last.reset();
+            ++index;
+          });
+    });
   }
 }
 
@@ -56,7 +69,7 @@ class Picker {
     const NameId name{series_.id};
     if (series_.measure == Measure::calls) {
       return collect(
-          session_, range, std::nullopt, found,
+          session_, session_.chunks_in(range), range, 0, found,
           [&](const Call& call) { return call.name == name && takes(call.duration_ns); },
           [this] { return !full(); });
     }
@@ -80,6 +93,74 @@ class Picker {
   Bins bins_;
   Picking picking_;
   std::int64_t to_skip_;
+};
+
+// The summaries say how many calls each bucket owes, and a few of its chunks are drawn to give them. A chunk
+// that is rich in such calls gives more than its turn, so that a burst weighs what it should.
+class CallSampler {
+ public:
+  CallSampler(Session& session, NameId scope, TimeRange range, Bins bins, std::int64_t stride)
+      : session_(session), scope_(scope), range_(range), bins_(bins), stride_(stride), to_skip_(stride / 2) {}
+
+  void add(Bucket bucket) {
+    const std::int64_t count =
+        bins_.count_in(session_.durations(bucket, Series::of(Measure::calls, scope_)).histogram);
+    if (count <= to_skip_) {
+      to_skip_ -= count;
+    } else if (bucket.level > 0) {
+      for (int child = 0; child < store::fan_out; ++child) add(bucket.child(child));
+    } else {
+      const std::int64_t owed = 1 + (count - to_skip_ - 1) / stride_;
+      to_skip_ += owed * stride_ - count;
+      draw(bucket.range(), owed, static_cast<double>(owed) / static_cast<double>(count));
+    }
+  }
+
+  // For a stretch with no summaries.
+  void add(TimeRange range) { draw(range, 1, 1 / static_cast<double>(stride_)); }
+
+  std::vector<FoundCall> found;
+
+ private:
+  double any_fraction() { return static_cast<double>(random_()) / 0x1p32; }
+
+  // Each call in the bins is picked with this chance.
+  void draw(TimeRange during, std::int64_t least_chunks, double chance) {
+    store::Chunks chunks = session_.chunks_in(during);
+    std::erase_if(chunks, [&](const Session::ChunkPlace& chunk) {
+      return static_cast<double>(peaks_.limit_ns(chunk, scope_)) <= Histogram::low_edge(bins_.first);
+    });
+    if (chunks.empty()) return;
+    const auto all = static_cast<double>(chunks.size());
+    const double chunk_chance = std::clamp(static_cast<double>(least_chunks) / all, chance, 1.0);
+    const TimeRange range = during.within(range_);
+    double chunks_due = any_fraction();
+    double calls_due = any_fraction();
+    const auto is_due = [](double& due, double more) {
+      const bool is_now = (due += more) >= 1;
+      if (is_now) due -= 1;
+      return is_now;
+    };
+    for (const Session::ChunkPlace& chunk : chunks) {
+      if (!is_due(chunks_due, chunk_chance) || chunk.during.within(range).empty()) continue;
+      collect(
+          session_, {&chunk, 1}, range, 0, found,
+          [&](const Call& call) {
+            return call.name == scope_ && bins_.hold(call.duration_ns) &&
+                   is_due(calls_due, chance / chunk_chance);
+          },
+          [] { return true; });
+    }
+  }
+
+  Session& session_;
+  store::PeakReader peaks_{session_};
+  NameId scope_;
+  TimeRange range_;
+  Bins bins_;
+  std::int64_t stride_;
+  std::int64_t to_skip_;
+  std::mt19937 random_{index_of(scope_)};
 };
 
 }  // namespace
@@ -112,8 +193,11 @@ std::optional<FoundCall> find_call(Session& session, const WorstCall& listed) {
     return turn;
   }
   std::vector<FoundCall> found;
+  const TimeRange moment{wanted.end_ns, wanted.end_ns + 1};
+  store::Chunks chunks = session.chunks_in(moment);
+  std::erase_if(chunks, [&](const Session::ChunkPlace& chunk) { return chunk.thread != wanted.thread; });
   collect(
-      session, {wanted.end_ns, wanted.end_ns + 1}, wanted.thread, found,
+      session, chunks, moment, listed.start_ns(), found,
       [&](const Call& call) { return call.name == listed.name && call.duration_ns == wanted.duration_ns; },
       [&] { return found.empty(); });
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
@@ -132,6 +216,15 @@ std::vector<FoundCall> pick_calls(Session& session, Series series, TimeRange ran
     if (end.from >= middle_ns) picker.add(end);
   }
   return std::move(picker.found);
+}
+
+std::vector<FoundCall> sample_calls(Session& session, NameId scope, TimeRange range, Bins bins,
+                                    std::int64_t stride) {
+  CallSampler sampler(session, scope, range, bins, stride);
+  const store::Cover cover = session.cover(whole_buckets_around(session, range));
+  for (const Bucket bucket : cover.buckets) sampler.add(bucket);
+  for (const TimeRange end : cover.ends) sampler.add(end);
+  return std::move(sampler.found);
 }
 
 }  // namespace cs::query

@@ -43,4 +43,20 @@ struct Picking {
 std::vector<FoundCall> pick_calls(Session& session, Series series, TimeRange range, Bins bins,
                                   Picking picking);
 
+// Picks each of the scope's calls in `bins` with a chance of one in `stride`, and decodes about one chunk for
+// each. The same question gets the same calls.
+std::vector<FoundCall> sample_calls(Session& session, NameId scope, TimeRange range, Bins bins,
+                                    std::int64_t stride);
+
+// Calls `visit(const Call&)` for the chunk's calls that began from `range.from` on and ended in the range,
+// and for some that began earlier.
+template <typename Visit>
+void for_each_call_inside(Session& session, const Session::ChunkPlace& place, TimeRange range,
+                          Visit&& visit) {
+  const std::shared_ptr<const store::Chunk> chunk = session.chunk(place.id);
+  session.read([&](store::Database&) {
+    store::for_each_call_from(*chunk, store::cursor_at(*chunk, range.from), range.to, visit);
+  });
+}
+
 }  // namespace cs::query

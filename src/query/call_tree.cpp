@@ -1,58 +1,68 @@
 #include "query/call_tree.hpp"
 
+#include "query/call_filter.hpp"
 #include "query/call_paths.hpp"
 
 namespace cs::query {
 namespace {
 
-struct PathTotals {
-  DurationAccumulator calls;
-  Nanos total_ns = 0;
-};
+using store::PathTally;
+using store::PathTotals;
 
-void add_chunk(Session& session, const Session::ChunkPlace& place, TimeRange range,
-               CallPaths<PathTotals>& paths) {
-  constexpr std::size_t max_depth = store::Chunk::max_open_names;
-  std::vector<std::size_t> open{CallPaths<PathTotals>::root};
-  for (const NameId name : session.chunk(place.id)->open_names)
-    open.push_back(paths.child(open.back(), name));
-  const auto parent_at = [&](std::uint32_t depth) {
-    return open[std::min<std::size_t>(depth, open.size() - 1)];
+void tally_paths(Session& session, const Session::ChunkPlace& place, TimeRange range, PathTally& tally,
+                 const PathTally::Cell& root) {
+  std::array<const PathTally::Cell*, PathTotals::max_depth + 1> open{&root};
+  std::size_t known = 0;  // the last place in `open` that is set
+  const auto enter = [&](NameId name, Nanos, std::size_t depth) {
+    if (depth >= PathTotals::max_depth) return;
+    const PathTally::Cell& parent = *open[known = std::min(depth, known)];
+    open[++known] = &tally.child(parent, name);
   };
-  session.walk(
-      place,
+  for (const NameId name : session.chunk(place.id)->open_names) enter(name, 0, known);
+  session.walk_until(
+      place, range.to,
       [&](const Call& call) {
-        if (!range.contains(call.end_ns())) return;
-        PathTotals& totals = paths[paths.child(call.span ? paths.root : parent_at(call.depth), call.name)];
-        totals.calls.add(call);
-        totals.total_ns += call.duration_ns;
+        if (call.end_ns() >= range.from)
+          tally.child(*open[call.span ? 0 : std::min<std::size_t>(call.depth, known)], call.name)
+              .calls.add(call);
       },
-      store::Ignore(),
-      [&](NameId name, Nanos, std::uint32_t depth) {
-        if (depth >= max_depth) return;
-        open.resize(std::min<std::size_t>(depth + 1, open.size()));
-        open.push_back(paths.child(open.back(), name));
-      });
+      store::Ignore(), enter);
+}
+
+PathTotals totals_by_path(Session& session, TimeRange range, const ThreadFilter& threads) {
+  PathTotals sum;
+  const store::Chunks rest = store::add_path_totals(session, range, threads_among(session, threads), &sum);
+  PathTally tally;
+  const PathTally::Cell& root = tally.add_root();
+  for (store::Pass pass(session, store::calls_in(rest)); const Session::ChunkPlace& place : rest) {
+    tally_paths(session, place, range, tally, root);
+    pass.advance(place.calls);
+  }
+  sum.merge(tally.take().at(root.root));
+  return sum;
 }
 
 }  // namespace
 
 std::vector<TreeRow> call_tree(Session& session, TimeRange range, const ThreadFilter& threads) {
-  CallPaths<PathTotals> paths;
-  for (const Session::ChunkPlace& place : session.chunks_in(range)) {
-    if (threads.passes(session.thread(place.thread))) add_chunk(session, place, range, paths);
-  }
+  CallPaths<PathTotals::Path> paths;
+  std::vector<std::size_t> nodes{paths.root};
+  for (PathTotals::Path& path : totals_by_path(session, range, threads).paths)
+    paths[nodes.emplace_back(paths.child(nodes[path.parent], path.name))] = std::move(path);
   std::vector<TreeRow> rows;
   // Paths that were only seen outside the range are left out.
   const auto drop_empty_leaves = [&](std::uint32_t next_depth) {
     while (!rows.empty() && rows.back().depth >= next_depth && rows.back().stats.count() == 0)
       rows.pop_back();
   };
-  paths.for_each([](const PathTotals& a, const PathTotals& b) { return a.total_ns > b.total_ns; },
-                 [&](NameId name, std::uint32_t depth, PathTotals& totals) {
-                   drop_empty_leaves(depth);
-                   rows.push_back({name, depth, {totals.calls.take()}});
-                 });
+  paths.for_each(
+      [](const PathTotals::Path& a, const PathTotals::Path& b) {
+        return std::pair(b.calls.total_ns, a.name) < std::pair(a.calls.total_ns, b.name);
+      },
+      [&](NameId name, std::uint32_t depth, PathTotals::Path& path) {
+        drop_empty_leaves(depth);
+        rows.push_back({name, depth, {std::move(path.calls)}});
+      });
   drop_empty_leaves(0);
   return rows;
 }

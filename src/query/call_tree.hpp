@@ -1,4 +1,4 @@
-// Statistics by path. Summaries know no paths, so this decodes every call of its range.
+// Statistics by path: subtotals where the session has them, and decoded calls elsewhere.
 #pragma once
 
 #include "query/durations.hpp"

@@ -3,6 +3,7 @@
 #include "base/units.hpp"
 #include "query/culprit_words.hpp"
 #include "query/words.hpp"
+#include "store/streams/subtotals.hpp"
 
 #include <fmt/ranges.h>
 
@@ -63,37 +64,100 @@ Nanos median_among(std::size_t calls, std::vector<Nanos> totals_ns) {
   return totals_ns[calls / 2];
 }
 
-// Read backwards, a call comes before its children, so its path is known when they come.
-std::optional<CallPaths<InnerTotals>> calls_inside(Session& session, const Call& outer) {
-  std::vector<Session::ChunkPlace> chunks = session.chunks_in({outer.start_ns, outer.end_ns() + 1});
-  std::erase_if(chunks, [&](const Session::ChunkPlace& place) { return place.thread != outer.thread; });
-  std::int64_t count = 0;
-  for (const Session::ChunkPlace& place : chunks) count += place.calls;
-  if (count > most_inner_calls) return std::nullopt;
+// It takes calls backwards, in which order a call comes before its children, so its path is known when they
+// come. Recursion is followed only so deep. Below that, a call adds to the count of the one around it that
+// has its name, and its children take its place.
+class InnerPaths {
+ public:
+  struct InnerCall {
+    NameId name{};
+    std::uint32_t depth = 0;
+    Nanos start_ns = 0;
+    Nanos duration_ns = 0;
+  };
+
+  void add(const InnerCall& call) {
+    while (!open_.empty() &&
+           (open_.back().call.depth >= call.depth || open_.back().call.start_ns > call.start_ns)) {
+      *open_.back().innermost = open_.back().outer_node;
+      open_.pop_back();
+    }
+    std::size_t& innermost = !open_.empty() && open_.back().call.name == call.name ? *open_.back().innermost
+                                                                                   : innermost_[call.name];
+    if (open_.size() >= store::PathTotals::max_depth && innermost != paths.root) {
+      ++paths[innermost].calls;
+      return;
+    }
+    const std::size_t node = paths.child(open_.empty() ? paths.root : open_.back().node, call.name);
+    paths[node] = {paths[node].calls + 1, paths[node].total_ns + call.duration_ns, call.start_ns};
+    open_.push_back({call, node, &innermost, std::exchange(innermost, node)});
+  }
 
   CallPaths<InnerTotals> paths;
-  std::vector<std::pair<std::size_t, Call>> open;
-  std::vector<Call> calls;
+
+ private:
+  struct Open {
+    InnerCall call;
+    std::size_t node = 0;
+    std::size_t* innermost = nullptr;
+    std::size_t outer_node = 0;  // the innermost of its name before it came
+  };
+
+  std::vector<Open> open_;
+  std::unordered_map<NameId, std::size_t> innermost_;  // the node of each name that is open, or else the root
+};
+
+std::optional<CallPaths<InnerTotals>> calls_inside(Session& session, const Call& outer) {
+  const TimeRange during{outer.start_ns, outer.end_ns() + 1};
+  store::Chunks chunks = session.chunks_in(during);
+  std::erase_if(chunks, [&](const Session::ChunkPlace& place) { return place.thread != outer.thread; });
+  if (store::calls_in(chunks) > most_inner_calls) return std::nullopt;
+
+  InnerPaths inner;
+  std::vector<InnerPaths::InnerCall> calls;
   std::reverse(chunks.begin(), chunks.end());
   for (const Session::ChunkPlace& place : chunks) {
-    calls.clear();
-    session.walk_until(place, outer.end_ns() + 1, [&](const Call& call) {
+    for_each_call_inside(session, place, during, [&](const Call& call) {
       const bool is_deeper = outer.span ? call.depth >= outer.depth : call.depth > outer.depth;
-      if (is_deeper && !call.span && !call.moved && call.start_ns >= outer.start_ns &&
-          call.end_ns() <= outer.end_ns())
-        calls.push_back(call);
+      if (is_deeper && !call.span && !call.moved && call.start_ns >= outer.start_ns)
+        calls.push_back({call.name, call.depth, call.start_ns, call.duration_ns});
     });
-    std::reverse(calls.begin(), calls.end());
-    for (const Call& call : calls) {
-      while (!open.empty() &&
-             (open.back().second.depth >= call.depth || open.back().second.start_ns > call.start_ns))
-        open.pop_back();
-      const std::size_t node = paths.child(open.empty() ? paths.root : open.back().first, call.name);
-      paths[node] = {paths[node].calls + 1, paths[node].total_ns + call.duration_ns, call.start_ns};
-      open.emplace_back(node, call);
-    }
+    for (; !calls.empty(); calls.pop_back()) inner.add(calls.back());
   }
-  return paths;
+  return std::move(inner.paths);
+}
+
+// Of the `count` calls in `bins`, spread evenly over the range. It decodes about `most_calls`.
+std::vector<FoundCall> some_calls_in(Session& session, Series series, TimeRange range, Bins bins,
+                                     std::int64_t count, std::int64_t most_calls) {
+  // Each may cost the decoding of a chunk, and finding it costs as much as so many calls.
+  constexpr double least_calls = 4000;
+  constexpr std::int64_t fewest = 16;
+  constexpr std::int64_t most = 1000;
+  const auto stride_for = [count](std::int64_t picks) {
+    return std::max<std::int64_t>((count + picks - 1) / picks, 1);
+  };
+  const store::Progress& progress = session.progress();
+  const double calls_per_ns =
+      static_cast<double>(series.measure == Measure::calls ? progress.calls : 100 * count) /
+      static_cast<double>(progress.end_ns + 1);
+  const double calls = calls_per_ns * static_cast<double>(range.within(progress.range()).length());
+  const double calls_of_a_pick =
+      std::clamp(calls_per_ns * store::width_of(0), least_calls, 0.5 * store::Chunk::max_ops);
+  const std::int64_t picks =
+      calls <= static_cast<double>(most_calls)
+          ? most
+          : std::clamp<std::int64_t>(std::llround(static_cast<double>(most_calls) / calls_of_a_pick), fewest,
+                                     most);
+  if (series.measure != Measure::calls || progress.calls <= most_calls)
+    return pick_calls(session, series, range, bins, {static_cast<std::size_t>(picks), stride_for(picks)});
+  // With no peaks to go by, picking one call in ten means decoding one chunk in ten.
+  const std::int64_t least_stride =
+      store::may_have_subtotals(session)
+          ? 1
+          : std::min<std::int64_t>(std::llround(calls / static_cast<double>(most_calls + 1)),
+                                   stride_for(fewest));
+  return sample_calls(session, NameId{series.id}, range, bins, std::max(stride_for(picks), least_stride));
 }
 
 std::string duration_text(Nanos duration_ns) { return format_duration(static_cast<double>(duration_ns)); }
@@ -173,26 +237,29 @@ void Explainer::look_inside(const Call& call, Explanation& result) {
   std::vector<std::size_t> nodes{typical.root};
 
   result.where = call.name;
-  std::vector<std::size_t> path;  // places in `inside`
   Nanos most_ns = 0;
-  std::vector<std::size_t> holders;
+  std::optional<std::size_t> holder;  // a place in `inside`
+  bool is_within_holder = true;
   paths->for_each(ran_first, [&](NameId name, std::uint32_t depth, const InnerTotals& totals) {
     nodes.resize(depth + 1);
     const std::size_t node = nodes.emplace_back(typical.child(nodes.back(), name));
     result.inside.push_back({name, depth, totals.calls, totals.total_ns,
                              examples > 0 ? median_among(examples, typical[node])
                                           : totals.calls * usual(name).median_ns.value_or(0)});
-    path.resize(depth);
-    path.push_back(result.inside.size() - 1);
     const Nanos own_ns = totals.total_ns - (has_excess ? result.inside.back().typical_ns : 0);
-    const bool is_within_holder =
-        path.size() > holders.size() && std::equal(holders.begin(), holders.end(), path.begin());
+    if (holder && depth <= result.inside[*holder].depth) is_within_holder = false;
     if (2 * own_ns <= excess_ns || (!is_within_holder && own_ns <= most_ns)) return;
-    holders = path;
+    holder = result.inside.size() - 1;
+    is_within_holder = true;
     most_ns = own_ns;
     result.where = name;
   });
-  for (const std::size_t place : holders) result.inside[place].holds_excess = true;
+  // A scope's parent is the nearest before it that is less deep.
+  std::uint32_t depth = UINT32_MAX;
+  for (std::size_t place = holder ? *holder + 1 : 0; place-- > 0;) {
+    result.inside[place].holds_excess = result.inside[place].depth < depth;
+    depth = std::min(depth, result.inside[place].depth);
+  }
 }
 
 // With no typical call to go by, as much of the median as can be is taken to lie in this part.
@@ -336,25 +403,16 @@ Explanation Explainer::explain(const WorstCall& call) {
 }
 
 Tail Explainer::tail(NameId scope, TimeRange range, std::int64_t most_calls) {
+  return tail(scope, range, most_calls,
+              durations_in(session_, Series::of(store::measure_of(session_.name(scope).kind), scope), range));
+}
+
+Tail Explainer::tail(NameId scope, TimeRange range, std::int64_t most_calls, const DurationSummary& all) {
   const Series series = Series::of(store::measure_of(session_.name(scope).kind), scope);
-  const DurationSummary all = durations_in(session_, series, range);
   const Bins above = tail_of(all);
   Tail tail{above.count_in(all.histogram)};
-  // Each that is examined may cost the decoding of a bucket, and finding it costs as much as so many calls.
-  constexpr double least_calls = 20'000;
-  const Nanos end_ns = std::max<Nanos>(session_.progress().end_ns, 1);
-  const double calls_per_ns =
-      static_cast<double>(series.measure == Measure::calls ? session_.progress().calls : all.count) /
-      static_cast<double>(end_ns);
-  const double affordable =
-      static_cast<double>(most_calls) / std::max(calls_per_ns * store::width_of(0), least_calls);
-  const bool all_are_affordable =
-      static_cast<double>(range.within({0, end_ns}).length()) / store::width_of(0) < affordable;
-  const auto most =
-      static_cast<std::int64_t>(all_are_affordable ? 1000 : std::clamp(affordable, 16.0, 1000.0));
-  for (const FoundCall& found : pick_calls(
-           session_, series, range, above,
-           {static_cast<std::size_t>(most), std::max<std::int64_t>((tail.calls + most - 1) / most, 1)})) {
+  if (tail.calls == 0) return tail;
+  for (const FoundCall& found : some_calls_in(session_, series, range, above, tail.calls, most_calls)) {
     Explanation explained;
     find_cause(found, explained, false);
     ++tail.by_cause.at(index_of(explained.cause));

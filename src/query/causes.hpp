@@ -56,6 +56,8 @@ class Explainer {
   Explanation explain(const WorstCall& call);
   // Of a scope, or of turns. It decodes about `most_calls`.
   Tail tail(NameId scope, TimeRange range, std::int64_t most_calls);
+  // For a caller that has the summary of the range already.
+  Tail tail(NameId scope, TimeRange range, std::int64_t most_calls, const DurationSummary& all);
 
  private:
   struct Usual {

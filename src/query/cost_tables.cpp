@@ -81,9 +81,10 @@ void write_scopes(TableJob& job) {
   const std::optional<Name> only = job.named({NameKind::scope});
   const Question& question = job.question;
   const CallFilter filter = question.filter();
+  const std::optional<NameId> id = only ? std::optional(only->id) : std::nullopt;
   filter.any() ? job.prepare_to_decode(std::nullopt, !filter.tags.empty()) : job.widen_range();
   const std::map<NameId, ScopeStats> stats = filter.any()
-                                                 ? scope_stats_where(job.session, question.range, filter)
+                                                 ? scope_stats_where(job.session, question.range, filter, id)
                                                  : scope_stats(job.session, question.range);
   const std::optional<double> hz = number_in(job.session.info(store::info_key::clock_hz));
 

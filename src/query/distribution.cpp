@@ -30,11 +30,10 @@ std::vector<WorstCall> picked_calls(Session& session, const Subject& subject, Ti
   return calls;
 }
 
-// Replaces the shape with that of the calls that pass the filter, and splits it. Returns the calls to list.
-std::vector<WorstCall> read_by_tag(Session& session, TagCache& cache, const DistributionRequest& request,
-                                   Distribution& result) {
+// Returns the calls to list.
+std::vector<WorstCall> decode_by_tag(Session& session, TagCache& cache, const DistributionRequest& request,
+                                     const DecodablePart& part, std::vector<SplitPart>& parts) {
   const NameId scope = request.subject.name_id();
-  const DecodablePart part = decodable_part(session, scope, request.range);
   std::vector<SplitPart> plan(1);
   if (request.split_key) {
     const TagAnalysis& analysis = cache.analysis(session, scope, part.range);
@@ -69,13 +68,29 @@ std::vector<WorstCall> read_by_tag(Session& session, TagCache& cache, const Dist
       if (calls.size() > most_rows) calls.erase(std::prev(calls.end()));
     }
   }
+  parts = splitter.take();
+  return {calls.begin(), calls.end()};
+}
 
-  std::vector<SplitPart> parts = splitter.take();
+// Replaces the shape with that of the calls that pass the filter, and splits it. Returns the calls to list.
+std::vector<WorstCall> read_by_tag(Session& session, TagCache& cache, const DistributionRequest& request,
+                                   Distribution& result) {
+  const NameId scope = request.subject.name_id();
+  const CallFilter filter{{}, request.tags};
+  const bool subtotals_do = !request.split_key && !request.picked &&
+                            calls_to_decode(session, request.range, filter, scope) <= most_calls_by_tag;
+  const DecodablePart part = subtotals_do ? decodable_part(session, scope, request.range, std::nullopt)
+                                          : decodable_part(session, scope, request.range);
+  std::vector<SplitPart> parts;
+  if (subtotals_do) parts.push_back({.calls = durations_where(session, scope, part.range, filter)});
+  std::vector<WorstCall> calls = subtotals_do
+                                     ? worst_calls_where(session, scope, part.range, filter, worst_rows)
+                                     : decode_by_tag(session, cache, request, part, parts);
   DurationSummary all;
   for (const SplitPart& one : parts) all.merge(one.calls);
   take_shape(all, result);
   result.worst = all.max();
-  for (const TimeRange range : unthinned)
+  for (const TimeRange range : unthinned_parts(session, part.range))
     result.examined += durations_in(session, request.subject.series(), range).count;
   if (result.examined > 0) {
     result.why_empty = "No call of this scope in this range passes the filter";
@@ -87,7 +102,7 @@ std::vector<WorstCall> read_by_tag(Session& session, TagCache& cache, const Dist
   if (request.split_key) result.parts = std::move(parts);
   result.notices = part.notices;
   result.folded = 0;  // The notices count the folded calls, since nobody knows how many of them would pass.
-  return {calls.begin(), calls.end()};
+  return calls;
 }
 
 void add_calls(Session& session, TagCache& cache, const DistributionRequest& request, TimeRange widened,

@@ -13,7 +13,7 @@ struct DistributionRequest {
   Subject subject;
   TimeRange range;
   std::optional<Bins> picked{};  // lists calls with these durations in place of the worst
-  // The next two apply only to a scope, and make the answer decode its calls.
+  // The next two apply only to a scope, and may make the answer decode its calls.
   std::vector<TagCondition> tags{};
   std::optional<std::string> split_key{};
 };

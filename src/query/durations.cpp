@@ -86,6 +86,16 @@ TimeRange widen(Session& session, TimeRange range) {
   return range;
 }
 
+TimeRange whole_buckets_around(const Session& session, TimeRange range) {
+  if (range.empty()) return range;
+  const auto is_whole = [&](TimeRange bucket) {
+    return bucket.to <= session.progress().sealed_ns && !is_thinned(session, bucket);
+  };
+  const TimeRange first = store::Bucket::at(range.from).range();
+  const TimeRange last = store::Bucket::at(range.to - 1).range();
+  return {is_whole(first) ? first.from : range.from, is_whole(last) ? last.to : range.to};
+}
+
 bool is_thinned(const Session& session, TimeRange range) {
   return std::any_of(session.thinned().begin(), session.thinned().end(),
                      [&](const store::Thinned& part) { return !part.during.within(range).empty(); });

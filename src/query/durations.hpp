@@ -55,6 +55,9 @@ struct ThreadFilter {
 // The smallest range around `range` that the session can answer for exactly.
 TimeRange widen(Session& session, TimeRange range);
 
+// Takes in the whole of the bucket at each end of the range, if it has its summaries and all its detail.
+TimeRange whole_buckets_around(const Session& session, TimeRange range);
+
 // Whether --max-size has dropped any of the range's detail.
 bool is_thinned(const Session& session, TimeRange range);
 

@@ -37,6 +37,16 @@ class Page {
   Nanos end_ns_;
 };
 
+// The end of a bucket around `time_ns` in which the subtotals show that no call passes.
+std::optional<Nanos> end_of_barren_bucket(Session& session, Nanos time_ns, const CallFilter& filter,
+                                          std::optional<NameId> only) {
+  for (const int level : {2, 0}) {
+    const TimeRange bucket = store::Bucket::at(time_ns, level).range();
+    if (!may_any_pass(session, bucket, filter, only)) return bucket.to;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void write_calls(TableJob& job) {
@@ -48,16 +58,23 @@ void write_calls(TableJob& job) {
     left = range_to_list(job);
     job.note_folded(only ? std::optional(only->id) : std::nullopt, "they are not listed");
   }
+  const std::optional<NameId> id = only ? std::optional(only->id) : std::nullopt;
+  const CallFilter filter = job.question.filter();
+  const TimeRange whole = left;
   job.sink.begin(call_columns());
-  while (!left.empty() && !job.full()) {
+  for (store::Pass pass(job.session, whole.length()); !left.empty() && !job.full();) {
+    pass.reach(left.from - whole.from);
     std::vector<PlacedCall> calls;
     std::optional<TagReader> tags;
     {
       const Session::Snapshot snapshot(job.session);
       left.from = job.session.next_call_from(left.from).value_or(left.to);
+      if (const std::optional<Nanos> end_ns = end_of_barren_bucket(job.session, left.from, filter, id)) {
+        left.from = *end_ns;
+        continue;
+      }
       const TimeRange page = left.within({0, left.from + store::width_of(0) / 4});
-      calls = calls_in_order(job.session, only ? std::optional(only->id) : std::nullopt, page,
-                             job.question.filter());
+      calls = calls_in_order(job.session, id, page, filter);
       // The tags are decoded now, since --max-size may drop them once the snapshot has gone.
       tags.emplace(job.session);
       for (const PlacedCall& placed : calls) tags->of_chunk(placed.place.chunk);

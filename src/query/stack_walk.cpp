@@ -4,6 +4,7 @@
 #include "query/call_search.hpp"
 #include "query/digest.hpp"
 #include "query/turns.hpp"
+#include "store/pass.hpp"
 #include "store/schema.hpp"
 #include "store/streams/stacks.hpp"
 
@@ -215,6 +216,7 @@ class StackWalk {
   void walk_calls_ending_in(TimeRange range) {
     if (has_walked_calls_ && stops_at(range.to)) return;
     has_walked_calls_ = true;
+    pass_.reach(whole_.to - range.to);
     Stretches calls = calls_ending_in(range);
     // A long call is read by itself, so that the other threads' records are not read as far back.
     TimeRange all{range.to, range.to};
@@ -234,6 +236,8 @@ class StackWalk {
   const ProfileQuestion& question_;
   const StackVisitor& visitor_;
   store::StackReader reader_;
+  TimeRange whole_ = question_.range.within(session_.progress().range());
+  store::Pass pass_{session_, whole_.length()};
   Profile result_;
   Clock::time_point started_ = Clock::now();
   std::optional<Nanos> stopped_at_ns_;

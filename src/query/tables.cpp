@@ -19,11 +19,13 @@ struct TableKind {
   bool by_tag = false;
   bool is_all_durations = false;  // it has no rows if the session has no times
   bool by_tail = false;
+  bool has_subtotals = false;  // it decodes only the calls that are in none
 };
 
 constexpr std::array kinds{
-    TableKind{.name = "scopes", .write = write_scopes, .by_thread = true, .by_tag = true},
-    TableKind{.name = "tree", .write = write_tree, .by_thread = true},
+    TableKind{
+        .name = "scopes", .write = write_scopes, .by_thread = true, .by_tag = true, .has_subtotals = true},
+    TableKind{.name = "tree", .write = write_tree, .by_thread = true, .has_subtotals = true},
     TableKind{.name = "turns", .write = write_turns, .by_thread = true},
     TableKind{.name = "pools", .write = write_pools},
     TableKind{.name = "stalls", .write = write_stalls, .by_thread = true},
@@ -31,8 +33,16 @@ constexpr std::array kinds{
     TableKind{.name = "samples", .write = write_samples, .is_paged = true},
     TableKind{.name = "events", .write = write_events, .is_paged = true, .by_thread = true},
     TableKind{.name = "event-types", .write = write_event_types},
-    TableKind{.name = "histogram", .write = write_histogram, .by_tag = true, .is_all_durations = true},
-    TableKind{.name = "worst", .write = write_worst, .by_tag = true, .is_all_durations = true},
+    TableKind{.name = "histogram",
+              .write = write_histogram,
+              .by_tag = true,
+              .is_all_durations = true,
+              .has_subtotals = true},
+    TableKind{.name = "worst",
+              .write = write_worst,
+              .by_tag = true,
+              .is_all_durations = true,
+              .has_subtotals = true},
     TableKind{.name = "causes", .write = write_causes, .is_all_durations = true},
     TableKind{.name = "tags", .write = write_tags, .is_all_durations = true},
     TableKind{.name = "stacks", .write = write_stacks, .by_thread = true, .by_tail = true},
@@ -194,6 +204,17 @@ std::vector<std::string> table_names() {
   return names;
 }
 
+bool has_too_many_calls(Session& session, std::string_view table, const Question& question) {
+  if (!question.most_calls || session.progress().calls <= *question.most_calls) return false;
+  const CallFilter filter = question.filter();
+  if (table != "tree" && !((table == "scopes" || !filter.tags.empty()) && filter.any())) return false;
+  // Subtotals have no counts.
+  const bool decodes_all = table == "scopes" && has_counted_scopes(session);
+  return (decodes_all ? session.calls_near(question.range)
+                      : calls_to_decode(session, question.range, filter)) > *question.most_calls &&
+         last_part_with(session, question.range, *question.most_calls) != question.range;
+}
+
 Notices answer(Session& session, std::string_view table, const Question& question, RowSink& rows) {
   const auto* kind =
       std::find_if(kinds.begin(), kinds.end(), [&](const TableKind& other) { return other.name == table; });
@@ -208,6 +229,8 @@ Notices answer(Session& session, std::string_view table, const Question& questio
   }
   if (question.tail && !kind->by_tail)
     throw Error("the table '{}' does not take --tail; stacks, functions and waits do", table);
+  if (question.exact && table != "tags")
+    throw Error("the table '{}' does not take --exact; tags does", table);
   if (!question.tags.empty() && !kind->by_tag)
     throw Error("the table '{}' cannot be filtered by tag; scopes, histogram, worst and calls can", table);
   if (!question.formulas.empty()) {
@@ -232,6 +255,8 @@ Notices answer(Session& session, std::string_view table, const Question& questio
   } else {
     {
       const Session::Snapshot snapshot(session);
+      if (kind->has_subtotals && !has_too_many_calls(session, table, question))
+        job.question.most_calls.reset();
       kind->write(job);
     }
     sink.begin(std::move(whole.columns));

@@ -16,6 +16,7 @@ struct Question {
   std::optional<std::int64_t> most_calls;  // a table that has to decode more is for the end of the range only
   std::vector<TagCondition> tags;          // only the calls that have them all
   bool tail = false;                       // only the time inside the calls or turns above p99
+  bool exact = false;                      // the table of tags decodes every call, however many
 
   [[nodiscard]] CallFilter filter() const { return {threads, tags}; }
 };
@@ -24,6 +25,9 @@ struct Question {
 using Notices = std::vector<std::string>;
 
 std::vector<std::string> table_names();
+
+// Whether the table would have to decode more than the question's `most_calls`. Within a snapshot.
+bool has_too_many_calls(Session& session, std::string_view table, const Question& question);
 
 // Takes its own snapshots. Throws Error for a table or a name that does not exist.
 Notices answer(Session& session, std::string_view table, const Question& question, RowSink& rows);

@@ -102,7 +102,10 @@ class TagAnalyser {
 
   std::map<NameId, ScopeTags> run(std::span<const TimeRange> parts) {
     if (scopes_.empty()) return {};
-    each_chunk(parts, &TagAnalyser::survey);
+    std::int64_t calls = 0;
+    for (const TimeRange part : parts) calls += session_.calls_near(part);
+    store::Pass pass(session_, 2 * calls);
+    each_chunk(parts, &TagAnalyser::survey, pass);
     for (auto& [id, scope] : scopes_) {
       scope.result.p99_ns = scope.p99.value();
       scope.periods.settle();
@@ -111,7 +114,7 @@ class TagAnalyser {
         key.groups.resize(key.grouping.size());
       }
     }
-    each_chunk(parts, &TagAnalyser::count);
+    each_chunk(parts, &TagAnalyser::count, pass);
     std::map<NameId, ScopeTags> results;
     for (auto& [id, scope] : scopes_) results[id] = finish(scope);
     return results;
@@ -155,7 +158,8 @@ class TagAnalyser {
     bool is_slow = false;
   };
 
-  void each_chunk(std::span<const TimeRange> parts, void (TagAnalyser::*take)(const store::ChunkTags&)) {
+  void each_chunk(std::span<const TimeRange> parts, void (TagAnalyser::*take)(const store::ChunkTags&),
+                  store::Pass& pass) {
     std::vector<Scope*> scope_of(index_of(scopes_.rbegin()->first) + 1);
     for (auto& [id, scope] : scopes_) scope_of[index_of(id)] = &scope;
     TagReader reader(session_);
@@ -169,6 +173,7 @@ class TagAnalyser {
         });
         reader.forget();
         (this->*take)(reader.of_chunk(chunk.id));
+        pass.advance(chunk.calls);
       }
     }
   }
@@ -274,12 +279,6 @@ class TagAnalyser {
     if (!std::exchange(key.run_is_counted, true)) ++group->runs_in_tail;
   }
 
-  // Digits that are text need their quotes only beside numbers.
-  static std::string label_of(const TagCondition& condition, const TagValue& value, bool key_has_numbers) {
-    const auto* text = std::get_if<std::string>(&value);
-    return text != nullptr && !key_has_numbers && parse_number(*text) ? *text : condition.value();
-  }
-
   static void finish_key(const std::string& name, Key& key, const DurationSummary& all, ScopeTags& result) {
     DurationSummary with_key;
     std::int64_t in_tail = 0;
@@ -288,25 +287,18 @@ class TagAnalyser {
       Group& group = key.groups[index];
       if (!group.lowest || !group.highest) continue;
       has_numbers = has_numbers || number_of(*group.lowest).has_value();
-      std::optional<TagCondition> condition;
-      if (!key.grouping.is_rest(index)) condition.emplace(name, *group.lowest, *group.highest);
-      result.groups.push_back(
-          {name, condition, condition ? label_of(*condition, *group.lowest, has_numbers) : "(other values)",
-           group.calls.take(), group.in_tail, group.runs_in_tail,
-           static_cast<int>(group.periods_in_tail.count())});
+      TagGroup& added = result.groups.emplace_back(
+          group_between(name, *group.lowest, *group.highest, key.grouping.is_rest(index), has_numbers));
+      added.calls = group.calls.take();
+      added.in_tail = group.in_tail;
+      added.runs_in_tail = group.runs_in_tail;
+      added.periods_in_tail = static_cast<int>(group.periods_in_tail.count());
       with_key.merge(result.groups.back().calls);
       in_tail += group.in_tail;
     }
     if (with_key.count == all.count) return;
-    result.groups.push_back({name,
-                             std::nullopt,
-                             "(not set)",
-                             {.count = all.count - with_key.count,
-                              .total_ns = all.total_ns - with_key.total_ns,
-                              .min_ns = all.min_ns,
-                              .histogram = histogram_without(all.histogram, with_key.histogram),
-                              .outliers = std::move(key.worst_without)},
-                             result.in_tail - in_tail});
+    result.groups.emplace_back(group_without(name, all, with_key, std::move(key.worst_without))).in_tail =
+        result.in_tail - in_tail;
   }
 
   static ScopeTags finish(Scope& scope) {
@@ -340,11 +332,35 @@ void add_spread_over(Session& session, TimeRange part, std::int64_t most_calls,
 
 }  // namespace
 
+TagGroup group_between(const std::string& key, const TagValue& lowest, const TagValue& highest, bool is_rest,
+                       bool key_has_numbers) {
+  if (is_rest) return {key, std::nullopt, "(other values)"};
+  const TagCondition condition(key, lowest, highest);
+  // Digits that are text need their quotes only beside numbers.
+  const auto* text = std::get_if<std::string>(&lowest);
+  return {key, condition,
+          text != nullptr && !key_has_numbers && parse_number(*text) ? *text : condition.value()};
+}
+
+TagGroup group_without(const std::string& key, const DurationSummary& all, const DurationSummary& with_key,
+                       std::vector<Outlier> worst) {
+  return {key,
+          std::nullopt,
+          "(not set)",
+          {.count = all.count - with_key.count,
+           .total_ns = all.total_ns - with_key.total_ns,
+           .min_ns = all.min_ns,
+           .histogram = histogram_without(all.histogram, with_key.histogram),
+           .outliers = std::move(worst)}};
+}
+
 double ScopeTags::share_of(const TagGroup& group) const {
+  if (group.seen) return group.seen->of_calls;
   return static_cast<double>(group.calls.count) / static_cast<double>(calls);
 }
 
 std::optional<double> ScopeTags::tail_share_of(const TagGroup& group) const {
+  if (group.seen) return group.seen->of_tail;
   if (in_tail == 0) return std::nullopt;
   return static_cast<double>(group.in_tail) / static_cast<double>(in_tail);
 }

@@ -18,7 +18,23 @@ struct TagGroup {
   // Of 32 periods that each hold as many of the scope's calls, those in which it is in the tail.
   int periods_in_tail = 0;
   bool is_suspect = false;  // it is far more common in the tail than overall
+
+  // The rest is only for an estimate.
+  struct Shares {
+    double of_calls = 0;
+    std::optional<double> of_tail;
+  };
+  std::optional<Shares> seen{};  // set if it holds only some of its calls: its shares of all that were seen
+  bool has_max = true;           // if not, `calls` lacks the worst of them
 };
+
+// These give a group its names. The last group of a key, `is_rest`, has all the texts that are too rare to
+// list.
+TagGroup group_between(const std::string& key, const TagValue& lowest, const TagValue& highest, bool is_rest,
+                       bool key_has_numbers);
+// Of the calls that lack the key. `worst` are their slowest.
+TagGroup group_without(const std::string& key, const DurationSummary& all, const DurationSummary& with_key,
+                       std::vector<Outlier> worst);
 
 // A suspect reaches the tail in at least this many runs, and as many periods.
 inline constexpr int least_times_in_tail = 5;
@@ -40,7 +56,8 @@ struct ScopeTags {
 // that many.
 struct TagAnalysis {
   std::map<NameId, ScopeTags> scopes;
-  bool is_estimate = false;  // some calls of the range were not looked at
+  bool is_estimate = false;        // some calls of the range were not looked at
+  bool is_from_subtotals = false;  // the groups' shares of the tail are estimates
 };
 TagAnalysis analyse_tags(Session& session, TimeRange range, std::optional<NameId> only = {},
                          std::optional<std::int64_t> most_calls = {});

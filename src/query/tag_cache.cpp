@@ -4,9 +4,10 @@
 
 namespace cs::query {
 
-DecodablePart decodable_part(Session& session, NameId scope, TimeRange range) {
+DecodablePart decodable_part(Session& session, NameId scope, TimeRange range,
+                             std::optional<std::int64_t> most_calls) {
   Table no_rows;
-  TableJob job{session, {.range = range, .most_calls = most_calls_by_tag}, no_rows, {}};
+  TableJob job{session, {.range = range, .most_calls = most_calls}, no_rows, {}};
   job.prepare_to_decode(scope, true);
   return {job.question.range, std::move(job.notices)};
 }

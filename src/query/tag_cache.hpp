@@ -3,18 +3,18 @@
 
 #include "query/listings.hpp"
 #include "query/tables.hpp"
-#include "query/tag_analysis.hpp"
+#include "query/tag_estimate.hpp"
 
 namespace cs::query {
 
-// A question about tags is answered for as much of the end of its range as holds about this many calls.
-inline constexpr std::int64_t most_calls_by_tag = 5'000'000;
-
+// A question that decodes calls is answered for as much of the end of its range as holds about
+// `most_calls_by_tag`.
 struct DecodablePart {
   TimeRange range;
   Notices notices;  // what a statistic by tag over `range` leaves out
 };
-DecodablePart decodable_part(Session& session, NameId scope, TimeRange range);
+DecodablePart decodable_part(Session& session, NameId scope, TimeRange range,
+                             std::optional<std::int64_t> most_calls = most_calls_by_tag);
 
 // For one session. Each answer is kept until another is asked for, or the calls of its range change.
 class TagCache {

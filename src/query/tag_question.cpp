@@ -70,9 +70,25 @@ void search_values(Session& session, std::optional<NameId> only, TimeRange range
       if (tag.key == key && is_asked_for(scope, call.end_ns)) search.see(tag.value);
     }
   });
+  const auto takes = [&](store::Bucket, const store::TagTotals& totals) {
+    bool tells_all = true;
+    for (const auto& [name, its] : totals.keys) {
+      if (name.second != key || name.first != only.value_or(name.first)) continue;
+      for (const auto& entry : its.values) search.see(entry.first);
+      if (!its.crowd) continue;
+      if (const std::optional<TagCondition::Numbers>& numbers = its.crowd->numbers) {
+        search.see(numbers->first);
+        search.see(numbers->second);
+      }
+      tells_all = tells_all && !its.may_meet(search.condition());
+    }
+    return tells_all || search.is_done();
+  };
   TagReader reader(session);
-  for (const Session::ChunkPlace& chunk : session.chunks_in(range)) {
+  const store::Chunks chunks = store::offer_tag_totals(session, range, takes);
+  for (store::Pass pass(session, store::calls_in(chunks)); const Session::ChunkPlace& chunk : chunks) {
     if (search.is_done()) return;
+    pass.advance(chunk.calls);
     reader.forget();
     const std::vector<store::ChunkTags::Column>& columns = reader.of_chunk(chunk.id).columns;
     const auto column = std::ranges::find(columns, key, &store::ChunkTags::Column::key);

@@ -15,8 +15,11 @@ constexpr double false_alarm_rate = 0.001;
 double binomial_tail(std::int64_t least, std::int64_t trials, double chance) {
   double log_term = static_cast<double>(least) * std::log(chance) +
                     static_cast<double>(trials - least) * std::log1p(-chance);
-  for (std::int64_t taken = 1; taken <= least; ++taken)
-    log_term += std::log(static_cast<double>(trials - least + taken) / static_cast<double>(taken));
+  const auto log_factorial = [](std::int64_t number) {
+    int sign = 0;
+    return lgamma_r(static_cast<double>(number + 1), &sign);
+  };
+  log_term += log_factorial(trials) - log_factorial(least) - log_factorial(trials - least);
   double sum = 0;
   double term = std::exp(log_term);
   for (std::int64_t successes = least; successes <= trials && term > sum * 1e-9; ++successes) {

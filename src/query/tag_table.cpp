@@ -2,6 +2,7 @@
 
 #include "base/units.hpp"
 #include "query/table_writers.hpp"
+#include "query/tag_estimate.hpp"
 #include "query/words.hpp"
 
 namespace cs::query {
@@ -44,13 +45,17 @@ Table tags_table(const Session& session, const TagAnalysis& analysis) {
                {"max_ns", Style::duration, "Worst"},
                {"share", Style::share, "Of calls"},
                {"tail_share", Style::share, "Of tail"},
-               {"suspect", Style::text, "Suspect", true}});
+               {"suspect", Style::text, "Suspect", true},
+               {"estimated"}});
   for (const auto& [id, scope] : analysis.scopes) {
     for (const TagGroup& group : scope.groups) {
-      table.add({session.name(id).text, group.key, group.label, group.calls.count,
+      table.add({session.name(id).text, group.key, group.label, group.seen ? Cell() : Cell(group.calls.count),
                  cell(group.calls.percentile(Percentile::p50)), cell(group.calls.percentile(Percentile::p99)),
-                 cell(group.calls.max()), scope.share_of(group), cell(scope.tail_share_of(group)),
-                 group.is_suspect ? Cell("yes") : Cell()});
+                 group.has_max ? cell(group.calls.max()) : Cell(), scope.share_of(group),
+                 cell(scope.tail_share_of(group)), group.is_suspect ? Cell("yes") : Cell(),
+                 group.seen                   ? Cell("all")
+                 : analysis.is_from_subtotals ? Cell("tail")
+                                              : Cell()});
     }
   }
   return table;
@@ -66,7 +71,14 @@ void write_tags(TableJob& job) {
   } else {
     job.prepare_to_decode(id, true);
   }
-  TagAnalysis analysis = analyse_tags(job.session, job.question.range, id);
+  std::optional<TagEstimate> estimate;
+  if (!job.question.exact) estimate = estimate_tags(job.session, job.question.range, id);
+  if (estimate) {
+    estimate->notices.back() += "; --exact reads every call";
+    std::ranges::move(estimate->notices, std::back_inserter(job.notices));
+  }
+  TagAnalysis analysis =
+      estimate ? std::move(estimate->analysis) : analyse_tags(job.session, job.question.range, id);
   std::int64_t left_out = 0;
   std::vector<std::string> too_short;
   for (auto& [scope_id, scope] : analysis.scopes) {

@@ -217,7 +217,7 @@ void write_worst(TableJob& job) {
   }
   tell_what_stacks_lack(job, calls);
   if (id && (measure == Measure::calls || is_of_turns(measure)) && job.question.for_people && !by_tag) {
-    if (const Tail tail = explainer.tail(*id, job.question.range, 5'000'000); tail.examined > 0)
+    if (const Tail tail = explainer.tail(*id, job.question.range, 1'000'000); tail.examined > 0)
       job.notices.push_back("of the calls above p99: " + describe(tail));
   }
   Table table = worst_table(job.session, calls);
@@ -241,9 +241,11 @@ void write_causes(TableJob& job) {
                   {"above_p99", Style::amount, "Above p99"}});
   Explainer explainer(job.session);
   const std::map<NameId, ScopeStats> scopes = scope_stats(job.session, job.question.range, kind);
-  for (const auto& [id, stats] : scopes) {
+  for (store::Pass pass(job.session, std::ssize(scopes)); const auto& [id, stats] : scopes) {
     if (only && only->id != id) continue;
-    const Tail tail = explainer.tail(id, job.question.range, 100'000'000 / (only ? 1 : std::ssize(scopes)));
+    const Tail tail =
+        explainer.tail(id, job.question.range, 24'000'000 / (only ? 1 : std::ssize(scopes)), stats.detailed);
+    pass.advance(1);
     for (std::size_t cause = 0; cause < cause_names.size(); ++cause) {
       const std::int64_t count = tail.by_cause.at(cause);
       if (count > 0)

@@ -1,5 +1,7 @@
 #include "query/worst.hpp"
 
+#include "store/streams/subtotals.hpp"
+
 #include <set>
 
 namespace cs::query {
@@ -11,8 +13,8 @@ using store::Bucket;
 // them could be among the worst.
 class Search {
  public:
-  Search(Session& session, Measure measure, std::size_t limit)
-      : session_(session), measure_(measure), limit_(limit) {}
+  Search(Session& session, Measure measure, TimeRange range, std::size_t limit)
+      : session_(session), measure_(measure), range_(range), limit_(limit) {}
 
   void add_call(const WorstCall& call) {
     if (calls_.size() == limit_) {
@@ -27,7 +29,7 @@ class Search {
   void add_summary(NameId name, Bucket bucket, const DurationSummary& summary,
                    const std::optional<Outlier>& listed) {
     for (const Outlier& outlier : summary.outliers) {
-      if (!listed || slower(*listed, outlier)) add_call({name, outlier});
+      if (range_.contains(outlier.end_ns) && (!listed || slower(*listed, outlier))) add_call({name, outlier});
     }
     if (summary.outliers.empty() || summary.count <= std::ssize(summary.outliers)) return;
     const Outlier& last = summary.outliers.back();
@@ -35,17 +37,31 @@ class Search {
     if (could_matter(rest)) rests_.insert(rest);
   }
 
-  // Adds the calls of the range that `is_new` accepts.
+  // Adds the calls of the range that `is_new` accepts. They have one of `names`, or any if that is empty.
   template <typename IsNew>
-  void read(std::optional<NameId> only, TimeRange range, IsNew is_new) {
+  void read(const std::vector<NameId>& names, TimeRange range, IsNew is_new) {
+    range = range.within(range_);
+    if (range.empty()) return;
+    const std::optional<NameId> only = names.size() == 1 ? std::optional(names.front()) : std::nullopt;
     const auto offer = [&](NameId name, const Outlier& outlier) {
-      if (outlier.duration_ns >= floor_ns_ && name == only.value_or(name) && is_new(WorstCall{name, outlier}))
+      if (outlier.duration_ns >= floor_ns_ && name == only.value_or(name) && range.contains(outlier.end_ns) &&
+          is_new(WorstCall{name, outlier}))
         add_call({name, outlier});
     };
     if (measure_ != Measure::calls) return for_each_duration(session_, measure_, only, range, offer);
-    session_.for_each_call(range, [&](const Call& call) {
-      offer(call.name, {call.duration_ns, call.end_ns(), call.thread});
-    });
+    // The chunks with the longest calls come first, and so raise the floor for the others.
+    std::multimap<Nanos, Session::ChunkPlace, std::greater<>> by_limit;
+    for (const Session::ChunkPlace& chunk : session_.chunks_in(range)) {
+      Nanos limit_ns = names.empty() ? peaks_.limit_ns(chunk, std::nullopt) : 0;
+      for (const NameId name : names) limit_ns = std::max(limit_ns, peaks_.limit_ns(chunk, name));
+      by_limit.emplace(limit_ns, chunk);
+    }
+    for (const auto& [limit_ns, chunk] : by_limit) {
+      if (limit_ns <= floor_ns_) break;
+      session_.walk_until(chunk, range.to, [&](const Call& call) {
+        offer(call.name, {call.duration_ns, call.end_ns(), call.thread});
+      });
+    }
   }
 
   std::vector<WorstCall> run() {
@@ -97,16 +113,19 @@ class Search {
     std::erase_if(rests, [this](const Rest& rest) { return !could_matter(rest); });
     if (rests.empty()) return;
     std::map<NameId, Outlier> listed;
-    for (const Rest& rest : rests) listed.emplace(rest.name, rest.outlier);
-    read(rests.size() == 1 ? std::optional(rests.front().name) : std::nullopt, rests.front().bucket.range(),
-         [&](const WorstCall& call) {
-           const auto last = listed.find(call.name);
-           return last != listed.end() && slower(last->second, call.outlier);
-         });
+    std::vector<NameId> names;
+    names.reserve(rests.size());
+    for (const Rest& rest : rests) listed.emplace(names.emplace_back(rest.name), rest.outlier);
+    read(names, rests.front().bucket.range(), [&](const WorstCall& call) {
+      const auto last = listed.find(call.name);
+      return last != listed.end() && slower(last->second, call.outlier);
+    });
   }
 
   Session& session_;
+  store::PeakReader peaks_{session_};
   Measure measure_;
+  TimeRange range_;
   std::size_t limit_;
   Nanos floor_ns_ = 0;
   std::multiset<WorstCall, SlowestFirst> calls_;
@@ -119,8 +138,8 @@ class Search {
 std::vector<WorstCall> worst_calls(Session& session, Measure measure, std::optional<NameId> only,
                                    TimeRange range, std::size_t limit) {
   if (limit == 0) return {};
-  Search search(session, measure, limit);
-  const store::Cover cover = session.cover(range);
+  Search search(session, measure, range, limit);
+  const store::Cover cover = session.cover(whole_buckets_around(session, range));
   for (const Bucket bucket : cover.buckets) {
     const auto add = [&](NameId name, const DurationSummary& summary) {
       search.add_summary(name, bucket, summary, std::nullopt);
@@ -131,7 +150,9 @@ std::vector<WorstCall> worst_calls(Session& session, Measure measure, std::optio
       session.for_each_summary(bucket, measure, add);
     }
   }
-  for (const TimeRange end : cover.ends) search.read(only, end, [](const WorstCall&) { return true; });
+  for (const TimeRange end : cover.ends)
+    search.read(only ? std::vector{*only} : std::vector<NameId>(), end,
+                [](const WorstCall&) { return true; });
   for (const Fold& fold : measure == Measure::calls ? session.folds(range) : std::vector<Fold>()) {
     if (fold.max_ns && (!only || fold.name == *only))
       search.add_call({fold.name, {*fold.max_ns, fold.during.to - 1, {}}, true});

@@ -381,6 +381,30 @@ class TestCalls : public QObject {
     QCOMPARE(QString::fromStdString(explain(script).brief), "spent in " + where + ", cause unknown");
   }
 
+  void the_excess_is_found_under_any_depth_of_recursion() {
+    Script script;
+    store::CallTrack& track = script.builder.track(script.thread);
+    const std::array names{script.builder.name(NameKind::scope, "even"),
+                           script.builder.name(NameKind::scope, "odd")};
+    for (const Nanos sleep_ns : {Nanos{10}, Nanos{10}, 50 * millisecond}) {
+      script.call("step", 1, [&] {
+        for (std::size_t depth = 0; depth < 100'000; ++depth)
+          track.begin(names.at(depth % 2), ++script.now_ns);
+        script.call("sleep", sleep_ns);
+        while (track.frames().size() > 1) track.end(++script.now_ns);
+      });
+    }
+    const Explanation explained = explain(script);
+    QCOMPARE(QString::fromStdString(explained.brief), "spent in sleep, cause unknown");
+    QCOMPARE(explained.inside.size(), 65U);
+    std::int64_t calls = 0;
+    for (const InnerScope& inner : explained.inside) {
+      QVERIFY(inner.holds_excess && inner.total_ns < explained.call.outlier.duration_ns);
+      calls += inner.calls;
+    }
+    QCOMPARE(calls, 100'001);
+  }
+
   void a_call_with_lost_records_has_no_cause() {
     Script script;
     const Nanos start_ns = script.call("step", millisecond);
