@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 
 #include "base/units.hpp"
+#include "cli/status_line.hpp"
 #include "query/caveats.hpp"
 #include "query/digest.hpp"
 #include "query/tables.hpp"
@@ -10,6 +11,7 @@
 #include "store/schema.hpp"
 
 #include <charconv>
+#include <chrono>
 
 namespace cs::cli {
 namespace {
@@ -61,12 +63,42 @@ void tell_caveats(store::Session& session, const ReportArguments& arguments) {
   }
 }
 
+// Shows how far a slow table has come, until its first row is there. Ctrl-C simply ends the process, since
+// nothing has been written, so the line must leave the terminal as it is.
+class ProgressBeforeRows final : public RowSink {
+ public:
+  explicit ProgressBeforeRows(RowSink& next) : next_(next) {}
+
+  void show(double share) {
+    constexpr std::chrono::milliseconds patience(500);
+    if (status_ && std::chrono::steady_clock::now() - started_ > patience)
+      status_->show_progress("Reading the calls (Ctrl-C cancels)", share);
+  }
+
+  void begin(std::vector<Column> columns) override { next_.begin(std::move(columns)); }
+  void add(Row row) override {
+    status_.reset();
+    next_.add(std::move(row));
+  }
+  void finish() override {
+    status_.reset();
+    next_.finish();
+  }
+
+ private:
+  RowSink& next_;
+  std::optional<StatusLine> status_{std::in_place, StatusLine::Place::cursor};
+  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+};
+
 int report(ReportArguments& arguments) {
   std::ios::sync_with_stdio(false);
   arguments.question.for_people = arguments.format == exporting::Format::text;
+  const auto printer = exporting::make_sink(arguments.format, std::cout);
+  ProgressBeforeRows sink(*printer);
   store::Session session(arguments.file);
-  for (const std::string& notice : query::answer(session, arguments.table, arguments.question,
-                                                 *exporting::make_sink(arguments.format, std::cout)))
+  session.tell_progress_to([&sink](double share) { sink.show(share); });
+  for (const std::string& notice : query::answer(session, arguments.table, arguments.question, sink))
     tell(notice);
   tell_caveats(session, arguments);
   return 0;
@@ -107,6 +139,8 @@ Command define_report(CLI::App& app) {
       ->type_name("KEY=VALUE");
   parser->add_flag("--tail", arguments->question.tail,
                    "Only the time inside calls above p99, in stacks, functions and waits");
+  parser->add_flag("--exact", arguments->question.exact,
+                   "Read every call for the table tags, which has estimates in a large range");
   add_range_options(*parser, arguments->question.range);
   parser
       ->add_option_function<std::string>(

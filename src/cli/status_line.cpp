@@ -29,7 +29,7 @@ void StatusLine::show(std::string_view text) {
   if (!may_draw()) return clear();
   winsize size{};
   ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-  const int rows = size.ws_row < 3 ? 0 : size.ws_row;
+  const int rows = size.ws_row < 3 || place_ == Place::cursor ? 0 : size.ws_row;
   shown_ = true;
   if (rows == 0) {
     std::cerr << fmt::format("\r{}{}\r", erase_line, text);

@@ -8,7 +8,10 @@ namespace cs::cli {
 // nothing if stderr is not a terminal, or in a background job.
 class StatusLine {
  public:
-  StatusLine() = default;
+  // At the cursor it needs no setting of the terminal's, but nothing else may be printed while it shows.
+  enum class Place : bool { foot, cursor };
+
+  explicit StatusLine(Place place = Place::foot) : place_(place) {}
   ~StatusLine() { clear(); }
   StatusLine(const StatusLine&) = delete;
   StatusLine& operator=(const StatusLine&) = delete;
@@ -19,6 +22,7 @@ class StatusLine {
   void clear();
 
  private:
+  Place place_;
   bool shown_ = false;
   int percent_ = 0;
   int rows_ = 0;  // The terminal's height, or 0 if that is unknown.
