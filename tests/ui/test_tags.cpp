@@ -343,6 +343,33 @@ class TestTags : public QObject {
     QCOMPARE(user.window->size().expandedTo(user.window->minimumSizeHint()), QSize(1280, 720));
   }
 
+  void a_table_with_too_many_calls_shows_its_end_and_then_all_unless_that_is_cancelled() {
+    const Driver user;
+    make_tenants(user);
+    TableFeed& feed = user.session().table_feed;
+    feed.limit_first_answers_to(1000);
+    const auto calls_shown = [&] {
+      return number_in(table_named(user, "tags").at(tag_row(user, "tenant", "scanner"), "count")).value_or(0);
+    };
+    int cancels = 0;
+    const QMetaObject::Connection impatience = connect(&feed.whole_read(), &LongRead::progressed, this, [&] {
+      if (user.find("long_read")->isVisible() && cancels++ == 0)
+        user.find<QToolButton>("cancel_long_read")->click();
+    });
+    user.click_tab("Tags");
+    user.settle();
+    QCOMPARE(cancels, 1);
+    QVERIFY(!user.find("long_read")->isVisible());
+    CHECK_CONTAINS(user.text("table_note"), "this is for its last");
+    CHECK_BETWEEN(calls_shown(), 1, scans - 1);
+
+    disconnect(impatience);
+    user.click_tab("Scopes");
+    user.click_tab("Tags");
+    QTRY_COMPARE_WITH_TIMEOUT(calls_shown(), scans, 60'000);
+    QVERIFY(!user.find("long_read")->isVisible() && !user.find("table_note")->isVisible());
+  }
+
   void a_live_filter_keeps_up_and_ends_with_the_reports_count() {
     constexpr int patience_ms = 60'000;
     const Driver user;

@@ -6,6 +6,7 @@ OpenSession::OpenSession(const std::filesystem::path& path)
     : readers(path), outline_feed(path, readers, window) {
   for (const SessionReader* reader : {&readers.plots, &readers.figures})
     connect(&reader->worker, &Worker::failed, this, &OpenSession::failed);
+  connect(&table_feed.whole_read(), &LongRead::failed, this, &OpenSession::failed);
   connect(&outline_feed, &OutlineFeed::changed, this, &OpenSession::follow_outline);
   connect(&outline_feed, &OutlineFeed::reloaded, this, [this] {
     timeline_feed.refresh();

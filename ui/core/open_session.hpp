@@ -36,7 +36,7 @@ class OpenSession : public QObject {
   TimelineFeed timeline_feed{readers, window, outline(), subjects, lanes, spotlight};
   ReadingsFeed readings{readers, window, outline()};
   DistributionFeed distribution_feed{readers, window, outline(), subjects, tags};
-  TableFeed table_feed{readers, window, subjects, tags, profile};
+  TableFeed table_feed{readers, outline_feed, window, subjects, tags, profile};
   FlameFeed flame_feed{readers, window, profile};
   FormulaPreview formula_preview{readers, window};
 

@@ -12,6 +12,15 @@ namespace {
 
 using query::Subject;
 
+// All that a table depends on.
+struct TableQuestion {
+  TableRequest request;
+  TimeRange range;
+  std::optional<Subject> scope;
+  std::vector<TagCondition> tags;
+  std::int64_t most_calls = 0;  // to decode
+};
+
 TableData read_listing(store::Session& session, const TableRequest& request, TimeRange range,
                        const std::optional<Subject>& scope) {
   TableData data;
@@ -36,45 +45,49 @@ TableData read_listing(store::Session& session, const TableRequest& request, Tim
   return data;
 }
 
-TableData read_filtered_calls(SessionReader& reader, const TableRequest& request, TimeRange range,
-                              NameId scope, const std::vector<TagCondition>& tags) {
-  const store::Session::Snapshot snapshot(reader.session);
-  const query::DecodablePart part = query::decodable_part(reader.session, scope, range);
+TableData read_filtered_calls(store::Session& session, query::TagCache& cache, const TableRequest& request,
+                              TimeRange range, NameId scope, const std::vector<TagCondition>& tags) {
+  const store::Session::Snapshot snapshot(session);
+  const query::DecodablePart part = query::decodable_part(session, scope, range);
   // Like the listing of all calls, this starts after what --max-size has thinned.
-  const std::vector<TimeRange> whole = query::unthinned_parts(reader.session, part.range);
+  const std::vector<TimeRange> whole = query::unthinned_parts(session, part.range);
   if (whole.empty()) return {{Table(query::call_columns())}, part.notices};
-  return {reader.tag_cache.page_of_calls(reader.session, scope, whole.back(), {{}, tags}, request.page),
-          part.notices};
+  return {cache.page_of_calls(session, scope, whole.back(), {{}, tags}, request.page), part.notices};
 }
 
 // The suspects come first, so that they are in sight among hundreds of values.
-TableData read_tags(SessionReader& reader, TimeRange range, const std::optional<Subject>& scope) {
-  const store::Session::Snapshot snapshot(reader.session);
-  TableData data{{query::tags_table(reader.session, {})}};
-  if (!scope || !store::tag_keys(reader.session).contains(scope->name_id())) return data;
-  const query::DecodablePart part = query::decodable_part(reader.session, scope->name_id(), range);
+TableData read_tags(store::Session& session, query::TagCache& cache, const TableQuestion& question) {
+  const store::Session::Snapshot snapshot(session);
+  TableData data{{query::tags_table(session, {})}};
+  if (!question.scope || !store::tag_keys(session).contains(question.scope->name_id())) return data;
+  const NameId scope = question.scope->name_id();
+  std::optional<query::TagEstimate> estimate = query::estimate_tags(session, question.range, scope);
+  const query::DecodablePart part = query::decodable_part(
+      session, scope, question.range, estimate ? std::nullopt : std::optional(question.most_calls));
   data.notices = part.notices;
-  query::TagAnalysis analysis = reader.tag_cache.analysis(reader.session, scope->name_id(), part.range);
+  data.is_cut_short = part.range != question.range;
+  if (estimate) std::ranges::move(estimate->notices, std::back_inserter(data.notices));
+  query::TagAnalysis analysis =
+      estimate ? std::move(estimate->analysis) : cache.analysis(session, scope, part.range);
   for (auto& [id, its_tags] : analysis.scopes) {
     std::stable_partition(its_tags.groups.begin(), its_tags.groups.end(),
                           std::mem_fn(&query::TagGroup::is_suspect));
     for (const query::TagGroup& group : its_tags.groups)
       data.targets.push_back(group.condition ? RowTarget(*group.condition) : RowTarget());
   }
-  data.page.table = query::tags_table(reader.session, analysis);
+  data.page.table = query::tags_table(session, analysis);
   return data;
 }
 
-TableData read_report(store::Session& session, const TableRequest& request, TimeRange range,
-                      const std::vector<TagCondition>& tags) {
-  constexpr std::int64_t most_calls = 20'000'000;
-  TableData data;
-  data.notices = query::answer(session, name_of(request.table),
-                               {.range = request.table == TableId::bookmarks ? TimeRange() : range,
-                                .threads = request.threads,
-                                .most_calls = tags.empty() ? most_calls : query::most_calls_by_tag,
-                                .tags = tags},
-                               data.page.table);
+TableData read_report(store::Session& session, const TableQuestion& question) {
+  const TableId table = question.request.table;
+  const query::Question asked{.range = table == TableId::bookmarks ? TimeRange() : question.range,
+                              .threads = question.request.threads,
+                              .most_calls = question.most_calls,
+                              .tags = question.tags};
+  const store::Session::Snapshot snapshot(session);
+  TableData data{.is_cut_short = query::has_too_many_calls(session, name_of(table), asked)};
+  data.notices = query::answer(session, name_of(table), asked, data.page.table);
   return data;
 }
 
@@ -113,15 +126,23 @@ std::vector<RowTarget> targets_of(store::Session& session, TableId id, const que
   return targets;
 }
 
-TableData read_table(SessionReader& reader, const TableRequest& request, TimeRange range,
-                     const std::optional<Subject>& scope, const std::vector<TagCondition>& tags) {
-  if (request.table == TableId::tags) return read_tags(reader, range, scope);
-  TableData data = !is_listing(request.table) ? read_report(reader.session, request, range, tags)
+TableData read_table(store::Session& session, query::TagCache& cache, const TableQuestion& question) {
+  const auto& [request, range, scope, tags, most_calls] = question;
+  if (request.table == TableId::tags) return read_tags(session, cache, question);
+  TableData data = !is_listing(request.table) ? read_report(session, question)
                    : scope && !tags.empty()
-                       ? read_filtered_calls(reader, request, range, scope->name_id(), tags)
-                       : read_listing(reader.session, request, range, scope);
-  data.targets = targets_of(reader.session, request.table, data.page);
+                       ? read_filtered_calls(session, cache, request, range, scope->name_id(), tags)
+                       : read_listing(session, request, range, scope);
+  data.targets = targets_of(session, request.table, data.page);
   return data;
+}
+
+LongRead::Read whole_table(TableQuestion question, std::function<void(const TableData&)> use) {
+  question.most_calls = std::numeric_limits<std::int64_t>::max();
+  return [question = std::move(question), use = std::move(use)](store::Session& session) -> Worker::Delivery {
+    query::TagCache cache;
+    return [use, data = read_table(session, cache, question)] { use(data); };
+  };
 }
 
 // The table of functions has a column each for the file and the line, and that of waits has one for both.
@@ -151,9 +172,14 @@ TableData read_of_profile(store::Session& session, TableId id, const query::Prof
 
 }  // namespace
 
-TableFeed::TableFeed(SessionReaders& readers, const TimeWindow& window, const SubjectChoice& subjects,
-                     const TagChoice& tags, const ProfileChoice& profile)
-    : readers_(readers), window_(window), subjects_(subjects), tags_(tags), profile_(profile) {
+TableFeed::TableFeed(SessionReaders& readers, const OutlineFeed& outline_feed, const TimeWindow& window,
+                     const SubjectChoice& subjects, const TagChoice& tags, const ProfileChoice& profile)
+    : readers_(readers),
+      outline_feed_(outline_feed),
+      window_(window),
+      subjects_(subjects),
+      tags_(tags),
+      profile_(profile) {
   for (const auto signal : {&ProfileChoice::changed, &ProfileChoice::settled}) {
     connect(&profile, signal, this, [this] {
       if (request_ && is_of_profile(request_->table)) refresh(Worker::Earlier::cancel);
@@ -178,19 +204,27 @@ void TableFeed::watch(std::optional<TableRequest> request) {
 }
 
 void TableFeed::refresh(Worker::Earlier earlier) {
+  whole_read_.cancel();
   if (!request_) return readers_.figures.cancel(Topic::table);
   if (is_of_profile(request_->table)) return refresh_of_profile(earlier);
   const std::vector<TagCondition> tags =
       is_filtered_by_tag(request_->table) ? tags_.filter() : std::vector<TagCondition>();
   if ((request_->table == TableId::tags || !tags.empty()) && pace_.puts_off(earlier, window_)) return;
   pace_.note_question();
+  const TableQuestion question{*request_, window_.figures(), subjects_.scope(), tags, most_calls_};
   readers_.figures.ask_without_snapshot(
       Topic::table, earlier,
-      [request = *request_, range = window_.figures(), scope = subjects_.scope(),
-       tags](SessionReader& reader) { return read_table(reader, request, range, scope, tags); },
-      [this, table = request_->table](const TableData& data) {
+      [question](SessionReader& reader) { return read_table(reader.session, reader.tag_cache, question); },
+      [this, question](const TableData& data) {
+        const auto show = [this, table = question.request.table](const TableData& rows) {
+          Q_EMIT changed(table, rows);
+        };
         pace_.note_answer();
-        Q_EMIT changed(table, data);
+        // An answer to an earlier question may have started one since.
+        whole_read_.cancel();
+        if (data.is_cut_short && !window_.live())
+          whole_read_.start(outline_feed_.path(), whole_table(question, show));
+        show(data);
       });
 }
 

@@ -6,6 +6,7 @@
 #include "widgets/empty_reasons.hpp"
 #include "widgets/extent_chooser.hpp"
 #include "widgets/inspector.hpp"
+#include "widgets/long_read_bar.hpp"
 #include "widgets/output_view.hpp"
 #include "widgets/thread_chooser.hpp"
 
@@ -158,6 +159,7 @@ void TablesPanel::lay_out() {
   layout->addWidget(bar_);
   layout->addWidget(pages_, 1);
   layout->addWidget(footnote_);
+  layout->addWidget(make_long_read_bar(feed_.whole_read()));
   layout->addWidget(foot_);
   pages_->addWidget(empty_);
 }
