@@ -4,6 +4,9 @@
 
 #include <cyclescope/detail/common.hpp>
 
+#include <QFileInfo>
+#include <QStandardPaths>
+
 #include <set>
 
 namespace cs::bench {
@@ -29,6 +32,17 @@ void measure_probe() {
 
 Usage record_nested(const Sandbox& box, qint64 calls) {
   return usage_of(box, Sandbox::record_command({"--", "bench_nested", QString::number(calls)}));
+}
+
+constexpr const char* earlier_session = "earlier.cyclescope";
+
+// With the probe and the recorder of the build that './dev bench --beside' names, if it names one.
+std::optional<Usage> record_nested_earlier(const Sandbox& box, qint64 calls) {
+  const std::optional<std::filesystem::path> recorder = baseline_program("cyclescope");
+  const std::optional<std::filesystem::path> nested = baseline_program("bench_nested");
+  if (!recorder || !nested) return std::nullopt;
+  return usage_of(box, {recorder->c_str(), "record", "-f", "-o", earlier_session, "--", nested->c_str(),
+                        QString::number(calls)});
 }
 
 // The usual distance between the readings that the clock can give. A step that is not a whole number of ticks
@@ -76,6 +90,7 @@ void measure_throughput() {
   std::vector<double> bare_ns;
   std::vector<double> probe_ns;
   std::vector<double> added_ns;
+  std::vector<double> earlier_ns;
   Usage recorded;
   for (int round = 0; round < 3; ++round) {
     const Usage bare = usage_of(box, {"bench_nested_bare", QString::number(reference_calls)});
@@ -83,6 +98,8 @@ void measure_throughput() {
     bare_ns.push_back(bare.cpu_ns / reference_calls);
     probe_ns.push_back(recorded.printed - bare.printed);
     added_ns.push_back((recorded.cpu_ns - bare.cpu_ns) / reference_calls);
+    if (const std::optional<Usage> earlier = record_nested_earlier(box, reference_calls))
+      earlier_ns.push_back((earlier->cpu_ns - bare.cpu_ns) / reference_calls);
   }
   print_kept(box, reference_calls, recorded);
   const double ratio = median(added_ns) / median(bare_ns);
@@ -90,6 +107,12 @@ void measure_throughput() {
                fmt::format("{:.0f} ns a call, {:.2f} of the bare workload ({:.0f} ns)", median(added_ns),
                            ratio, median(bare_ns)),
                "at most 0.5", ratio <= 0.5);
+  if (!earlier_ns.empty()) {
+    const double share = median(added_ns) / median(earlier_ns);
+    print_figure("beside the earlier build",
+                 fmt::format("{:.2f} of its {:.0f} ns", share, median(earlier_ns)), "at most 0.75",
+                 share <= 0.75);
+  }
   print_figure("of which in the workload's thread", fmt::format("{:.0f} ns a call", median(probe_ns)));
   print_figure("the recorder's peak memory", fmt::format("{:.1f} MB", recorded.peak_mb), "at most 100 MB",
                recorded.peak_mb <= 100);
@@ -101,14 +124,22 @@ constexpr qint64 most_bytes_a_call = 3;
 void measure_billion() {
   const qint64 calls = scaled(billion_calls);
   const Sandbox box;
-  if (!has_room(box, most_bytes_a_call * calls)) return;
+  std::vector<TimedTable> tables = usual_tables("step", 50);
+  tables.insert(tables.end(),
+                {{"tree", {}, 500}, {"causes", {}, 500}, {"scopes", {}, 500, true}, {"tree", {}, 500, true}});
+  if (const QString given = qEnvironmentVariable("CYCLESCOPE_BENCH_SESSION"); !given.isEmpty())
+    return print_report_times(box, tables, {QFileInfo(given).absoluteFilePath()});
+  const std::optional<std::filesystem::path> earlier = baseline_program("cyclescope");
+  if (!has_room(box, most_bytes_a_call * calls * (earlier ? 2 : 1))) return;
   const double short_mb = record_nested(box, reference_calls).peak_mb;
   const Usage recorded = record_nested(box, calls);
   print_kept(box, calls, recorded);
   print_figure("the recorder's peak memory",
                fmt::format("{:.1f} MB, and {:.1f} MB at 50 million", recorded.peak_mb, short_mb),
                "at most 100 MB, and within 10%", recorded.peak_mb <= std::min(100.0, 1.1 * short_mb));
-  print_report_times(box, "step");
+  record_nested_earlier(box, calls);
+  print_report_times(box, tables, {},
+                     earlier ? std::optional(TimedSession{earlier_session, earlier->c_str()}) : std::nullopt);
 }
 
 void measure_latency() {
@@ -133,7 +164,7 @@ void measure_latency() {
   }
 }
 
-// Builds the same workloads with Tracy's zones in place of our scopes.
+// Builds the same workload with Tracy's zones in place of our scopes.
 Result build_with_tracy(const Sandbox& box) {
   box.write(
       "cyclescope/cyclescope.hpp",
@@ -141,38 +172,59 @@ Result build_with_tracy(const Sandbox& box) {
   return box.run({"sh", "-ec", R"(
     prefix=${TRACY_PREFIX:-$PWD/tracy}
     [ -n "$TRACY_PREFIX" ] || micromamba create -y -q -p "$prefix" --override-channels -c conda-forge tracy-profiler-client
-    for name in scope_cost nested; do
-      c++ -std=c++17 -O2 -DTRACY_ENABLE -I. -I"$prefix/include/tracy" -I"$1/src/probe/include" "$1/tests/bench/$name.cpp" \
-        -o "tracy_$name" -L"$prefix/lib" -Wl,-rpath,"$prefix/lib" -lTracyClient -pthread
-    done)",
+    c++ -std=c++17 -O2 -DTRACY_ENABLE -I. -I"$prefix/include/tracy" -I"$1/src/probe/include" "$1/tests/bench/nested.cpp" \
+      -o tracy_nested -L"$prefix/lib" -Wl,-rpath,"$prefix/lib" -lTracyClient -pthread)",
                   "sh", SOURCE_DIR});
 }
 
-// Tracy's client listens and broadcasts, so it runs only where there is no network at all.
+// Tracy's client listens and broadcasts, so it and its server get a network of their own, with only loopback.
+QStringList on_loopback_alone(const QString& script) {
+  return {"env", "unshare", "-rn", "sh", "-ec", "ip link set lo up\n" + script};
+}
+
+// The client waits until a server has taken all its data, so it is ended if the server fails.
+Usage capture_with_tracy(const Sandbox& box) {
+  return usage_of(box, on_loopback_alone(QString(R"(
+    TRACY_NO_SYS_TRACE=1 TRACY_NO_EXIT=1 ./tracy_nested %1 &
+    tracy-capture -a 127.0.0.1 -f -o run.tracy >&2 || { kill $!; exit 1; }
+    wait $!)")
+                                             .arg(reference_calls)));
+}
+
 void measure_tracy() {
-  const QStringList no_network{"unshare", "-rn"};
-  constexpr qint64 calls = 10'000'000;
-  Sandbox box;
-  box.set_variable("TRACY_NO_SYS_TRACE", "1");
-  if (box.run(QStringList{"env"} + no_network + QStringList{"true"}).status != 0)
-    return print_figure("not run", "'unshare -rn' is not allowed here");
+  const Sandbox box;
+  if (QStandardPaths::findExecutable("tracy-capture").isEmpty())
+    return print_figure("not run", "'tracy-capture' is not on the PATH, and no package has it");
+  if (const Result alone = box.run(on_loopback_alone("true")); alone.status != 0)
+    return print_figure("not run", "it needs 'unshare -rn' and 'ip': " + alone.err.trimmed().toStdString());
   if (const Result built = build_with_tracy(box); built.status != 0)
     return print_figure("not run",
                         "it needs micromamba or TRACY_PREFIX: " + built.err.trimmed().toStdString());
 
-  print_figure("Tracy's client has no server", "it queues in memory, and its server's work is left out");
-  print_figure(
-      "an empty scope",
-      fmt::format("{:.1f} ns, and {:.1f} ns with Tracy", number_in(box.record({"--", "bench_scope_cost"})),
-                  usage_of(box, no_network + QStringList{"./tracy_scope_cost"}).printed));
-  const Usage bare = usage_of(box, {"bench_nested_bare", QString::number(calls)});
-  const Usage ours = record_nested(box, calls);
-  const Usage tracy = usage_of(box, no_network + QStringList{"./tracy_nested", QString::number(calls)});
-  print_figure("added to the workload's thread",
-               fmt::format("{:.0f} ns a call, and {:.0f} ns with Tracy, to {:.0f} ns",
-                           ours.printed - bare.printed, tracy.printed - bare.printed, bare.printed));
-  print_figure("peak memory at 10 million calls",
-               fmt::format("{:.0f} MB, and {:.0f} MB with Tracy", ours.peak_mb, tracy.peak_mb));
+  using Figures = std::array<double, 4>;
+  std::vector<Figures> ours;
+  std::vector<Figures> tracys;
+  for (int round = 0; round < 3; ++round) {
+    const Usage bare = usage_of(box, {"bench_nested_bare", QString::number(reference_calls)});
+    const auto figures = [&](const Usage& usage, const char* file) {
+      return Figures{usage.printed - bare.printed, (usage.cpu_ns - bare.cpu_ns) / reference_calls,
+                     usage.peak_mb,
+                     static_cast<double>(std::filesystem::file_size(box.path(file))) / reference_calls};
+    };
+    ours.push_back(figures(record_nested(box, reference_calls), Sandbox::session));
+    tracys.push_back(figures(capture_with_tracy(box), "run.tracy"));
+  }
+  for (std::size_t index = 0;
+       const char* figure :
+       {"ns added to the workload's thread", "ns of CPU added in all", "MB of peak memory", "bytes a call"}) {
+    const auto extremes = [index](const std::vector<Figures>& runs) {
+      const auto [least, most] =
+          std::ranges::minmax(runs, {}, [index](const Figures& run) { return run.at(index); });
+      return fmt::format("{:.1f} to {:.1f}", least.at(index), most.at(index));
+    };
+    print_figure(figure, fmt::format("{}, and {} with Tracy", extremes(ours), extremes(tracys)));
+    ++index;
+  }
 }
 
 const Benchmark probe("probe", measure_probe);
