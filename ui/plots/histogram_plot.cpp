@@ -168,8 +168,10 @@ void HistogramPlot::paint_bars(QPainter& painter) const {
     painter.setPen(QPen(colours().warning, 0));
     if (bar.before > 0) painter.drawRect(rect_of({bar.low, bar.high, bar.before}).adjusted(0, 0, -1, 0));
   }
+  QRegion labelled;
   for (const formula::Budget& budget : shapes_.budgets)
-    paint_budget(painter, *axes_, QCPAxis::atBottom, budget.limit * shapes_.scale(), shown(budget.text));
+    paint_budget(painter, *axes_, QCPAxis::atBottom, budget.limit * shapes_.scale(), shown(budget.text),
+                 labelled);
   if (!bars_.empty()) return;
   painter.setFont(font());
   painter.setPen(colours().muted);

@@ -31,8 +31,9 @@ void Lane::write_heading(QPainter& painter, const QString& title,
 }
 
 void Lane::paint_budgets(QPainter& painter, const query::Subject& subject) const {
+  QRegion labelled;
   for (const formula::Budget& budget : outline().budgets_of(subject)) {
-    paint_budget(painter, *axes_, QCPAxis::atLeft, budget.limit, shown(budget.text));
+    paint_budget(painter, *axes_, QCPAxis::atLeft, budget.limit, shown(budget.text), labelled);
   }
 }
 

@@ -107,8 +107,10 @@ void PercentilePlot::paint_overlays(QPainter& painter) const {
                                [nines](const Curve& curve) { return curve.value_at(nines).has_value(); });
   };
   const bool any = reaches(0);
+  QRegion labelled;
   for (const formula::Budget& budget : any ? shapes_.budgets : std::vector<formula::Budget>())
-    paint_budget(painter, *axes_, QCPAxis::atLeft, budget.limit * shapes_.scale(), shown(budget.text));
+    paint_budget(painter, *axes_, QCPAxis::atLeft, budget.limit * shapes_.scale(), shown(budget.text),
+                 labelled);
   painter.setFont(any ? small_font() : font());
   painter.setPen(colours().muted);
   if (!any)

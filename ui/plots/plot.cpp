@@ -118,7 +118,7 @@ std::vector<double> log_ticks(QCPRange range, int most) {
 }
 
 void paint_budget(QPainter& painter, const QCPAxisRect& axes, QCPAxis::AxisType side, double value,
-                  const QString& label) {
+                  const QString& label, QRegion& labelled) {
   const QCPAxis& axis = *axes.axis(side);
   if (!axis.range().contains(value)) return;
   const int at = qRound(axis.coordToPixel(value));
@@ -127,12 +127,17 @@ void paint_budget(QPainter& painter, const QCPAxisRect& axes, QCPAxis::AxisType 
   painter.setPen(QPen(colours().text, 0, Qt::DashDotLine));
   if (side == QCPAxis::atLeft) {
     painter.drawLine(axes.left(), at, axes.right(), at);
-    const QRect badge(axes.left() + 4, std::max(at - 7, axes.top()), width + 8, 14);
+    QRect badge(axes.left() + 4, std::max(at - 7, axes.top()), width + 8, 14);
+    while (labelled.intersects(badge.adjusted(-4, 0, 0, 0))) badge.translate(4, 0);
+    labelled += badge;
     painter.fillRect(badge, colours().selection);
     painter.drawText(badge, Qt::AlignCenter, label);
   } else {
     painter.drawLine(at, axes.top(), at, axes.bottom());
-    painter.drawText(at + width + 6 > axes.right() ? at - width - 4 : at + 4, axes.top() + 12, label);
+    QRect badge(at + width + 6 > axes.right() ? at - width - 5 : at + 3, axes.top() + 1, width + 2, 14);
+    while (labelled.intersects(badge)) badge.translate(0, badge.height());
+    labelled += badge;
+    painter.drawText(badge, Qt::AlignCenter, label);
   }
 }
 

@@ -41,8 +41,9 @@ std::vector<double> linear_ticks(QCPRange range, int most);
 std::vector<double> log_ticks(QCPRange range, int most);
 
 // A dashed line across the axes, at a value of one of them.
+// Its label keeps out of `labelled`, and is added to it.
 void paint_budget(QPainter& painter, const QCPAxisRect& axes, QCPAxis::AxisType side, double value,
-                  const QString& label);
+                  const QString& label, QRegion& labelled);
 
 // Puts two items on each line, so that a hint with many fits a low plot.
 QStringList in_pairs(const QStringList& items);
