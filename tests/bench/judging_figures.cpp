@@ -6,7 +6,6 @@ namespace {
 
 using namespace test;
 
-// The waits are longer than the scheduler's time slices, so that they are the tail on a busy machine too.
 void measure_tails() {
   constexpr int pairs = 20;
   struct Trial {
@@ -21,10 +20,10 @@ void measure_tails() {
       Trial{"halved tails marked as faster", "2000", true}, Trial{"  one three times as long", "6000", true}};
   const Sandbox box;
   for (int pair = 0; pair < pairs; ++pair) {
-    box.record({"--", "bench_tail", "2000", "20000"});
+    box.record({"--", "bench_tail", "2000", "4000"});
     std::filesystem::rename(box.path(), box.path("before"));
     for (Trial& trial : trials) {
-      box.record({"--", "bench_tail", trial.calls, trial.is_halved ? "10000" : "20000"});
+      box.record({"--", "bench_tail", trial.calls, trial.is_halved ? "2000" : "4000"});
       std::filesystem::rename(box.path(), box.path("after"));
       const QJsonObject step =
           parse_rows(box.run({"cyclescope", "compare", "before", "after", "--format", "json"}).out)

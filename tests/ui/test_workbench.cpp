@@ -391,6 +391,13 @@ class TestWorkbench : public QObject {
     };
     QVERIFY(shows(is_green) && !shows(is_red));
 
+    // A quarter of the run after has a quarter of the calls, and the histogram before is scaled to match.
+    user.find<QLineEdit>("after_to")->setText("0.044001");
+    QTest::keyClick(user.find("after_to"), Qt::Key_Return);
+    const std::vector<HistogramPlot::Bar>& bars = user.find<HistogramPlot>("histogram")->bars();
+    QTRY_VERIFY_WITH_TIMEOUT(!bars.empty() && bars.front().count == 475, patience_ms);
+    QVERIFY(bars.front().before == 1900 && bars.front().before_scaled == 475);
+
     user.click("swap");
     QCOMPARE(compared_names(user), "fixed slow");
     QTRY_VERIFY_WITH_TIMEOUT(user.text("compare_verdict").contains("slower"), patience_ms);

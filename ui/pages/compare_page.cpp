@@ -131,7 +131,7 @@ QWidget* ComparePage::make_plots() {
   QBoxLayout* head = row_in(nullptr, {14, 8, 14, 0}, 16);
   head->addWidget(plots_title_);
   head->addWidget(verdict_, 1);
-  head->addWidget(new Label("□ ┄ before", "small", "warning"));
+  head->addWidget(new Label("□ ┄ before, scaled to as many calls", "small", "warning"));
   head->addWidget(new Label("■ ─ after", "small", "accent"));
   QBoxLayout* plots = row_in(nullptr);
   plots->addWidget(histogram_, 1);

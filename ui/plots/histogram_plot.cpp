@@ -73,7 +73,16 @@ void HistogramPlot::make_log_bars(const Histogram& both) {
     }
   };
   add(shapes_.main.histogram, &Bar::count);
-  if (shapes_.before) add(shapes_.before->histogram, &Bar::before);
+  if (shapes_.before) {
+    add(shapes_.before->histogram, &Bar::before);
+    const auto calls_before = static_cast<double>(shapes_.before->histogram.count());
+    const auto calls_after = static_cast<double>(shapes_.main.histogram.count());
+    for (auto& [place, bar] : bars) {
+      if (bar.before == 0) continue;
+      const double scale = calls_after > 0 ? calls_after / calls_before : 1;
+      bar.before_scaled = std::max<std::int64_t>(std::llround(static_cast<double>(bar.before) * scale), 1);
+    }
+  }
   const std::vector<query::SplitPart>& parts = shapes_.main.parts;
   for (auto& [place, bar] : bars) bar.parts.resize(parts.size());
   for (std::size_t part = 0; part < parts.size(); ++part) {
@@ -119,7 +128,7 @@ void HistogramPlot::fit_axes(bool logarithmic) {
         x_ticks.emplace_back(tick, without_trailing_zeros(format_in_unit(tick, shapes_.unit())));
     }
     std::int64_t tallest = 0;
-    for (const Bar& bar : bars_) tallest = std::max({tallest, bar.count, bar.before});
+    for (const Bar& bar : bars_) tallest = std::max({tallest, bar.count, bar.before_scaled});
     const double top = std::max(nice_at_least(static_cast<double>(tallest)), 10.0);
     y_axis.setRange(std::pow(top, -0.1), top);
     for (const double tick : log_ticks({1, top}, std::clamp(axes_->height() / 26, 2, 5)))
@@ -166,7 +175,8 @@ void HistogramPlot::paint_bars(QPainter& painter) const {
       painter.fillRect(rect_of(bar), faded(is_far ? colours().alarm : colours().accent, opacity));
     }
     painter.setPen(QPen(colours().warning, 0));
-    if (bar.before > 0) painter.drawRect(rect_of({bar.low, bar.high, bar.before}).adjusted(0, 0, -1, 0));
+    if (bar.before > 0)
+      painter.drawRect(rect_of({bar.low, bar.high, bar.before_scaled}).adjusted(0, 0, -1, 0));
   }
   QRegion labelled;
   for (const formula::Budget& budget : shapes_.budgets)

@@ -14,6 +14,7 @@ class HistogramPlot final : public Plot {
     double high = 0;
     std::int64_t count = 0;
     std::int64_t before = 0;
+    std::int64_t before_scaled = 0;  // as it is drawn: for as many calls as after, but never down to none
     query::Bins bins{Histogram::max_bin, 0};
     std::vector<std::int64_t> parts{};  // how `count` divides, if the distribution is split by a tag
   };
