@@ -196,7 +196,8 @@ const SampledTime& Culprits::typical_samples(NameId name, Nanos median_ns) {
 
 Activity Culprits::running_activity(const SampledTime& sampled, const TypicalRun& typical, Nanos excess_ns,
                                     std::string& why_none) const {
-  ExcessPlace place = find_excess(sampled, typical, excess_ns);
+  const Nanos stray_ns = sampled.total_ns / std::max<Nanos>(sampled.samples, 1) * 5 / 2;
+  ExcessPlace place = find_excess(sampled, typical, excess_ns, stray_ns);
   // Every stack has the same outermost frames, so a place in the runtime libraries alone says nothing.
   if (place.stack && (place.stack->own_frame() != nullptr || is_in_kernel(*place.stack))) {
     if (is_in_kernel(*place.stack)) why_none = why_stack_has_no_function(*place.stack);

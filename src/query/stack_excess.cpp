@@ -9,8 +9,11 @@ namespace {
 
 class ExcessSearch {
  public:
-  ExcessSearch(const SampledTime& call, const TypicalRun& typical, Nanos excess_ns)
-      : call_(call), typical_(typical), half_ns_(static_cast<double>(excess_ns) / 2) {}
+  ExcessSearch(const SampledTime& call, const TypicalRun& typical, Nanos excess_ns, Nanos stray_ns)
+      : call_(call),
+        typical_(typical),
+        half_ns_(static_cast<double>(excess_ns) / 2),
+        stray_ns_(static_cast<double>(stray_ns)) {}
 
   ExcessPlace run() {
     Node root;
@@ -27,7 +30,9 @@ class ExcessSearch {
       }
       if (node.depth > 0 && sure_excess_ns(node) > half_ns_ && (!best_ || replaces_best(node))) {
         best_ = node;
-        too_close_ = most_of_a_child_ns > std::min(half_ns_, clear_share * likely_excess_ns(node));
+        const double node_ns = likely_excess_ns(node);
+        too_close_ = most_of_a_child_ns >
+                     std::min({half_ns_, clear_share * node_ns, std::max(node_ns - stray_ns_, node_ns / 2)});
       }
     }
     if (!best_ || too_close_) return {.too_close = too_close_};
@@ -127,6 +132,7 @@ class ExcessSearch {
   const SampledTime& call_;
   const TypicalRun& typical_;
   double half_ns_;
+  double stray_ns_;
   std::optional<Node> best_;
   bool too_close_ = false;
 };
@@ -141,8 +147,8 @@ void SampledTime::add(const StackRef& stack, Nanos time_ns) {
   ++samples;
 }
 
-ExcessPlace find_excess(const SampledTime& call, const TypicalRun& typical, Nanos excess_ns) {
-  return ExcessSearch(call, typical, excess_ns).run();
+ExcessPlace find_excess(const SampledTime& call, const TypicalRun& typical, Nanos excess_ns, Nanos stray_ns) {
+  return ExcessSearch(call, typical, excess_ns, stray_ns).run();
 }
 
 }  // namespace cs::query

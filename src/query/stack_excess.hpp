@@ -32,7 +32,9 @@ struct ExcessPlace {
   bool too_close = false;
 };
 
-// The deepest one. What the samples leave uncertain counts against each place.
-ExcessPlace find_excess(const SampledTime& call, const TypicalRun& typical, Nanos excess_ns);
+// The deepest one. What the samples leave uncertain counts against each place. A function is not told from
+// the callee that has most of its excess by `stray_ns` or less, which a sample or two may be by chance.
+ExcessPlace find_excess(const SampledTime& call, const TypicalRun& typical, Nanos excess_ns,
+                        Nanos stray_ns = 0);
 
 }  // namespace cs::query

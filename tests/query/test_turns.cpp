@@ -2,6 +2,7 @@
 #include "query/call_lanes.hpp"
 #include "query/call_search.hpp"
 #include "query/outline.hpp"
+#include "query/stack_excess.hpp"
 #include "store/streams/turns.hpp"
 #include "store/thinning.hpp"
 #include "support/imports.hpp"
@@ -106,6 +107,20 @@ class TestTurns : public QObject {
                                        [&](const Turn& turn) { read.push_back(turn); });
       QVERIFY(read == overlapping);
     }
+  }
+
+  void one_stray_sample_does_not_move_the_blame_to_the_caller() {
+    const StackRef compute = Server::stack_of({{"serve", 1}, {"compute", 2}});
+    const StackRef other = Server::stack_of({{"serve", 1}, {"other", 3}});
+    const auto place_among = [&](Nanos rounds) {
+      query::SampledTime sampled;
+      for (Nanos round = 0; round < rounds; ++round) {
+        for (const StackRef& stack : {compute, compute, other}) sampled.add(stack, 250);
+      }
+      return query::find_excess(sampled, {}, rounds * 1100, 625);
+    };
+    QVERIFY(place_among(1).too_close && !place_among(1).stack);
+    QCOMPARE(place_among(10).stack->text(), "serve");
   }
 
   void a_turn_takes_a_few_bytes_even_among_hundreds_of_threads() {
