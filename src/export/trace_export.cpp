@@ -6,6 +6,7 @@
 #include "query/axis.hpp"
 #include "query/call_filter.hpp"
 #include "store/schema.hpp"
+#include "store/streams/courses.hpp"
 #include "store/streams/stacks.hpp"
 #include "store/streams/turns.hpp"
 #include "store/temporary_file.hpp"
@@ -52,6 +53,7 @@ class TraceExport {
       const TimeRange page = range.within({from, store::Bucket::at(from, 1).range().to});
       write_calls(page);
       write_turns(page);
+      write_stretches(page);
       write_waits(page);
       write_events(page);
       write_samples(page);
@@ -233,6 +235,22 @@ class TraceExport {
       json_.end_line();
       begin_watched_event("e", name, turn.thread, turn.end_ns(), async_ids_);
       json_.end_line();
+    });
+  }
+
+  void write_stretches(TimeRange range) {
+    store::CourseReader(session_).for_each_ending_in(range, [this](const Course& course) {
+      const std::string name = "stretch: " + session_.name(course.name).text;
+      for (const Stretch& stretch : course.stretches) {
+        begin_watched_event("b", name, stretch.thread, stretch.during.from, ++async_ids_);
+        json_.begin_object("args");
+        json_.add_json("span_ts", microseconds(course.during().from));
+        json_.add_integer("thread", session_.thread(stretch.thread).tid);
+        json_.end_object();
+        json_.end_line();
+        begin_watched_event("e", name, stretch.thread, stretch.during.to, async_ids_);
+        json_.end_line();
+      }
     });
   }
 

@@ -74,7 +74,7 @@ class Tally {
     state_ = next;
   }
 
-  const Call& call_;
+  Call call_;
   Schedule::Entry state_;
   Schedule::Entry previous_;
   Schedule::Entry before_;
@@ -99,11 +99,9 @@ std::string why_no_causes(Session& session) {
 
 Breakdowns::Breakdowns(Session& session) : session_(session), no_records_(why_no_causes(session)) {}
 
-std::string Breakdowns::why_no_records(const Call& call) {
-  const TimeRange during{call.start_ns, call.end_ns() + 1};
-  if (call.moved) return "it ended on another thread than it began on";
+std::string Breakdowns::why_no_records(ThreadId thread, TimeRange during) {
   if (!no_records_.empty()) return no_records_;
-  if (!session_.is_watched(call.thread))
+  if (!session_.is_watched(thread))
     return "the kernel's records do not name its thread, which may have been short-lived in another PID "
            "namespace";
   if (!session_.gaps(Gap::Kind::kernel_records, during).empty())
@@ -111,11 +109,36 @@ std::string Breakdowns::why_no_records(const Call& call) {
   return session_.has_detail(during) ? "" : "--max-size has dropped its detail";
 }
 
-Breakdown Breakdowns::from_records(const Call& call) {
-  Tally tally(call);
-  session_.for_each_schedule({call.start_ns, call.end_ns()}, call.thread,
-                             [&](const Schedule& schedule) { tally.add(schedule); });
-  return tally.finish();
+// Each thread's schedules are read once, however many stretches it has.
+Breakdown Breakdowns::from_records(std::span<const Stretch> stretches) {
+  std::vector<Tally> tallies;
+  tallies.reserve(stretches.size());
+  for (const Stretch& stretch : stretches)
+    tallies.emplace_back(Call{{}, stretch.thread, stretch.during.from, stretch.during.length()});
+  for (const auto& [id, extent] : extents_by_thread(stretches)) {
+    const ThreadId thread = id;
+    session_.for_each_schedule(extent, thread, [&](const Schedule& schedule) {
+      if (schedule.entries.empty()) return;
+      for_each_touching(stretches, thread,
+                        {schedule.entries.front().time_ns, schedule.entries.back().time_ns + 1},
+                        [&](const Stretch& stretch) {
+                          tallies[static_cast<std::size_t>(&stretch - stretches.data())].add(schedule);
+                        });
+    });
+  }
+  Breakdown sum{0, 0, 0, 0, 0};
+  Nanos most_preempted_ns = -1;
+  for (std::size_t place = 0; place < tallies.size(); ++place) {
+    const Breakdown part = tallies[place].finish();
+    for (const auto field : {&Breakdown::on_cpu_ns, &Breakdown::preempted_ns, &Breakdown::blocked_ns,
+                             &Breakdown::page_faults, &Breakdown::migrations})
+      sum.*field = (sum.*field).value_or(0) + (part.*field).value_or(0);
+    sum.in_faults_ns += part.in_faults_ns;
+    sum.waits += part.waits;
+    if (part.preempted_ns > most_preempted_ns) sum.most_preempted = stretches[place];
+    most_preempted_ns = std::max(most_preempted_ns, part.preempted_ns.value_or(0));
+  }
+  return sum;
 }
 
 std::optional<Breakdown> Breakdowns::from_counts(const FoundCall& found) const {
@@ -147,9 +170,17 @@ std::optional<Breakdown> Breakdowns::from_counts(const FoundCall& found) const {
 }
 
 Breakdown Breakdowns::of(const FoundCall& found) {
-  const std::string reason = why_no_records(found.call);
-  return reason.empty() ? from_records(found.call)
-                        : from_counts(found).value_or(Breakdown{.why_unknown = reason});
+  const Call& call = found.call;
+  const Route route = routes_.of(call);
+  std::string reason = route.why_unknown;
+  for (const auto& [thread, extent] : extents_by_thread(route.stretches)) {
+    if (reason.empty()) reason = why_no_records(thread, {extent.from, extent.to + 1});
+  }
+  Breakdown result = reason.empty() ? from_records(route.stretches)
+                                    : from_counts(found).value_or(Breakdown{.why_unknown = reason});
+  result.span_queued_ns = route.queued_ns;
+  if (!reason.empty()) result.most_preempted = {call.thread, {call.start_ns, call.end_ns()}};
+  return result;
 }
 
 }  // namespace cs::query

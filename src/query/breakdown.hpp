@@ -2,18 +2,22 @@
 #pragma once
 
 #include "query/call_search.hpp"
+#include "query/routes.hpp"
 
 namespace cs::query {
 
-// The three times add up to the call's duration. What was not measured is missing.
+// The three times add up to the call's duration, with `span_queued_ns` if there is one. What was not measured
+// is missing.
 struct Breakdown {
   std::optional<Nanos> on_cpu_ns;
   std::optional<Nanos> preempted_ns;
   std::optional<Nanos> blocked_ns;
   std::optional<std::int64_t> page_faults;
   std::optional<std::int64_t> migrations;
-  Nanos in_faults_ns = 0;  // the most of `on_cpu_ns` that the faults are taken to explain
-  std::int64_t waits = 0;  // times that it blocked
+  Nanos in_faults_ns = 0;                 // the most of `on_cpu_ns` that the faults are taken to explain
+  std::int64_t waits = 0;                 // times that it blocked
+  std::optional<Nanos> span_queued_ns{};  // outside its stretches, for a span that has some
+  Stretch most_preempted{};
   std::string why_unknown;
 };
 
@@ -25,11 +29,12 @@ class Breakdowns {
   Breakdown of(const FoundCall& found);
 
  private:
-  [[nodiscard]] std::string why_no_records(const Call& call);
-  Breakdown from_records(const Call& call);
+  [[nodiscard]] std::string why_no_records(ThreadId thread, TimeRange during);
+  Breakdown from_records(std::span<const Stretch> stretches);
   [[nodiscard]] std::optional<Breakdown> from_counts(const FoundCall& found) const;
 
   Session& session_;
+  Routes routes_{session_};
   std::string no_records_;
 };
 

@@ -1,5 +1,7 @@
 #include "query/call_lanes.hpp"
 
+#include "query/span_bars.hpp"
+#include "store/streams/courses.hpp"
 #include "store/streams/stacks.hpp"
 #include "store/streams/turns.hpp"
 
@@ -14,6 +16,7 @@ using store::Schedule;
 using ThreadKey = std::pair<std::int64_t, std::int64_t>;
 
 constexpr std::size_t max_span_rows = 4;
+constexpr std::size_t max_stretch_rows = 3;
 constexpr std::int64_t usual_lane_calls = 250'000;
 
 ThreadKey key_of(const Thread& thread) { return {thread.tid, thread.pid}; }
@@ -31,10 +34,15 @@ class LaneBuilder {
       if (lane_.rows.size() <= call.depth) lane_.rows.resize(call.depth + 1);
       return add(lane_.rows[call.depth], bar);
     }
-    auto row = std::find_if(spans_.begin(), spans_.end(),
-                            [&](const auto& other) { return other.back().during.to <= bar.during.from; });
-    if (row == spans_.end()) row = spans_.size() < max_span_rows ? spans_.emplace(row) : row - 1;
-    add(*row, bar);
+    spans_.push_back(bar);
+  }
+
+  void add(const Course& course, const Stretch& stretch) {
+    if (stretch.during.to < view_.range.from || stretch.during.from >= view_.range.to) return;
+    stretches_.push_back({.during = stretch.during,
+                          .name = course.name,
+                          .thread = stretch.thread,
+                          .stretch_of = WorstCall{course.name, course.call}});
   }
 
   void add(const Turn& turn, bool open = false) {
@@ -73,7 +81,13 @@ class LaneBuilder {
   ThreadLane finish(Nanos end_ns) {
     if (state_) enter({end_ns});
     std::erase_if(lane_.rows, [](const auto& row) { return row.empty(); });
-    lane_.rows.insert(lane_.rows.end(), spans_.begin(), spans_.end());
+    const std::vector<std::vector<CallBar>> spans = stack_bars(std::move(spans_), max_span_rows, column_ns_);
+    const std::vector<std::vector<CallBar>> stretches =
+        stack_bars(std::move(stretches_), max_stretch_rows, column_ns_);
+    lane_.rows.insert(lane_.rows.end(), spans.begin(), spans.end());
+    lane_.rows.insert(lane_.rows.begin(), stretches.begin(), stretches.end());
+    lane_.span_rows = spans.size();
+    lane_.stretch_rows = stretches.size();
     return std::move(lane_);
   }
 
@@ -121,7 +135,8 @@ class LaneBuilder {
   ThreadLane lane_;
   View view_;
   double column_ns_;
-  std::vector<std::vector<CallBar>> spans_;
+  std::vector<CallBar> spans_;
+  std::vector<CallBar> stretches_;
   std::optional<Schedule::Entry> state_;
 };
 
@@ -146,6 +161,13 @@ class Lanes {
     return true;
   }
 
+  // Returns false if there are too many to decode.
+  bool read_courses() {
+    return store::CourseReader(session_).for_each_overlapping(
+        view_.range, usual_lane_calls / 10 * view_.effort,
+        [this](const Course& course) { courses_.push_back(course); });
+  }
+
   // Sets the result's counts of the threads that get no lane.
   void choose(std::size_t most, std::optional<ThreadId> wanted, const LaneVisit& visit, CallLanes& result) {
     std::vector<ThreadId> all = active_threads(most, wanted);
@@ -162,6 +184,7 @@ class Lanes {
     result.passed = end - std::min(end, most);
     for (std::size_t place = result.passed; place < end; ++place) give_lane(all[place], order_.size());
     if (wanted && builder_of(*wanted) == nullptr) give_lane(*wanted, 0);
+    if (wanted) add_threads_of_span_on(*wanted);
     add_holders(wanted);
     if (visit.thread) give_lane(*visit.thread, wanted ? place_of(*wanted) + 1 : 0);
     const auto has_no_lane = [this](ThreadId thread) { return builder_of(thread) == nullptr; };
@@ -184,6 +207,30 @@ class Lanes {
                   true);
     }
     return true;
+  }
+
+  void add_stretches() {
+    for (const Course& course : courses_) {
+      for (const Stretch& stretch : course.stretches) {
+        if (LaneBuilder* lane = builder_of(stretch.thread)) lane->add(course, stretch);
+      }
+    }
+  }
+
+  // The widest spans get arrows, as long as those are few enough to follow.
+  std::vector<SpanArrow> arrows_between(std::span<const ThreadLane> lanes) {
+    constexpr std::size_t most_arrows = 60;
+    constexpr Nanos least_columns = 8;
+    std::ranges::sort(courses_, std::greater(), [this](const Course& course) { return width_of(course); });
+    std::size_t spans = 0;
+    for (std::size_t arrows = 0;
+         spans < courses_.size() && arrows < most_arrows &&
+         width_of(courses_[spans]) >= least_columns * view_.range.length() / view_.columns;
+         ++spans)
+      arrows += courses_[spans].stretches.size();
+    return span_arrows(lanes, std::span(courses_).first(spans), [this](ThreadId thread) {
+      return builder_of(thread) != nullptr ? std::optional(place_of(thread)) : std::nullopt;
+    });
   }
 
   void add_waits() {
@@ -297,6 +344,24 @@ class Lanes {
     return threads;
   }
 
+  [[nodiscard]] Nanos width_of(const Course& course) const {
+    return course.during().within(view_.range).length();
+  }
+
+  // The span that the user has opened is likely to be the widest that ended on its thread.
+  void add_threads_of_span_on(ThreadId wanted) {
+    const auto widest = std::ranges::max_element(courses_, {}, [&](const Course& course) {
+      return course.call.thread == wanted ? width_of(course) : -1;
+    });
+    if (widest == courses_.end() || widest->call.thread != wanted) return;
+    constexpr std::size_t most_threads = 6;
+    const std::size_t most_lanes = order_.size() + most_threads;
+    if (widest->first_thread) give_lane(*widest->first_thread, place_of(wanted));
+    for (const Stretch& stretch : widest->stretches) {
+      if (order_.size() < most_lanes) give_lane(stretch.thread, place_of(wanted));
+    }
+  }
+
   void give_lane(ThreadId id, std::size_t place) {
     const Thread& thread = session_.thread(id);
     if (builders_.try_emplace(key_of(thread), thread, view_).second)
@@ -352,6 +417,7 @@ class Lanes {
   View view_;
   std::vector<Session::ChunkPlace> chunks_;
   std::vector<Wait> waits_;
+  std::vector<Course> courses_;
   std::map<ThreadKey, LaneBuilder> builders_;
   std::vector<ThreadKey> order_;  // from the top
 };
@@ -364,13 +430,17 @@ CallLanes call_lanes(Session& session, const View& view, std::size_t most_thread
   CallLanes result{view.range};
   Lanes lanes(session, view);
   result.coarse = !lanes.read_waits();
+  result.coarse |= !lanes.read_courses();
   lanes.choose(most_threads, wanted, visit, result);
   result.coarse |= !lanes.add_calls();
   result.coarse |= !lanes.add_turns();
+  lanes.add_stretches();
   lanes.add_waits();
   lanes.add_states();
   lanes.add_events();
   result.lanes = lanes.finish();
+  colour_spans(result.lanes);
+  result.arrows = lanes.arrows_between(result.lanes);
   return result;
 }
 

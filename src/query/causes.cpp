@@ -2,6 +2,7 @@
 
 #include "base/units.hpp"
 #include "query/culprit_words.hpp"
+#include "query/waits.hpp"
 #include "query/words.hpp"
 #include "store/streams/subtotals.hpp"
 
@@ -18,8 +19,10 @@ Nanos off_cpu_ns(const Breakdown& breakdown, Nanos duration_ns) {
   return duration_ns - breakdown.on_cpu_ns.value_or(duration_ns);
 }
 
-Cause cause_of(const Breakdown& call, const Breakdown& typical, Nanos duration_ns) {
-  if (!call.on_cpu_ns) return Cause::unknown;
+Cause cause_of(const Breakdown& call, const Breakdown& typical, Nanos duration_ns, Nanos excess_ns) {
+  const Nanos queued_ns =
+      call.span_queued_ns ? *call.span_queued_ns - typical.span_queued_ns.value_or(0) : -end_of_time;
+  if (!call.on_cpu_ns) return 2 * queued_ns > excess_ns ? Cause::queued : Cause::unknown;
   const Nanos on_cpu_ns = *call.on_cpu_ns - typical.on_cpu_ns.value_or(0);
   Nanos blocked_ns = call.blocked_ns.value_or(0) - typical.blocked_ns.value_or(0);
   Nanos preempted_ns = call.preempted_ns.value_or(0) - typical.preempted_ns.value_or(0);
@@ -27,6 +30,7 @@ Cause cause_of(const Breakdown& call, const Breakdown& typical, Nanos duration_n
   // usual.
   if (!call.blocked_ns)
     (call.waits > typical.waits ? blocked_ns : preempted_ns) += off_cpu_ns(call, duration_ns);
+  if (queued_ns > std::max({on_cpu_ns, blocked_ns, preempted_ns})) return Cause::queued;
   if (std::max(blocked_ns, preempted_ns) > on_cpu_ns)
     return blocked_ns >= preempted_ns ? Cause::blocked : Cause::preempted;
   const bool more_faults = call.page_faults > typical.page_faults.value_or(0);
@@ -35,7 +39,7 @@ Cause cause_of(const Breakdown& call, const Breakdown& typical, Nanos duration_n
 }
 
 Breakdown median_of(std::vector<Breakdown> all) {
-  std::erase_if(all, [](const Breakdown& one) { return !one.on_cpu_ns; });
+  std::erase_if(all, [](const Breakdown& one) { return !one.on_cpu_ns && !one.span_queued_ns; });
   Breakdown result;
   const auto take = [&](auto field) {
     std::sort(all.begin(), all.end(),
@@ -43,7 +47,7 @@ Breakdown median_of(std::vector<Breakdown> all) {
     if (!all.empty()) result.*field = all[all.size() / 2].*field;
   };
   for (const auto field : {&Breakdown::on_cpu_ns, &Breakdown::preempted_ns, &Breakdown::blocked_ns,
-                           &Breakdown::page_faults, &Breakdown::migrations})
+                           &Breakdown::page_faults, &Breakdown::migrations, &Breakdown::span_queued_ns})
     take(field);
   for (const auto field : {&Breakdown::in_faults_ns, &Breakdown::waits}) take(field);
   return result;
@@ -160,6 +164,50 @@ std::vector<FoundCall> some_calls_in(Session& session, Series series, TimeRange 
   return sample_calls(session, NameId{series.id}, range, bins, std::max(stride_for(picks), least_stride));
 }
 
+// A span's are those that lie within its stretches. Those are gone through one by one, so they must be few.
+std::optional<CallPaths<InnerTotals>> calls_along(Session& session, const Call& call, const Route& route) {
+  constexpr std::size_t most_stretches = 256;
+  if (!route.is_known() || route.stretches.size() > most_stretches) return std::nullopt;
+  if (!route.queued_ns) return calls_inside(session, call);
+  CallPaths<InnerTotals> all;
+  for (const Stretch& stretch : route.stretches) {
+    std::optional<CallPaths<InnerTotals>> paths =
+        calls_inside(session, {.thread = stretch.thread,
+                               .start_ns = stretch.during.from,
+                               .duration_ns = stretch.during.length(),
+                               .span = true});
+    if (!paths) return std::nullopt;
+    std::vector<std::size_t> nodes{all.root};
+    paths->for_each(ran_first, [&](NameId name, std::uint32_t depth, const InnerTotals& totals) {
+      nodes.resize(depth + 1);
+      InnerTotals& sum = all[nodes.emplace_back(all.child(nodes.back(), name))];
+      sum = {sum.calls + totals.calls, sum.total_ns + totals.total_ns,
+             sum.calls == 0 ? totals.first_ns : sum.first_ns};
+    });
+  }
+  return all;
+}
+
+// "; meanwhile worker (4242) spent 12.9 ms in handle > log": the innermost scope that has most of the time.
+std::string meanwhile_words(const Session& session, const Explanation& explained) {
+  std::string words;
+  Nanos most_ns = 0;
+  for (const Meanwhile& meanwhile : explained.meanwhile) {
+    std::vector<std::string_view> path;
+    for (const InnerScope& scope : meanwhile.calls) {
+      path.resize(scope.depth);
+      path.emplace_back(session.name(scope.name).text);
+      if (2 * scope.total_ns <= explained.call.outlier.duration_ns &&
+          (scope.depth > 0 || scope.total_ns <= most_ns))
+        continue;
+      most_ns = std::max(most_ns, scope.total_ns);
+      words = fmt::format("; meanwhile {} spent {} in {}", thread_words(session.thread(meanwhile.thread)),
+                          format_duration(static_cast<double>(scope.total_ns)), fmt::join(path, " > "));
+    }
+  }
+  return words;
+}
+
 std::string duration_text(Nanos duration_ns) { return format_duration(static_cast<double>(duration_ns)); }
 
 }  // namespace
@@ -209,7 +257,8 @@ CallPaths<std::vector<Nanos>>& Explainer::typical_paths(NameId name) {
   std::int64_t calls = 0;
   for (const FoundCall& found : typical_calls(name)) {
     std::optional<CallPaths<InnerTotals>> inside =
-        calls < most_inner_calls / 20 ? calls_inside(session_, found.call) : std::nullopt;
+        calls < most_inner_calls / 20 ? calls_along(session_, found.call, routes_.of(found.call))
+                                      : std::nullopt;
     if (!inside) continue;
     all[all.root].push_back(found.call.duration_ns);
     std::vector<std::size_t> nodes{all.root};
@@ -222,13 +271,30 @@ CallPaths<std::vector<Nanos>>& Explainer::typical_paths(NameId name) {
   return all;
 }
 
+void Explainer::look_at_both_ends(const Call& call, Explanation& result) {
+  if (!result.route.first_thread || !call.moved || !session_.has_detail({call.start_ns, call.end_ns() + 1}))
+    return;
+  for (const ThreadId thread : {*result.route.first_thread, call.thread}) {
+    std::optional<CallPaths<InnerTotals>> paths = calls_inside(
+        session_,
+        {.thread = thread, .start_ns = call.start_ns, .duration_ns = call.duration_ns, .span = true});
+    if (!paths || paths->size() == 1) continue;
+    Meanwhile meanwhile{thread};
+    paths->for_each(ran_first, [&](NameId name, std::uint32_t depth, const InnerTotals& totals) {
+      meanwhile.calls.push_back({name, depth, totals.calls, totals.total_ns});
+    });
+    result.meanwhile.push_back(std::move(meanwhile));
+  }
+}
+
 void Explainer::look_inside(const Call& call, Explanation& result) {
-  if (call.moved || (call.self_ns == call.duration_ns && !call.span)) {
+  if (!result.route.is_known() || (call.self_ns == call.duration_ns && !call.span)) {
     result.where = call.name;
     return;
   }
-  std::optional<CallPaths<InnerTotals>> paths =
-      session_.has_detail({call.start_ns, call.end_ns() + 1}) ? calls_inside(session_, call) : std::nullopt;
+  std::optional<CallPaths<InnerTotals>> paths = session_.has_detail({call.start_ns, call.end_ns() + 1})
+                                                    ? calls_along(session_, call, result.route)
+                                                    : std::nullopt;
   if (!paths) return;
   const bool has_excess = call.duration_ns > result.median_ns.value_or(end_of_time);
   const Nanos excess_ns = call.duration_ns - (has_excess ? result.median_ns.value_or(0) : 0);
@@ -248,7 +314,8 @@ void Explainer::look_inside(const Call& call, Explanation& result) {
                                           : totals.calls * usual(name).median_ns.value_or(0)});
     const Nanos own_ns = totals.total_ns - (has_excess ? result.inside.back().typical_ns : 0);
     if (holder && depth <= result.inside[*holder].depth) is_within_holder = false;
-    if (2 * own_ns <= excess_ns || (!is_within_holder && own_ns <= most_ns)) return;
+    if (result.cause == Cause::queued || 2 * own_ns <= excess_ns || (!is_within_holder && own_ns <= most_ns))
+      return;
     holder = result.inside.size() - 1;
     is_within_holder = true;
     most_ns = own_ns;
@@ -281,9 +348,14 @@ Culprit Explainer::waits_of(const Call& call, Nanos blocked_ns, std::optional<Na
 void Explainer::find_cause(const FoundCall& found, Explanation& result, bool follow) {
   const Call& call = found.call;
   result.breakdown = breakdowns_.of(found);
-  if (result.breakdown.on_cpu_ns) result.typical = typical_for(call);
-  result.cause = cause_of(result.breakdown, result.typical, call.duration_ns);
-  if (result.cause != Cause::unknown || call.moved || !culprits_.has_waits()) return;
+  if (result.breakdown.on_cpu_ns || result.breakdown.span_queued_ns) result.typical = typical_for(call);
+  result.cause = cause_of(result.breakdown, result.typical, call.duration_ns,
+                          part_of(call, call.duration_ns, std::nullopt).excess_ns());
+  if (result.cause == Cause::queued) {
+    result.breakdown.why_unknown.clear();
+    result.culprit.why_no_function = "it was queued, so no thread was working for it";
+  }
+  if (result.cause != Cause::unknown || !culprits_.has_waits() || !routes_.of(call).is_known()) return;
   result.culprit = waits_of(call, call.duration_ns, std::nullopt, follow);
   if (!result.culprit.coverage) result.culprit.why_no_function.clear();
   if (!result.culprit.activity.awaited) return;
@@ -294,7 +366,7 @@ void Explainer::find_cause(const FoundCall& found, Explanation& result, bool fol
 void Explainer::find_culprit(const Call& call, Explanation& result) {
   const Breakdown& own = result.breakdown;
   Culprit& culprit = result.culprit;
-  if (!own.on_cpu_ns) return;
+  if (!own.on_cpu_ns || result.cause == Cause::queued) return;
   if (result.cause == Cause::preempted) {
     // On a crowded machine, a call that computes for longer is preempted for longer still.
     const PartOfCall running = part_of(call, *own.on_cpu_ns, result.typical.on_cpu_ns);
@@ -304,7 +376,7 @@ void Explainer::find_culprit(const Call& call, Explanation& result) {
     if (culprit.activity.function() == nullptr)
       culprit = {.why_no_function = "it was preempted, which is no function's doing"};
     culprit.coverage.reset();
-    culprit.rival = rival_of(session_, call.thread, {call.start_ns, call.end_ns()});
+    culprit.rival = rival_of(session_, own.most_preempted.thread, own.most_preempted.during);
   } else if (result.cause == Cause::blocked) {
     culprit = waits_of(call, own.blocked_ns.value_or(off_cpu_ns(own, call.duration_ns)),
                        result.typical.blocked_ns, true);
@@ -336,7 +408,9 @@ void Explainer::put_in_words(Explanation& result) const {
       "blocked " + duration_text(breakdown.blocked_ns.value_or(off_cpu_ns(breakdown, duration_ns))),
       "preempted " + duration_text(breakdown.preempted_ns.value_or(off_cpu_ns(breakdown, duration_ns))),
       format_count_of(breakdown.page_faults.value_or(0), "page fault"),
-      "on CPU " + duration_text(breakdown.on_cpu_ns.value_or(0)), "cause unknown"};
+      "on CPU " + duration_text(breakdown.on_cpu_ns.value_or(0)),
+      "queued " + duration_text(breakdown.span_queued_ns.value_or(0)),
+      "cause unknown"};
   const NameKind kind = session_.name(result.call.name).kind;
   const Culprit& culprit = result.culprit;
   // Beside a function, the call's own scope says nothing more.
@@ -345,6 +419,11 @@ void Explainer::put_in_words(Explanation& result) const {
     scope = session_.name(*result.where).text;
   if (culprit.activity.awaited) {
     result.brief = waiting_words(session_, culprit, scope);
+  } else if (result.cause == Cause::queued) {
+    result.brief = words.at(index_of(Cause::queued)) +
+                   queue_words(session_, result.route, {result.call.start_ns(), result.call.outlier.end_ns});
+  } else if (!result.meanwhile.empty()) {
+    result.brief = words.at(index_of(Cause::unknown)) + meanwhile_words(session_, result);
   } else if (result.cause == Cause::unknown && result.where) {
     result.brief = fmt::format("spent in {}, cause unknown", scope);
   } else if (result.cause == Cause::preempted && culprit.activity.stack) {
@@ -382,7 +461,9 @@ Explanation Explainer::explain(const WorstCall& call) {
     find_culprit(found->call, result);
     result.counts = std::move(found->counts);
     if (kind == NameKind::scope) {
+      result.route = routes_.of(found->call);
       look_inside(found->call, result);
+      if (!result.route.is_known()) look_at_both_ends(found->call, result);
       result.tags = TagReader(session_).of(found->place);
     }
   } else if (kind != NameKind::event_type) {
@@ -402,17 +483,45 @@ Explanation Explainer::explain(const WorstCall& call) {
   return result;
 }
 
+Series Explainer::series_of(NameId scope) const {
+  return Series::of(store::measure_of(session_.name(scope).kind), scope);
+}
+
+std::vector<FoundCall> Explainer::calls_of_tail(NameId scope, TimeRange range, std::int64_t most_calls,
+                                                const DurationSummary& all, Tail& tail) {
+  const Bins above = tail_of(all);
+  tail.calls = above.count_in(all.histogram);
+  if (tail.calls == 0) return {};
+  return some_calls_in(session_, series_of(scope), range, above, tail.calls, most_calls);
+}
+
+Tail Explainer::explain_tail(NameId scope, TimeRange range, std::int64_t most_calls,
+                             const std::function<void(const Explanation&)>& visit) {
+  const DurationSummary all = durations_in(session_, series_of(scope), range);
+  Tail tail;
+  for (const FoundCall& found : calls_of_tail(scope, range, most_calls, all, tail)) {
+    const Call& call = found.call;
+    Explanation explained{{scope, {call.duration_ns, call.end_ns(), call.thread}}, usual(scope).median_ns};
+    find_cause(found, explained, true);
+    find_culprit(call, explained);
+    if (session_.name(scope).kind == NameKind::scope) {
+      explained.route = routes_.of(call);
+      look_inside(call, explained);
+    }
+    ++tail.by_cause.at(index_of(explained.cause));
+    ++tail.examined;
+    visit(explained);
+  }
+  return tail;
+}
+
 Tail Explainer::tail(NameId scope, TimeRange range, std::int64_t most_calls) {
-  return tail(scope, range, most_calls,
-              durations_in(session_, Series::of(store::measure_of(session_.name(scope).kind), scope), range));
+  return tail(scope, range, most_calls, durations_in(session_, series_of(scope), range));
 }
 
 Tail Explainer::tail(NameId scope, TimeRange range, std::int64_t most_calls, const DurationSummary& all) {
-  const Series series = Series::of(store::measure_of(session_.name(scope).kind), scope);
-  const Bins above = tail_of(all);
-  Tail tail{above.count_in(all.histogram)};
-  if (tail.calls == 0) return tail;
-  for (const FoundCall& found : some_calls_in(session_, series, range, above, tail.calls, most_calls)) {
+  Tail tail;
+  for (const FoundCall& found : calls_of_tail(scope, range, most_calls, all, tail)) {
     Explanation explained;
     find_cause(found, explained, false);
     ++tail.by_cause.at(index_of(explained.cause));
@@ -422,8 +531,8 @@ Tail Explainer::tail(NameId scope, TimeRange range, std::int64_t most_calls, con
 }
 
 std::string describe(const Tail& tail) {
-  constexpr std::array<const char*, cause_names.size()> words{"blocked", "preempted", "page faults", "on CPU",
-                                                              "unknown"};
+  constexpr std::array<const char*, cause_names.size()> words{"blocked", "preempted", "page faults",
+                                                              "on CPU",  "queued",    "unknown"};
   std::multimap<std::int64_t, const char*, std::greater<>> by_count;
   for (std::size_t cause = 0; cause < words.size(); ++cause) {
     if (tail.by_cause.at(cause) > 0) by_count.emplace(tail.by_cause.at(cause), words.at(cause));

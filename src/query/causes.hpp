@@ -8,9 +8,9 @@
 
 namespace cs::query {
 
-enum class Cause : std::uint8_t { blocked, preempted, page_faults, on_cpu, unknown };
-inline constexpr std::array<const char*, 5> cause_names{"blocked", "preempted", "page-faults", "on-cpu",
-                                                        "unknown"};
+enum class Cause : std::uint8_t { blocked, preempted, page_faults, on_cpu, queued, unknown };
+inline constexpr std::array<const char*, 6> cause_names{"blocked", "preempted", "page-faults",
+                                                        "on-cpu",  "queued",    "unknown"};
 
 // The calls inside a call that share a name and a parent.
 struct InnerScope {
@@ -20,6 +20,12 @@ struct InnerScope {
   Nanos total_ns = 0;
   Nanos typical_ns = 0;  // in a typical call of the outer scope
   bool holds_excess = false;
+};
+
+// The calls that one thread made during a span with no stretches. They may have nothing to do with it.
+struct Meanwhile {
+  ThreadId thread{};
+  std::vector<InnerScope> calls;  // in the order of `Explanation::inside`
 };
 
 struct Explanation {
@@ -37,6 +43,8 @@ struct Explanation {
   Tags tags;
   std::optional<Suspect> suspect;  // one of those tags; `line` ends with it
   Culprit culprit;
+  Route route{};
+  std::vector<Meanwhile> meanwhile{};  // of its first and last threads
 };
 
 // The calls above p99.
@@ -58,6 +66,9 @@ class Explainer {
   Tail tail(NameId scope, TimeRange range, std::int64_t most_calls);
   // For a caller that has the summary of the range already.
   Tail tail(NameId scope, TimeRange range, std::int64_t most_calls, const DurationSummary& all);
+  // The same, and it gives `visit` the cause, the scope and the culprit of each call that it examines.
+  Tail explain_tail(NameId scope, TimeRange range, std::int64_t most_calls,
+                    const std::function<void(const Explanation&)>& visit);
 
  private:
   struct Usual {
@@ -72,6 +83,10 @@ class Explainer {
   CallPaths<std::vector<Nanos>>& typical_paths(NameId name);
   Breakdown typical_for(const Call& call);
   void look_inside(const Call& call, Explanation& result);
+  void look_at_both_ends(const Call& call, Explanation& result);
+  std::vector<FoundCall> calls_of_tail(NameId scope, TimeRange range, std::int64_t most_calls,
+                                       const DurationSummary& all, Tail& tail);
+  [[nodiscard]] Series series_of(NameId scope) const;
   PartOfCall part_of(const Call& call, Nanos time_ns, std::optional<Nanos> typical_ns);
   Culprit waits_of(const Call& call, Nanos blocked_ns, std::optional<Nanos> typical_ns, bool follow);
   void find_cause(const FoundCall& found, Explanation& result, bool follow);
@@ -82,6 +97,7 @@ class Explainer {
   Session& session_;
   Breakdowns breakdowns_;
   Culprits culprits_;
+  Routes routes_{session_};
   std::shared_ptr<Suspects> suspects_;
   std::map<NameId, Usual> usual_;
 };

@@ -10,25 +10,16 @@ constexpr const char* no_wait_was_seen =
     "its waits were too short to be looked at, or the recorder came too late";
 constexpr const char* no_one_place = "no one place holds most of the excess";
 
-// Calls `visit(TimeRange)` for each of the stretches that touches `extent`.
-template <typename Visit>
-void for_each_touching(const std::vector<TimeRange>& stretches, TimeRange extent, Visit visit) {
-  for (auto each =
-           std::ranges::partition_point(stretches, [&](TimeRange one) { return one.to < extent.from; });
-       each != stretches.end() && each->from < extent.to; ++each)
-    visit(*each);
-}
-
 template <typename Record>
-Nanos time_within_all(const Record& record, const std::vector<TimeRange>& stretches) {
+Nanos time_within_all(const Record& record, std::span<const Stretch> stretches) {
   Nanos time_ns = 0;
-  for_each_touching(stretches, store::extent_of(record),
-                    [&](TimeRange each) { add_time(time_ns, time_within(record, each)); });
+  for_each_touching(stretches, record.thread, store::extent_of(record),
+                    [&](const Stretch& each) { add_time(time_ns, time_within(record, each.during)); });
   return time_ns;
 }
 
 // Works out all else from the activity's waits.
-void sum_up_waits(Activity& activity, const std::vector<TimeRange>& stretches) {
+void sum_up_waits(Activity& activity, std::span<const Stretch> stretches) {
   std::ranges::sort(activity.waits, {}, [](const Wait& wait) { return wait.during.from; });
   std::map<const Stack*, Nanos> at_stack_ns;
   std::map<std::string_view, Nanos> for_object_ns;
@@ -50,8 +41,8 @@ void sum_up_waits(Activity& activity, const std::vector<TimeRange>& stretches) {
     if (!wait.queued_ns) continue;
     const TimeRange queued{wait.during.to - *wait.queued_ns, wait.during.to};
     Nanos queued_ns = activity.queued_ns.value_or(0);
-    for_each_touching(stretches, queued,
-                      [&](TimeRange each) { add_time(queued_ns, each.within(queued).length()); });
+    for_each_touching(stretches, wait.thread, queued,
+                      [&](const Stretch& each) { add_time(queued_ns, each.during.within(queued).length()); });
     activity.queued_ns = std::min(queued_ns, activity.time_ns);
   }
   if (activity.awaited) activity.awaited->object = object;
@@ -76,9 +67,12 @@ Culprits::Culprits(Session& session)
       no_samples_(why_no_samples(session)),
       no_waits_(why_no_waits(session)) {}
 
-std::map<Culprits::Place, Activity> Culprits::waits_by_place(ThreadId thread, const Stretches& stretches) {
+std::map<Culprits::Place, Activity> Culprits::waits_by_place(const Stretches& stretches) {
+  std::vector<Wait> waits;
+  for (const auto& [thread, extent] : extents_by_thread(stretches))
+    std::ranges::move(reader_.waits(extent, thread), std::back_inserter(waits));
   std::map<Place, Activity> places;
-  for (Wait& wait : reader_.waits({stretches.front().from, stretches.back().to}, thread)) {
+  for (Wait& wait : waits) {
     const Nanos time_ns = time_within_all(wait, stretches);
     // The estimated end of a wait that lies outside may reach in.
     if (time_ns == 0 || (wait.estimated && time_ns < 2 * millisecond && time_ns < wait.during.length()))
@@ -97,8 +91,7 @@ const Culprits::TypicalWaits& Culprits::typical_waits(NameId name, std::span<con
   if (!added) return typical;
   std::map<Place, std::vector<Nanos>> times;
   for (const FoundCall& found : calls) {
-    for (const auto& [place, activity] :
-         waits_by_place(found.call.thread, {{found.call.start_ns, found.call.end_ns()}}))
+    for (const auto& [place, activity] : waits_by_place(routes_.of(found.call).stretches))
       times[place].push_back(activity.time_ns);
   }
   for (auto& [place, times_ns] : times) {
@@ -110,8 +103,8 @@ const Culprits::TypicalWaits& Culprits::typical_waits(NameId name, std::span<con
 }
 
 Culprit Culprits::of_blocked(const PartOfCall& part, std::span<const FoundCall> typical, bool follow) {
-  const Stretches during{{part.call.start_ns, part.call.end_ns()}};
-  std::map<Place, Activity> places = waits_by_place(part.call.thread, during);
+  const Stretches during = routes_.of(part.call).stretches;
+  std::map<Place, Activity> places = waits_by_place(during);
   if (places.empty() || part.excess_ns() <= 0)
     return {.why_no_function = no_waits_.empty() ? no_wait_was_seen : no_waits_};
 
@@ -140,18 +133,19 @@ Culprit Culprits::of_blocked(const PartOfCall& part, std::span<const FoundCall> 
   sum_up_waits(activity, during);
   activity.time_ns = std::min(activity.time_ns, part.time_ns);
   if (activity.function() == nullptr) culprit.why_no_function = why_stack_has_no_function(*activity.stack);
-  if (follow) follow_holders(part.call, culprit);
+  if (follow) follow_holders(during, culprit);
   return culprit;
 }
 
 // A sample that stands for much of the excess would be enough to blame wherever it happened to fall.
-SampledTime Culprits::samples_within(ThreadId thread, const Stretches& stretches, Nanos excess_ns) {
+SampledTime Culprits::samples_within(const Stretches& stretches, Nanos excess_ns) {
   SampledTime sampled;
-  for (const StackSample& sample :
-       reader_.samples({stretches.front().from, stretches.back().to + 1}, thread)) {
-    const Nanos time_ns = time_within_all(sample, stretches);
-    if (time_ns > 0 && (time_ns <= excess_ns / 3 || is_in_kernel(*sample.stack)))
-      sampled.add(sample.stack, time_ns);
+  for (const auto& [thread, extent] : extents_by_thread(stretches)) {
+    for (const StackSample& sample : reader_.samples({extent.from, extent.to + 1}, thread)) {
+      const Nanos time_ns = time_within_all(sample, stretches);
+      if (time_ns > 0 && (time_ns <= excess_ns / 3 || is_in_kernel(*sample.stack)))
+        sampled.add(sample.stack, time_ns);
+    }
   }
   return sampled;
 }
@@ -170,15 +164,12 @@ const SampledTime& Culprits::typical_samples(NameId name, Nanos median_ns) {
     SampledTime sampled;
     Nanos early_ns = 0;
     Nanos on_cpu_ns = 0;
-    for (const FoundCall& found :
-         pick_calls(session_, series, {store::Bucket::at(from_ns).range().from, end_of_time},
-                    {middle - 8, middle + 8}, {most_calls})) {
-      const TimeRange during{found.call.start_ns, found.call.end_ns()};
-      if (found.call.moved || sampled.samples >= enough_samples) continue;
+    const auto add = [&](const Stretch& stretch) {
+      const TimeRange during = stretch.during;
       StateTimes times;
-      add_state_times(session_, found.call.thread, during, times);
+      add_state_times(session_, stretch.thread, during, times);
       add_time(on_cpu_ns, during.length() - times.blocked_ns - times.preempted_ns);
-      for (const StackSample& sample : reader_.samples({during.from, during.to + 1}, found.call.thread)) {
+      for (const StackSample& sample : reader_.samples({during.from, during.to + 1}, stretch.thread)) {
         // Clipping would make less of the samples at a call's start.
         const Nanos inside_ns = time_within(sample, during);
         if (inside_ns == 0) continue;
@@ -187,6 +178,15 @@ const SampledTime& Culprits::typical_samples(NameId name, Nanos median_ns) {
         sampled.add(sample.stack, time_ns);
         if (sample.time_ns <= during.from + during.length() / 4) add_time(early_ns, time_ns);
       }
+    };
+    std::size_t stretches = 0;
+    for (const FoundCall& found :
+         pick_calls(session_, series, {store::Bucket::at(from_ns).range().from, end_of_time},
+                    {middle - 8, middle + 8}, {most_calls})) {
+      if (sampled.samples >= enough_samples || stretches >= 4 * most_calls) break;
+      const Route route = routes_.of(found.call);
+      std::ranges::for_each(route.stretches, add);
+      stretches += route.stretches.size();
     }
     const bool is_throughout = early_ns >= sampled.total_ns / 8 || sampled.total_ns >= on_cpu_ns / 10 * 9;
     if (sampled.samples >= least_samples && is_throughout) return entry->second = std::move(sampled);
@@ -212,8 +212,7 @@ Activity Culprits::running_activity(const SampledTime& sampled, const TypicalRun
 
 Culprit Culprits::of_running(const PartOfCall& part, Nanos median_ns) {
   if (part.excess_ns() <= 0) return {.why_no_function = "it spent no longer on the CPU than usual"};
-  const SampledTime sampled =
-      samples_within(part.call.thread, {{part.call.start_ns, part.call.end_ns()}}, part.excess_ns());
+  const SampledTime sampled = samples_within(routes_.of(part.call).stretches, part.excess_ns());
   TypicalRun typical{part.typical_ns};
   if (2 * sampled.total_ns > part.excess_ns() && part.typical_ns > part.excess_ns() / 20)
     typical.sampled = typical_samples(part.call.name, median_ns);
@@ -229,11 +228,12 @@ Culprit Culprits::of_running(const PartOfCall& part, Nanos median_ns) {
 // A holder may write and then sync, say, so that no one wait or state has most of its time, but one function
 // has.
 void Culprits::find_common_place(HolderActivity& holder, const Stretches& held) {
-  SampledTime all = samples_within(holder.thread, held, holder.held_ns);
-  for (const Wait& wait : reader_.waits({held.front().from, held.back().to}, holder.thread)) {
+  SampledTime all = samples_within(held, holder.held_ns);
+  for (const Wait& wait : reader_.waits({held.front().during.from, held.back().during.to}, holder.thread)) {
     Nanos time_ns = 0;
-    for_each_touching(held, wait.during,
-                      [&](TimeRange each) { add_time(time_ns, each.within(wait.during).length()); });
+    for_each_touching(held, holder.thread, wait.during, [&](const Stretch& each) {
+      add_time(time_ns, each.during.within(wait.during).length());
+    });
     if (time_ns > 0) all.add(wait.stack, time_ns);
   }
   ExcessPlace place = find_excess(all, {}, holder.held_ns);
@@ -246,7 +246,7 @@ void Culprits::find_common_place(HolderActivity& holder, const Stretches& held) 
 void Culprits::look_at(HolderActivity& holder, const Stretches& held) {
   using State = HolderActivity::State;
   StateTimes times;
-  for (const TimeRange stretch : held) add_state_times(session_, holder.thread, stretch, times);
+  for (const Stretch& stretch : held) add_state_times(session_, holder.thread, stretch.during, times);
   const Nanos most_ns = std::max({times.on_cpu_ns, times.preempted_ns, times.blocked_ns});
   if (2 * (times.on_cpu_ns + times.preempted_ns + times.blocked_ns) > holder.held_ns) {
     holder.state = most_ns == times.blocked_ns  ? State::blocked
@@ -256,7 +256,7 @@ void Culprits::look_at(HolderActivity& holder, const Stretches& held) {
   if (holder.state == State::preempted) return;
   const Nanos part_ns = holder.state == State::unknown ? holder.held_ns : most_ns;
   if (holder.state != State::on_cpu) {
-    std::map<Place, Activity> places = waits_by_place(holder.thread, held);
+    std::map<Place, Activity> places = waits_by_place(held);
     for (auto& [place, activity] : places) {
       if (2 * activity.time_ns <= part_ns) continue;
       sum_up_waits(holder.activity = std::move(activity), held);
@@ -267,27 +267,31 @@ void Culprits::look_at(HolderActivity& holder, const Stretches& held) {
     if (holder.state == State::blocked) return;
   }
   std::string why_none;
-  holder.activity = running_activity(samples_within(holder.thread, held, part_ns), {}, part_ns, why_none);
+  holder.activity = running_activity(samples_within(held, part_ns), {}, part_ns, why_none);
   if (holder.activity.stack) holder.state = State::on_cpu;
   holder.why_no_stack = holder.activity.stack      ? ""
                         : why_none == no_one_place ? "no one place holds most of its time"
                                                    : why_none;
 }
 
-void Culprits::follow_holders(const Call& call, Culprit& culprit) {
+void Culprits::follow_holders(Stretches stretches, Culprit& culprit) {
   constexpr std::size_t longest_chain = 8;
-  Stretches stretches{{call.start_ns, call.end_ns()}};
+  const std::map<ThreadId, TimeRange> own_threads = extents_by_thread(stretches);
+  // Of a span's threads, another may well hold the lock that this one waits for.
+  const std::optional<ThreadId> only_thread =
+      own_threads.size() == 1 ? std::optional(own_threads.begin()->first) : std::nullopt;
   while (culprit.holders.size() < longest_chain) {
     const Activity& waiting = culprit.holders.empty() ? culprit.activity : culprit.holders.back().activity;
     std::map<ThreadId, std::pair<Nanos, Stretches>> held_by;
     for (const Wait& wait : waiting.waits) {
       if (!wait.holder) continue;
       std::pair<Nanos, Stretches>& held = held_by[wait.holder->thread];
-      for_each_touching(stretches, wait.holder->during, [&](TimeRange each) {
-        const Nanos from_ns = held.second.empty() ? 0 : held.second.back().to;
-        if (const TimeRange part = each.within(wait.holder->during).within({from_ns, end_of_time});
-            !part.empty())
-          held.first += held.second.emplace_back(part).length();
+      for_each_touching(stretches, wait.thread, wait.holder->during, [&](const Stretch& each) {
+        const Nanos from_ns = held.second.empty() ? 0 : held.second.back().during.to;
+        const TimeRange part = each.during.within(wait.holder->during).within({from_ns, end_of_time});
+        if (part.empty()) return;
+        held.first += part.length();
+        held.second.push_back({wait.holder->thread, part});
       });
     }
     const auto most =
@@ -295,7 +299,7 @@ void Culprits::follow_holders(const Call& call, Culprit& culprit) {
     const Nanos asleep_ns = std::max<Nanos>(waiting.time_ns - waiting.queued_ns.value_or(0), 0);
     if (most == held_by.end() || 2 * most->second.first <= asleep_ns) return;
     HolderActivity holder{most->first, most->second.first};
-    holder.closes_cycle = holder.thread == call.thread ||
+    holder.closes_cycle = holder.thread == only_thread ||
                           std::ranges::count(culprit.holders, holder.thread, &HolderActivity::thread) > 0;
     stretches = std::move(most->second.second);
     if (!holder.closes_cycle) look_at(holder, stretches);

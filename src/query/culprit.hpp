@@ -4,6 +4,7 @@
 #pragma once
 
 #include "query/call_search.hpp"
+#include "query/routes.hpp"
 #include "query/stack_excess.hpp"
 #include "query/thread_states.hpp"
 #include "store/streams/stacks.hpp"
@@ -68,24 +69,25 @@ class Culprits {
  private:
   // Waits of one kind at one line. Where there is no function of the program's, the stack stands in.
   using Place = std::tuple<std::string, const Frame*, const Stack*>;
-  using Stretches = std::vector<TimeRange>;  // in order
+  using Stretches = std::vector<Stretch>;  // in order, and with no overlaps
   struct TypicalWaits {
     std::map<Place, Nanos> at;
     Nanos total_ns = 0;
   };
 
-  std::map<Place, Activity> waits_by_place(ThreadId thread, const Stretches& stretches);
+  std::map<Place, Activity> waits_by_place(const Stretches& stretches);
   const TypicalWaits& typical_waits(NameId name, std::span<const FoundCall> calls);
-  SampledTime samples_within(ThreadId thread, const Stretches& stretches, Nanos excess_ns);
+  SampledTime samples_within(const Stretches& stretches, Nanos excess_ns);
   const SampledTime& typical_samples(NameId name, Nanos median_ns);
   Activity running_activity(const SampledTime& sampled, const TypicalRun& typical, Nanos excess_ns,
                             std::string& why_none) const;
-  void follow_holders(const Call& call, Culprit& culprit);
+  void follow_holders(Stretches stretches, Culprit& culprit);
   void find_common_place(HolderActivity& holder, const Stretches& held);
   void look_at(HolderActivity& holder, const Stretches& held);
 
   Session& session_;
   store::StackReader reader_;
+  Routes routes_{session_};
   bool watched_;
   std::string no_samples_;
   std::string no_waits_;

@@ -35,12 +35,35 @@ void add_scopes(const Session& session, Inspection& result) {
             typical_ns, false, depth, std::max<Nanos>(total_ns - typical_ns.value_or(0), 0));
   };
   add(explained.call.name, 0, 1, explained.call.outlier.duration_ns, explained.median_ns, false);
+  if (const std::optional<Nanos> queued_ns = explained.breakdown.span_queued_ns) {
+    const bool is_cause = explained.cause == Cause::queued;
+    const std::optional<Nanos> typical_ns = explained.typical.span_queued_ns;
+    if (is_cause) result.excess_row = parts.rows.size();
+    add_row(parts, is_cause ? "(queued)  ◀ the excess" : "(queued)", "ns", "", *queued_ns, typical_ns, false,
+            1, std::max<Nanos>(*queued_ns - typical_ns.value_or(0), 0));
+  }
+  const std::size_t first_inner = parts.rows.size();
   for (const InnerScope& inner : explained.inside) {
     if (parts.rows.size() < most_rows_of_a_kind || inner.holds_excess)
       add(inner.name, inner.depth + 1, inner.calls, inner.total_ns, inner.typical_ns, inner.holds_excess);
   }
-  if (parts.rows.size() <= explained.inside.size())
-    add_note(parts, fmt::format("… and {} more scopes", explained.inside.size() + 1 - parts.rows.size()));
+  if (const std::size_t left_out = first_inner + explained.inside.size() - parts.rows.size(); left_out > 0)
+    add_note(parts, fmt::format("… and {} more scopes", left_out));
+}
+
+// They have no typical time and no excess, since they are not known to be the span's.
+void add_meanwhile(const Session& session, const Explanation& explained, Table& parts) {
+  for (const Meanwhile& meanwhile : explained.meanwhile) {
+    add_note(parts,
+             fmt::format("Meanwhile on {}, where it {}", thread_words(session.thread(meanwhile.thread)),
+                         meanwhile.thread == explained.call.outlier.thread ? "ended" : "began"));
+    const std::size_t listed = std::min(meanwhile.calls.size(), most_rows_of_a_kind);
+    for (const InnerScope& scope : std::span(meanwhile.calls).first(listed))
+      add_row(parts, session.name(scope.name).text, "ns", scope.calls, scope.total_ns, std::nullopt, false,
+              scope.depth + 1);
+    if (listed < meanwhile.calls.size())
+      add_note(parts, fmt::format("… and {} more scopes", meanwhile.calls.size() - listed));
+  }
 }
 
 void add_counts(Session& session, const Explanation& explained, Table& parts) {
@@ -99,10 +122,21 @@ std::string activity_words(const Activity& activity) {
              : fmt::format("{} waiting for {}{}", time, awaited_words(*activity.awaited), times);
 }
 
+// For a span, that need not be the thread that it ended on.
+ThreadId thread_of_culprit(const Explanation& explained) {
+  const std::vector<Stretch>& stretches = explained.route.stretches;
+  const std::vector<Wait>& waits = explained.culprit.activity.waits;
+  if (!explained.route.queued_ns || stretches.empty()) return explained.call.outlier.thread;
+  const auto length_of_part = [](const auto& part) { return part.during.length(); };
+  if (!waits.empty()) return std::ranges::max_element(waits, {}, length_of_part)->thread;
+  if (explained.cause == Cause::preempted) return explained.breakdown.most_preempted.thread;
+  return std::ranges::max_element(stretches, {}, length_of_part)->thread;
+}
+
 std::vector<ChainLink> chain_of(const Explanation& explained) {
   const Culprit& culprit = explained.culprit;
   const Activity* waiter = &culprit.activity;
-  std::vector<ChainLink> chain{{explained.call.outlier.thread, "",
+  std::vector<ChainLink> chain{{thread_of_culprit(explained), "",
                                 waiter->stack ? activity_words(*waiter) : explained.brief, waiter->stack}};
   for (const HolderActivity& holder : culprit.holders) {
     const bool joins = waiter->awaited && waiter->awaited->kind == WaitKind::join;
@@ -156,6 +190,7 @@ Inspection inspect(Session& session, const WorstCall& call, std::shared_ptr<Susp
                            {"excess_ns"}})};
   result.chain = chain_of(result.explanation);
   add_scopes(session, result);
+  add_meanwhile(session, result.explanation, result.parts);
   add_counts(session, result.explanation, result.parts);
   if (!call.folded) add_events(session, call, result.parts);
   return result;

@@ -3,6 +3,7 @@
 #include "base/units.hpp"
 #include "query/call_search.hpp"
 #include "query/digest.hpp"
+#include "query/routes.hpp"
 #include "query/turns.hpp"
 #include "store/pass.hpp"
 #include "store/schema.hpp"
@@ -102,11 +103,15 @@ class StackWalk {
     const std::optional<FoundCall> found =
         session_.name(call.name).kind == NameKind::scope ? find_call(session_, call) : std::nullopt;
     if (call.folded) return tell("a full ring folded this call, so it is not known when and where it ran");
-    if (found && found->call.moved)
-      return tell("this call ended on another thread than it began on, so it has no stacks");
     const TimeRange during{std::max<Nanos>(call.start_ns(), 0), call.outlier.end_ns};
+    const Route route = found ? routes_.of(found->call) : Route{{{call.outlier.thread, during}}};
+    if (!route.is_known()) return tell("this call has no stacks, because " + route.why_unknown);
     if (!session_.has_detail(during)) tell("--max-size has dropped this call's detail");
-    walk_stretch(call.outlier.thread, during);
+    result_.whole_ns = call.outlier.duration_ns - route.queued_ns.value_or(0);
+    if (route.queued_ns > call.outlier.duration_ns / 10)
+      tell(fmt::format("it was queued for {}, which has no stack",
+                       format_duration(static_cast<double>(route.queued_ns.value_or(0)))));
+    for (const Stretch& stretch : route.stretches) walk_stretch(stretch.thread, stretch.during);
   }
 
   // A wait is held back until the walk has passed its start, since the walk may stop within it.
@@ -169,18 +174,26 @@ class StackWalk {
 
   Stretches calls_ending_in(TimeRange range) {
     Stretches calls;
-    const auto add = [&](ThreadId thread, Nanos end_ns, Nanos duration_ns) {
-      if ((!question_.tail || bins_.hold(duration_ns)) && passes(thread))
-        calls[session_.one_id_of(thread)].push_back({end_ns - duration_ns, end_ns});
+    const auto is_wanted = [&](Nanos duration_ns) { return !question_.tail || bins_.hold(duration_ns); };
+    const auto add = [&](ThreadId thread, TimeRange during) {
+      if (passes(thread)) calls[session_.one_id_of(thread)].push_back(during);
     };
     const NameId name{series_.id};
     if (series_.measure == Measure::calls) {
+      std::vector<Call> spans;
       session_.for_each_call(range, [&](const Call& call) {
-        if (call.name == name && !call.moved) add(call.thread, call.end_ns(), call.duration_ns);
+        if (call.name != name || !is_wanted(call.duration_ns)) return;
+        if (call.span) return spans.push_back(call);
+        if (!call.moved) add(call.thread, {call.start_ns, call.end_ns()});
       });
+      for (const Call& span : spans) {
+        const Route route = routes_.of(span);
+        has_stretches_ |= route.queued_ns.has_value();
+        for (const Stretch& stretch : route.stretches) add(stretch.thread, stretch.during);
+      }
     } else {
       for_each_duration(session_, series_.measure, name, range, [&](NameId, const Outlier& turn) {
-        add(turn.thread, turn.end_ns, turn.duration_ns);
+        if (is_wanted(turn.duration_ns)) add(turn.thread, {turn.end_ns - turn.duration_ns, turn.end_ns});
       });
     }
     // Time that is inside several calls, as in recursion, counts once.
@@ -188,7 +201,9 @@ class StackWalk {
       std::ranges::reverse(stretches);
       if (!std::ranges::is_sorted(stretches, std::greater(), &TimeRange::to))
         std::ranges::sort(stretches, std::greater(), &TimeRange::to);
+      // A span that ended later may have had an earlier stretch here, so that says nothing of what is done.
       Nanos& done_from_ns = done_from_ns_.try_emplace(thread, end_of_time).first->second;
+      if (has_stretches_) done_from_ns = end_of_time;
       for (TimeRange& stretch : stretches) {
         stretch.to = std::min(stretch.to, done_from_ns);
         done_from_ns = std::min(done_from_ns, stretch.from);
@@ -238,6 +253,7 @@ class StackWalk {
   store::StackReader reader_;
   TimeRange whole_ = question_.range.within(session_.progress().range());
   store::Pass pass_{session_, whole_.length()};
+  Routes routes_{session_};
   Profile result_;
   Clock::time_point started_ = Clock::now();
   std::optional<Nanos> stopped_at_ns_;
@@ -247,6 +263,7 @@ class StackWalk {
   Series series_;
   Bins bins_;
   bool has_walked_calls_ = false;
+  bool has_stretches_ = false;
   std::map<ThreadId, Nanos> done_from_ns_;
 };
 

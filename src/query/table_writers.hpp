@@ -40,6 +40,7 @@ void write_stalls(TableJob& job);
 void write_turns(TableJob& job);
 void write_pools(TableJob& job);
 void write_causes(TableJob& job);
+void write_places(TableJob& job);
 void write_tags(TableJob& job);
 void write_stacks(TableJob& job);
 void write_functions(TableJob& job);

@@ -44,6 +44,7 @@ constexpr std::array kinds{
               .is_all_durations = true,
               .has_subtotals = true},
     TableKind{.name = "causes", .write = write_causes, .is_all_durations = true},
+    TableKind{.name = "places", .write = write_places, .is_all_durations = true},
     TableKind{.name = "tags", .write = write_tags, .is_all_durations = true},
     TableKind{.name = "stacks", .write = write_stacks, .by_thread = true, .by_tail = true},
     TableKind{.name = "functions", .write = write_functions, .by_thread = true, .by_tail = true},

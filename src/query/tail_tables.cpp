@@ -7,6 +7,7 @@
 #include "query/culprit_words.hpp"
 #include "query/stack_walk.hpp"
 #include "query/table_writers.hpp"
+#include "query/tail_places.hpp"
 #include "query/words.hpp"
 #include "store/schema.hpp"
 
@@ -169,7 +170,8 @@ Table worst_table(const Session& session, std::span<const Explanation> calls) {
                {"rival"},
                {"queued_ns", Style::duration},
                {"stack_coverage", Style::share},
-               {"why_no_function"}});
+               {"why_no_function"},
+               {"span_queued_ns", Style::duration}});
   for (const Explanation& explained : calls) {
     const WorstCall& call = explained.call;
     const Breakdown& breakdown = explained.breakdown;
@@ -184,6 +186,7 @@ Table worst_table(const Session& session, std::span<const Explanation> calls) {
                thread != nullptr ? cell_unless_empty(thread->name) : Cell(), cell(breakdown.migrations),
                cell_unless_empty(breakdown.why_unknown), explained.line, json_cell(explained.tags)});
     std::ranges::move(culprit_cells(session, explained.culprit), std::back_inserter(table.rows.back()));
+    table.rows.back().push_back(cell(breakdown.span_queued_ns));
   }
   return table;
 }
@@ -211,6 +214,7 @@ void write_worst(TableJob& job) {
               : worst_calls(job.session, measure, id, job.question.range, limit)) {
     calls.push_back(explainer.explain(call));
     calls.back().inside = {};
+    calls.back().meanwhile = {};
     if (const std::string& reason = calls.back().breakdown.why_unknown;
         !reason.empty() && reasons.insert(reason).second)
       job.notices.push_back("a cause is unknown because " + reason);
@@ -223,6 +227,25 @@ void write_worst(TableJob& job) {
   Table table = worst_table(job.session, calls);
   if (job.question.for_people) put_tags_before_explanations(table, calls);
   table.write_to(job.sink);
+}
+
+void write_places(TableJob& job) {
+  const std::optional<Name> only = job.named({NameKind::scope, NameKind::turn, NameKind::pool});
+  const NameKind kind = only                                     ? only->kind
+                        : kind_to_explain(job) == NameKind::turn ? NameKind::turn
+                                                                 : NameKind::scope;
+  job.widen_range();
+  job.note_thinning();
+  if (const std::string reason = why_no_causes(job.session); !reason.empty()) job.notices.push_back(reason);
+  job.sink.begin(place_columns());
+  Explainer explainer(job.session);
+  const std::map<NameId, ScopeStats> scopes = scope_stats(job.session, job.question.range, kind);
+  for (const auto& [id, stats] : scopes) {
+    if ((only && only->id != id) || job.full()) continue;
+    const TailPlaces places = places_of_tail(job.session, explainer, id, job.question.range,
+                                             30'000'000 / (only ? 1 : std::ssize(scopes)));
+    for (const TailPlace& place : places.places) job.add(place_row(job.session, places, place));
+  }
 }
 
 void write_causes(TableJob& job) {

@@ -82,6 +82,13 @@ struct TurnRow {
   std::vector<std::pair<NameId, std::vector<Outlier>>> worst;  // of each pool, the slowest first
 };
 
+struct CourseRow {
+  TimeRange during;       // of its spans' ends, within one bucket of level 0
+  Nanos earliest_ns = 0;  // the first start among them
+  std::int64_t spans = 0;
+  Bytes data;
+};
+
 // To be added to a scope's totals for the whole session.
 struct ScopeTotals {
   NameId name{};
@@ -141,6 +148,7 @@ const Stream& stream_for(RowType<StackSampleRow> type);
 const Stream& stream_for(RowType<WaitRow> type);
 const Stream& stream_for(RowType<OpenWaitRow> type);
 const Stream& stream_for(RowType<TurnRow> type);
+const Stream& stream_for(RowType<CourseRow> type);
 const Stream& stream_for(RowType<ScheduleRow> type);
 const Stream& stream_for(RowType<Gap> type);
 const Stream& stream_for(RowType<Event> type);

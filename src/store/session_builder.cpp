@@ -294,6 +294,7 @@ void SessionBuilder::collect_other_durations() {
 
 Batch SessionBuilder::seal(Nanos end_ns, Nanos sealed_ns) {
   stacks_.move_into(batch_);
+  batch_.rows<CourseRow>() = courses_.take_rows();
   batch_.end_ns = end_ns_ = std::max(end_ns_, end_ns);
   batch_.sealed_ns = sealed_ns_ = std::max(sealed_ns_, sealed_ns);
   durations_.seal(sealed_ns_, batch_.rows<SummaryRow>());

@@ -4,6 +4,7 @@
 #include "model/typical.hpp"
 #include "store/batch.hpp"
 #include "store/call_track.hpp"
+#include "store/course_rows.hpp"
 #include "store/pyramid.hpp"
 #include "store/schedule.hpp"
 #include "store/stack_writer.hpp"
@@ -69,6 +70,8 @@ class SessionBuilder {
   void add_wait(Wait wait);
   // They come in order within a thread, and may be seconds late.
   void add_turn(const Turn& turn);
+  // They come in any order, with their calls or a little after them.
+  void add_course(const Course& course) { courses_.add(course); }
   void add_gap(const Gap& gap) { batch_.add(gap); }
   void add_budget(const std::string& text) { batch_.add(BudgetRow{text}); }
   void add_bookmark(const Bookmark& bookmark) { batch_.add(bookmark); }
@@ -116,6 +119,7 @@ class SessionBuilder {
   SubtotalWriter subtotals_;
   StackWriter stacks_;
   TurnWriter turns_;
+  CourseWriter courses_;
   ClockLine next_clock_;
   std::multimap<ThreadId, CallTrack> tracks_;
   std::unordered_map<NameId, Typical> typical_;

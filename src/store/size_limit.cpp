@@ -110,7 +110,7 @@ Outcome SizeLimit::write_in_parts(Batch& batch, Thinner::Price price) {
   // session's progress, which comes last.
   if (const std::optional<Outcome> outcome =
           write_each_ahead<Thread, Name, Counter, TagRow, ChunkRow, ScheduleRow, Event, Sample,
-                           StackSampleRow, WaitRow, TurnRow, SummaryRow>(batch))
+                           StackSampleRow, WaitRow, TurnRow, CourseRow, SummaryRow, SubtotalRow>(batch))
     return *outcome;
   Outcome outcome = write_whole(batch, Room::Reserve::keep);
   if (outcome == Outcome::too_large) outcome = write_whole(batch, Room::Reserve::use);

@@ -105,6 +105,18 @@ class TestPython : public QObject {
     QCOMPARE(scopes.integer("cancelled", "count"), 1);
   }
 
+  void an_async_scope_has_a_stretch_for_each_step() {
+    record({"stretches"});
+    for (const char* name : {"block", "decorated", "items", "by hand"}) {
+      const QJsonObject call = box_.report("worst", {"--name", name}).value(0);
+      // A busy machine may hold a step up while its timer runs, so little is sure of the time in the queue.
+      CHECK_BETWEEN(call["span_queued_ns"].toInteger(), name == QString("by hand") ? 29'000'000 : 1,
+                    call["duration_ns"].toInteger() - 3'900'000);
+    }
+    QCOMPARE(box_.run({"cyclescope", "export", Sandbox::session, "-o", "stretches.json"}).status, 0);
+    QCOMPARE(box_.read("stretches.json").count(R"("ph":"b","name":"stretch: block")"), 2);
+  }
+
   void a_generator_is_one_call_even_if_it_is_abandoned() {
     record({"generators"});
     QCOMPARE(tags_of("tokens"), (QStringList{"", R"({"count":1})", R"({"count":3})"}));

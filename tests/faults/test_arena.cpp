@@ -4,6 +4,7 @@
 #include "query/durations.hpp"
 #include "record/arena/arena_reader.hpp"
 #include "store/session_writer.hpp"
+#include "store/streams/courses.hpp"
 
 #include <csignal>
 
@@ -177,6 +178,49 @@ class TestArena : public QObject {
     calls.sort();
     QCOMPARE(calls, (QStringList{"moved scope", "moved span", "scope", "span"}));
     QCOMPARE(rig.scope("scope", "unfinished") + rig.scope("span", "unfinished"), 0);
+  }
+
+  void stretches_reach_their_span_from_a_ring_that_is_read_after_its_end() {
+    Rig rig;
+    rig.tell({"open 1", "enter 1", "enter-elsewhere 2", "close 1"});
+    rig.reader->drain();
+    QCOMPARE(rig.save(), 0);
+    store::Session session(rig.box.path());
+    std::vector<ThreadId> threads;
+    store::CourseReader(session).for_each_ending_in({}, [&](const Course& course) {
+      for (const Stretch& stretch : course.stretches) threads.push_back(stretch.thread);
+    });
+    QVERIFY((threads == std::vector{ThreadId{0}, ThreadId{1}, ThreadId{1}}));
+  }
+
+  void a_span_that_lacks_stretches_is_not_taken_to_have_been_queued() {
+    Rig rig;
+    rig.tell({"open 1", "enter 5000", "close 1"});
+    rig.reader->drain();
+    rig.tell({"open 1", "enter 1", fill_the_rings, "enter 3"});
+    rig.reader->drain();
+    rig.tell({"close 1", "open 1", "enter 1", "close 1"});
+    QCOMPARE(rig.save(), 0);
+    QCOMPARE(rig.lost("stretches"), 2);
+    int lacking = 0;
+    for (const QJsonObject& span : rig.box.report("worst", {"--name", "span"})) {
+      lacking += span["span_queued_ns"].isNull() ? 1 : 0;
+      QCOMPARE(span["why_unknown"].toString().contains("stretches"), span["span_queued_ns"].isNull());
+    }
+    QCOMPARE(lacking, 2);
+  }
+
+  void the_watcher_is_told_of_an_open_stretch_and_of_what_is_typical() {
+    Rig rig;
+    rig.tell({"open 1", "enter 1", "close 1", "open 1", "keep-entered 0"});
+    rig.reader->drain();
+    const OpenWork work = rig.reader->drain_thread(ThreadId{0}).value_or(OpenWork());
+    QCOMPARE(work.stretches.size(), 1U);
+    QVERIFY(work.stretches.front().typical_ns >= 900);
+    rig.tell({"close 1"});
+    rig.reader->drain();
+    QVERIFY(rig.reader->drain_thread(ThreadId{0}).value_or(work).stretches.empty());
+    finish(*rig.program);
   }
 
   void folds_follow_each_other_without_overlapping() {

@@ -45,6 +45,7 @@ void check(const store::Batch& batch, Nanos longest_ns) {
     });
   }
   for (const store::TagRow& row : batch.rows<store::TagRow>()) store::decode_chunk_tags(row.data);
+  for (const store::CourseRow& row : batch.rows<store::CourseRow>()) store::decode_courses(row.data);
   for (const store::ScopeTotals& totals : batch.rows<store::ScopeTotals>()) {
     calls -= totals.count;
     total_ns -= totals.total_ns;
@@ -85,6 +86,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   }
   ring.finish();
   context.unnested.report_unfinished();
+  context.courses.settle_until(end_of_time);
   events.flush_until(end_of_time);
   check(builder.take_last_batch(0), timebase.line().ns_at(timebase.ticks_now()) + 2 * millisecond);
   return 0;

@@ -168,8 +168,12 @@ class TestSeries : public QObject {
     script.watch(entries);
     script.save(box.path());
     const Scrape series = scrape(box);
-    for (const auto& [cause, count] : std::map<QString, int>{
-             {"blocked", 3}, {"preempted", 1}, {"on-cpu", 2}, {"page-faults", 0}, {"unknown", 0}})
+    for (const auto& [cause, count] : std::map<QString, int>{{"blocked", 3},
+                                                             {"preempted", 1},
+                                                             {"on-cpu", 2},
+                                                             {"page-faults", 0},
+                                                             {"queued", 0},
+                                                             {"unknown", 0}})
       QCOMPARE(series.one("scope_tail", "cause=\"" + cause + '"'), count);
     QCOMPARE(series.one("scope_tail_examined"), 6);
     QVERIFY(scrape(box, {Sandbox::session, "--no-causes"}).matching("scope_tail").isEmpty());

@@ -82,6 +82,13 @@ void close_calls(long count) {
     CYCLESCOPE_END(open_scopes.back());
 }
 
+void enter_span(long stretches) {
+  for (; stretches > 0; --stretches) {
+    const auto stretch = open_spans.back().enter();
+    spin_for(1us);
+  }
+}
+
 void await_recorder(long /*number*/) {
   for (int waited = 0; waited < 10'000 && !cyclescope_is_recording(); ++waited)
     std::this_thread::sleep_for(1ms);
@@ -184,38 +191,42 @@ void tick_until_told(long id) {
 
 int main(int argc, char** argv) {
   using namespace known;
-  const Modes modes{{"work", work},
-                    {"threads", [](long calls) { in_threads(3, [calls] { work(calls); }); }},
-                    {"flood", flood},
-                    {"jitter", jitter},
-                    {"open", open_calls},
-                    {"close", close_calls},
-                    {"close-elsewhere", [](long count) { in_threads(1, [count] { close_calls(count); }); }},
-                    {"fork", fork_worker},
-                    {"wait", [](long /*number*/) { wait(nullptr); }},
-                    {"busy", keep_busy},
-                    {"scribble", scribble},
-                    {"newer-record", write_newer_record},
-                    {"hold-mutex", hold_mutex},
-                    {"inherit-mutex", inherit_mutex},
-                    {"shift-clock", [](long ms) { clock_error_ns += ms * 1'000'000; }},
-                    {"event", [](long number) { CYCLESCOPE_EVENT("event", "%ld", number); }},
-                    {"events",
-                     [](long count) {
-                       while (count-- > 0) CYCLESCOPE_EVENT("event", "%ld", count);
-                     }},
-                    {"spawn", spawn_worker},
-                    {"await-recorder", await_recorder},
-                    {"close-descriptors",
-                     [](long limit) {
-                       while (--limit > STDERR_FILENO) close(static_cast<int>(limit));
-                     }},
-                    {"is-recorded",
-                     [](long wanted) {
-                       if (cyclescope_is_recording() != wanted) std::abort();
-                     }},
-                    {"raise", [](long signal) { std::raise(static_cast<int>(signal)); }},
-                    {"tick", tick_until_told}};
+  const Modes modes{
+      {"work", work},
+      {"threads", [](long calls) { in_threads(3, [calls] { work(calls); }); }},
+      {"flood", flood},
+      {"jitter", jitter},
+      {"open", open_calls},
+      {"close", close_calls},
+      {"close-elsewhere", [](long count) { in_threads(1, [count] { close_calls(count); }); }},
+      {"fork", fork_worker},
+      {"wait", [](long /*number*/) { wait(nullptr); }},
+      {"busy", keep_busy},
+      {"scribble", scribble},
+      {"newer-record", write_newer_record},
+      {"hold-mutex", hold_mutex},
+      {"inherit-mutex", inherit_mutex},
+      {"shift-clock", [](long ms) { clock_error_ns += ms * 1'000'000; }},
+      {"event", [](long number) { CYCLESCOPE_EVENT("event", "%ld", number); }},
+      {"events",
+       [](long count) {
+         while (count-- > 0) CYCLESCOPE_EVENT("event", "%ld", count);
+       }},
+      {"spawn", spawn_worker},
+      {"enter", enter_span},
+      {"keep-entered", [](long /*number*/) { static const auto stretch = open_spans.back().enter(); }},
+      {"enter-elsewhere", [](long count) { in_threads(1, [count] { enter_span(count); }); }},
+      {"await-recorder", await_recorder},
+      {"close-descriptors",
+       [](long limit) {
+         while (--limit > STDERR_FILENO) close(static_cast<int>(limit));
+       }},
+      {"is-recorded",
+       [](long wanted) {
+         if (cyclescope_is_recording() != wanted) std::abort();
+       }},
+      {"raise", [](long signal) { std::raise(static_cast<int>(signal)); }},
+      {"tick", tick_until_told}};
   if (argc > 1) return run(modes, argc, argv);
   for (std::string mode; std::cin >> mode; say("done")) modes.at(mode)(next_number());
   _exit(0);  // Open calls stay open.

@@ -1,5 +1,6 @@
-// A server with an acceptor, a queue, four workers, a locked cache and a log. Each request is a span.
-//   known_server [requests=2000] [stalls=queue,lock,fsync] [every=50] [fixed]
+// A server with an acceptor, a queue, four workers, a locked cache and a log. Each request is a span,
+// which its worker enters.
+//   known_server [requests=2000] [stalls=queue,lock,fsync] [every=50] [fixed] [no-stretches]
 // One request in `every` meets a stall of 5 ms or more, of each of the kinds in turn:
 //   queue  every worker is busy with a report when it comes
 //   lock   the janitor holds the cache's lock in `evict`
@@ -20,6 +21,7 @@
 #include <future>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <sstream>
 #include <string>
 #include <thread>
@@ -110,6 +112,7 @@ class Queue {
 Queue g_queue;
 std::map<long, long> g_cache;
 int g_log = -1;
+bool g_enters = true;
 
 [[gnu::noinline]] void parse(long key) {
   CYCLESCOPE("parse");
@@ -151,6 +154,8 @@ void work(int number) {
       make_report(job.report_ns);
       continue;
     }
+    const std::optional<cyclescope::Stretch> stretch =
+        g_enters ? std::optional(job.span.enter()) : std::nullopt;
     job.times->waits_ns["queue"] = now_ns() - job.times->start_ns;
     handle(job);
     job.times->whole_ns = now_ns() - job.times->start_ns;
@@ -220,6 +225,7 @@ int main(int argc, char** argv) {
   std::vector<std::string> kinds;
   std::istringstream list(options["stalls"]);
   for (std::string kind; std::getline(list, kind, ',');) kinds.push_back(kind);
+  g_enters = options.count("no-stretches") == 0;
   const long every = std::stol(options["every"]);
 
   pthread_setname_np(pthread_self(), "acceptor");

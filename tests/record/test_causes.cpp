@@ -2,6 +2,7 @@
 #include "query/call_lanes.hpp"
 #include "query/digest.hpp"
 #include "support/sandbox.hpp"
+#include "support/served.hpp"
 
 #include <csignal>
 
@@ -173,6 +174,35 @@ class TestCauses : public QObject {
     CHECK_CONTAINS(moved["why_unknown"].toString(), "another thread");
     CHECK_BETWEEN(kept["blocked_ns"].toInteger(), 150 * millisecond, kept["duration_ns"].toInteger());
     QCOMPARE(box_.report("scopes").integer("handed over", "unfinished"), 0);
+  }
+
+  void a_servers_requests_get_the_causes_that_were_planted_data() { add_a_row_for_each_of_the_rights(); }
+  void a_servers_requests_get_the_causes_that_were_planted() {
+    QFETCH(Rights, rights);
+    // On a busy machine the recorder may miss a wait, so the server runs until it has seen one.
+    QMap<QString, Verdicts> verdicts;
+    const auto is_enough = [&] { return !verdicts["queue"].right.empty() && verdicts["lock"].holders > 0; };
+    for (const QDeadlineTimer deadline(120'000); !is_enough() && !deadline.hasExpired();)
+      verdicts = record_served(box_, {"requests=300", "every=25", "stalls=queue,lock"}, rights);
+    QVERIFY2(
+        is_enough(),
+        qPrintable((verdicts["lock"].wrong + verdicts["lock"].unnamed + verdicts["queue"].wrong).join('\n')));
+    for (const QJsonObject& request : box_.report("worst", {"--name", "request", "--limit", "300"})) {
+      const auto ns = [&request](const char* column) { return request[column].toInteger(-1); };
+      QVERIFY(ns("span_queued_ns") > 0);
+      if (ns("on_cpu_ns") >= 0)
+        QCOMPARE(ns("span_queued_ns") + ns("on_cpu_ns") + ns("preempted_ns") + ns("blocked_ns"),
+                 ns("duration_ns"));
+    }
+  }
+
+  void a_span_in_c_has_stretches_and_a_moved_one_says_how_to_get_them() {
+    box_.record({"--", "known_span_in_c"});
+    QVERIFY(box_.report("worst").named("job")["span_queued_ns"].toInteger() > 0);
+    box_.record({"--", "known_server", "requests=3", "no-stretches"});
+    const QJsonObject request = box_.report("worst", {"--name", "request"}).front();
+    CHECK_CONTAINS(request["why_unknown"].toString(), "span.enter()");
+    CHECK_CONTAINS(request["explanation"].toString(), "meanwhile worker");
   }
 
   void a_call_that_hangs_is_shown_while_it_lasts() {

@@ -80,6 +80,8 @@ class Player {
     track.end(start_ns + 400);
     track.end(start_ns + 1000);
     track.add_unnested(request_, start_ns - second, start_ns + second / 2, std::nullopt, true);
+    builder.add_course(
+        {request_, track.last_outlier(), main_, {{worker_, {start_ns, start_ns + second / 4}}}});
     builder.add_fold({flood_, {7 * second, 7 * second + period_ns}, 1000, 50'000, 50'000, 20, 900});
     builder.add_gap({Gap::Kind::pause, {9 * second + 20 * millisecond, 9 * second + 70 * millisecond}});
     builder.add_gap({Gap::Kind::kernel_records, {9 * second + period_ns, 9 * second + 2 * period_ns}});

@@ -2,7 +2,9 @@
 #include "driver.hpp"
 #include "plots/thread_lanes.hpp"
 #include "plots/timeline_plot.hpp"
+#include "query/span_bars.hpp"
 #include "support/made_session.hpp"
+#include "support/request_session.hpp"
 #include "support/scripted_session.hpp"
 #include "support/server_session.hpp"
 #include "widgets/tables_panel.hpp"
@@ -81,6 +83,22 @@ class TestTurns : public QObject {
   Q_OBJECT
 
  private Q_SLOTS:
+  void the_tail_tab_leads_to_a_request_and_its_stretches() {
+    const Driver user;
+    const Requests requests(user.box.path());
+    user.open(user.box.path());
+    user.click_row("scopes", static_cast<int>(user.column("scopes").indexOf("request")));
+    user.click_tab("Tail");
+    QCOMPARE(user.column("places", 1), (QStringList{"unknown", "blocked", "queued", "blocked", "on-cpu"}));
+    user.click_row("places", 3);
+    user.settle();
+    CHECK_CONTAINS(user.text("explanation"), "held by janitor");
+    CHECK_CONTAINS(user.text("call_facts"), "with 2 stretches on worker-1");
+    QTRY_COMPARE(user.session().timeline_feed.call_lanes().arrows.size(), 2U);
+    QCOMPARE(rows_of(user, "worker-1").lane->stretch_rows, 1U);
+    QCOMPARE(colours().series.size(), query::plain_colours);
+  }
+
   void the_first_screen_has_the_turns_and_explains_the_worst() {
     const Driver user;
     open_server(user);

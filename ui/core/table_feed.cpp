@@ -4,6 +4,7 @@
 #include "query/formulas.hpp"
 #include "query/stack_tables.hpp"
 #include "query/tag_table.hpp"
+#include "query/tail_places.hpp"
 
 #include <unordered_map>
 
@@ -79,6 +80,23 @@ TableData read_tags(store::Session& session, query::TagCache& cache, const Table
   return data;
 }
 
+TableData read_places(store::Session& session, TimeRange range, const std::optional<Subject>& subject) {
+  const store::Session::Snapshot snapshot(session);
+  TableData data{{Table(query::place_columns())}};
+  if (!subject || (subject->kind != Subject::Kind::scope && !subject->is_of_turns())) return data;
+  query::Explainer explainer(session);
+  const query::TailPlaces all =
+      query::places_of_tail(session, explainer, subject->name_id(), query::widen(session, range), 5'000'000);
+  for (const query::TailPlace& place : all.places) {
+    data.page.table.add(query::place_row(session, all, place));
+    data.targets.emplace_back(place.worst);
+  }
+  if (all.tail.examined < all.tail.calls)
+    data.notices.push_back(
+        fmt::format("this is for {} of the {} above p99", all.tail.examined, all.tail.calls));
+  return data;
+}
+
 TableData read_report(store::Session& session, const TableQuestion& question) {
   const TableId table = question.request.table;
   const query::Question asked{.range = table == TableId::bookmarks ? TimeRange() : question.range,
@@ -128,6 +146,7 @@ std::vector<RowTarget> targets_of(store::Session& session, TableId id, const que
 
 TableData read_table(store::Session& session, query::TagCache& cache, const TableQuestion& question) {
   const auto& [request, range, scope, tags, most_calls] = question;
+  if (request.table == TableId::places) return read_places(session, range, scope);
   if (request.table == TableId::tags) return read_tags(session, cache, question);
   TableData data = !is_listing(request.table) ? read_report(session, question)
                    : scope && !tags.empty()
@@ -189,8 +208,7 @@ TableFeed::TableFeed(SessionReaders& readers, const OutlineFeed& outline_feed, c
     if (request_ && is_filtered_by_tag(request_->table)) refresh(Worker::Earlier::cancel);
   });
   connect(&subjects, &SubjectChoice::timed_subject_changed, this, [this] {
-    if (request_ && (request_->table == TableId::calls || request_->table == TableId::tags))
-      refresh(Worker::Earlier::cancel);
+    if (request_ && is_of_subject(request_->table)) refresh(Worker::Earlier::cancel);
   });
 }
 
@@ -209,9 +227,13 @@ void TableFeed::refresh(Worker::Earlier earlier) {
   if (is_of_profile(request_->table)) return refresh_of_profile(earlier);
   const std::vector<TagCondition> tags =
       is_filtered_by_tag(request_->table) ? tags_.filter() : std::vector<TagCondition>();
-  if ((request_->table == TableId::tags || !tags.empty()) && pace_.puts_off(earlier, window_)) return;
+  const bool is_of_places = request_->table == TableId::places;
+  if ((request_->table == TableId::tags || is_of_places || !tags.empty()) && pace_.puts_off(earlier, window_))
+    return;
   pace_.note_question();
-  const TableQuestion question{*request_, window_.figures(), subjects_.scope(), tags, most_calls_};
+  const TableQuestion question{*request_, window_.figures(),
+                               is_of_places ? subjects_.timed_subject() : subjects_.scope(), tags,
+                               most_calls_};
   readers_.figures.ask_without_snapshot(
       Topic::table, earlier,
       [question](SessionReader& reader) { return read_table(reader.session, reader.tag_cache, question); },

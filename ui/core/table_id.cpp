@@ -8,6 +8,7 @@ const char* name_of(TableId table) {
     case TableId::tree: return "tree";
     case TableId::turns: return "turns";
     case TableId::pools: return "pools";
+    case TableId::places: return "places";
     case TableId::tags: return "tags";
     case TableId::stalls: return "stalls";
     case TableId::functions: return "functions";

@@ -11,6 +11,7 @@ enum class TableId : std::uint8_t {
   tree,
   turns,
   pools,
+  places,
   tags,
   stalls,
   functions,
@@ -37,6 +38,10 @@ TableId table_of(query::Subject::Kind kind);
 constexpr bool is_listing(TableId table) { return table == TableId::calls || table == TableId::events; }
 constexpr bool is_filtered_by_tag(TableId table) {
   return table == TableId::scopes || table == TableId::calls;
+}
+// Whether the table is of the chosen scope alone, or of the chosen turns.
+constexpr bool is_of_subject(TableId table) {
+  return table == TableId::calls || table == TableId::tags || table == TableId::places;
 }
 // Whether the table is of the same time as the flame graph.
 constexpr bool is_of_profile(TableId table) { return table == TableId::functions || table == TableId::waits; }

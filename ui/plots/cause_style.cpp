@@ -14,6 +14,7 @@ std::pair<QColor, Qt::BrushStyle> look_of(Cause cause) {
     case Cause::preempted: return {colours().warning, Qt::VerPattern};
     case Cause::page_faults: return {colours().nth(1), Qt::Dense7Pattern};
     case Cause::on_cpu: return {colours().accent, Qt::NoBrush};
+    case Cause::queued: return {colours().nth(2), Qt::HorPattern};
     case Cause::unknown: break;
   }
   return {faded(colours().muted, 0.5F), Qt::NoBrush};
@@ -31,11 +32,14 @@ void fill_with_cause(QPainter& painter, const QRectF& area, Cause cause, float o
 void paint_breakdown(QPainter& painter, const QRectF& area, const query::Explanation& call) {
   const query::Breakdown& parts = call.breakdown;
   const Nanos duration_ns = call.call.outlier.duration_ns;
-  if (!parts.on_cpu_ns || duration_ns == 0) return fill_with_cause(painter, area, Cause::unknown);
-  const Nanos unsplit_ns = parts.blocked_ns ? 0 : duration_ns - *parts.on_cpu_ns;
+  if (duration_ns == 0) return fill_with_cause(painter, area, Cause::unknown);
+  const Nanos on_cpu_ns = parts.on_cpu_ns.value_or(0);
+  const Nanos queued_ns = parts.span_queued_ns.value_or(0);
+  const Nanos unsplit_ns = parts.blocked_ns ? 0 : duration_ns - on_cpu_ns - queued_ns;
   double left = area.left();
   for (const auto& [cause, length_ns] :
-       {std::pair{call.cause == Cause::page_faults ? Cause::page_faults : Cause::on_cpu, *parts.on_cpu_ns},
+       {std::pair{Cause::queued, queued_ns},
+        {call.cause == Cause::page_faults ? Cause::page_faults : Cause::on_cpu, on_cpu_ns},
         {Cause::preempted, parts.preempted_ns.value_or(0)},
         {Cause::blocked, parts.blocked_ns.value_or(0)},
         {Cause::unknown, unsplit_ns}}) {

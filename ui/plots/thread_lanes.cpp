@@ -4,6 +4,7 @@
 #include "core/text.hpp"
 #include "plots/cause_style.hpp"
 #include "plots/wait_style.hpp"
+#include "query/span_bars.hpp"
 #include "style/lettering.hpp"
 #include "style/theme.hpp"
 
@@ -27,6 +28,14 @@ QString heading_of(const ThreadLane& lane) {
 bool is_of_turns(const query::Outline& outline, const CallBar& bar) {
   return bar.name && outline.name(*bar.name).kind == NameKind::turn;
 }
+
+QColor colour_of_span(std::uint32_t number) {
+  const std::uint32_t shade = number / query::plain_colours;
+  return blend(colours().nth(number % query::plain_colours), colours().text,
+               1 - 1 / static_cast<float>(shade + 1));
+}
+
+TimeRange whole_of(const query::WorstCall& call) { return {call.start_ns(), call.outlier.end_ns}; }
 
 QString length_of(TimeRange range) { return shown(format_duration(static_cast<double>(range.length()))); }
 
@@ -85,25 +94,32 @@ TimeRange ThreadLanes::column(const ThreadLane& lane, std::size_t index) const {
   return {edge(index), edge(index + 1)};
 }
 
-void ThreadLanes::paint_bar(QPainter& painter, const CallBar& bar, int top, int height) const {
+void ThreadLanes::paint_bar(QPainter& painter, const CallBar& bar, int top, int height,
+                            bool is_stretch) const {
   QRectF area = band(bar.during, top, height - 1);
   if (area.width() > 4) area.setWidth(area.width() - 1);
   // The series' colours include no red, which means blocked in the strip of states.
   const bool of_turns = is_of_turns(outline(), bar);
-  const QColor colour = of_turns   ? colours().accent
-                        : bar.name ? colours().nth(index_of(*bar.name))
-                                   : colours().muted;
+  const QColor colour = of_turns     ? colours().accent
+                        : bar.colour ? colour_of_span(*bar.colour)
+                        : bar.name   ? colours().nth(index_of(*bar.name))
+                                     : colours().muted;
   painter.fillRect(area, blend(colours().panel, colour,
                                area.width() < 4 ? 0.7F
                                : bar.calls > 1  ? 0.3F
                                                 : 0.45F));
-  const bool is_opened = context().spotlight.moment() == bar.during && bar.calls == 1;
+  const bool is_opened =
+      context().spotlight.moment() == (bar.stretch_of ? whole_of(*bar.stretch_of) : bar.during) &&
+      bar.calls == 1;
   if (is_opened || bar.open) {
     painter.setPen(QPen(colours().text, 0, bar.open ? Qt::DashLine : Qt::SolidLine));
     painter.drawRect(area.adjusted(0, 0, -1, -1));
   }
   if (area.width() < 26) return;
-  const QString name = of_turns ? "turn" : bar.name ? shown(outline().name(*bar.name).text) : "calls";
+  const QString name = of_turns     ? "turn"
+                       : bar.name   ? (is_stretch ? "for " : "") + shown(outline().name(*bar.name).text)
+                       : is_stretch ? "stretches"
+                                    : "calls";
   const QString label =
       bar.calls > 1 ? shown(format_amount(static_cast<double>(bar.calls))) + (bar.name ? " × " : " ") + name
       : !outline().digest.axis.is_time()
@@ -170,6 +186,36 @@ void ThreadLanes::paint_arrows(QPainter& painter, std::span<const ThreadRows> al
   }
 }
 
+void ThreadLanes::paint_span_arrows(QPainter& painter, std::span<const ThreadRows> all) const {
+  const auto point_of = [&](const query::SpanArrow::End& end) {
+    const ThreadRows& one = all[end.lane];
+    return QPointF(x_of(end.time_ns),
+                   end.row ? one.top_of_row(*end.row) + one.row_height / 2.0 : one.turns_top());
+  };
+  painter.save();
+  painter.setRenderHint(QPainter::Antialiasing);
+  for (const query::SpanArrow& arrow : call_lanes().arrows) {
+    QLineF line(point_of(arrow.from), point_of(arrow.to));
+    if (line.length() < 8 || line.x2() < panel().left() || line.x1() > panel().right()) continue;
+    // An end that is far out of sight is brought to the edge, since a painter's coordinates are limited.
+    const QLineF whole = line;
+    const auto at = [&whole](double x) { return whole.pointAt((x - whole.x1()) / whole.dx()); };
+    if (const double left = panel().left() - 10; whole.x1() < left) line.setP1(at(left));
+    if (const double right = panel().right() + 10; whole.x2() > right) line.setP2(at(right));
+    const bool is_opened = context().spotlight.moment() == whole_of(arrow.span);
+    const QColor colour = is_opened ? colours().text : faded(colour_of_span(arrow.colour), 0.8F);
+    painter.setPen(QPen(colour, 0));
+    painter.setBrush(colour);
+    painter.drawLine(line);
+    painter.drawEllipse(line.p1(), 1.5, 1.5);
+    const QPointF along = (line.p2() - line.p1()) / std::max(line.length(), 1.0);
+    const QPointF across(-along.y(), along.x());
+    painter.drawPolygon(
+        QPolygonF({line.p2(), line.p2() - 7 * along + 3 * across, line.p2() - 7 * along - 3 * across}));
+  }
+  painter.restore();
+}
+
 void ThreadLanes::paint_data(QPainter& painter) const {
   painter.setFont(small_font());
   const std::vector<ThreadRows> all = rows();
@@ -178,9 +224,9 @@ void ThreadLanes::paint_data(QPainter& painter) const {
     if (lane.thread.id == context().spotlight.visited_thread())
       painter.fillRect(panel().left(), one.top, panel().width(), one.bottom() - one.top, colours().selection);
     for (const CallBar& bar : lane.turns) paint_bar(painter, bar, one.turns_top(), one.row_height);
-    for (int y = one.calls_top(); const std::vector<CallBar>& row : lane.rows) {
-      for (const CallBar& bar : row) paint_bar(painter, bar, y, one.row_height);
-      y += one.row_height;
+    for (std::size_t row = 0; row < lane.rows.size(); ++row) {
+      for (const CallBar& bar : lane.rows[row])
+        paint_bar(painter, bar, one.top_of_row(row), one.row_height, row < lane.stretch_rows);
     }
     for (const Wait& wait : one.is_idle ? std::span<const Wait>() : std::span(lane.waits))
       paint_wait(painter,
@@ -189,6 +235,7 @@ void ThreadLanes::paint_data(QPainter& painter) const {
     paint_events(painter, lane, one.top);
   }
   paint_arrows(painter, all);
+  paint_span_arrows(painter, all);
 }
 
 QRect ThreadLanes::link_to_earlier() const { return {0, axes().top(), lane_left - 7, title_height + 2}; }
@@ -220,22 +267,28 @@ void ThreadLanes::paint_heading(QPainter& painter, std::optional<Nanos> /*cursor
     at.rx() += paint_key(painter, at, cause, words);
 }
 
-std::optional<Lane::Hint> ThreadLanes::hint_for(const std::vector<CallBar>& row, int x) const {
+std::optional<Lane::Hint> ThreadLanes::hint_for(const std::vector<CallBar>& row, int x,
+                                                bool of_stretches) const {
   for (const CallBar& bar : row) {
     if (x < x_of(bar.during.from) - 1 || x > x_of(bar.during.to) + 1) continue;
     const QString name = bar.name ? shown(outline().name(*bar.name).text) : "several scopes";
     if (!outline().digest.axis.is_time()) return Hint{{name, shown(format_count_of(bar.calls, "call"))}};
     if (bar.open) return Hint{{name, "open for " + length_of(bar.during)}};
     if (bar.calls > 1 || !bar.name) {
-      return Hint{{name, shown(format_count_of(bar.calls, is_of_turns(outline(), bar) ? "turn" : "call")) +
-                             " in " + length_of(bar.during)},
-                  "click to zoom in",
-                  [&window = window(), range = bar.during] { window.show(range); }};
+      return Hint{
+          {name,
+           (of_stretches ? QString("%1 stretches").arg(bar.calls)
+                         : shown(format_count_of(bar.calls, is_of_turns(outline(), bar) ? "turn" : "call"))) +
+               " in " + length_of(bar.during)},
+          "click to zoom in",
+          [&window = window(), range = bar.during] { window.show(range); }};
     }
-    const query::WorstCall call{*bar.name, {bar.during.length(), bar.during.to, bar.thread}};
-    Hint hint{{name + "  " + length_of(bar.during)},
+    const query::WorstCall call = bar.stretch_of.value_or(
+        query::WorstCall{*bar.name, {bar.during.length(), bar.during.to, bar.thread}});
+    Hint hint{{name + "  " + length_of(whole_of(call))},
               "click to inspect it",
               [&spotlight = context().spotlight, call] { spotlight.open_call(call, true); }};
+    if (bar.stretch_of) hint.lines.append("this stretch of it: " + length_of(bar.during));
     if (const std::string brief = context().spotlight.brief_of(call); !brief.empty())
       hint.lines.append(shown(brief));
     return hint;
@@ -287,8 +340,10 @@ std::optional<Lane::Hint> ThreadLanes::hint_at(QPoint pointer) const {
     if (y >= one.bottom()) continue;
     if (y >= one.states_top()) return hint_for_state(lane, x);
     if (y >= one.waits_top()) return hint_for_wait(lane, x, false);
-    if (y >= one.calls_top())
-      return hint_for(lane.rows.at(static_cast<std::size_t>((y - one.calls_top()) / one.row_height)), x);
+    if (y >= one.calls_top()) {
+      const auto row = static_cast<std::size_t>((y - one.calls_top()) / one.row_height);
+      return hint_for(lane.rows.at(row), x, row < lane.stretch_rows);
+    }
     if (y >= one.turns_top()) {
       const std::optional<Hint> turn = hint_for(lane.turns, x);
       return turn ? turn : hint_for_wait(lane, x, true);

@@ -24,14 +24,17 @@ class ThreadLanes final : public Lane {
 
  private:
   [[nodiscard]] int height_with(int spare_height) const;
-  void paint_bar(QPainter& painter, const query::CallBar& bar, int top, int height) const;
+  void paint_bar(QPainter& painter, const query::CallBar& bar, int top, int height,
+                 bool is_stretch = false) const;
+  void paint_span_arrows(QPainter& painter, std::span<const ThreadRows> all) const;
   void paint_arrows(QPainter& painter, std::span<const ThreadRows> all) const;
   [[nodiscard]] QRect link_to_earlier() const;
   [[nodiscard]] QRect link_to_later() const;
   [[nodiscard]] std::optional<Hint> hint_for_wait(const query::ThreadLane& lane, int x, bool idle) const;
   void paint_events(QPainter& painter, const query::ThreadLane& lane, int top) const;
   void paint_states(QPainter& painter, const query::ThreadLane& lane, int top) const;
-  [[nodiscard]] std::optional<Hint> hint_for(const std::vector<query::CallBar>& row, int x) const;
+  [[nodiscard]] std::optional<Hint> hint_for(const std::vector<query::CallBar>& row, int x,
+                                             bool of_stretches = false) const;
   [[nodiscard]] std::optional<Hint> hint_for_state(const query::ThreadLane& lane, int x) const;
   [[nodiscard]] TimeRange column(const query::ThreadLane& lane, std::size_t index) const;
 };

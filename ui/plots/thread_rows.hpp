@@ -27,6 +27,9 @@ struct ThreadRows {
   [[nodiscard]] int calls() const { return static_cast<int>(lane->rows.size()); }
   [[nodiscard]] int turns_top() const { return top + title_height; }
   [[nodiscard]] int calls_top() const { return turns_top() + (has_turns ? row_height : 0); }
+  [[nodiscard]] int top_of_row(std::size_t row) const {
+    return calls_top() + static_cast<int>(row) * row_height;
+  }
   [[nodiscard]] int waits_top() const { return calls_top() + calls() * row_height; }
   [[nodiscard]] int states_top() const { return turns_top() + count() * row_height; }
   [[nodiscard]] int bottom() const { return states_top() + (lane->states.empty() ? 0 : state_height) + 4; }

@@ -87,6 +87,10 @@ EmptyState::Text why_empty(const EmptyTable& empty, const query::Outline& outlin
   if (table == TableId::tags && (!empty.scope || outline.tag_keys_of(*empty.scope).empty()))
     return why_no_tags(empty, outline);
   if (empty.filtered) return {"Nothing matches the filter"};
+  if (table == TableId::places)
+    return {"Nothing above p99" + yet,
+            "This tab shows where the slowest hundredth of a scope's calls lost their time. "
+            "Choose a scope or a range with more calls."};
   if (table == TableId::calls && !empty.scope) return {"Choose a scope to list its calls"};
   return {"Nothing in this range", "Zoom out, or press Home to see the whole session."};
 }

@@ -15,12 +15,17 @@ using query::Cause;
 
 std::vector<std::pair<Cause, QString>> keys_of(const query::Breakdown& parts) {
   std::vector<std::pair<Cause, QString>> keys;
+  if (parts.span_queued_ns)
+    keys.emplace_back(Cause::queued,
+                      "queued " + shown(format_duration(static_cast<double>(*parts.span_queued_ns))));
   for (const auto& [cause, words, time_ns] : {std::tuple{Cause::on_cpu, "on CPU ", parts.on_cpu_ns},
                                               {Cause::preempted, "preempted ", parts.preempted_ns},
                                               {Cause::blocked, "blocked ", parts.blocked_ns}}) {
     keys.emplace_back(cause, words + (time_ns ? shown(format_duration(static_cast<double>(*time_ns))) : "–"));
   }
-  keys.emplace_back(Cause::page_faults, shown(format_count_of(parts.page_faults.value_or(0), "page fault")));
+  if (parts.page_faults)
+    keys.emplace_back(Cause::page_faults,
+                      shown(format_count_of(parts.page_faults.value_or(0), "page fault")));
   return keys;
 }
 
@@ -45,6 +50,19 @@ class BreakdownBar : public QWidget {
   const Spotlight& spotlight_;
 };
 
+QString describe_stretches(const query::Route& route, const query::Outline& outline) {
+  constexpr qsizetype most_named = 3;
+  QStringList threads;
+  for (const Stretch& stretch : route.stretches) {
+    const QString title = title_of(outline.thread(stretch.thread));
+    if (threads.size() <= most_named && !threads.contains(title)) threads.append(title);
+  }
+  if (threads.size() > most_named) threads.back() = "others";
+  return (route.stretches.size() == 1 ? "with one stretch"
+                                      : QString("with %1 stretches").arg(route.stretches.size())) +
+         (threads.isEmpty() ? "" : " on " + threads.join(", ")) + ".";
+}
+
 // The explanation mentions the stacks only where they cover little.
 QString describe_stacks(const query::Explanation& explained) {
   const query::Culprit& culprit = explained.culprit;
@@ -53,6 +71,7 @@ QString describe_stacks(const query::Explanation& explained) {
     return shown("Stacks cover " + format_share(*culprit.coverage) + " of the excess " +
                  (waited ? "in waits." : "on the CPU."));
   }
+  if (explained.cause == Cause::queued) return "";
   const std::string& why = culprit.why_no_function;
   return why.empty() || why == explained.breakdown.why_unknown ? ""
                                                                : sentence("no function is named: " + why);
@@ -137,9 +156,13 @@ void Inspector::refresh() {
   show_tags();
 
   QStringList facts;
-  if (!explained.call.folded)
+  if (explained.route.queued_ns) {
+    facts.append("At " + shown(format_time(explained.call.start_ns(), microsecond)) + ", " +
+                 describe_stretches(explained.route, outline_));
+  } else if (!explained.call.folded) {
     facts.append("At " + shown(format_time(explained.call.start_ns(), microsecond)) + " on " +
                  title_of(outline_.thread(explained.call.outlier.thread)) + ".");
+  }
   if (parts.migrations > 0)
     facts.append(
         shown("It moved between CPUs " + format_count_of(parts.migrations.value_or(0), "time") + "."));
@@ -152,7 +175,7 @@ void Inspector::refresh() {
   QStringList words;
   for (const auto& [cause, text] : keys_of(parts)) words.append(text);
   breakdown_->setAccessibleName(words.join(", "));
-  breakdown_->setVisible(parts.on_cpu_ns.has_value());
+  breakdown_->setVisible(parts.on_cpu_ns || parts.span_queued_ns);
   breakdown_->update();
   parts_->show_table(spotlight_.inspection()->parts);
   culprit_->show_chain(spotlight_.inspection()->chain);

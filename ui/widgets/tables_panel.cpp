@@ -200,6 +200,14 @@ void TablesPanel::add_tabs(const LiveRecording* live) {
   CostTable* turns = add("Turns", TableId::turns, costs, Kind::ranking);
   pools_ = make_tab(TableId::pools, "Turns by pool", costs, Kind::ranking);
   pages_->addWidget(pools_.page);
+  CostTable* places = add("Tail", TableId::places,
+                          {.key_columns = {"cause", "where", "function", "wait", "location"},
+                           .share_columns = {"excess_share"},
+                           .path_columns = {"location", "object"}},
+                          Kind::ranking);
+  places->hide_by_default({"name"});
+  places->give_room_to("function");
+  places->give_way({"location", "holder_name", "count", "object"}, "");
   CostTable* tags = add("Tags", TableId::tags,
                         {.key_columns = {"tag", "value"},
                          .emphasis = emphasise_suspect,
@@ -268,6 +276,7 @@ void TablesPanel::show_needed_tabs() {
         {TableId::turns, recorded},
         {TableId::functions, outline_.sampling != query::Sampling::none},
         {TableId::waits, outline_.sampling != query::Sampling::none},
+        {TableId::places, (has_scopes || outline_.has(NameKind::turn)) && outline_.digest.axis.is_time()},
         {TableId::event_types, has_events},
         {TableId::events, recorded || has_events},
         {TableId::counters, recorded || !outline_.counters.empty()},
@@ -389,6 +398,7 @@ void TablesPanel::take_table(TableId id, const TableData& answer) {
   if (first)
     sort_by(*tab.view, id == TableId::event_types ? "total_step_ns"
                        : id == TableId::functions ? "self_ns"
+                       : id == TableId::places    ? "excess_share"
                                                   : "total_ns");
   tab.targets = answer.targets;
   notices_ = answer.notices;
@@ -462,6 +472,10 @@ QString TablesPanel::describe_range() const {
                       ? window_.describe_figures()
                       : shown(axis.format(range.from, 1) + " to " + axis.format(range.to, 1));
   const std::optional<query::Subject> scope = subjects_.scope();
+  if (const std::optional<query::Subject>& timed = subjects_.timed_subject();
+      timed && current().id == TableId::places)
+    return "above p99 of " + range_->fontMetrics().elidedText(shown(timed->name), Qt::ElideMiddle, 160) +
+           ", " + words;
   if (current().id != TableId::tags || !scope) return words;
   return "all calls of " + range_->fontMetrics().elidedText(shown(scope->name), Qt::ElideMiddle, 160) + ", " +
          words;
@@ -469,7 +483,7 @@ QString TablesPanel::describe_range() const {
 
 void TablesPanel::show_footer() {
   const TableId id = current().id;
-  const bool follows_range = subjects_in(id) || is_listing(id) || id == TableId::tags ||
+  const bool follows_range = subjects_in(id) || is_listing(id) || is_of_subject(id) ||
                              (is_of_profile(id) && profile_.extent() != Extent::call);
   const bool pinned = window_.selection() || (window_.following() && window_.statistics_start_ns());
   range_->setText(follows_range ? describe_range() : "");

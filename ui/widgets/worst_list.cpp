@@ -19,6 +19,7 @@ const char* words_before_scope(query::Cause cause) {
     case query::Cause::preempted: return "preempted in ";
     case query::Cause::page_faults: return "faults in ";
     case query::Cause::on_cpu: return "on CPU in ";
+    case query::Cause::queued:
     case query::Cause::unknown: break;
   }
   return "in ";
@@ -107,6 +108,7 @@ class WorstDelegate : public QStyledItemDelegate {
   // The place matters more than the amount, which the bar shows too.
   [[nodiscard]] QString cause_to_fit(const query::Explanation& call, const QFont& font, int width) const {
     if (text_width(font, shown(call.brief)) <= width) return shown(call.brief);
+    if (call.cause == query::Cause::queued || !call.meanwhile.empty()) return shown(call.brief);
     if (const std::string culprit = culprit_in_short(call, outline_); !culprit.empty()) return shown(culprit);
     return shown(call.where ? words_before_scope(call.cause) + outline_.name(*call.where).text : call.brief);
   }

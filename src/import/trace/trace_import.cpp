@@ -18,8 +18,9 @@ using Field = TraceEvent::Field;
 
 constexpr Skip flow_event{"flow-events", "arrows from one call to another, which a session does not hold"};
 constexpr Skip other_phase{"other-events", "objects, call stacks, memory dumps and events of unknown kinds"};
-constexpr Skip turn_or_wait{"turns-and-waits",
-                            "turns and waits that cyclescope exported for viewers, which are not scopes"};
+constexpr Skip turn_or_wait{
+    "turns-and-waits",
+    "turns, waits and stretches that cyclescope exported for viewers, which are not scopes"};
 constexpr Skip damaged_event{"damaged-events", "events, or text around them, that are not JSON"};
 constexpr Skip no_time{"untimed-events", "events that have no 'ts'"};
 constexpr Skip no_duration{"no-duration", "complete (X) events whose 'dur' is absent or negative"};

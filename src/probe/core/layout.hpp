@@ -73,6 +73,8 @@ enum class Type : std::uint8_t {
   span_tag,         // start, serial and how many tags the span had before, value
   tagged_span_end,  // start, end, serial and how many tags it has
   refused_tag,  // none: a tag with this key did not fit, or with several keys if the name is `overflow_name`
+  enter,        // the span's start, time: this thread begins to work for the span
+  leave,        // the span's start, time
 };
 
 inline constexpr unsigned time_shift = 64 - CYCLESCOPE_TIME_BITS_;
@@ -150,6 +152,8 @@ struct Header {
   // A bit for each usual block that is free, and not in the queue. Probes take the lowest, so a program
   // touches only as many pages as it has unread at one time.
   alignas(64) std::array<std::atomic<std::uint64_t>, (block_count - first_usual_block) / 64> freed_blocks;
+
+  alignas(64) std::atomic<std::uint64_t> lost_stretches;  // records of them that did not fit
 };
 
 // What the kernel leaves in a robust futex when the thread that holds it dies.
@@ -246,6 +250,8 @@ static_assert(offsetof(Header, version) == 4 && offsetof(Header, magic) == 8, "e
 static_assert(offsetof(Header, tolerant_gate) == sizeof(std::uint32_t) * CYCLESCOPE_TOLERANT_GATE_INDEX_);
 static_assert(offsetof(Header, losses) == 8512 && offsetof(Header, plans) == 8576, "as in the first release");
 static_assert(static_cast<int>(Type::tag) == CYCLESCOPE_RECORD_TAG_);
+static_assert(static_cast<int>(Type::enter) == CYCLESCOPE_RECORD_ENTER_ &&
+              static_cast<int>(Type::leave) == CYCLESCOPE_RECORD_LEAVE_);
 static_assert(offsetof(Arena, pool) == CYCLESCOPE_POOL_OFFSET_);
 static_assert(offsetof(Slot, writer) == 0 && sizeof(Slot) == 256 && sizeof(Fold) == 40 &&
               sizeof(NameEntry) == 12);

@@ -163,6 +163,16 @@ void cyclescope_span_begin(cyclescope_span* span, cyclescope_tag_part name) {
   *span = {open.start, open.name, 0, 0};
 }
 
+void cyclescope_stretch_slowly(uint32_t type, uint32_t span_name, uint64_t span_start) {
+  namespace layout = cyclescope::layout;
+  Arena* arena = probe::recording_arena();
+  if (arena == nullptr || !layout::is_tolerant(arena->header)) return;
+  // A thread's first use of its ring takes microseconds, which are no time in a queue.
+  const std::uint64_t ticks = probe::now(*arena);
+  if (!probe::Ring(*arena).write(static_cast<layout::Type>(type), span_name, {span_start, ticks}))
+    arena->header.lost_stretches.fetch_add(1);
+}
+
 void cyclescope_span_end(cyclescope_span* span) {
   probe::end_span({span->start, span->name}, cyclescope::detail::Clock::unread, 0,
                   {span->serial, span->tags});

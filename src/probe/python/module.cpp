@@ -69,6 +69,7 @@ bool takes(const char* function, PyObject* const* arguments, Py_ssize_t count, P
 struct Span {
   PyObject head;
   cyclescope_span open;
+  cyclescope_stretch stretch;
 };
 
 PyObject* begin_span(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count) {
@@ -84,10 +85,22 @@ PyObject* begin_span(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_
   return &span->head;
 }
 
+PyObject* enter_span(PyObject* self, PyObject* /*nothing*/) {
+  Span& span = *reinterpret_cast<Span*>(self);
+  if (span.stretch.span_name == 0) span.stretch = cyclescope_enter(&span.open);
+  return share(Py_None);
+}
+
+PyObject* leave_span(PyObject* self, PyObject* /*nothing*/) {
+  cyclescope_leave(&reinterpret_cast<Span*>(self)->stretch);
+  return share(Py_None);
+}
+
 PyObject* end_span(PyObject* self, PyObject* /*nothing*/) {
   cyclescope_span& open = reinterpret_cast<Span*>(self)->open;
   if (open.name != 0) --open_spans;
   CYCLESCOPE_SPAN_END(open);
+  cyclescope_leave(&reinterpret_cast<Span*>(self)->stretch);
   return share(Py_None);
 }
 
@@ -371,7 +384,9 @@ std::array<PyMethodDef, 10> functions{
 
 std::array<PyMethodDef, 3> scope_methods{
     {{"__enter__", enter_scope, METH_NOARGS, nullptr}, method("__exit__", leave_scope)}};
-std::array<PyMethodDef, 3> span_methods{{{"end", end_span, METH_NOARGS, nullptr},
+std::array<PyMethodDef, 5> span_methods{{{"enter", enter_span, METH_NOARGS, nullptr},
+                                         {"leave", leave_span, METH_NOARGS, nullptr},
+                                         {"end", end_span, METH_NOARGS, nullptr},
                                          {"is_newer_than_scope", is_newer_than_scope, METH_NOARGS, nullptr}}};
 
 PyModuleDef definition{PyModuleDef_HEAD_INIT, "cyclescope._probe", nullptr, -1, functions.data()};

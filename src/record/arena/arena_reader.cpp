@@ -113,18 +113,18 @@ void ArenaReader::shut_gate() {
   is_shut_ = true;
 }
 
-const store::CallTrack* ArenaReader::drain_thread(ThreadId thread) {
+std::optional<OpenWork> ArenaReader::drain_thread(ThreadId thread) {
   const auto ring =
       std::ranges::find(rings_, thread, [](const auto& entry) { return entry.second.track().thread(); });
-  if (ring == rings_.end() || is_shut_) return nullptr;
+  if (ring == rings_.end() || is_shut_) return std::nullopt;
   try {
     arena_->check_header();
     ring_of(ring->first)->drain();
-    return ring->second.unread_from_ns() ? nullptr : &ring->second.track();
+    return ring->second.unread_from_ns() ? std::nullopt : std::optional(ring->second.open_work());
   } catch (const Garbage&) {
     note_garbage();
     repair();
-    return nullptr;
+    return std::nullopt;
   }
 }
 
@@ -166,6 +166,7 @@ void ArenaReader::read_all() {
   for (std::size_t index = 0; index < slots; ++index) read_slot(index);
   read_folds();
   read_losses();
+  context_.courses.settle_until(std::min(context_.builder.clock().ns_at(started), unread_from_ns()));
   context_.previous_drain = started;
 }
 
@@ -273,6 +274,8 @@ void ArenaReader::read_folds() {
 }
 
 void ArenaReader::read_losses() {
+  if (memory_.header.lost_stretches.exchange(0) != 0)
+    context_.courses.note_lost_until(context_.timebase.ticks_now());
   for (std::size_t kind = 0; kind < loss_texts.size(); ++kind) {
     std::atomic<std::uint64_t>& count = memory_.header.losses.at(kind);
     if (count.load() != 0)
@@ -292,12 +295,15 @@ void ArenaReader::clear_totals() {
   for (layout::Fold& fold : std::span(memory_.folds).first(ids))
     fold.count = fold.total = fold.self = fold.inverted_min = fold.max = 0;
   for (std::atomic<std::uint64_t>& count : memory_.header.losses) count = 0;
+  memory_.header.lost_stretches = 0;
 }
 
 void ArenaReader::end_rings() {
   for (auto& [index, ring] : rings_) ring.finish();
   rings_.clear();
   context_.tags.forget_all();
+  context_.courses.settle_until(end_of_time);
+  context_.courses.forget_all();
 }
 
 void ArenaReader::note_garbage() {

@@ -17,8 +17,8 @@ class ArenaReader {
   [[nodiscard]] Nanos unread_from_ns() const;
   // Lets nothing more in, so that the rest can be drained bit by bit before `pause` or `finish`.
   void shut_gate();
-  // Reads only this thread's ring. Returns null if it has none, or if that waits for the sorter.
-  const store::CallTrack* drain_thread(ThreadId thread);
+  // Reads only this thread's ring. Returns nothing if it has none, or if that waits for the sorter.
+  std::optional<OpenWork> drain_thread(ThreadId thread);
 
   void report_running() { context_.unnested.report_running(); }
   void refresh_thread_names();

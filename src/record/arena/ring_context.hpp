@@ -2,6 +2,7 @@
 
 #include "record/arena/counted_calls.hpp"
 #include "record/arena/event_sorter.hpp"
+#include "record/arena/open_courses.hpp"
 #include "record/arena/open_tags.hpp"
 #include "record/arena/probe_names.hpp"
 #include "record/arena/unnested_calls.hpp"
@@ -23,6 +24,7 @@ struct RingContext {
   CountedCalls& counted;
   ProbeNames names{arena.memory(), builder};
   UnnestedCalls unnested{builder};
+  OpenCourses courses{builder};
   OpenTags tags{builder.tags()};
   // Has every other ring read the tags of spans that it has not come to yet.
   std::function<void(const RingTags& asker)> look_ahead = [](const RingTags& /*asker*/) {};

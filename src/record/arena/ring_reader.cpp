@@ -171,8 +171,9 @@ void RingReader::read_extended(std::uint64_t word, std::span<const std::uint64_t
     case Type::unopened_exit:
       return track_.add_unnested(names.scope(id), believable(time(0)), believable(time(1)),
                                  length_of(field(2)));
-    case Type::span_begin:
-      return context_.unnested.note_begin(names.scope(id), time(0), {track_.thread(), ns_of(time(0))});
+    case Type::span_begin: return read_span_begin(names.scope(id), time(0));
+    case Type::enter: return read_enter({time(0), names.scope(id)}, ns_of(time(1)));
+    case Type::leave: return read_leave({time(0), names.scope(id)}, ns_of(time(1)));
     case Type::span_end: return add_unnested(names.scope(id), time(0), time(1), std::nullopt);
     case Type::tag: return tags_.read_tag(word, payload);
     case Type::refused_tag: return tags_.read_refused_tag(word);
@@ -209,8 +210,38 @@ void RingReader::read_exit(NameId name, Ticks start, Ticks end, Ticks self) {
 }
 
 void RingReader::add_unnested(NameId name, Ticks start, Ticks end, std::optional<Ticks> self) {
-  track_.add_unnested(name, believable(start), believable(end), self,
-                      context_.unnested.note_end(name, start, track_.thread()));
+  const std::optional<ThreadId> first_thread = context_.unnested.note_end(name, start);
+  track_.add_unnested(name, believable(start), believable(end), self, first_thread != track_.thread());
+  if (!self) context_.courses.note_end({start, name}, track_.last_outlier(), first_thread);
+}
+
+void RingReader::read_span_begin(NameId name, Ticks start) {
+  if (context_.unnested.note_begin(name, start, {track_.thread(), ns_of(start)}))
+    context_.courses.note_first_thread({start, name}, track_.thread());
+}
+
+void RingReader::read_enter(OpenCourses::Key span, Nanos time_ns) {
+  context_.courses.enter(span, track_.thread(), time_ns);
+  constexpr std::size_t most_watched = 64;
+  if (stretches_.size() == most_watched) stretches_.erase(stretches_.begin());
+  stretches_.push_back({span.first, span.second, time_ns});
+}
+
+void RingReader::read_leave(OpenCourses::Key span, Nanos time_ns) {
+  context_.courses.leave(span, track_.thread(), time_ns);
+  const auto latest =
+      std::find_if(stretches_.rbegin(), stretches_.rend(), [span](const OpenStretch& stretch) {
+        return OpenCourses::Key(stretch.span_start, stretch.span_name) == span;
+      });
+  if (latest != stretches_.rend()) stretches_.erase(std::next(latest).base());
+}
+
+OpenWork RingReader::open_work() {
+  std::erase_if(stretches_, [this](const OpenStretch& stretch) {
+    return !context_.courses.is_open({stretch.span_start, stretch.span_name});
+  });
+  for (OpenStretch& stretch : stretches_) stretch.typical_ns = context_.courses.typical_ns(stretch.span_name);
+  return {&track_, stretches_};
 }
 
 void RingReader::drop_folded(Ticks from) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/arena/ring_tags.hpp"
+#include "record/open_work.hpp"
 
 namespace cs::record {
 
@@ -13,6 +14,7 @@ class RingReader {
   RingReader(RingContext& context, const layout::Slot& slot, ThreadId thread, std::uint32_t first_block);
 
   [[nodiscard]] const store::CallTrack& track() const { return track_; }
+  OpenWork open_work();
 
   // Reads all that the thread has published, or up to an event or value that the sorter has no room for.
   void drain();
@@ -32,6 +34,9 @@ class RingReader {
   [[nodiscard]] bool is_on_another_clock(std::uint64_t start) const;
   void read_exit(NameId name, Ticks start, Ticks end, Ticks self);
   void add_unnested(NameId name, Ticks start, Ticks end, std::optional<Ticks> self);
+  void read_span_begin(NameId name, Ticks start);
+  void read_enter(OpenCourses::Key span, Nanos time_ns);
+  void read_leave(OpenCourses::Key span, Nanos time_ns);
   void read_unmatched_end() const;
   void drop_folded(Ticks from);
   void abandon_innermost(bool ring_has_ended = false);
@@ -62,6 +67,7 @@ class RingReader {
   const layout::Slot& slot_;
   store::CallTrack& track_;
   RingTags tags_{context_, track_};
+  std::vector<OpenStretch> stretches_;
   std::uint32_t position_;
   bool lost_its_stack_ = false;
   std::size_t allowed_words_ = 0;  // of events and values, before the sorter is asked again

@@ -26,14 +26,20 @@ void UnnestedCalls::note_untracked(std::int64_t count) {
       "spans were open; finished calls are counted all the same, but the unfinished ones may be off");
 }
 
-void UnnestedCalls::note_begin(NameId name, store::Ticks start, Begin begin) { add({name, start}, 1, begin); }
+bool UnnestedCalls::note_begin(NameId name, store::Ticks start, Begin begin) {
+  const auto ended = entries_.find({name, start});
+  const bool has_ended = ended != entries_.end() && ended->second.open < 0;
+  add({name, start}, 1, begin);
+  return has_ended;
+}
 
-bool UnnestedCalls::note_end(NameId name, store::Ticks start, ThreadId thread) {
+std::optional<ThreadId> UnnestedCalls::note_end(NameId name, store::Ticks start) {
   const auto begun = entries_.find({name, start});
-  const bool moved =
-      begun == entries_.end() || begun->second.open < 0 || begun->second.begin.thread != thread;
+  const std::optional<ThreadId> first = begun == entries_.end() || begun->second.open < 0
+                                            ? std::nullopt
+                                            : std::optional(begun->second.begin.thread);
   add({name, start}, -1, {});
-  return moved;
+  return first;
 }
 
 bool UnnestedCalls::is_open(NameId name, store::Ticks start) const {

@@ -18,9 +18,10 @@ class UnnestedCalls {
     bool certain = false;
     std::size_t tags = 0;  // that it had, and that are lost if it ends
   };
-  void note_begin(NameId name, store::Ticks start, Begin begin);
-  // Returns whether the call has moved: its begin was on another thread, or has not been seen.
-  bool note_end(NameId name, store::Ticks start, ThreadId thread);
+  // Returns whether the call's end has been seen already.
+  bool note_begin(NameId name, store::Ticks start, Begin begin);
+  // Returns the thread that the call began on, if its begin has been seen.
+  std::optional<ThreadId> note_end(NameId name, store::Ticks start);
 
   // Closes `count` open calls of the name, since the ends of folded calls are never seen. Which calls were
   // folded is not known, so the newest are taken: a call that has been open for long is likely to stay so.

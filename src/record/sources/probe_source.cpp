@@ -115,11 +115,11 @@ bool ProbeSource::is_busy() const {
          (newcomers_ && newcomers_->are_coming(context_.now_ns()));
 }
 
-const store::CallTrack* ProbeSource::calls_of(ThreadId thread) {
+OpenWork ProbeSource::calls_of(ThreadId thread) {
   for (ArenaReader& arena : arenas_) {
-    if (const store::CallTrack* track = arena.drain_thread(thread)) return track;
+    if (const std::optional<OpenWork> work = arena.drain_thread(thread)) return *work;
   }
-  return nullptr;
+  return {};
 }
 
 void ProbeSource::attach_to_arena_of(pid_t pid) {

@@ -24,8 +24,8 @@ class ProbeSource final : public Source {
   void complete(Nanos end_ns) override;
   [[nodiscard]] bool is_busy() const override;
 
-  // The thread's calls as of this moment, or null if it has marked none. It is good until the next read.
-  const store::CallTrack* calls_of(ThreadId thread);
+  // What the thread is in at this moment. It is good until the next read.
+  OpenWork calls_of(ThreadId thread);
 
  private:
   enum class Progress : std::uint8_t { all_there_is, more_at_once, batch_is_full };

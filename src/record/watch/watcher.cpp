@@ -118,12 +118,20 @@ void Watcher::note_refusal(const WatchedThread& thread, std::string_view reason)
 // A call of a kind that has never ended counts as late, unless it has been open for so long that it is likely
 // to be a scope around the whole loop.
 std::optional<Nanos> Watcher::when_call_is_late(const WatchedThread& thread) {
-  const store::CallTrack* track = calls_of_(thread.id());
-  if (track == nullptr || track->frames().empty()) return std::nullopt;
-  const store::CallTrack::Frame& innermost = track->frames().back();
-  if (const std::optional<Nanos> typical_ns = context_.builder.typical_ns(innermost.name))
-    return innermost.start_ns + late_from(*typical_ns);
-  return thread.since_ns() - innermost.start_ns < 50 * millisecond ? std::optional<Nanos>(0) : std::nullopt;
+  const OpenWork work = calls_of_(thread.id());
+  std::optional<Nanos> start_ns;
+  std::optional<Nanos> typical_ns;
+  if (work.calls != nullptr && !work.calls->frames().empty()) {
+    start_ns = work.calls->frames().back().start_ns;
+    typical_ns = context_.builder.typical_ns(work.calls->frames().back().name);
+  }
+  if (!work.stretches.empty() && work.stretches.back().start_ns > start_ns) {
+    start_ns = work.stretches.back().start_ns;
+    typical_ns = work.stretches.back().typical_ns;
+  }
+  if (!start_ns) return std::nullopt;
+  if (typical_ns) return *start_ns + late_from(*typical_ns);
+  return thread.since_ns() - *start_ns < 50 * millisecond ? std::optional<Nanos>(0) : std::nullopt;
 }
 
 bool Watcher::look(WatchedThread& thread) {
@@ -255,17 +263,21 @@ void Watcher::follow_holders(Nanos now_ns, const WantSamples& want) {
 std::optional<Nanos> Watcher::sample_period_for(const WatchedThread& thread, Nanos now_ns) const {
   const std::optional<Nanos> for_turn =
       Progressing{now_ns - thread.working_since_ns(), thread.typical_turn_ns()}.sample_period();
-  const store::CallTrack* track = calls_of_(thread.id());
+  const OpenWork work = calls_of_(thread.id());
+  const store::CallTrack* track = work.calls;
   if (track == nullptr) return for_turn;
   // While short calls come and go, only a call around them that is late is reason enough to interrupt them.
   const bool is_in_one_place = now_ns - track->last_ns() >= millisecond / 2;
-  std::optional<Nanos> period_ns = is_in_one_place && track->frames().empty() ? for_turn : std::nullopt;
+  const bool is_unmarked = track->frames().empty() && work.stretches.empty();
+  std::optional<Nanos> period_ns = is_in_one_place && is_unmarked ? for_turn : std::nullopt;
+  const auto consider = [&](const Progressing& call) {
+    if (call.is_late() || is_in_one_place) period_ns = lesser(period_ns, call.sample_period());
+  };
   constexpr std::size_t most_frames = 64;
   for (const store::CallTrack::Frame& frame :
-       track->frames().first(std::min(track->frames().size(), most_frames))) {
-    const Progressing call{now_ns - frame.start_ns, context_.builder.typical_ns(frame.name)};
-    if (call.is_late() || is_in_one_place) period_ns = lesser(period_ns, call.sample_period());
-  }
+       track->frames().first(std::min(track->frames().size(), most_frames)))
+    consider({now_ns - frame.start_ns, context_.builder.typical_ns(frame.name)});
+  for (const OpenStretch& stretch : work.stretches) consider({now_ns - stretch.start_ns, stretch.typical_ns});
   return period_ns;
 }
 

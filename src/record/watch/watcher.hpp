@@ -2,6 +2,7 @@
 // which of the running ones are worth sampling. Something else tells it when threads start, block and resume.
 #pragma once
 
+#include "record/open_work.hpp"
 #include "record/source.hpp"
 #include "record/watch/thread.hpp"
 
@@ -12,8 +13,8 @@ inline constexpr Nanos glance_every_ns = 1250 * microsecond;
 
 class Watcher {
  public:
-  // A thread's calls as of this moment, or null if it marks none.
-  using CallsOf = std::function<const store::CallTrack*(ThreadId)>;
+  // A thread's calls and stretches as of this moment.
+  using CallsOf = std::function<OpenWork(ThreadId)>;
   using WantSamples = std::function<void(const WatchedThread&, Nanos period_ns)>;
 
   Watcher(SourceContext& context, CallsOf calls_of, symbols::Symbolizer::Options options, bool is_estimated);

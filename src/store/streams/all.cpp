@@ -13,7 +13,7 @@ std::span<const Stream* const> all_streams() {
       &stream_of<StackSampleRow>(), &stream_of<WaitRow>(),     &stream_of<OpenWaitRow>(),
       &stream_of<ScheduleRow>(),    &stream_of<Gap>(),         &stream_of<Event>(),
       &stream_of<Sample>(),         &stream_of<SummaryRow>(),  &stream_of<Loss>(),
-      &stream_of<SubtotalRow>(),
+      &stream_of<SubtotalRow>(),    &stream_of<CourseRow>(),
   };
   return streams;
 }

@@ -10,7 +10,7 @@ import pickle
 import sys
 import threading
 import time
-from collections.abc import AsyncGenerator, Callable, Generator, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator
 
 import cyclescope
 
@@ -248,6 +248,41 @@ def contention() -> None:
             threading.Timer(0.02, hog).start()
         with cyclescope.scope("work"):
             time.sleep(0.001)
+
+
+def stretches() -> None:
+    """Each scope waits for 30 ms, and works for 2 ms before that and after."""
+
+    def work() -> None:
+        with cyclescope.scope("work"):
+            time.sleep(0.002)
+
+    async def body(wait: Callable[[], Awaitable[object]] = lambda: asyncio.sleep(0.03)) -> None:
+        work()
+        await wait()
+        work()
+
+    async def block() -> None:
+        with cyclescope.scope("block"):
+            await body()
+
+    @cyclescope.scope("items")
+    async def items() -> AsyncGenerator[int, None]:
+        await body()
+        yield 1
+
+    async def main() -> None:
+        await asyncio.gather(block(), cyclescope.scope("decorated")(body)())
+        assert [item async for item in items()] == [1]
+
+    asyncio.run(main())
+
+    # No loop of asyncio's runs this one.
+    steps = cyclescope.scope("by hand")(body)(lambda: asyncio.sleep(0))
+    steps.send(None)
+    time.sleep(0.03)
+    with contextlib.suppress(StopIteration):
+        steps.send(None)
 
 
 def reading(path: str) -> None:

@@ -9,6 +9,7 @@
  *   CYCLESCOPE_TAG("batch", n);                  puts a number or text on the innermost open scope
  *   CYCLESCOPE_SPAN_BEGIN(job->span, "request"); starts timing work that may end on another thread
  *   CYCLESCOPE_SPAN_TAG(job->span, "model", m);  tags it
+ *   CYCLESCOPE_SPAN_ENTER(work, job->span);      this thread works for it, until CYCLESCOPE_SPAN_LEAVE(work)
  *   CYCLESCOPE_SPAN_END(job->span);              ends it
  *   CYCLESCOPE_EVENT("queue", "pushed %d", id);  a typed event
  *   CYCLESCOPE_VALUE("queue depth", depth);      a value to plot
@@ -19,6 +20,7 @@
 #define CYCLESCOPE_CYCLESCOPE_H
 
 #include <cyclescope/counters.h>
+#include <cyclescope/detail/stretch.h>
 #include <cyclescope/detail/tag.h>
 
 #ifdef __cplusplus
@@ -47,6 +49,15 @@ typedef struct cyclescope_span {
 void cyclescope_span_begin(cyclescope_span* span, cyclescope_tag_part name);
 void cyclescope_span_tag(cyclescope_span* span, cyclescope_tag_part key, cyclescope_tag_part value);
 void cyclescope_span_end(cyclescope_span* span);
+
+CYCLESCOPE_INLINE_ cyclescope_stretch cyclescope_enter(const cyclescope_span* span) {
+  cyclescope_stretch stretch = {0, span->name};
+  if (stretch.span_name != 0) {
+    stretch.span_start = span->start;
+    cyclescope_note_stretch(CYCLESCOPE_RECORD_ENTER_, stretch);
+  }
+  return stretch;
+}
 
 #ifdef __cplusplus
 }
@@ -94,6 +105,8 @@ void cyclescope_span_end(cyclescope_span* span);
     cyclescope_span* cyclescope_span_ = &(span);                            \
     if (cyclescope_span_->name != 0) cyclescope_span_end(cyclescope_span_); \
   } while (0)
+#define CYCLESCOPE_SPAN_ENTER(variable, span) cyclescope_stretch variable = cyclescope_enter(&(span))
+#define CYCLESCOPE_SPAN_LEAVE(variable) cyclescope_leave(&(variable))
 
 #else
 
@@ -110,6 +123,8 @@ void cyclescope_span_end(cyclescope_span* span);
   ((void)sizeof(CYCLESCOPE_TAG_KEY_(key).bits + CYCLESCOPE_TAG_VALUE_(__VA_ARGS__).bits))
 #define CYCLESCOPE_SPAN_BEGIN(span, text) ((void)sizeof((span).start + sizeof(text)))
 #define CYCLESCOPE_SPAN_END(span) ((void)sizeof(span))
+#define CYCLESCOPE_SPAN_ENTER(variable, span) ((void)sizeof(span))
+#define CYCLESCOPE_SPAN_LEAVE(variable) ((void)0)
 /* NOLINTEND(bugprone-sizeof-*) */
 
 #endif

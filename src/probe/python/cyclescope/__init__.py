@@ -17,7 +17,7 @@ import sys
 if sys.version_info < (3, 10) or "t" in sys.abiflags:
     raise ImportError("cyclescope needs CPython 3.10 or later, and not the free-threaded kind")
 
-from . import _decorators, _probe, _spans
+from . import _decorators, _probe, _spans, _stretches
 from ._decorators import decorate
 from ._probe import event, is_recording, scope, tag, value
 from ._session import Error, Row, Session, open
@@ -29,4 +29,4 @@ if _probe.note_collection not in gc.callbacks:
     gc.callbacks.append(_probe.note_collection)
 
 # As Python shuts down, it empties the modules that it knows of. A destructor may call a decorated function after that.
-atexit.register(lambda: [sys.modules.pop(module.__name__, None) for module in (_decorators, _spans)])
+atexit.register(lambda: [sys.modules.pop(module.__name__, None) for module in (_decorators, _spans, _stretches)])

@@ -5,10 +5,10 @@ import functools
 import inspect
 import sys
 import types
-from collections.abc import AsyncGenerator, Callable, Generator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 
 from ._probe import call, is_recording
-from ._spans import open_span
+from ._spans import OpenSpan
 
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
@@ -18,7 +18,7 @@ _MANAGERS = {maker(iter).__code__: maker for maker in _MAKERS}
 
 
 Function = Callable[..., object]
-Begin = Callable[[], Callable[[], None]]
+Begin = Callable[[], OpenSpan | None]
 
 
 class _Site(list[str | int]):
@@ -40,8 +40,8 @@ def decorate(function: object, name: str | None = None) -> object:
     code = getattr(inspect.unwrap(function), "__code__", None)
     place: tuple[str, str, int] = (name, code.co_filename, code.co_firstlineno) if code else (name, "", 0)
 
-    def begin() -> Callable[[], None]:
-        return open_span(*place, sys._getframe(1)) if is_recording() else _nothing
+    def begin() -> OpenSpan | None:
+        return OpenSpan(*place, sys._getframe(1)) if is_recording() else None
 
     flags = _flags_of(function)
     if flags & inspect.CO_COROUTINE:
@@ -98,10 +98,6 @@ def _in_place_of(function: Function, wrapper: Function) -> Function:
     return wrapper
 
 
-def _nothing() -> None:
-    pass
-
-
 def _around_function(function: Function, site: _Site) -> Function:
     def scoped(*arguments: object, **keywords: object) -> object:
         return call(site, function, arguments, keywords)
@@ -109,31 +105,34 @@ def _around_function(function: Function, site: _Site) -> Function:
     return scoped
 
 
-def _around_coroutine(function: Function, begin: Begin) -> Function:
+def _around_coroutine(function: Callable[..., Awaitable[object]], begin: Begin) -> Function:
     async def scoped(*arguments: object, **keywords: object) -> object:
-        end = begin()
+        span = begin()
         try:
-            return await function(*arguments, **keywords)  # type: ignore[misc]
+            work = function(*arguments, **keywords)
+            return await (span.around(work) if span else work)
         finally:
-            end()
+            if span:
+                span()
 
     return scoped
 
 
 def _around_generator(function: Callable[..., Generator[object, object, object]], begin: Begin) -> Function:
     def scoped(*arguments: object, **keywords: object) -> Generator[object, object, object]:
-        end = begin()
+        span = begin()
         try:
             return (yield from function(*arguments, **keywords))
         finally:
-            end()
+            if span:
+                span()
 
     return scoped
 
 
 def _around_async_generator(function: Callable[..., AsyncGenerator[object, object]], begin: Begin) -> Function:
     async def scoped(*arguments: object, **keywords: object) -> AsyncGenerator[object, object]:
-        end = begin()
+        span = begin()
         try:
             inner = function(*arguments, **keywords)
             # Only the outer generator may close the inner one. The event loop closes all that it knows of at once, and
@@ -144,7 +143,7 @@ def _around_async_generator(function: Callable[..., AsyncGenerator[object, objec
             sys.set_asyncgen_hooks(*hooks)
             while True:
                 try:
-                    item = await step
+                    item = await (span.around(step) if span else step)
                 except StopAsyncIteration:
                     return
                 try:
@@ -155,6 +154,7 @@ def _around_async_generator(function: Callable[..., AsyncGenerator[object, objec
                 except BaseException as error:
                     step = inner.athrow(error)
         finally:
-            end()
+            if span:
+                span()
 
     return scoped

@@ -2,11 +2,13 @@
 """Scopes that stay open across an await or a yield. Other work runs meanwhile, so they are spans."""
 import contextlib
 import dis
+import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from types import CodeType, FrameType
 
 from ._probe import Span, begin_span
+from ._stretches import follow_task, in_stretches
 
 # The open spans, by the id of the frame that they time, the innermost last. A span is running while its frame is.
 _open: dict[int, list[Span]] = {}
@@ -19,20 +21,32 @@ _MOST_VERDICTS = 4096
 _ENTER_MANAGER = contextlib._GeneratorContextManager.__enter__.__code__
 
 
-def open_span(name: str, file: str, line: int, frame: FrameType) -> Callable[[], None]:
-    """Begins a span, and returns what ends it."""
-    key = id(_user_of(frame))
-    spans = _open.setdefault(key, [])
+class OpenSpan:
+    """A span that begins now. Calling it ends it."""
 
-    def end() -> None:
-        span.end()
-        spans.remove(span)
+    __slots__ = ("_is_in_own_frame", "_key", "_span", "_stop_following")
+
+    def __init__(self, name: str, file: str, line: int, frame: FrameType) -> None:
+        user = _user_of(frame)
+        self._key = id(user)
+        self._is_in_own_frame = user is frame
+        self._span = begin_span(name, file, line)
+        _open.setdefault(self._key, []).append(self._span)
+        # Only a coroutine is sure to stay in one task.
+        self._stop_following = follow_task(self._span) if user.f_code.co_flags & inspect.CO_COROUTINE else None
+
+    def around(self, awaitable: Awaitable[object]) -> Awaitable[object]:
+        """For a span whose work is all in what its own frame awaits."""
+        return in_stretches(self._span, awaitable) if self._is_in_own_frame and not self._stop_following else awaitable
+
+    def __call__(self) -> None:
+        self._span.end()
+        if self._stop_following:
+            self._stop_following()
+        spans = _open[self._key]
+        spans.remove(self._span)
         if not spans:
-            _open.pop(key, None)
-
-    span = begin_span(name, file, line)
-    spans.append(span)
-    return end
+            del _open[self._key]
 
 
 def open_if_suspended(name: str, frame: FrameType) -> Callable[[], None] | FrameType:
@@ -41,7 +55,7 @@ def open_if_suspended(name: str, frame: FrameType) -> Callable[[], None] | Frame
     while _suspends(user.f_code, user.f_lasti):
         caller = user.f_back
         if not (caller and caller.f_code is _ENTER_MANAGER and caller.f_back):
-            return open_span(name, frame.f_code.co_filename, frame.f_lineno or 0, frame)
+            return OpenSpan(name, frame.f_code.co_filename, frame.f_lineno or 0, frame)
         user = caller.f_back  # The yield only runs this frame's with block, so that block decides.
     return user
 
