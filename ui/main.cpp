@@ -38,7 +38,9 @@ Examples:
   cyclescope-gui -F 997 -- ./server
   cyclescope-gui --time 'Cache::*' -- ./server
   cyclescope-gui --host web1 -p 4242
-  cyclescope-gui run.cyclescope --png run.png --view histogram --name infer)";
+  cyclescope-gui run.cyclescope --png run.png --view histogram --name infer
+  cyclescope-gui run.cyclescope --png spike.png --view timeline --from 10 --to 12.5
+  cyclescope-gui fixed.cyclescope --png proof.png --before run.cyclescope)";
 
 struct Arguments {
   std::optional<std::string> file;
@@ -47,6 +49,8 @@ struct Arguments {
   record::Host host;  // with no program, unless --remote-path has named one
   std::optional<std::string> png;
   PictureRequest picture;
+  std::optional<std::string> before;
+  TimeRange before_range;
 };
 
 void tell(std::string_view message) { std::cerr << "cyclescope-gui: " + escape_controls(message) + "\n"; }
@@ -60,6 +64,20 @@ QSize parse_size(const std::string& text) {
   return size;
 }
 
+// Adds PREFIXfrom and PREFIXto, as the command line has them.
+void add_range_options(CLI::App& app, const std::string& prefix, const std::string& which, TimeRange& range,
+                       CLI::Option* needed) {
+  const auto add = [&](const std::string& name, Nanos& time_ns, const std::string& help) {
+    const auto take = [name, prefix, &range, &time_ns](const std::string& text) {
+      time_ns = record::parse_time_argument(name, text, second);
+      if (range.empty()) throw Error("{0}from must be earlier than {0}to", prefix);
+    };
+    app.add_option_function<std::string>(name, take, help)->type_name("SECONDS")->needs(needed);
+  };
+  add(prefix + "from", range.from, "Start of " + which + ", from the start of the session");
+  add(prefix + "to", range.to, "End of " + which);
+}
+
 Arguments parse(CLI::App& app, const record::SplitArguments& words) {
   Arguments arguments;
   record::Options options;
@@ -69,10 +87,12 @@ Arguments parse(CLI::App& app, const record::SplitArguments& words) {
   app.set_version_flag("-V,--version", "cyclescope-gui " CYCLESCOPE_VERSION, "Print the version and exit");
   CLI::Option* file =
       app.add_option("FILE", arguments.file, "A session to open, or its name in the library")->type_name("");
-  file->transform([](const std::string& text) { return store::file_or_named_session(text).string(); });
-  app.add_option("--call", arguments.call, "Open FILE at this call or turn, as an exemplar gives it")
-      ->type_name("START_NS:DURATION_NS")
-      ->needs(file);
+  const auto in_library = [](const std::string& text) { return store::file_or_named_session(text).string(); };
+  file->transform(in_library);
+  CLI::Option* call =
+      app.add_option("--call", arguments.call, "Open FILE at this call or turn, as an exemplar gives it")
+          ->type_name("START_NS:DURATION_NS")
+          ->needs(file);
   CLI::Option* png =
       app.add_option("--png", arguments.png, "Write a picture of FILE, with no display, and exit")
           ->type_name("OUT");
@@ -88,6 +108,14 @@ Arguments parse(CLI::App& app, const record::SplitArguments& words) {
          "In pixels (default 1600x900)")
       ->type_name("WxH")
       ->needs(png);
+  add_range_options(app, "--", "the picture's range", arguments.picture.range, png);
+  CLI::Option* before =
+      app.add_option("--before", arguments.before, "Picture FILE's change from this session")
+          ->type_name("FILE")
+          ->needs(png)
+          ->excludes(call)
+          ->transform(in_library);
+  add_range_options(app, "--before-", "that session's range", arguments.before_range, before);
   app.footer(examples);
   app.parse(std::vector(words.ours.rbegin(), words.ours.rend()));
 
@@ -138,11 +166,14 @@ int write_picture(const Arguments& arguments, char* name) {
   const Application application(name);
   const std::filesystem::path session = arguments.file.value_or("");
   const std::filesystem::path png = arguments.png.value_or("");
-  if (store::is_same_file(session, png))
+  if (store::is_same_file(session, png) || store::is_same_file(arguments.before.value_or(session), png))
     throw Error("the picture would replace the session; give --png another name");
   PictureRequest request = arguments.picture;
   request.call = call_to_open(arguments);
-  write_png(from_path(png), picture_of_session(session, request));
+  write_png(from_path(png),
+            arguments.before
+                ? picture_of_comparison({*arguments.before, arguments.before_range}, session, request)
+                : picture_of_session(session, request));
   return 0;
 }
 

@@ -275,11 +275,12 @@ void Timelines::add_columns(std::map<Nanos, std::optional<Point>>& known, TimeRa
   const store::Progress& progress = session_.progress();
   const Nanos settled_ns =
       progress.state == store::SessionState::recording ? progress.sealed_ns - 300 * millisecond : end_of_time;
+  auto next = known.lower_bound(range.from);
   for (Nanos from = range.from; from < range.to;) {
-    const auto next = known.lower_bound(from);
     if (next != known.end() && next->first == from) {
       if (next->second) points.push_back(*next->second);
       from += column_ns;
+      ++next;
       continue;
     }
     const Nanos to = std::min(next == known.end() ? end_of_time : next->first,
@@ -288,7 +289,7 @@ void Timelines::add_columns(std::map<Nanos, std::optional<Point>>& known, TimeRa
     fill(run);
     for (const std::optional<Point>& point : run.points) {
       if (point) points.push_back(*point);
-      if (from + column_ns <= settled_ns) known.emplace(from, point);
+      if (from + column_ns <= settled_ns) known.emplace_hint(next, from, point);
       from += column_ns;
     }
   }

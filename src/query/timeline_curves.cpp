@@ -30,23 +30,36 @@ std::vector<InstanceCurve> read_instances(Session& session, Timelines& timelines
   return curves;
 }
 
+// The p99 of a few calls is only their worst, so columns borrow the percentiles of wider ones. A quiet column
+// keeps its own, which cannot lie above its worst.
+Curve<DurationPoint> read_durations(Timelines& timelines, Series series, const View& view) {
+  constexpr std::int64_t calls_for_a_p99 = 300;
+  constexpr std::int64_t fewest_columns = 24;
+  Curve<DurationPoint> curve = timelines.durations(series, view);
+  std::int64_t calls = 0;
+  for (const DurationPoint& point : curve.points) calls += point.count;
+  if (calls / calls_for_a_p99 >= view.columns) return curve;
+
+  const auto columns = static_cast<int>(std::max(calls / calls_for_a_p99, fewest_columns));
+  const Curve<DurationPoint> wider =
+      timelines.durations(series, {view.range, std::min(columns, view.columns), view.effort});
+  curve.coarse |= wider.coarse;
+  for (auto around = wider.points.begin(); DurationPoint & point : curve.points) {
+    while (around != wider.points.end() && around->during.to < point.during.to) ++around;
+    if (around == wider.points.end() || around->during.from > point.during.from || !point.p99_ns) continue;
+    if (around->p99_ns <= point.worst.duration_ns) point.p99_ns = around->p99_ns;
+    if (around->p50_ns <= point.p99_ns) point.p50_ns = around->p50_ns;
+  }
+  return curve;
+}
+
 }  // namespace
 
 TimelineCurves read_timeline(Session& session, Timelines& timelines, const TimelineRequest& request) {
   TimelineCurves data{request.view.range};
-  if (request.timed) {
-    data.durations = timelines.durations(request.timed->series(), request.view);
-    std::int64_t calls = 0;
-    for (const DurationPoint& point : data.durations.points) calls += point.count;
-    constexpr std::int64_t calls_for_a_p99 = 300;
-    constexpr std::int64_t fewest_columns = 24;
-    View wider = request.view;
-    wider.columns = static_cast<int>(
-        std::min<std::int64_t>(std::max(calls / calls_for_a_p99, fewest_columns), wider.columns));
-    data.percentiles = timelines.durations(request.timed->series(), wider);
-  }
+  if (request.timed) data.durations = read_durations(timelines, request.timed->series(), request.view);
   data.events = timelines.events(request.view);
-  data.coarse = data.durations.coarse || data.percentiles.coarse || data.events.coarse;
+  data.coarse = data.durations.coarse || data.events.coarse;
   for (const CounterId counter : request.counters)
     data.coarse |= (data.values[counter] = read_values(session, timelines, counter, request.view)).coarse;
   for (const CounterId counter : request.by_instance)

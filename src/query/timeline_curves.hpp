@@ -24,8 +24,8 @@ struct InstanceCurve {
 
 struct TimelineCurves {
   TimeRange range{0, 0};
+  // A column with few calls has the percentiles of a wider one around it, unless all its calls are faster.
   Curve<DurationPoint> durations;
-  Curve<DurationPoint> percentiles;  // with columns wide enough for a p99 to mean something
   std::map<CounterId, Curve<ValuePoint>> values;
   std::map<CounterId, std::vector<InstanceCurve>> instances;  // the busiest of those with samples in view
   Curve<EventPoint> events;

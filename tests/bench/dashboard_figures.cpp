@@ -2,6 +2,7 @@
 #include "kernel/proc_file.hpp"
 #include "long_sessions.hpp"
 #include "plots/timeline_plot.hpp"
+#include "store/edits.hpp"
 #include "support/ssh_server.hpp"
 #include "ui/driver.hpp"
 #include "usage.hpp"
@@ -80,6 +81,7 @@ void start_qt() {
   if (QApplication::instance() == nullptr) new QApplication(count, &name);
 }
 
+constexpr int until_full_seconds = 32;  // A live view slides from then on.
 constexpr int live_seconds = 15;
 
 struct LiveRun {
@@ -99,7 +101,7 @@ LiveRun watch_beacons(const record::Host& host) {
                    user.box.path("beacons")}});
   if (!QTest::qWaitFor([&] { return user.window->dashboard() != nullptr; }, 30'000))
     test::fail("the recording did not start: " + user.text("problem"));
-  run_for(std::chrono::seconds(3));
+  run_for(std::chrono::seconds(until_full_seconds));
   for (const Counter& counter : user.session().outline().counters)
     user.session().lanes.show_counter(counter.id, counter.problem.empty());
   auto* plot = user.find<ui::TimelinePlot>("timeline");
@@ -109,6 +111,7 @@ LiveRun watch_beacons(const record::Host& host) {
     run_for(std::chrono::seconds(live_seconds));
     seen = frames.seen;
   }
+  user.session().window.follow(false);  // So that each frame is drawn whole.
   LiveRun run{seen.size(), static_cast<int>(plot->lanes().size()), milliseconds_for([&] { plot->repaint(); }),
               plot->size()};
   user.click("stop_button");
@@ -159,27 +162,117 @@ void measure_live_over_ssh() {
                                           median(run.delays_ms) / local_ms, local_ms));
 }
 
+double cores_of(
+    const test::Sandbox& box, const QStringList& command, int settling_seconds,
+    const std::function<void()>& once_settled = [] {}) {
+  const auto process = box.start(command);
+  QThread::sleep(static_cast<unsigned long>(settling_seconds));
+  once_settled();
+  const double cores = cores_used(*process, 10);
+  process->terminate();
+  test::finish(*process);
+  return cores;
+}
+
+// With the pointer on the duration lane, and a budget and a bookmark in view.
+double cores_live(const test::Sandbox& box, const QString& program) {
+  QCursor::setPos(0, 2000);
+  return cores_of(
+      box,
+      {program, "-f", "-o", test::Sandbox::session, "--budget", "infer.p99<2ms", "--", "cyclescope-demo"},
+      until_full_seconds, [&box] {
+        store::save_bookmark(box.path(), {25 * second, "a bookmark"});
+        QCursor::setPos(800, 200);
+      });
+}
+
 void measure_dashboard_cpu() {
+  start_qt();
   test::Sandbox box;
   box.set_variable("XDG_CONFIG_HOME", box.file("config"));
-  const auto cores_of = [&](const QStringList& command, int settling_seconds) {
-    const auto process = box.start(command);
-    QThread::sleep(static_cast<unsigned long>(settling_seconds));
-    const double cores = cores_used(*process, 10);
-    process->terminate();
-    test::finish(*process);
-    return cores;
-  };
-  const double headless = cores_of(test::Sandbox::record_command({"--", "cyclescope-demo"}), 2);
-  // After 30 s the view is full, and slides.
-  const double live =
-      cores_of({"cyclescope-gui", "-f", "-o", test::Sandbox::session, "--", "cyclescope-demo"}, 32);
+  const double headless = cores_of(box, test::Sandbox::record_command({"--", "cyclescope-demo"}), 2);
+  const double live = cores_live(box, "cyclescope-gui");
   print_figure(
-      "the live dashboard on the demo",
+      "live on the demo, pointer on it",
       fmt::format("{:.1f}% of a core, with its recorder ({:.1f}% by itself)", 100 * live, 100 * headless),
-      "at most 15%", live <= 0.15);
-  const double idle = cores_of({"cyclescope-gui", test::Sandbox::session}, 3);
+      "at most 10%", live <= 0.10);
+  const double idle = cores_of(box, {"cyclescope-gui", test::Sandbox::session}, 3);
   print_figure("a saved session, idle", fmt::format("{:.3f}% of a core", 100 * idle), "nothing", idle < 1e-4);
+  if (const std::optional<std::filesystem::path> earlier = baseline_program("cyclescope-gui")) {
+    const double before = cores_live(box, earlier->c_str());
+    print_figure("live, beside the earlier build",
+                 fmt::format("{:.2f} times its {:.1f}% of a core", live / before, 100 * before));
+  }
+}
+
+// Returns what a program of benchmarks printed below the benchmark's name.
+QString figures_from(const test::Sandbox& box, const QString& program, const QString& benchmark) {
+  const auto process = box.start({program, benchmark});
+  process->waitForFinished(-1);
+  return test::finish(*process).out.section('\n', 1);
+}
+
+// Sends the steps of a drag or of the wheel as fast as a mouse does, and counts the frames that have moved
+// on.
+double frames_a_second(const test::Driver& user, const std::function<void(int step)>& move) {
+  constexpr int mouse_ms = 8;
+  constexpr int seconds = 2;
+  const Frames frames(*user.find("timeline"), user.session());
+  QTimer mouse;
+  mouse.setTimerType(Qt::PreciseTimer);
+  QObject::connect(&mouse, &QTimer::timeout, [&move, step = 0]() mutable { move(step++); });
+  mouse.start(mouse_ms);
+  run_for(std::chrono::seconds(seconds));
+  return static_cast<double>(frames.seen.size()) / seconds;
+}
+
+void measure_moves_at_4k() {
+  test::Sandbox box;
+  // Qt reads the scale factor once, so this needs a process of its own.
+  if (qEnvironmentVariable("QT_SCALE_FACTOR") != "2") {
+    box.set_variable("QT_SCALE_FACTOR", "2");
+    return fmt::print("{}", figures_from(box, "cyclescope-bench", "dashboard-4k").toStdString());
+  }
+  start_qt();
+  const QString given = qEnvironmentVariable("CYCLESCOPE_BENCH_SESSION");
+  if (given.isEmpty()) box.record({"-d", "20", "--", "cyclescope-demo"});
+  const test::Driver user;
+  user.window->setGeometry(0, 0, 1920, 1080);
+  user.open(given.isEmpty() ? box.path() : std::filesystem::path(given.toStdString()));
+  auto* plot = user.find<ui::TimelinePlot>("timeline");
+  ui::TimeWindow& window = user.session().window;
+  const Nanos middle_ns = window.whole().to / 2;
+  const QPoint middle(plot->width() / 2, 60);
+  const auto there_and_back = [](int step) { return step / 50 % 2 == 0 ? 1 : -1; };
+  for (const auto& [depth, length_ns] : {std::pair{"half of the session", middle_ns},
+                                         {"a second of calls", second},
+                                         {"10 ms of calls", 10 * millisecond}}) {
+    window.show({middle_ns - length_ns / 2, middle_ns + length_ns / 2});
+    user.settle();
+    QTest::mousePress(plot, Qt::LeftButton, {}, middle);
+    QPoint pointer = middle;
+    const double panning = frames_a_second(user, [&](int step) {
+      pointer.rx() += 8 * there_and_back(step);
+      QMouseEvent move(QEvent::MouseMove, pointer, plot->mapToGlobal(pointer), Qt::NoButton, Qt::LeftButton,
+                       {});
+      QApplication::sendEvent(plot, &move);
+    });
+    QTest::mouseRelease(plot, Qt::LeftButton, {}, pointer);
+    const double zooming = frames_a_second(user, [&](int step) {
+      QWheelEvent turn(middle, plot->mapToGlobal(middle), {}, {0, 15 * there_and_back(step)}, Qt::NoButton,
+                       Qt::NoModifier, Qt::NoScrollPhase, false);
+      QApplication::sendEvent(plot, &turn);
+    });
+    print_figure(fmt::format("frames, {}", depth),
+                 fmt::format("{:.0f} a second in a pan, {:.0f} in a zoom", panning, zooming), "at least 60",
+                 std::min(panning, zooming) >= 60);
+  }
+  window.show_all();
+  user.settle();
+  const double frame_ms = milliseconds_for([&] { plot->repaint(); });
+  const double bare_ms = bare_plot_ms(plot->size(), static_cast<int>(plot->lanes().size()));
+  print_figure("one frame", fmt::format("{:.1f} ms, {:.2f} of a bare QCustomPlot ({:.1f} ms)", frame_ms,
+                                        frame_ms / bare_ms, bare_ms));
 }
 
 template <typename Done>
@@ -196,7 +289,8 @@ std::string spread_of(std::vector<double> times_ms) {
 }
 
 // Dives from the whole session to a few microseconds at random places, and pans at each depth.
-void explore(const std::filesystem::path& path) {
+// Returns the milliseconds until the first full view.
+double explore(const std::filesystem::path& path) {
   malloc_trim(0);
   std::ofstream("/proc/self/clear_refs") << "5";  // Forgets the peak so far.
   const test::Driver user;
@@ -207,7 +301,7 @@ void explore(const std::filesystem::path& path) {
     return session.timeline_feed.is_current() && !session.distribution_feed.distribution().calls.empty() &&
            !user.column("scopes").empty();
   });
-  print_figure("the first full view", fmt::format("{:.0f} ms", first_ms), "at most 500 ms", first_ms <= 500);
+  print_figure("the first full view", fmt::format("{:.0f} ms", first_ms), "at most 250 ms", first_ms <= 250);
 
   std::mt19937 random(1);
   std::vector<double> timeline_ms;
@@ -237,20 +331,34 @@ void explore(const std::filesystem::path& path) {
   const QString status = QString::fromStdString(kernel::read_file("/proc/self/status"));
   const double peak_mb = status.section("VmHWM:", 1).simplified().section(' ', 0, 0).toDouble() * 1024 / 1e6;
   print_figure("peak memory", fmt::format("{:.0f} MB", peak_mb), "under 300 MB", peak_mb < 300);
+  return first_ms;
 }
 
-template <bool (*Write)(const test::Sandbox&)>
-void measure_long_session() {
+void measure_long_session(const char* benchmark, bool (*write)(const test::Sandbox&)) {
   start_qt();
-  const test::Sandbox box;
   if (const QString given = qEnvironmentVariable("CYCLESCOPE_BENCH_SESSION"); !given.isEmpty())
-    return explore(given.toStdString());
-  if (Write(box)) explore(box.path());
+    return void(explore(given.toStdString()));
+  const test::Sandbox box;
+  if (!write(box)) return;
+  const double first_ms = explore(box.path());
+  const std::optional<std::filesystem::path> earlier = baseline_program("cyclescope-bench");
+  if (!earlier) return;
+  // An earlier build may not read this format, so it writes a session of its own, in the room that ours had.
+  std::filesystem::remove(box.path());
+  const QString figures = figures_from(box, earlier->c_str(), benchmark);
+  const double before_ms =
+      figures.section("the first full view", 1).simplified().section(' ', 0, 0).toDouble();
+  if (before_ms == 0) test::fail("the earlier build gave no first view: " + figures);
+  print_figure("that view, beside the earlier build",
+               fmt::format("{:.2f} times its {:.0f} ms", first_ms / before_ms, before_ms));
 }
 
-const Benchmark billion("dashboard-billion", measure_long_session<record_billion_calls>,
-                        Benchmark::Runs::when_named);
-const Benchmark day("dashboard-day", measure_long_session<write_day>, Benchmark::Runs::when_named);
+const Benchmark billion(
+    "dashboard-billion", [] { measure_long_session("dashboard-billion", record_billion_calls); },
+    Benchmark::Runs::when_named);
+const Benchmark day(
+    "dashboard-day", [] { measure_long_session("dashboard-day", write_day); }, Benchmark::Runs::when_named);
+const Benchmark at_4k("dashboard-4k", measure_moves_at_4k);
 const Benchmark cpu("dashboard-cpu", measure_dashboard_cpu);
 const Benchmark live("live", measure_live_dashboard);
 const Benchmark live_ssh("live-ssh", measure_live_over_ssh);

@@ -1,6 +1,7 @@
 #include "core/known_hosts.hpp"
 #include "dialogs/askpass.hpp"
 #include "driver.hpp"
+#include "record/session_info.hpp"
 #include "store/library.hpp"
 #include "support/made_session.hpp"
 #include "support/ssh_server.hpp"
@@ -115,6 +116,8 @@ class TestHosts : public QObject {
     QCOMPARE(desk.server.connections(), 0);
 
     user.find<QLineEdit>("command")->setText("sh -c 'echo \"$0\" | tee -a runs; exit 3' 'a  $b'");
+    user.find<QLineEdit>("duration")->setText("600");
+    user.find<QLineEdit>("size_limit")->setText("50");
     user.click("record");
     QVERIFY(desk.says("link_text", "Connecting to far"));
     EVENTUALLY(desk.is_in_state("exited with status 3") && user.find("run_again_button")->isVisible());
@@ -125,6 +128,8 @@ class TestHosts : public QObject {
     user.click("run_again_button");
     EVENTUALLY(user.session().path() != first && user.find("run_again_button")->isVisible());
     QCOMPARE(desk.server.far.read("runs"), "a  $b\na  $b\n");
+    const record::Options kept = record::options_recorded_in(user.session().path());
+    QVERIFY(kept.duration_ns == 600 * second && kept.max_size_bytes == 50'000'000);
 
     user.start();
     QCOMPARE(user.find<QToolButton>("machine")->text(), "far ▾");

@@ -16,6 +16,7 @@ void DistributionFeed::start_afresh() {
   tail_ = {};
   if (subjects_.subject()) return refresh(Worker::Earlier::cancel);
   readers_.figures.cancel(Topic::distribution);
+  readers_.tail.cancel(Topic::tail);
   distribution_ = {};
   Q_EMIT changed();
 }
@@ -33,31 +34,35 @@ void DistributionFeed::refresh(Worker::Earlier earlier) {
     request.split_key = tags_.split_key();
   if ((!request.tags.empty() || request.split_key) && pace_.puts_off(earlier, window_)) return;
   pace_.note_question();
+  if (earlier == Worker::Earlier::cancel) {
+    readers_.tail.cancel(Topic::tail);
+    since_tail_.invalidate();
+  }
   readers_.figures.ask(
       Topic::distribution, earlier,
       [request](SessionReader& reader) {
         return query::read_distribution(reader.session, reader.tag_cache, request);
       },
-      [this](query::Distribution distribution) {
+      [this, request](query::Distribution distribution) {
         pace_.note_answer();
         distribution_ = std::move(distribution);
+        // The tail's causes are of all calls, so they are not shown beside a filtered list.
+        if (request.tags.empty()) refresh_tail(request.subject, request.range);
         Q_EMIT changed();
       });
-  // The tail's causes are of all calls, so they are not shown beside a filtered list.
-  if (request.tags.empty()) refresh_tail(*subject, earlier);
 }
 
-void DistributionFeed::refresh_tail(const query::Subject& subject, Worker::Earlier earlier) {
+// This comes after the rest of the figures, so that it does not take a core from them.
+void DistributionFeed::refresh_tail(const query::Subject& subject, TimeRange range) {
   // Explaining the tail decodes many calls, so a live session does it less often than its other figures.
   // A young session's tail changes quickly, and has few calls to decode.
   const Nanos live_tail_ms = std::min(window_.whole().to / 4, 6 * second) / millisecond;
-  if (earlier == Worker::Earlier::let_finish && window_.live() && tail_.examined > 0 &&
-      since_tail_.elapsed() < live_tail_ms)
+  if (since_tail_.isValid() && window_.live() && tail_.examined > 0 && since_tail_.elapsed() < live_tail_ms)
     return;
   since_tail_.start();
-  readers_.figures.ask(
-      Topic::tail, earlier,
-      [subject, range = window_.figures()](SessionReader& reader) {
+  readers_.tail.ask(
+      Topic::tail, Worker::Earlier::let_finish,
+      [subject, range](SessionReader& reader) {
         constexpr std::int64_t most_calls = 5'000'000;
         return subject.kind == query::Subject::Kind::scope || subject.is_of_turns()
                    ? query::Explainer(reader.session)

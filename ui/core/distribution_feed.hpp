@@ -27,7 +27,7 @@ class DistributionFeed : public QObject {
 
  private:
   void start_afresh();
-  void refresh_tail(const query::Subject& subject, Worker::Earlier earlier);
+  void refresh_tail(const query::Subject& subject, TimeRange range);
 
   SessionReaders& readers_;
   const TimeWindow& window_;
@@ -38,7 +38,7 @@ class DistributionFeed : public QObject {
   std::optional<query::Bins> picked_;
   query::Distribution distribution_;
   query::Tail tail_;
-  QElapsedTimer since_tail_;
+  QElapsedTimer since_tail_;  // not valid while the tail is of another question
   LivePace pace_;
 };
 

@@ -28,9 +28,12 @@ void LaneChoice::follow_outline() {
   const bool added_later = !seen_.empty();
   for (const Counter& counter : outline_.counters) {
     // A formula has a problem until the counters that it turns on appear, so it counts as new only then.
-    if (counter.problem.empty() && seen_.insert(counter.id).second &&
-        is_shown_at_first(counter, counters_.size(), added_later))
+    if (!counter.problem.empty() || !seen_.insert(counter.id).second) continue;
+    const auto known = earlier_.has_lane.find(counter.name);
+    if (known != earlier_.has_lane.end() ? known->second
+                                         : is_shown_at_first(counter, counters_.size(), added_later))
       counters_.insert(counter.id);
+    if (earlier_.by_instance.contains(counter.name)) by_instance_.insert(counter.id);
   }
   std::erase_if(counters_, [this](CounterId id) { return outline_.counter(id).name.empty(); });
   if (counters_ != before) Q_EMIT changed();
@@ -51,6 +54,23 @@ void LaneChoice::show_instances(CounterId counter, bool on) {
 void LaneChoice::show_heat_map(bool on) {
   heat_map_ = on;
   Q_EMIT heat_map_changed();
+}
+
+LaneChoice::ByName LaneChoice::by_name() const {
+  ByName choice{earlier_.has_lane, {}, heat_map_};
+  for (const Counter& counter : outline_.counters) {
+    if (seen_.contains(counter.id)) choice.has_lane[counter.name] = counters_.contains(counter.id);
+    if (by_instance_.contains(counter.id)) choice.by_instance.insert(counter.name);
+  }
+  return choice;
+}
+
+void LaneChoice::take_over(ByName earlier) {
+  earlier_ = std::move(earlier);
+  counters_ = by_instance_ = seen_ = {};
+  follow_outline();
+  Q_EMIT changed();
+  show_heat_map(earlier_.heat_map);
 }
 
 }  // namespace cs::ui

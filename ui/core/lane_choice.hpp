@@ -8,6 +8,13 @@ namespace cs::ui {
 class LaneChoice : public QObject {
   Q_OBJECT
  public:
+  // The choice in terms that hold for another run of the program, whose counters have other ids.
+  struct ByName {
+    std::map<std::string, bool> has_lane;
+    std::set<std::string> by_instance;
+    bool heat_map = false;
+  };
+
   LaneChoice(const OutlineFeed& feed, const SubjectChoice& subjects);
 
   [[nodiscard]] const std::set<CounterId>& counters() const { return counters_; }
@@ -17,6 +24,10 @@ class LaneChoice : public QObject {
   void show_instances(CounterId counter, bool on);
   [[nodiscard]] bool shows_heat_map() const { return heat_map_; }
   void show_heat_map(bool on);
+
+  [[nodiscard]] ByName by_name() const;
+  // It also applies to the counters that have yet to appear.
+  void take_over(ByName earlier);
 
  Q_SIGNALS:
   void changed();
@@ -30,6 +41,7 @@ class LaneChoice : public QObject {
   std::set<CounterId> by_instance_;
   std::set<CounterId> seen_;  // only a counter that is new gets a lane unasked
   bool heat_map_ = false;
+  ByName earlier_;
 };
 
 }  // namespace cs::ui

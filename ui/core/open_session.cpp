@@ -4,7 +4,7 @@ namespace cs::ui {
 
 OpenSession::OpenSession(const std::filesystem::path& path)
     : readers(path), outline_feed(path, readers, window) {
-  for (const SessionReader* reader : {&readers.plots, &readers.figures})
+  for (const SessionReader* reader : {&readers.plots, &readers.figures, &readers.tail})
     connect(&reader->worker, &Worker::failed, this, &OpenSession::failed);
   connect(&table_feed.whole_read(), &LongRead::failed, this, &OpenSession::failed);
   connect(&outline_feed, &OutlineFeed::changed, this, &OpenSession::follow_outline);
@@ -12,8 +12,10 @@ OpenSession::OpenSession(const std::filesystem::path& path)
     timeline_feed.refresh();
     refresh_figures(Worker::Earlier::cancel);
   });
-  connect(&window, &TimeWindow::changed, this, [this] {
-    if (window.figures() != figures_range_) refresh_figures(Worker::Earlier::cancel);
+  connect(&window, &TimeWindow::changed, this, &OpenSession::follow_window);
+  glide_timer_.setSingleShot(true);
+  connect(&glide_timer_, &QTimer::timeout, this, [this] {
+    if (figures_are_due_) follow_window();
   });
   connect(&spotlight, &Spotlight::cleared, this, [this] { distribution_feed.pick_durations(std::nullopt); });
   follow_outline();
@@ -22,6 +24,16 @@ OpenSession::OpenSession(const std::filesystem::path& path)
 void OpenSession::go_to(const query::WorstCall& call) {
   subjects.choose(query::Subject::of(outline().name(call.name)));
   spotlight.open_call(call);
+}
+
+// Drawing the tables again takes several frames' time, so during a drag they follow only now and then.
+void OpenSession::follow_window() {
+  constexpr int glide_ms = 200;
+  const bool has_moved = window.figures() != figures_range_;
+  figures_are_due_ = has_moved && window.gliding() && glide_timer_.isActive();
+  if (!has_moved || figures_are_due_) return;
+  window.gliding() ? glide_timer_.start(glide_ms) : glide_timer_.stop();
+  refresh_figures(Worker::Earlier::cancel);
 }
 
 // New data lies near the end of the session, so a range that stops short of it is not read again.

@@ -20,7 +20,7 @@ class OpenSession : public QObject {
 
   [[nodiscard]] const std::filesystem::path& path() const { return outline_feed.path(); }
   [[nodiscard]] const query::Outline& outline() const { return outline_feed.outline(); }
-  [[nodiscard]] bool busy() const { return readers.busy(); }
+  [[nodiscard]] bool busy() const { return readers.busy() || figures_are_due_; }
   // Makes the call's scope the subject, and opens the call.
   void go_to(const query::WorstCall& call);
 
@@ -45,11 +45,14 @@ class OpenSession : public QObject {
 
  private:
   void follow_outline();
+  void follow_window();
   void refresh_figures(Worker::Earlier earlier);
 
   TimeRange figures_range_;
   std::size_t names_known_ = 0;
   QElapsedTimer since_figures_;
+  QTimer glide_timer_;
+  bool figures_are_due_ = false;  // when that timer runs out
 };
 
 }  // namespace cs::ui

@@ -14,6 +14,7 @@ OutlineFeed::OutlineFeed(std::filesystem::path path, SessionReaders& readers, Ti
   connect(&frame_timer_, &QTimer::timeout, this, &OutlineFeed::advance);
   frame_timer_.setTimerType(Qt::PreciseTimer);
   live_clock_.start();
+  since_news_.start();
 
   const store::Session::Snapshot snapshot(readers_.plots.session);
   outline_ = query::read_outline(readers_.plots.session, outline_.definitions);
@@ -21,12 +22,21 @@ OutlineFeed::OutlineFeed(std::filesystem::path path, SessionReaders& readers, Ti
   keep_time();
 }
 
+// In a wide view, a batch is a few pixels, and costs as much to read and draw as two. So every other is
+// passed over, unless the next is late.
 void OutlineFeed::poll() {
+  constexpr int batch_ms = 100;
+  const bool can_wait = window_.visible().length() >= TimeWindow::usual_live_ns &&
+                        !since_news_.hasExpired(2 * batch_ms + poll_ms);
+  if (can_wait && !since_news_.hasExpired(batch_ms + poll_ms / 2)) return;
+  const Nanos least_news_ns = can_wait ? (batch_ms + poll_ms) * millisecond : 0;
   readers_.plots.ask(
       Topic::outline, Worker::Earlier::let_finish,
-      [known = outline_.definitions,
-       progress = outline_.digest.progress](SessionReader& reader) -> std::optional<query::Outline> {
-        if (reader.session.progress() == progress) return std::nullopt;
+      [known = outline_.definitions, before = outline_.digest.progress,
+       least_news_ns](SessionReader& reader) -> std::optional<query::Outline> {
+        const store::Progress& now = reader.session.progress();
+        if (now == before || (now.state == before.state && now.end_ns - before.end_ns < least_news_ns))
+          return std::nullopt;
         return query::read_outline(reader.session, known);
       },
       [this](std::optional<query::Outline> outline) {
@@ -48,6 +58,7 @@ void OutlineFeed::reload() {
 
 void OutlineFeed::take(query::Outline outline) {
   outline_ = std::move(outline);
+  since_news_.start();
   keep_time();
   Q_EMIT changed();
 }

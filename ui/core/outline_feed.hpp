@@ -46,6 +46,7 @@ class OutlineFeed : public QObject {
   QTimer poll_timer_;
   QTimer frame_timer_;
   QElapsedTimer live_clock_;
+  QElapsedTimer since_news_;
   Nanos live_offset_ns_ = 0;  // from `live_clock_` to the session's time
 };
 

@@ -1,4 +1,4 @@
-// The dashboard's two connections to a session, each used by one thread of its own.
+// The dashboard's connections to a session, each used by one thread of its own.
 #pragma once
 
 #include "core/worker.hpp"
@@ -66,15 +66,18 @@ class SessionReader {
   static int slot_of(Topic topic) { return static_cast<int>(topic); }
 };
 
-// There are two so that a slow table never holds up the plots.
+// There are three, so that a slow table never holds up the plots, and the causes of the tail hold up nothing.
 struct SessionReaders {
-  explicit SessionReaders(const std::filesystem::path& path) : plots(path), figures(path) {}
+  explicit SessionReaders(const std::filesystem::path& path) : plots(path), figures(path), tail(path) {}
 
   // Whether any answer is still on its way.
-  [[nodiscard]] bool busy() const { return plots.worker.busy() || figures.worker.busy(); }
+  [[nodiscard]] bool busy() const {
+    return plots.worker.busy() || figures.worker.busy() || tail.worker.busy();
+  }
 
   SessionReader plots;
   SessionReader figures;
+  SessionReader tail;
 };
 
 }  // namespace cs::ui

@@ -5,7 +5,7 @@ namespace cs::ui {
 void Spotlight::show_moment(TimeRange moment) {
   moment_ = moment;
   const Nanos margin_ns = moment.empty() ? 200 * millisecond : moment.length() / 2;
-  window_.select(window_.figures());
+  window_.hold_figures();
   window_.show({moment.from - margin_ns, moment.to + margin_ns});
 }
 

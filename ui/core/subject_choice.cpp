@@ -3,6 +3,23 @@
 #include "core/timing.hpp"
 
 namespace cs::ui {
+namespace {
+
+// The name of a thread's turns ends in its id, which is another in each run.
+std::string_view lasting_name(query::Subject::Kind kind, std::string_view name) {
+  return kind == query::Subject::Kind::turn ? name.substr(0, name.rfind('(')) : name;
+}
+
+std::optional<query::Subject> namesake_in(const query::Outline& outline, const query::Subject& earlier) {
+  for (const Name& name : outline.definitions->names) {
+    if (query::subject_kind_of(name.kind) == earlier.kind &&
+        lasting_name(earlier.kind, name.text) == lasting_name(earlier.kind, earlier.name))
+      return query::Subject::of(name);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 SubjectChoice::SubjectChoice(SessionReaders& readers, const OutlineFeed& feed)
     : readers_(readers), outline_(feed.outline()), previous_end_ns_(outline_.digest.progress.end_ns) {
@@ -32,10 +49,22 @@ void SubjectChoice::await_function(std::string pattern) {
   look_for_awaited();
 }
 
+void SubjectChoice::await_namesake(std::optional<query::Subject> earlier) {
+  earlier_ = std::move(earlier);
+  look_for_awaited();
+}
+
+std::optional<query::Subject> SubjectChoice::to_keep() const {
+  if (user_has_chosen_) return timed_subject_;
+  return earlier_ ? earlier_ : scope();
+}
+
 void SubjectChoice::look_for_awaited() {
-  if (user_has_chosen_ || awaited_pattern_.empty()) return;
-  if (const std::optional<query::Subject> awaited = scope_timed_by(outline_, awaited_pattern_))
-    choose(*awaited);
+  if (user_has_chosen_) return;
+  std::optional<query::Subject> awaited;
+  if (earlier_) awaited = namesake_in(outline_, *earlier_);
+  if (!awaited_pattern_.empty()) awaited = scope_timed_by(outline_, awaited_pattern_);
+  if (awaited) choose(*awaited);
 }
 
 void SubjectChoice::adopt(const std::optional<query::Subject>& subject) {

@@ -22,6 +22,10 @@ class SubjectChoice : public QObject {
   void choose(const query::Subject& subject);
   // Takes the scope of this timed function as soon as the session has it, unless the user chooses first.
   void await_function(std::string pattern);
+  // The same for the namesake of another run's subject.
+  void await_namesake(std::optional<query::Subject> earlier);
+  // The subject that the program's next run should show, if any is worth keeping.
+  [[nodiscard]] std::optional<query::Subject> to_keep() const;
 
  Q_SIGNALS:
   // When several of these three apply, they come in this order.
@@ -39,6 +43,7 @@ class SubjectChoice : public QObject {
   std::optional<query::Subject> subject_;
   std::optional<query::Subject> timed_subject_;
   std::string awaited_pattern_;
+  std::optional<query::Subject> earlier_;  // of another session, so its id means nothing here
   bool user_has_chosen_ = false;
   Nanos previous_end_ns_;  // of the outline before the latest
 };

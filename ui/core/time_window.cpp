@@ -141,7 +141,13 @@ void TimeWindow::pan(Nanos by_ns) {
   move_to({visible_.from + by_ns, visible_.to + by_ns});
 }
 
+void TimeWindow::hold_figures() {
+  select(figures());
+  holds_figures_ = true;
+}
+
 void TimeWindow::select(std::optional<TimeRange> range) {
+  holds_figures_ = false;
   if (range) range = range->within(whole());
   if (range && range->empty()) range.reset();
   if (range) following_ = false;

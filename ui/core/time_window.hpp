@@ -22,12 +22,16 @@ class TimeWindow : public QObject {
   [[nodiscard]] TimeRange whole() const { return {0, std::max(end_ns_ + 1, shortest_ns)}; }
   [[nodiscard]] bool live() const { return live_; }
   [[nodiscard]] bool following() const { return live_ && following_; }
+  // Whether the latest move was a step of a drag or of the wheel, so that more may follow at once.
+  [[nodiscard]] bool gliding() const { return last_glide_ != std::chrono::steady_clock::time_point(); }
   [[nodiscard]] const std::optional<TimeRange>& selection() const { return selection_; }
   [[nodiscard]] std::optional<Nanos> statistics_start_ns() const { return statistics_start_ns_; }
 
   // The selection if there is one, and otherwise what is in view, or all since the statistics were reset.
   [[nodiscard]] TimeRange figures() const;
   [[nodiscard]] QString describe_figures() const;
+  // What the user means by "this range": that of the figures, or what is in view while those only hold still.
+  [[nodiscard]] TimeRange meant() const { return selection_ && holds_figures_ ? visible_ : figures(); }
 
   // As the session grows. `now_ns` is the live edge, which runs a little ahead of the data.
   void set_end(Nanos now_ns, bool live);
@@ -39,6 +43,8 @@ class TimeWindow : public QObject {
   void zoom(double factor);
   void pan(Nanos by_ns);
   void select(std::optional<TimeRange> range);
+  // Selects the range of the figures, so that they stay as they are while the view goes elsewhere.
+  void hold_figures();
   void reset_statistics();
 
   [[nodiscard]] bool can_go_back() const { return !back_.empty(); }
@@ -68,6 +74,7 @@ class TimeWindow : public QObject {
   Nanos live_length_ns_ = usual_live_ns;
   TimeRange visible_{0, second};
   std::optional<TimeRange> selection_;
+  bool holds_figures_ = false;
   std::optional<Nanos> statistics_start_ns_;
   std::vector<Place> back_;
   std::vector<Place> forward_;

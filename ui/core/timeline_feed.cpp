@@ -22,7 +22,7 @@ TimelineFeed::TimelineFeed(SessionReaders& readers, const TimeWindow& window, co
   connect(&lanes, &LaneChoice::changed, this, &TimelineFeed::refresh);
   connect(&spotlight, &Spotlight::moved_within_view, this, [this] { read_call_lanes(1); });
   connect(&subjects, &SubjectChoice::timed_subject_changed, this, [this] {
-    curves_.durations = curves_.percentiles = {};
+    curves_.durations = {};
     for (const Topic topic : {Topic::timeline, Topic::refined_timeline, Topic::overview})
       readers_.plots.cancel(topic);
   });

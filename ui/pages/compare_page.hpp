@@ -27,6 +27,13 @@ class ComparePage : public QWidget {
   FlameView& flame() { return *flame_; }
   [[nodiscard]] bool busy() const { return view_.busy(); }
 
+  // What pictures are made of.
+  [[nodiscard]] const ComparisonView& view() const { return view_; }
+  [[nodiscard]] ComparisonView::Sides sides() const { return {sides_[0]->side(), sides_[1]->side()}; }
+  [[nodiscard]] QStringList notes() const { return {machine_->text(), note_->text()}; }
+  CostTable& scopes() { return *scopes_; }
+  QWidget& chart() { return *histogram_->parentWidget(); }
+
  private:
   QWidget* make_plots();
   void refresh();

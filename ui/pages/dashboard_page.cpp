@@ -17,35 +17,43 @@
 namespace cs::ui {
 namespace {
 
-QSplitter* split(const char* name, Qt::Orientation orientation, QWidget* first, QWidget* second,
-                 const QList<int>& sizes) {
+QSplitter* make_splitter(const char* name, Qt::Orientation orientation) {
   auto* splitter = new QSplitter(orientation);
   splitter->setObjectName(name);
   splitter->setHandleWidth(8);
   splitter->setChildrenCollapsible(false);
-  splitter->addWidget(first);
-  splitter->addWidget(second);
-  splitter->setSizes(sizes);
   return splitter;
 }
 
 }  // namespace
 
-DashboardPage::DashboardPage(const std::filesystem::path& path, const LiveRecording* live)
-    : session_(path),
+DashboardPage::DashboardPage(const std::filesystem::path& path, const LiveRecording* live, QWidget* parent)
+    : QWidget(parent),
+      session_(path),
       sidebar_(new Sidebar(session_.outline_feed, session_.readings, session_.subjects, session_.lanes)),
       timeline_(make_timeline(live)),
       tables_(new TablesPanel(session_.table_feed, session_.outline_feed, session_.window, session_.subjects,
                               session_.tags, session_.spotlight, session_.profile, live)),
       distribution_(new DistributionPanel(session_.distribution_feed, session_.tags, session_.spotlight,
                                           session_.window, session_.outline())),
-      below_(split("below", Qt::Horizontal, tables_, distribution_, {6100, 3900})),
-      main_(split("main", Qt::Vertical, timeline_, below_, {5700, 4300})) {
+      below_(make_splitter("below", Qt::Horizontal)),
+      main_(make_splitter("main", Qt::Vertical)),
+      across_(make_splitter("across", Qt::Horizontal)) {
+  // A new parent makes Qt style all that is in a widget again, so the page is put together from the outside
+  // in.
   auto* right = new QWidget;
-  column_in(right, {2, 9, 10, 10})->addWidget(main_);
-  across_ = split("across", Qt::Horizontal, sidebar_, right, {232, 1000});
-  across_->setStretchFactor(1, 1);
   row_in(this)->addWidget(across_);
+  across_->addWidget(sidebar_);
+  across_->addWidget(right);
+  column_in(right, {2, 9, 10, 10})->addWidget(main_);
+  main_->addWidget(timeline_);
+  main_->addWidget(below_);
+  below_->addWidget(tables_);
+  below_->addWidget(distribution_);
+  below_->setSizes({6100, 3900});
+  main_->setSizes({5700, 4300});
+  across_->setSizes({232, 1000});
+  across_->setStretchFactor(1, 1);
   setFocusProxy(lanes_);
   connect(tables_, &TablesPanel::function_chosen, this, [this](const std::string& function) {
     show_flame(true);
@@ -150,6 +158,26 @@ void DashboardPage::hide_links() {
 
 std::string DashboardPage::why_not_timeable(const Frame& frame) const {
   return ui::why_not_timeable(session_.outline(), frame);
+}
+
+DashboardPage::Views DashboardPage::views() const {
+  return {session_.subjects.to_keep(),
+          session_.lanes.by_name(),
+          session_.tags.split_key(),
+          distribution_->shows_percentiles(),
+          distribution_->shows_clock_cycles(),
+          tables_->shows_tree(),
+          !flame_->isHidden()};
+}
+
+void DashboardPage::take_over(const Views& earlier) {
+  session_.subjects.await_namesake(earlier.subject);
+  session_.lanes.take_over(earlier.lanes);
+  session_.tags.split_by(earlier.split_key);
+  if (earlier.percentiles != distribution_->shows_percentiles()) distribution_->toggle_percentiles();
+  if (earlier.clock_cycles != distribution_->shows_clock_cycles()) distribution_->toggle_clock_cycles();
+  tables_->show_tree(earlier.tree);
+  show_flame(earlier.flame);
 }
 
 void DashboardPage::restore_layout() {

@@ -23,8 +23,19 @@ class DashboardPage : public QWidget, public FunctionTimer {
  public:
   enum class Part : std::uint8_t { timeline, tables, distribution, counters, flame };
 
+  // How the user has set up the page, which the program's next run keeps.
+  struct Views {
+    std::optional<query::Subject> subject;
+    LaneChoice::ByName lanes;
+    std::optional<std::string> split_key;
+    bool percentiles = false;
+    bool clock_cycles = false;
+    bool tree = false;
+    bool flame = false;
+  };
+
   // `live` is null unless this window records the session. Throws Error if the session does not open.
-  DashboardPage(const std::filesystem::path& path, const LiveRecording* live);
+  DashboardPage(const std::filesystem::path& path, const LiveRecording* live, QWidget* parent);
   ~DashboardPage() override;
 
   OpenSession& session() { return session_; }
@@ -47,6 +58,9 @@ class DashboardPage : public QWidget, public FunctionTimer {
 
   [[nodiscard]] std::string why_not_timeable(const Frame& frame) const override;
   void time_function(const Frame& frame) override { Q_EMIT timing_wanted(frame); }
+
+  [[nodiscard]] Views views() const;
+  void take_over(const Views& earlier);
 
   void restore_layout();
   void save_layout() const;

@@ -2,17 +2,20 @@
 
 #include "base/error.hpp"
 #include "base/shell_words.hpp"
+#include "base/units.hpp"
 #include "core/known_hosts.hpp"
 #include "core/text.hpp"
 #include "counters/request.hpp"
 #include "dialogs/counter_picker.hpp"
 #include "dialogs/function_picker.hpp"
 #include "dialogs/small_dialogs.hpp"
+#include "store/size_limit.hpp"
 #include "ui_start_form.h"
 
 #include <fmt/ranges.h>
 
 #include <QFileDialog>
+#include <QScrollArea>
 #include <QSettings>
 #include <QShowEvent>
 
@@ -52,6 +55,18 @@ std::string with_home(const std::string& word) {
   return word == "~" || word.starts_with("~/") ? to_path(QDir::homePath()).string() + word.substr(1) : word;
 }
 
+// Reads a number of `unit` from a field that is empty for no limit. Throws Error.
+std::optional<std::int64_t> limit_in(const QLineEdit& field, std::int64_t unit, std::int64_t least,
+                                     const char* what_it_takes) {
+  const std::string text = field.text().trimmed().toStdString();
+  if (text.empty()) return std::nullopt;
+  const auto scale = static_cast<double>(unit);
+  const double limit = parse_number(text).value_or(0) * scale;
+  if (limit < static_cast<double>(least))
+    throw Error("{}, {} or more, not '{}'", what_it_takes, static_cast<double>(least) / scale, text);
+  return std::llround(std::min(limit, static_cast<double>(end_of_time)));
+}
+
 }  // namespace
 
 StartPage::StartPage()
@@ -60,17 +75,24 @@ StartPage::StartPage()
       processes_(new SearchTable("Processes", "Search by command or process id")),
       chooser_(new MachineChooser("machine")),
       diagnosis_(make_link("", "accent")) {
-  form_->setupUi(this);
+  // The form scrolls if it must, so that it never makes the window taller than the screen.
+  auto* scroll = new QScrollArea;
+  column_in(this)->addWidget(scroll);
+  scroll->setWidgetResizable(true);
+  scroll->setFocusPolicy(Qt::NoFocus);
+  auto* content = new QWidget(scroll->viewport());
+  form_->setupUi(content);
+  scroll->setWidget(content);
   add_targets();
   add_stacks();
   add_functions();
   form_->column->setFixedWidth(720);
   form_->problem->hide();
   setFocusProxy(form_->command);
+  for (QLineEdit* field : {form_->duration, form_->size_limit}) field->setFixedWidth(84);
 
-  // The environment is not remembered, since it often holds secrets.
   const QSettings settings;
-  for (QLineEdit* field : {form_->command, form_->timed, form_->not_timed, form_->counters})
+  for (QLineEdit* field : remembered_fields())
     field->setText(settings.value("start/" + field->objectName()).toString());
   form_->interval->setValue(settings.value("start/interval", form_->interval->value()).toInt());
   for (QCheckBox* box : {form_->itt, form_->nvtx})
@@ -86,7 +108,7 @@ StartPage::StartPage()
     connect(field, &QLineEdit::textEdited, form_->problem, &QWidget::hide);
   }
   connect(form_->record, &QPushButton::clicked, this, &StartPage::record);
-  connect(form_->demo, &QPushButton::clicked, this, [this] { Q_EMIT record_wanted(demo_options()); });
+  connect(form_->demo, &QPushButton::clicked, this, &StartPage::record_demo);
   connect(form_->open, &QPushButton::clicked, this, &StartPage::open_wanted);
   connect(form_->browse, &QPushButton::clicked, this, [this] {
     const QString folder =
@@ -97,6 +119,12 @@ StartPage::StartPage()
 
 StartPage::~StartPage() = default;
 
+// The environment is not among them, since it often holds secrets.
+QList<QLineEdit*> StartPage::remembered_fields() const {
+  return {form_->command,  form_->timed,    form_->not_timed,
+          form_->counters, form_->duration, form_->size_limit};
+}
+
 void StartPage::add_targets() {
   targets_->setObjectName("targets");
   targets_->setAccessibleName("What to record");
@@ -105,7 +133,7 @@ void StartPage::add_targets() {
   for (const auto& [target, title] : target_tabs) targets_->addTab(title);
   processes_->setFixedHeight(235);
   processes_->hide();
-  form_->card_layout->setContentsMargins(22, 10, 22, 20);
+  form_->card_layout->setContentsMargins(22, 10, 22, 16);
   QBoxLayout* head = row_in(nullptr);
   head->addWidget(targets_);
   head->addStretch();
@@ -270,6 +298,10 @@ record::Options StartPage::shared_options() const {
   if (stacks == Stacks::always) options.sample_hz = form_->rate->value();
   if (const QString counters = form_->counters->text().trimmed(); !counters.isEmpty())
     options.counters = {counters.toStdString()};
+  options.duration_ns =
+      limit_in(*form_->duration, second, millisecond, "'Stop after' takes a number of seconds");
+  options.max_size_bytes = limit_in(*form_->size_limit, 1'000'000, store::smallest_size_limit,
+                                    "'Size limit' takes a number of MB");
   return options;
 }
 
@@ -288,10 +320,21 @@ record::Options StartPage::demo_options() const {
   return options;
 }
 
-void StartPage::record() {
-  record::Options options = shared_options();
-  options.all_cpus = target_in(*targets_) == Target::machine;
+bool StartPage::record_demo() {
   try {
+    Q_EMIT record_wanted(demo_options());
+    return true;
+  } catch (const Error& error) {
+    show_problem(sentence(error.what()));
+    return false;
+  }
+}
+
+void StartPage::record() {
+  record::Options options;
+  try {
+    options = shared_options();
+    options.all_cpus = target_in(*targets_) == Target::machine;
     if (target_in(*targets_) == Target::process) {
       const auto* pid = std::get_if<std::int64_t>(&processes_->chosen("id"));
       if (pid == nullptr) throw Error("choose a process to attach to");
@@ -310,7 +353,7 @@ void StartPage::record() {
   settings.setValue("start/host", QString::fromStdString(machine().host().name));
   machine() ? remember_host({machine().host(), form_->folder->text().toStdString()})
             : settings.setValue("start/folder", form_->folder->text());
-  for (const QLineEdit* field : {form_->command, form_->timed, form_->not_timed, form_->counters})
+  for (const QLineEdit* field : remembered_fields())
     settings.setValue("start/" + field->objectName(), field->text());
   for (const QCheckBox* box : {form_->itt, form_->nvtx})
     settings.setValue("start/" + box->objectName(), box->isChecked());

@@ -25,8 +25,9 @@ class StartPage : public QWidget {
   [[nodiscard]] const Machine& machine() const { return chooser_->machine(); }
   void choose_host(const record::Host& host) { chooser_->choose(host); }
   void show_problem(const QString& message);
-  // The demo, with the form's machine, counters, interval and stacks.
-  [[nodiscard]] record::Options demo_options() const;
+  // Asks for the demo, with the form's machine, counters, interval, stacks and limits. Returns false if the
+  // page shows what is wrong with them instead.
+  bool record_demo();
 
  Q_SIGNALS:
   void record_wanted(const cs::record::Options& options);
@@ -36,7 +37,9 @@ class StartPage : public QWidget {
   void showEvent(QShowEvent* event) override;
 
  private:
+  // These two throw Error for a limit that is no number, or too small.
   [[nodiscard]] record::Options shared_options() const;
+  [[nodiscard]] record::Options demo_options() const;
   void add_targets();
   void add_stacks();
   void add_functions();
@@ -48,6 +51,7 @@ class StartPage : public QWidget {
   // Throws Error for a quote that is not closed, or a ~ that a host would not expand.
   void read_command(record::Options& options) const;
   void record();
+  [[nodiscard]] QList<QLineEdit*> remembered_fields() const;
 
   std::unique_ptr<Ui::StartForm> form_;
   QTabBar* targets_;

@@ -132,8 +132,11 @@ const ValuePoint* CounterLane::point_at(Nanos time_ns) const {
   return next != points.end() && next->during.from <= time_ns ? &*next : nullptr;
 }
 
-void CounterLane::paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const {
+void CounterLane::paint_limits(QPainter& painter) const {
   if (!gives_way()) paint_budgets(painter, query::Subject::of(counter()));
+}
+
+void CounterLane::paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const {
   // Close up on one call, the mean of the range that the tables are for would mislead.
   const std::optional<TimeRange>& moment = context().spotlight.moment();
   const bool at_moment = !cursor_ns && moment && window().visible().contains(moment->from);

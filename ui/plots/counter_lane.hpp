@@ -17,6 +17,7 @@ class CounterLane final : public Lane {
   [[nodiscard]] Height height() const override { return gives_way() ? Height{24, 0} : Height(); }
   void refresh() override;
   void paint_data(QPainter& painter) const override;
+  void paint_limits(QPainter& painter) const override;
   void paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const override;
 
   [[nodiscard]] std::optional<Hint> hint_at(QPoint pointer) const override;

@@ -43,16 +43,20 @@ void DurationLane::refresh() {
   Nanos highest_ns = 0;
   Nanos previous_ns = 0;
   for (const DurationPoint& point : points) {
-    if (as_dots || point.during.from - std::exchange(previous_ns, point.during.to) > 3 * column_ns)
-      worst_.add_gap();
-    if (!heat) worst_.add(point.worst.end_ns, duration_height_of(point.worst.duration_ns));
+    const bool after_a_gap = point.during.from - std::exchange(previous_ns, point.during.to) > 3 * column_ns;
+    // The three lines bend at the same times, so that they never cross.
+    for (const auto& [line, value] : {std::pair{&p50_, as_dots ? std::nullopt : point.p50_ns},
+                                      {&p99_, as_dots ? std::nullopt : point.p99_ns},
+                                      {&worst_, point.worst.duration_ns}}) {
+      if (as_dots || after_a_gap || !value) line->add_gap();
+      if (value && !heat) line->add(point.worst.end_ns, duration_height_of(*value));
+    }
     if (heat && !point.heat.empty())
       lowest_ns =
           std::min(lowest_ns, 2 * static_cast<Nanos>(Histogram::low_edge(point.heat.front().first_bin)));
     lowest_ns = std::min(lowest_ns, point.p50_ns.value_or(point.worst.duration_ns));
     highest_ns = std::max(highest_ns, point.worst.duration_ns);
   }
-  if (!as_dots && !heat) add_percentiles();
   for (const formula::Budget& budget :
        outline().budgets_of(context().subjects.timed_subject().value_or(query::Subject())))
     highest_ns = std::max(highest_ns, points.empty() ? 0 : static_cast<Nanos>(std::min(budget.limit, 1e17)));
@@ -60,22 +64,6 @@ void DurationLane::refresh() {
   p99_.show(colours().warning);
   worst_.show(colours().alarm);
   fit_axis(lowest_ns, highest_ns);
-}
-
-void DurationLane::add_percentiles() {
-  const query::Curve<DurationPoint>& curve = curves().percentiles;
-  const Nanos end_ns = outline().digest.progress.end_ns;
-  for (const auto& [line, figure] :
-       {std::pair{&p50_, &DurationPoint::p50_ns}, std::pair{&p99_, &DurationPoint::p99_ns}}) {
-    Nanos previous_ns = 0;
-    for (const DurationPoint& point : curve.points) {
-      const std::optional<Nanos>& value = point.*figure;
-      if (point.during.from - std::exchange(previous_ns, point.during.to) > 3 * curve.column_ns || !value)
-        line->add_gap();
-      if (value)
-        line->add((point.during.from + std::min(point.during.to, end_ns)) / 2, duration_height_of(*value));
-    }
-  }
 }
 
 void DurationLane::fit_axis(Nanos lowest_ns, Nanos highest_ns) {
@@ -145,17 +133,18 @@ const DurationPoint* DurationLane::point_near(double x) const {
   return slowest;
 }
 
+void DurationLane::paint_limits(QPainter& painter) const {
+  if (const std::optional<query::Subject>& subject = context().subjects.timed_subject())
+    paint_budgets(painter, *subject);
+}
+
 void DurationLane::paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const {
   const std::optional<query::Subject>& subject = context().subjects.timed_subject();
   if (!subject) return;
-  paint_budgets(painter, *subject);
   const query::Distribution& all = context().distribution_feed.distribution();
   std::array<std::optional<double>, 3> figures;
   if (const DurationPoint* point = cursor_ns ? point_near(x_of(*cursor_ns)) : nullptr) {
     figures = {point->p50_ns, point->p99_ns, point->worst.duration_ns};
-    for (const DurationPoint& wide : curves().percentiles.points) {
-      if (wide.during.contains(point->during.from)) figures = {wide.p50_ns, wide.p99_ns, figures[2]};
-    }
   } else if (!cursor_ns && all.subject == subject) {
     figures = {all.overall.p50, all.overall.p99, all.overall.worst};
   }
@@ -174,6 +163,14 @@ void DurationLane::paint_heading(QPainter& painter, std::optional<Nanos> cursor_
                 words);
 }
 
+// At the live edge, calls slide past the pointer too fast to be worth explaining one by one.
+std::string DurationLane::brief_of(const query::WorstCall& call) const {
+  const std::vector<query::Explanation>& listed = context().distribution_feed.distribution().calls;
+  const auto known = std::ranges::find(listed, call, &query::Explanation::call);
+  if (known != listed.end()) return known->brief;
+  return window().following() ? "" : context().spotlight.brief_of(call);
+}
+
 std::optional<Lane::Hint> DurationLane::hint_at(QPoint pointer) const {
   if (pointer.y() < axes().top() && pointer.x() < panel().left() + 200) {
     const bool heat = context().lanes.shows_heat_map();
@@ -188,7 +185,7 @@ std::optional<Lane::Hint> DurationLane::hint_at(QPoint pointer) const {
   Hint hint{{shown(format_time(call.from, std::min(ns_per_pixel(), millisecond)) + "   " + subject->name +
                    "  " + format_duration(static_cast<double>(call.length())))}};
   const query::WorstCall worst{subject->name_id(), point->worst};
-  if (const std::string brief = point->folded ? "" : context().spotlight.brief_of(worst); !brief.empty())
+  if (const std::string brief = point->folded ? "" : brief_of(worst); !brief.empty())
     hint.lines.append(shown(brief));
   if (point->count > 1)
     hint.lines.append(shown("the worst of " + format_amount(static_cast<double>(point->count)) + " here"));

@@ -15,13 +15,14 @@ class DurationLane final : public Lane {
   }
   void refresh() override;
   void paint_data(QPainter& painter) const override;
+  void paint_limits(QPainter& painter) const override;
   void paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const override;
   [[nodiscard]] std::optional<Hint> hint_at(QPoint pointer) const override;
 
  private:
   // The slowest call within a few pixels of `x`, so that a thin spike is easy to point at.
   [[nodiscard]] const query::DurationPoint* point_near(double x) const;
-  void add_percentiles();
+  [[nodiscard]] std::string brief_of(const query::WorstCall& call) const;
   void paint_heat(QPainter& painter) const;
   void fit_axis(Nanos lowest_ns, Nanos highest_ns);
 

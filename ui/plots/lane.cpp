@@ -15,6 +15,10 @@ Lane::~Lane() { delete axes_; }  // It takes itself out of the plot's layout.
 
 QRect Lane::panel() const { return axes_->outerRect().adjusted(lane_left, 0, -lane_right, 0); }
 
+QRect Lane::heading_row() const {
+  return {panel().topLeft(), QSize(panel().width(), axes_->margins().top())};
+}
+
 void Lane::write_heading(QPainter& painter, const QString& title,
                          std::vector<std::pair<QString, QColor>> figures) const {
   QRect room = panel().adjusted(8, 1, -8, 0);

@@ -38,6 +38,8 @@ class Lane {
   [[nodiscard]] QCPAxisRect& axes() const { return *axes_; }
   // The lane's area with its heading, and without the labels at its left.
   [[nodiscard]] QRect panel() const;
+  // The part of that above the data. It is empty if the heading lies on the data, or beside it.
+  [[nodiscard]] QRect heading_row() const;
 
   [[nodiscard]] virtual Height height() const { return {}; }
   // The subject that a right click on the lane chooses.
@@ -49,7 +51,8 @@ class Lane {
   virtual void refresh() {}
   // Paints what lies below the curves.
   virtual void paint_data(QPainter& /*painter*/) const {}
-  // Paints what lies on top of the curves.
+  // These two paint what lies on top of the curves.
+  virtual void paint_limits(QPainter& /*painter*/) const {}
   virtual void paint_heading(QPainter& painter, std::optional<Nanos> cursor_ns) const = 0;
   [[nodiscard]] virtual std::optional<Hint> hint_at(QPoint /*pointer*/) const { return std::nullopt; }
   // The same among the labels at its left, where only the click counts.
@@ -63,10 +66,8 @@ class Lane {
   [[nodiscard]] const query::Outline& outline() const { return context_.outline(); }
   [[nodiscard]] const query::TimelineCurves& curves() const { return context_.feed.curves(); }
   [[nodiscard]] const query::CallLanes& call_lanes() const { return context_.feed.call_lanes(); }
-  [[nodiscard]] QCPAxis& y_axis() const { return *axes_->axis(QCPAxis::atLeft); }
-  [[nodiscard]] double x_of(Nanos time_ns) const {
-    return axes_->axis(QCPAxis::atBottom)->coordToPixel(to_seconds(time_ns));
-  }
+  [[nodiscard]] QCPAxis& y_axis() const { return *y_axis_; }
+  [[nodiscard]] double x_of(Nanos time_ns) const { return x_axis_->coordToPixel(to_seconds(time_ns)); }
   [[nodiscard]] Nanos ns_per_pixel() const {
     return std::max<Nanos>(window().visible().length() / std::max(axes_->width(), 1), 1);
   }
@@ -85,6 +86,9 @@ class Lane {
  private:
   const TimelineContext& context_;
   QCPAxisRect* axes_;
+  // Looking these up for each point would cost more than placing it.
+  QCPAxis* x_axis_ = axes_->axis(QCPAxis::atBottom);
+  QCPAxis* y_axis_ = axes_->axis(QCPAxis::atLeft);
 };
 
 }  // namespace cs::ui

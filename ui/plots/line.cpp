@@ -13,6 +13,7 @@ QCPGraph* add_graph(QCPAxisRect& axes) {
 
 Line::Line(QCPAxisRect& axes) : curve_(add_graph(axes)), dots_(add_graph(axes)) {
   dots_->setLineStyle(QCPGraph::lsNone);
+  dots_->setPen(Qt::NoPen);
 }
 
 Line::~Line() {
@@ -22,6 +23,9 @@ Line::~Line() {
 }
 
 void Line::add(Nanos time_ns, double value) {
+  // A level stretch needs only its ends.
+  if (in_this_stretch_ > 1 && points_.back().value == value && points_.end()[-2].value == value)
+    points_.removeLast();
   points_.append({to_seconds(time_ns), value});
   ++in_this_stretch_;
 }
@@ -36,8 +40,11 @@ void Line::show(const QColor& colour, Qt::PenStyle style) {
   add_gap();
   curve_->setPen(QPen(colour, 0, style));  // Any pen wider than one device pixel is a hundred times slower.
   curve_->data()->set(std::exchange(points_, {}), true);
-  dots_->setScatterStyle(
-      QCPScatterStyle(QCPScatterStyle::ssCircle, colour, colour, lone_points_.size() > 200 ? 2 : 4));
+  // A smooth circle takes far longer to draw than a square.
+  const bool are_few = lone_points_.size() <= 200;
+  dots_->setAntialiasedScatters(are_few);
+  dots_->setScatterStyle(QCPScatterStyle(are_few ? QCPScatterStyle::ssCircle : QCPScatterStyle::ssSquare,
+                                         QPen(Qt::NoPen), QBrush(colour), are_few ? 5 : 3));
   dots_->data()->set(std::exchange(lone_points_, {}), true);
 }
 

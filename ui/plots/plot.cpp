@@ -1,5 +1,6 @@
 #include "plots/plot.hpp"
 
+#include "style/lettering.hpp"
 #include "style/theme.hpp"
 
 namespace cs::ui {
@@ -24,7 +25,7 @@ Plot::Plot(const QString& name) {
   setAccessibleName(name);
   plotLayout()->clear();
   setAutoAddPlottableToLegend(false);
-
+  mReplotting = true;  // QCustomPlot has queued a replot, which would fill buffers that we never use.
   setAttribute(Qt::WA_OpaquePaintEvent);
 }
 
@@ -55,8 +56,10 @@ QCPAxisRect* Plot::make_axes(QMargins margins) {
 
 // QCustomPlot would clear a buffer, draw into it, and blend that in, which costs more than the drawing
 // itself.
-void Plot::paintEvent(QPaintEvent* /*event*/) {
-  QCPPainter painter(this);
+void Plot::paintEvent(QPaintEvent* /*event*/) { draw_layers(*this); }
+
+void Plot::draw_layers(QPaintDevice& device) {
+  QCPPainter painter(&device);
   painter.fillRect(rect(), mBackgroundBrush);
   draw(&painter);
 }
@@ -122,7 +125,7 @@ void paint_budget(QPainter& painter, const QCPAxisRect& axes, QCPAxis::AxisType 
   const QCPAxis& axis = *axes.axis(side);
   if (!axis.range().contains(value)) return;
   const int at = qRound(axis.coordToPixel(value));
-  const int width = QFontMetrics(small_font()).horizontalAdvance(label);
+  const int width = text_width(small_font(), label);
   painter.setFont(small_font());
   painter.setPen(QPen(colours().text, 0, Qt::DashDotLine));
   if (side == QCPAxis::atLeft) {
@@ -131,7 +134,7 @@ void paint_budget(QPainter& painter, const QCPAxisRect& axes, QCPAxis::AxisType 
     while (labelled.intersects(badge.adjusted(-4, 0, 0, 0))) badge.translate(4, 0);
     labelled += badge;
     painter.fillRect(badge, colours().selection);
-    painter.drawText(badge, Qt::AlignCenter, label);
+    write_text(painter, badge, Qt::AlignHCenter, label);
   } else {
     painter.drawLine(at, axes.top(), at, axes.bottom());
     QRect badge(at + width + 6 > axes.right() ? at - width - 5 : at + 3, axes.top() + 1, width + 2, 14);
@@ -147,8 +150,8 @@ QStringList in_pairs(const QStringList& items) {
   return lines;
 }
 
-void paint_hint(QPainter& painter, QPoint pointer, const QRect& within, const QStringList& lines,
-                const QString& action) {
+QRect paint_hint(QPainter& painter, QPoint pointer, const QRect& within, const QStringList& lines,
+                 const QString& action) {
   constexpr int padding = 9;
   constexpr int line_height = 16;
   constexpr int widest = 380;
@@ -156,7 +159,7 @@ void paint_hint(QPainter& painter, QPoint pointer, const QRect& within, const QS
   const auto font_of = [](qsizetype line) { return line == 0 ? strong_font() : small_font(); };
   int width = 0;
   for (qsizetype line = 0; line < all.size(); ++line)
-    width = std::max(width, QFontMetrics(font_of(line)).horizontalAdvance(all[line]) + 2);
+    width = std::max(width, text_width(font_of(line), all[line]) + 2);
   width = std::min(width, widest);
 
   QRect box(pointer + QPoint(14, 12),
@@ -172,10 +175,11 @@ void paint_hint(QPainter& painter, QPoint pointer, const QRect& within, const QS
   for (int line = 0; line < all.size(); ++line) {
     painter.setFont(font_of(line));
     painter.setPen(line == 0 ? colours().text : line < lines.size() ? colours().muted : colours().accent);
-    painter.drawText(QRect(box.left() + padding, box.top() + 6 + line * line_height, width, line_height),
-                     Qt::AlignVCenter, painter.fontMetrics().elidedText(all[line], Qt::ElideRight, width));
+    write_text(painter, QRect(box.left() + padding, box.top() + 6 + line * line_height, width, line_height),
+               Qt::AlignLeft, all[line]);
   }
   painter.restore();
+  return box;
 }
 
 }  // namespace cs::ui

@@ -22,6 +22,7 @@ class Plot : public QCustomPlot {
   QCPAxisRect* make_axes(QMargins margins);
 
  protected:
+  void draw_layers(QPaintDevice& device);
   void paintEvent(QPaintEvent* event) override;
   void resizeEvent(QResizeEvent* event) override;
   void mouseMoveEvent(QMouseEvent* event) override;
@@ -48,8 +49,8 @@ void paint_budget(QPainter& painter, const QCPAxisRect& axes, QCPAxis::AxisType 
 // Puts two items on each line, so that a hint with many fits a low plot.
 QStringList in_pairs(const QStringList& items);
 
-// A box of text beside the pointer. Its first line is a heading.
-void paint_hint(QPainter& painter, QPoint pointer, const QRect& within, const QStringList& lines,
-                const QString& action = {});
+// A box of text beside the pointer. Its first line is a heading. Returns the box.
+QRect paint_hint(QPainter& painter, QPoint pointer, const QRect& within, const QStringList& lines,
+                 const QString& action = {});
 
 }  // namespace cs::ui

@@ -7,6 +7,7 @@
 #include "plots/event_lane.hpp"
 #include "plots/instance_lane.hpp"
 #include "plots/thread_lanes.hpp"
+#include "style/lettering.hpp"
 #include "style/theme.hpp"
 
 namespace cs::ui {
@@ -14,7 +15,7 @@ namespace {
 
 constexpr int ruler_height = 20;
 constexpr int lane_spacing = 4;
-constexpr int widest_slide = 6;
+constexpr int widest_slide = 16;
 
 }  // namespace
 
@@ -26,10 +27,6 @@ TimelinePlot::TimelinePlot(const TimelineContext& context)
   spare_room_->setMinimumSize(1, ruler_height - lane_spacing);
   plotLayout()->setRowSpacing(lane_spacing);
   paint_on("background", [this](QPainter& painter) { paint_lanes(painter); });
-  paint_on("overlay", [this](QPainter& painter) {
-    paint_time_overlays(painter, {rect().adjusted(lane_left, 0, -lane_right, -ruler_height), drawn_},
-                        context_.outline(), context_.window.selection(), context_.spotlight.moment());
-  });
 
   connect(&context.spotlight, &Spotlight::brief_changed, this, qOverload<>(&QWidget::update));
   connect(&context.spotlight, &Spotlight::moved_within_view, this, &TimelinePlot::refresh);
@@ -41,8 +38,8 @@ TimelinePlot::TimelinePlot(const TimelineContext& context)
     arrange_lanes();
     refresh();
   });
-  connect(&context.readings, &ReadingsFeed::changed, this, &TimelinePlot::redraw);
-  connect(&context.distribution_feed, &DistributionFeed::changed, this, &TimelinePlot::redraw);
+  connect(&context.readings, &ReadingsFeed::changed, this, qOverload<>(&QWidget::update));
+  connect(&context.distribution_feed, &DistributionFeed::changed, this, qOverload<>(&QWidget::update));
   connect(&Theme::instance(), &Theme::changed, this, &TimelinePlot::refresh);
   connect(&context.window, &TimeWindow::changed, this, &TimelinePlot::move_axis);
   connect(&context.window, &TimeWindow::advanced, this, &TimelinePlot::advance);
@@ -113,42 +110,30 @@ void TimelinePlot::redraw() {
 }
 
 void TimelinePlot::advance() {
-  if (!stale_ && context_.window.visible() == drawn_) return;
-  stale_ || !can_slide() ? move_axis() : slide();
-}
-
-// Sliding the pixels works only while nothing stands still over the data, and nothing moves over the
-// headings.
-bool TimelinePlot::can_slide() const {
-  const query::Outline& outline = context_.outline();
   const TimeRange visible = context_.window.visible();
-  return visible.length() == drawn_.length() && x_of(drawn_.from) > lane_left - widest_slide &&
-         visible.from > drawn_.from && !pointer_ && !context_.spotlight.moment() &&
-         context_.lanes.by_instance().empty() && outline.bookmarks.empty() && outline.budgets.empty() &&
-         outline.pauses.empty() && outline.thinned.empty() && outline.hanging.empty() &&
-         data_area().bottom() + ruler_height + 1 == height();
+  const Nanos pixel_ns = std::max<Nanos>(visible.length() / std::max(data_area().width(), 1), 1);
+  const Nanos moved_ns = std::max(std::abs(visible.from - drawn_.from), std::abs(visible.to - drawn_.to));
+  if (stale_ || (moved_ns > 0 && !context_.window.following())) return move_axis();
+  if (2 * moved_ns < pixel_ns) return;
+  if (!on_canvas_ || on_canvas_->length() != visible.length()) return move_axis();
+  const Nanos pixels = (visible.from - on_canvas_->from + pixel_ns / 2) / pixel_ns;
+  if (pixels < 0 || pixels > widest_slide) return move_axis();
+  set_axes({on_canvas_->from + pixels * pixel_ns, on_canvas_->to + pixels * pixel_ns});
+  update(QRegion(rect()) - standing());
 }
 
-// Between two batches there is nothing new to draw, so the pixels move along, and the edge gets empty lanes.
-void TimelinePlot::slide() {
-  const QRect area = data_area();
-  const int pixels = qRound(area.left() - x_of(drawn_.from));
-  if (pixels == 0) return;
-  const Nanos by_ns = pixels * drawn_.length() / area.width();
-  drawn_ = {drawn_.from + by_ns, drawn_.to + by_ns};
-  for (const std::unique_ptr<Lane>& lane : lanes_) {
-    lane->axes().axis(QCPAxis::atBottom)->setRange(to_seconds(drawn_.from), to_seconds(drawn_.to));
-    scroll(-pixels, 0, lane->axes().rect());
-  }
-  slid_ = true;
-  update(0, area.bottom() + 1, width(), ruler_height);
+QRegion TimelinePlot::standing() const { return notes_ + QRect(0, 0, lane_left, data_area().height()); }
+
+void TimelinePlot::set_axes(TimeRange range) {
+  drawn_ = range;
+  for (const std::unique_ptr<Lane>& lane : lanes_)
+    lane->axes().axis(QCPAxis::atBottom)->setRange(to_seconds(range.from), to_seconds(range.to));
 }
 
 void TimelinePlot::move_axis() {
   stale_ = false;
-  drawn_ = context_.window.visible();
-  const QCPRange range(to_seconds(drawn_.from), to_seconds(drawn_.to));
-  for (const std::unique_ptr<Lane>& lane : lanes_) lane->axes().axis(QCPAxis::atBottom)->setRange(range);
+  on_canvas_.reset();
+  set_axes(context_.window.visible());
   update();
 }
 
@@ -189,39 +174,81 @@ void TimelinePlot::paint_lanes(QPainter& painter) const {
   painter.drawText(rect(), Qt::AlignCenter, "Tick a counter at the left to plot it");
 }
 
-void TimelinePlot::paintEvent(QPaintEvent* event) {
-  const QRect area = data_area();
-  const QRect above_ruler = (event->region() & area.adjusted(-lane_left, 0, lane_right, 0)).boundingRect();
-  const bool has_slid = std::exchange(slid_, false) && above_ruler.width() <= 2 * widest_slide;
-  if (!has_slid) Plot::paintEvent(event);
-  QPainter painter(this);
-  for (const std::unique_ptr<Lane>& lane : lanes_) {
-    has_slid ? painter.fillRect(lane->axes().rect(), colours().panel)
-             : lane->paint_heading(painter, time_at_pointer());
+void TimelinePlot::draw_on_canvas(bool with_headings) {
+  if (canvas_.size() != size() * devicePixelRatio()) {
+    canvas_ = QImage(size() * devicePixelRatio(), QImage::Format_RGB32);
+    canvas_.setDevicePixelRatio(devicePixelRatio());
+    on_canvas_.reset();
   }
-
-  paint_ruler(painter, {{area.left(), area.bottom() + 1, area.width(), ruler_height}, drawn_},
-              context_.outline().digest.axis);
-  if (time_at_pointer()) paint_cursor(painter, *pointer_);
+  if (on_canvas_ && !with_headings) return;
+  if (!on_canvas_) {
+    draw_layers(canvas_);
+    on_canvas_ = drawn_;
+  }
+  QPainter painter(&canvas_);
+  for (const std::unique_ptr<Lane>& lane : lanes_) {
+    if (lane->heading_row().isEmpty()) continue;
+    painter.fillRect(lane->heading_row(), colours().panel);
+    lane->paint_heading(painter, time_at_pointer());
+  }
 }
 
-void TimelinePlot::paint_cursor(QPainter& painter, QPoint pointer) const {
-  const QRect area = data_area();
-  painter.setPen(QPen(colours().muted, 0, Qt::DashLine));
-  painter.drawLine(pointer.x(), area.top(), pointer.x(), area.bottom());
+void TimelinePlot::paint_from_canvas(QPainter& painter) const {
+  const int slid = qRound(TimeScale{data_area(), on_canvas_.value_or(drawn_)}.x_of(drawn_.from)) - lane_left;
+  QRegion around(rect());
+  for (const std::unique_ptr<Lane>& lane : lanes_) {
+    const QRect data = lane->axes().rect();
+    around -= data;
+    painter.setClipRect(data.adjusted(0, 0, -slid, 0));
+    painter.drawImage(-slid, 0, canvas_);
+    painter.setClipping(false);
+    painter.fillRect(data.adjusted(data.width() - slid, 0, 0, 0), colours().panel);
+  }
+  painter.setClipRegion(around);
+  painter.drawImage(0, 0, canvas_);
+}
 
+void TimelinePlot::paintEvent(QPaintEvent* event) {
+  const bool uses_canvas = context_.window.following() && !whole_ && !lanes_.empty();
+  // Text is most of a frame's cost, so the headings and the notes wait for news, or for the pointer to move.
+  const bool only_slides = uses_canvas && !event->region().intersects(standing());
+  uses_canvas ? draw_on_canvas(!only_slides) : draw_layers(*this);
+  QPainter painter(this);
+  painter.save();
+  if (uses_canvas) paint_from_canvas(painter);
+  paint_time_overlays(painter, {rect().adjusted(lane_left, 0, -lane_right, -ruler_height), drawn_},
+                      context_.outline(), context_.window.selection(), context_.spotlight.moment());
+  painter.restore();
+  for (const std::unique_ptr<Lane>& lane : lanes_) {
+    lane->paint_limits(painter);
+    if (!uses_canvas || lane->heading_row().isEmpty()) lane->paint_heading(painter, time_at_pointer());
+  }
+
+  const QRect area = data_area();
+  paint_ruler(painter, {{area.left(), area.bottom() + 1, area.width(), ruler_height}, drawn_},
+              context_.outline().digest.axis);
+  if (!only_slides) notes_ = {};
+  if (!pointer_ || !time_at_pointer()) return;
+  painter.setPen(QPen(colours().muted, 0, Qt::DashLine));
+  painter.drawLine(pointer_->x(), area.top(), pointer_->x(), area.bottom());
+  if (!only_slides) notes_ = paint_notes(painter, *pointer_);
+}
+
+QRegion TimelinePlot::paint_notes(QPainter& painter, QPoint pointer) const {
+  const QRect area = data_area();
   painter.setFont(small_font());
   const QString time = shown(context_.outline().digest.axis.format(
       time_at(pointer.x()), std::max<Nanos>(drawn_.length() / std::max(area.width(), 1), 1)));
-  QRect badge(0, area.bottom() + 2, painter.fontMetrics().horizontalAdvance(time) + 16, ruler_height - 2);
+  QRect badge(0, area.bottom() + 2, text_width(painter.font(), time) + 16, ruler_height - 2);
   badge.moveLeft(std::min(pointer.x() - badge.width() / 2, width() - badge.width()));
   painter.fillRect(badge, colours().selection);
   painter.setPen(colours().text);
-  painter.drawText(badge, Qt::AlignCenter, time);
+  write_text(painter, badge, Qt::AlignHCenter, time);
 
-  if (drag_ && drag_->moved) return;
-  if (const std::optional<Lane::Hint> hint = hint_at(pointer))
-    paint_hint(painter, pointer, visibleRegion().boundingRect(), hint->lines, hint->action);
+  const std::optional<Lane::Hint> hint = drag_ && drag_->moved ? std::nullopt : hint_at(pointer);
+  if (!hint) return badge;
+  return QRegion(badge) +
+         paint_hint(painter, pointer, visibleRegion().boundingRect(), hint->lines, hint->action);
 }
 
 std::optional<Lane::Hint> TimelinePlot::hint_at(QPoint pointer) const {

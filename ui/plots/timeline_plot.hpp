@@ -61,12 +61,15 @@ class TimelinePlot final : public Plot {
   void refresh();
   void redraw();
   void advance();
-  [[nodiscard]] bool can_slide() const;
-  void slide();
+  void set_axes(TimeRange range);
+  // What a frame that only slides the lanes leaves as it is.
+  [[nodiscard]] QRegion standing() const;
   void move_axis();
   void paint_lanes(QPainter& painter) const;
-
-  void paint_cursor(QPainter& painter, QPoint pointer) const;
+  void draw_on_canvas(bool with_headings);
+  void paint_from_canvas(QPainter& painter) const;
+  // The time at the pointer, and the hint. Returns where they are.
+  QRegion paint_notes(QPainter& painter, QPoint pointer) const;
   // The lanes' area ends at the time axis, which stays in sight when the lanes scroll.
   [[nodiscard]] QRect data_area() const;
   [[nodiscard]] TimeScale scale() const { return {data_area(), context_.window.visible()}; }
@@ -79,7 +82,10 @@ class TimelinePlot final : public Plot {
   std::vector<std::unique_ptr<Lane>> lanes_;
   TimeRange drawn_;
   bool stale_ = false;  // there is news that the next frame has to draw
-  bool slid_ = false;
+  // At the live edge there is nothing new between two batches, so the lanes are drawn once, and then slide.
+  QImage canvas_;
+  std::optional<TimeRange> on_canvas_;  // empty once the canvas is out of date
+  QRegion notes_;
   Revealed revealed_;
   int wheel_turn_ = 0;  // what is left over of a touchpad's small turns
 

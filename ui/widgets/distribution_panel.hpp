@@ -17,6 +17,8 @@ class DistributionPanel : public QFrame {
   DistributionPanel(DistributionFeed& feed, TagChoice& tags, Spotlight& spotlight, const TimeWindow& window,
                     const query::Outline& outline);
 
+  [[nodiscard]] bool shows_percentiles() const { return as_percentiles_->isChecked(); }
+  [[nodiscard]] bool shows_clock_cycles() const { return in_cycles_->isChecked(); }
   WorstList& worst_list() { return *worst_; }
   void toggle_percentiles() { as_percentiles_->toggle(); }
   void toggle_clock_cycles() { in_cycles_->toggle(); }

@@ -249,6 +249,7 @@ void FlameView::offer_menu(QPoint on_screen) {
   offer("Copy the &stack", is_frame, [stack] { QGuiApplication::clipboard()->setText(stack.join('\n')); });
   menu.addSeparator();
   menu.addActions(more_actions_);
+  Q_EMIT menu_opening();
   menu.exec(on_screen);
 }
 

@@ -46,6 +46,7 @@ class FlameView : public QFrame {
  Q_SIGNALS:
   void direction_changed();
   void idle_changed(bool on);
+  void menu_opening();
 
  protected:
   bool eventFilter(QObject* watched, QEvent* event) override;

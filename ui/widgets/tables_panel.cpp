@@ -481,14 +481,18 @@ QString TablesPanel::describe_range() const {
          words;
 }
 
+bool TablesPanel::follows_range() const {
+  const TableId id = current().id;
+  return subjects_in(id) || is_listing(id) || is_of_subject(id) ||
+         (is_of_profile(id) && profile_.extent() != Extent::call);
+}
+
 void TablesPanel::show_footer() {
   const TableId id = current().id;
-  const bool follows_range = subjects_in(id) || is_listing(id) || is_of_subject(id) ||
-                             (is_of_profile(id) && profile_.extent() != Extent::call);
   const bool pinned = window_.selection() || (window_.following() && window_.statistics_start_ns());
-  range_->setText(follows_range ? describe_range() : "");
+  range_->setText(follows_range() ? describe_range() : "");
   set_tone(range_, pinned ? "warning" : "muted");
-  clear_range_->setVisible(follows_range && pinned);
+  clear_range_->setVisible(follows_range() && pinned);
 
   extent_->setVisible(is_of_profile(id));
   as_tree_->setVisible(subjects_in(current().id) == query::Subject::Kind::scope &&
@@ -502,7 +506,7 @@ void TablesPanel::show_footer() {
                          " ▾");
   set_tone(threads_link_, threads_.any() ? "warning" : "");
   QStringList notes;
-  if (!tags_.filter().empty() && follows_range && !is_filtered_by_tag(id))
+  if (!tags_.filter().empty() && follows_range() && !is_filtered_by_tag(id))
     notes.append("Not filtered by tag.");
   for (const std::string& notice : pages_->currentWidget() == empty_ ? query::Notices() : notices_)
     notes.append(sentence(notice));

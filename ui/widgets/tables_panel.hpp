@@ -36,6 +36,11 @@ class TablesPanel : public QFrame {
   void choose_threads();
 
   [[nodiscard]] TableId current_id() const { return current().id; }
+  // Whether the call tree takes the place of the scopes.
+  [[nodiscard]] bool shows_tree() const { return as_tree_->isChecked(); }
+  void show_tree(bool on) { as_tree_->setChecked(on); }
+  // Whether the table in view is of the range of the figures.
+  [[nodiscard]] bool follows_range() const;
   // The rows as they are shown.
   [[nodiscard]] Table current_table() const;
   [[nodiscard]] QString filter() const { return filter_->text(); }

@@ -7,7 +7,7 @@ Actions::Actions(QMenuBar& bar) : bar_(bar) {
   quit = add("quit", "&Quit", "Ctrl+Q", After::line);
   export_menu->addSeparator();
   export_menu->addActions({copy_table, copy_dashboard_picture, copy_timeline_picture, copy_histogram_picture,
-                           copy_flame_picture});
+                           copy_flame_picture, copy_chart_picture});
   for (QAction* action : {follow, pause, by_instance, flame_graph, heat_map, light_theme})
     action->setCheckable(true);
   new_recording->setIconText("New");

@@ -41,6 +41,7 @@ class Actions {
   QAction* export_timeline_picture = add_on_dashboard("export_timeline_picture", "The time&line as PNG…");
   QAction* export_histogram_picture = add_on_dashboard("export_histogram_picture", "The &histogram as PNG…");
   QAction* export_flame_picture = add("export_flame_picture", "The fla&me graph as PNG…");
+  QAction* export_chart_picture = add("export_chart_picture", "The &before-and-after chart as PNG…");
 
   QMenu* edit_menu = start_menu("&Edit");
   QAction* copy_table = add("copy_table", "Copy this &table", "Ctrl+C");
@@ -48,6 +49,7 @@ class Actions {
   QAction* copy_timeline_picture = add_on_dashboard("copy_timeline_picture", "Copy the time&line");
   QAction* copy_histogram_picture = add_on_dashboard("copy_histogram_picture", "Copy the &histogram");
   QAction* copy_flame_picture = add("copy_flame_picture", "Copy the flame &graph");
+  QAction* copy_chart_picture = add("copy_chart_picture", "Copy the before-&and-after chart");
   QAction* filter = add("filter", "&Filter", "Ctrl+F", After::line);
   QAction* filter_threads =
       add_on_dashboard("filter_threads", "Filter by th&read or process…", "Ctrl+Shift+F");

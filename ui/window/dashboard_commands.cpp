@@ -7,9 +7,12 @@
 #include "store/edits.hpp"
 #include "widgets/budget_bar.hpp"
 #include "widgets/distribution_panel.hpp"
+#include "widgets/flame_panel.hpp"
 #include "widgets/function_menu.hpp"
 #include "widgets/sidebar.hpp"
 #include "widgets/tables_panel.hpp"
+#include "window/caption.hpp"
+#include "window/range_words.hpp"
 
 namespace cs::ui {
 namespace {
@@ -143,32 +146,39 @@ void connect_exports(DashboardPage& page, const Actions& actions, Exporter& expo
   const auto stem = [&session](const std::string& what) {
     return from_path(session.path().stem()) + "-" + shown(what);
   };
-  on(actions.export_table, page, [&page, &session, &exporter, stem] {
+  const auto named = [&page, &actions, stem](const QAction* action, const std::string& what) {
+    return ExportName{stem(what), range_taken_by(action, actions, page)};
+  };
+  on(actions.export_table, page, [&page, &session, &actions, &exporter, named] {
     const TablesPanel& tables = page.tables();
     const std::string name = name_of(tables.current_id());
     if (!page.isVisible()) return;
-    if (!is_listing(tables.current_id())) return exporter.save_table(stem(name), tables.current_table());
+    const ExportName file = named(actions.export_table, name);
+    if (!is_listing(tables.current_id())) return exporter.save_table(file, tables.current_table());
     query::Question question{session.window.figures()};
     if (const std::optional<query::Subject> scope = session.subjects.scope();
         scope && tables.current_id() == TableId::calls)
       question.name = scope->name;
     if (is_filtered_by_tag(tables.current_id())) question.tags = session.tags.filter();
-    exporter.save_listing(stem(name), session.path(), name, question, tables.filter().toStdString());
+    exporter.save_listing(file, session.path(), name, question, tables.filter().toStdString());
   });
-  on(actions.export_worst, page, [&session, &exporter, stem] {
-    exporter.save_table(stem("worst"), session.distribution_feed.distribution().worst_rows);
+  on(actions.export_worst, page, [&session, &actions, &exporter, named] {
+    exporter.save_table(named(actions.export_worst, "worst"),
+                        session.distribution_feed.distribution().worst_rows);
   });
-  on(actions.export_histogram, page, [&session, &exporter, stem] {
-    exporter.save_table(stem("histogram"), query::histogram_table(session.distribution_feed.distribution()));
+  on(actions.export_histogram, page, [&session, &actions, &exporter, named] {
+    exporter.save_table(named(actions.export_histogram, "histogram"),
+                        query::histogram_table(session.distribution_feed.distribution()));
   });
-  on(actions.export_excerpt, page, [&session, &exporter, stem] {
-    exporter.save_excerpt(stem("excerpt"), session.path(), session.window.figures());
+  on(actions.export_excerpt, page, [&session, &actions, &exporter, named] {
+    exporter.save_excerpt(named(actions.export_excerpt, "excerpt"), session.path(), session.window.meant());
   });
-  on(actions.export_trace, page, [&session, &exporter, stem] {
-    exporter.save_trace(stem("trace"), session.path(), session.window.figures());
+  on(actions.export_trace, page, [&session, &actions, &exporter, named] {
+    exporter.save_trace(named(actions.export_trace, "trace"), session.path(), session.window.meant());
   });
-  on(actions.export_folded, page, [&session, &exporter, stem] {
-    exporter.save_folded(stem("stacks"), session.path(), session.profile.question(session.profile.extent()));
+  on(actions.export_folded, page, [&session, &actions, &exporter, named] {
+    exporter.save_folded(named(actions.export_folded, "stacks"), session.path(),
+                         session.profile.question(session.profile.extent()));
   });
   on(actions.copy_table, page, [&page, &exporter] {
     if (page.isVisible())
@@ -178,9 +188,10 @@ void connect_exports(DashboardPage& page, const Actions& actions, Exporter& expo
   });
 
   const auto offer_picture = [&](const QAction* save, const QAction* copy, const char* what, Part part) {
-    on(save, page,
-       [&page, &exporter, stem, what, part] { exporter.save_picture(stem(what), page.picture_of(part)); });
-    on(copy, page, [&page, &exporter, part] { exporter.copy_picture(page.picture_of(part)); });
+    on(save, page, [&page, &exporter, stem, what, part] {
+      exporter.save_picture({stem(what)}, captioned_picture(page, part));
+    });
+    on(copy, page, [&page, &exporter, part] { exporter.copy_picture(captioned_picture(page, part)); });
   };
   offer_picture(actions.export_timeline_picture, actions.copy_timeline_picture, "timeline", Part::timeline);
   offer_picture(actions.export_histogram_picture, actions.copy_histogram_picture, "histogram",
@@ -224,6 +235,8 @@ void connect_commands(DashboardPage& page, const CommandContext& context) {
   connect_views(page, actions);
   connect_changes(page, context);
   connect_exports(page, actions, context.exporter);
+  QObject::connect(&page.flame(), &FlameView::menu_opening, &page,
+                   [&page, &actions] { say_ranges(actions, &page); });
   QObject::connect(&page, &DashboardPage::menu_wanted, &page, [&page, &actions](Part part, QPoint position) {
     QMenu menu(&page);
     if (const std::optional<Frame> frame =
@@ -231,6 +244,7 @@ void connect_commands(DashboardPage& page, const CommandContext& context) {
       add_function_actions(menu, *frame);
       menu.addSeparator();
     }
+    say_ranges(actions, &page);
     menu.addActions(context_actions(actions, part));
     menu.exec(position);
   });

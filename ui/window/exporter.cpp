@@ -88,40 +88,42 @@ Exporter::Exporter(QWidget& window) : window_(window), task_(window) {
   connect(&task_, &LongTask::failed, this, &Exporter::failed);
 }
 
-QString Exporter::ask_for_path(const QString& stem, const QString& extension) const {
+QString Exporter::ask_for_path(const ExportName& name, const QString& extension) const {
   QSettings settings;
-  QFileDialog dialog(&window_, "Export", settings.value("export_folder", QDir::currentPath()).toString(),
+  QFileDialog dialog(&window_, name.range.isEmpty() ? "Export" : "Export " + name.range,
+                     settings.value("export_folder", QDir::currentPath()).toString(),
                      extension.toUpper() + " (*." + extension + ")");
   dialog.setAcceptMode(QFileDialog::AcceptSave);
   dialog.setDefaultSuffix(extension);
-  dialog.selectFile(QString(stem).replace('/', '_') + "." + extension);
+  dialog.selectFile(QString(name.stem).replace('/', '_') + "." + extension);
   if (dialog.exec() != QDialog::Accepted) return {};
   settings.setValue("export_folder", QFileInfo(dialog.selectedFiles().front()).path());
   return dialog.selectedFiles().front();
 }
 
-void Exporter::save(const QString& stem, const QString& extension,
+void Exporter::save(const ExportName& name, const QString& extension,
                     const std::function<query::Notices(const QString&, const LongTask::Progress&)>& write) {
-  const QString path = ask_for_path(stem, extension);
+  const QString path = ask_for_path(name, extension);
   if (path.isEmpty()) return;
-  task_.run("Exporting…", [this, path, write](const LongTask::Progress& progress) -> Worker::Delivery {
-    QString message = "Saved " + path;
+  const QString saved = "Saved " + path + (name.range.isEmpty() ? "" : ": " + name.range);
+  task_.run("Exporting…", [this, path, write, saved](const LongTask::Progress& progress) -> Worker::Delivery {
+    QString message = saved;
     for (const std::string& notice : write(path, progress)) message += "\n" + sentence(notice);
     return [this, message] { Q_EMIT done(message); };
   });
 }
 
-void Exporter::save_table(const QString& stem, Table table) {
-  save(stem, "csv", [table = std::move(table)](const QString& path, const LongTask::Progress&) {
+void Exporter::save_table(const ExportName& name, Table table) {
+  save(name, "csv", [table = std::move(table)](const QString& path, const LongTask::Progress&) {
     write_csv(path, [&](RowSink& sink) { table.write_to(sink); });
     return query::Notices();
   });
 }
 
-void Exporter::save_listing(const QString& stem, const std::filesystem::path& session,
+void Exporter::save_listing(const ExportName& name, const std::filesystem::path& session,
                             const std::string& table, const query::Question& question,
                             const std::string& filter) {
-  save(stem, "csv", [=](const QString& path, const LongTask::Progress& progress) {
+  save(name, "csv", [=](const QString& path, const LongTask::Progress& progress) {
     store::Session reader(session);
     reader.cancel_when([&] { return !progress(-1); });
     const TimeRange range = question.range.within(reader.progress().range());
@@ -136,33 +138,33 @@ void Exporter::save_listing(const QString& stem, const std::filesystem::path& se
   });
 }
 
-void Exporter::save_excerpt(const QString& stem, const std::filesystem::path& session, TimeRange range) {
-  save(stem, "cyclescope", [=](const QString& path, const LongTask::Progress& progress) {
+void Exporter::save_excerpt(const ExportName& name, const std::filesystem::path& session, TimeRange range) {
+  save(name, "cyclescope", [=](const QString& path, const LongTask::Progress& progress) {
     store::Session reader(session);
     return exporting::write_excerpt(reader, range, to_path(path), store::IfExists::replace, progress);
   });
 }
 
-void Exporter::save_trace(const QString& stem, const std::filesystem::path& session, TimeRange range) {
-  save(stem, "json", [=](const QString& path, const LongTask::Progress& progress) {
+void Exporter::save_trace(const ExportName& name, const std::filesystem::path& session, TimeRange range) {
+  save(name, "json", [=](const QString& path, const LongTask::Progress& progress) {
     store::Session reader(session);
     reader.cancel_when([&] { return !progress(-1); });
     return exporting::export_trace(reader, range, to_path(path), progress);
   });
 }
 
-void Exporter::save_folded(const QString& stem, const std::filesystem::path& session,
+void Exporter::save_folded(const ExportName& name, const std::filesystem::path& session,
                            query::ProfileQuestion question) {
   question.effort_ns.reset();
-  save(stem, "folded", [=](const QString& path, const LongTask::Progress& progress) {
+  save(name, "folded", [=](const QString& path, const LongTask::Progress& progress) {
     store::Session reader(session);
     reader.cancel_when([&] { return !progress(-1); });
     return exporting::export_folded_profile(reader, question, to_path(path));
   });
 }
 
-void Exporter::save_picture(const QString& stem, const QPixmap& picture) {
-  const QString path = ask_for_path(stem, "png");
+void Exporter::save_picture(const ExportName& name, const QPixmap& picture) {
+  const QString path = ask_for_path(name, "png");
   if (path.isEmpty()) return;
   try {
     write_png(path, picture);

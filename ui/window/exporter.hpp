@@ -10,21 +10,26 @@
 
 namespace cs::ui {
 
+struct ExportName {
+  QString stem;     // of the file name to suggest
+  QString range{};  // in words, if the export takes one
+};
+
 class Exporter : public QObject {
   Q_OBJECT
 
  public:
   explicit Exporter(QWidget& window);
 
-  // The `save_` functions ask the user for a path. `stem` is the file name to suggest.
-  void save_table(const QString& stem, Table table);
-  void save_picture(const QString& stem, const QPixmap& picture);
+  // The `save_` functions ask the user for a path.
+  void save_table(const ExportName& name, Table table);
+  void save_picture(const ExportName& name, const QPixmap& picture);
   // Saves every row that holds `filter`, however many there are, straight from the session.
-  void save_listing(const QString& stem, const std::filesystem::path& session, const std::string& table,
+  void save_listing(const ExportName& name, const std::filesystem::path& session, const std::string& table,
                     const query::Question& question, const std::string& filter);
-  void save_excerpt(const QString& stem, const std::filesystem::path& session, TimeRange range);
-  void save_trace(const QString& stem, const std::filesystem::path& session, TimeRange range);
-  void save_folded(const QString& stem, const std::filesystem::path& session,
+  void save_excerpt(const ExportName& name, const std::filesystem::path& session, TimeRange range);
+  void save_trace(const ExportName& name, const std::filesystem::path& session, TimeRange range);
+  void save_folded(const ExportName& name, const std::filesystem::path& session,
                    query::ProfileQuestion question);
 
   // Copies the table as CSV, and also with tabs for pasting into a spreadsheet.
@@ -36,9 +41,9 @@ class Exporter : public QObject {
   void failed(const QString& message);
 
  private:
-  [[nodiscard]] QString ask_for_path(const QString& stem, const QString& extension) const;
+  [[nodiscard]] QString ask_for_path(const ExportName& name, const QString& extension) const;
   // `write` runs on another thread, and returns what the user should know.
-  void save(const QString& stem, const QString& extension,
+  void save(const ExportName& name, const QString& extension,
             const std::function<query::Notices(const QString& path, const LongTask::Progress&)>& write);
 
   QWidget& window_;

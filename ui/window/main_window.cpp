@@ -20,6 +20,8 @@
 #include "widgets/tables_panel.hpp"
 #include "window/banner.hpp"
 #include "window/dashboard_commands.hpp"
+#include "window/picture_commands.hpp"
+#include "window/range_words.hpp"
 #include "window/recent_files.hpp"
 #include "window/top_bar.hpp"
 
@@ -101,7 +103,9 @@ void MainWindow::connect_actions() {
   on(actions_.dashboard, [this] { show_page(dashboard_); });
   on(actions_.quit, [this] { close(); });
   on(actions_.stop, [this] { recorder_.stop(); });
-  on(actions_.run_demo, [this] { recorder_.try_to_start(start_->demo_options()); });
+  on(actions_.run_demo, [this] {
+    if (!start_->record_demo()) show_page(start_);
+  });
   on(actions_.pause, [this](bool pause) { recorder_.recording().set_paused(pause); });
   on(actions_.run_again, [this] { run_again(); });
   on(actions_.compare, [this] { compare(); });
@@ -135,18 +139,14 @@ void MainWindow::connect_exports() {
     connect(action, &QAction::triggered, this, act);
   };
   on(actions_.export_table, [this] {
-    if (comparison_->isVisible()) exporter_.save_table("comparison", comparison_->table());
+    if (comparison_->isVisible()) exporter_.save_table({"comparison"}, comparison_->table());
   });
   on(actions_.copy_table, [this] {
     if (comparison_->isVisible()) exporter_.copy_table(comparison_->table());
   });
-  on(actions_.export_dashboard_picture, [this] {
-    exporter_.save_picture(comparison_->isVisible()
-                               ? "comparison"
-                               : from_path(dashboard_->session().path().stem()) + "-dashboard",
-                           centralWidget()->grab());
-  });
-  on(actions_.copy_dashboard_picture, [this] { exporter_.copy_picture(centralWidget()->grab()); });
+  connect_pictures(actions_, exporter_, *comparison_, [this]() -> DashboardPage& { return *dashboard_; });
+  connect(actions_.export_menu, &QMenu::aboutToShow, this,
+          [this] { say_ranges(actions_, comparison_->isVisible() ? nullptr : dashboard_); });
 }
 
 void MainWindow::connect_flame() {
@@ -160,13 +160,6 @@ void MainWindow::connect_flame() {
   });
   on(actions_.bottom_up, [this] { shown_flame()->toggle_direction(); });
   on(actions_.editor, [this] { choose_editor(this); });
-  on(actions_.copy_flame_picture, [this] { exporter_.copy_picture(shown_flame()->grab()); });
-  on(actions_.export_flame_picture, [this] {
-    exporter_.save_picture(
-        (comparison_->isVisible() ? "comparison" : from_path(dashboard_->session().path().stem())) + "-flame",
-        shown_flame()->grab());
-  });
-  comparison_->flame().add_to_menu({actions_.copy_flame_picture, actions_.export_flame_picture});
 }
 
 FlameView* MainWindow::shown_flame() const {
@@ -209,7 +202,7 @@ void MainWindow::import_session(const std::filesystem::path& path) {
 }
 
 void MainWindow::show_session(const std::filesystem::path& path) {
-  auto* page = new DashboardPage(path, recorder_.of(path));
+  auto* page = new DashboardPage(path, recorder_.of(path), pages_);
   const Machine machine = recorder_.of(path) != nullptr ? recorder_.of(path)->machine()
                                                         : Machine(known_host(host_of_copy(path)).host);
   close_session();
@@ -341,8 +334,10 @@ void MainWindow::run_again(const std::vector<std::string>& left_out) {
   try {
     record::Options options = recorder_.options_like(earlier, outline);
     options.not_timed.insert(options.not_timed.end(), left_out.begin(), left_out.end());
-    recorder_.repeat(earlier, outline, options, [this, earlier] {
-      if (shows_own_recording()) before_.note_repeat(earlier, dashboard_->session().path());
+    recorder_.repeat(earlier, outline, options, [this, earlier, views = dashboard_->views()] {
+      if (!shows_own_recording()) return;
+      dashboard_->take_over(views);
+      before_.note_repeat(earlier, dashboard_->session().path());
       offers_comparison_ = true;
     });
   } catch (const Error& error) {
@@ -354,6 +349,11 @@ void MainWindow::run_again(const std::vector<std::string>& left_out) {
 void MainWindow::time_function(const Frame& frame) {
   const std::filesystem::path earlier = dashboard_->session().path();
   const query::Outline outline = dashboard_->session().outline();
+  const auto then = [this, frame, lanes = dashboard_->session().lanes.by_name()] {
+    if (!shows_own_recording()) return;
+    dashboard_->session().lanes.take_over(lanes);
+    await_calls_of(frame);
+  };
   try {
     function_checker_.run(
         "Reading " + shown(frame.module) + "…",
@@ -361,7 +361,7 @@ void MainWindow::time_function(const Frame& frame) {
             const LongTask::Progress& progress) -> Worker::Delivery {
           return
               [=, this, options = with_function_timed(like, frame, machine, [&] { return !progress(-1); })] {
-                recorder_.repeat(earlier, outline, options, [this, frame] { await_calls_of(frame); });
+                recorder_.repeat(earlier, outline, options, then);
               };
         });
   } catch (const Error& error) {
@@ -370,7 +370,6 @@ void MainWindow::time_function(const Frame& frame) {
 }
 
 void MainWindow::await_calls_of(const Frame& frame) {
-  if (!shows_own_recording()) return;
   OpenSession& session = dashboard_->session();
   const std::string pattern = pattern_for(frame.module, frame.function);
   const QString name = shown(frame.function);
@@ -440,6 +439,8 @@ void MainWindow::show_state() {
     usable[action] = has_table;
   for (QAction* action : {actions_.bottom_up, actions_.export_flame_picture, actions_.copy_flame_picture})
     usable[action] = shown_flame() != nullptr;
+  for (QAction* action : {actions_.export_chart_picture, actions_.copy_chart_picture})
+    usable[action] = pages_->currentWidget() == comparison_ && shown_flame() == nullptr;
   usable.insert(
       {{actions_.filter, on_dashboard || pages_->currentWidget() == sessions_ || shown_flame() != nullptr},
        {actions_.dashboard, dashboard_ != nullptr && !on_dashboard},

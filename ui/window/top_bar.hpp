@@ -17,7 +17,6 @@ class TopBar : public QFrame {
   void show_session(const query::Digest* digest);
   // Empty for a session of this machine.
   void show_host(const QString& name);
-  void hide_buttons() { buttons_->hide(); }
 
  Q_SIGNALS:
   void losses_wanted();
