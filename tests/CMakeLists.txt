@@ -107,6 +107,7 @@ if(CYCLESCOPE_GUI)
   add_dependencies(tests cyclescope-gui)
 endif()
 
+add_subdirectory(counters)
 add_subdirectory(faults)
 add_subdirectory(add_ons)
 add_subdirectory(fuzz)

@@ -30,12 +30,17 @@ class CounterSet {
 
   [[nodiscard]] const std::vector<Member>& members() const { return members_; }
 
+  // Adds the meters' later notes to their counters, and returns the counters that this has changed.
+  std::vector<Counter> update_notes();
+
   // From now on `add` waits for no meter, since that would delay the others' readings.
   void note_being_read() { is_being_read_ = true; }
 
  private:
-  void open(const Request& request, Member& member, const PerfMeter* leader) const;
+  // Returns the meter if it reads a perf event, and so can lead a group.
+  const PerfMeter* open(const Request& request, Member& member, const PerfMeter* leader) const;
   OpenCounter open_event(perf::Event& event, const PerfMeter* leader) const;
+  [[nodiscard]] OpenCounter guarded(OpenCounter opened, const perf::Event& event) const;
   [[nodiscard]] OpenCounter open_substitute(const perf::Event& event,
                                             const kernel::Unavailable& refusal) const;
 

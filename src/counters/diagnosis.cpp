@@ -9,6 +9,8 @@
 #include "kernel/thread_files.hpp"
 #include "probe/core/arena_file.hpp"
 #include "probe/core/event_names.hpp"
+#include "probe/core/fitting.hpp"
+#include "probe/core/refusals.hpp"
 
 #include <sys/wait.h>
 
@@ -29,9 +31,12 @@ bool is_confined() {
 }
 
 std::string fix_for_denial(int level_needed) {
-  if (perf::paranoid_level() > level_needed && geteuid() != 0) {
-    return fmt::format("sudo sysctl kernel.perf_event_paranoid={}{}", level_needed,
-                       is_confined() ? "  # on the host; a container may also need --cap-add PERFMON" : "");
+  if (const std::optional<int> wanted = perf::paranoid_level_wanted(level_needed)) {
+    const std::string command = fmt::format("sudo sysctl kernel.perf_event_paranoid={}", *wanted);
+    // Root is held to the level only where it lacks the machine's capabilities, as in a container.
+    if (!is_confined() && geteuid() != 0) return command;
+    return command + "  # on the host; a container may also need --cap-add PERFMON" +
+           (perf::paranoid_level() > 2 ? ", which is not enough at this level" : "");
   }
   return is_confined() ? "docker run --cap-add PERFMON ...  # or the like for your container"
                        : "Look for a denial in the security policy's log: sudo journalctl -k";
@@ -41,6 +46,7 @@ Finding try_event(const char* topic, const char* name, Levels levels, pid_t tid,
   perf::Event event;
   perf::Reason reason{};
   perf::parse_event(name, event, reason);
+  perf::fit_to_machine(event);
   const perf_event_attr attributes = perf::attributes_for(event.encodings[0], levels);
   if (FileDescriptor(perf::open_event(attributes, tid, tid < 0 ? kernel::online_cpus().front() : -1, -1)))
     return {topic, true, if_it_works};
@@ -55,6 +61,15 @@ Finding try_event(const char* topic, const char* name, Levels levels, pid_t tid,
                                                                                 : levels == Levels::user ? 2
                                                                                                          : 1)
                                                                : ""};
+}
+
+Finding check_watchdog(bool has_counters) {
+  constexpr const char* topic = "The PMU's registers";
+  if (!perf::has_watchdog()) return {topic, true, "the NMI watchdog holds none of them"};
+  if (!has_counters) return {topic, true, "the NMI watchdog is on, which matters only to hardware counters"};
+  return {topic, false,
+          "the NMI watchdog holds one, so groups have to be smaller, and more counts are estimates",
+          "sudo sysctl kernel.nmi_watchdog=0"};
 }
 
 Finding try_scopes() {
@@ -193,6 +208,8 @@ Finding try_proc(const kernel::Target& self) {
 std::vector<Finding> diagnose() {
   const kernel::Target self(kernel::TargetKind::running, getpid());
   const std::optional<int> paranoid = perf::paranoid_level();
+  const Finding hardware =
+      try_event("Hardware counters", "instructions", Levels::user, 0, "this CPU has a PMU");
   return {{"This process", true,
            fmt::format("{}, {}, with kernel.perf_event_paranoid {}", geteuid() == 0 ? "root" : "not root",
                        is_confined() ? "in a container or a sandbox" : "not in a container",
@@ -202,7 +219,8 @@ std::vector<Finding> diagnose() {
           try_proc(self),
           try_event("Perf events", "page-faults", Levels::user, 0, "they count a program's own user space"),
           try_event("Counting in the kernel", "page-faults", Levels::both, 0, "counts take in system calls"),
-          try_event("Hardware counters", "instructions", Levels::user, 0, "this CPU has a PMU"),
+          hardware,
+          check_watchdog(hardware.works),
           try_event("The whole machine (-a)", "page-faults", Levels::both, -1, "every CPU can be counted"),
           try_gpus(),
           try_records(self),

@@ -47,6 +47,9 @@ class Meter {
 
   // Lets the meter start on the target's new threads now, since the next reading may be a long way off.
   virtual void follow(const kernel::Target& /*target*/) {}
+
+  // What has happened since it was opened that its counter's note should say, or nothing.
+  [[nodiscard]] virtual std::string_view later_note() const { return {}; }
 };
 
 struct OpenCounter {

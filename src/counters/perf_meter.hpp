@@ -20,6 +20,9 @@ struct RawCount {
 
   // The count, scaled up if the event was multiplexed, and missing if it never had its turn.
   [[nodiscard]] Amount scaled() const;
+  void operator+=(const RawCount& other) {
+    *this = {value + other.value, enabled_ns + other.enabled_ns, running_ns + other.running_ns};
+  }
 };
 
 class PerfMeter final : public Meter {
@@ -35,12 +38,21 @@ class PerfMeter final : public Meter {
 
   Reading read(const kernel::Target& target) override;
   void follow(const kernel::Target& target) override;
+  [[nodiscard]] std::string_view later_note() const override;
 
  private:
-  // One thread or CPU, with a descriptor for each type of core.
+  struct Part {
+    FileDescriptor fd;
+    std::uint32_t pmu = 0;
+    bool is_timer = false;
+    RawCount previous{};
+  };
+
+  // One thread or CPU, with a part for each type of core.
   struct Place {
-    std::vector<FileDescriptor> fds;
-    std::vector<RawCount> previous;
+    std::vector<Part> parts;
+    std::uint64_t skew_ns = 0;  // how long the threads ran during the latest reading of the parts
+    Nanos read_at_ns = 0;
 
     std::optional<RawCount> read_change();
   };
@@ -48,6 +60,9 @@ class PerfMeter final : public Meter {
   enum class Reach : std::uint8_t { thread_alone, thread_and_offspring, cpu };
 
   std::optional<Place> open_place(int id, Reach reach, bool at_exec, const PerfMeter* leader) const;
+  [[nodiscard]] int leader_fd_for(int id, const PerfMeter& member, std::uint32_t pmu) const;
+  Reading read_cpus();
+  bool open_returned_cpus();
 
   perf::Event event_;
   bool by_thread_;
@@ -55,6 +70,9 @@ class PerfMeter final : public Meter {
   std::map<pid_t, Place> threads_;
   std::uint64_t target_version_ = 0;
   ThreadSplit split_;
+  std::vector<int> online_;  // the CPUs that have a place, or need none
+  bool follows_cpus_ = false;
+  bool has_missed_a_cpu_ = false;
 };
 
 }  // namespace cs::counters

@@ -19,4 +19,7 @@ struct ProcCounter {
 std::span<const ProcCounter> process_counters();
 std::span<const ProcCounter> machine_counters();
 
+// The CPU time of a target's processes, with no parts. Throws kernel::Unavailable.
+std::unique_ptr<Meter> open_cpu_time(const kernel::Target& target);
+
 }  // namespace cs::counters

@@ -310,11 +310,17 @@ OpenCounter migrations(const kernel::Target& target) {
                         }});
 }
 
-OpenCounter task_clock(const kernel::Target& target) {
+CountRecipe cpu_time_recipe() {
   // The kernel rounds the children's user and system time down to whole ticks, so their sum may be two ticks
   // short.
-  return count(target, {"schedstat", [](std::string_view text) { return kernel::number_at(text, 0); }, "stat",
-                        cpu_ns_with_children, cpu_ns_in, static_cast<Number>(2 * tick_ns())});
+  return {nullptr, nullptr, "stat", cpu_ns_with_children, cpu_ns_in, static_cast<Number>(2 * tick_ns())};
+}
+
+OpenCounter task_clock(const kernel::Target& target) {
+  CountRecipe recipe = cpu_time_recipe();
+  recipe.thread_file = "schedstat";
+  recipe.of_thread = [](std::string_view text) { return kernel::number_at(text, 0); };
+  return count(target, recipe);
 }
 
 OpenCounter run_queue_wait(const kernel::Target& target) {
@@ -349,5 +355,9 @@ constexpr std::array<ProcCounter, 14> all{{
 }  // namespace
 
 std::span<const ProcCounter> process_counters() { return all; }
+
+std::unique_ptr<Meter> open_cpu_time(const kernel::Target& target) {
+  return count(target, cpu_time_recipe()).meter;
+}
 
 }  // namespace cs::counters

@@ -2,7 +2,8 @@
 // map. It needs no root.
 #pragma once
 
-#include "kernel/inherited_rings.hpp"
+#include "kernel/detachments.hpp"
+#include "kernel/other_cpus.hpp"
 
 #include <mutex>
 #include <unordered_map>
@@ -12,21 +13,34 @@ namespace cs::kernel {
 // Any thread may call its functions.
 class PerfRecords {
  public:
-  enum class Keep : std::uint8_t { counts_only, records };
+  enum class Keep : std::uint8_t {
+    execs_only,   // enough to find detachments
+    counts_only,  // also the context switches, for their counters
+    records,
+  };
 
-  // Throws Unavailable.
-  PerfRecords(const Target& target, Keep keep);
+  // With `leaves_room`, part of the locked memory is left for a ring of stack samples on each CPU. Throws
+  // Unavailable.
+  PerfRecords(const Target& target, Keep keep, bool leaves_room = false);
   ~PerfRecords();
   PerfRecords(const PerfRecords&) = delete;
   PerfRecords& operator=(const PerfRecords&) = delete;
 
   [[nodiscard]] Keep keeps() const { return keep_; }
+  struct Size {
+    std::size_t rings = 0;
+    std::size_t ring_bytes = 0;
+  };
+  Size size();
 
   // Empties the kernel's rings. The records are in order of time, except that a loss may end later than the
   // records that follow it.
   struct Taken {
     std::vector<PerfRecord> records;
     Nanos until_ns = 0;  // no record from before this is still to come
+    // It is set if the target has run on CPUs that had no ring, and which have one now. That time is among
+    // the records as a loss.
+    std::optional<Reach> wider_reach;
   };
   Taken take();
   // Becomes readable when a quarter of a ring has been written, and stays so until it is reset.
@@ -51,15 +65,24 @@ class PerfRecords {
   };
   Hold catch_up();
 
+  // As of now.
+  Detachments::State detachments(const Target& target);
+  // Makes sure now that the target has stayed on the CPUs that have rings, as is otherwise done now and then.
+  void check_cpus();
+
  private:
   // Moves the rings' records to `kept_`, and tells the listeners of each. Returns the time that it has read
   // up to.
   Nanos collect();
+  void look_at_other_cpus();
 
   Keep keep_;
 
   std::mutex mutex_;
   InheritedRings rings_;
+  Detachments detachments_;
+  std::optional<OtherCpus> other_cpus_;  // empty if every CPU has a ring
+  std::optional<Reach> wider_reach_;
   std::vector<PerfRecord> kept_;
   std::size_t kept_bytes_ = 0;
   std::unordered_map<pid_t, int> last_cpu_;

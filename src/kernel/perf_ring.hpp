@@ -44,6 +44,7 @@ struct PerfRecord {
   pid_t parent_pid = 0;
   std::array<char, 16> name{};
   bool executed = false;    // it was renamed because it ran exec
+  bool detached = false;    // it did not exit: the kernel took the events off it as it ran exec
   bool migrated = false;    // the thread that was switched in last ran on another CPU
   std::uint16_t event = 0;  // for a perf sample, the number that its event was added with
   // A perf sample's fields after the address, such as registers and a stack, or those of a mapping.

@@ -19,7 +19,13 @@ SwitchBell::SwitchBell(const Target& target) : rings_(target, bell_wanted()) {
   if (!set_armed(false)) throw Unavailable("this kernel cannot pause a ring");
 }
 
+void SwitchBell::extend_to(const Reach& reach) {
+  rings_.extend_to(reach);
+  if (!is_armed_) set_armed(false);
+}
+
 bool SwitchBell::set_armed(bool armed) {
+  is_armed_ = armed;
   bool worked = true;
   for (PerfRing& ring : rings_.rings()) {
     ring.discard();

@@ -13,11 +13,13 @@ class SwitchBell {
 
   // Returns false if the kernel would not do it.
   bool set_armed(bool armed);
+  void extend_to(const Reach& reach);
   // It turns readable at a switch, and stays so until the bell is disarmed.
   [[nodiscard]] int fd() const { return rings_.fd(); }
 
  private:
   InheritedRings rings_;
+  bool is_armed_ = false;
 };
 
 }  // namespace cs::kernel

@@ -1,5 +1,6 @@
 #include "query/breakdown.hpp"
 
+#include "model/detachment.hpp"
 #include "store/schema.hpp"
 
 namespace cs::query {
@@ -89,23 +90,30 @@ class Tally {
 
 }  // namespace
 
+bool has_detachments(Session& session) {
+  return std::ranges::count(session.losses(), detachment::loss_kind, &Loss::kind) > 0;
+}
+
 std::string why_no_causes(Session& session) {
   const std::string reason = plain_text(session.info(store::info_key::no_causes));
   const bool any_watched = std::any_of(session.threads().begin(), session.threads().end(),
                                        [](const Thread& thread) { return thread.watched; });
+  if (reason.empty() && !any_watched && has_detachments(session)) return std::string(detachment::reason);
   if (reason.empty()) return any_watched ? "" : "the session has no records of context switches";
   return "context switches were not recorded: " + reason;
 }
 
-Breakdowns::Breakdowns(Session& session) : session_(session), no_records_(why_no_causes(session)) {}
+Breakdowns::Breakdowns(Session& session)
+    : session_(session), no_records_(why_no_causes(session)), has_detachments_(has_detachments(session)) {}
 
 std::string Breakdowns::why_no_records(ThreadId thread, TimeRange during) {
   if (!no_records_.empty()) return no_records_;
+  if (has_detachments_ && !session_.is_watched(thread)) return std::string(detachment::reason);
   if (!session_.is_watched(thread))
     return "the kernel's records do not name its thread, which may have been short-lived in another PID "
            "namespace";
   if (!session_.gaps(Gap::Kind::kernel_records, during).empty())
-    return "the kernel's ring was full, and lost records during it";
+    return "the kernel's ring was full during it, or the program was on a CPU that had none";
   return session_.has_detail(during) ? "" : "--max-size has dropped its detail";
 }
 
@@ -153,10 +161,12 @@ std::optional<Breakdown> Breakdowns::from_counts(const FoundCall& found) const {
   }
   const bool waited = usage[usage_counter::waits] > 0;
   const bool preempted = usage[usage_counter::preemptions] > 0;
-  // If there was no context switch, any time that the thread's CPU clock left out was taken by interrupts or
-  // the hypervisor, and counts as time on the CPU.
-  const Nanos off_ns =
-      waited || preempted ? std::max<Nanos>(found.call.duration_ns - usage[usage_counter::cpu], 0) : 0;
+  // If there was no context switch, any time that the thread's CPU clock left out was taken by the
+  // hypervisor, or by interrupts. Where it may have been either, it counts as time on the CPU.
+  const bool is_stolen = !waited && !preempted && steals_.are_on_clocks();
+  const Nanos off_ns = waited || preempted || is_stolen
+                           ? std::max<Nanos>(found.call.duration_ns - usage[usage_counter::cpu], 0)
+                           : 0;
   Breakdown result{.on_cpu_ns = found.call.duration_ns - off_ns,
                    .page_faults = usage[usage_counter::faults],
                    .waits = usage[usage_counter::waits]};
@@ -164,8 +174,9 @@ std::optional<Breakdown> Breakdowns::from_counts(const FoundCall& found) const {
                                  std::min(usage[usage_counter::faults], second) * longest_fault_ns);
   if (!waited || !preempted) {
     result.blocked_ns = waited ? off_ns : 0;
-    result.preempted_ns = preempted ? off_ns : 0;
+    result.preempted_ns = waited ? 0 : off_ns;
   }
+  result.is_stolen = is_stolen && off_ns > 0;
   return result;
 }
 

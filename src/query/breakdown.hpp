@@ -3,6 +3,7 @@
 
 #include "query/call_search.hpp"
 #include "query/routes.hpp"
+#include "query/steal.hpp"
 
 namespace cs::query {
 
@@ -19,6 +20,7 @@ struct Breakdown {
   std::optional<Nanos> span_queued_ns{};  // outside its stretches, for a span that has some
   Stretch most_preempted{};
   std::string why_unknown;
+  bool is_stolen = false;  // `preempted_ns` is time that the hypervisor took
 };
 
 class Breakdowns {
@@ -27,6 +29,7 @@ class Breakdowns {
 
   // Uses the kernel's records, or else a counted call's own counts.
   Breakdown of(const FoundCall& found);
+  [[nodiscard]] const Steals& steals() const { return steals_; }
 
  private:
   [[nodiscard]] std::string why_no_records(ThreadId thread, TimeRange during);
@@ -36,7 +39,12 @@ class Breakdowns {
   Session& session_;
   Routes routes_{session_};
   std::string no_records_;
+  bool has_detachments_;
+  Steals steals_{session_};
 };
+
+// Whether the kernel stopped giving records of some process.
+bool has_detachments(Session& session);
 
 // Why the session has no context switches and page faults, with the fix. Empty if it has them.
 std::string why_no_causes(Session& session);

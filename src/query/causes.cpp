@@ -376,7 +376,8 @@ void Explainer::find_culprit(const Call& call, Explanation& result) {
     if (culprit.activity.function() == nullptr)
       culprit = {.why_no_function = "it was preempted, which is no function's doing"};
     culprit.coverage.reset();
-    culprit.rival = rival_of(session_, own.most_preempted.thread, own.most_preempted.during);
+    culprit.rival = own.is_stolen ? Rival{.is_hypervisor = true}
+                                  : rival_of(session_, own.most_preempted.thread, own.most_preempted.during);
   } else if (result.cause == Cause::blocked) {
     culprit = waits_of(call, own.blocked_ns.value_or(off_cpu_ns(own, call.duration_ns)),
                        result.typical.blocked_ns, true);
@@ -437,7 +438,7 @@ void Explainer::put_in_words(Explanation& result) const {
         culprit.activity.stack && static_cast<double>(culprit.activity.time_ns) < 0.8 * covered_ns;
     result.brief = words.at(index_of(result.cause)) + (is_shared ? ", with most of the excess" : "") +
                    place_words(culprit.activity, scope);
-    if (culprit.rival && culprits_.is_watched())
+    if (culprit.rival && (culprits_.is_watched() || culprit.rival->is_hypervisor))
       result.brief += (scope.empty() ? " by " : ", by ") + rival_words(session_, *culprit.rival);
   }
   result.line = duration_text(duration_ns);
@@ -447,6 +448,11 @@ void Explainer::put_in_words(Explanation& result) const {
   }
   if (!result.brief.empty()) result.line += ": " + result.brief;
   if (const std::string coverage = coverage_words(culprit); !coverage.empty()) result.line += "; " + coverage;
+  if (result.cause == Cause::on_cpu || result.cause == Cause::page_faults) {
+    const std::string doubt = breakdowns_.steals().doubt_about(
+        {result.call.start_ns(), result.call.outlier.end_ns}, duration_ns - median_ns);
+    if (!doubt.empty()) result.line += "; " + doubt;
+  }
   if (result.suspect) result.line += "; " + result.suspect->text();
 }
 

@@ -1,5 +1,7 @@
 #include "query/counter_stats.hpp"
 
+#include "model/detachment.hpp"
+
 #include <cmath>
 
 namespace cs::query {
@@ -67,6 +69,7 @@ std::string status_of(const Counter& counter, const SampleSummary& samples) {
   if (samples.count > 0) return is_estimate(counter, samples) ? "estimated" : "ok";
   if (!counter.problem.empty()) return counter.problem;
   if (samples.missing == 0) return "no samples";
+  if (counter.note.ends_with(detachment::reason)) return "not counted: " + std::string(detachment::reason);
   if (counter.origin == CounterOrigin::hardware) return "not counted: it never had its turn on the PMU";
   return counter.origin == CounterOrigin::value ? "no finite values" : "not counted";
 }

@@ -82,6 +82,7 @@ std::string waiting_words(const Session& session, const Culprit& culprit, std::s
 }
 
 std::string rival_words(const Session& session, const Rival& rival) {
+  if (rival.is_hypervisor) return "the hypervisor (steal)";
   if (!rival.thread) return "another process";
   return thread_words(session.thread(*rival.thread)) + (rival.among_others ? " and others" : "");
 }

@@ -3,6 +3,8 @@
 #include "query/axis.hpp"
 #include "store/schema.hpp"
 
+#include <set>
+
 namespace cs::query {
 namespace {
 
@@ -23,16 +25,24 @@ std::string generic_name_of(std::string_view name) {
 }
 
 // Returns the listed counters. Each is there under its generic name too, if that name can mean no other
-// counter.
+// counter. One that names no PMU comes before those that do, since it is their sum.
 std::vector<Counter> named_counters(const Session& session, std::span<const Formula> more) {
   std::vector<Counter> counters;
   std::map<std::string, int> meanings;
+  std::set<std::string> without_pmu;
+  const auto names_pmu = [](const Counter& counter) { return counter.name.find('/') != std::string::npos; };
   for (const Counter& counter : session.counters()) {
-    if (counter.is_listed()) ++meanings[generic_name_of(counters.emplace_back(counter).name)];
+    if (counter.is_listed() && !names_pmu(counters.emplace_back(counter)))
+      without_pmu.insert(generic_name_of(counter.name));
   }
+  std::vector<Counter> candidates = counters;
+  std::erase_if(candidates, [&](const Counter& counter) {
+    return names_pmu(counter) && without_pmu.contains(generic_name_of(counter.name));
+  });
+  for (const Counter& counter : candidates) ++meanings[generic_name_of(counter.name)];
   for (const auto& [number, formula] : session.formulas()) meanings.erase(formula.name);
   for (const Formula& formula : more) meanings.erase(formula.name);
-  for (Counter counter : std::vector(counters)) {
+  for (Counter& counter : candidates) {
     const std::string generic = generic_name_of(counter.name);
     if (counter.origin != CounterOrigin::value && meanings[generic] == 1 &&
         std::exchange(counter.name, generic) != generic)

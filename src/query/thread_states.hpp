@@ -19,6 +19,7 @@ void add_state_times(Session& session, ThreadId thread, TimeRange range, StateTi
 struct Rival {
   std::optional<ThreadId> thread;  // empty if the program's threads had it for half of the time at most
   bool among_others = false;       // they had it for longer, but none of them alone did
+  bool is_hypervisor = false;
   bool operator==(const Rival&) const = default;
 };
 

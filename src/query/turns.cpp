@@ -1,7 +1,9 @@
 #include "query/turns.hpp"
 
 #include "base/units.hpp"
+#include "model/detachment.hpp"
 #include "model/waits.hpp"
+#include "query/breakdown.hpp"
 #include "store/schema.hpp"
 
 #include <fnmatch.h>
@@ -53,7 +55,10 @@ Notices caveats_of_turns(Session& session) {
     return {"with no stacks, idle waits cannot be told from others, so every wait ends a turn"};
   Notices notices;
   if (!session.gaps(Gap::Kind::kernel_records).empty())
-    notices.emplace_back("the kernel's ring overflowed, and the turns that were going on then are missing");
+    notices.emplace_back(
+        "some of the kernel's records were lost, and the turns that were going on then are missing");
+  if (has_detachments(session))
+    notices.push_back(fmt::format("turns are missing, since {}", detachment::reason));
   const Cell unseen = session.info(store::info_key::unseen_waits);
   if (const auto* count = std::get_if<std::int64_t>(&unseen); count != nullptr && *count > 0) {
     notices.push_back(

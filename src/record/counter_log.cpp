@@ -13,6 +13,8 @@ void CounterLog::add(const SamplerNews& news) {
     if (event) wanted.push_back({ids_.at(index_of(counter.id)), *event});
   }
   if (!news.counters.empty()) counted_.set_counters(wanted);
+  for (const Counter& counter : news.noted) define(counter);
+  if (news.load) add(*news.load);
   if (!news.threads.empty()) {
     std::erase_if(thread_names_, [&](const auto& entry) {
       return !told_apart_.contains(entry.first) && !news.threads.contains(entry.first);
@@ -25,6 +27,13 @@ void CounterLog::add(const SamplerNews& news) {
       "deadlines that the sampler woke too late for; the next sample covers their time, so totals are whole");
   builder_.add_loss("dropped-samples", news.dropped_entries,
                     "samples that were thrown away because the disk did not keep up");
+}
+
+void CounterLog::add(const counters::MachineLoad& load) {
+  if (load.steal_share) builder_.set_info(load_key::steal_share, *load.steal_share);
+  if (load.other_load) builder_.set_info(load_key::other_load, *load.other_load);
+  if (!load.steals.empty()) builder_.set_info(load_key::steals, text_of(load.steals));
+  if (load.clocks_omit_steal) builder_.set_info(load_key::clocks_omit_steal, "yes");
 }
 
 void CounterLog::define(Counter counter) {

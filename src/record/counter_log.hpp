@@ -21,6 +21,7 @@ class CounterLog {
   void define(Counter counter);
   void name_thread(pid_t tid, const std::string& name);
   void add(const SamplerNews::Entry& entry);
+  void add(const counters::MachineLoad& load);
   bool has_room_for(pid_t tid);
   CounterId instance_of(CounterId whole, counters::Instance instance);
   [[nodiscard]] std::string label_of(counters::Instance instance) const;

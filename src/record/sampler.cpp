@@ -13,8 +13,9 @@ constexpr Nanos refresh_every_ns = 100 * millisecond;
 
 }  // namespace
 
-Sampler::Sampler(kernel::Target& target, counters::CounterSet& set, Nanos interval_ns, Nanos origin_ns)
-    : target_(target), set_(set), interval_ns_(interval_ns), origin_ns_(origin_ns) {
+Sampler::Sampler(kernel::Target& target, counters::CounterSet& set, counters::LoadMeter& load,
+                 Nanos interval_ns, Nanos origin_ns)
+    : target_(target), set_(set), load_(load), interval_ns_(interval_ns), origin_ns_(origin_ns) {
   for (const counters::CounterSet::Member& member : set.members())
     last_read_ns_.push_back(member.meter ? std::optional<Nanos>(0) : std::nullopt);
   set.note_being_read();
@@ -63,6 +64,10 @@ void Sampler::run() {
 void Sampler::refresh() {
   target_.refresh();
   next_refresh_ns_ = now_ns() + refresh_every_ns * 19 / 20;
+  if (std::optional<counters::MachineLoad> load = load_.follow(target_, now_ns())) {
+    const std::lock_guard lock(mutex_);
+    news_.load = std::move(load);
+  }
   if (std::exchange(announced_version_, target_.version()) == target_.version()) return;
   for (const counters::CounterSet::Member& member : set_.members()) {
     if (member.meter) member.meter->follow(target_);
@@ -91,6 +96,7 @@ void Sampler::sample() {
   }
 
   const std::lock_guard lock(mutex_);
+  std::ranges::move(set_.update_notes(), std::back_inserter(news_.noted));
   constexpr std::size_t max_waiting_entries = 1U << 17U;
   if (news_.entries.size() >= max_waiting_entries) {
     news_.dropped_entries += std::ssize(entries_);
@@ -102,6 +108,7 @@ void Sampler::sample() {
 void Sampler::announce_counters() {
   const std::lock_guard lock(mutex_);
   news_.counters.clear();
+  news_.noted.clear();
   last_read_ns_.resize(set_.members().size());
   for (const counters::CounterSet::Member& member : set_.members()) {
     std::optional<Nanos>& last = last_read_ns_[index_of(member.counter.id)];
@@ -143,6 +150,8 @@ void Sampler::finish(const std::optional<rusage>& usage) {
   stop_thread();
   if (usage) target_.note_exit(*usage);
   sample();
+  const std::lock_guard lock(mutex_);
+  news_.load = load_.finish(target_, now_ns());
 }
 
 }  // namespace cs::record

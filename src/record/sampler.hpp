@@ -2,6 +2,7 @@
 #pragma once
 
 #include "counters/counter_set.hpp"
+#include "counters/load_meter.hpp"
 #include "record/doorbell.hpp"
 
 #include <functional>
@@ -24,6 +25,8 @@ struct SamplerNews {
   };
 
   std::vector<Definition> counters;  // every counter if any has changed, and otherwise none
+  std::vector<Counter> noted;        // counters whose notes have grown since
+  std::optional<counters::MachineLoad> load;
   std::vector<Entry> entries;
   std::map<pid_t, kernel::Task> threads;  // every thread if any has changed, and otherwise none
   std::int64_t missed_deadlines = 0;
@@ -32,9 +35,10 @@ struct SamplerNews {
 
 class Sampler {
  public:
-  // From now until `finish`, only the sampler uses `target` and `set`. `origin_ns` is CLOCK_MONOTONIC_RAW at
-  // the session's start.
-  Sampler(kernel::Target& target, counters::CounterSet& set, Nanos interval_ns, Nanos origin_ns);
+  // From now until `finish`, only the sampler uses `target`, `set` and `load`. `origin_ns` is
+  // CLOCK_MONOTONIC_RAW at the session's start.
+  Sampler(kernel::Target& target, counters::CounterSet& set, counters::LoadMeter& load, Nanos interval_ns,
+          Nanos origin_ns);
   ~Sampler();
   Sampler(const Sampler&) = delete;
   Sampler& operator=(const Sampler&) = delete;
@@ -60,6 +64,7 @@ class Sampler {
 
   kernel::Target& target_;
   counters::CounterSet& set_;
+  counters::LoadMeter& load_;
   Nanos interval_ns_;
   Nanos origin_ns_;
   std::vector<std::optional<Nanos>> last_read_ns_;  // empty for a member with no meter

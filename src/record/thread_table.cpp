@@ -31,6 +31,12 @@ const Thread& ThreadTable::watch(Key key, std::string_view name) {
   return entry.thread;
 }
 
+void ThreadTable::unwatch(Key key) {
+  const auto entry = entries_.find(key);
+  if (entry != entries_.end() && std::exchange(entry->second.thread.watched, false))
+    builder_.update_thread(entry->second.thread);
+}
+
 void ThreadTable::rename(Key key, std::string_view name) {
   const auto entry = entries_.find(key);
   if (entry == entries_.end() || name.empty() || entry->second.thread.name == name) return;

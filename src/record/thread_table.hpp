@@ -21,6 +21,8 @@ class ThreadTable {
   ThreadId id_of(Key key, std::string_view name);
   // For a thread that the kernel's records name. `name` is used only if the thread has none yet.
   const Thread& watch(Key key, std::string_view name);
+  // The kernel's records have stopped, though the thread has not.
+  void unwatch(Key key);
   void rename(Key key, std::string_view name);
 
   // The kernel says that the thread has exited.

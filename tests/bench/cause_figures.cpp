@@ -60,6 +60,31 @@ void measure_causes() {
   }
 }
 
+// The program stays on CPU 0 throughout, so only the CPUs that it may use at first differ.
+void measure_threads() {
+  if (!perf_works(Rights::ours)) return print_figure("skipped", "this machine refuses perf events");
+  const Sandbox box;
+  const QStringList pinned{"taskset", "-c", "0"};
+  const QStringList work = pinned + QStringList{"bench_kernel_work", "threads"};
+  const QStringList record = Sandbox::record_command(QStringList{"--"} + work);
+  std::vector<std::pair<std::string, QStringList>> ways{
+      {"unrecorded", work}, {"with every CPU allowed", record}, {"with one CPU allowed", pinned + record}};
+  if (const auto baseline = baseline_program("cyclescope"))
+    ways.emplace_back("the baseline, with one CPU allowed",
+                      pinned + QStringList{baseline->c_str()} + record.mid(1));
+  std::vector<std::vector<double>> costs_ns(ways.size());
+  for (int run = 0; run < 7; ++run) {
+    for (std::size_t way = 0; way < ways.size(); ++way)
+      costs_ns[way].push_back(box.run(ways[way].second).out.toDouble());
+  }
+  for (std::size_t way = 0; way < ways.size(); ++way) {
+    print_figure("starting and joining a thread: " + ways[way].first,
+                 fmt::format("{:.1f} µs, {:.2f} of unrecorded", median(costs_ns[way]) / 1000,
+                             median(costs_ns[way]) / median(costs_ns[0])));
+  }
+}
+
+const Benchmark threads("threads", measure_threads);
 const Benchmark comparing("comparing", measure_comparing);
 const Benchmark causes("causes", measure_causes);
 

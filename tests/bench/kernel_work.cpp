@@ -1,4 +1,5 @@
-// Prints the CPU time of one context switch or page fault, in ns: bench_kernel_work switches|faults.
+// Prints the CPU time of one context switch, page fault or thread, in ns:
+// bench_kernel_work switches|faults|threads.
 #include "../programs/modes.hpp"
 
 #include <sched.h>
@@ -54,8 +55,15 @@ void faults(long /*number*/) {
   print_median_ns(pages, [] { known::FreshPages(pages).touch(pages); });
 }
 
+void threads(long /*number*/) {
+  constexpr long count = 40;
+  print_median_ns(count, [] {
+    for (long i = 0; i < count; ++i) std::thread([] {}).join();
+  });
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  return known::run({{"switches", switches}, {"faults", faults}}, argc, argv);
+  return known::run({{"switches", switches}, {"faults", faults}, {"threads", threads}}, argc, argv);
 }

@@ -66,6 +66,22 @@ class TestCatalogue : public QObject {
     QCOMPARE(encoded("r3c", hybrid), "10:3c:0 4:3c:0");
     QCOMPARE(encoded("page-faults", hybrid), "1:2:0");
     QCOMPARE(encoded("cpu_atom/config=0x3c/", hybrid), "10:3c:0");
+    QCOMPARE(encoded("cpu_core/cycles/", hybrid), "0:400000000:0");
+    QCOMPARE(encoded("cpu_atom/LLC-loads,name=x/u", hybrid), "3:a00000002:0 u");
+    QCOMPARE(encoded("cpu_atom/r3c/", hybrid), "10:3c:0");
+    for (const char* name : {"cpu_core/cycles,edge/", "cpu_core/page-faults/", "uncore_imc/cycles/"})
+      CHECK_CONTAINS(encoded(name, hybrid), "does not exist");
+  }
+
+  void a_pmu_that_cannot_leave_out_the_kernel_says_so() {
+    if (!QFile::exists("/sys/bus/event_source/devices/msr/events/tsc") || perf::paranoid_level() != 2 ||
+        !perf_works(Rights::no_root))
+      QSKIP("it needs the PMU msr, and kernel.perf_event_paranoid at 2");
+    const Sandbox box;
+    box.record({"-e", "msr/tsc/,msr/tsc/u", "--", "true"}, Rights::no_root);
+    const QStringList reasons = box.report("counters").texts("status");
+    CHECK_CONTAINS(reasons.at(0), "this PMU also counts in the kernel, which needs 1 or less");
+    CHECK_CONTAINS(reasons.at(1), "cannot tell user space from the kernel");
   }
 
   void terms_go_to_the_bits_that_sysfs_names() {

@@ -116,6 +116,47 @@ class TestRegions : public QObject {
     QCOMPARE(perf::add_register(1000, 7, 48) - perf::add_register(1000, top - 3, 48), 10U);
   }
 
+  void a_register_is_read_directly_after_a_rotation_but_never_for_a_top_down_metric() {
+    perf_event_mmap_page page{};
+    page.cap_user_rdpmc = page.cap_user_time = 1;
+    page.index = 1;
+    page.pmc_width = 48;
+    page.offset = 1000;
+    page.time_enabled = 900;
+    page.time_running = 400;
+    page.time_offset = 50;
+    perf::Reading reading{};
+    const auto is_read = [&] {
+      return perf::read_in_user_space(page, reading, [](std::uint32_t, std::uint64_t& bits) {
+        bits = 7;
+        return true;
+      });
+    };
+    QVERIFY(is_read());
+    QCOMPARE(reading.value, 1007U);
+    QCOMPARE(reading.enabled_ns, 950U);
+    QCOMPARE(reading.running_ns, 450U);
+    page.index = (1U << 29U) + 1;
+    QVERIFY(!is_read());
+    page.index = 1;
+    page.cap_user_time = 0;
+    QVERIFY(!is_read());
+  }
+
+  void the_probe_builds_with_headers_from_before_linux_5_9() {
+    const Sandbox box;
+    QFile header("/usr/include/linux/perf_event.h");
+    if (!header.open(QIODevice::ReadOnly)) QSKIP("the kernel's headers are not in /usr/include");
+    QByteArray text = header.readAll();
+    for (const char* name : {"cap_user_time_short", "time_cycles", "time_mask"})
+      text.replace(name, QByteArray("no_") + name);
+    box.write("linux/perf_event.h", text);
+    const QString probe = SOURCE_DIR "/src/probe";
+    const Result result = box.run({"g++", "-std=c++17", "-fsyntax-only", "-I.", "-I" + probe + "/include",
+                                   probe + "/core/thread_events.cpp"});
+    QVERIFY2(result.status == 0, qPrintable(result.err));
+  }
+
   void a_shared_register_gives_an_estimate_and_no_turn_gives_nothing() {
     const cyclescope_count shared = perf::count_between({100, 0, 0}, {150, 400, 100});
     QCOMPARE(shared.value, 200U);

@@ -187,10 +187,34 @@ class TestFormulas : public QObject {
     const Sandbox box;
     CHECK_SUCCEEDS(import_text(box,
                                "200,,cpu-cycles:u,1,100.00,,\n500,,instructions,1,100.00,,\n"
-                               "1,,cpu_core/branches/,1,100.00,,\n1,,cpu_atom/branches/,1,100.00,,\n"));
+                               "1,,branches:u,1,100.00,,\n1,,branches:k,1,100.00,,\n"));
     QCOMPARE(box.report("counters", {"-m", "ipc"}).named("ipc")["total"], 2.5);
-    CHECK_REFUSED(box.run({"cyclescope", "report", Sandbox::session, "-m", "x = branches"}),
-                  "cpu_core/branches/");
+    CHECK_REFUSED(box.run({"cyclescope", "report", Sandbox::session, "-m", "x = branches"}), "branches:");
+  }
+
+  void a_hybrid_logs_event_is_the_sum_of_its_types_of_core_data() {
+    QTest::addColumn<QByteArray>("log");
+    QTest::addColumn<QString>("expected");
+    const auto log = [](const char* core_time, const char* atom_time) {
+      return QByteArray("4000,,cpu_core/cpu-cycles/u,") + core_time + ",,\n2000,,cpu_atom/cpu-cycles/u," +
+             atom_time + ",,\n";
+    };
+    QTest::newRow("a program, which perf scales") << log("750,75.00", "250,25.00") << "3500|ok";
+    QTest::newRow("a program, multiplexed") << log("375,37.50", "125,12.50") << "3500|estimated";
+    QTest::newRow("the machine") << log("1200,100.00", "1000,100.00") << "6000|ok";
+    QTest::newRow("the machine, multiplexed") << log("600,50.00", "400,50.00") << "6000|estimated";
+    QTest::newRow("an unused type") << QByteArray(
+                                           "<not counted>,,cpu_atom/cycles/,0,0.00,,\n"
+                                           "4000,,cpu_core/cycles/,9,100.00,,\n")
+                                    << "4000|ok";
+  }
+  void a_hybrid_logs_event_is_the_sum_of_its_types_of_core() {
+    QFETCH(QByteArray, log);
+    QFETCH(QString, expected);
+    const Sandbox box;
+    CHECK_SUCCEEDS(import_text(box, log));
+    QCOMPARE(columns_of(box.report("counters", {"-m", "x = cycles", "--name", "x"}), "total status"),
+             expected);
   }
 
   void every_alias_that_can_be_recorded_answers_to_its_generic_name() {

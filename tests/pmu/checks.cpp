@@ -1,12 +1,14 @@
 // Checks hardware counters against a loop whose instructions are known, through the probe and through the
 // recorder's reader. It runs natively, and in an emulated arm64 machine, where counts are exact.
 #include "counters/counter_set.hpp"
+#include "probe/core/thread_events.hpp"
 
 #include <cyclescope/counters.hpp>
 
 #include <sys/wait.h>
 
 #include <cmath>
+#include <memory>
 #include <thread>
 
 namespace {
@@ -90,11 +92,17 @@ void check_regions(const char* name) {
   check(counters.read()[1] > 0U && counters.read().coverage(1) == 1, "cycles count beside it");
 }
 
-void check_user_space_reads() {
+void check_user_space_reads(bool after_rotation) {
   const auto system_reads = [] { return number_at(value_of(read_file("/proc/self/io"), "syscr"), 0); };
   const bool allowed = read_file("/proc/sys/kernel/perf_user_access") == "1" ||
                        number_at(read_file("/sys/bus/event_source/devices/cpu/rdpmc"), 0) > 0U;
   Counters counters({"instructions", "cycles"});
+  if (after_rotation) {
+    const Counters rivals(std::vector<std::string>(12, "instructions"));
+    retire(20 * million);
+    check(counters.read().coverage(0) < 1, "the group has had to take turns");
+  }
+  retire(after_rotation ? 5 * million : 2);
   const std::optional<std::uint64_t> before = system_reads();
   for (int i = 0; i < 1000; ++i) static_cast<void>(counters.read());
   const std::uint64_t reads = system_reads().value_or(0) - before.value_or(0);
@@ -171,6 +179,34 @@ void check_multiplexing() {
   }
 }
 
+// The emulated PMU has six registers for these, and the two sets want eight.
+void check_counted_scopes_beside_the_recorder() {
+  const Target self(TargetKind::running, getpid());
+  CounterSet set(self, {});
+  const std::vector<Request> requests = twelve_requests();
+  set.add(std::span(requests).first(4));
+  const auto events = std::make_unique<perf::ThreadEvents>();
+  events->keep_registers();
+  perf::Reason reason{};
+  for (int i = 0; i < 4; ++i) events->add(requests.front().event.value(), reason);
+  read_all(set, self);
+  int exact = 0;
+  for (int call = 0; call < 100; ++call) {
+    std::array<perf::Reading, 4> from{};
+    std::array<perf::Reading, 4> to{};
+    events->read(from.data());
+    retire(million);
+    const bool are_read = events->read(to.data()) == 0b1111;
+    const cyclescope_count count = perf::count_between(from[3], to[3]);
+    exact +=
+        are_read && count.coverage == 1 && count.value >= million && count.value < million + 2000 ? 1 : 0;
+  }
+  check(exact == 100, fmt::format("{} of 100 counted calls are exact beside the recorder", exact));
+  for (const Amount& count : read_all(set, self))
+    check_near("the recorder's estimate beside them", count.value, 100 * million, 5 * million);
+  events->close();
+}
+
 void check_launched_command() {
   std::array<int, 2> go{};
   const pid_t child = pipe(go.data()) == 0 ? fork() : -1;
@@ -224,7 +260,7 @@ int main(int argc, char** argv) {
     return 77;
   }
   check_regions("instructions");
-  check_user_space_reads();
+  check_user_space_reads(false);
   if (mode == "system-calls") return failures;
   if (emulated) {
     check_regions("r8");
@@ -234,6 +270,8 @@ int main(int argc, char** argv) {
   }
   check_clock();
   check_multiplexing();
+  if (emulated) check_user_space_reads(true);
+  if (emulated) check_counted_scopes_beside_the_recorder();
   check_launched_command();
   return failures;
 }

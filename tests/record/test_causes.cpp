@@ -2,7 +2,10 @@
 #include "query/call_lanes.hpp"
 #include "query/digest.hpp"
 #include "support/sandbox.hpp"
+#include "support/scripted_session.hpp"
 #include "support/served.hpp"
+
+#include <sched.h>
 
 #include <csignal>
 
@@ -265,6 +268,82 @@ class TestCauses : public QObject {
     CHECK_CONTAINS(worst.named("flood")["why_unknown"].toString(), "the kernel's ring was full");
     // The largest ring holds 16,384 of the 30,000 faults.
     CHECK_BETWEEN(loss["count"].toInteger(), 30'000 - 16'384, end_of_time);
+  }
+
+  void a_program_that_moves_to_another_cpu_is_followed_there() {
+    NEEDS_PERF_WITHOUT_ROOT();
+    if (cpu_set_t cpus{};
+        sched_getaffinity(0, sizeof cpus, &cpus) != 0 || !CPU_ISSET(0, &cpus) || !CPU_ISSET(1, &cpus))
+      QSKIP("it needs CPUs 0 and 1");
+    const auto recorder =
+        box_.start(QStringList{"taskset", "-c", "0"} +
+                       Sandbox::record_command({"--", "taskset", "-c", "1", "known_stalls", "rounds"}),
+                   Rights::no_root);
+    await_line(*recorder, "ready");
+    const auto has_gap = [](store::Session& session) {
+      return !session.gaps(Gap::Kind::kernel_records).empty();
+    };
+    QTRY_VERIFY_WITH_TIMEOUT(live(has_gap), 60'000);
+    recorder->write("\n");
+    await_line(*recorder, "ready");
+    QCOMPARE(finish(*recorder).status, 0);
+    check_slept(box_.report("worst", {"--name", "nap"}).value(0));
+    QVERIFY(box_.report("losses").integer("other-cpus", "count") >= 1);
+    QVERIFY(box_.info("kernel_rings").toInteger() >= 2);
+  }
+
+  void a_call_on_the_cpu_may_include_steal_only_if_there_was_enough_data() {
+    QTest::addColumn<QString>("steals");
+    QTest::addColumn<double>("share");
+    QTest::addColumn<int>("call_ms");
+    QTest::addColumn<QString>("doubt");
+    const QString then = "may include steal: the hypervisor took about 30.0 ms from a CPU around then";
+    QTest::newRow("none") << "" << 0.0 << 35 << "";
+    QTest::newRow("at that time") << "100-200:10 1000-1100:30" << 0.001 << 35 << then;
+    QTest::newRow("at another time") << "100-200:30" << 0.001 << 35 << "";
+    QTest::newRow("too little") << "1000-1100:30" << 0.2 << 500 << "";
+    QTest::newRow("all along") << "100-200:30" << 0.2 << 3
+                               << "may include steal: the hypervisor took 20% of the machine's CPU time";
+  }
+  void a_call_on_the_cpu_may_include_steal_only_if_there_was_enough() {
+    QFETCH(QString, steals);
+    QFETCH(double, share);
+    QFETCH(int, call_ms);
+    QFETCH(QString, doubt);
+    Script script;
+    script.repeat(20, "step", 40 * microsecond);
+    script.now_ns = second;
+    script.call("step", call_ms * millisecond);
+    script.watch({{0, store::Schedule::Kind::running}});
+    script.builder.set_info("steals", steals.toStdString());
+    script.builder.set_info("steal_share", share);
+    script.save(box_.path());
+    const QJsonObject call = box_.report("worst").value(0);
+    QCOMPARE(call["cause"], "on-cpu");
+    QCOMPARE(call["explanation"].toString().section("; ", 1), doubt);
+  }
+
+  void time_that_a_counted_calls_cpu_clock_left_out_is_steal_where_it_can_be_nothing_else() {
+    for (const bool clocks_omit_steal : {true, false}) {
+      Script script;
+      const NameId step = script.builder.name(NameKind::scope, "step");
+      std::vector<store::CallCount> counts;
+      for (const char* name :
+           {usage_counter::cpu, usage_counter::faults, usage_counter::waits, usage_counter::preemptions}) {
+        counts.push_back({script.builder.add_counter({.name = name, .scope = step}),
+                          store::PackedCount::of(counts.empty() ? 40'000 : 0, 1)});
+      }
+      for (int call = 0; call < 20; ++call) {
+        script.call("step", call == 10 ? 3040 * microsecond : 40 * microsecond);
+        script.builder.add_counts(script.builder.track(script.thread), counts);
+      }
+      if (clocks_omit_steal) script.builder.set_info("clocks_omit_steal", "yes");
+      script.save(box_.path());
+      const QJsonObject call = box_.report("worst").value(0);
+      QCOMPARE(call["cause"], clocks_omit_steal ? "preempted" : "on-cpu");
+      QCOMPARE(call["preempted_ns"].toInteger(), clocks_omit_steal ? 3 * millisecond : 0);
+      QCOMPARE(call["explanation"].toString().contains("by the hypervisor (steal)"), clocks_omit_steal);
+    }
   }
 
   void a_pause_is_a_gap_that_holds_nothing_data() { add_a_row_for_each_of_the_rights(); }

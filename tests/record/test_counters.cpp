@@ -1,12 +1,80 @@
 // Real counters on programs whose behaviour is known, with each level of rights.
 #include "support/sandbox.hpp"
 
+#include <sys/stat.h>
+
 using namespace cs::test;
 
 class TestCounters : public QObject {
   Q_OBJECT
 
+  // The kernel takes perf events off whoever runs this copy, since they may not read it.
+  static void add_unreadable_copy(const Sandbox& box, const QString& program) {
+    QVERIFY(QFile::copy(BUILD_DIR "/bin/" + program, box.file("secret")));
+    QVERIFY(chmod(qPrintable(box.file("secret")), 0111) == 0);
+  }
+
  private Q_SLOTS:
+  void a_program_that_perf_events_are_taken_off_is_counted_from_proc_data() {
+    QTest::addColumn<QStringList>("arguments");
+    QTest::newRow("the command") << QStringList{"--", "./secret", "pages", "5000"};
+    QTest::newRow("after an exec") << QStringList{"--", "sh", "-c", "exec ./secret pages 5000"};
+    QTest::newRow("a child") << QStringList{"--", "sh", "-c", "./secret pages 5000; true"};
+    QTest::newRow("no causes") << QStringList{"--no-causes", "--", "./secret", "pages", "5000"};
+  }
+  void a_program_that_perf_events_are_taken_off_is_counted_from_proc() {
+    SKIP_UNDER_SANITIZERS("they read their own program");
+    QFETCH(QStringList, arguments);
+    if (!perf_works(Rights::no_root)) QSKIP("this machine refuses perf events without root");
+    const Sandbox box;
+    add_unreadable_copy(box, "known_plain");
+    box.record(QStringList{"-I", "100000", "-e", "page-faults,task-clock,minor-faults:u"} + arguments,
+               Rights::no_root);
+    const Rows counters = box.report("counters");
+    CHECK_BETWEEN(counters.integer("page-faults", "total"), 5000, 6000);
+    QVERIFY(counters.integer("task-clock", "total") > 1'000'000);
+    CHECK_CONTAINS(counters.named("task-clock")["note"].toString(), "/proc, since the kernel takes");
+    QVERIFY(counters.named("minor-faults:u")["total"].isNull());
+    CHECK_CONTAINS(counters.named("minor-faults:u")["status"].toString(), "setuid or unreadable");
+    QCOMPARE(box.report("losses").integer("detached-processes", "count"), 1);
+  }
+
+  void a_counter_has_a_gap_only_while_such_a_child_lives() {
+    SKIP_UNDER_SANITIZERS("they read their own program");
+    if (!perf_works(Rights::no_root)) QSKIP("this machine refuses perf events without root");
+    const Sandbox box;
+    add_unreadable_copy(box, "known_plain");
+    const auto recorder = box.start(Sandbox::record_command({"-I", "20", "-e", "page-faults:u", "--", "sh",
+                                                             "-c", "./secret pages 100; cat"}),
+                                    Rights::no_root);
+    const auto counts_again = [&] {
+      if (!std::filesystem::exists(box.path())) return false;
+      const Rows samples = box.report("samples");
+      const auto is_gap = [](const QJsonObject& sample) { return sample["value"].isNull(); };
+      return std::ranges::any_of(samples, is_gap) && !is_gap(samples.back());
+    };
+    QTRY_VERIFY_WITH_TIMEOUT(counts_again(), 60'000);
+    QCOMPARE(finish(*recorder).status, 0);
+    QCOMPARE(box.report("counters").named("page-faults:u")["status"], "estimated");
+  }
+
+  void the_calls_of_such_a_program_have_no_cause_and_say_why() {
+    SKIP_UNDER_SANITIZERS("they read their own program");
+    if (!perf_works(Rights::no_root)) QSKIP("this machine refuses perf events without root");
+    const Sandbox box;
+    add_unreadable_copy(box, "known_counted");
+    box.record({"--", "./secret", "sleeps", "5"}, Rights::no_root);
+    const QJsonObject call = box.report("worst").named("sleeps");
+    QCOMPARE(call["cause"], "unknown");
+    CHECK_CONTAINS(call["why_unknown"].toString(), "setuid or unreadable");
+  }
+
+  void programs_that_only_start_and_end_are_not_taken_for_such() {
+    const Sandbox box;
+    box.record({"--", "sh", "-c", "for i in $(seq 50); do /bin/true; env /bin/true; done"}, Rights::no_root);
+    QVERIFY(!box.report("losses").texts("kind").contains("detached-processes"));
+  }
+
   void page_faults_of_a_compiler_agree_with_perf_stat_data() { add_a_row_for_each_of_the_rights(); }
   void page_faults_of_a_compiler_agree_with_perf_stat() {
     QFETCH(Rights, rights);

@@ -2,6 +2,7 @@
 // perf quotes nothing, so an event's name, or a number with a decimal comma, may be spread over several
 // fields.
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "import/csv_fields.hpp"
 #include "import/numbers.hpp"
 #include "import/perf/perf_reading.hpp"
@@ -90,6 +91,7 @@ class Row {
     if (short_layout_) return fields.empty();
     if (fields.size() < 2 || fields[0].empty() || !is_digit(fields[0].front()) || !is_number(fields[0]))
       return false;
+    reading.running_ns = parse_number(fields[0]);
     fields = fields.subspan(1);
     const std::string share = fields.front() == "100" ? "100" : take_number(fields);
     const std::optional<double> coverage = parse_percent(share);

@@ -76,6 +76,7 @@ class PerfImport {
     constexpr std::string_view title = "performance counter stats for ";
     if (const std::size_t start = lower.find(title); start != absent) {
       series_.begin_report();
+      series_.set_of_machine(lower.find("'system wide'") != absent || lower.find("'cpu(s) ") != absent);
       in_report_ = true;
       const std::size_t open = line.find('\'', start);
       const std::size_t close = line.rfind('\'');

@@ -1,4 +1,5 @@
 // A line of perf stat -j.
+#include "base/units.hpp"
 #include "import/numbers.hpp"
 #include "import/perf/json_members.hpp"
 #include "import/perf/perf_reading.hpp"
@@ -42,7 +43,8 @@ std::optional<PerfReading> parse_perf_json(std::string_view line) {
 
   PerfReading reading{.event = std::string(text("event")),
                       .coverage = parse_percent(text("pcnt-running")).value_or(1),
-                      .averaged = !text("variance").empty()};
+                      .averaged = !text("variance").empty(),
+                      .running_ns = parse_number(text("event-runtime"))};
   if (!text("cgroup").empty()) (reading.event += ' ') += text("cgroup");
   for (const char* key : {"interval", "timestamp"}) {
     const bool is_there =

@@ -18,6 +18,7 @@ struct PerfReading {
   bool averaged = false;     // over the runs of -r
   std::string unread_value;  // the value as it was written, if its number format is not one that is read
   std::int64_t line = 0;
+  std::optional<double> running_ns;  // only -x and -j give it
 };
 
 // A parser gives nothing unless the line is a count in its layout.

@@ -1,5 +1,7 @@
 #include "import/perf/perf_series.hpp"
 
+#include "import/perf/core_sums.hpp"
+
 namespace cs::importing {
 namespace {
 
@@ -132,6 +134,15 @@ void PerfSeries::write(std::span<const PerfReading> readings, Nanos interval_ns)
     owner = &series;
     list.push_back(&reading);
   }
+  const std::vector<PerfReading> sums = sums_over_core_types(readings, is_of_machine_);
+  for (const PerfReading& sum : sums) {
+    Series& series = series_for(sum, 1);
+    series.is_sum = true;
+    parts[series.id].first = &series;
+    parts[series.id].second.push_back(&sum);
+  }
+  if (!sums.empty())
+    session_.note("An event of several types of core also has their sum, under its plain name.");
   for (const auto& [id, entry] : parts) write_counter(*entry.first, entry.second, interval_ns, used);
 }
 
@@ -147,7 +158,7 @@ void PerfSeries::write_counter(Series& series, std::span<const PerfReading* cons
     const bool missed = !part->value && !part->unsupported && part->coverage < 1 && !elsewhere;
     // A sample that did miss something covers its time, which lowers the coverage and scales the total up.
     const bool due = part->value || missed;
-    if (missed) session_.skip(lost_turn, part->line);
+    if (missed && !series.is_sum) session_.skip(lost_turn, part->line);
     series.missed_turns |= missed;
     series.on_unused_core |= elsewhere;
     const double coverage = part->value ? part->coverage : 0;

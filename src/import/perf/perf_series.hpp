@@ -18,6 +18,8 @@ class PerfSeries {
   PerfReading* last() { return waiting_.empty() ? nullptr : &waiting_.back(); }
   [[nodiscard]] bool empty() const { return waiting_.empty() && series_.empty(); }
   void set_elapsed(Nanos elapsed_ns) { elapsed_ns_ = elapsed_ns; }
+  // What a title says of the report that follows it.
+  void set_of_machine(bool is_of_machine) { is_of_machine_ = is_of_machine; }
 
   // Whether the reading is of an event that the intervals or reports before it did not have.
   [[nodiscard]] bool is_stranger(const PerfReading& reading) const;
@@ -40,6 +42,7 @@ class PerfSeries {
     bool unsupported = false;
     bool missed_turns = false;
     bool on_unused_core = false;
+    bool is_sum = false;  // over the types of core
   };
 
   // For each instance, the types of core on which anything was counted.
@@ -61,6 +64,7 @@ class PerfSeries {
   std::optional<Nanos> run_ns_;      // the last time of a run of intervals that has not ended
   std::optional<Nanos> damaged_ns_;  // the last interval that is known only from a damaged line
   bool headed_ = false;              // a title or '# started on' came before the waiting readings
+  bool is_of_machine_ = false;
   std::int64_t reports_ = 0;
 };
 

@@ -2,6 +2,7 @@
 //
 // Counters around code, with no recorder.
 #include "event_names.hpp"
+#include "fitting.hpp"
 #include "process.hpp"
 #include "thread_events.hpp"
 
@@ -97,6 +98,7 @@ cyclescope_counters* cyclescope_counters_open(const char* const* names, size_t c
     perf::Event event;
     if (perf::parse_event(names[i] == nullptr ? "" : names[i], event, counters->reasons[i]) ==
         perf::Parsed::event) {
+      perf::fit_to_machine(event);
       counters->events.add(event, counters->reasons[i]);
     } else {
       counters->events.add(perf::Usage::none);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "event_names.hpp"
 
-#include <dirent.h>
 #include <strings.h>
 
 #include <algorithm>
@@ -45,7 +44,7 @@ constexpr std::array<GenericEvent, 20> generic_events{{
 namespace {
 
 using Text = std::string_view;
-using Buffer = std::array<char, 256>;
+using Buffer = PmuFiles::Buffer;
 
 // Takes the text up to a separator. It avoids Text::substr, which can throw, and so would need the C++
 // runtime.
@@ -80,26 +79,6 @@ std::optional<Levels> levels_in(Text modifiers) {
   return std::nullopt;
 }
 
-struct Pmu {
-  const char* folder;
-  Text name;
-
-  Text read(const char* subfolder, Text file, Buffer& buffer) const {
-    for (const Text part : {name, file}) {
-      if (part.empty() || part[0] == '.' || part.size() > 100 || part.find('\0') != Text::npos) return {};
-    }
-    std::array<char, 1024> path{};
-    std::snprintf(path.data(), path.size(), "%s/%.*s/%s%.*s", folder, width(name), name.data(), subfolder,
-                  width(file), file.data());
-    return read_short_file(path.data(), buffer.data(), buffer.size());
-  }
-
-  [[nodiscard]] std::optional<std::uint64_t> type() const {
-    Buffer buffer{};
-    return number_in(read("", "type", buffer));
-  }
-};
-
 std::optional<std::size_t> config_word(Text name) {
   if (name == "config") return 0;
   if (name == "config1") return 1;
@@ -122,7 +101,7 @@ bool place_bits(Text format, std::uint64_t value, Encoding& encoding) {
   return word && value == 0;
 }
 
-bool apply_term(const Pmu& pmu, Text term, Encoding& encoding, Reason& reason) {
+bool apply_term(const PmuFiles& pmu, Text term, Encoding& encoding, Reason& reason) {
   const bool has_value = term.find('=') != Text::npos;
   const Text key = take_until(term, '=');
   const auto fail = [&](const char* what) {
@@ -143,14 +122,27 @@ bool apply_term(const Pmu& pmu, Text term, Encoding& encoding, Reason& reason) {
   return place_bits(format, *value, encoding) || fail("is too narrow for its value");
 }
 
+// A core's PMU also takes a plain name that it does not list, as in cpu_core/cycles/. Only a name may follow.
+std::optional<Encoding> find_plain_term(const PmuFiles& pmu, std::uint32_t type, Text terms) {
+  const Text first = take_until(terms, ',');
+  const std::optional<Encoding> plain = find_plain_event(first);
+  Buffer buffer{};
+  if (!plain || plain->type == software || !pmu.is_of_cores() || !pmu.read("events/", first, buffer).empty())
+    return std::nullopt;
+  while (!terms.empty()) {
+    if (Text term = take_until(terms, ','); take_until(term, '=') != "name") return std::nullopt;
+  }
+  return plain->is_generic() && find_core_types(pmu.folder).count == 0 ? *plain : plain->on_pmu(type);
+}
+
 Parsed parse_pmu_event(Text name, Event& event, Reason& reason, const char* pmus) {
   if (std::count(name.begin(), name.end(), '/') != 2) {
     std::snprintf(reason.data(), reason.size(), "a PMU's event is written pmu/term=value,.../");
     return Parsed::invalid;
   }
-  const Pmu pmu{pmus, take_until(name, '/')};
+  const PmuFiles pmu{pmus, take_until(name, '/')};
   Text terms = take_until(name, '/');
-  const std::optional<std::uint64_t> type = pmu.type();
+  const std::optional<std::uint32_t> type = pmu.type();
   if (!type || (!name.empty() && !levels_in(name))) {
     const Text wrong = type ? name : pmu.name;
     std::snprintf(reason.data(), reason.size(), "%s '%.*s'",
@@ -160,7 +152,11 @@ Parsed parse_pmu_event(Text name, Event& event, Reason& reason, const char* pmus
   }
   event.levels = levels_in(name).value_or(event.levels);
   Encoding& encoding = event.encodings[event.encoding_count++];
-  encoding.type = static_cast<std::uint32_t>(*type);
+  if (const std::optional<Encoding> plain = find_plain_term(pmu, *type, terms)) {
+    encoding = *plain;
+    return Parsed::event;
+  }
+  encoding.type = *type;
   while (!terms.empty()) {
     const Text term = take_until(terms, ',');
     Buffer buffer{};
@@ -173,7 +169,9 @@ Parsed parse_pmu_event(Text name, Event& event, Reason& reason, const char* pmus
   return Parsed::event;
 }
 
-std::optional<Encoding> find_plain_event(Text name) {
+}  // namespace
+
+std::optional<Encoding> find_plain_event(Text name) noexcept {
   for (const GenericEvent& generic : generic_events) {
     if (same_name(name, generic.name) || same_name(name, generic.alias))
       return Encoding{generic.type, {generic.config}};
@@ -193,31 +191,6 @@ std::optional<Encoding> find_plain_event(Text name) {
   return raw ? std::optional(Encoding{PERF_TYPE_RAW, {*raw}}) : std::nullopt;
 }
 
-// On a hybrid CPU, this gives the event an encoding for each type of core. The PMU of a type of core is known
-// by its file named "cpus".
-void spread_over_core_types(const Encoding& encoding, Event& event, const char* pmus) {
-  DIR* folder = encoding.type == software ? nullptr : opendir(pmus);
-  if (folder != nullptr) {
-    for (const dirent* entry = readdir(folder);
-         entry != nullptr && event.encoding_count < event.encodings.size(); entry = readdir(folder)) {
-      const Pmu pmu{pmus, static_cast<const char*>(entry->d_name)};
-      Buffer buffer{};
-      const std::optional<std::uint64_t> type =
-          pmu.read("", "cpus", buffer).empty() ? std::nullopt : pmu.type();
-      if (!type) continue;
-      event.encodings[event.encoding_count++] =
-          encoding.type == PERF_TYPE_RAW ? Encoding{static_cast<std::uint32_t>(*type), encoding.config}
-                                         : Encoding{encoding.type, {encoding.config[0] | *type << 32U}};
-    }
-    closedir(folder);
-  }
-  if (event.encoding_count > 1) return;
-  event.encodings[0] = encoding;
-  event.encoding_count = 1;
-}
-
-}  // namespace
-
 Levels take_modifiers(Text& name) noexcept {
   const std::size_t colon = name.rfind(':');
   if (colon == Text::npos) return Levels::unsaid;
@@ -231,7 +204,9 @@ Parsed parse_event(Text name, Event& event, Reason& reason, const char* pmus) no
   event.levels = take_modifiers(name);
   if (name.find('/') != Text::npos) return parse_pmu_event(name, event, reason, pmus);
   if (const std::optional<Encoding> encoding = find_plain_event(name)) {
-    spread_over_core_types(*encoding, event, pmus);
+    for (const CoreTypes::Entry& core : encoding->type == software ? CoreTypes() : find_core_types(pmus))
+      event.encodings[event.encoding_count++] = encoding->on_pmu(core.type);
+    if (event.encoding_count == 0) event.encodings[event.encoding_count++] = *encoding;
     return Parsed::event;
   }
   if (Text modifiers = name; find_plain_event(take_until(modifiers, ':'))) {

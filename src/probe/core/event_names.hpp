@@ -3,11 +3,9 @@
 // Event names as perf writes them: generic and cache names, rNNN and pmu/term=value/, with :u and :k.
 #pragma once
 
-#include "perf_event.hpp"
+#include "pmus.hpp"
 
 namespace cyclescope::perf {
-
-inline constexpr const char* pmu_folder = "/sys/bus/event_source/devices";
 
 struct GenericEvent {
   std::string_view name;
@@ -34,6 +32,9 @@ enum class Parsed : std::uint8_t {
 // Fills in `event`, or else `reason`. `pmus` is the folder in which the kernel describes its PMUs.
 Parsed parse_event(std::string_view name, Event& event, Reason& reason,
                    const char* pmus = pmu_folder) noexcept;
+
+// A generic, cache or raw name, with no modifiers and for no PMU in particular.
+std::optional<Encoding> find_plain_event(std::string_view name) noexcept;
 
 // Takes ":u", ":k" or ":uk" off the end of a name.
 Levels take_modifiers(std::string_view& name) noexcept;

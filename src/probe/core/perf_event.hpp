@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 //
-// Opening a perf event, and saying why that failed, for both the probe and the recorder.
+// Opening a perf event, for both the probe and the recorder.
 #pragma once
 
 #include <linux/perf_event.h>
@@ -22,6 +22,35 @@ using Reason = std::array<char, 256>;
 struct Encoding {
   std::uint32_t type = 0;
   std::array<std::uint64_t, 3> config{};
+
+  // A generic event means the same on every CPU. On a hybrid one, its config's high half names a PMU.
+  [[nodiscard]] bool is_generic() const { return type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE; }
+  // The type of the PMU that counts it.
+  [[nodiscard]] std::uint32_t pmu() const {
+    const auto named = static_cast<std::uint32_t>(config[0] >> 32U);
+    return !is_generic() ? type : named != 0 ? named : std::uint32_t{PERF_TYPE_RAW};
+  }
+  // This generic or raw event, for one type of core.
+  [[nodiscard]] Encoding on_pmu(std::uint32_t pmu_type) const {
+    return is_generic() ? Encoding{type, {config[0] | std::uint64_t{pmu_type} << 32U}}
+                        : Encoding{pmu_type, config};
+  }
+
+  // Intel's top-down metrics take no register, and count only in a group that the event `slots` leads.
+  [[nodiscard]] bool is_top_down_metric() const { return is_x86_raw() && (config[0] & 0xf8ffU) == 0x8000; }
+  [[nodiscard]] bool is_top_down() const {
+    return is_top_down_metric() || (is_x86_raw() && (config[0] & 0xffffU) == 0x0400);
+  }
+
+ private:
+  [[nodiscard]] bool is_x86_raw() const {
+#if defined(__x86_64__)
+    constexpr bool is_x86 = true;
+#else
+    constexpr bool is_x86 = false;
+#endif
+    return is_x86 && type == PERF_TYPE_RAW;
+  }
 };
 
 // Whether to count in user space, in the kernel or in both. `unsaid` is for whoever opens the event to
@@ -29,11 +58,21 @@ struct Encoding {
 enum class Levels : std::uint8_t { unsaid, user, kernel, both };
 
 struct Event {
-  // A hybrid CPU has a PMU for each type of core, and their counts add up.
-  std::array<Encoding, 4> encodings{};
+  static constexpr std::uint32_t most_parts = 4;
+
+  // A hybrid CPU has a PMU for each type of core, and the counts of the first `encoding_count` add up. After
+  // those comes a timer for each type that does not count the event: another event, of which only the running
+  // time is used. It tells time on that type of core from time without a register. The rest are all zeros.
+  std::array<Encoding, most_parts> encodings{};
   std::uint32_t encoding_count = 0;
   Levels levels = Levels::unsaid;
 
+  // The encodings that count, and the timers.
+  [[nodiscard]] std::uint32_t part_count() const {
+    std::uint32_t count = encoding_count < most_parts ? encoding_count : most_parts;
+    while (count < most_parts && (encodings[count].type != 0 || encodings[count].config[0] != 0)) ++count;
+    return count;
+  }
   [[nodiscard]] bool is_software() const { return encodings[0].type == PERF_TYPE_SOFTWARE; }
   [[nodiscard]] bool is(perf_sw_ids id) const { return is_software() && encodings[0].config[0] == id; }
 
@@ -66,8 +105,6 @@ int open_event(const perf_event_attr& attributes, pid_t tid, int cpu, int leader
 
 // kernel.perf_event_paranoid, if this kernel has it.
 std::optional<int> paranoid_level() noexcept;
-
-Reason explain_refusal(int error, const perf_event_attr& attributes, pid_t tid) noexcept;
 
 // Reads a short file without its last newline. Empty if it cannot be read.
 std::string_view read_short_file(const char* path, char* buffer, std::size_t size) noexcept;

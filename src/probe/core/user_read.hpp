@@ -7,6 +7,8 @@
 
 #include <linux/perf_event.h>
 
+#include <cstddef>
+
 namespace cyclescope::perf {
 
 // What a counter holds at one moment. Only differences mean anything, and they are right across a wrap.
@@ -45,28 +47,44 @@ inline bool read_register(std::uint32_t index, std::uint64_t& bits) noexcept {
 #endif
 }
 
-// Only the thread that is counted may call this. It fails for a counter that has ever had to share its
-// register, since only the kernel then knows its times exactly.
-inline bool read_in_user_space(const volatile perf_event_mmap_page& page, Reading& reading) noexcept {
+// The cycle clock as the page's times need it. Where that clock is narrower than 64 bits, Linux 5.9 and later
+// give its full value and its mask. They are read by their places, since earlier headers do not name them.
+inline std::uint64_t full_ticks(const volatile perf_event_mmap_page& page, std::uint64_t ticks) noexcept {
+  constexpr std::uint64_t clock_is_short = 1U << 5U;
+  if ((page.capabilities & clock_is_short) == 0) return ticks;
+  static_assert(offsetof(perf_event_mmap_page, time_zero) == 8 * sizeof(std::uint64_t));
+  const auto* words = reinterpret_cast<const volatile std::uint64_t*>(&page);
+  const std::uint64_t cycles = words[10];
+  return cycles + ((ticks - cycles) & words[11]);
+}
+
+// Only the thread that is counted may call this. It fails for a counter that has no register at the moment.
+// It also fails for one that has had to share its register, if the page does not let its times be brought up
+// to date.
+template <typename ReadRegister>
+bool read_in_user_space(const volatile perf_event_mmap_page& page, Reading& reading,
+                        ReadRegister read_bits) noexcept {
+  // Intel's top-down metrics share a register that holds shares of `slots`, and no counts.
+  constexpr std::uint32_t metrics_register = 1U << 29U;
   std::uint32_t sequence = 0;
   do {
     sequence = page.lock;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     const std::uint32_t index = page.index;
+    const std::uint64_t enabled_ns = page.time_enabled;
+    const std::uint64_t running_ns = page.time_running;
     std::uint64_t bits = 0;
-    std::uint64_t enabled_ns = page.time_enabled;
-    if (page.cap_user_rdpmc == 0 || index == 0 || enabled_ns != page.time_running ||
-        !read_register(index - 1, bits))
+    if (page.cap_user_rdpmc == 0 || index == 0 || ((index - 1) & metrics_register) != 0 ||
+        (enabled_ns != running_ns && page.cap_user_time == 0) || !read_bits(index - 1, bits))
       return false;
+    std::uint64_t since_ns = 0;
     if (page.cap_user_time != 0) {
-      std::uint64_t ticks = cyclescope_read_cycle_clock();
-      if (page.cap_user_time_short != 0)
-        ticks = page.time_cycles + ((ticks - page.time_cycles) & page.time_mask);
+      const std::uint64_t ticks = full_ticks(page, cyclescope_read_cycle_clock());
       const unsigned shift = page.time_shift;
-      enabled_ns += page.time_offset + (ticks >> shift) * page.time_mult +
-                    ((ticks & ((1ULL << shift) - 1)) * page.time_mult >> shift);
+      since_ns = page.time_offset + (ticks >> shift) * page.time_mult +
+                 ((ticks & ((1ULL << shift) - 1)) * page.time_mult >> shift);
     }
-    reading = {add_register(page.offset, bits, page.pmc_width), enabled_ns, enabled_ns};
+    reading = {add_register(page.offset, bits, page.pmc_width), enabled_ns + since_ns, running_ns + since_ns};
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
   } while (page.lock != sequence);
   return true;

@@ -16,7 +16,7 @@ CounterSource::CounterSource(SourceContext& context, Counting counting, std::sha
 
 void CounterSource::start() {
   if (counting_.target->kind() == kernel::TargetKind::before_exec) counting_.target->note_exec();
-  sampler_.emplace(*counting_.target, *counting_.set, interval_ns_, context_.timebase.origin_ns());
+  sampler_.emplace(*counting_.target, *counting_.set, load_, interval_ns_, context_.timebase.origin_ns());
 }
 
 void CounterSource::flush(Nanos /*now_ns*/) {
@@ -27,6 +27,7 @@ void CounterSource::flush(Nanos /*now_ns*/) {
 }
 
 void CounterSource::finish(const std::optional<Exit>& exit) {
+  if (counting_.records) counting_.records->check_cpus();
   sampler_.value().finish(exit ? std::optional(exit->usage) : std::nullopt);
   flush(context_.now_ns());
 }

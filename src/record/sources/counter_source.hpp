@@ -34,6 +34,7 @@ class CounterSource final : public Source {
   Counting counting_;
   std::shared_ptr<CountedCalls> counted_;
   CounterLog log_{context_.builder, *counted_};
+  counters::LoadMeter load_{*counting_.target};
   Nanos interval_ns_;
   std::optional<Sampler> sampler_;
 };

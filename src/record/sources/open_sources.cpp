@@ -17,8 +17,8 @@ TargetKind kind_of(const Options& options) {
   return options.all_cpus ? TargetKind::machine : options.pid ? TargetKind::running : TargetKind::before_exec;
 }
 
-// Returns null if the kernel's records cannot be had, or are not needed. They give causes, and they stand in
-// for perf's counters of context switches where those need root.
+// Returns null if the kernel's records cannot be had. They give causes, they show when the kernel stops
+// counting a process, and they stand in for perf's counters of context switches where those need root.
 std::unique_ptr<PerfRecords> open_records(const Options& options, const kernel::Target& target,
                                           std::string& why_no_causes) {
   namespace perf = cyclescope::perf;
@@ -26,15 +26,16 @@ std::unique_ptr<PerfRecords> open_records(const Options& options, const kernel::
     why_no_causes = "they are not recorded for the whole machine";
     return nullptr;
   }
+  PerfRecords::Keep keep = PerfRecords::Keep::records;
   if (!options.causes) {
     why_no_causes = "--no-causes turned them off";
     const perf_event_attr switches =
         perf::attributes_for({PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CONTEXT_SWITCHES}}, perf::Levels::both);
-    if (FileDescriptor(perf::open_event(switches, 0, -1, -1))) return nullptr;
+    keep = FileDescriptor(perf::open_event(switches, 0, -1, -1)) ? PerfRecords::Keep::execs_only
+                                                                 : PerfRecords::Keep::counts_only;
   }
   try {
-    return std::make_unique<PerfRecords>(
-        target, options.causes ? PerfRecords::Keep::records : PerfRecords::Keep::counts_only);
+    return std::make_unique<PerfRecords>(target, keep, options.sample_hz.has_value());
   } catch (const kernel::Unavailable& reason) {
     if (options.causes) why_no_causes = fmt::format("{}. 'cyclescope doctor' gives the fix", reason.what());
     return nullptr;

@@ -1,5 +1,7 @@
 #include "record/sources/schedule_source.hpp"
 
+#include "model/detachment.hpp"
+
 namespace cs::record {
 namespace {
 
@@ -18,7 +20,8 @@ bool seems_huge(std::uint64_t address, std::uint64_t previous) {
 ScheduleSource::ScheduleSource(SourceContext& context, std::shared_ptr<kernel::PerfRecords> records,
                                const std::map<pid_t, kernel::Task>& threads)
     : context_(context), builder_(context.builder), records_(std::move(records)) {
-  if (records_->keeps() == kernel::PerfRecords::Keep::counts_only) return;
+  note_size();
+  if (records_->keeps() != kernel::PerfRecords::Keep::records) return;
   for (const auto& [tid, task] : threads) watch(task.pid, tid, task.name);
 }
 
@@ -28,7 +31,48 @@ void ScheduleSource::read(Nanos /*now_ns*/) {
     if (records_->keeps() == kernel::PerfRecords::Keep::records) add(record);
     if (record.counts_lost()) count_lost(record);
   }
+  if (taken.wider_reach) note_wider_reach(*taken.wider_reach);
   if (follower_) follower_(taken);
+  for (const PerfRecord& record : taken.records) {
+    if (record.detached) note_detachment(record);
+  }
+}
+
+void ScheduleSource::note_size() {
+  const kernel::PerfRecords::Size size = records_->size();
+  builder_.set_info("kernel_rings", static_cast<std::int64_t>(size.rings));
+  builder_.set_info("kernel_ring_bytes", static_cast<std::int64_t>(size.ring_bytes));
+}
+
+// Threads may have started, or changed their names, where there were no rings.
+void ScheduleSource::note_wider_reach(const kernel::Reach& reach) {
+  note_size();
+  if (records_->keeps() == kernel::PerfRecords::Keep::execs_only) return;
+  if (!paused_) {
+    builder_.add_loss("other-cpus", 1,
+                      "times that the program was found on CPUs that it had not been allowed at first; calls "
+                      "have no cause until those have rings. Start the recorder with those CPUs allowed");
+  }
+  if (records_->keeps() != kernel::PerfRecords::Keep::records) return;
+  for (const auto& [tid, task] : reach.threads) {
+    if (!task.name.empty()) rename(watch(task.pid, tid, task.name), {task.pid, tid}, task.name);
+  }
+}
+
+// The thread lives on with no records, so its calls would seem never to leave the CPU.
+void ScheduleSource::note_detachment(const PerfRecord& record) {
+  context_.threads.unwatch({record.pid, record.tid});
+  builder_.add_loss(
+      detachment::loss_kind, 1,
+      fmt::format("processes with no hardware counts, causes, turns or stacks, nor any for their "
+                  "children, since {}",
+                  detachment::reason));
+}
+
+void ScheduleSource::rename(Watched& watched, ThreadTable::Key key, std::string name) {
+  watched.thread.name = std::move(name);
+  context_.threads.rename(key, watched.thread.name);
+  if (watched.has_names) name_stalls(watched);
 }
 
 // What is lost in a pause was not wanted. The kernel's count may come on the other side of a pause's edge.
@@ -105,13 +149,9 @@ void ScheduleSource::add(const PerfRecord& record) {
       return add(seems_huge(record.address, std::exchange(watched.fault_address, record.address))
                      ? EntryKind::huge_fault
                      : EntryKind::fault);
-    case Kind::renamed:
-      watched.thread.name = record.name.data();
-      context_.threads.rename({record.pid, record.tid}, watched.thread.name);
-      if (watched.has_names) name_stalls(watched);
-      return;
+    case Kind::renamed: return rename(watched, {record.pid, record.tid}, record.name.data());
     case Kind::exited:
-      add(EntryKind::exited);
+      add(record.detached ? EntryKind::unknown : EntryKind::exited);
       builder_.add_schedule(watched.schedule);
       context_.threads.note_exit({record.pid, record.tid});
       threads_.erase(record.tid);

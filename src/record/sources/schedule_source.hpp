@@ -12,8 +12,8 @@ class ScheduleSource final : public Source {
   // to as many again, and the rest are 'other threads'.
   static constexpr std::size_t max_threads_told_apart = 256;
 
-  // `threads` are those that are there at the start. If `records` keeps only counts, this just empties its
-  // rings.
+  // `threads` are those that are there at the start. Unless `records` keeps them all, this just empties its
+  // rings, and counts the losses.
   ScheduleSource(SourceContext& context, std::shared_ptr<kernel::PerfRecords> records,
                  const std::map<pid_t, kernel::Task>& threads);
 
@@ -43,8 +43,12 @@ class ScheduleSource final : public Source {
 
   void add(const kernel::PerfRecord& record);
   void count_lost(const kernel::PerfRecord& record);
+  void note_size();
+  void note_wider_reach(const kernel::Reach& reach);
+  void note_detachment(const kernel::PerfRecord& record);
   Watched& watch(pid_t pid, pid_t tid, const std::string& name);
   void add_entry(Watched& watched, store::Schedule::Entry entry);
+  void rename(Watched& watched, ThreadTable::Key key, std::string name);
   void name_stalls(Watched& watched);
   void forget_states(Nanos time_ns);
   void note_loss(const kernel::PerfRecord& record);

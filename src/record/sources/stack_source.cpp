@@ -78,6 +78,19 @@ void StackSource::follow(const kernel::PerfRecords::Taken& taken) {
   }
   for (; sample != samples.end(); ++sample) sampler_.value().hear(*sample);
   if (sampler_) sampler_->catch_up();
+  if (taken.wider_reach) extend_to(*taken.wider_reach);
+}
+
+void StackSource::extend_to(const kernel::Reach& reach) {
+  if (bell_) bell_->extend_to(reach);
+  if (sampler_) sampler_->extend_to(reach);
+  for (const auto& [tid, task] : reach.threads) {
+    if (WatchedThread* thread = watcher_.find(tid)) {
+      thread->rename(task.name);
+    } else {
+      watcher_.add(context_.threads.watch({task.pid, tid}, task.name), context_.now_ns());
+    }
+  }
 }
 
 WatchedThread& StackSource::add_thread(const kernel::PerfRecord& record, Nanos time_ns) {
@@ -117,6 +130,8 @@ void StackSource::hear_exec(const kernel::PerfRecord& record, Nanos time_ns) {
   }
   for (const pid_t tid : others) remove_thread(tid, time_ns);
   thread->process().note_exec();
+  // The records of what it maps next may be among those that are lost.
+  if (time_ns < unknown_until_ns_) thread->process().forget_mappings();
   thread->interrupt(time_ns);
   watcher_.set_state(*thread, ThreadState::running, time_ns);
 }

@@ -27,6 +27,7 @@ class StackSource final : public Source {
 
  private:
   void follow(const kernel::PerfRecords::Taken& taken);
+  void extend_to(const kernel::Reach& reach);
   void hear(const kernel::PerfRecord& record);
   void hear_switch(const kernel::PerfRecord& record, Nanos time_ns);
   void hear_exec(const kernel::PerfRecord& record, Nanos time_ns);

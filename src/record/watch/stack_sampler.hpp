@@ -25,6 +25,9 @@ class StackSampler {
 
   [[nodiscard]] bool samples_all() const { return all_.has_value(); }
   void set_paused(bool paused);
+  void extend_to(const kernel::Reach& reach) {
+    if (all_) all_->extend_to(reach);
+  }
 
   // Returns the perf samples up to `clock_ns`. They go to `hear` in order, among the kernel's other records.
   std::vector<kernel::PerfRecord> read_until(Nanos clock_ns);
