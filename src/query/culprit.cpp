@@ -278,8 +278,9 @@ void Culprits::follow_holders(Stretches stretches, Culprit& culprit) {
   constexpr std::size_t longest_chain = 8;
   const std::map<ThreadId, TimeRange> own_threads = extents_by_thread(stretches);
   // Of a span's threads, another may well hold the lock that this one waits for.
-  const std::optional<ThreadId> only_thread =
-      own_threads.size() == 1 ? std::optional(own_threads.begin()->first) : std::nullopt;
+  const auto is_only_thread = [&](ThreadId thread) {
+    return own_threads.size() == 1 && own_threads.contains(thread);
+  };
   while (culprit.holders.size() < longest_chain) {
     const Activity& waiting = culprit.holders.empty() ? culprit.activity : culprit.holders.back().activity;
     std::map<ThreadId, std::pair<Nanos, Stretches>> held_by;
@@ -299,7 +300,7 @@ void Culprits::follow_holders(Stretches stretches, Culprit& culprit) {
     const Nanos asleep_ns = std::max<Nanos>(waiting.time_ns - waiting.queued_ns.value_or(0), 0);
     if (most == held_by.end() || 2 * most->second.first <= asleep_ns) return;
     HolderActivity holder{most->first, most->second.first};
-    holder.closes_cycle = holder.thread == only_thread ||
+    holder.closes_cycle = is_only_thread(holder.thread) ||
                           std::ranges::count(culprit.holders, holder.thread, &HolderActivity::thread) > 0;
     stretches = std::move(most->second.second);
     if (!holder.closes_cycle) look_at(holder, stretches);

@@ -232,7 +232,7 @@ class TestSeries : public QObject {
     }
     script.save(box.path());
     const Scrape series = scrape(box, {Sandbox::session, "--max-names", "3"});
-    QCOMPARE(series.size(), 135 * 3 + 72);
+    QCOMPARE(series.size(), 137 * 3 + 72);
     QCOMPARE(series.one("scope_duration_seconds_count", scope("2")), 2);
     for (const auto& [kind, count] :
          std::map<QString, int>{{"scope", 68}, {"pool", 67}, {"counter", 67}, {"loss", 6}})

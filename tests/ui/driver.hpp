@@ -8,6 +8,7 @@
 
 #include <QAbstractItemView>
 #include <QApplication>
+#include <QComboBox>
 #include <QDialog>
 #include <QLabel>
 #include <QListView>
@@ -97,6 +98,11 @@ class Driver {
     return texts;
   }
 
+  [[nodiscard]] QString compared_names() const {
+    return find<QComboBox>("before_session")->currentText() + " " +
+           find<QComboBox>("after_session")->currentText();
+  }
+
   // Does `cause`, and has `answer` deal with the dialog that it opens.
   void in_dialog(const std::function<void()>& cause, const std::function<void(QDialog&)>& answer) const {
     // On a slow machine, earlier work has shown its progress dialog, which takes the keys.
@@ -159,6 +165,8 @@ bool has_pixel(const QImage& image, QRect area, Wanted wanted) {
 inline bool is_red(const QColor& pixel) {
   return pixel.red() > 127 && pixel.red() > 3 * pixel.blue() / 2 && pixel.red() > 3 * pixel.green() / 2;
 }
+
+inline bool is_green(const QColor& pixel) { return pixel.green() > std::max(pixel.red(), pixel.blue()) + 60; }
 
 inline void turn_wheel(QWidget* widget, QPoint at, int notches) {
   QWheelEvent turn(at, widget->mapToGlobal(at), {}, {0, 120 * notches}, Qt::NoButton, Qt::NoModifier,

@@ -61,11 +61,6 @@ std::filesystem::path write_run(const std::string& name, int minute, Nanos tail_
   return path;
 }
 
-QString compared_names(const Driver& user) {
-  return user.find<QComboBox>("before_session")->currentText() + " " +
-         user.find<QComboBox>("after_session")->currentText();
-}
-
 QToolButton* budget_chip(const Driver& user, const QString& start) {
   for (QToolButton* chip : user.find("budget_chips")->findChildren<QToolButton*>()) {
     if (chip->isVisible() && chip->text().startsWith(start)) return chip;
@@ -374,7 +369,7 @@ class TestWorkbench : public QObject {
     write_run("later", 4, millisecond);
     user.open(fixed);
     user.press(QKeySequence("Ctrl+K"));
-    QCOMPARE(compared_names(user), "slow fixed");
+    QCOMPARE(user.compared_names(), "slow fixed");
     QTRY_COMPARE_WITH_TIMEOUT(user.text("compare_verdict"),
                               "p99 4.00 ms → 1.00 ms, faster; worst 4.00 ms → 1.00 ms", patience_ms);
     QVERIFY(user.find("compare_machine")->isVisible());
@@ -386,9 +381,6 @@ class TestWorkbench : public QObject {
     const auto shows = [&](auto colour) {
       return has_pixel(table->viewport()->grab().toImage(), table->viewport()->rect(), colour);
     };
-    const auto is_green = [](const QColor& pixel) {
-      return pixel.green() > std::max(pixel.red(), pixel.blue()) + 60;
-    };
     QVERIFY(shows(is_green) && !shows(is_red));
 
     // A quarter of the run after has a quarter of the calls, and the histogram before is scaled to match.
@@ -399,13 +391,13 @@ class TestWorkbench : public QObject {
     QVERIFY(bars.front().before == 1900 && bars.front().before_scaled == 475);
 
     user.click("swap");
-    QCOMPARE(compared_names(user), "fixed slow");
+    QCOMPARE(user.compared_names(), "fixed slow");
     QTRY_VERIFY_WITH_TIMEOUT(user.text("compare_verdict").contains("slower"), patience_ms);
     QVERIFY(!shows(is_green) && shows(is_red));
 
     user.open(store::library_folder() / "first.cyclescope");
     user.press(QKeySequence("Ctrl+K"));
-    QCOMPARE(compared_names(user), "first first");
+    QCOMPARE(user.compared_names(), "first first");
     QTRY_VERIFY_WITH_TIMEOUT(!user.find("compare_machine")->isVisible(), patience_ms);
   }
 
@@ -436,7 +428,7 @@ class TestWorkbench : public QObject {
     // The marked session is still 'before' under its new name.
     user.open(store::library_folder() / "last.cyclescope");
     user.press(QKeySequence("Ctrl+K"));
-    QCOMPARE(compared_names(user), "old last");
+    QCOMPARE(user.compared_names(), "old last");
 
     user.click("sessions_button");
     user.click_row("sessions", 0);
@@ -445,7 +437,7 @@ class TestWorkbench : public QObject {
                       table->visualRect(table->model()->index(1, 0)).center());
     QVERIFY(!user.find("delete_session_button")->isEnabled());
     user.click("compare_sessions_button");
-    QCOMPARE(compared_names(user), "fixed last");
+    QCOMPARE(user.compared_names(), "fixed last");
   }
 
   void budgets_show_their_verdicts_and_a_broken_one_leads_to_its_call() {
