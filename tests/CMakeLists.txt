@@ -88,12 +88,12 @@ foreach(source ${test_sources})
     add_dependencies(threaded_tests test_${name})
     set_tests_properties(${name} PROPERTIES LABELS threaded)
   endif()
-  # Each of these takes minutes under ASan.
-  if(name MATCHES "^(releases_sessions|store_formats|store_streams|timed_timing)$")
+  # Each of these takes minutes under ASan, but the last, whose verdicts need a machine that is not slowed.
+  if(name MATCHES "^(releases_sessions|store_formats|store_streams|timed_timing|ui_loop)$")
     set_tests_properties(${name} PROPERTIES LABELS long)
   endif()
   # These tests count context switches and folded calls, which a rival for the CPU would add to.
-  if(source MATCHES "^(record/|faults/test_recorder)")
+  if(source MATCHES "^(record/|faults/test_recorder|ui/test_loop)")
     set_tests_properties(${name} PROPERTIES RUN_SERIAL TRUE)
   endif()
   # A sanitized dashboard takes a CPU of its own, and a rival for the other would spoil the demo's live recording.

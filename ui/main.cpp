@@ -64,20 +64,6 @@ QSize parse_size(const std::string& text) {
   return size;
 }
 
-// Adds PREFIXfrom and PREFIXto, as the command line has them.
-void add_range_options(CLI::App& app, const std::string& prefix, const std::string& which, TimeRange& range,
-                       CLI::Option* needed) {
-  const auto add = [&](const std::string& name, Nanos& time_ns, const std::string& help) {
-    const auto take = [name, prefix, &range, &time_ns](const std::string& text) {
-      time_ns = record::parse_time_argument(name, text, second);
-      if (range.empty()) throw Error("{0}from must be earlier than {0}to", prefix);
-    };
-    app.add_option_function<std::string>(name, take, help)->type_name("SECONDS")->needs(needed);
-  };
-  add(prefix + "from", range.from, "Start of " + which + ", from the start of the session");
-  add(prefix + "to", range.to, "End of " + which);
-}
-
 Arguments parse(CLI::App& app, const record::SplitArguments& words) {
   Arguments arguments;
   record::Options options;
@@ -108,14 +94,14 @@ Arguments parse(CLI::App& app, const record::SplitArguments& words) {
          "In pixels (default 1600x900)")
       ->type_name("WxH")
       ->needs(png);
-  add_range_options(app, "--", "the picture's range", arguments.picture.range, png);
+  record::add_range_options(app, arguments.picture.range, "", png);
   CLI::Option* before =
       app.add_option("--before", arguments.before, "Picture FILE's change from this session")
           ->type_name("FILE")
           ->needs(png)
           ->excludes(call)
           ->transform(in_library);
-  add_range_options(app, "--before-", "that session's range", arguments.before_range, before);
+  record::add_range_options(app, arguments.before_range, "before", before);
   app.footer(examples);
   app.parse(std::vector(words.ours.rbegin(), words.ours.rend()));
 

@@ -143,7 +143,7 @@ Command define_check(CLI::App& app) {
       ->type_name("STAT")
       ->needs(baseline);
   add_formula_option(*parser, arguments->question.formulas);
-  add_range_options(*parser, arguments->question.range);
+  record::add_range_options(*parser, arguments->question.range);
   add_format_option(*parser, arguments->format);
   return {parser, [arguments] { return check(*arguments); }};
 }

@@ -28,24 +28,6 @@ void add_format_option(CLI::App& parser, exporting::Format& format) {
       ->type_name("FORMAT");
 }
 
-void add_range_options(CLI::App& parser, TimeRange& range, const std::string& prefix) {
-  const std::string start = prefix.empty() ? "--" : "--" + prefix + "-";
-  const auto add = [&](const std::string& name, Nanos& edge, const std::string& help) {
-    parser
-        .add_option_function<std::string>(
-            name,
-            [name, start, &edge, &range](const std::string& text) {
-              edge = record::parse_time_argument(name, text, second);
-              if (range.empty()) throw Error("{0}from must be earlier than {0}to", start);
-            },
-            help)
-        ->type_name("SECONDS");
-  };
-  const std::string which = prefix.empty() ? "the range" : "the range " + prefix;
-  add(start + "from", range.from, "Start of " + which + ", from the start of the session");
-  add(start + "to", range.to, "End of " + which);
-}
-
 CLI::Option* add_formula_option(CLI::App& parser, std::vector<Formula>& formulas) {
   return parser.add_option("-m,--formula")
       ->description("A formula to work out, or a preset's name")

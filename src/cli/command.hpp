@@ -45,8 +45,6 @@ void add_format_option(CLI::App& parser, exporting::Format& format);
 // Adds --definitions, --gpu and -m.
 void add_definition_options(CLI::App& parser, std::filesystem::path& definitions, std::string& gpu,
                             std::vector<Formula>& formulas);
-// Adds --from and --to, or with a prefix, --PREFIX-from and --PREFIX-to.
-void add_range_options(CLI::App& parser, TimeRange& range, const std::string& prefix = {});
 CLI::Option* add_formula_option(CLI::App& parser, std::vector<Formula>& formulas);
 
 }  // namespace cs::cli

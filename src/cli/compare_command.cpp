@@ -69,8 +69,8 @@ Command define_compare(CLI::App& app) {
       ->required()
       ->type_name("")
       ->transform(session_by_name);
-  add_range_options(*parser, arguments->ranges[0], "before");
-  add_range_options(*parser, arguments->ranges[1], "after");
+  record::add_range_options(*parser, arguments->ranges[0], "before");
+  record::add_range_options(*parser, arguments->ranges[1], "after");
   add_format_option(*parser, arguments->format);
   return {parser, [arguments] { return compare(*arguments); }};
 }

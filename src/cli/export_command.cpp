@@ -75,7 +75,7 @@ Command define_export(CLI::App& app) {
       ->required()
       ->type_name("OUT");
   parser->add_flag("-f,--force", arguments->replace, "Replace OUT if it exists");
-  add_range_options(*parser, arguments->range);
+  record::add_range_options(*parser, arguments->range);
   return {parser, [arguments] { return export_session(*arguments); }};
 }
 

@@ -141,7 +141,7 @@ Command define_report(CLI::App& app) {
                    "Only the time inside calls above p99, in stacks, functions and waits");
   parser->add_flag("--exact", arguments->question.exact,
                    "Read every call for the table tags, which has estimates in a large range");
-  add_range_options(*parser, arguments->question.range);
+  record::add_range_options(*parser, arguments->question.range);
   parser
       ->add_option_function<std::string>(
           "--limit", [arguments](const std::string& text) { arguments->question.limit = parse_limit(text); },

@@ -61,6 +61,7 @@ void CounterSet::add(std::span<const Request> requests) {
     member->counter.id = CounterId{static_cast<std::uint32_t>(member - members_.begin())};
     try {
       const PerfMeter* opened = open(request, *member, leader);
+      member->follows_leader = leader != nullptr && opened != nullptr;
       if (leader == nullptr) leader = opened;
     } catch (const kernel::Unavailable& reason) {
       member->counter.problem = reason.what();

@@ -14,6 +14,7 @@ class CounterSet {
     std::unique_ptr<Meter> meter;  // null if it is unavailable, or has been removed
     // The event that a thread opens to count the same thing for itself, in a counted scope.
     std::optional<perf::Event> event;
+    bool follows_leader = false;
   };
 
   struct Options {

@@ -100,7 +100,7 @@ Finding try_clock() {
 
 Finding try_records(const kernel::Target& self) {
   try {
-    const kernel::PerfRecords records(self, kernel::PerfRecords::Keep::records);
+    const kernel::PerfRecords records(self, {});
     return {"Context-switch records", true, "they give turns, and tell blocked from preempted"};
   } catch (const kernel::RingRefused& reason) {
     return {"Context-switch records", false, reason.what(), "sudo sysctl kernel.perf_event_mlock_kb=2048"};

@@ -1,10 +1,9 @@
 #include "counters/perf_meter.hpp"
 
+#include "base/raw_clock.hpp"
 #include "kernel/proc_file.hpp"
 #include "probe/core/pmus.hpp"
 #include "probe/core/refusals.hpp"
-
-#include <cyclescope/detail/common.hpp>
 
 #include <fcntl.h>
 
@@ -121,7 +120,7 @@ std::optional<PerfMeter::Place> PerfMeter::open_place(int id, Reach reach, bool 
   }
   if (place.parts.empty()) return std::nullopt;
   if (place.parts.size() > 1) place.read_change();  // They did not all start at one moment.
-  place.read_at_ns = static_cast<Nanos>(cyclescope::detail::monotonic_ns());
+  place.read_at_ns = raw_clock_ns();
   return place;
 }
 
@@ -164,9 +163,9 @@ Reading PerfMeter::read_cpus() {
   bool is_whole = true;
   std::vector<int> stopped;
   for (auto& [cpu, place] : places_) {
-    const Nanos passed_ns = static_cast<Nanos>(cyclescope::detail::monotonic_ns()) - place.read_at_ns;
+    const Nanos passed_ns = raw_clock_ns() - place.read_at_ns;
     const std::optional<RawCount> change = place.read_change();
-    place.read_at_ns = static_cast<Nanos>(cyclescope::detail::monotonic_ns());
+    place.read_at_ns = raw_clock_ns();
     is_whole &= change.has_value();
     if (!change) continue;
     if (follows_cpus_ && static_cast<Nanos>(change->enabled_ns) < passed_ns - passed_ns / 10) {

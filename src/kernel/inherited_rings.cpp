@@ -53,9 +53,7 @@ InheritedRings::InheritedRings(const Target& target, Wanted wanted)
       break;
     } catch (const RingRefused&) {
       if (wanted_.ring_bytes <= smallest) throw;
-      rings_.clear();
-      ring_of_cpu_.clear();
-      events_.clear();
+      close_all();
     }
   }
   if (rings_.empty()) throw Unavailable("the process has ended");
@@ -91,7 +89,14 @@ void InheritedRings::open(pid_t tid, int cpu) {
   events_.push_back(std::move(event));
 }
 
+void InheritedRings::close_all() {
+  rings_.clear();
+  ring_of_cpu_.clear();
+  events_.clear();
+}
+
 void InheritedRings::extend_to(const Reach& reach) {
+  if (reach.is_anew) close_all();
   wanted_.attributes.enable_on_exec = 0;
   wanted_.attributes.disabled = !is_enabled_;
   for (const int cpu : reach.cpus) {

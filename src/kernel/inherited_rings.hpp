@@ -45,6 +45,7 @@ class InheritedRings {
 
  private:
   void open(pid_t tid, int cpu);
+  void close_all();
 
   Wanted wanted_;
   FileDescriptor ready_;

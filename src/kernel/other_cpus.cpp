@@ -1,26 +1,21 @@
 #include "kernel/other_cpus.hpp"
 
+#include "base/raw_clock.hpp"
 #include "probe/core/perf_event.hpp"
-
-#include <cyclescope/detail/common.hpp>
 
 #include <algorithm>
 
 namespace cs::kernel {
-namespace {
-
-Nanos raw_clock_ns() { return static_cast<Nanos>(cyclescope::detail::monotonic_ns()); }
-
-}  // namespace
 
 bool OtherCpus::exist(const InheritedRings& rings) {
   return !rings.has_cpus(online_cpus()) ||
          !rings.has_cpus(parse_cpu_list(read_file("/sys/devices/system/cpu/present")));
 }
 
-OtherCpus::OtherCpus(const Target& target, InheritedRings& rings)
+OtherCpus::OtherCpus(const Target& target, InheritedRings& rings, Nanos check_every_ns)
     : target_(target.kind(), target.pid(), target.reaper()),
       rings_(rings),
+      check_every_ns_(check_every_ns),
       started_ns_(raw_clock_ns()),
       checked_ns_(started_ns_) {
   namespace perf = cyclescope::perf;
@@ -55,8 +50,14 @@ Reach OtherCpus::widen(const std::set<pid_t>& processes) {
       threads.insert_or_assign(tid, Task{pid, thread_name(pid, tid)});
   }
   Reach reach = Reach::of(std::move(threads));
-  // A thread has come back or ended since, and another may go wherever it went.
-  if (rings_.has_cpus(reach.cpus)) reach.cpus = online_cpus();
+  if (rings_.has_cpus(reach.cpus)) {
+    // A thread that started while the rings were being extended has missed some, and there is no telling
+    // which.
+    reach.is_anew = has_widened_;
+    // Or a thread has come back or ended since, and another may go wherever it went.
+    if (!has_widened_ || has_opened_anew_) reach.cpus = online_cpus();
+    has_opened_anew_ |= reach.is_anew;
+  }
   rings_.extend_to(reach);
   has_widened_ = true;
   start_afresh();
@@ -65,13 +66,12 @@ Reach OtherCpus::widen(const std::set<pid_t>& processes) {
 
 std::optional<OtherCpus::Found> OtherCpus::check(const std::set<pid_t>& processes) {
   const Nanos since_ns = std::exchange(checked_ns_, raw_clock_ns());
-  // A thread that starts while the rings are being extended may miss some. Before Linux 5.13, one that is
-  // exiting may be counted twice for a moment, so it takes two readings.
+  // Before Linux 5.13, a thread that is exiting may be counted twice for a moment, so it takes two readings.
   const bool is_found =
       (has_widened_ || !rings_.has_cpus(online_cpus())) && has_run_elsewhere() && has_run_elsewhere();
   // A program mostly chooses its CPUs as it starts.
-  const Nanos soon_ns = std::min((checked_ns_ - started_ns_) / 2, 100 * millisecond);
-  next_check_ns_ = checked_ns_ + std::clamp(100 * (raw_clock_ns() - checked_ns_), soon_ns, second);
+  const Nanos soon_ns = std::min((checked_ns_ - started_ns_) / 2, check_every_ns_);
+  next_check_ns_ = checked_ns_ + std::max(std::min(100 * (raw_clock_ns() - checked_ns_), second), soon_ns);
   if (!is_found) return std::nullopt;
   Reach reach = widen(processes);
   checked_ns_ = raw_clock_ns();

@@ -12,7 +12,7 @@ class OtherCpus {
   static bool exist(const InheritedRings& rings);
 
   // `rings` outlives this. Throws Unavailable.
-  OtherCpus(const Target& target, InheritedRings& rings);
+  OtherCpus(const Target& target, InheritedRings& rings, Nanos check_every_ns);
 
   // If the target has run elsewhere since the last check, this opens rings there, and says where and when.
   // `processes` are some of the target's, which /proc may no longer show to be.
@@ -31,12 +31,14 @@ class OtherCpus {
 
   Target target_;
   InheritedRings& rings_;
+  Nanos check_every_ns_;
   std::vector<FileDescriptor> anywhere_;  // for each of the first threads, an event that runs on any CPU
   Nanos known_elsewhere_ns_ = 0;
   Nanos started_ns_;
   Nanos checked_ns_;
   Nanos next_check_ns_ = 0;
   bool has_widened_ = false;
+  bool has_opened_anew_ = false;
 };
 
 }  // namespace cs::kernel

@@ -1,8 +1,7 @@
 #include "kernel/perf_records.hpp"
 
+#include "base/raw_clock.hpp"
 #include "probe/core/perf_event.hpp"
-
-#include <cyclescope/detail/common.hpp>
 
 #include <algorithm>
 
@@ -13,14 +12,14 @@ using Kind = PerfRecord::Kind;
 
 // By default the kernel allows a user 512 KiB for each CPU, and beyond that what 'ulimit -l' says. Where that
 // is little, half is left for the rings of stack samples.
-std::size_t bytes_for_records(bool leaves_room) {
+std::size_t bytes_for_records(bool spares_memory) {
   rlimit limit{};
   getrlimit(RLIMIT_MEMLOCK, &limit);
-  const std::size_t for_stacks = (2U << 20U) + (leaves_room ? online_cpus().size() * (256U << 10U) : 0);
+  const std::size_t for_stacks = (2U << 20U) + (spares_memory ? online_cpus().size() * (256U << 10U) : 0);
   return limit.rlim_cur >= for_stacks ? 512 << 10 : 256 << 10;
 }
 
-InheritedRings::Wanted records_wanted(PerfRecords::Keep keep, bool leaves_room) {
+InheritedRings::Wanted records_wanted(PerfRecords::Keep keep, bool spares_memory) {
   namespace perf = cyclescope::perf;
   const bool is_all = keep == PerfRecords::Keep::records;
   perf_event_attr attributes = perf::attributes_for(
@@ -30,14 +29,16 @@ InheritedRings::Wanted records_wanted(PerfRecords::Keep keep, bool leaves_room) 
   attributes.context_switch = keep != PerfRecords::Keep::execs_only;
   attributes.task = attributes.comm = attributes.comm_exec = attributes.mmap = attributes.mmap2 = 1;
   return {attributes, PerfRing::page_faults, InheritedRings::Wake::at_a_quarter,
-          bytes_for_records(leaves_room)};
+          bytes_for_records(spares_memory)};
 }
 
 }  // namespace
 
-PerfRecords::PerfRecords(const Target& target, Keep keep, bool leaves_room)
-    : keep_(keep), rings_(target, records_wanted(keep, leaves_room)), detachments_(target) {
-  if (OtherCpus::exist(rings_)) other_cpus_.emplace(target, rings_);
+PerfRecords::PerfRecords(const Target& target, Options options)
+    : keep_(options.keep),
+      rings_(target, records_wanted(keep_, options.spares_memory)),
+      detachments_(target) {
+  if (OtherCpus::exist(rings_)) other_cpus_.emplace(target, rings_, options.check_every_ns);
 }
 
 PerfRecords::~PerfRecords() = default;
@@ -71,7 +72,7 @@ Detachments::State PerfRecords::detachments(const Target& target) {
 }
 
 Nanos PerfRecords::collect() {
-  const auto now_ns = static_cast<Nanos>(cyclescope::detail::monotonic_ns());
+  const Nanos now_ns = raw_clock_ns();
   const std::ptrdiff_t old = std::ssize(kept_);
   rings_.read_until(now_ns, kept_);
   const std::span<PerfRecord> added = std::span(kept_).subspan(static_cast<std::size_t>(old));

@@ -19,9 +19,15 @@ class PerfRecords {
     records,
   };
 
-  // With `leaves_room`, part of the locked memory is left for a ring of stack samples on each CPU. Throws
-  // Unavailable.
-  PerfRecords(const Target& target, Keep keep, bool leaves_room = false);
+  struct Options {
+    Keep keep = Keep::records;
+    bool spares_memory = false;  // part of the locked memory is left for a ring of stack samples on each CPU
+    // How often the target may be interrupted, to see whether it has moved to a CPU that has no ring.
+    Nanos check_every_ns = 100 * millisecond;
+  };
+
+  // Throws Unavailable.
+  PerfRecords(const Target& target, Options options);
   ~PerfRecords();
   PerfRecords(const PerfRecords&) = delete;
   PerfRecords& operator=(const PerfRecords&) = delete;

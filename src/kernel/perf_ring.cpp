@@ -1,8 +1,7 @@
 #include "kernel/perf_ring.hpp"
 
+#include "base/raw_clock.hpp"
 #include "probe/core/perf_event.hpp"
-
-#include <cyclescope/detail/common.hpp>
 
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -146,7 +145,7 @@ void PerfRing::read_until(Nanos clock_ns, std::vector<PerfRecord>& records) {
   if (!give_back(tail)) return;
   // The ring was full. The kernel reports a loss only with the ring's next record, which may come much later
   // or never, so the loss is reported here.
-  const auto now_ns = static_cast<Nanos>(cyclescope::detail::monotonic_ns());
+  const Nanos now_ns = raw_clock_ns();
   records.push_back({.cpu = cpu_, .clock_ns = now_ns, .count = 1, .since_ns = latest_ns_});
   ++told_count_;
 }

@@ -9,6 +9,7 @@ namespace cs::kernel {
 struct Reach {
   std::map<pid_t, Task> threads;
   std::vector<int> cpus;  // in order
+  bool is_anew = false;   // the events that are open lack some thread, so these replace them
 
   // It has the CPUs that any of the threads may run on now. It also has the isolated ones, since a program
   // that is meant for those starts elsewhere, and moves there.

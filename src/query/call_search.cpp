@@ -2,6 +2,7 @@
 
 #include "store/streams/subtotals.hpp"
 
+#include <cmath>
 #include <random>
 
 namespace cs::query {
@@ -225,6 +226,38 @@ std::vector<FoundCall> sample_calls(Session& session, NameId scope, TimeRange ra
   for (const Bucket bucket : cover.buckets) sampler.add(bucket);
   for (const TimeRange end : cover.ends) sampler.add(end);
   return std::move(sampler.found);
+}
+
+std::vector<FoundCall> some_calls_in(Session& session, Series series, TimeRange range, Bins bins,
+                                     std::int64_t count, std::int64_t most_calls) {
+  // Each may cost the decoding of a chunk, and finding it costs as much as so many calls.
+  constexpr double least_calls = 4000;
+  constexpr std::int64_t fewest = 16;
+  constexpr std::int64_t most = 1000;
+  const auto stride_for = [count](std::int64_t picks) {
+    return std::max<std::int64_t>((count + picks - 1) / picks, 1);
+  };
+  const store::Progress& progress = session.progress();
+  const double calls_per_ns =
+      static_cast<double>(series.measure == Measure::calls ? progress.calls : 100 * count) /
+      static_cast<double>(progress.end_ns + 1);
+  const double calls = calls_per_ns * static_cast<double>(range.within(progress.range()).length());
+  const double calls_of_a_pick =
+      std::clamp(calls_per_ns * store::width_of(0), least_calls, 0.5 * store::Chunk::max_ops);
+  const std::int64_t picks =
+      calls <= static_cast<double>(most_calls)
+          ? most
+          : std::clamp<std::int64_t>(std::llround(static_cast<double>(most_calls) / calls_of_a_pick), fewest,
+                                     most);
+  if (series.measure != Measure::calls || progress.calls <= most_calls)
+    return pick_calls(session, series, range, bins, {static_cast<std::size_t>(picks), stride_for(picks)});
+  // With no peaks to go by, picking one call in ten means decoding one chunk in ten.
+  const std::int64_t least_stride =
+      store::may_have_subtotals(session)
+          ? 1
+          : std::min<std::int64_t>(std::llround(calls / static_cast<double>(most_calls + 1)),
+                                   stride_for(fewest));
+  return sample_calls(session, NameId{series.id}, range, bins, std::max(stride_for(picks), least_stride));
 }
 
 }  // namespace cs::query

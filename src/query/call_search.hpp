@@ -48,6 +48,10 @@ std::vector<FoundCall> pick_calls(Session& session, Series series, TimeRange ran
 std::vector<FoundCall> sample_calls(Session& session, NameId scope, TimeRange range, Bins bins,
                                     std::int64_t stride);
 
+// Of the `count` calls in `bins`, up to 1,000 from all over the range. It decodes about `most_calls`.
+std::vector<FoundCall> some_calls_in(Session& session, Series series, TimeRange range, Bins bins,
+                                     std::int64_t count, std::int64_t most_calls);
+
 // Calls `visit(const Call&)` for the chunk's calls that began from `range.from` on and ended in the range,
 // and for some that began earlier.
 template <typename Visit>

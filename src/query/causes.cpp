@@ -2,9 +2,9 @@
 
 #include "base/units.hpp"
 #include "query/culprit_words.hpp"
+#include "query/inner_calls.hpp"
 #include "query/waits.hpp"
 #include "query/words.hpp"
-#include "store/streams/subtotals.hpp"
 
 #include <fmt/ranges.h>
 
@@ -12,8 +12,6 @@
 
 namespace cs::query {
 namespace {
-
-constexpr std::int64_t most_inner_calls = 20'000'000;
 
 Nanos off_cpu_ns(const Breakdown& breakdown, Nanos duration_ns) {
   return duration_ns - breakdown.on_cpu_ns.value_or(duration_ns);
@@ -53,14 +51,6 @@ Breakdown median_of(std::vector<Breakdown> all) {
   return result;
 }
 
-struct InnerTotals {
-  std::int64_t calls = 0;
-  Nanos total_ns = 0;
-  Nanos first_ns = 0;
-};
-
-bool ran_first(const InnerTotals& a, const InnerTotals& b) { return a.first_ns < b.first_ns; }
-
 // Of so many typical calls, those that `totals_ns` lacks never entered the scope.
 Nanos median_among(std::size_t calls, std::vector<Nanos> totals_ns) {
   totals_ns.resize(calls);
@@ -68,124 +58,13 @@ Nanos median_among(std::size_t calls, std::vector<Nanos> totals_ns) {
   return totals_ns[calls / 2];
 }
 
-// It takes calls backwards, in which order a call comes before its children, so its path is known when they
-// come. Recursion is followed only so deep. Below that, a call adds to the count of the one around it that
-// has its name, and its children take its place.
-class InnerPaths {
- public:
-  struct InnerCall {
-    NameId name{};
-    std::uint32_t depth = 0;
-    Nanos start_ns = 0;
-    Nanos duration_ns = 0;
-  };
-
-  void add(const InnerCall& call) {
-    while (!open_.empty() &&
-           (open_.back().call.depth >= call.depth || open_.back().call.start_ns > call.start_ns)) {
-      *open_.back().innermost = open_.back().outer_node;
-      open_.pop_back();
-    }
-    std::size_t& innermost = !open_.empty() && open_.back().call.name == call.name ? *open_.back().innermost
-                                                                                   : innermost_[call.name];
-    if (open_.size() >= store::PathTotals::max_depth && innermost != paths.root) {
-      ++paths[innermost].calls;
-      return;
-    }
-    const std::size_t node = paths.child(open_.empty() ? paths.root : open_.back().node, call.name);
-    paths[node] = {paths[node].calls + 1, paths[node].total_ns + call.duration_ns, call.start_ns};
-    open_.push_back({call, node, &innermost, std::exchange(innermost, node)});
-  }
-
-  CallPaths<InnerTotals> paths;
-
- private:
-  struct Open {
-    InnerCall call;
-    std::size_t node = 0;
-    std::size_t* innermost = nullptr;
-    std::size_t outer_node = 0;  // the innermost of its name before it came
-  };
-
-  std::vector<Open> open_;
-  std::unordered_map<NameId, std::size_t> innermost_;  // the node of each name that is open, or else the root
-};
-
-std::optional<CallPaths<InnerTotals>> calls_inside(Session& session, const Call& outer) {
-  const TimeRange during{outer.start_ns, outer.end_ns() + 1};
-  store::Chunks chunks = session.chunks_in(during);
-  std::erase_if(chunks, [&](const Session::ChunkPlace& place) { return place.thread != outer.thread; });
-  if (store::calls_in(chunks) > most_inner_calls) return std::nullopt;
-
-  InnerPaths inner;
-  std::vector<InnerPaths::InnerCall> calls;
-  std::reverse(chunks.begin(), chunks.end());
-  for (const Session::ChunkPlace& place : chunks) {
-    for_each_call_inside(session, place, during, [&](const Call& call) {
-      const bool is_deeper = outer.span ? call.depth >= outer.depth : call.depth > outer.depth;
-      if (is_deeper && !call.span && !call.moved && call.start_ns >= outer.start_ns)
-        calls.push_back({call.name, call.depth, call.start_ns, call.duration_ns});
-    });
-    for (; !calls.empty(); calls.pop_back()) inner.add(calls.back());
-  }
-  return std::move(inner.paths);
-}
-
-// Of the `count` calls in `bins`, spread evenly over the range. It decodes about `most_calls`.
-std::vector<FoundCall> some_calls_in(Session& session, Series series, TimeRange range, Bins bins,
-                                     std::int64_t count, std::int64_t most_calls) {
-  // Each may cost the decoding of a chunk, and finding it costs as much as so many calls.
-  constexpr double least_calls = 4000;
-  constexpr std::int64_t fewest = 16;
-  constexpr std::int64_t most = 1000;
-  const auto stride_for = [count](std::int64_t picks) {
-    return std::max<std::int64_t>((count + picks - 1) / picks, 1);
-  };
-  const store::Progress& progress = session.progress();
-  const double calls_per_ns =
-      static_cast<double>(series.measure == Measure::calls ? progress.calls : 100 * count) /
-      static_cast<double>(progress.end_ns + 1);
-  const double calls = calls_per_ns * static_cast<double>(range.within(progress.range()).length());
-  const double calls_of_a_pick =
-      std::clamp(calls_per_ns * store::width_of(0), least_calls, 0.5 * store::Chunk::max_ops);
-  const std::int64_t picks =
-      calls <= static_cast<double>(most_calls)
-          ? most
-          : std::clamp<std::int64_t>(std::llround(static_cast<double>(most_calls) / calls_of_a_pick), fewest,
-                                     most);
-  if (series.measure != Measure::calls || progress.calls <= most_calls)
-    return pick_calls(session, series, range, bins, {static_cast<std::size_t>(picks), stride_for(picks)});
-  // With no peaks to go by, picking one call in ten means decoding one chunk in ten.
-  const std::int64_t least_stride =
-      store::may_have_subtotals(session)
-          ? 1
-          : std::min<std::int64_t>(std::llround(calls / static_cast<double>(most_calls + 1)),
-                                   stride_for(fewest));
-  return sample_calls(session, NameId{series.id}, range, bins, std::max(stride_for(picks), least_stride));
-}
-
-// A span's are those that lie within its stretches. Those are gone through one by one, so they must be few.
-std::optional<CallPaths<InnerTotals>> calls_along(Session& session, const Call& call, const Route& route) {
-  constexpr std::size_t most_stretches = 256;
-  if (!route.is_known() || route.stretches.size() > most_stretches) return std::nullopt;
-  if (!route.queued_ns) return calls_inside(session, call);
-  CallPaths<InnerTotals> all;
-  for (const Stretch& stretch : route.stretches) {
-    std::optional<CallPaths<InnerTotals>> paths =
-        calls_inside(session, {.thread = stretch.thread,
-                               .start_ns = stretch.during.from,
-                               .duration_ns = stretch.during.length(),
-                               .span = true});
-    if (!paths) return std::nullopt;
-    std::vector<std::size_t> nodes{all.root};
-    paths->for_each(ran_first, [&](NameId name, std::uint32_t depth, const InnerTotals& totals) {
-      nodes.resize(depth + 1);
-      InnerTotals& sum = all[nodes.emplace_back(all.child(nodes.back(), name))];
-      sum = {sum.calls + totals.calls, sum.total_ns + totals.total_ns,
-             sum.calls == 0 ? totals.first_ns : sum.first_ns};
-    });
-  }
-  return all;
+Meanwhile meanwhile_of(ThreadId thread, std::optional<InnerCalls> paths) {
+  Meanwhile meanwhile{thread};
+  if (!paths) return meanwhile;
+  paths->for_each(ran_first, [&](NameId name, std::uint32_t depth, const InnerTotals& totals) {
+    meanwhile.calls.push_back({name, depth, totals.calls, totals.total_ns});
+  });
+  return meanwhile;
 }
 
 // "; meanwhile worker (4242) spent 12.9 ms in handle > log": the innermost scope that has most of the time.
@@ -201,8 +80,10 @@ std::string meanwhile_words(const Session& session, const Explanation& explained
           (scope.depth > 0 || scope.total_ns <= most_ns))
         continue;
       most_ns = std::max(most_ns, scope.total_ns);
-      words = fmt::format("; meanwhile {} spent {} in {}", thread_words(session.thread(meanwhile.thread)),
-                          format_duration(static_cast<double>(scope.total_ns)), fmt::join(path, " > "));
+      words = fmt::format(
+          "; meanwhile {} spent {} in {}",
+          explained.cause == Cause::queued ? "that thread" : thread_words(session.thread(meanwhile.thread)),
+          format_duration(static_cast<double>(scope.total_ns)), fmt::join(path, " > "));
     }
   }
   return words;
@@ -256,9 +137,9 @@ CallPaths<std::vector<Nanos>>& Explainer::typical_paths(NameId name) {
   CallPaths<std::vector<Nanos>>& all = scope.paths.emplace();
   std::int64_t calls = 0;
   for (const FoundCall& found : typical_calls(name)) {
-    std::optional<CallPaths<InnerTotals>> inside =
-        calls < most_inner_calls / 20 ? calls_along(session_, found.call, routes_.of(found.call))
-                                      : std::nullopt;
+    std::optional<InnerCalls> inside = calls < most_inner_calls / 20
+                                           ? calls_along(session_, found.call, routes_.of(found.call))
+                                           : std::nullopt;
     if (!inside) continue;
     all[all.root].push_back(found.call.duration_ns);
     std::vector<std::size_t> nodes{all.root};
@@ -275,16 +156,20 @@ void Explainer::look_at_both_ends(const Call& call, Explanation& result) {
   if (!result.route.first_thread || !call.moved || !session_.has_detail({call.start_ns, call.end_ns() + 1}))
     return;
   for (const ThreadId thread : {*result.route.first_thread, call.thread}) {
-    std::optional<CallPaths<InnerTotals>> paths = calls_inside(
-        session_,
-        {.thread = thread, .start_ns = call.start_ns, .duration_ns = call.duration_ns, .span = true});
-    if (!paths || paths->size() == 1) continue;
-    Meanwhile meanwhile{thread};
-    paths->for_each(ran_first, [&](NameId name, std::uint32_t depth, const InnerTotals& totals) {
-      meanwhile.calls.push_back({name, depth, totals.calls, totals.total_ns});
-    });
-    result.meanwhile.push_back(std::move(meanwhile));
+    Meanwhile meanwhile =
+        meanwhile_of(thread, calls_within(session_, thread, {call.start_ns, call.end_ns()}));
+    if (!meanwhile.calls.empty()) result.meanwhile.push_back(std::move(meanwhile));
   }
+}
+
+// A thread that was mostly outside its scopes may just have been idle.
+void Explainer::look_at_queue(const Call& call, Explanation& result) {
+  const std::optional<QueueWait> wait = main_queue_wait(result.route, {call.start_ns, call.end_ns()});
+  if (!wait || !wait->next || !session_.has_detail(wait->during)) return;
+  Meanwhile meanwhile = meanwhile_of(*wait->next, calls_ending_within(session_, *wait->next, wait->during));
+  Nanos busy_ns = 0;
+  for (const InnerScope& scope : meanwhile.calls) busy_ns += scope.depth == 0 ? scope.total_ns : 0;
+  if (2 * busy_ns > wait->during.length()) result.meanwhile.push_back(std::move(meanwhile));
 }
 
 void Explainer::look_inside(const Call& call, Explanation& result) {
@@ -292,9 +177,9 @@ void Explainer::look_inside(const Call& call, Explanation& result) {
     result.where = call.name;
     return;
   }
-  std::optional<CallPaths<InnerTotals>> paths = session_.has_detail({call.start_ns, call.end_ns() + 1})
-                                                    ? calls_along(session_, call, result.route)
-                                                    : std::nullopt;
+  std::optional<InnerCalls> paths = session_.has_detail({call.start_ns, call.end_ns() + 1})
+                                        ? calls_along(session_, call, result.route)
+                                        : std::nullopt;
   if (!paths) return;
   const bool has_excess = call.duration_ns > result.median_ns.value_or(end_of_time);
   const Nanos excess_ns = call.duration_ns - (has_excess ? result.median_ns.value_or(0) : 0);
@@ -353,7 +238,7 @@ void Explainer::find_cause(const FoundCall& found, Explanation& result, bool fol
                           part_of(call, call.duration_ns, std::nullopt).excess_ns());
   if (result.cause == Cause::queued) {
     result.breakdown.why_unknown.clear();
-    result.culprit.why_no_function = "it was queued, so no thread was working for it";
+    result.culprit.why_no_function = "it was queued, so no thread had entered it";
   }
   if (result.cause != Cause::unknown || !culprits_.has_waits() || !routes_.of(call).is_known()) return;
   result.culprit = waits_of(call, call.duration_ns, std::nullopt, follow);
@@ -422,7 +307,8 @@ void Explainer::put_in_words(Explanation& result) const {
     result.brief = waiting_words(session_, culprit, scope);
   } else if (result.cause == Cause::queued) {
     result.brief = words.at(index_of(Cause::queued)) +
-                   queue_words(session_, result.route, {result.call.start_ns(), result.call.outlier.end_ns});
+                   queue_words(session_, result.route, {result.call.start_ns(), result.call.outlier.end_ns}) +
+                   meanwhile_words(session_, result);
   } else if (!result.meanwhile.empty()) {
     result.brief = words.at(index_of(Cause::unknown)) + meanwhile_words(session_, result);
   } else if (result.cause == Cause::unknown && result.where) {
@@ -470,6 +356,7 @@ Explanation Explainer::explain(const WorstCall& call) {
       result.route = routes_.of(found->call);
       look_inside(found->call, result);
       if (!result.route.is_known()) look_at_both_ends(found->call, result);
+      if (result.cause == Cause::queued) look_at_queue(found->call, result);
       result.tags = TagReader(session_).of(found->place);
     }
   } else if (kind != NameKind::event_type) {
@@ -501,23 +388,48 @@ std::vector<FoundCall> Explainer::calls_of_tail(NameId scope, TimeRange range, s
   return some_calls_in(session_, series_of(scope), range, above, tail.calls, most_calls);
 }
 
+Explanation Explainer::place_of(const FoundCall& found) {
+  const Call& call = found.call;
+  Explanation explained{{call.name, {call.duration_ns, call.end_ns(), call.thread}},
+                        usual(call.name).median_ns};
+  find_cause(found, explained, true);
+  find_culprit(call, explained);
+  if (session_.name(call.name).kind == NameKind::scope) {
+    explained.route = routes_.of(call);
+    look_inside(call, explained);
+  }
+  return explained;
+}
+
+// A few of the worst calls may hold most of the excess, and a sample would miss them or multiply them.
 Tail Explainer::explain_tail(NameId scope, TimeRange range, std::int64_t most_calls,
-                             const std::function<void(const Explanation&)>& visit) {
+                             const std::function<void(const Explanation&, double)>& visit) {
+  constexpr std::size_t always_examined = 32;
   const DurationSummary all = durations_in(session_, series_of(scope), range);
   Tail tail;
-  for (const FoundCall& found : calls_of_tail(scope, range, most_calls, all, tail)) {
-    const Call& call = found.call;
-    Explanation explained{{scope, {call.duration_ns, call.end_ns(), call.thread}}, usual(scope).median_ns};
-    find_cause(found, explained, true);
-    find_culprit(call, explained);
-    if (session_.name(scope).kind == NameKind::scope) {
-      explained.route = routes_.of(call);
-      look_inside(call, explained);
-    }
+  std::vector<FoundCall> sample = calls_of_tail(scope, range, most_calls, all, tail);
+  const auto examine = [&](FoundCall found, double weight) {
+    found.call.name = scope;
+    const Explanation explained = place_of(found);
     ++tail.by_cause.at(index_of(explained.cause));
     ++tail.examined;
-    visit(explained);
+    visit(explained, weight);
+  };
+  if (std::ssize(sample) < tail.calls) {
+    const Bins above = tail_of(all);
+    for (const WorstCall& worst :
+         worst_calls(session_, series_of(scope).measure, scope, range, always_examined)) {
+      const std::optional<FoundCall> found =
+          above.hold(worst.outlier.duration_ns) ? find_call(session_, worst) : std::nullopt;
+      if (!found) continue;
+      examine(*found, 1);
+      std::erase_if(sample, [&](const FoundCall& picked) {
+        return Outlier{picked.call.duration_ns, picked.call.end_ns(), picked.call.thread} == worst.outlier;
+      });
+    }
   }
+  const auto others = static_cast<double>(tail.calls - tail.examined);
+  for (const FoundCall& found : sample) examine(found, others / static_cast<double>(sample.size()));
   return tail;
 }
 

@@ -22,7 +22,8 @@ struct InnerScope {
   bool holds_excess = false;
 };
 
-// The calls that one thread made during a span with no stretches. They may have nothing to do with it.
+// The calls that one thread made while a span was queued, or during one with no stretches. They may have
+// nothing to do with it.
 struct Meanwhile {
   ThreadId thread{};
   std::vector<InnerScope> calls;  // in the order of `Explanation::inside`
@@ -44,7 +45,7 @@ struct Explanation {
   std::optional<Suspect> suspect;  // one of those tags; `line` ends with it
   Culprit culprit;
   Route route{};
-  std::vector<Meanwhile> meanwhile{};  // of its first and last threads
+  std::vector<Meanwhile> meanwhile{};  // of the thread that took it up, or else its first and last
 };
 
 // The calls above p99.
@@ -66,9 +67,10 @@ class Explainer {
   Tail tail(NameId scope, TimeRange range, std::int64_t most_calls);
   // For a caller that has the summary of the range already.
   Tail tail(NameId scope, TimeRange range, std::int64_t most_calls, const DurationSummary& all);
-  // The same, and it gives `visit` the cause, the scope and the culprit of each call that it examines.
+  // The same, and it gives `visit` the cause, the scope and the culprit of each call that it examines, with
+  // the number of the tail's calls that it stands for.
   Tail explain_tail(NameId scope, TimeRange range, std::int64_t most_calls,
-                    const std::function<void(const Explanation&)>& visit);
+                    const std::function<void(const Explanation&, double)>& visit);
 
  private:
   struct Usual {
@@ -84,6 +86,8 @@ class Explainer {
   Breakdown typical_for(const Call& call);
   void look_inside(const Call& call, Explanation& result);
   void look_at_both_ends(const Call& call, Explanation& result);
+  void look_at_queue(const Call& call, Explanation& result);
+  Explanation place_of(const FoundCall& found);
   std::vector<FoundCall> calls_of_tail(NameId scope, TimeRange range, std::int64_t most_calls,
                                        const DurationSummary& all, Tail& tail);
   [[nodiscard]] Series series_of(NameId scope) const;

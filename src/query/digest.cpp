@@ -73,6 +73,7 @@ Digest digest_of(Session& session) {
   if (digest.progress.calls == 0) {
     for (const auto& [pool, stats] : scope_stats(session, {}, NameKind::pool)) digest.turns += stats.count();
   }
+  digest.folder = text(key::directory);
   if (digest.title.empty()) digest.title = std::filesystem::path(text(key::imported_from)).filename();
   if (digest.title.empty())
     digest.title = text(key::target) == "machine" ? "The whole machine" : session.path().stem().string();

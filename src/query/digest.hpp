@@ -22,6 +22,7 @@ struct Digest {
   bool imported = false;
   Axis axis{};
   std::int64_t turns = 0;  // counted only in a session with no calls
+  std::string folder{};    // in which the command ran
 
   // Returns a text such as "1.38 M calls", or "52 turns" for a program that marks none.
   [[nodiscard]] std::string describe_work() const;

@@ -1,6 +1,7 @@
 #include "query/earlier_run.hpp"
 
 #include "base/shell_words.hpp"
+#include "query/program.hpp"
 #include "store/library.hpp"
 #include "store/schema.hpp"
 #include "store/session_file.hpp"
@@ -30,7 +31,8 @@ std::optional<LibraryRun> library_run_at(const std::filesystem::path& path) {
     const std::string command = fact(store::info_key::command);
     LibraryRun run{path,
                    command,
-                   command.empty() ? fact(store::info_key::target) : program_of(split_words(command)),
+                   command.empty() ? fact(store::info_key::target)
+                                   : program_of(split_words(command)).in(fact(store::info_key::directory)),
                    {fact(store::info_key::start_time),
                     database->integer("SELECT value FROM info WHERE key = 'origin_ns'")}};
     if (struct stat file{}; run.start.first.empty() && stat(path.c_str(), &file) == 0)
@@ -51,26 +53,6 @@ std::vector<LibraryRun> runs_latest_first() {
 }
 
 }  // namespace
-
-std::string program_of(std::span<const std::string> command) {
-  constexpr std::array<std::string_view, 17> runners{"python", "pypy", "node",    "ruby", "perl",   "java",
-                                                     "sh",     "bash", "dash",    "zsh",  "env",    "nice",
-                                                     "chrt",   "sudo", "taskset", "time", "numactl"};
-  std::string program;
-  for (const std::string& word : command) {
-    const bool is_setting = word.starts_with('-') || word.find('=') != std::string::npos ||
-                            word.find_first_not_of("0123456789,-x") == std::string::npos;
-    if (is_setting && !program.empty() && word.find(' ') == std::string::npos) continue;
-    // The first word of a shell's script is its program.
-    const std::string name =
-        std::filesystem::path(program.empty() ? word : word.substr(0, word.find(' '))).filename();
-    program += (program.empty() ? "" : " ") + name;
-    const std::string_view unversioned =
-        std::string_view(name).substr(0, name.find_last_not_of("0123456789.") + 1);
-    if (std::ranges::count(runners, unversioned) == 0) break;
-  }
-  return program;
-}
 
 std::filesystem::path run_before(const std::filesystem::path& session) {
   const std::optional<LibraryRun> own = library_run_at(session);

@@ -2,14 +2,8 @@
 #pragma once
 
 #include <filesystem>
-#include <span>
-#include <string>
 
 namespace cs::query {
-
-// What stays the same when a command's arguments change: its file's name, and for an interpreter or a
-// launcher also that of what it runs.
-std::string program_of(std::span<const std::string> command);
 
 // The library's nearest earlier run of the session's command, or else of its program. Empty if there is none.
 std::filesystem::path run_before(const std::filesystem::path& session);

@@ -54,9 +54,10 @@ void add_scopes(const Session& session, Inspection& result) {
 // They have no typical time and no excess, since they are not known to be the span's.
 void add_meanwhile(const Session& session, const Explanation& explained, Table& parts) {
   for (const Meanwhile& meanwhile : explained.meanwhile) {
-    add_note(parts,
-             fmt::format("Meanwhile on {}, where it {}", thread_words(session.thread(meanwhile.thread)),
-                         meanwhile.thread == explained.call.outlier.thread ? "ended" : "began"));
+    add_note(parts, fmt::format("Meanwhile on {}, {}", thread_words(session.thread(meanwhile.thread)),
+                                explained.cause == Cause::queued                    ? "which took it up"
+                                : meanwhile.thread == explained.call.outlier.thread ? "where it ended"
+                                                                                    : "where it began"));
     const std::size_t listed = std::min(meanwhile.calls.size(), most_rows_of_a_kind);
     for (const InnerScope& scope : std::span(meanwhile.calls).first(listed))
       add_row(parts, session.name(scope.name).text, "ns", scope.calls, scope.total_ns, std::nullopt, false,

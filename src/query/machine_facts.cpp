@@ -1,6 +1,7 @@
 #include "query/machine_facts.hpp"
 
 #include "base/units.hpp"
+#include "model/machine_load.hpp"
 #include "store/schema.hpp"
 
 #include <fmt/ranges.h>
@@ -12,10 +13,14 @@ namespace cs::query {
 MachineFacts machine_facts(Session& session) {
   const auto text = [&](const char* key) { return plain_text(session.info(key)); };
   const auto number = [&](const char* key) { return number_in(session.info(key)); };
-  return {text("cpu"),          text("architecture"),
-          text("kernel"),       text(store::info_key::clock),
-          number("cpus"),       number(store::info_key::clock_hz),
-          number("other_load"), number("steal_share")};
+  return {text("cpu"),
+          text("architecture"),
+          text("kernel"),
+          text(store::info_key::clock),
+          number("cpus"),
+          number(store::info_key::clock_hz),
+          number(load_key::other_load),
+          number(load_key::steal_share)};
 }
 
 Notices machine_differences(const MachineFacts& one, const MachineFacts& other, std::string_view one_label,

@@ -1,28 +1,96 @@
 #include "query/routes.hpp"
 
+#include "query/claimed_time.hpp"
 #include "query/waits.hpp"
 
 namespace cs::query {
+namespace {
+
+bool starts_earlier(const Stretch& a, const Stretch& b) { return a.during.from < b.during.from; }
+
+bool is_for_another_thread(const Wait& wait) {
+  const WaitKind kind = wait.awaited.kind;
+  return kind == WaitKind::condition || kind == WaitKind::semaphore || kind == WaitKind::join ||
+         kind == WaitKind::futex;
+}
+
+// A thread may enter a span that it is in already. They are in order of start, and stay so.
+std::vector<Stretch> without_reentries(const std::vector<Stretch>& stretches) {
+  std::vector<Stretch> all;
+  std::map<ThreadId, std::size_t> latest;
+  for (const Stretch& stretch : stretches) {
+    const auto [place, is_first] = latest.try_emplace(stretch.thread, all.size());
+    if (!is_first && stretch.during.from < all[place->second].during.to) {
+      Nanos& to_ns = all[place->second].during.to;
+      to_ns = std::max(to_ns, stretch.during.to);
+    } else if (!stretch.during.empty()) {
+      place->second = all.size();
+      all.push_back(stretch);
+    } else if (is_first) {
+      latest.erase(place);
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+// The parts in which its thread was not waiting for another to wake it.
+std::vector<TimeRange> Routes::work_in(const Stretch& stretch) {
+  if (!stacks_) stacks_.emplace(session_);
+  ClaimedTime time;
+  for (const Wait& wait : stacks_->waits(stretch.during, stretch.thread)) {
+    if (is_for_another_thread(wait)) time.claim(wait.during, [](TimeRange /*part*/) {});
+  }
+  std::vector<TimeRange> work;
+  time.claim(stretch.during, [&](TimeRange part) { work.push_back(part); });
+  return work;
+}
 
 // Where threads worked at once, the time goes to the one that finished last, since the span had to wait for
-// it.
+// it. It did not wait for one that was still at work as another ended it. And a thread that waits for
+// another, as one that has handed out work does, yields to any that works.
+std::vector<Stretch> Routes::way_through(const Call& call, std::vector<Stretch> entered) {
+  const auto overlaps = [](const Stretch& a, const Stretch& b) { return b.during.from < a.during.to; };
+  if (std::ranges::adjacent_find(entered, overlaps) == entered.end()) return entered;
+  std::ranges::stable_sort(entered, std::greater(), [&call](const Stretch& stretch) {
+    const bool outlasts = stretch.during.to == call.end_ns() && stretch.thread != call.thread;
+    return std::pair(!outlasts, stretch.during.to);
+  });
+  std::vector<Stretch> parts;
+  ClaimedTime time;
+  const auto offer = [&](ThreadId thread, TimeRange during) {
+    time.claim(during, [&](TimeRange part) { parts.push_back({thread, part}); });
+  };
+  for (const Stretch& stretch : entered) {
+    for (const TimeRange work : work_in(stretch)) offer(stretch.thread, work);
+  }
+  for (const Stretch& stretch : entered) offer(stretch.thread, stretch.during);
+  std::ranges::sort(parts, starts_earlier);
+  std::vector<Stretch> way;
+  for (const Stretch& part : parts) {
+    if (!way.empty() && way.back().thread == part.thread && way.back().during.to == part.during.from) {
+      way.back().during.to = part.during.to;
+    } else {
+      way.push_back(part);
+    }
+  }
+  return way;
+}
+
 Route Routes::of(const Call& call) {
   const Course* course = reader_.of(call);
   Route route{.first_thread = course != nullptr ? course->first_thread : std::nullopt};
   if (course != nullptr && course->is_lost) {
-    route.why_unknown = fmt::format("it had more than {} stretches, or a full ring may have lost some",
-                                    Course::max_stretches);
+    route.why_unknown = fmt::format(
+        "it had more than {} stretches, a full ring may have lost some, or they cannot be told from those of "
+        "a span that began in the same tick",
+        Course::max_stretches);
   } else if (course != nullptr && !course->stretches.empty()) {
-    std::vector<Stretch> all = course->stretches;
-    std::ranges::stable_sort(all, std::greater(), [](const Stretch& stretch) { return stretch.during.to; });
+    route.entered = without_reentries(course->stretches);
+    route.stretches = way_through(call, route.entered);
     Nanos queued_ns = call.duration_ns;
-    for (Nanos until_ns = end_of_time; Stretch stretch : all) {
-      stretch.during.to = std::min(stretch.during.to, until_ns);
-      if (stretch.during.empty()) continue;
-      until_ns = stretch.during.from;
-      queued_ns -= route.stretches.emplace_back(stretch).during.length();
-    }
-    std::ranges::reverse(route.stretches);
+    for (const Stretch& stretch : route.stretches) queued_ns -= stretch.during.length();
     route.queued_ns = queued_ns;
   } else if (call.moved) {
     route.why_unknown = "it ended on another thread than it began on";
@@ -42,17 +110,24 @@ std::map<ThreadId, TimeRange> extents_by_thread(std::span<const Stretch> stretch
   return extents;
 }
 
-std::string queue_words(const Session& session, const Route& route, TimeRange call) {
-  const auto is_most = [&](Nanos gap_ns) { return 2 * gap_ns > route.queued_ns.value_or(0); };
-  const Stretch* previous = nullptr;
+std::optional<QueueWait> main_queue_wait(const Route& route, TimeRange call) {
+  const auto is_most = [&](TimeRange gap) { return 2 * gap.length() > route.queued_ns.value_or(0); };
+  QueueWait wait{call};
   for (const Stretch& stretch : route.stretches) {
-    if (is_most(stretch.during.from - (previous != nullptr ? previous->during.to : call.from)))
-      return fmt::format(", until {} took it up{}", thread_words(session.thread(stretch.thread)),
-                         previous != nullptr && previous->thread == stretch.thread ? " again" : "");
-    previous = &stretch;
+    if (const TimeRange gap{wait.during.from, stretch.during.from}; is_most(gap))
+      return QueueWait{gap, wait.previous, stretch.thread};
+    wait = {{stretch.during.to, call.to}, stretch.thread};
   }
-  if (previous == nullptr || !is_most(call.to - previous->during.to)) return "";
-  return fmt::format(", after {} had left it", thread_words(session.thread(previous->thread)));
+  return is_most(wait.during) ? std::optional(wait) : std::nullopt;
+}
+
+std::string queue_words(const Session& session, const Route& route, TimeRange call) {
+  const QueueWait wait = main_queue_wait(route, call).value_or(QueueWait());
+  if (wait.next)
+    return fmt::format(", until {} took it up{}", thread_words(session.thread(*wait.next)),
+                       wait.previous == wait.next ? " again" : "");
+  return wait.previous ? fmt::format(", after {} had left it", thread_words(session.thread(*wait.previous)))
+                       : "";
 }
 
 }  // namespace cs::query

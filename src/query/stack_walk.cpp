@@ -2,6 +2,7 @@
 
 #include "base/units.hpp"
 #include "query/call_search.hpp"
+#include "query/claimed_time.hpp"
 #include "query/digest.hpp"
 #include "query/routes.hpp"
 #include "query/turns.hpp"
@@ -189,28 +190,37 @@ class StackWalk {
       for (const Call& span : spans) {
         const Route route = routes_.of(span);
         has_stretches_ |= route.queued_ns.has_value();
-        for (const Stretch& stretch : route.stretches) add(stretch.thread, stretch.during);
+        for (const Stretch& stretch : route.queued_ns ? route.entered : route.stretches)
+          add(stretch.thread, stretch.during);
       }
     } else {
       for_each_duration(session_, series_.measure, name, range, [&](NameId, const Outlier& turn) {
         if (is_wanted(turn.duration_ns)) add(turn.thread, {turn.end_ns - turn.duration_ns, turn.end_ns});
       });
     }
-    // Time that is inside several calls, as in recursion, counts once.
-    for (auto& [thread, stretches] : calls) {
-      std::ranges::reverse(stretches);
-      if (!std::ranges::is_sorted(stretches, std::greater(), &TimeRange::to))
-        std::ranges::sort(stretches, std::greater(), &TimeRange::to);
-      // A span that ended later may have had an earlier stretch here, so that says nothing of what is done.
-      Nanos& done_from_ns = done_from_ns_.try_emplace(thread, end_of_time).first->second;
-      if (has_stretches_) done_from_ns = end_of_time;
-      for (TimeRange& stretch : stretches) {
-        stretch.to = std::min(stretch.to, done_from_ns);
-        done_from_ns = std::min(done_from_ns, stretch.from);
-      }
-      std::erase_if(stretches, [](TimeRange stretch) { return stretch.empty(); });
-    }
+    for (auto& [thread, stretches] : calls) keep_new_time(thread, range.to, stretches);
     return calls;
+  }
+
+  // Time that is inside several calls, as in recursion, counts once. It leaves the latest first.
+  void keep_new_time(ThreadId thread, Nanos until_ns, std::vector<TimeRange>& stretches) {
+    Nanos& done_from_ns = done_from_ns_.try_emplace(thread, end_of_time).first->second;
+    if (has_stretches_) {
+      // A span that ended later may have had an earlier stretch, so what is done has gaps.
+      ClaimedTime& done = done_in_spans_[thread];
+      done.forget_after(until_ns);
+      for (const TimeRange stretch : std::exchange(stretches, {}))
+        done.claim(stretch.within({0, done_from_ns}), [&](TimeRange part) { stretches.push_back(part); });
+    }
+    std::ranges::reverse(stretches);
+    if (!std::ranges::is_sorted(stretches, std::greater(), &TimeRange::to))
+      std::ranges::sort(stretches, std::greater(), &TimeRange::to);
+    if (has_stretches_) return;
+    for (TimeRange& stretch : stretches) {
+      stretch.to = std::min(stretch.to, done_from_ns);
+      done_from_ns = std::min(done_from_ns, stretch.from);
+    }
+    std::erase_if(stretches, [](TimeRange stretch) { return stretch.empty(); });
   }
 
   template <typename Record>
@@ -265,6 +275,7 @@ class StackWalk {
   bool has_walked_calls_ = false;
   bool has_stretches_ = false;
   std::map<ThreadId, Nanos> done_from_ns_;
+  std::map<ThreadId, ClaimedTime> done_in_spans_;
 };
 
 bool may_have_stacks(Session& session) {

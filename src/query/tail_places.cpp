@@ -2,6 +2,8 @@
 
 #include "query/stack_walk.hpp"
 
+#include <cmath>
+
 namespace cs::query {
 namespace {
 
@@ -16,7 +18,7 @@ TailPlaces places_of_tail(const Session& session, Explainer& explainer, NameId n
                           std::int64_t most_calls) {
   TailPlaces all;
   std::map<std::tuple<Cause, std::optional<NameId>, std::string, std::string, std::string>, TailPlace> places;
-  all.tail = explainer.explain_tail(name, range, most_calls, [&](const Explanation& call) {
+  all.tail = explainer.explain_tail(name, range, most_calls, [&](const Explanation& call, double weight) {
     const Activity& activity = call.culprit.activity;
     const Frame* frame = activity.function();
     const TailPlace found{call.cause, call.where, frame != nullptr ? frame->function : "",
@@ -29,10 +31,12 @@ TailPlaces places_of_tail(const Session& session, Explainer& explainer, NameId n
     if (activity.awaited) keep_if_common(place.object, activity.awaited->object);
     if (!call.culprit.holders.empty())
       keep_if_common(place.holder_name, session.thread(call.culprit.holders.front().thread).name);
-    const Nanos excess_ns = std::max<Nanos>(call.call.outlier.duration_ns - call.median_ns.value_or(0), 0);
-    add_time(place.excess_ns, excess_ns);
-    add_time(all.excess_ns, excess_ns);
-    if (place.calls++ > 0 && !slower(call.call.outlier, place.worst.outlier)) return;
+    const double excess_ns = weight * static_cast<double>(std::max<Nanos>(
+                                          call.call.outlier.duration_ns - call.median_ns.value_or(0), 0));
+    place.excess_ns += excess_ns;
+    all.excess_ns += excess_ns;
+    place.calls += weight;
+    if (slower(place.worst.outlier, call.call.outlier)) return;
     place.worst = call.call;
     place.location = found.location;
   });
@@ -40,6 +44,13 @@ TailPlaces places_of_tail(const Session& session, Explainer& explainer, NameId n
   for (auto& [key, place] : places) all.places.push_back(std::move(place));
   std::ranges::stable_sort(all.places, std::greater(), &TailPlace::excess_ns);
   return all;
+}
+
+std::optional<std::string> TailPlaces::notice(std::string_view name) const {
+  if (tail.examined >= tail.calls) return std::nullopt;
+  return fmt::format(
+      "the places of '{}' are estimates, from its worst calls and a sample: {} of the {} above p99", name,
+      tail.examined, tail.calls);
 }
 
 std::vector<Column> place_columns() {
@@ -61,13 +72,12 @@ std::vector<Column> place_columns() {
 }
 
 Row place_row(const Session& session, const TailPlaces& all, const TailPlace& place) {
-  const auto share = [](std::int64_t part, std::int64_t whole) {
-    return whole > 0 ? Cell(static_cast<double>(part) / static_cast<double>(whole)) : Cell();
-  };
+  const auto share = [](double part, double whole) { return whole > 0 ? Cell(part / whole) : Cell(); };
+  const auto rounded = [](double amount) { return Cell(std::int64_t{std::llround(amount)}); };
   return {session.name(place.worst.name).text,
           cause_names.at(index_of(place.cause)),
           share(place.excess_ns, all.excess_ns),
-          place.calls,
+          rounded(place.calls),
           place.worst.outlier.duration_ns,
           place.where ? Cell(session.name(*place.where).text) : Cell(),
           cell_unless_empty(place.function),
@@ -75,8 +85,8 @@ Row place_row(const Session& session, const TailPlaces& all, const TailPlace& pl
           cell_unless_empty(place.object.value_or("")),
           cell_unless_empty(place.holder_name.value_or("")),
           cell_unless_empty(place.location),
-          share(place.calls, all.tail.examined),
-          place.excess_ns,
+          share(place.calls, static_cast<double>(all.tail.calls)),
+          rounded(place.excess_ns),
           all.tail.examined,
           all.tail.calls};
 }

@@ -17,15 +17,19 @@ struct TailPlace {
   std::optional<std::string> object{};
   std::optional<std::string> holder_name{};
 
-  std::int64_t calls = 0;
-  Nanos excess_ns = 0;  // of those calls together
-  WorstCall worst{};
+  // These two are estimates, unless the whole tail was examined.
+  double calls = 0;
+  double excess_ns = 0;
+  WorstCall worst{};  // of those examined
 };
 
 struct TailPlaces {
   Tail tail;
-  Nanos excess_ns = 0;
+  double excess_ns = 0;
   std::vector<TailPlace> places;  // the greatest excess first
+
+  // Says that they are estimates, if they are.
+  [[nodiscard]] std::optional<std::string> notice(std::string_view name) const;
 };
 
 // Of a scope, or of turns. It decodes about `most_calls` to find them.

@@ -100,6 +100,26 @@ void put_tags_before_explanations(Table& worst, std::span<const Explanation> cal
     worst.rows[row][last] = std::exchange(worst.rows[row][first], brief_cell(calls[row].tags, widest_tags));
 }
 
+// Begins the table, and visits each scope or turn that it is about, with the number of calls to decode for
+// it.
+void for_each_tail(TableJob& job, const std::vector<Column>& columns,
+                   const std::function<void(NameId, const ScopeStats&, std::int64_t)>& visit) {
+  const std::optional<Name> only = job.named({NameKind::scope, NameKind::turn, NameKind::pool});
+  const NameKind kind = only                                     ? only->kind
+                        : kind_to_explain(job) == NameKind::turn ? NameKind::turn
+                                                                 : NameKind::scope;
+  job.widen_range();
+  job.note_thinning();
+  if (const std::string reason = why_no_causes(job.session); !reason.empty()) job.notices.push_back(reason);
+  job.sink.begin(columns);
+  const std::map<NameId, ScopeStats> scopes = scope_stats(job.session, job.question.range, kind);
+  for (store::Pass pass(job.session, std::ssize(scopes)); const auto& [id, stats] : scopes) {
+    if ((only && only->id != id) || job.full()) continue;
+    visit(id, stats, 24'000'000 / (only ? 1 : std::ssize(scopes)));
+    pass.advance(1);
+  }
+}
+
 }  // namespace
 
 Table histogram_table(const Histogram& histogram, Histogram::Bin bins_per_row) {
@@ -230,45 +250,23 @@ void write_worst(TableJob& job) {
 }
 
 void write_places(TableJob& job) {
-  const std::optional<Name> only = job.named({NameKind::scope, NameKind::turn, NameKind::pool});
-  const NameKind kind = only                                     ? only->kind
-                        : kind_to_explain(job) == NameKind::turn ? NameKind::turn
-                                                                 : NameKind::scope;
-  job.widen_range();
-  job.note_thinning();
-  if (const std::string reason = why_no_causes(job.session); !reason.empty()) job.notices.push_back(reason);
-  job.sink.begin(place_columns());
   Explainer explainer(job.session);
-  const std::map<NameId, ScopeStats> scopes = scope_stats(job.session, job.question.range, kind);
-  for (const auto& [id, stats] : scopes) {
-    if ((only && only->id != id) || job.full()) continue;
-    const TailPlaces places = places_of_tail(job.session, explainer, id, job.question.range,
-                                             30'000'000 / (only ? 1 : std::ssize(scopes)));
+  for_each_tail(job, place_columns(), [&](NameId id, const ScopeStats& /*stats*/, std::int64_t most_calls) {
+    const TailPlaces places = places_of_tail(job.session, explainer, id, job.question.range, most_calls);
     for (const TailPlace& place : places.places) job.add(place_row(job.session, places, place));
-  }
+    if (const std::optional<std::string> notice = places.notice(job.session.name(id).text))
+      job.notices.push_back(*notice);
+  });
 }
 
 void write_causes(TableJob& job) {
-  const std::optional<Name> only = job.named({NameKind::scope, NameKind::turn, NameKind::pool});
-  const NameKind kind = only                                     ? only->kind
-                        : kind_to_explain(job) == NameKind::turn ? NameKind::turn
-                                                                 : NameKind::scope;
-  job.widen_range();
-  job.note_thinning();
-  if (const std::string reason = why_no_causes(job.session); !reason.empty()) job.notices.push_back(reason);
-  job.sink.begin({{"name", Style::text, "Name"},
-                  {"cause", Style::text, "Cause"},
-                  {"share", Style::share, "Share"},
-                  {"count", Style::amount, "Calls"},
-                  {"examined", Style::amount, "Examined"},
-                  {"above_p99", Style::amount, "Above p99"}});
+  const std::vector<Column> columns{
+      {"name", Style::text, "Name"},           {"cause", Style::text, "Cause"},
+      {"share", Style::share, "Share"},        {"count", Style::amount, "Calls"},
+      {"examined", Style::amount, "Examined"}, {"above_p99", Style::amount, "Above p99"}};
   Explainer explainer(job.session);
-  const std::map<NameId, ScopeStats> scopes = scope_stats(job.session, job.question.range, kind);
-  for (store::Pass pass(job.session, std::ssize(scopes)); const auto& [id, stats] : scopes) {
-    if (only && only->id != id) continue;
-    const Tail tail =
-        explainer.tail(id, job.question.range, 24'000'000 / (only ? 1 : std::ssize(scopes)), stats.detailed);
-    pass.advance(1);
+  for_each_tail(job, columns, [&](NameId id, const ScopeStats& stats, std::int64_t most_calls) {
+    const Tail tail = explainer.tail(id, job.question.range, most_calls, stats.detailed);
     for (std::size_t cause = 0; cause < cause_names.size(); ++cause) {
       const std::int64_t count = tail.by_cause.at(cause);
       if (count > 0)
@@ -276,7 +274,7 @@ void write_causes(TableJob& job) {
                  static_cast<double>(count) / static_cast<double>(tail.examined), count, tail.examined,
                  tail.calls});
     }
-  }
+  });
 }
 
 }  // namespace cs::query

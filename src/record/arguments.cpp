@@ -150,4 +150,19 @@ std::vector<std::string> command_in(const CLI::App& parsed, const SplitArguments
   return command;
 }
 
+void add_range_options(CLI::App& app, TimeRange& range, const std::string& side, CLI::Option* needed) {
+  const std::string start = side.empty() ? "--" : "--" + side + "-";
+  const auto add = [&](const std::string& name, Nanos& edge, const std::string& help) {
+    const auto take = [name, start, &edge, &range](const std::string& text) {
+      edge = parse_time_argument(name, text, second);
+      if (range.empty()) throw Error("{0}from must be earlier than {0}to", start);
+    };
+    CLI::Option* option = app.add_option_function<std::string>(name, take, help)->type_name("SECONDS");
+    if (needed != nullptr) option->needs(needed);
+  };
+  const std::string which = side.empty() ? "the range" : "the range " + side;
+  add(start + "from", range.from, "Start of " + which + ", from the start of the session");
+  add(start + "to", range.to, "End of " + which);
+}
+
 }  // namespace cs::record

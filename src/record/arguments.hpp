@@ -5,7 +5,8 @@
 
 namespace CLI {
 class App;
-}
+class Option;
+}  // namespace CLI
 
 namespace cs::record {
 
@@ -22,6 +23,10 @@ void define_options(CLI::App& app, Options& options);
 
 // Adds --remote-path, and --host if there is a help text for it.
 void define_host_options(CLI::App& app, Host& host, const char* help_for_host = nullptr);
+
+// Adds --from and --to, or --SIDE-from and --SIDE-to. They go only with the `needed` option, if there is one.
+void add_range_options(CLI::App& app, TimeRange& range, const std::string& side = {},
+                       CLI::Option* needed = nullptr);
 
 // Returns the command, which starts after "--" or at the first word that is not an option. Throws Error.
 std::vector<std::string> command_in(const CLI::App& parsed, const SplitArguments& arguments);

@@ -8,9 +8,9 @@ using counters::Instance;
 
 void CounterLog::add(const SamplerNews& news) {
   std::vector<CountedCalls::Wanted> wanted;
-  for (const auto& [counter, event] : news.counters) {
+  for (const auto& [counter, event, follows_leader] : news.counters) {
     define(counter);
-    if (event) wanted.push_back({ids_.at(index_of(counter.id)), *event});
+    if (event) wanted.push_back({ids_.at(index_of(counter.id)), *event, follows_leader});
   }
   if (!news.counters.empty()) counted_.set_counters(wanted);
   for (const Counter& counter : news.noted) define(counter);

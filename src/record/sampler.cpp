@@ -1,8 +1,7 @@
 #include "record/sampler.hpp"
 
+#include "base/raw_clock.hpp"
 #include "record/own_thread.hpp"
-
-#include <cyclescope/detail/common.hpp>
 
 #include <sys/prctl.h>
 
@@ -24,7 +23,7 @@ Sampler::Sampler(kernel::Target& target, counters::CounterSet& set, counters::Lo
 
 Sampler::~Sampler() { stop_thread(); }
 
-Nanos Sampler::now_ns() const { return static_cast<Nanos>(cyclescope::detail::monotonic_ns()) - origin_ns_; }
+Nanos Sampler::now_ns() const { return raw_clock_ns() - origin_ns_; }
 
 void Sampler::run() {
   prctl(PR_SET_TIMERSLACK, 1);
@@ -113,7 +112,7 @@ void Sampler::announce_counters() {
   for (const counters::CounterSet::Member& member : set_.members()) {
     std::optional<Nanos>& last = last_read_ns_[index_of(member.counter.id)];
     last = member.meter ? std::optional(last.value_or(now_ns())) : std::nullopt;
-    news_.counters.push_back({member.counter, member.event});
+    news_.counters.push_back({member.counter, member.event, member.follows_leader});
   }
 }
 

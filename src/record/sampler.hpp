@@ -22,6 +22,7 @@ struct SamplerNews {
   struct Definition {
     Counter counter;
     std::optional<cyclescope::perf::Event> event;
+    bool follows_leader = false;
   };
 
   std::vector<Definition> counters;  // every counter if any has changed, and otherwise none

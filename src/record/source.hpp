@@ -2,6 +2,7 @@
 // streams. Each has a file in record/sources, and the collector knows none of them by name.
 #pragma once
 
+#include "base/raw_clock.hpp"
 #include "record/child.hpp"
 #include "record/thread_table.hpp"
 #include "record/timebase.hpp"
@@ -14,9 +15,7 @@ namespace cs::record {
 struct SourceContext {
   explicit SourceContext(Timebase start) : timebase(std::move(start)) {}
 
-  [[nodiscard]] Nanos now_ns() const {
-    return static_cast<Nanos>(cyclescope::detail::monotonic_ns()) - timebase.origin_ns();
-  }
+  [[nodiscard]] Nanos now_ns() const { return raw_clock_ns() - timebase.origin_ns(); }
 
   Timebase timebase;
   store::SessionBuilder builder{timebase.line()};

@@ -107,7 +107,7 @@ class TestPython : public QObject {
 
   void an_async_scope_has_a_stretch_for_each_step() {
     record({"stretches"});
-    for (const char* name : {"block", "decorated", "items", "by hand"}) {
+    for (const char* name : {"block", "decorated", "parent", "items", "by hand"}) {
       const QJsonObject call = box_.report("worst", {"--name", name}).value(0);
       // A busy machine may hold a step up while its timer runs, so little is sure of the time in the queue.
       CHECK_BETWEEN(call["span_queued_ns"].toInteger(), name == QString("by hand") ? 29'000'000 : 1,

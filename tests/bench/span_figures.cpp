@@ -24,12 +24,12 @@ void measure_requests() {
   for (const QString kind : {"queue", "lock", "fsync"}) {
     const Sandbox box;
     const Verdicts verdicts =
-        record_served(box, {"requests=3600", "every=30", "stalls=" + kind}, Rights::no_root)[kind];
+        record_served(box, {"requests=4200", "every=30", "stalls=" + kind}, Rights::no_root)[kind];
     print_figure("stalls in: " + kind.toStdString(),
                  fmt::format("{} of {} right, {} with the holder's stack; {} wrong", verdicts.right.size(),
                              verdicts.planted, verdicts.holders, verdicts.wrong.size()),
                  "at least 95 in 100, and none wrong",
-                 verdicts.wrong.empty() && verdicts.planted > 0 &&
+                 verdicts.wrong.empty() && verdicts.planted >= 100 &&
                      100 * verdicts.right.size() >= qsizetype{95} * verdicts.planted);
     for (const QString& missed : verdicts.wrong + verdicts.unnamed) print_figure("", missed.toStdString());
   }

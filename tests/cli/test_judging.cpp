@@ -1,6 +1,8 @@
 // compare, check and query, on sessions whose every call is known.
+#include "base/shell_words.hpp"
 #include "query/comparison.hpp"
 #include "query/earlier_run.hpp"
+#include "query/program.hpp"
 #include "record/git_commit.hpp"
 #include "store/edits.hpp"
 #include "store/library.hpp"
@@ -52,8 +54,8 @@ class TestJudging : public QObject {
   }
 
   // About 4% of the calls take about `tail_ns`, in bursts of `burst`. Each run has a speed of its own, too.
-  void write_tail(const QString& name, std::uint32_t seed, int calls, Nanos tail_ns,
-                  std::uint32_t burst) const {
+  void write_tail(const QString& name, std::uint32_t seed, int calls, Nanos tail_ns, std::uint32_t burst,
+                  std::uint32_t one_in = 25) const {
     std::mt19937 random(seed);
     const auto near = [&](Nanos usual_ns, std::uint32_t percent) {
       return usual_ns * static_cast<Nanos>(100 - percent + random() % (2 * percent + 1)) / 100;
@@ -61,7 +63,7 @@ class TestJudging : public QObject {
     tail_ns = near(tail_ns, 5);
     Script script;
     for (std::uint32_t left_in_burst = 0; calls > 0; --calls) {
-      if (left_in_burst == 0 && random() % (25 * burst) == 0) left_in_burst = burst;
+      if (left_in_burst == 0 && random() % (one_in * burst) == 0) left_in_burst = burst;
       script.call("step", near(left_in_burst > 0 ? tail_ns : 40 * microsecond, 25));
       left_in_burst -= left_in_burst > 0 ? 1 : 0;
     }
@@ -146,18 +148,21 @@ class TestJudging : public QObject {
     QTest::addColumn<int>("calls_before");
     QTest::addColumn<int>("calls_after");
     QTest::addColumn<std::uint32_t>("burst");
-    QTest::newRow("scattered") << 2000 << 2000 << 1U;
-    QTest::newRow("a longer run after") << 1500 << 6000 << 1U;
-    QTest::newRow("in bursts, and a shorter run after") << 12000 << 6000 << 6U;
+    QTest::addColumn<std::uint32_t>("one_in");
+    QTest::newRow("scattered") << 2000 << 2000 << 1U << 25U;
+    QTest::newRow("a longer run after") << 1500 << 6000 << 1U << 25U;
+    QTest::newRow("one call in fifty is slow") << 6000 << 4000 << 1U << 50U;
+    QTest::newRow("in bursts, and a shorter run after") << 12000 << 6000 << 6U << 25U;
   }
   void the_p99_interval_passes_like_runs_and_finds_a_halved_tail() {
     QFETCH(int, calls_before);
     QFETCH(int, calls_after);
     QFETCH(std::uint32_t, burst);
+    QFETCH(std::uint32_t, one_in);
     int false_alarms = 0;
     for (std::uint32_t seed = 0; seed < 20; ++seed) {
-      write_tail("a", seed, calls_before, 4 * millisecond, burst);
-      write_tail("b", 100 + seed, calls_after, 4 * millisecond, burst);
+      write_tail("a", seed, calls_before, 4 * millisecond, burst, one_in);
+      write_tail("b", 100 + seed, calls_after, 4 * millisecond, burst, one_in);
       const Table like = compared("a", "b");
       const auto figure = [&](const char* column) { return number_in(like.at(0, column)).value(); };
       CHECK_BETWEEN(figure("p99_change"), figure("p99_change_low"), figure("p99_change_high"));
@@ -165,7 +170,7 @@ class TestJudging : public QObject {
       QCOMPARE(like.at(0, "tail") != Cell("within noise"), excludes_no_change);
       false_alarms += excludes_no_change ? 1 : 0;
 
-      write_tail("b", 200 + seed, calls_after, 2 * millisecond, burst);
+      write_tail("b", 200 + seed, calls_after, 2 * millisecond, burst, one_in);
       const Table halved = compared("a", "b");
       QCOMPARE(plain_text(halved.at(0, "tail")), "faster");
       QVERIFY(number_in(halved.at(0, "p99_change_high")).value() < 0);
@@ -445,9 +450,18 @@ class TestJudging : public QObject {
     for (const auto& [after, before] : {std::pair{"a", ""}, {"b", "a"}, {"d", "b"}, {"e", "b"}, {"f", ""}})
       QCOMPARE(query::run_before(library / (std::string(after) + ".cyclescope")).stem().string(), before);
     QCOMPARE(query::latest_run().stem().string(), "g");
-    QCOMPARE(
-        query::program_of(std::vector<std::string>{"env", "A=1", "taskset", "-c", "0", "bin/app", "in.txt"}),
-        "env taskset app");
+  }
+
+  void a_program_is_the_same_under_a_launcher_but_not_in_another_folder() {
+    for (const auto& [command, program] :
+         {std::pair{"env A=1 taskset -c 0,2 timeout 5s bin/app in.txt", "/home/app"},
+          {"nice redis-server --port 1", "redis-server"},
+          {"/opt/app 7", "app"},
+          {"python3.11 -u main.py 7", "/home/python3.11 main.py"},
+          {"python3 /opt/main.py", "python3 main.py"},
+          {"cargo run --release", "/home/cargo run"},
+          {"env", "env"}})
+      QCOMPARE(query::program_of(split_words(command)).in("/home/."), program);
   }
 
   void a_recording_has_the_git_commit_of_its_folder_and_runs_nothing_of_gits() {

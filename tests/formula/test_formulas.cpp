@@ -203,6 +203,8 @@ class TestFormulas : public QObject {
     QTest::newRow("a program, multiplexed") << log("375,37.50", "125,12.50") << "3500|estimated";
     QTest::newRow("the machine") << log("1200,100.00", "1000,100.00") << "6000|ok";
     QTest::newRow("the machine, multiplexed") << log("600,50.00", "400,50.00") << "6000|estimated";
+    QTest::newRow("the machine, multiplexed, with as many CPUs of each type")
+        << "8.00,msec,cpu-clock,1000,100.00,,\n" + log("500,50.00", "500,50.00") << "6000|estimated";
     QTest::newRow("an unused type") << QByteArray(
                                            "<not counted>,,cpu_atom/cycles/,0,0.00,,\n"
                                            "4000,,cpu_core/cycles/,9,100.00,,\n")

@@ -1,6 +1,8 @@
 // Spans that cross threads, on sessions whose every stretch is known.
+#include "query/claimed_time.hpp"
 #include "query/inspection.hpp"
 #include "query/span_bars.hpp"
+#include "record/arena/open_courses.hpp"
 #include "store/course_rows.hpp"
 #include "support/imports.hpp"
 #include "support/property.hpp"
@@ -24,6 +26,29 @@ class TestSpans : public QObject {
     return worst_calls(session, Measure::calls, name, {start_ns, start_ns + 20 * millisecond}, 1).at(0);
   }
 
+  static constexpr ThreadId own{0};
+  static constexpr ThreadId other{1};
+
+  // Of a span from 1000 to 2000, which ends on the thread `own`.
+  static Route route_of(const std::vector<Stretch>& stretches, std::optional<Wait> wait = {}) {
+    const Sandbox box;
+    Script script;
+    script.builder.add_thread(100, 101, "other");
+    store::CallTrack& track = script.builder.track(own);
+    const NameId name = script.builder.name(NameKind::scope, "request");
+    track.add_unnested(name, 1000, script.now_ns = 2000, std::nullopt);
+    script.builder.add_course({name, track.last_outlier(), own, stretches});
+    if (wait) {
+      wait->stack = std::make_shared<Stack>(Stack{{std::make_shared<Frame>(Frame{"work", "/bin/server"})}});
+      script.builder.add_wait(*wait);
+    }
+    script.save(box.path());
+    Session session(box.path());
+    const Session::Snapshot snapshot(session);
+    return Routes(session).of(
+        {.name = name, .thread = own, .start_ns = 1000, .duration_ns = 1000, .span = true});
+  }
+
  private Q_SLOTS:
   void a_span_is_explained_over_all_its_stretches() {
     const Sandbox box;
@@ -35,7 +60,9 @@ class TestSpans : public QObject {
              "queued|request|-|-|-|10020000|0; "
              "blocked|look up|look_up|mutex|janitor|40000|8000000; "
              "on-cpu|log|compress|-|-|20000|0");
-    CHECK_CONTAINS(worst[2]["explanation"].toString(), "queued 10.0 ms, until worker-2 (102) took it up");
+    CHECK_CONTAINS(
+        worst[2]["explanation"].toString(),
+        "queued 10.0 ms, until worker-2 (102) took it up; meanwhile that thread spent 9.02 ms in report");
     CHECK_CONTAINS(worst[3]["holder_stack"].toString(), "evict");
     QCOMPARE(columns_of(box.report("causes", {"--name", "request"}), "cause count"),
              "blocked|2; on-cpu|1; queued|1; unknown|1");
@@ -109,25 +136,85 @@ class TestSpans : public QObject {
              "load|3|3001001|4; save|1|4001001|4");
   }
 
-  void time_in_which_threads_work_at_once_counts_once() {
+  void a_sampled_tail_keeps_its_one_long_call_at_its_true_weight() {
     const Sandbox box;
     Script script;
-    const ThreadId other = script.builder.add_thread(100, 101, "other");
-    store::CallTrack& track = script.builder.track(script.thread);
-    const NameId name = script.builder.name(NameKind::scope, "request");
-    track.add_unnested(name, 1000, script.now_ns = 2000, std::nullopt);
-    script.builder.add_course(
-        {name,
-         track.last_outlier(),
-         script.thread,
-         {{script.thread, {1100, 1500}}, {other, {1200, 1300}}, {other, {1400, 1800}}}});
+    const auto step = [&](const char* inner, Nanos inner_ns) {
+      script.call("step", 10, [&] { script.call(inner, inner_ns); });
+    };
+    for (int call = 1; call <= 300'000; ++call) {
+      step("load", call % 120 == 0 ? 101 * microsecond : microsecond);
+      if (call == 150'001) step("save", 750 * millisecond);
+    }
     script.save(box.path());
-    Session session(box.path());
-    const Session::Snapshot snapshot(session);
-    const Route route =
-        Routes(session).of({.name = name, .start_ns = 1000, .duration_ns = 1000, .span = true});
-    QVERIFY((route.stretches == std::vector<Stretch>{{script.thread, {1100, 1400}}, {other, {1400, 1800}}}));
+    const Rows places = box.report("places", {"--name", "step"});
+    QCOMPARE(columns_of(places, "where count above_p99"), "save|1|2501; load|2500|2501");
+    CHECK_BETWEEN(places[0]["excess_share"].toDouble(), 0.749, 0.751);
+    CHECK_CONTAINS(
+        box.run({"cyclescope", "report", Sandbox::session, "--table", "places", "--name", "step"}).err,
+        "are estimates");
+  }
+
+  void time_in_which_threads_work_at_once_counts_once() {
+    const Route route = route_of({{own, {1100, 1500}}, {other, {1200, 1300}}, {other, {1400, 1800}}});
+    QVERIFY((route.stretches == std::vector<Stretch>{{own, {1100, 1400}}, {other, {1400, 1800}}}));
     QCOMPARE(route.queued_ns, 300);
+    QCOMPARE(route.entered.size(), 3U);
+  }
+
+  void a_thread_that_outlasts_the_span_did_not_hold_it_up() {
+    const Route route = route_of({{other, {1100, 2000}}, {own, {1200, 1900}}});
+    QVERIFY((route.stretches ==
+             std::vector<Stretch>{{other, {1100, 1200}}, {own, {1200, 1900}}, {other, {1900, 2000}}}));
+  }
+
+  void a_thread_that_waits_for_another_yields_to_it_but_not_one_that_waits_for_a_file() {
+    const std::vector<Stretch> forked{{own, {1000, 2000}}, {own, {1050, 1060}}, {other, {1200, 1800}}};
+    QVERIFY((route_of(forked, Wait{own, {1100, 1900}, {WaitKind::futex, "futex"}}).stretches ==
+             std::vector<Stretch>{{own, {1000, 1200}}, {other, {1200, 1800}}, {own, {1800, 2000}}}));
+    QVERIFY((route_of(forked, Wait{own, {1100, 1900}, {WaitKind::file_sync, "fsync"}}).stretches ==
+             std::vector<Stretch>{{own, {1000, 2000}}}));
+  }
+
+  void spans_that_began_in_one_tick_get_none_of_each_others_stretches() {
+    const Sandbox box;
+    Script script;
+    record::UnnestedCalls unnested(script.builder);
+    record::OpenCourses courses(script.builder, unnested);
+    const NameId name = script.builder.name(NameKind::scope, "request");
+    store::CallTrack& track = script.builder.track(own);
+    const auto serve = [&](Nanos start_ns, Nanos end_ns) {
+      courses.enter({start_ns, name}, own, end_ns - 50);
+      track.add_unnested(name, start_ns, script.now_ns = end_ns, std::nullopt);
+      courses.note_end({start_ns, name}, track.last_outlier(), unnested.note_end(name, start_ns));
+    };
+    for (const Nanos start_ns : {100, 100, 200, 200, 300})
+      unnested.note_begin(name, start_ns, {own, start_ns});
+    serve(100, 1000);
+    courses.settle_until(1001);
+    for (Nanos end_ns = 1000; const Nanos start_ns : {100, 200, 200, 300}) serve(start_ns, end_ns += 1000);
+    courses.settle_until(end_of_time);
+    script.save(box.path());
+    QCOMPARE(box.report("losses").integer("stretches", "count"), 4);
+    QCOMPARE(columns_of(worst_in(box), "span_queued_ns"), "4650; -; -; -; -");
+  }
+
+  void each_moment_is_claimed_once() {
+    QVERIFY(holds([] {
+      ClaimedTime time;
+      std::array<int, 50> given{};
+      std::array<int, 50> wanted{};
+      for (int left = any_in(1, 12); left > 0; --left) {
+        const auto from = any_in<Nanos>(0, 40);
+        const TimeRange range{from, from + any_in<Nanos>(0, 10)};
+        std::fill(wanted.begin() + range.from, wanted.begin() + range.to, 1);
+        time.claim(range, [&](TimeRange part) {
+          for (Nanos moment = part.from; moment < part.to; ++moment)
+            ++given.at(static_cast<std::size_t>(moment));
+        });
+        RC_ASSERT(given == wanted);
+      }
+    }));
   }
 
   void an_excerpt_and_a_trace_have_the_stretches() {

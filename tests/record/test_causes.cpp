@@ -185,11 +185,11 @@ class TestCauses : public QObject {
     // On a busy machine the recorder may miss a wait, so the server runs until it has seen one.
     QMap<QString, Verdicts> verdicts;
     const auto is_enough = [&] { return !verdicts["queue"].right.empty() && verdicts["lock"].holders > 0; };
-    for (const QDeadlineTimer deadline(120'000); !is_enough() && !deadline.hasExpired();)
-      verdicts = record_served(box_, {"requests=300", "every=25", "stalls=queue,lock"}, rights);
-    QVERIFY2(
-        is_enough(),
-        qPrintable((verdicts["lock"].wrong + verdicts["lock"].unnamed + verdicts["queue"].wrong).join('\n')));
+    for (const QDeadlineTimer deadline(120'000); !is_enough() && !deadline.hasExpired();) {
+      verdicts = record_served(box_, {"requests=300", "every=20"}, rights);
+      for (const Verdicts& of_kind : verdicts) QCOMPARE(of_kind.wrong, QStringList());
+    }
+    QVERIFY2(is_enough(), qPrintable((verdicts["lock"].unnamed + verdicts["queue"].unnamed).join('\n')));
     for (const QJsonObject& request : box_.report("worst", {"--name", "request", "--limit", "300"})) {
       const auto ns = [&request](const char* column) { return request[column].toInteger(-1); };
       QVERIFY(ns("span_queued_ns") > 0);

@@ -70,6 +70,7 @@ class TestCounters : public QObject {
   }
 
   void programs_that_only_start_and_end_are_not_taken_for_such() {
+    if (!perf_works(Rights::no_root)) QSKIP("this machine refuses perf events without root");
     const Sandbox box;
     box.record({"--", "sh", "-c", "for i in $(seq 50); do /bin/true; env /bin/true; done"}, Rights::no_root);
     QVERIFY(!box.report("losses").texts("kind").contains("detached-processes"));

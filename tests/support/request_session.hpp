@@ -78,6 +78,8 @@ class Requests {
              {now_ns_, now_ns_ + 9 * millisecond},
              {WaitKind::sleep, "nanosleep"},
              stack_in("make_report")});
+      builder_.track(last).begin(builder_.name(NameKind::scope, "report"), now_ns_ - millisecond);
+      builder_.track(last).end(now_ns_ + 9 * millisecond);
       now_ns_ += 10 * millisecond;
     } else if (number == locked) {
       const TimeRange during = handle(course, worker_1, "look up", 8 * millisecond);

@@ -91,9 +91,7 @@ TableData read_places(store::Session& session, TimeRange range, const std::optio
     data.page.table.add(query::place_row(session, all, place));
     data.targets.emplace_back(place.worst);
   }
-  if (all.tail.examined < all.tail.calls)
-    data.notices.push_back(
-        fmt::format("this is for {} of the {} above p99", all.tail.examined, all.tail.calls));
+  if (const std::optional<std::string> notice = all.notice(subject->name)) data.notices.push_back(*notice);
   return data;
 }
 

@@ -149,7 +149,7 @@ void edit_budgets(QWidget* parent, OutlineFeed& feed) {
   dialog.resize(600, 280);
   if (dialog.exec() != QDialog::Accepted) return;
   store::set_budgets(feed.path(), texts);
-  remember_edited_budgets(feed.outline(), texts);
+  remember_budgets(feed.outline(), texts);
   feed.reload();
 }
 

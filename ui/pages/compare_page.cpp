@@ -42,6 +42,16 @@ QString as_sentences(const query::Notices& notices, QChar separator) {
   return sentences.join(separator);
 }
 
+// That of the name that the run after spent most of its time in, which the dashboard opens on too.
+int busiest_row(const TableModel& rows) {
+  const auto share = [&rows](int row) {
+    return number_in(rows.at(row, "after_count")) > 1 ? number_in(rows.at(row, "after_share")) : std::nullopt;
+  };
+  int busiest = 0;
+  for (int row = 1; row < rows.rowCount(); ++row) busiest = share(row) > share(busiest) ? row : busiest;
+  return busiest;
+}
+
 QFrame* in_card(QWidget* content) {
   QFrame* card = make_card();
   column_in(card, {4, 0, 4, 4})->addWidget(content);
@@ -179,7 +189,7 @@ void ComparePage::take_table(const query::Comparison& comparison, const query::N
   const Shapes none{{.subject = query::Subject(), .why_empty = "No scopes to compare"}};
   histogram_->show_shapes(none);
   percentiles_->show_shapes(none);
-  scopes_->selectRow(scopes_->rows().row_with_key(preferred_).value_or(0));
+  scopes_->selectRow(scopes_->rows().row_with_key(preferred_).value_or(busiest_row(scopes_->rows())));
   say((as_sentences(notices, ' ') + ' ' + method).trimmed(), notices.empty() ? "muted" : "warning");
 }
 
@@ -189,7 +199,10 @@ void ComparePage::show_verdict(int row) {
   const QString tail = text("tail");
   verdict_->setText(tail.isEmpty() ? text("verdict")
                                    : QString("p99 %1 → %2, %3; worst %4 → %5")
-                                         .arg(text("before_p99_ns"), text("after_p99_ns"), tail,
+                                         .arg(text("before_p99_ns"), text("after_p99_ns"),
+                                              tail == query::name_of(query::Verdict::within_noise)
+                                                  ? tail + " (" + text("p99_interval") + ")"
+                                                  : tail,
                                               text("before_max_ns"), text("after_max_ns")));
   set_tone(verdict_, tail == query::name_of(query::Verdict::slower)   ? "alarm"
                      : tail == query::name_of(query::Verdict::faster) ? "good"

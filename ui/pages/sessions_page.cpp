@@ -280,7 +280,12 @@ void SessionsPage::rename(int row) {
   const std::filesystem::path target = library_.path_for(row, name);
   if (target == path) return;
   Q_EMIT about_to_change(path);
-  library_.rename(row, name);
+  try {
+    library_.rename(row, name);
+  } catch (const Error&) {
+    Q_EMIT renamed(path, path);  // Whatever has let go of it takes it up again.
+    throw;
+  }
   Q_EMIT renamed(path, target);
 }
 

@@ -77,11 +77,8 @@ void HistogramPlot::make_log_bars(const Histogram& both) {
     add(shapes_.before->histogram, &Bar::before);
     const auto calls_before = static_cast<double>(shapes_.before->histogram.count());
     const auto calls_after = static_cast<double>(shapes_.main.histogram.count());
-    for (auto& [place, bar] : bars) {
-      if (bar.before == 0) continue;
-      const double scale = calls_after > 0 ? calls_after / calls_before : 1;
-      bar.before_scaled = std::max<std::int64_t>(std::llround(static_cast<double>(bar.before) * scale), 1);
-    }
+    const double scale = calls_after > 0 && calls_before > 0 ? calls_after / calls_before : 1;
+    for (auto& [place, bar] : bars) bar.before_scaled = static_cast<double>(bar.before) * scale;
   }
   const std::vector<query::SplitPart>& parts = shapes_.main.parts;
   for (auto& [place, bar] : bars) bar.parts.resize(parts.size());
@@ -127,9 +124,10 @@ void HistogramPlot::fit_axes(bool logarithmic) {
       if (!place_of_zero_ || x_axis.coordToPixel(tick) > x_axis.coordToPixel(*place_of_zero_) + 28)
         x_ticks.emplace_back(tick, without_trailing_zeros(format_in_unit(tick, shapes_.unit())));
     }
-    std::int64_t tallest = 0;
-    for (const Bar& bar : bars_) tallest = std::max({tallest, bar.count, bar.before_scaled});
-    const double top = std::max(nice_at_least(static_cast<double>(tallest)), 10.0);
+    double tallest = 0;
+    for (const Bar& bar : bars_)
+      tallest = std::max({tallest, static_cast<double>(bar.count), bar.before_scaled});
+    const double top = std::max(nice_at_least(tallest), 10.0);
     y_axis.setRange(std::pow(top, -0.1), top);
     for (const double tick : log_ticks({1, top}, std::clamp(axes_->height() / 26, 2, 5)))
       y_ticks.emplace_back(tick, without_trailing_zeros(format_amount(tick)));
@@ -147,11 +145,11 @@ QString HistogramPlot::format(double value) const {
   return shown(format_in_unit(shapes_.unit() == "ns" ? std::round(value) : value, shapes_.unit()));
 }
 
-QRect HistogramPlot::rect_of(const Bar& bar) const {
+QRect HistogramPlot::rect_of(const Bar& bar, double count) const {
   const bool is_zero = bar.low == bar.high;
   const int left = qRound(x_of(bar.low)) - (is_zero ? bar_pixels / 2 : 0);
-  const int top =
-      qRound(axes_->axis(QCPAxis::atLeft)->coordToPixel(std::max(static_cast<double>(bar.count), 0.5)));
+  const int top = std::min(qRound(axes_->axis(QCPAxis::atLeft)->coordToPixel(std::max(count, 0.01))),
+                           axes_->bottom() - 2);
   return {left, top, is_zero ? bar_pixels : std::max(qRound(x_of(bar.high)) - left - 1, 2),
           axes_->bottom() - top + 1};
 }
@@ -175,8 +173,7 @@ void HistogramPlot::paint_bars(QPainter& painter) const {
       painter.fillRect(rect_of(bar), faded(is_far ? colours().alarm : colours().accent, opacity));
     }
     painter.setPen(QPen(colours().warning, 0));
-    if (bar.before > 0)
-      painter.drawRect(rect_of({bar.low, bar.high, bar.before_scaled}).adjusted(0, 0, -1, 0));
+    if (bar.before > 0) painter.drawRect(rect_of(bar, bar.before_scaled).adjusted(0, 0, -1, 0));
   }
   QRegion labelled;
   for (const formula::Budget& budget : shapes_.budgets)

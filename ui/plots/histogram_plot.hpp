@@ -14,7 +14,7 @@ class HistogramPlot final : public Plot {
     double high = 0;
     std::int64_t count = 0;
     std::int64_t before = 0;
-    std::int64_t before_scaled = 0;  // as it is drawn: for as many calls as after, but never down to none
+    double before_scaled = 0;  // as it is drawn: for as many calls as after
     query::Bins bins{Histogram::max_bin, 0};
     std::vector<std::int64_t> parts{};  // how `count` divides, if the distribution is split by a tag
   };
@@ -23,7 +23,8 @@ class HistogramPlot final : public Plot {
 
   void show_shapes(Shapes shapes);
   [[nodiscard]] const std::vector<Bar>& bars() const { return bars_; }
-  [[nodiscard]] QRect rect_of(const Bar& bar) const;
+  [[nodiscard]] QRect rect_of(const Bar& bar) const { return rect_of(bar, static_cast<double>(bar.count)); }
+  [[nodiscard]] QRect rect_of(const Bar& bar, double count) const;
 
  Q_SIGNALS:
   // The user picked bars with a click, a drag or the arrow keys. `bins` is empty after a click beside the

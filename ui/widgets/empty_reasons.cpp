@@ -49,7 +49,7 @@ EmptyState::Text why_no_stacks(const QString& what, const ProfileChoice& choice,
     why.append("To see where a program's late calls spend their time, record it:");
     return {"No " + what + " in this session", why.join(' '), "cyclescope record -- COMMAND"};
   }
-  why.prepend(choice.extent() != Extent::range ? "Choose a wider stretch of time, such as the range."
+  why.prepend(choice.extent() != Extent::range ? "Choose a longer time, such as the range."
               : choice.with_idle()             ? "Zoom out, or press Home to see the whole session."
                                                : "Zoom out, or turn on the idle waits.");
   const bool could_sample_more = outline.sampling == query::Sampling::late && what == "stacks";
@@ -81,7 +81,7 @@ EmptyState::Text why_empty(const EmptyTable& empty, const query::Outline& outlin
     return why_no_turns(empty);
   if (table == TableId::stalls && !outline.has(NameKind::stall)) {
     return {"No stalls" + yet, empty.notices.empty()
-                                   ? "A stall is a stretch in which a thread was blocked or preempted."
+                                   ? "A stall is a time in which a thread was blocked or preempted."
                                    : sentence(empty.notices.back()) + " Help ▸ What works here says more."};
   }
   if (table == TableId::tags && (!empty.scope || outline.tag_keys_of(*empty.scope).empty()))

@@ -53,13 +53,13 @@ class BreakdownBar : public QWidget {
 QString describe_stretches(const query::Route& route, const query::Outline& outline) {
   constexpr qsizetype most_named = 3;
   QStringList threads;
-  for (const Stretch& stretch : route.stretches) {
+  for (const Stretch& stretch : route.entered) {
     const QString title = title_of(outline.thread(stretch.thread));
     if (threads.size() <= most_named && !threads.contains(title)) threads.append(title);
   }
   if (threads.size() > most_named) threads.back() = "others";
-  return (route.stretches.size() == 1 ? "with one stretch"
-                                      : QString("with %1 stretches").arg(route.stretches.size())) +
+  return (route.entered.size() == 1 ? "with one stretch"
+                                    : QString("with %1 stretches").arg(route.entered.size())) +
          (threads.isEmpty() ? "" : " on " + threads.join(", ")) + ".";
 }
 

@@ -237,7 +237,7 @@ void MainWindow::show_session(const std::filesystem::path& path) {
     connect(&page->session().lanes, signal, this, &MainWindow::show_state);
   connect(&page->session(), &OpenSession::failed, this, &MainWindow::show_problem);
   connect(&page->session().window, &TimeWindow::changed, this, &MainWindow::show_state);
-  remember_budgets_of(page->session().outline());
+  remember_budgets_of(page->session().outline(), shows_own_recording());
   remember_recent(page->session().path());
   banner_->hide();
   show_page(page);
@@ -307,14 +307,17 @@ void MainWindow::connect_library() {
   connect(sessions_, &SessionsPage::about_to_change, this, [this](const Path& path) {
     const bool is_open = dashboard_ != nullptr && !dashboard_->session().window.live() &&
                          is_same_file(path, dashboard_->session().path());
-    closed_for_change_ = is_open ? path : Path();
-    if (is_open) close_session();
+    closed_for_change_.reset();
+    if (!is_open) return;
+    closed_for_change_ = dashboard_->views();
+    close_session();
   });
   connect(sessions_, &SessionsPage::renamed, this, [this](const Path& from, const Path& to) {
     before_.note_rename(from, to);
     recorder_.note_rename(from, to);
-    if (closed_for_change_ != from) return;
+    if (!closed_for_change_) return;
     try_to_open(to);
+    if (dashboard_ != nullptr) dashboard_->take_over(*closed_for_change_);
     show_page(sessions_);
   });
 }

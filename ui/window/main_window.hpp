@@ -4,6 +4,7 @@
 #include "core/before_choice.hpp"
 #include "model/stacks.hpp"
 
+#include "pages/dashboard_page.hpp"
 #include "window/actions.hpp"
 #include "window/exporter.hpp"
 #include "window/puller.hpp"
@@ -17,7 +18,6 @@ namespace cs::ui {
 class Banner;
 class ComparePage;
 class FlameView;
-class DashboardPage;
 class SessionsPage;
 class StartPage;
 class TopBar;
@@ -85,7 +85,8 @@ class MainWindow : public QMainWindow {
   // While the window waits for a host before it closes: where the recording was left, if it had to be.
   std::optional<QString> closing_;
   BeforeChoice before_;
-  std::filesystem::path closed_for_change_;  // the open session, while it is renamed or deleted
+  std::optional<DashboardPage::Views>
+      closed_for_change_;  // of the open session, while it is renamed or deleted
   bool offers_comparison_ = false;
   TopBar* top_bar_;
   Banner* banner_;

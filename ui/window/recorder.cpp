@@ -58,8 +58,7 @@ Recorder::Recorder(QWidget& window)
     : window_(window), bar_(new LinkBar("link", [this] { stop_waiting(); })) {}
 
 void Recorder::start(record::Options options, const std::function<void()>& then) {
-  if (options.budgets.empty() && options.records_command())
-    options.budgets = budgets_of_program(options.command);
+  if (options.budgets.empty() && options.records_command()) options.budgets = budgets_of_program(options);
   if (!options.host) return adopt({options, [] { return false; }}, then);
   const Machine machine(options.host);
   options.host = machine.host();

@@ -64,9 +64,19 @@ PerfReading sum_of(CoreParts parts, const std::string& name, bool is_of_machine)
   return sum;
 }
 
+// By default perf counts cpu-clock for the machine, and task-clock for a program.
+std::optional<bool> is_of_machine_by_clock(std::span<const PerfReading> readings) {
+  const auto has = [&](std::string_view clock) {
+    return std::ranges::any_of(readings,
+                               [clock](const PerfReading& one) { return one.event.starts_with(clock); });
+  };
+  return has("cpu-clock") != has("task-clock") ? std::optional(has("cpu-clock")) : std::nullopt;
+}
+
 }  // namespace
 
-std::vector<PerfReading> sums_over_core_types(std::span<const PerfReading> readings, bool is_of_machine) {
+std::vector<PerfReading> sums_over_core_types(std::span<const PerfReading> readings,
+                                              std::optional<bool> is_of_machine) {
   struct Event {
     std::set<std::string_view> core_types;
     std::map<std::string_view, CoreParts> by_instance;
@@ -87,11 +97,21 @@ std::vector<PerfReading> sums_over_core_types(std::span<const PerfReading> readi
   }
   for (const PerfReading& reading : readings) events.erase(reading.event);
 
+  if (!is_of_machine) is_of_machine = is_of_machine_by_clock(readings);
+  // With so many events, a machine's parts may each have counted for half of the time or less, as a program's
+  // do.
+  constexpr std::size_t most_that_get_half = 8;
+  const bool may_mislead = !is_of_machine && events.size() > most_that_get_half;
+
   std::vector<PerfReading> sums;
   for (const auto& [name, event] : events) {
     if (event.core_types.size() < 2 || event.is_ambiguous) continue;
-    for (const auto& [instance, parts] : event.by_instance)
-      sums.push_back(sum_of(parts, name, is_of_machine));
+    for (const auto& [instance, parts] : event.by_instance) {
+      const bool has_one_part =
+          std::ranges::count_if(parts, [](const PerfReading* part) { return part->value.has_value(); }) < 2;
+      if (!may_mislead || has_one_part || !are_of_a_program(parts))
+        sums.push_back(sum_of(parts, name, is_of_machine.value_or(false)));
+    }
   }
   return sums;
 }

@@ -10,7 +10,8 @@
 namespace cs::importing {
 
 // Returns a reading for each event and instance of one interval, if several types of core have that event.
-// `is_of_machine` is true if the file has said that perf counted the whole machine.
-std::vector<PerfReading> sums_over_core_types(std::span<const PerfReading> readings, bool is_of_machine);
+// `is_of_machine` is whether perf counted the whole machine or a program, if the file's title has said so.
+std::vector<PerfReading> sums_over_core_types(std::span<const PerfReading> readings,
+                                              std::optional<bool> is_of_machine);
 
 }  // namespace cs::importing

@@ -64,7 +64,7 @@ class PerfSeries {
   std::optional<Nanos> run_ns_;      // the last time of a run of intervals that has not ended
   std::optional<Nanos> damaged_ns_;  // the last interval that is known only from a damaged line
   bool headed_ = false;              // a title or '# started on' came before the waiting readings
-  bool is_of_machine_ = false;
+  std::optional<bool> is_of_machine_;
   std::int64_t reports_ = 0;
 };
 

@@ -123,7 +123,7 @@ Counters* open_counters(Arena& arena, std::uint32_t plan) {
 
   const layout::CountingPlan& wanted = arena.header.plans[plan % arena.header.plans.size()];
   const std::uint32_t size = std::min(wanted.size, layout::max_counted);
-  counters->events.keep_registers();
+  if (arena.header.shares_registers.load(std::memory_order_relaxed) == 0) counters->events.keep_registers();
   for (std::uint32_t i = 0; i < size; ++i) {
     const layout::CountingPlan::Entry entry = wanted.entries[i];
     perf::Reason unused;

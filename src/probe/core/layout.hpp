@@ -134,6 +134,9 @@ struct Header {
   std::atomic<std::uint32_t> tolerant_gate;
   // Set by a probe that looks in `freed_blocks`, which the first release's does not.
   std::atomic<std::uint32_t> takes_freed_blocks;
+  // Set if the recorder counts a group of hardware events, which might never fit beside registers that are
+  // kept.
+  std::atomic<std::uint32_t> shares_registers;
 
   // A queue of free blocks: the recorder adds at the tail, and probes take from the head.
   alignas(64) std::atomic<std::uint32_t> free_head;

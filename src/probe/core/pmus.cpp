@@ -79,10 +79,12 @@ bool leaves_room(perf_event_attr member, pid_t tid, int cpu, int leader, bool tw
   member.pinned = member.disabled = member.enable_on_exec = 0;
   const int copy = twice ? open_event(member, tid, cpu, leader) : -1;
   bool fits = copy >= 0 || !twice;
-  if (fits && has_watchdog()) {
-    const std::uint64_t pmu = Encoding{member.type, {member.config}}.pmu();
+  const std::uint32_t pmu = Encoding{member.type, {member.config}}.pmu();
+  if (fits && has_watchdog() && kind_of_pmu(pmu) == PmuKind::of_cores) {
+    // Only a kernel that knows several types of core can be told which is meant.
+    const bool names_pmu = pmu != PERF_TYPE_RAW && find_core_types().count > 0;
     member.type = PERF_TYPE_HARDWARE;
-    member.config = PERF_COUNT_HW_CPU_CYCLES | (pmu == PERF_TYPE_RAW ? 0 : pmu << 32U);
+    member.config = PERF_COUNT_HW_CPU_CYCLES | (names_pmu ? std::uint64_t{pmu} << 32U : 0);
     member.config1 = member.config2 = 0;
     const int watchdog = open_event(member, tid, cpu, leader);
     fits = watchdog >= 0 || errno != EINVAL;

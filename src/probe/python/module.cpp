@@ -96,6 +96,10 @@ PyObject* leave_span(PyObject* self, PyObject* /*nothing*/) {
   return share(Py_None);
 }
 
+PyObject* is_open_span(PyObject* self, PyObject* /*nothing*/) {
+  return PyBool_FromLong(reinterpret_cast<Span*>(self)->open.name != 0 ? 1 : 0);
+}
+
 PyObject* end_span(PyObject* self, PyObject* /*nothing*/) {
   cyclescope_span& open = reinterpret_cast<Span*>(self)->open;
   if (open.name != 0) --open_spans;
@@ -384,9 +388,10 @@ std::array<PyMethodDef, 10> functions{
 
 std::array<PyMethodDef, 3> scope_methods{
     {{"__enter__", enter_scope, METH_NOARGS, nullptr}, method("__exit__", leave_scope)}};
-std::array<PyMethodDef, 5> span_methods{{{"enter", enter_span, METH_NOARGS, nullptr},
+std::array<PyMethodDef, 6> span_methods{{{"enter", enter_span, METH_NOARGS, nullptr},
                                          {"leave", leave_span, METH_NOARGS, nullptr},
                                          {"end", end_span, METH_NOARGS, nullptr},
+                                         {"is_open", is_open_span, METH_NOARGS, nullptr},
                                          {"is_newer_than_scope", is_newer_than_scope, METH_NOARGS, nullptr}}};
 
 PyModuleDef definition{PyModuleDef_HEAD_INIT, "cyclescope._probe", nullptr, -1, functions.data()};

@@ -25,7 +25,9 @@ void CountedCalls::set_counters(const std::vector<Wanted>& wanted) {
     add({std::nullopt, usage_counter::waits}, {{}, Usage::waits});
     add({std::nullopt, usage_counter::preemptions}, {{}, Usage::preemptions});
   }
-  for (const auto& [counter, event] : wanted)
+  has_hardware_group_ = std::ranges::any_of(
+      wanted, [](const Wanted& one) { return one.follows_leader && !one.event.is_software(); });
+  for (const auto& [counter, event, follows_leader] : wanted)
     add({counter, "", event.is(PERF_COUNT_SW_TASK_CLOCK) || event.is(PERF_COUNT_SW_CPU_CLOCK)},
         {event, Usage::none});
   plan_.size = static_cast<std::uint32_t>(columns.size());
@@ -35,6 +37,7 @@ void CountedCalls::publish(layout::Header& header) const {
   const std::uint32_t number = plan_.size == 0 ? 0 : number_;
   if (header.plan.load(std::memory_order_relaxed) == number) return;
   header.plans.at(number % header.plans.size()) = plan_;
+  header.shares_registers.store(has_hardware_group_ ? 1 : 0, std::memory_order_relaxed);
   header.plan.store(number, std::memory_order_release);
 }
 

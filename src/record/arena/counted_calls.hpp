@@ -11,6 +11,7 @@ class CountedCalls {
   struct Wanted {
     CounterId counter{};
     cyclescope::perf::Event event;
+    bool follows_leader = false;
   };
 
   // `with_usage` adds the counters that give a call its cause when the kernel's records cannot be had.
@@ -37,6 +38,7 @@ class CountedCalls {
   bool with_usage_;
   std::uint32_t number_;
   layout::CountingPlan plan_{};
+  bool has_hardware_group_ = false;
   // The columns of every plan so far, by its number, since open calls may still be using any of them.
   std::map<std::uint32_t, std::vector<Column>> columns_;
   std::map<std::tuple<NameId, std::optional<CounterId>, const char*>, CounterId> counters_;

@@ -38,11 +38,11 @@ void OpenCourses::leave(Key span, ThreadId thread, Nanos time_ns) {
 void OpenCourses::note_end(Key span, const Outlier& call, std::optional<ThreadId> first_thread) {
   // A flood of spans is not worth holding if none has ever been entered.
   constexpr std::size_t most_held_in_vain = 1U << 14U;
-  if (!has_stretches_ && ended_.size() >= most_held_in_vain) return settle({span, call, first_thread});
+  if (!has_stretches_ && ended_.size() >= most_held_in_vain) return settle({span, call, first_thread}, false);
   ended_.push_back({span, call, first_thread});
 }
 
-void OpenCourses::settle(const Ended& ended) {
+void OpenCourses::settle(const Ended& ended, bool has_twin) {
   const Key span = ended.span;
   Course course{span.second, ended.call, ended.first_thread};
   if (auto entry = open_.extract(span)) {
@@ -52,12 +52,14 @@ void OpenCourses::settle(const Ended& ended) {
     course.is_lost = gathered.is_lost;
     if (!course.first_thread) course.first_thread = gathered.first_thread;
   }
-  course.is_lost |= span.first <= lost_until_;
+  // Nothing tells which of two spans with one key a stretch was for.
+  if (has_twin) open(span).is_lost = true;
+  course.is_lost |= has_twin || span.first <= lost_until_;
   if (course.is_lost) {
     course.stretches.clear();
-    builder_.add_loss(
-        "stretches", 1,
-        "spans with no cause, because they had too many stretches, or the ring was full for some");
+    builder_.add_loss("stretches", 1,
+                      "spans with no cause, because they had too many stretches, the ring was full for some, "
+                      "or two of one name began in the same tick of the clock");
   }
   // A stretch may well outlast its span.
   const TimeRange whole = course.during();
@@ -74,10 +76,14 @@ void OpenCourses::settle(const Ended& ended) {
 }
 
 void OpenCourses::settle_until(Nanos time_ns) {
-  std::erase_if(ended_, [&](const Ended& ended) {
-    if (ended.call.end_ns < time_ns) settle(ended);
-    return ended.call.end_ns < time_ns;
-  });
+  std::ranges::sort(ended_, {}, [](const Ended& ended) { return std::pair(ended.span, ended.call.end_ns); });
+  for (auto ended = ended_.begin(); ended != ended_.end(); ++ended) {
+    if (ended->call.end_ns >= time_ns) continue;
+    const Key span = ended->span;
+    const bool has_ended_twin = ended + 1 != ended_.end() && ended[1].span == span;
+    settle(*ended, has_stretches_ && (has_ended_twin || unnested_.is_open(span.second, span.first)));
+  }
+  std::erase_if(ended_, [time_ns](const Ended& ended) { return ended.call.end_ns < time_ns; });
 }
 
 void OpenCourses::forget_all() {

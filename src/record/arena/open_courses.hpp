@@ -1,6 +1,7 @@
 // Gathers each span's stretches from all the rings, and gives the session its course once it has ended.
 #pragma once
 
+#include "record/arena/unnested_calls.hpp"
 #include "store/session_builder.hpp"
 
 namespace cs::record {
@@ -10,7 +11,8 @@ class OpenCourses {
   // A span is known by the start that the probe stated, and its name.
   using Key = std::pair<store::Ticks, NameId>;
 
-  explicit OpenCourses(store::SessionBuilder& builder) : builder_(builder) {}
+  OpenCourses(store::SessionBuilder& builder, const UnnestedCalls& unnested)
+      : builder_(builder), unnested_(unnested) {}
 
   void enter(Key span, ThreadId thread, Nanos time_ns);
   void leave(Key span, ThreadId thread, Nanos time_ns);
@@ -39,9 +41,11 @@ class OpenCourses {
   };
 
   Course& open(Key span);
-  void settle(const Ended& ended);
+  // `has_twin` if a span with the same key has yet to be settled.
+  void settle(const Ended& ended, bool has_twin);
 
   store::SessionBuilder& builder_;
+  const UnnestedCalls& unnested_;
   std::map<Key, Course> open_;
   std::size_t stretches_ = 0;  // in all of those
   std::vector<Ended> ended_;

@@ -15,6 +15,12 @@ bool leads_somewhere(const Signpost& signpost) {
          signpost.fits(file.st_ino);
 }
 
+std::optional<uid_t> owner_of(pid_t pid) {
+  struct stat folder {};
+  return stat(fmt::format("/proc/{}", pid).c_str(), &folder) == 0 ? std::optional(folder.st_uid)
+                                                                  : std::nullopt;
+}
+
 }  // namespace
 
 PostedSign::PostedSign(pid_t pid, Signpost signpost) : pid_(pid), posted_(signpost.as_limit()) {
@@ -26,6 +32,7 @@ PostedSign::PostedSign(pid_t pid, Signpost signpost) : pid_(pid), posted_(signpo
   const rlimit posted{posted_, limit.rlim_max};
   if (prlimit(pid, Signpost::resource, &posted, nullptr) == 0)
     before_ = found ? limit.rlim_max : limit.rlim_cur;
+  can_be_followed_ = before_ && owner_of(pid) == owner_of(signpost.pid);
 }
 
 PostedSign::~PostedSign() {

@@ -14,10 +14,14 @@ class PostedSign {
   PostedSign(const PostedSign&) = delete;
   PostedSign& operator=(const PostedSign&) = delete;
 
+  // Whether it was posted, and leads to a process that the children may look into.
+  [[nodiscard]] bool can_be_followed() const { return can_be_followed_; }
+
  private:
   pid_t pid_;
   rlim_t posted_;
   std::optional<rlim_t> before_;
+  bool can_be_followed_ = false;
 };
 
 }  // namespace cs::record

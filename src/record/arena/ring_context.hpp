@@ -24,7 +24,7 @@ struct RingContext {
   CountedCalls& counted;
   ProbeNames names{arena.memory(), builder};
   UnnestedCalls unnested{builder};
-  OpenCourses courses{builder};
+  OpenCourses courses{builder, unnested};
   OpenTags tags{builder.tags()};
   // Has every other ring read the tags of spans that it has not come to yet.
   std::function<void(const RingTags& asker)> look_ahead = [](const RingTags& /*asker*/) {};

@@ -35,7 +35,9 @@ std::unique_ptr<PerfRecords> open_records(const Options& options, const kernel::
                                                                  : PerfRecords::Keep::counts_only;
   }
   try {
-    return std::make_unique<PerfRecords>(target, keep, options.sample_hz.has_value());
+    return std::make_unique<PerfRecords>(
+        target, PerfRecords::Options{keep, options.sample_hz.has_value(),
+                                     std::max(options.interval_ns, 100 * millisecond)});
   } catch (const kernel::Unavailable& reason) {
     if (options.causes) why_no_causes = fmt::format("{}. 'cyclescope doctor' gives the fix", reason.what());
     return nullptr;

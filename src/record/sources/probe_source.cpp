@@ -1,6 +1,7 @@
 #include "record/sources/probe_source.hpp"
 
 #include "base/error.hpp"
+#include "base/raw_clock.hpp"
 #include "store/schema.hpp"
 
 #include <sys/stat.h>
@@ -84,7 +85,7 @@ void ProbeSource::leave_rejected_clock(Nanos now_ns) {
     return;
   const bool was_paused = std::exchange(paused_, true);
   pause_arenas(ArenaReader::Reason::new_clock);
-  context_.timebase.change_to_monotonic(static_cast<Nanos>(cyclescope::detail::monotonic_ns()));
+  context_.timebase.change_to_monotonic(raw_clock_ns());
   context_.builder.set_info(store::info_key::clock, "monotonic");
   context_.builder.set_info(store::info_key::clock_hz, second);
   context_.builder.add_loss(
@@ -111,7 +112,7 @@ void ProbeSource::complete(Nanos /*end_ns*/) {
 }
 
 bool ProbeSource::is_busy() const {
-  return std::ranges::any_of(arenas_, &ArenaReader::in_use) ||
+  return std::ranges::any_of(arenas_, &ArenaReader::in_use) || (sign_ && !sign_->can_be_followed()) ||
          (newcomers_ && newcomers_->are_coming(context_.now_ns()));
 }
 

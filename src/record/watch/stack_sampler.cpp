@@ -1,9 +1,8 @@
 #include "record/watch/stack_sampler.hpp"
 
+#include "base/raw_clock.hpp"
 #include "record/watch/sampling_rate.hpp"
 #include "symbols/unwinder.hpp"
-
-#include <cyclescope/detail/common.hpp>
 
 namespace cs::record {
 namespace {
@@ -143,7 +142,7 @@ StackSampler::OnDemand* StackSampler::event_for(pid_t tid) {
 void StackSampler::want(pid_t tid, Nanos period_ns, bool is_on_a_cpu) {
   OnDemand* demand = all_ ? nullptr : event_for(tid);
   if (demand == nullptr) return;
-  const auto clock_ns = static_cast<Nanos>(cyclescope::detail::monotonic_ns());
+  const Nanos clock_ns = raw_clock_ns();
   const Nanos passed_ns = clock_ns - std::exchange(demand->used_ns, clock_ns);
   const bool was_fastest = demand->is_on && demand->period_ns == shortest_sample_period_ns;
   demand->allowance_ns =

@@ -271,8 +271,12 @@ def stretches() -> None:
         await body()
         yield 1
 
+    @cyclescope.scope("parent")
+    async def parent() -> None:
+        await asyncio.gather(body())
+
     async def main() -> None:
-        await asyncio.gather(block(), cyclescope.scope("decorated")(body)())
+        await asyncio.gather(block(), cyclescope.scope("decorated")(body)(), parent())
         assert [item async for item in items()] == [1]
 
     asyncio.run(main())

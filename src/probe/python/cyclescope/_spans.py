@@ -24,7 +24,7 @@ _ENTER_MANAGER = contextlib._GeneratorContextManager.__enter__.__code__
 class OpenSpan:
     """A span that begins now. Calling it ends it."""
 
-    __slots__ = ("_is_in_own_frame", "_key", "_span", "_stop_following")
+    __slots__ = ("_is_followed", "_is_in_own_frame", "_key", "_span")
 
     def __init__(self, name: str, file: str, line: int, frame: FrameType) -> None:
         user = _user_of(frame)
@@ -33,16 +33,14 @@ class OpenSpan:
         self._span = begin_span(name, file, line)
         _open.setdefault(self._key, []).append(self._span)
         # Only a coroutine is sure to stay in one task.
-        self._stop_following = follow_task(self._span) if user.f_code.co_flags & inspect.CO_COROUTINE else None
+        self._is_followed = bool(user.f_code.co_flags & inspect.CO_COROUTINE) and follow_task(self._span)
 
     def around(self, awaitable: Awaitable[object]) -> Awaitable[object]:
         """For a span whose work is all in what its own frame awaits."""
-        return in_stretches(self._span, awaitable) if self._is_in_own_frame and not self._stop_following else awaitable
+        return in_stretches(self._span, awaitable) if self._is_in_own_frame and not self._is_followed else awaitable
 
     def __call__(self) -> None:
         self._span.end()
-        if self._stop_following:
-            self._stop_following()
         spans = _open[self._key]
         spans.remove(self._span)
         if not spans:

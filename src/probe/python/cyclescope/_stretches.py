@@ -4,6 +4,7 @@ import sys
 import threading
 import types
 from collections.abc import Awaitable, Callable, Generator
+from contextvars import Context, ContextVar
 from typing import TYPE_CHECKING
 
 from ._probe import Span, is_recording
@@ -11,8 +12,9 @@ from ._probe import Span, is_recording
 if TYPE_CHECKING:
     import asyncio
 
-# The open spans of each of asyncio's tasks, by its id. A task's spans end before it goes.
-_of_task: dict[int, list[Span]] = {}
+# The spans that a task works for: its own, and those that were open where it was started. Entering one that has ended
+# does nothing.
+_of_task: ContextVar[tuple[Span, ...]] = ContextVar("cyclescope.spans", default=())
 
 
 class _Loop(threading.local):
@@ -30,47 +32,42 @@ def _run_in_stretches(handle: "asyncio.Handle") -> None:
     assert _run_callback
     if not is_recording():
         return _run_callback(handle)
-    task = id(getattr(getattr(handle, "_callback", None), "__self__", None))
+    context: Context = getattr(handle, "_context")  # noqa: B009
     for span in _loop.unseen or ():
         span.leave()
     _loop.unseen, _loop.step_is_seen = None, True
-    for span in _of_task.get(task, ()):
+    for span in context.get(_of_task, ()):
         span.enter()
     try:
         _run_callback(handle)
     finally:
         _loop.step_is_seen = False
-        for span in _of_task.get(task, ()):
+        for span in context.get(_of_task, ()):
             span.leave()
 
 
-def follow_task(span: Span) -> Callable[[], None] | None:
-    """Enters the span in each step of the running task. Returns what stops that, or None if the loop is not asyncio's."""
+def follow_task(span: Span) -> bool:
+    """Enters the span in each step of the running task, and of those that it starts.
+
+    Returns False if the loop is not asyncio's.
+    """
     global _run_callback
     if "asyncio" not in sys.modules:
-        return None
+        return False
     import asyncio
 
     loop = asyncio._get_running_loop()
-    if not isinstance(loop, asyncio.BaseEventLoop) or not (task := asyncio.current_task(loop)):
-        return None
+    if not isinstance(loop, asyncio.BaseEventLoop) or not asyncio.current_task(loop):
+        return False
     if not _run_callback:
         _run_callback = asyncio.Handle._run
         setattr(asyncio.Handle, "_run", _run_in_stretches)  # noqa: B010
-    key = id(task)
-    spans = _of_task.setdefault(key, [])
-    spans.append(span)
+    _of_task.set((*(other for other in _of_task.get() if other.is_open()), span))
     if not _loop.step_is_seen:
         _loop.unseen = [*(_loop.unseen or ()), span]
         loop.call_soon(int)
     span.enter()
-
-    def stop() -> None:
-        spans.remove(span)
-        if not spans:
-            _of_task.pop(key, None)
-
-    return stop
+    return True
 
 
 @types.coroutine
