@@ -76,6 +76,7 @@ class Signals {
 
   // The descriptor is readable while a signal is waiting to be handled.
   [[nodiscard]] int fd() const { return pending_.get(); }
+  [[nodiscard]] const record::PauseSignals::Descriptors& of_pauses() const { return of_pauses_; }
 
   void handle(record::Recording& recording) {
     // timeout(1) signals a process and then its group. Given a moment, the kernel merges the two into one.
@@ -118,6 +119,7 @@ class Signals {
  private:
   sigset_t taken_{};
   FileDescriptor pending_;
+  record::PauseSignals::Descriptors of_pauses_;
   bool interrupt_ignored_ = false;
   bool received_ = false;
   bool has_stopped_ = false;
@@ -184,7 +186,7 @@ void tell_if_not_one_file(const std::filesystem::path& path) {
 }
 
 int watch(record::Recording& recording, Signals& signals) {
-  const record::PauseSignals pause_signals(recording);
+  const record::PauseSignals pause_signals(signals.of_pauses(), recording);
   for (const std::string& notice : recording.notices()) tell(notice);
   StatusLine line;
   DeadlockNews deadlocks;

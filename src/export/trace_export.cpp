@@ -133,8 +133,8 @@ class TraceExport {
     if (const query::Axis axis = query::Axis::of(session_); !axis.is_time()) {
       begin_event("M", trace_extension::axis, pid_);
       end_event_with_text("name", stored_word(axis.kind));
-      notices_.push_back(
-          fmt::format("the session has no timestamps, so the trace's times only show {}", axis.title()));
+      notices_.push_back(fmt::format(
+          "the session has no usable timestamps, so the trace's times only show {}", axis.title()));
     }
   }
 

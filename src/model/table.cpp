@@ -8,6 +8,20 @@
 #include <cmath>
 
 namespace cs {
+namespace {
+
+// "+12%", or as a ratio where that is plainer: "15×", "1/40".
+std::string format_change(double change) {
+  const auto whole = [](double ratio) {
+    return ratio < 1e6 ? fmt::format("{:.0f}", ratio) : format_amount(ratio);
+  };
+  if (change >= 9) return whole(change + 1) + "×";
+  if (change <= -0.95 && change > -1) return "1/" + whole(1 / (change + 1));
+  if (std::abs(change) < 0.0005) return change == 0 ? "0%" : "0.0%";
+  return fmt::format("{:+.{}f}%", change * 100, std::abs(change) < 0.1 ? 1 : 0);
+}
+
+}  // namespace
 
 Cell cell(const std::optional<Number>& value) {
   if (!value || !std::isfinite(static_cast<double>(*value))) return {};
@@ -82,11 +96,7 @@ std::string Table::display(const Row& row, std::size_t column) const {
     case Style::microseconds: return fmt::format("{:.3f}", *number / microsecond);
     case Style::time: return format_time(static_cast<Nanos>(*number), microsecond);
     case Style::share: return format_share(*number);
-    case Style::change:
-      return *number == 0   ? "0%"
-             : *number >= 9 ? fmt::format("{}×", format_amount(std::round(*number + 1)))
-                            : fmt::format("{:+.{}f}%", std::abs(*number) < 0.0005 ? 0 : *number * 100,
-                                          std::abs(*number) < 0.1 ? 1 : 0);
+    case Style::change: return format_change(*number);
     case Style::row_unit: {
       const std::optional<std::size_t> unit = find_column("unit");
       return format_in_unit(*number, unit ? plain_text(row[*unit]) : "");

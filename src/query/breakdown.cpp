@@ -94,6 +94,13 @@ bool has_detachments(Session& session) {
   return std::ranges::count(session.losses(), detachment::loss_kind, &Loss::kind) > 0;
 }
 
+Nanos probe_faults_until_ns(Session& session) {
+  const auto time_of = [&session](const char* key) {
+    return static_cast<Nanos>(std::clamp<double>(number_in(session.info(key)).value_or(0), 0, end_of_time));
+  };
+  return std::max<Nanos>(time_of(store::info_key::probe_faults_until_ns) - time_of("excerpt_from_ns"), 0);
+}
+
 std::string why_no_causes(Session& session) {
   const std::string reason = plain_text(session.info(store::info_key::no_causes));
   const bool any_watched = std::any_of(session.threads().begin(), session.threads().end(),

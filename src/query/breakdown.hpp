@@ -43,6 +43,9 @@ class Breakdowns {
   Steals steals_{session_};
 };
 
+// The probe took page faults of its own until then. It is 0 if it took none.
+Nanos probe_faults_until_ns(Session& session);
+
 // Whether the kernel stopped giving records of some process.
 bool has_detachments(Session& session);
 

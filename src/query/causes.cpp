@@ -169,7 +169,17 @@ void Explainer::look_at_queue(const Call& call, Explanation& result) {
   Meanwhile meanwhile = meanwhile_of(*wait->next, calls_ending_within(session_, *wait->next, wait->during));
   Nanos busy_ns = 0;
   for (const InnerScope& scope : meanwhile.calls) busy_ns += scope.depth == 0 ? scope.total_ns : 0;
-  if (2 * busy_ns > wait->during.length()) result.meanwhile.push_back(std::move(meanwhile));
+  if (2 * busy_ns > wait->during.length()) return result.meanwhile.push_back(std::move(meanwhile));
+  // An event loop that another task has blocked need be in no scope.
+  const Call gap{call.name, *wait->next, wait->during.from, wait->during.length()};
+  const Culprit other = culprits_.of_blocked({gap, gap.duration_ns}, {}, false);
+  const auto is_for_work = [](const Wait& one) {
+    const WaitKind kind = one.awaited.kind;
+    return one.idle || (kind != WaitKind::sleep && kind != WaitKind::mutex && kind != WaitKind::file_sync &&
+                        kind != WaitKind::file_read && kind != WaitKind::file_write);
+  };
+  if (other.activity.awaited && std::ranges::none_of(other.activity.waits, is_for_work))
+    result.meanwhile_wait = waiting_words(session_, other, "");
 }
 
 void Explainer::look_inside(const Call& call, Explanation& result) {
@@ -308,7 +318,8 @@ void Explainer::put_in_words(Explanation& result) const {
   } else if (result.cause == Cause::queued) {
     result.brief = words.at(index_of(Cause::queued)) +
                    queue_words(session_, result.route, {result.call.start_ns(), result.call.outlier.end_ns}) +
-                   meanwhile_words(session_, result);
+                   meanwhile_words(session_, result) +
+                   (result.meanwhile_wait.empty() ? "" : "; meanwhile that thread " + result.meanwhile_wait);
   } else if (!result.meanwhile.empty()) {
     result.brief = words.at(index_of(Cause::unknown)) + meanwhile_words(session_, result);
   } else if (result.cause == Cause::unknown && result.where) {
@@ -339,6 +350,8 @@ void Explainer::put_in_words(Explanation& result) const {
         {result.call.start_ns(), result.call.outlier.end_ns}, duration_ns - median_ns);
     if (!doubt.empty()) result.line += "; " + doubt;
   }
+  if (result.cause == Cause::page_faults && result.call.start_ns() < probe_faults_until_ns(session_))
+    result.line += "; they may be the probe's own, as the recorder had fallen behind";
   if (result.suspect) result.line += "; " + result.suspect->text();
 }
 

@@ -46,6 +46,7 @@ struct Explanation {
   Culprit culprit;
   Route route{};
   std::vector<Meanwhile> meanwhile{};  // of the thread that took it up, or else its first and last
+  std::string meanwhile_wait{};        // "slept 40.1 ms in f (a.c:3)": of the former, if it was in no scope
 };
 
 // The calls above p99.

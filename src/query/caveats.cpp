@@ -12,9 +12,9 @@ Notices caveats_of(Session& session, std::string_view label) {
   const Digest digest = digest_of(session);
   Notices notices;
   if (!digest.axis.is_time())
-    notices.push_back(
-        fmt::format("the imported file had no timestamps, so times only show {}, and nothing has a duration",
-                    digest.axis.title()));
+    notices.push_back(fmt::format(
+        "the imported file had no usable timestamps, so times only show {}, and nothing has a duration",
+        digest.axis.title()));
   if (digest.progress.state == store::SessionState::ended_early)
     notices.emplace_back("the recording ended early, so its last moments are missing");
   if (const std::vector<std::string> unknown = session.unknown_streams(); !unknown.empty())

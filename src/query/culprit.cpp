@@ -7,7 +7,7 @@ namespace {
 
 constexpr const char* too_few_stacks = "too few stacks were taken";
 constexpr const char* no_wait_was_seen =
-    "its waits were too short to be looked at, or the recorder came too late";
+    "its waits were not looked at: they were short, or the recorder was busy or had no CPU";
 constexpr const char* no_one_place = "no one place holds most of the excess";
 
 template <typename Record>

@@ -41,6 +41,7 @@ std::string Digest::state() const {
   if (progress.state == store::SessionState::recording) return paused ? "paused" : "recording";
   if (progress.state == store::SessionState::ended_early) return "ended early";
   if (imported) return "imported";
+  if (lead_in_ns) return "an excerpt";
   if (stopped) return "stopped";
   if (signal) {
     const bool asked = *signal == SIGINT || *signal == SIGTERM || *signal == SIGKILL || *signal == SIGHUP;
@@ -73,6 +74,7 @@ Digest digest_of(Session& session) {
   if (digest.progress.calls == 0) {
     for (const auto& [pool, stats] : scope_stats(session, {}, NameKind::pool)) digest.turns += stats.count();
   }
+  digest.lead_in_ns = integer_in(session.info(key::excerpt_lead_in_ns));
   digest.folder = text(key::directory);
   if (digest.title.empty()) digest.title = std::filesystem::path(text(key::imported_from)).filename();
   if (digest.title.empty())

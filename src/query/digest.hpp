@@ -21,8 +21,9 @@ struct Digest {
   bool paused = false;  // the recording is paused at the session's end
   bool imported = false;
   Axis axis{};
-  std::int64_t turns = 0;  // counted only in a session with no calls
-  std::string folder{};    // in which the command ran
+  std::int64_t turns = 0;             // counted only in a session with no calls
+  std::string folder{};               // in which the command ran
+  std::optional<Nanos> lead_in_ns{};  // of an excerpt: how much of it lies before the range that was chosen
 
   // Returns a text such as "1.38 M calls", or "52 turns" for a program that marks none.
   [[nodiscard]] std::string describe_work() const;

@@ -35,36 +35,55 @@ std::vector<Stretch> without_reentries(const std::vector<Stretch>& stretches) {
 
 }  // namespace
 
-// The parts in which its thread was not waiting for another to wake it.
+// The parts in which its thread ran, or was seen to wait for something other than a thread.
 std::vector<TimeRange> Routes::work_in(const Stretch& stretch) {
+  const auto ignore = [](TimeRange /*part*/) {};
   if (!stacks_) stacks_.emplace(session_);
+  ClaimedTime seen;
   ClaimedTime time;
-  for (const Wait& wait : stacks_->waits(stretch.during, stretch.thread)) {
-    if (is_for_another_thread(wait)) time.claim(wait.during, [](TimeRange /*part*/) {});
-  }
+  for (const Wait& wait : stacks_->waits(stretch.during, stretch.thread))
+    (is_for_another_thread(wait) ? time : seen).claim(wait.during, ignore);
+  const auto note = [&](const store::Schedule::Entry& state, Nanos until_ns) {
+    if (state.kind == store::Schedule::Kind::blocked)
+      seen.claim({state.time_ns, until_ns}, [&](TimeRange unseen) { time.claim(unseen, ignore); });
+  };
+  session_.for_each_schedule(stretch.during, stretch.thread, [&](const store::Schedule& schedule) {
+    store::Schedule::Entry state = schedule.state;
+    for (const store::Schedule::Entry& entry : schedule.entries) {
+      if (entry.is_fault()) continue;
+      if (entry.time_ns > stretch.during.from && state.time_ns < stretch.during.to)
+        note(state, entry.time_ns);
+      state = entry;
+    }
+  });
   std::vector<TimeRange> work;
   time.claim(stretch.during, [&](TimeRange part) { work.push_back(part); });
   return work;
 }
 
 // Where threads worked at once, the time goes to the one that finished last, since the span had to wait for
-// it. It did not wait for one that was still at work as another ended it. And a thread that waits for
-// another, as one that has handed out work does, yields to any that works.
+// it. It did not wait for one that was still at work as another ended it. A thread that may be waiting for
+// another yields to any that works, and else to the one that entered last, as work that it handed out would
+// have.
 std::vector<Stretch> Routes::way_through(const Call& call, std::vector<Stretch> entered) {
   const auto overlaps = [](const Stretch& a, const Stretch& b) { return b.during.from < a.during.to; };
   if (std::ranges::adjacent_find(entered, overlaps) == entered.end()) return entered;
-  std::ranges::stable_sort(entered, std::greater(), [&call](const Stretch& stretch) {
-    const bool outlasts = stretch.during.to == call.end_ns() && stretch.thread != call.thread;
-    return std::pair(!outlasts, stretch.during.to);
-  });
+  const auto put_latest_first = [&](Nanos TimeRange::*edge) {
+    std::ranges::stable_sort(entered, std::greater(), [&](const Stretch& stretch) {
+      const bool outlasts = stretch.during.to == call.end_ns() && stretch.thread != call.thread;
+      return std::pair(!outlasts, stretch.during.*edge);
+    });
+  };
   std::vector<Stretch> parts;
   ClaimedTime time;
   const auto offer = [&](ThreadId thread, TimeRange during) {
     time.claim(during, [&](TimeRange part) { parts.push_back({thread, part}); });
   };
+  put_latest_first(&TimeRange::to);
   for (const Stretch& stretch : entered) {
     for (const TimeRange work : work_in(stretch)) offer(stretch.thread, work);
   }
+  put_latest_first(&TimeRange::from);
   for (const Stretch& stretch : entered) offer(stretch.thread, stretch.during);
   std::ranges::sort(parts, starts_earlier);
   std::vector<Stretch> way;

@@ -1,5 +1,6 @@
 #include "query/tail_places.hpp"
 
+#include "base/units.hpp"
 #include "query/stack_walk.hpp"
 
 #include <cmath>
@@ -46,11 +47,19 @@ TailPlaces places_of_tail(const Session& session, Explainer& explainer, NameId n
   return all;
 }
 
-std::optional<std::string> TailPlaces::notice(std::string_view name) const {
-  if (tail.examined >= tail.calls) return std::nullopt;
-  return fmt::format(
-      "the places of '{}' are estimates, from its worst calls and a sample: {} of the {} above p99", name,
-      tail.examined, tail.calls);
+std::vector<std::string> TailPlaces::notices(std::string_view name) const {
+  std::vector<std::string> all;
+  if (tail.examined < tail.calls)
+    all.push_back(fmt::format(
+        "the places of '{}' are estimates, from its worst calls and a sample: {} of the {} above p99", name,
+        tail.examined, tail.calls));
+  double unseen_ns = 0;
+  for (const TailPlace& place : places)
+    unseen_ns += place.cause == Cause::blocked && place.wait.empty() ? place.excess_ns : 0;
+  if (unseen_ns > excess_ns / 10)
+    all.push_back(fmt::format("{} of the excess of '{}' is in waits that were not looked at",
+                              format_share(unseen_ns / excess_ns), name));
+  return all;
 }
 
 std::vector<Column> place_columns() {

@@ -28,8 +28,8 @@ struct TailPlaces {
   double excess_ns = 0;
   std::vector<TailPlace> places;  // the greatest excess first
 
-  // Says that they are estimates, if they are.
-  [[nodiscard]] std::optional<std::string> notice(std::string_view name) const;
+  // Whether they are estimates, and how much of the excess is in waits that nothing is known of.
+  [[nodiscard]] std::vector<std::string> notices(std::string_view name) const;
 };
 
 // Of a scope, or of turns. It decodes about `most_calls` to find them.

@@ -83,7 +83,7 @@ void tell_what_stacks_lack(TableJob& job, std::span<const Explanation> calls) {
   const Cell unseen = job.session.info(store::info_key::unseen_waits);
   if (const auto* count = std::get_if<std::int64_t>(&unseen); count != nullptr && *count > 0)
     job.notices.push_back(fmt::format(
-        "the recorder was too late to look at {} of 5 ms or more, which have no stack and end a turn",
+        "in the whole recording, {} of 5 ms or more went unseen; such a wait has no stack, and ends a turn",
         format_count_of(*count, "wait")));
   for (std::string reason : {why_no_samples(job.session), why_no_waits(job.session)}) {
     if (!reason.empty() && !calls.empty()) job.notices.push_back(std::move(reason));
@@ -111,6 +111,9 @@ void for_each_tail(TableJob& job, const std::vector<Column>& columns,
   job.widen_range();
   job.note_thinning();
   if (const std::string reason = why_no_causes(job.session); !reason.empty()) job.notices.push_back(reason);
+  if (job.question.range.from < probe_faults_until_ns(job.session))
+    job.notices.emplace_back(
+        "the recorder fell behind, so some page faults are the probe's own, for more memory");
   job.sink.begin(columns);
   const std::map<NameId, ScopeStats> scopes = scope_stats(job.session, job.question.range, kind);
   for (store::Pass pass(job.session, std::ssize(scopes)); const auto& [id, stats] : scopes) {
@@ -254,8 +257,7 @@ void write_places(TableJob& job) {
   for_each_tail(job, place_columns(), [&](NameId id, const ScopeStats& /*stats*/, std::int64_t most_calls) {
     const TailPlaces places = places_of_tail(job.session, explainer, id, job.question.range, most_calls);
     for (const TailPlace& place : places.places) job.add(place_row(job.session, places, place));
-    if (const std::optional<std::string> notice = places.notice(job.session.name(id).text))
-      job.notices.push_back(*notice);
+    std::ranges::move(places.notices(job.session.name(id).text), std::back_inserter(job.notices));
   });
 }
 

@@ -56,7 +56,8 @@ Notices caveats_of_turns(Session& session) {
   Notices notices;
   if (!session.gaps(Gap::Kind::kernel_records).empty())
     notices.emplace_back(
-        "some of the kernel's records were lost, and the turns that were going on then are missing");
+        "the kernel's records have gaps, for which 'losses' has the reason, and the turns that were going on "
+        "then are missing");
   if (has_detachments(session))
     notices.push_back(fmt::format("turns are missing, since {}", detachment::reason));
   const Cell unseen = session.info(store::info_key::unseen_waits);

@@ -1,5 +1,6 @@
 #include "record/pause_signals.hpp"
 
+#include "base/error.hpp"
 #include "record/own_thread.hpp"
 
 #include <poll.h>
@@ -37,14 +38,18 @@ void obey_pause_signals(Recording& recording, int signals, int stop) {
 
 }  // namespace
 
-PauseSignals::PauseSignals(Recording& recording)
-    : signals_(open_pause_signals()),
-      stop_(eventfd(0, EFD_CLOEXEC)),
-      thread_(start_thread(
-          "cs-pause", [this, &recording] { obey_pause_signals(recording, signals_.get(), stop_.get()); })) {}
+PauseSignals::Descriptors::Descriptors() : signals(open_pause_signals()), stop(eventfd(0, EFD_CLOEXEC)) {
+  if (!signals || !stop) throw Error("cannot wait for signals: {}", describe_errno(errno));
+}
+
+PauseSignals::PauseSignals(const Descriptors& descriptors, Recording& recording)
+    : stop_(descriptors.stop.get()),
+      thread_(start_thread("cs-pause", [this, &recording, signals = descriptors.signals.get()] {
+        obey_pause_signals(recording, signals, stop_);
+      })) {}
 
 PauseSignals::~PauseSignals() {
-  eventfd_write(stop_.get(), 1);
+  eventfd_write(stop_, 1);
   thread_.join();
 }
 

@@ -12,15 +12,22 @@ namespace cs::record {
 // own, which takes each at once, whatever the front end is doing.
 class PauseSignals {
  public:
-  // The caller has blocked both signals, or ignores them. `recording` outlives this.
-  explicit PauseSignals(Recording& recording);
+  // They are opened before the recording, whose counters may take every descriptor that is left. Throws
+  // Error.
+  struct Descriptors {
+    Descriptors();
+    FileDescriptor signals;
+    FileDescriptor stop;
+  };
+
+  // The caller has blocked both signals, or ignores them. The arguments outlive this.
+  PauseSignals(const Descriptors& descriptors, Recording& recording);
   ~PauseSignals();
   PauseSignals(const PauseSignals&) = delete;
   PauseSignals& operator=(const PauseSignals&) = delete;
 
  private:
-  FileDescriptor signals_;
-  FileDescriptor stop_;
+  int stop_;
   std::thread thread_;
 };
 

@@ -67,8 +67,9 @@ class DetachedRecorder {
   void record(record::Options options) {
     options.output_fd = outputs_[0].writer.get();
     options.error_fd = outputs_[1].writer.get();
+    const record::PauseSignals::Descriptors for_pauses;
     record::LocalRecording recording(std::move(options));
-    const record::PauseSignals pause_signals(recording);
+    const record::PauseSignals pause_signals(for_pauses, recording);
     for (OutputPipe& pipe : outputs_) pipe.writer = {};
     for (const std::string& notice : recording.notices()) spool_.add({News::Type::notice, 0, notice});
     spool_.add({News::Type::started, getpid(), recording.path()});

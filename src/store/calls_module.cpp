@@ -1,5 +1,6 @@
 #include "store/calls_module.hpp"
 
+#include "store/schema.hpp"
 #include "store/streams/tags.hpp"
 
 #include <sqlite3.h>
@@ -83,6 +84,7 @@ class Cursor : public sqlite3_vtab_cursor {
       if (field == name || !text.empty()) give_text(result, text);
       return;
     }
+    if (!has_durations_ && (field == duration_ns || field == self_ns)) return;
     const std::array<std::int64_t, self_ns + 1> numbers{
         0, call.start_ns, call.duration_ns, owner.tid, call.depth, owner.pid, 0, call.end_ns(), call.self_ns};
     sqlite3_result_int64(result, numbers.at(static_cast<std::size_t>(field)));
@@ -128,6 +130,7 @@ class Cursor : public sqlite3_vtab_cursor {
   }
 
   Session& session_;
+  bool has_durations_ = is_missing(session_.info(info_key::axis));
   Wanted wanted_;
   TimeRange left_;
   TimeRange page_;

@@ -16,16 +16,18 @@ CREATE TABLE kept (from_ns INTEGER PRIMARY KEY, to_ns INTEGER NOT NULL);
 CREATE TABLE streams (name TEXT NOT NULL UNIQUE);
 )sql";
 
+// A session whose axis is only an order has no durations.
 constexpr const char* views = R"sql(
 CREATE VIEW scope_stats AS
-  SELECT n.name AS name, coalesce(t.count, 0) AS count, coalesce(t.total_ns, 0) AS total_ns,
-         coalesce(t.self_ns, 0) AS self_ns,
+  SELECT n.name AS name, coalesce(t.count, 0) AS count, coalesce(t.total_ns, 0) * a.one AS total_ns,
+         coalesce(t.self_ns, 0) * a.one AS self_ns,
          CASE WHEN t.folded > 0 AND t.recursive_ns > 0 THEN NULL
-              ELSE coalesce(t.total_ns - t.recursive_ns, 0) END AS busy_ns,
-         1.0 * t.total_ns / t.count AS mean_ns, t.min_ns AS min_ns, t.max_ns AS max_ns,
+              ELSE coalesce(t.total_ns - t.recursive_ns, 0) * a.one END AS busy_ns,
+         1.0 * t.total_ns / t.count * a.one AS mean_ns, t.min_ns * a.one AS min_ns, t.max_ns * a.one AS max_ns,
          coalesce(o.count, 0) AS unfinished, coalesce(t.folded, 0) AS folded, n.file AS file, n.line AS line
   FROM names n LEFT JOIN scope_totals t ON t.name = n.id
        LEFT JOIN (SELECT name, sum(count) AS count FROM open_calls GROUP BY name) o ON o.name = n.id
+       JOIN (SELECT CASE WHEN count(value) = 0 THEN 1 END AS one FROM info WHERE key = 'axis') a
   WHERE n.kind = 'scope' AND (t.count > 0 OR o.count > 0);
 CREATE VIEW counter_samples AS
   SELECT s.time_ns AS time_ns, c.name AS name, c.instance AS instance, s.value AS value, s.coverage AS coverage
@@ -40,7 +42,8 @@ CREATE VIEW worst_calls AS
   SELECT n.name AS name, o.start_ns AS start_ns, o.duration_ns AS duration_ns, t.tid AS thread, t.pid AS pid,
          t.name AS thread_name
   FROM outliers o JOIN names n ON n.id = o.name JOIN threads t ON t.id = o.thread
-  WHERE n.kind = 'scope' ORDER BY o.duration_ns DESC, o.start_ns;
+  WHERE n.kind = 'scope' AND NOT EXISTS (SELECT value FROM info WHERE key = 'axis')
+  ORDER BY o.duration_ns DESC, o.start_ns;
 CREATE VIEW losses AS SELECT kind, count, detail FROM loss_counts;
 )sql";
 

@@ -45,7 +45,11 @@ inline constexpr const char* clock_hz = "clock_hz";
 inline constexpr const char* interval_ns = "interval_ns";
 inline constexpr const char* notes = "notes";
 inline constexpr const char* imported_from = "imported_from";
-inline constexpr const char* axis = "axis";            // set only if the axis is an order, and not time
+inline constexpr const char* axis = "axis";  // set only if the axis is an order, and not time
+// Up to this time, the probe took page faults for more memory, because the recorder had fallen behind.
+inline constexpr const char* probe_faults_until_ns = "probe_faults_until_ns";
+// How much of an excerpt lies before the range that was chosen.
+inline constexpr const char* excerpt_lead_in_ns = "excerpt_lead_in_ns";
 inline constexpr const char* no_causes = "no_causes";  // why the kernel's records were not kept
 // "late" if late calls and turns were sampled, or the rate of -F in hertz. It is not set if nothing was
 // watched.

@@ -21,11 +21,13 @@ void measure_stretch() {
 void measure_requests() {
   if (!perf_works(Rights::no_root))
     return print_figure("skipped", "this machine refuses perf events without root");
-  for (const QString kind : {"queue", "lock", "fsync"}) {
+  for (const auto& [kind, idlers] :
+       {std::pair<QString, int>{"queue", 0}, {"lock", 0}, {"fsync", 0}, {"lock", 8}}) {
     const Sandbox box;
     const Verdicts verdicts =
-        record_served(box, {"requests=4200", "every=30", "stalls=" + kind}, Rights::no_root)[kind];
-    print_figure("stalls in: " + kind.toStdString(),
+        record_served(box, {"requests=4200", "every=30", "stalls=" + kind, QString("idlers=%1").arg(idlers)},
+                      Rights::no_root)[kind];
+    print_figure("stalls in: " + kind.toStdString() + (idlers > 0 ? ", among idle threads" : ""),
                  fmt::format("{} of {} right, {} with the holder's stack; {} wrong", verdicts.right.size(),
                              verdicts.planted, verdicts.holders, verdicts.wrong.size()),
                  "at least 95 in 100, and none wrong",

@@ -123,9 +123,24 @@ class TestRealHabits : public QObject {
              "1000000000|1000000000; 3000000000|1000000000");
   }
 
+  void a_damaged_run_time_is_not_taken_for_a_cgroup() {
+    const Sandbox box;
+    const Result result = import_text(box,
+                                      "99.78,msec,task-clock,n/a,100.00,0.050,CPUs utilized\n"
+                                      "7,,page-faults,99727418,100.00,0.050,K/sec\n");
+    QCOMPARE(box.report("counters").texts("name"), QStringList{"page-faults"});
+    CHECK_CONTAINS(result.err, "line 1");
+  }
+
   void rounded_timestamps_cost_the_durations_and_not_the_counters() {
     const Sandbox box;
     CHECK_CONTAINS(import_input(box, "rocprof-rounded-times.csv").err, "rounded the timestamps");
+    QCOMPARE(
+        box.run({"cyclescope", "query", Sandbox::session, "--format", "csv",
+                 "SELECT count(*) AS calls, count(duration_ns) + (SELECT count(max_ns) FROM scope_stats) + "
+                 "(SELECT count(*) FROM worst_calls) AS times FROM calls"})
+            .out.simplified(),
+        "calls,times 3,0");
     QCOMPARE(columns_of(box.report("counters"), "name samples total"), "SQ_WAVES|3|2560");
     QCOMPARE(scopes(box, "name count total_ns SQ_WAVES"), "blur.kd|2|-|2048; sharpen.kd|1|-|512");
   }

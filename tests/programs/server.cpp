@@ -1,10 +1,11 @@
 // A server with an acceptor, a queue, four workers, a locked cache and a log. Each request is a span,
 // which its worker enters.
-//   known_server [requests=2000] [stalls=queue,lock,fsync] [every=50] [fixed] [no-stretches]
+//   known_server [requests=2000] [stalls=queue,lock,fsync] [every=50] [idlers=0] [fixed] [no-stretches]
 // One request in `every` meets a stall of 5 ms or more, of each of the kinds in turn:
 //   queue  every worker is busy with a report when it comes
 //   lock   the janitor holds the cache's lock in `evict`
 //   fsync  `write_log` syncs a large backlog, into server.log in the working folder
+// `idlers` are more threads, which sleep for random times and have nothing to do with the requests.
 // With `fixed` the same things happen, but no request waits for them. For each stall the server prints its
 // kind, the request's start on CLOCK_MONOTONIC_RAW, the stall's length and the request's, in nanoseconds.
 // It is built with -O2 -g and without frame pointers.
@@ -22,6 +23,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <random>
 #include <sstream>
 #include <string>
 #include <thread>
@@ -163,6 +165,12 @@ void work(int number) {
   }
 }
 
+void idle(unsigned seed) {
+  std::minstd_rand random(seed);
+  for (std::exponential_distribution<double> microseconds(1.0 / 4000);;)
+    usleep(static_cast<useconds_t>(microseconds(random)));
+}
+
 [[gnu::noinline]] void evict(long length_ns, bool is_fixed, std::promise<void>& begun) {
   CYCLESCOPE("evict");
   std::unique_lock lock(g_cache_mutex);
@@ -219,7 +227,7 @@ void accept_into_stall(const std::string& kind, long key, bool is_fixed, Times& 
 int main(int argc, char** argv) {
   using namespace server;
   std::map<std::string, std::string> options{
-      {"requests", "2000"}, {"stalls", "queue,lock,fsync"}, {"every", "50"}};
+      {"requests", "2000"}, {"stalls", "queue,lock,fsync"}, {"every", "50"}, {"idlers", "0"}};
   for (const std::string& word : std::vector<std::string>(argv + 1, argv + argc))
     options[word.substr(0, word.find('='))] = word.substr(word.find('=') + 1);
   std::vector<std::string> kinds;
@@ -232,6 +240,8 @@ int main(int argc, char** argv) {
   std::vector<std::thread> workers;
   workers.reserve(worker_count);
   for (int number = 1; number <= worker_count; ++number) workers.emplace_back(work, number);
+  for (unsigned number = 1; number <= std::stoul(options["idlers"]); ++number)
+    std::thread(idle, number).detach();
 
   // Requests come in threes, so their spans overlap.
   std::array<Times, 3> usual;

@@ -412,7 +412,7 @@ class TestCalls : public QObject {
     script.builder.add_gap({Gap::Kind::kernel_records, {start_ns + 10, start_ns + 20}});
     const Explanation explained = explain(script);
     QVERIFY(explained.cause == Cause::unknown && !explained.breakdown.on_cpu_ns);
-    CHECK_CONTAINS(QString::fromStdString(explained.breakdown.why_unknown), "lost records");
+    CHECK_CONTAINS(QString::fromStdString(explained.breakdown.why_unknown), "ring was full");
   }
 
   void slow_calls_that_are_all_alike_are_the_tail() {

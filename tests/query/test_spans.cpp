@@ -30,7 +30,8 @@ class TestSpans : public QObject {
   static constexpr ThreadId other{1};
 
   // Of a span from 1000 to 2000, which ends on the thread `own`.
-  static Route route_of(const std::vector<Stretch>& stretches, std::optional<Wait> wait = {}) {
+  static Route route_of(const std::vector<Stretch>& stretches, std::optional<Wait> wait = {},
+                        const std::vector<store::Schedule::Entry>& switches = {}) {
     const Sandbox box;
     Script script;
     script.builder.add_thread(100, 101, "other");
@@ -38,6 +39,7 @@ class TestSpans : public QObject {
     const NameId name = script.builder.name(NameKind::scope, "request");
     track.add_unnested(name, 1000, script.now_ns = 2000, std::nullopt);
     script.builder.add_course({name, track.last_outlier(), own, stretches});
+    if (!switches.empty()) script.watch(switches);
     if (wait) {
       wait->stack = std::make_shared<Stack>(Stack{{std::make_shared<Frame>(Frame{"work", "/bin/server"})}});
       script.builder.add_wait(*wait);
@@ -174,6 +176,14 @@ class TestSpans : public QObject {
              std::vector<Stretch>{{own, {1000, 1200}}, {other, {1200, 1800}}, {own, {1800, 2000}}}));
     QVERIFY((route_of(forked, Wait{own, {1100, 1900}, {WaitKind::file_sync, "fsync"}}).stretches ==
              std::vector<Stretch>{{own, {1000, 2000}}}));
+  }
+
+  void a_thread_whose_wait_went_unseen_yields_too() {
+    using Kind = store::Schedule::Kind;
+    const Route route = route_of({{own, {1000, 2000}}, {other, {1200, 1800}}}, {},
+                                 {{0, Kind::running}, {1300, Kind::blocked}, {1900, Kind::running}});
+    QVERIFY((route.stretches ==
+             std::vector<Stretch>{{own, {1000, 1300}}, {other, {1300, 1800}}, {own, {1800, 2000}}}));
   }
 
   void spans_that_began_in_one_tick_get_none_of_each_others_stretches() {

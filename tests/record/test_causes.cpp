@@ -183,6 +183,7 @@ class TestCauses : public QObject {
   void a_servers_requests_get_the_causes_that_were_planted() {
     QFETCH(Rights, rights);
     // On a busy machine the recorder may miss a wait, so the server runs until it has seen one.
+    QFile::remove(box_.file("server.log"));  // An earlier row's may be another user's.
     QMap<QString, Verdicts> verdicts;
     const auto is_enough = [&] { return !verdicts["queue"].right.empty() && verdicts["lock"].holders > 0; };
     for (const QDeadlineTimer deadline(120'000); !is_enough() && !deadline.hasExpired();) {

@@ -112,13 +112,16 @@ class TestTargets : public QObject {
     QTest::addColumn<int>("children");
     QTest::addColumn<int>("calls");
     QTest::addColumn<Rights>("rights");
-    QTest::newRow("five of 0.3 s") << 5 << 300 << Rights::no_root;
-    QTest::newRow("sixty of 20 ms") << 60 << 20 << Rights::no_perf;
+    QTest::addColumn<Rights>("recorders_rights");
+    QTest::newRow("five of 0.3 s") << 5 << 300 << Rights::no_root << Rights::no_root;
+    QTest::newRow("sixty of 20 ms") << 60 << 20 << Rights::no_perf << Rights::no_perf;
+    QTest::newRow("another user's, of 2 ms") << 30 << 2 << Rights::no_root << Rights::ours;
   }
   void the_children_of_an_attached_shell_are_recorded_in_full() {
     QFETCH(int, children);
     QFETCH(int, calls);
     QFETCH(Rights, rights);
+    QFETCH(Rights, recorders_rights);
     const Sandbox box;
     const QString script =
         "echo ready; read go; for i in $(seq %1); do known_scopes paced %2; done; echo done; cat";
@@ -126,7 +129,7 @@ class TestTargets : public QObject {
     await_line(*shell, "ready");
     const auto limits = [&] { return kernel::read_file("/proc/" + id_of(*shell).toStdString() + "/limits"); };
     const std::string before = limits();
-    const auto recorder = attach(box, *shell, rights);
+    const auto recorder = attach(box, *shell, recorders_rights);
     step(*shell, "done");
     QCOMPARE(finish(*recorder).status, 0);
     QCOMPARE(limits(), before);

@@ -31,8 +31,7 @@ class TestLoop : public QObject {
     user_.find<QLineEdit>("folder")->setText(user_.box.file("."));
     user_.click("record");
     await_end({});
-    CHECK_CONTAINS(user_.text("distribution_title"), "request");
-
+    user_.click_row("scopes", static_cast<int>(user_.column("scopes").indexOf("request")));
     user_.click_tab("Tail");
     QCOMPARE(user_.find<CostTable>("places")->rows().at(0, "cause"), Cell("queued"));
     user_.click_row("places", 0);
@@ -52,15 +51,18 @@ class TestLoop : public QObject {
 
   void rename_both_runs() {
     user_.click("sessions_button");
-    QTRY_COMPARE_WITH_TIMEOUT(user_.column("sessions", LibraryModel::p99).size(), 2, patience_ms);
-    for (int row = 0; const char* name : {"fixed", "slow"}) {
-      user_.click_row("sessions", row++);
+    const auto names = [this] { return user_.column("sessions", LibraryModel::name); };
+    QTRY_COMPARE_WITH_TIMEOUT(user_.column("sessions", LibraryModel::p99).filter("s").size(), 2, patience_ms);
+    const QStringList newest_first = names();
+    QCOMPARE(newest_first[0].toStdString(), user_.session().path().stem().string());
+    for (int place = 0; const char* name : {"fixed", "slow"}) {
+      user_.click_row("sessions", static_cast<int>(names().indexOf(newest_first[place++])));
       user_.answer_dialog([&] { user_.press(Qt::Key_F2); }, name);
       QVERIFY(std::filesystem::exists(store::library_folder() / (name + std::string(".cyclescope"))));
     }
     user_.press(QKeySequence("Ctrl+D"));
     user_.settle();
-    QCOMPARE(user_.session().path().stem(), "fixed");
+    QCOMPARE(user_.session().path().stem().string(), "fixed");
     QVERIFY(user_.session().lanes.shows_heat_map());
   }
 
@@ -93,7 +95,7 @@ class TestLoop : public QObject {
     std::filesystem::copy_file(user_.session().path(), user_.box.path());
     const auto checked = user_.box.run({"cyclescope", "check", Sandbox::session});
     QCOMPARE(checked.status, 0);
-    CHECK_CONTAINS(checked.out, "request.p90<5ms");
+    CHECK_CONTAINS(checked.out, "request.p90 is");
     QCOMPARE(user_.box.report("scopes").integer("request", "count"), 1000);
     QCOMPARE(user_.window->size().expandedTo(user_.window->minimumSizeHint()), QSize(1366, 768));
   }

@@ -199,6 +199,8 @@ class TestWindow : public QObject {
                                .toImage()
                                .copy({plot->mapTo(user.window.get(), QPoint()), plot->size()});
       const int x = qRound(plot->x_of(slow.worst.end_ns));
+      frame.save("/tmp/me/c.png");
+      qInfo() << "DEBUG" << pixels << x << y;
       QVERIFY(has_pixel(frame, {x - 2, y, 5, 3}, is_red) && !has_pixel(frame, {x + 3, y, 12, 3}, is_red));
     }
   }
@@ -230,6 +232,7 @@ class TestWindow : public QObject {
     user.answer_dialog([&] { user.find<QAction>("export_excerpt")->trigger(); }, user.box.file("s"));
     QTRY_VERIFY_WITH_TIMEOUT(user.text("banner_text").contains("s.cyclescope: 48 ms from"), 30'000);
     CHECK_BETWEEN(user.box.report("scopes").integer("step", "count"), 22, 26);
+    QVERIFY(user.box.info("excerpt_lead_in_ns").toInteger(-1) >= 0);
 
     user.session().window.select(TimeRange{second, 3 * second});
     user.click_tab("Scopes");

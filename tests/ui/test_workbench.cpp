@@ -370,8 +370,10 @@ class TestWorkbench : public QObject {
     user.open(fixed);
     user.press(QKeySequence("Ctrl+K"));
     QCOMPARE(user.compared_names(), "slow fixed");
-    QTRY_COMPARE_WITH_TIMEOUT(user.text("compare_verdict"),
-                              "p99 4.00 ms → 1.00 ms, faster; worst 4.00 ms → 1.00 ms", patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(user.text("compare_verdict").startsWith("p99"), patience_ms);
+    CHECK_CONTAINS(
+        user.text("compare_verdict"),
+        QRegularExpression(R"(4.00 ms → 1.00 ms, faster \(-\d+% to -\d+%\); worst 4.00 ms → 1.00 ms)"));
     QVERIFY(user.find("compare_machine")->isVisible());
     CHECK_CONTAINS(user.text("compare_machine"), "other processes used 0.0 CPUs before and 1.5 after");
     const auto* table = user.find<CostTable>("changes");
@@ -458,10 +460,12 @@ class TestWorkbench : public QObject {
     CHECK_CONTAINS(budget_chip(user, "? stpe")->toolTip(), "names no recorded scope");
     budget_chip(user, "✓ other.max<1ms")->click();
     QVERIFY(shown_subject(user) == "other" && !user.session().spotlight.moment());
+    user.session().window.select(TimeRange{0, 100 * microsecond});
     QTest::mouseClick(budget_chip(user, "✗ step.p99<2ms  is 4.00 ms"), Qt::LeftButton);
     user.settle();
     QCOMPARE(shown_subject(user), "step");
     CHECK_CONTAINS(user.text("explanation"), "step took 4.00 ms");
+    QCOMPARE(user.session().distribution_feed.distribution().worst, std::optional<double>(4 * millisecond));
   }
 
   void budgets_are_judged_live_and_follow_the_program_but_no_other() {

@@ -202,9 +202,7 @@ QVariant LibraryModel::data(const QModelIndex& index, int role) const {
     case success_role:
       return index.column() == budgets && session.run.verdict() == query::CheckResult::Outcome::passed;
     case trouble_role:
-      if (index.column() == budgets)
-        return session.run.verdict().value_or(query::CheckResult::Outcome::passed) !=
-               query::CheckResult::Outcome::passed;
+      if (index.column() == budgets) return session.run.verdict() == query::CheckResult::Outcome::failed;
       return index.column() == state && (!session.digest || session.digest->crashed() ||
                                          session.digest->progress.state != store::SessionState::finished);
     case shape_role: {

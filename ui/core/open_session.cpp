@@ -19,6 +19,8 @@ OpenSession::OpenSession(const std::filesystem::path& path)
   });
   connect(&spotlight, &Spotlight::cleared, this, [this] { distribution_feed.pick_durations(std::nullopt); });
   follow_outline();
+  const Nanos lead_in_ns = outline().digest.lead_in_ns.value_or(0);
+  if (lead_in_ns > 0 && lead_in_ns < window.whole().to) window.show({lead_in_ns, window.whole().to});
 }
 
 void OpenSession::go_to(const query::WorstCall& call) {

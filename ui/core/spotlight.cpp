@@ -5,6 +5,9 @@ namespace cs::ui {
 void Spotlight::show_moment(TimeRange moment) {
   moment_ = moment;
   const Nanos margin_ns = moment.empty() ? 200 * millisecond : moment.length() / 2;
+  // Tables that are held on another time would say nothing of this moment, and would dim it.
+  if (const TimeRange held = window_.figures(); moment.to < held.from || moment.from > held.to)
+    window_.select(window_.whole());
   window_.hold_figures();
   window_.show({moment.from - margin_ns, moment.to + margin_ns});
 }

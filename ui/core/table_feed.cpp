@@ -91,7 +91,7 @@ TableData read_places(store::Session& session, TimeRange range, const std::optio
     data.page.table.add(query::place_row(session, all, place));
     data.targets.emplace_back(place.worst);
   }
-  if (const std::optional<std::string> notice = all.notice(subject->name)) data.notices.push_back(*notice);
+  data.notices = all.notices(subject->name);
   return data;
 }
 

@@ -9,19 +9,14 @@ namespace cs::ui {
 namespace {
 
 constexpr const char* method =
-    "Slower and faster mean that the interval, which allows for bursts and for what differs between any "
-    "two "
-    "runs, leaves out no change.";
+    "The interval allows for bursts, and for what differs between any two runs. Slower or faster means that "
+    "all of it lies on one side of zero.";
 
-// A verdict lends its colour to the change that it is about. The worst call has no verdict, and is coloured
-// only where it went the way of p99.
+// A verdict lends its colour to the change that it is about. The worst call has no verdict.
 TableModel::Emphasis emphasise_verdict(const Table& table, std::size_t row, std::size_t place) {
   using query::Verdict;
-  static const std::map<std::string_view, const char*> judged_by{{"tail", "tail"},
-                                                                 {"p99_change", "tail"},
-                                                                 {"max_change", "tail"},
-                                                                 {"verdict", "verdict"},
-                                                                 {"p50_change", "verdict"}};
+  static const std::map<std::string_view, const char*> judged_by{
+      {"tail", "tail"}, {"p99_change", "tail"}, {"verdict", "verdict"}, {"p50_change", "verdict"}};
   const std::string& column = table.columns[place].name;
   if (column == "p99_interval") return TableModel::Emphasis::faint;
   const auto judge = judged_by.find(column);
@@ -197,13 +192,13 @@ void ComparePage::show_verdict(int row) {
   const TableModel& rows = scopes_->rows();
   const auto text = [&](const char* column) { return rows.display(row, column); };
   const QString tail = text("tail");
-  verdict_->setText(tail.isEmpty() ? text("verdict")
-                                   : QString("p99 %1 → %2, %3; worst %4 → %5")
-                                         .arg(text("before_p99_ns"), text("after_p99_ns"),
-                                              tail == query::name_of(query::Verdict::within_noise)
-                                                  ? tail + " (" + text("p99_interval") + ")"
-                                                  : tail,
-                                              text("before_max_ns"), text("after_max_ns")));
+  verdict_->setText(
+      tail.isEmpty()
+          ? text("verdict")
+          : QString("p99 %1 → %2, %3; worst %4 → %5")
+                .arg(text("before_p99_ns"), text("after_p99_ns"),
+                     text("p99_interval").isEmpty() ? tail : tail + " (" + text("p99_interval") + ")",
+                     text("before_max_ns"), text("after_max_ns")));
   set_tone(verdict_, tail == query::name_of(query::Verdict::slower)   ? "alarm"
                      : tail == query::name_of(query::Verdict::faster) ? "good"
                                                                       : "muted");

@@ -14,7 +14,7 @@ std::pair<QColor, Qt::BrushStyle> look_of(Cause cause) {
     case Cause::preempted: return {colours().warning, Qt::VerPattern};
     case Cause::page_faults: return {colours().nth(1), Qt::Dense7Pattern};
     case Cause::on_cpu: return {colours().accent, Qt::NoBrush};
-    case Cause::queued: return {colours().nth(2), Qt::HorPattern};
+    case Cause::queued: return {colours().nth(0), Qt::HorPattern};
     case Cause::unknown: break;
   }
   return {faded(colours().muted, 0.5F), Qt::NoBrush};

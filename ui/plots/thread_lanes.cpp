@@ -203,7 +203,9 @@ void ThreadLanes::paint_span_arrows(QPainter& painter, std::span<const ThreadRow
     if (const double left = panel().left() - 10; whole.x1() < left) line.setP1(at(left));
     if (const double right = panel().right() + 10; whole.x2() > right) line.setP2(at(right));
     const bool is_opened = context().spotlight.moment() == whole_of(arrow.span);
-    const QColor colour = is_opened ? colours().text : faded(colour_of_span(arrow.colour), 0.8F);
+    const QColor colour =
+        is_opened ? colours().text
+                  : faded(colour_of_span(arrow.colour), context().spotlight.moment() ? 0.2F : 0.8F);
     painter.setPen(QPen(colour, 0));
     painter.setBrush(colour);
     painter.drawLine(line);

@@ -42,8 +42,10 @@ class BreakdownBar : public QWidget {
     painter.setFont(small_font());
     painter.setPen(colours().text);
     QPoint at(0, 23);
-    for (const auto& [cause, words] : keys_of(call.breakdown))
-      at.rx() += paint_key(painter, at, cause, words);
+    for (const auto& [cause, words] : keys_of(call.breakdown)) {
+      const bool fits = at.x() + 16 + painter.fontMetrics().horizontalAdvance(words) <= width();
+      if (fits || cause == call.cause) at.rx() += paint_key(painter, at, cause, words);
+    }
   }
 
  private:

@@ -108,7 +108,13 @@ class WorstDelegate : public QStyledItemDelegate {
   // The place matters more than the amount, which the bar shows too.
   [[nodiscard]] QString cause_to_fit(const query::Explanation& call, const QFont& font, int width) const {
     if (text_width(font, shown(call.brief)) <= width) return shown(call.brief);
-    if (call.cause == query::Cause::queued || !call.meanwhile.empty()) return shown(call.brief);
+    if (call.cause == query::Cause::queued) {
+      if (call.meanwhile.empty()) return "queued";
+      const auto& scopes = call.meanwhile.front().calls;
+      return shown("queued behind " +
+                   outline_.name(std::ranges::max(scopes, {}, &query::InnerScope::total_ns).name).text);
+    }
+    if (!call.meanwhile.empty()) return shown(call.brief);
     if (const std::string culprit = culprit_in_short(call, outline_); !culprit.empty()) return shown(culprit);
     return shown(call.where ? words_before_scope(call.cause) + outline_.name(*call.where).text : call.brief);
   }

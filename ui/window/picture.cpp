@@ -107,6 +107,9 @@ QPixmap picture_of_session(const std::filesystem::path& path, const PictureReque
   wait_for_answers(session);
   layout->insertWidget(0, make_caption(caption_of(session, part)));
   wait_for_answers(session);
+  // The caption has taken room from the lanes, which may have hidden the call's.
+  if (request.call) session.go_to(*request.call);
+  wait_for_answers(session);
   return picture_in_size(frame, request.size);
 }
 

@@ -91,6 +91,10 @@ class Row {
     if (short_layout_) return fields.empty();
     if (fields.size() < 2 || fields[0].empty() || !is_digit(fields[0].front()) || !is_number(fields[0]))
       return false;
+    // A run time is in whole nanoseconds. This is a share, which a damaged run time has pushed into its
+    // place.
+    if (const std::size_t point = fields[0].find_first_of(".,"); point <= 3 && fields[0].size() == point + 3)
+      return false;
     reading.running_ns = parse_number(fields[0]);
     fields = fields.subspan(1);
     const std::string share = fields.front() == "100" ? "100" : take_number(fields);

@@ -2,6 +2,7 @@
 
 #include "kernel/target.hpp"
 #include "model/losses.hpp"
+#include "store/schema.hpp"
 
 #include <sys/mman.h>
 
@@ -167,6 +168,9 @@ void ArenaReader::read_all() {
   read_folds();
   read_losses();
   context_.courses.settle_until(std::min(context_.builder.clock().ns_at(started), unread_from_ns()));
+  if (context_.arena.has_released_fresh_block())
+    context_.builder.set_info(store::info_key::probe_faults_until_ns,
+                              context_.builder.clock().ns_at(context_.timebase.ticks_now()));
   context_.previous_drain = started;
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 namespace cs::record {
 
@@ -15,32 +17,46 @@ bool leads_somewhere(const Signpost& signpost) {
          signpost.fits(file.st_ino);
 }
 
-std::optional<uid_t> owner_of(pid_t pid) {
-  struct stat folder {};
-  return stat(fmt::format("/proc/{}", pid).c_str(), &folder) == 0 ? std::optional(folder.st_uid)
-                                                                  : std::nullopt;
+// Root in a container may lack the right to touch another user's limits, but not that to be this user. The
+// bare system calls change only this thread, and only its real ids.
+bool swap_limit(pid_t pid, const rlimit* wanted, rlimit* found) {
+  if (prlimit(pid, Signpost::resource, wanted, found) == 0) return true;
+  const std::optional<Owner> owner = errno == EPERM && geteuid() == 0 ? Owner::of(pid) : std::nullopt;
+  if (!owner) return false;
+  const Owner own{getuid(), getgid()};
+  const auto become = [](Owner other) {
+    return syscall(SYS_setresgid, other.group, -1, -1) == 0 &&
+           syscall(SYS_setresuid, other.user, -1, -1) == 0;
+  };
+  const bool is_done = become(*owner) && prlimit(pid, Signpost::resource, wanted, found) == 0;
+  become(own);
+  return is_done;
 }
 
 }  // namespace
 
-PostedSign::PostedSign(pid_t pid, Signpost signpost) : pid_(pid), posted_(signpost.as_limit()) {
+PostedSign::PostedSign(pid_t pid, Signpost signpost) : pid_(pid) {
   rlimit limit{};
-  if (signpost.fd >= 1 << Signpost::fd_bits || prlimit(pid, Signpost::resource, nullptr, &limit) != 0) return;
+  if (signpost.fd >= 1 << Signpost::fd_bits || !swap_limit(pid, nullptr, &limit)) return;
   // One that points to our own arena is that of an earlier recorder, which was killed.
   const std::optional<Signpost> found = Signpost::in(limit.rlim_cur);
   if (found && !found->fits(signpost.inode) && leads_somewhere(*found)) return;
+  const std::optional<Owner> owner = Owner::of(pid);
+  if (signpost.pid == getpid() && geteuid() == 0 && owner && owner->user != 0) {
+    if (const std::optional<pid_t> deputy = deputy_.emplace(*owner, signpost.fd).pid())
+      signpost = {*deputy, Deputy::held_fd, signpost.inode};
+  }
+  posted_ = signpost.as_limit();
   const rlimit posted{posted_, limit.rlim_max};
-  if (prlimit(pid, Signpost::resource, &posted, nullptr) == 0)
-    before_ = found ? limit.rlim_max : limit.rlim_cur;
-  can_be_followed_ = before_ && owner_of(pid) == owner_of(signpost.pid);
+  if (swap_limit(pid, &posted, nullptr)) before_ = found ? limit.rlim_max : limit.rlim_cur;
+  can_be_followed_ = before_ && owner == Owner::of(signpost.pid);
 }
 
 PostedSign::~PostedSign() {
   rlimit limit{};
-  if (!before_ || prlimit(pid_, Signpost::resource, nullptr, &limit) != 0 || limit.rlim_cur != posted_)
-    return;
+  if (!before_ || !swap_limit(pid_, nullptr, &limit) || limit.rlim_cur != posted_) return;
   limit.rlim_cur = *before_;
-  prlimit(pid_, Signpost::resource, &limit, nullptr);
+  swap_limit(pid_, &limit, nullptr);
 }
 
 }  // namespace cs::record

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "probe/core/signpost.hpp"
+#include "record/arena/deputy.hpp"
 
 namespace cs::record {
 
@@ -19,7 +20,8 @@ class PostedSign {
 
  private:
   pid_t pid_;
-  rlim_t posted_;
+  std::optional<Deputy> deputy_;  // what the signpost leads to, if ours is closed to the process's user
+  rlim_t posted_ = 0;
   std::optional<rlim_t> before_;
   bool can_be_followed_ = false;
 };

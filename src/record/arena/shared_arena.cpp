@@ -88,6 +88,9 @@ std::unique_ptr<SharedArena> SharedArena::create() {
   FileDescriptor shared(layout::create_arena_file());
   FileDescriptor locked(
       shared ? open(fmt::format("/proc/self/fd/{}", shared.get()).c_str(), O_RDWR | O_CLOEXEC) : -1);
+  if (!shared && errno == EFBIG)
+    throw Error("'ulimit -f' is too low for the probe's shared memory, which needs {} kB",
+                sizeof(layout::Arena) / 1024);
   if (!locked || !lock(locked))
     throw Error("cannot make shared memory for the probe: {}", describe_errno(errno));
   return std::make_unique<SharedArena>(std::move(shared), std::move(locked), Pages::huge);
@@ -217,6 +220,12 @@ void SharedArena::release(std::uint32_t block) {
     const layout::Region reserve = layout::reserve_region(*memory_);
     madvise(reserve.start, reserve.bytes, MADV_DONTNEED);
   }
+}
+
+bool SharedArena::has_released_fresh_block() {
+  const std::uint32_t fresh = std::min(reserve_blocks_read_, layout::first_usual_block);
+  return std::exchange(fresh_blocks_told_, fresh) != fresh &&
+         memory_->header.takes_freed_blocks.load(std::memory_order_relaxed) != 0;
 }
 
 void SharedArena::enqueue(std::uint32_t block) {

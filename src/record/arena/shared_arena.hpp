@@ -63,6 +63,8 @@ class SharedArena {
   // already.
   void claim(std::uint32_t block);
   void release(std::uint32_t block);
+  // Whether any since this was last asked was of the reserve, and cost the program page faults.
+  bool has_released_fresh_block();
 
  private:
   void enqueue(std::uint32_t block);
@@ -79,6 +81,7 @@ class SharedArena {
   std::uint64_t started_ = 0;
   std::uint32_t free_tail_ = 0;
   std::uint32_t reserve_blocks_read_ = 0;
+  std::uint32_t fresh_blocks_told_ = 0;
   std::bitset<layout::block_count> claimed_;
 };
 

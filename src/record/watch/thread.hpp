@@ -71,6 +71,7 @@ class WatchedThread final : private TurnCutter::Output {
   [[nodiscard]] bool wants_a_look() const { return !is_active() && !wait && !has_had_its_look; }
   // From then on it has been blocked for longer than it mostly is.
   [[nodiscard]] Nanos overdue_from_ns() const { return since_ns_ + mean_wait_ns_ + mean_wait_ns_ / 2; }
+  [[nodiscard]] Nanos far_overdue_from_ns() const { return since_ns_ + 4 * mean_wait_ns_; }
   [[nodiscard]] bool is_holding_back() const { return joiner_.is_holding(); }
   [[nodiscard]] bool waits_idly() const { return wait && cutter_.seems_idle(wait->site); }
   // Its wait so far. It must be in one.

@@ -82,6 +82,7 @@ void Watcher::set_state(WatchedThread& thread, State state, Nanos time_ns) {
 
 void Watcher::interrupt_all(Nanos time_ns) {
   put_off_.clear();
+  suspects_.clear();
   for (auto& [tid, thread] : threads_) {
     thread.interrupt(time_ns);
     set_state(thread, State::unknown, time_ns);
@@ -97,8 +98,8 @@ void Watcher::earn_time(Nanos now_ns) {
 }
 
 bool Watcher::has_time_for(Need need) const {
-  return spent_in_glance_ns_ < most_in_a_glance_ns &&
-         ration_ns_ > (need == Need::pressing ? 0 : full_ration_ns / 2);
+  const Nanos kept_ns = need == Need::pressing ? 0 : full_ration_ns / (need == Need::overdue ? 4 : 2);
+  return spent_in_glance_ns_ < most_in_a_glance_ns && ration_ns_ > kept_ns;
 }
 
 // Work that was preempted, or had to open a module, is charged as if it had been merely slow.
@@ -165,8 +166,26 @@ bool Watcher::look(WatchedThread& thread) {
   return true;
 }
 
-// A thread that has been blocked for longer than usual comes first, since it may be in a stall. The other
-// looks only show where threads usually wait.
+void Watcher::put_off(WatchedThread& thread) {
+  if (!put_off_.emplace(thread.overdue_from_ns(), thread.tid()).second) return;
+  // Threads that have woken stay until their time comes, which may be far off.
+  if (suspects_.size() > 4 * threads_.size() + 1024) suspects_.erase(std::prev(suspects_.end()));
+  suspects_.emplace(std::min(thread.far_overdue_from_ns(), when_call_is_late(thread).value_or(end_of_time)),
+                    Suspect{thread.tid(), thread.since_ns()});
+}
+
+WatchedThread* Watcher::next_suspect(Nanos now_ns) {
+  while (!suspects_.empty() && suspects_.begin()->first <= now_ns) {
+    const Suspect suspect = suspects_.extract(suspects_.begin()).mapped();
+    WatchedThread* thread = find(suspect.tid);
+    if (thread != nullptr && thread->since_ns() == suspect.since_ns && thread->wants_a_look()) return thread;
+  }
+  return nullptr;
+}
+
+// Threads that wait for work at random are often blocked for longer than usual, and could use up the ration.
+// So those in a late call, or blocked for far longer, come before them. The other looks only show where
+// threads usually wait.
 std::vector<pid_t> Watcher::look_at_blocked(Nanos now_ns) {
   std::vector<pid_t> gone;
   const auto look_if_wanted = [&](WatchedThread* thread) {
@@ -175,8 +194,13 @@ std::vector<pid_t> Watcher::look_at_blocked(Nanos now_ns) {
       if (!look(*thread) && thread->state() == State::unknown) gone.push_back(thread->tid());
     });
   };
-  for (const Need need : {Need::pressing, Need::if_there_is_time}) {
-    const Nanos due_ns = need == Need::pressing ? now_ns : end_of_time;
+  for (WatchedThread* thread = nullptr;
+       has_time_for(Need::pressing) && (thread = next_suspect(now_ns)) != nullptr;) {
+    put_off_.erase({thread->overdue_from_ns(), thread->tid()});
+    look_if_wanted(thread);
+  }
+  for (const Need need : {Need::overdue, Need::if_there_is_time}) {
+    const Nanos due_ns = need == Need::overdue ? now_ns : end_of_time;
     for (std::size_t place = 0; place < listed_.size() && has_time_for(need); ++place) {
       if (listed_[place]->overdue_from_ns() <= due_ns) look_if_wanted(listed_[place]);
     }
@@ -185,7 +209,7 @@ std::vector<pid_t> Watcher::look_at_blocked(Nanos now_ns) {
   }
   std::erase_if(listed_, [&](WatchedThread* thread) {
     if (thread->is_holding_back()) thread->age(now_ns);
-    if (thread->wants_a_look()) put_off_.emplace(thread->overdue_from_ns(), thread->tid());
+    if (thread->wants_a_look()) put_off(*thread);
     thread->is_listed = thread->is_active();
     return !thread->is_listed;
   });

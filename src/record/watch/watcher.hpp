@@ -31,7 +31,7 @@ class Watcher {
   void interrupt_all(Nanos time_ns);
 
   // Looks are rationed, so that they take a small share of a CPU however many threads there are.
-  enum class Need : std::uint8_t { pressing, if_there_is_time };
+  enum class Need : std::uint8_t { pressing, overdue, if_there_is_time };
   void earn_time(Nanos now_ns);
   [[nodiscard]] bool has_time_for(Need need) const;
   // Runs `work`, and charges it to the ration.
@@ -54,6 +54,8 @@ class Watcher {
   void finish(Nanos now_ns);
 
  private:
+  void put_off(WatchedThread& thread);
+  WatchedThread* next_suspect(Nanos now_ns);
   void note_refusal(const WatchedThread& thread, std::string_view reason);
   std::optional<Nanos> when_call_is_late(const WatchedThread& thread);
   [[nodiscard]] std::optional<Nanos> sample_period_for(const WatchedThread& thread, Nanos now_ns) const;
@@ -71,6 +73,13 @@ class Watcher {
   std::vector<WatchedThread*> listed_;  // those that are active, or have something still to be done
   // Blocked threads that there was no time to look at, by when they are overdue. There may be hundreds.
   std::set<std::pair<Nanos, pid_t>> put_off_;
+  // The same threads, by when they are likely to be in a stall. Each has the start of its wait, since it may
+  // have woken meanwhile.
+  struct Suspect {
+    pid_t tid = 0;
+    Nanos since_ns = 0;
+  };
+  std::multimap<Nanos, Suspect> suspects_;
   std::map<pid_t, pid_t> holder_of_;  // by each thread that waits for a lock or a join; 0 if it is unknown
   // By when their threads exited, a moment ago. If the program is being killed, these turns never ended.
   std::vector<std::pair<Nanos, OpenCalls>> hung_turns_;

@@ -1,6 +1,7 @@
 // Facts about the session, such as its command line. A later value of a key replaces an earlier one.
 #include "store/cut.hpp"
 #include "store/edits.hpp"
+#include "store/schema.hpp"
 
 namespace cs::store {
 namespace {
@@ -21,6 +22,7 @@ CREATE TABLE info (key TEXT NOT NULL UNIQUE, value);
     return {.start = [&cut] {
       for (const auto& [key, value] : cut.session.info()) cut.builder.set_info(key, value);
       cut.builder.set_info("excerpt_from_ns", cut.origin_ns);
+      cut.builder.set_info(info_key::excerpt_lead_in_ns, cut.range.from - cut.origin_ns);
     }};
   }
 };

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 # The spans that a task works for: its own, and those that were open where it was started. Entering one that has ended
 # does nothing.
 _of_task: ContextVar[tuple[Span, ...]] = ContextVar("cyclescope.spans", default=())
+_NO_TASK = Context()
 
 
 class _Loop(threading.local):
@@ -32,7 +33,8 @@ def _run_in_stretches(handle: "asyncio.Handle") -> None:
     assert _run_callback
     if not is_recording():
         return _run_callback(handle)
-    context: Context = getattr(handle, "_context")  # noqa: B009
+    is_step = hasattr(getattr(getattr(handle, "_callback", None), "__self__", None), "get_coro")
+    context: Context = getattr(handle, "_context") if is_step else _NO_TASK  # noqa: B009
     for span in _loop.unseen or ():
         span.leave()
     _loop.unseen, _loop.step_is_seen = None, True
