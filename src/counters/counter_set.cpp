@@ -5,6 +5,8 @@
 #include "probe/core/event_names.hpp"
 #include "probe/core/fitting.hpp"
 
+#include <sys/eventfd.h>
+
 namespace cs::counters {
 namespace {
 
@@ -50,6 +52,9 @@ std::string note_on_core_types(const perf::Event& event) {
 }  // namespace
 
 void CounterSet::add(std::span<const Request> requests) {
+  // Counters take a descriptor for each thread, and must leave some for the session and for /proc.
+  std::array<FileDescriptor, 16> spared;
+  for (FileDescriptor& fd : spared) fd = FileDescriptor(eventfd(0, EFD_CLOEXEC));
   const PerfMeter* leader = nullptr;
   for (const Request& request : requests) {
     auto member = std::find_if(members_.begin(), members_.end(),

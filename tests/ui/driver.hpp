@@ -16,6 +16,7 @@
 #include <QProgressDialog>
 #include <QSettings>
 #include <QTabBar>
+#include <QTableView>
 
 namespace cs::test {
 
@@ -75,8 +76,10 @@ class Driver {
   void click_row(const QString& list, int row) const {
     auto* rows = find<QAbstractItemView>(list);
     QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
-    const int column =
+    const auto* table = qobject_cast<QTableView*>(rows);
+    int column =
         qobject_cast<QListView*>(rows) != nullptr ? qobject_cast<QListView*>(rows)->modelColumn() : 0;
+    while (table != nullptr && table->isColumnHidden(column)) ++column;
     rows->scrollTo(rows->model()->index(row, column));
     QTest::mouseClick(rows->viewport(), Qt::LeftButton, {},
                       {60, rows->visualRect(rows->model()->index(row, column)).center().y()});

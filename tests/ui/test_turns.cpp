@@ -90,10 +90,8 @@ class TestTurns : public QObject {
     user.click_row("scopes", static_cast<int>(user.column("scopes").indexOf("request")));
     user.click_tab("Tail");
     QCOMPARE(user.column("places", 1), (QStringList{"unknown", "blocked", "queued", "blocked", "on-cpu"}));
-    user.window->grab().save("/tmp/me/a.png");
     user.click_row("places", 3);
     user.settle();
-    user.window->grab().save("/tmp/me/b.png");
     CHECK_CONTAINS(user.text("explanation"), "held by janitor");
     CHECK_CONTAINS(user.text("call_facts"), "with 2 stretches on worker-1");
     QTRY_COMPARE(user.session().timeline_feed.call_lanes().arrows.size(), 2U);

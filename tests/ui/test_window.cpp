@@ -190,18 +190,18 @@ class TestWindow : public QObject {
                          [](const auto& point) { return point.worst.duration_ns; });
     const Nanos pixel_ns = plot->time_at(101) - plot->time_at(100);
     const int y = qRound(plot->lanes().front()->axes().axis(QCPAxis::atLeft)->coordToPixel(slow_ns * 0.8));
-    for (int pixels = 0; pixels < 40; pixels += 4) {
-      window.set_end(end_ns + pixels * pixel_ns, true);
-      QCoreApplication::processEvents();
-      // What is on the screen, which a frame that slides has only partly drawn again.
+    // It looks at the screen, which a frame that slides has only partly drawn again.
+    const auto shows_spike_at = [&](int x) {
       const QImage frame = plot->screen()
                                ->grabWindow(user.window->winId())
                                .toImage()
                                .copy({plot->mapTo(user.window.get(), QPoint()), plot->size()});
-      const int x = qRound(plot->x_of(slow.worst.end_ns));
-      frame.save("/tmp/me/c.png");
-      qInfo() << "DEBUG" << pixels << x << y;
-      QVERIFY(has_pixel(frame, {x - 2, y, 5, 3}, is_red) && !has_pixel(frame, {x + 3, y, 12, 3}, is_red));
+      return has_pixel(frame, {x - 2, y, 5, 3}, is_red) && !has_pixel(frame, {x + 3, y, 12, 3}, is_red);
+    };
+    const int first_x = qRound(plot->x_of(slow.worst.end_ns));
+    for (int pixels = 0; pixels < 40; pixels += 4) {
+      window.set_end(end_ns + pixels * pixel_ns, true);
+      QTRY_VERIFY_WITH_TIMEOUT(shows_spike_at(first_x - pixels), 30'000);
     }
   }
 
