@@ -201,7 +201,7 @@ class TestWindow : public QObject {
     const int first_x = qRound(plot->x_of(slow.worst.end_ns));
     for (int pixels = 0; pixels < 40; pixels += 4) {
       window.set_end(end_ns + pixels * pixel_ns, true);
-      QTRY_VERIFY_WITH_TIMEOUT(shows_spike_at(first_x - pixels), 30'000);
+      QTRY_VERIFY_WITH_TIMEOUT(shows_spike_at(first_x - pixels), 10'000);
     }
   }
 

@@ -199,9 +199,8 @@ void TimelinePlot::paint_from_canvas(QPainter& painter) const {
   for (const std::unique_ptr<Lane>& lane : lanes_) {
     const QRect data = lane->axes().rect();
     around -= data;
-    painter.setClipRect(data.adjusted(0, 0, -slid, 0));
+    painter.setClipRect(data);
     painter.drawImage(-slid, 0, canvas_);
-    painter.setClipping(false);
     painter.fillRect(data.adjusted(data.width() - slid, 0, 0, 0), colours().panel);
   }
   painter.setClipRegion(around);
