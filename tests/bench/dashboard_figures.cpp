@@ -175,15 +175,15 @@ double cores_of(
 }
 
 // With the pointer on the duration lane, and a budget and a bookmark in view.
-double cores_live(const test::Sandbox& box, const QString& program) {
+double cores_live(const test::Sandbox& box, const QStringList& program) {
   QCursor::setPos(0, 2000);
-  return cores_of(
-      box,
-      {program, "-f", "-o", test::Sandbox::session, "--budget", "infer.p99<2ms", "--", "cyclescope-demo"},
-      until_full_seconds, [&box] {
-        store::save_bookmark(box.path(), {25 * second, "a bookmark"});
-        QCursor::setPos(800, 200);
-      });
+  return cores_of(box,
+                  program + QStringList{"-f", "-o", test::Sandbox::session, "--budget", "infer.p99<2ms", "--",
+                                        "cyclescope-demo"},
+                  until_full_seconds, [&box] {
+                    store::save_bookmark(box.path(), {25 * second, "a bookmark"});
+                    QCursor::setPos(800, 200);
+                  });
 }
 
 void measure_dashboard_cpu() {
@@ -191,15 +191,17 @@ void measure_dashboard_cpu() {
   test::Sandbox box;
   box.set_variable("XDG_CONFIG_HOME", box.file("config"));
   const double headless = cores_of(box, test::Sandbox::record_command({"--", "cyclescope-demo"}), 2);
-  const double live = cores_live(box, "cyclescope-gui");
+  const double live = cores_live(box, {"cyclescope-gui"});
   print_figure(
       "live on the demo, pointer on it",
       fmt::format("{:.1f}% of a core, with its recorder ({:.1f}% by itself)", 100 * live, 100 * headless),
       "at most 10%", live <= 0.10);
+  print_figure("the same, with --no-stacks",
+               fmt::format("{:.1f}% of a core", 100 * cores_live(box, {"cyclescope-gui", "--no-stacks"})));
   const double idle = cores_of(box, {"cyclescope-gui", test::Sandbox::session}, 3);
   print_figure("a saved session, idle", fmt::format("{:.3f}% of a core", 100 * idle), "nothing", idle < 1e-4);
   if (const std::optional<std::filesystem::path> earlier = baseline_program("cyclescope-gui")) {
-    const double before = cores_live(box, earlier->c_str());
+    const double before = cores_live(box, {earlier->c_str()});
     print_figure("live, beside the earlier build",
                  fmt::format("{:.2f} times its {:.1f}% of a core", live / before, 100 * before));
   }
@@ -231,7 +233,8 @@ void measure_moves_at_4k() {
   // Qt reads the scale factor once, so this needs a process of its own.
   if (qEnvironmentVariable("QT_SCALE_FACTOR") != "2") {
     box.set_variable("QT_SCALE_FACTOR", "2");
-    return fmt::print("{}", figures_from(box, "cyclescope-bench", "dashboard-4k").toStdString());
+    return fmt::print("{}",
+                      figures_from(box, BUILD_DIR "/bin/cyclescope-bench", "dashboard-4k").toStdString());
   }
   start_qt();
   const QString given = qEnvironmentVariable("CYCLESCOPE_BENCH_SESSION");

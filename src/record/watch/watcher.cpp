@@ -170,13 +170,17 @@ void Watcher::put_off(WatchedThread& thread) {
   if (!put_off_.emplace(thread.overdue_from_ns(), thread.tid()).second) return;
   // Threads that have woken stay until their time comes, which may be far off.
   if (suspects_.size() > 4 * threads_.size() + 1024) suspects_.erase(std::prev(suspects_.end()));
-  suspects_.emplace(std::min(thread.far_overdue_from_ns(), when_call_is_late(thread).value_or(end_of_time)),
-                    Suspect{thread.tid(), thread.since_ns()});
+  const std::optional<Nanos> late_ns = when_call_is_late(thread);
+  suspects_.emplace(std::min(thread.far_overdue_from_ns(), late_ns.value_or(end_of_time)),
+                    Suspect{thread.tid(), thread.since_ns(), late_ns.has_value()});
 }
 
 WatchedThread* Watcher::next_suspect(Nanos now_ns) {
   while (!suspects_.empty() && suspects_.begin()->first <= now_ns) {
     const Suspect suspect = suspects_.extract(suspects_.begin()).mapped();
+    // The last of the ration is for calls, and for the holders of their locks.
+    if (!suspect.is_in_call && has_suspected_a_call_ && ration_ns_ < full_ration_ns / 8) continue;
+    has_suspected_a_call_ |= suspect.is_in_call;
     WatchedThread* thread = find(suspect.tid);
     if (thread != nullptr && thread->since_ns() == suspect.since_ns && thread->wants_a_look()) return thread;
   }

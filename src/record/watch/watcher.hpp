@@ -78,6 +78,7 @@ class Watcher {
   struct Suspect {
     pid_t tid = 0;
     Nanos since_ns = 0;
+    bool is_in_call = false;
   };
   std::multimap<Nanos, Suspect> suspects_;
   std::map<pid_t, pid_t> holder_of_;  // by each thread that waits for a lock or a join; 0 if it is unknown
@@ -86,6 +87,7 @@ class Watcher {
   Nanos ration_ns_;
   Nanos spent_in_glance_ns_ = 0;
   Nanos earned_until_ns_ = 0;
+  bool has_suspected_a_call_ = false;
   bool has_unread_holders_ = false;
   bool misses_a_thread_ = false;
   bool has_told_refusal_ = false;
