@@ -69,6 +69,42 @@ Nanos floor_of_worst(Session& session, TimeRange range, const CallFilter& filter
   return static_cast<Nanos>(std::clamp(Histogram::low_edge(bin), 0.0, static_cast<double>(end_of_time)));
 }
 
+// A histogram's bin may hold millions of calls, and those that the subtotals list give a floor within it.
+Nanos floor_by_listed(Session& session, TimeRange range, const CallFilter& filter, std::optional<NameId> only,
+                      std::size_t count) {
+  Nanos floor_ns = floor_of_worst(session, range, filter, only, count);
+  if (filter.tags.empty()) return floor_ns;
+  std::set<Outlier, decltype(&slower)> listed(slower);
+  store::offer_tag_totals(session, range, [&](store::Bucket, const store::TagTotals& totals) {
+    const std::optional<PassingTotals> passing = passing_totals(session, totals, filter, only);
+    if (!passing) return false;
+    for (const auto& [scope, summary] : *passing)
+      listed.insert(summary->outliers.begin(), summary->outliers.end());
+    while (listed.size() > count) listed.erase(std::prev(listed.end()));
+    if (listed.size() == count) floor_ns = std::max(floor_ns, listed.rbegin()->duration_ns);
+    return std::ranges::all_of(*passing, [&](const auto& entry) {
+      return entry.second->outliers.empty() || entry.second->outliers.back().duration_ns <= floor_ns;
+    });
+  });
+  return floor_ns;
+}
+
+// Takes out those that are higher than all but `most` of them. Both parts keep their order.
+template <typename Height>
+store::Chunks take_highest(store::Chunks& chunks, std::size_t most, Height height_of) {
+  if (chunks.size() <= most) return {};
+  std::vector<Nanos> heights(chunks.size());
+  std::ranges::transform(chunks, heights.begin(), height_of);
+  const auto edge = heights.begin() + static_cast<std::ptrdiff_t>(most);
+  std::nth_element(heights.begin(), edge, heights.end(), std::greater());
+  const auto first =
+      std::stable_partition(chunks.begin(), chunks.end(),
+                            [&](const Session::ChunkPlace& chunk) { return height_of(chunk) <= *edge; });
+  store::Chunks highest(first, chunks.end());
+  chunks.erase(first, chunks.end());
+  return highest;
+}
+
 }  // namespace
 
 std::optional<std::set<ThreadId>> threads_among(const Session& session, const ThreadFilter& threads) {
@@ -166,7 +202,7 @@ std::vector<WorstCall> worst_calls_where(Session& session, std::optional<NameId>
     if (calls.size() > limit) calls.erase(std::prev(calls.end()));
   };
   // A subtotal stands for its bucket if it lists every call of it that could be among the worst.
-  const Nanos floor_ns = floor_of_worst(session, range, filter, only, limit);
+  Nanos floor_ns = floor_by_listed(session, range, filter, only, limit);
   const auto lists_enough = [&](const auto& entry) {
     const DurationSummary& summary = *entry.second;
     if (summary.count == std::ssize(summary.outliers)) return true;
@@ -184,12 +220,19 @@ std::vector<WorstCall> worst_calls_where(Session& session, std::optional<NameId>
   store::Chunks rest =
       filter.tags.empty() ? session.chunks_in(range) : store::offer_tag_totals(session, range, takes);
   store::PeakReader peaks(session);
-  std::erase_if(rest,
-                [&](const Session::ChunkPlace& chunk) { return peaks.limit_ns(chunk, only) <= floor_ns; });
-  for_each_call_among(session, rest, range, filter, [&](const Call& call, CallPlace) {
-    if (call.duration_ns >= floor_ns && call.name == only.value_or(call.name))
-      offer({call.name, {call.duration_ns, call.end_ns(), call.thread}});
-  });
+  const auto decode = [&](store::Chunks chunks) {
+    std::erase_if(chunks,
+                  [&](const Session::ChunkPlace& chunk) { return peaks.limit_ns(chunk, only) <= floor_ns; });
+    for_each_call_among(session, chunks, range, filter, [&](const Call& call, CallPlace) {
+      if (call.duration_ns >= floor_ns && call.name == only.value_or(call.name))
+        offer({call.name, {call.duration_ns, call.end_ns(), call.thread}});
+    });
+    if (calls.size() == limit) floor_ns = std::max(floor_ns, calls.rbegin()->outlier.duration_ns);
+  };
+  // The chunks with the longest calls may raise the floor for the others.
+  decode(take_highest(rest, 2 * std::min(limit, rest.size()),
+                      [&](const Session::ChunkPlace& chunk) { return peaks.limit_ns(chunk, only); }));
+  decode(std::move(rest));
   for (const WorstCall& call : thinned_worst_calls_where(session, only, range, filter)) {
     const auto [first, after] = calls.equal_range(call);
     if (std::find(first, after, call) == after) offer(call);
