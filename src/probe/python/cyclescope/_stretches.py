@@ -53,7 +53,7 @@ def follow_task(span: Span) -> bool:
 
     Returns False if the loop is not asyncio's.
     """
-    global _run_callback
+    global _run_callback  # noqa: PLW0603
     if "asyncio" not in sys.modules:
         return False
     import asyncio
