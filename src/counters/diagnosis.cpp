@@ -32,7 +32,7 @@ bool is_confined() {
 
 std::string fix_for_denial(int level_needed) {
   if (const std::optional<int> wanted = perf::paranoid_level_wanted(level_needed)) {
-    const std::string command = fmt::format("sudo sysctl kernel.perf_event_paranoid={}", *wanted);
+    std::string command = fmt::format("sudo sysctl kernel.perf_event_paranoid={}", *wanted);
     // Root is held to the level only where it lacks the machine's capabilities, as in a container.
     if (!is_confined() && geteuid() != 0) return command;
     return command + "  # on the host; a container may also need --cap-add PERFMON" +

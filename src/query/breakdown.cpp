@@ -96,7 +96,8 @@ bool has_detachments(Session& session) {
 
 Nanos probe_faults_until_ns(Session& session) {
   const auto time_of = [&session](const char* key) {
-    return static_cast<Nanos>(std::clamp<double>(number_in(session.info(key)).value_or(0), 0, end_of_time));
+    return static_cast<Nanos>(
+        std::clamp<double>(number_in(session.info(key)).value_or(0), 0, static_cast<double>(end_of_time)));
   };
   return std::max<Nanos>(time_of(store::info_key::probe_faults_until_ns) - time_of("excerpt_from_ns"), 0);
 }

@@ -3,7 +3,7 @@
 //   no-mappings  SQLite's -shm file cannot be mapped, as on FUSE with direct_io
 //   elsewhere    this process is on another machine, and its locks stay there, as with the mount option
 //   nolock
-#define _GNU_SOURCE
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>

@@ -135,12 +135,11 @@ class TestRealHabits : public QObject {
   void rounded_timestamps_cost_the_durations_and_not_the_counters() {
     const Sandbox box;
     CHECK_CONTAINS(import_input(box, "rocprof-rounded-times.csv").err, "rounded the timestamps");
-    QCOMPARE(
-        box.run({"cyclescope", "query", Sandbox::session, "--format", "csv",
-                 "SELECT count(*) AS calls, count(duration_ns) + (SELECT count(max_ns) FROM scope_stats) + "
-                 "(SELECT count(*) FROM worst_calls) AS times FROM calls"})
-            .out.simplified(),
-        "calls,times 3,0");
+    const QString sql =
+        "SELECT count(*) AS calls, count(duration_ns) + (SELECT count(max_ns) FROM scope_stats) + (SELECT "
+        "count(*) FROM worst_calls) AS times FROM calls";
+    QCOMPARE(box.run({"cyclescope", "query", Sandbox::session, "--format", "csv", sql}).out.simplified(),
+             "calls,times 3,0");
     QCOMPARE(columns_of(box.report("counters"), "name samples total"), "SQ_WAVES|3|2560");
     QCOMPARE(scopes(box, "name count total_ns SQ_WAVES"), "blur.kd|2|-|2048; sharpen.kd|1|-|512");
   }

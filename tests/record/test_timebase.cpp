@@ -16,13 +16,8 @@ class TestTimebase : public QObject {
 
   // Runs a command for which the file 'clocks' stands in for the kernel's list.
   static QStringList with_stand_in() {
-    return {"unshare",
-            "-rm",
-            "sh",
-            "-c",
-            "mount --bind clocks /sys/devices/system/clocksource/clocksource0/available_clocksource && exec "
-            "\"$@\"",
-            "sh"};
+    const QString clocks = "/sys/devices/system/clocksource/clocksource0/available_clocksource";
+    return {"unshare", "-rm", "sh", "-c", "mount --bind clocks " + clocks + " && exec \"$@\"", "sh"};
   }
   static bool has_stand_in(const Sandbox& box) {
     box.write("clocks", "tsc hpet acpi_pm \n");

@@ -265,8 +265,9 @@ class TestSizeLimit : public QObject {
     }
 
     const Session::Snapshot snapshot(session);
-    CHECK_BETWEEN(std::min(least_bytes, data_bytes_of(session)), bytes / 100 * least_percent, bytes);
-    CHECK_BETWEEN(size.most_bytes.load(), bytes / 4 * 3, bytes);
+    const std::int64_t percent = bytes / 100;
+    CHECK_BETWEEN(std::min(least_bytes, data_bytes_of(session)), least_percent * percent, bytes);
+    CHECK_BETWEEN(size.most_bytes.load(), 75 * percent, bytes);
     QVERIFY(session.progress().state == store::SessionState::finished);
     QCOMPARE(session.calls_near({}) + loss_in(session, "thinned-calls"), flight.calls);
     QCOMPARE(std::ssize(query::answer(session, "events").rows) + loss_in(session, "thinned-events"),
