@@ -69,7 +69,7 @@ class TestStreams : public QObject {
     // Rows that hold a stretch of time are put together again, and so may be fewer.
     const qsizetype rows = rows_in(box, Sandbox::session).size();
     const auto half = (rows + 1) / 2;
-    CHECK_BETWEEN(rows_in(box, "excerpt").size(), half, rows + 1);
+    CHECK_BETWEEN(rows_in(box, "excerpt").size(), half, rows + 2);  // `info` gains two.
   }
 
   void what_a_light_batch_keeps_of_it_does_not_grow_with_time() {

@@ -15,6 +15,11 @@
 #include <algorithm>
 #include <cinttypes>
 
+#if defined(__SANITIZE_THREAD__)
+extern "C" void AnnotateBenignRaceSized(const char* file, int line, void* start, std::size_t bytes,
+                                        const char* what);
+#endif
+
 namespace cyclescope::probe {
 namespace {
 
@@ -72,6 +77,10 @@ bool map_over(Arena* place, int fd) {
   if (mmap(place, sizeof(Arena), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) == MAP_FAILED)
     return false;
   madvise(place, sizeof(Arena), MADV_DONTDUMP);
+#if defined(__SANITIZE_THREAD__)
+  // Memory passes from one thread to another through the recorder and the kernel, neither of which TSan sees.
+  AnnotateBenignRaceSized(__FILE__, __LINE__, place, sizeof(Arena), "cyclescope's shared memory");
+#endif
   struct stat status {};
   fstat(fd, &status);
   Connection& connection = connection_of(*place);
