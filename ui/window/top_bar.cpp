@@ -78,9 +78,10 @@ void TopBar::show_session(const query::Digest* digest) {
   const bool live = progress.state == store::SessionState::recording;
   state_->setText(
       shown(live ? (digest->paused ? "❚❚ paused " : "● recording ") + format_time(progress.end_ns, second)
-            : !digest->axis.is_time() ? "imported, with no times"
-                                      : digest->state() + (digest->imported ? ", " : " after ") +
-                                            format_duration(static_cast<double>(progress.end_ns))));
+            : !digest->axis.is_time()
+                ? "imported, with no times"
+                : digest->state() + (digest->imported || digest->lead_in_ns ? ", " : " after ") +
+                      format_duration(static_cast<double>(progress.end_ns))));
   const bool failed = !digest->stopped && digest->exit_status.value_or(0) != 0;
   set_tone(state_, (live && !digest->paused) || digest->crashed()                         ? "alarm"
                    : live || failed || progress.state == store::SessionState::ended_early ? "warning"
