@@ -1,6 +1,7 @@
 #include "query/breakdown.hpp"
 
 #include "model/detachment.hpp"
+#include "query/info_times.hpp"
 #include "store/schema.hpp"
 
 namespace cs::query {
@@ -95,11 +96,8 @@ bool has_detachments(Session& session) {
 }
 
 Nanos probe_faults_until_ns(Session& session) {
-  const auto time_of = [&session](const char* key) {
-    return static_cast<Nanos>(
-        std::clamp<double>(number_in(session.info(key)).value_or(0), 0, static_cast<double>(end_of_time)));
-  };
-  return std::max<Nanos>(time_of(store::info_key::probe_faults_until_ns) - time_of("excerpt_from_ns"), 0);
+  return std::max<Nanos>(
+      time_in_info(session, store::info_key::probe_faults_until_ns) - excerpt_origin_ns(session), 0);
 }
 
 std::string why_no_causes(Session& session) {

@@ -89,22 +89,6 @@ Nanos floor_by_listed(Session& session, TimeRange range, const CallFilter& filte
   return floor_ns;
 }
 
-// Takes out those that are higher than all but `most` of them. Both parts keep their order.
-template <typename Height>
-store::Chunks take_highest(store::Chunks& chunks, std::size_t most, Height height_of) {
-  if (chunks.size() <= most) return {};
-  std::vector<Nanos> heights(chunks.size());
-  std::ranges::transform(chunks, heights.begin(), height_of);
-  const auto edge = heights.begin() + static_cast<std::ptrdiff_t>(most);
-  std::nth_element(heights.begin(), edge, heights.end(), std::greater());
-  const auto first =
-      std::stable_partition(chunks.begin(), chunks.end(),
-                            [&](const Session::ChunkPlace& chunk) { return height_of(chunk) <= *edge; });
-  store::Chunks highest(first, chunks.end());
-  chunks.erase(first, chunks.end());
-  return highest;
-}
-
 }  // namespace
 
 std::optional<std::set<ThreadId>> threads_among(const Session& session, const ThreadFilter& threads) {
@@ -202,7 +186,7 @@ std::vector<WorstCall> worst_calls_where(Session& session, std::optional<NameId>
     if (calls.size() > limit) calls.erase(std::prev(calls.end()));
   };
   // A subtotal stands for its bucket if it lists every call of it that could be among the worst.
-  Nanos floor_ns = floor_by_listed(session, range, filter, only, limit);
+  const Nanos floor_ns = floor_by_listed(session, range, filter, only, limit);
   const auto lists_enough = [&](const auto& entry) {
     const DurationSummary& summary = *entry.second;
     if (summary.count == std::ssize(summary.outliers)) return true;
@@ -220,19 +204,12 @@ std::vector<WorstCall> worst_calls_where(Session& session, std::optional<NameId>
   store::Chunks rest =
       filter.tags.empty() ? session.chunks_in(range) : store::offer_tag_totals(session, range, takes);
   store::PeakReader peaks(session);
-  const auto decode = [&](store::Chunks chunks) {
-    std::erase_if(chunks,
-                  [&](const Session::ChunkPlace& chunk) { return peaks.limit_ns(chunk, only) <= floor_ns; });
-    for_each_call_among(session, chunks, range, filter, [&](const Call& call, CallPlace) {
-      if (call.duration_ns >= floor_ns && call.name == only.value_or(call.name))
-        offer({call.name, {call.duration_ns, call.end_ns(), call.thread}});
-    });
-    if (calls.size() == limit) floor_ns = std::max(floor_ns, calls.rbegin()->outlier.duration_ns);
-  };
-  // The chunks with the longest calls may raise the floor for the others.
-  decode(take_highest(rest, 2 * std::min(limit, rest.size()),
-                      [&](const Session::ChunkPlace& chunk) { return peaks.limit_ns(chunk, only); }));
-  decode(std::move(rest));
+  std::erase_if(rest,
+                [&](const Session::ChunkPlace& chunk) { return peaks.limit_ns(chunk, only) <= floor_ns; });
+  for_each_call_among(session, rest, range, filter, [&](const Call& call, CallPlace) {
+    if (call.duration_ns >= floor_ns && call.name == only.value_or(call.name))
+      offer({call.name, {call.duration_ns, call.end_ns(), call.thread}});
+  });
   for (const WorstCall& call : thinned_worst_calls_where(session, only, range, filter)) {
     const auto [first, after] = calls.equal_range(call);
     if (std::find(first, after, call) == after) offer(call);

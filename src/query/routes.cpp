@@ -19,15 +19,14 @@ std::vector<Stretch> without_reentries(const std::vector<Stretch>& stretches) {
   std::vector<Stretch> all;
   std::map<ThreadId, std::size_t> latest;
   for (const Stretch& stretch : stretches) {
+    if (stretch.during.empty()) continue;
     const auto [place, is_first] = latest.try_emplace(stretch.thread, all.size());
     if (!is_first && stretch.during.from < all[place->second].during.to) {
       Nanos& to_ns = all[place->second].during.to;
       to_ns = std::max(to_ns, stretch.during.to);
-    } else if (!stretch.during.empty()) {
+    } else {
       place->second = all.size();
       all.push_back(stretch);
-    } else if (is_first) {
-      latest.erase(place);
     }
   }
   return all;

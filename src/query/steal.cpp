@@ -1,6 +1,7 @@
 #include "query/steal.hpp"
 
 #include "base/units.hpp"
+#include "query/info_times.hpp"
 
 #include <algorithm>
 
@@ -11,8 +12,7 @@ Steals::Steals(Session& session)
       share_(number_in(session.info(load_key::steal_share)).value_or(0)),
       are_on_clocks_(!is_missing(session.info(load_key::clocks_omit_steal))) {
   if (steals_.empty()) return;
-  const auto origin_ns = static_cast<Nanos>(std::clamp(number_in(session.info("excerpt_from_ns")).value_or(0),
-                                                       0.0, static_cast<double>(end_of_time)));
+  const Nanos origin_ns = excerpt_origin_ns(session);
   for (Steal& steal : steals_) steal.during = {steal.during.from - origin_ns, steal.during.to - origin_ns};
 }
 

@@ -8,6 +8,17 @@ using namespace cs::test;
 class TestScopes : public QObject {
   Q_OBJECT
 
+  // The recorder reads nothing until the program has done all its work.
+  static Result record_while_frozen(const Sandbox& box, const QString& mode, const QString& count) {
+    const auto recorder = box.start(Sandbox::record_command({"--", "known_scopes", mode, count}));
+    await_line(*recorder, "ready");
+    freeze(*recorder);
+    recorder->write("\n");
+    await_line(*recorder, "done");
+    send_signal(*recorder, SIGCONT);
+    return finish(*recorder);
+  }
+
  private Q_SLOTS:
   void counts_are_exact_for_four_threads_of_nested_scopes_data() {
     QTest::addColumn<QString>("clock");
@@ -142,13 +153,7 @@ class TestScopes : public QObject {
 
   void a_full_ring_folds_calls_and_keeps_count_total_and_worst() {
     const Sandbox box;
-    const auto recorder = box.start(Sandbox::record_command({"--", "known_scopes", "flood", "4000000"}));
-    await_line(*recorder, "ready");
-    freeze(*recorder);
-    recorder->write("\n");
-    await_line(*recorder, "done");
-    send_signal(*recorder, SIGCONT);
-    QCOMPARE(finish(*recorder).status, 0);
+    QCOMPARE(record_while_frozen(box, "flood", "4000000").status, 0);
 
     const Rows scopes = box.report("scopes");
     QCOMPARE(scopes.integer("flood", "count"), 4'000'000);
@@ -167,14 +172,7 @@ class TestScopes : public QObject {
 
   void a_backlog_of_events_is_kept_whole_and_in_order() {
     const Sandbox box;
-    const auto recorder =
-        box.start(Sandbox::record_command({"--", "known_scopes", "flood-of-events", "6000"}));
-    await_line(*recorder, "ready");
-    freeze(*recorder);
-    recorder->write("\n");
-    await_line(*recorder, "done");
-    send_signal(*recorder, SIGCONT);
-    QCOMPARE(finish(*recorder).status, 0);
+    QCOMPARE(record_while_frozen(box, "flood-of-events", "6000").status, 0);
     // An event that was passed on after a later one would have no cost.
     QCOMPARE(
         box.run({"sqlite3", Sandbox::session, "SELECT count(*), count(cost_ns), count(step_ns) FROM events"})
