@@ -132,6 +132,10 @@ class TestRocprof : public QObject {
     const Sandbox box;
     CHECK_REFUSED(import_text(box, "Index;KernelName;SQ_WAVES\n0;a;1.234\n"),
                   "line 2: SQ_WAVES is '1.234', whose separator");
+    CHECK_REFUSED(
+        import_text(box,
+                    "Index;KernelName;VALUBusy;SQ_WAVES;BeginNs;EndNs\n0;a;0.5;1.024;1.000.000;1.000.500\n"),
+        "line 2: SQ_WAVES is '1.024', whose separator");
     CHECK_REFUSED(import_text(box, "Index,KernelName,SQ_WAVES\n0,a,1\n1,a,x\n"), "line 3: SQ_WAVES is 'x'");
     CHECK_REFUSED(import_text(box, "Index;KernelName;SQ_WAVES\n0;a;1.5\n1;a;1,2345,6789\n"),
                   "line 3: SQ_WAVES is '1,2345,6789', which is not a number");

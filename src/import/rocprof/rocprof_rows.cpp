@@ -70,7 +70,11 @@ void RocprofRows::learn_decimal_separator() {
   }
   for (const Row& row : ahead_) {
     for (const std::size_t column : numeric) {
-      if ((decimal_separator_ = decimal_separator_shown_by(row.fields[column]))) return;
+      const std::optional<char> shown = decimal_separator_shown_by(row.fields[column]);
+      if (!decimal_separator_) decimal_separator_ = shown;
+      // A time is a whole number, so a separator in it can only group thousands.
+      if (shown && shown != decimal_separator_ && column == columns_[Role::start])
+        has_mixed_separators_ = true;
     }
   }
 }
@@ -147,7 +151,7 @@ std::optional<Number> RocprofRows::number(const Row& row, std::size_t column) co
   if (means_missing(text)) return std::nullopt;
   // Where commas part the cells, a point is a decimal point.
   const bool plain_point = columns_.separator == "," && text.find(',') == std::string::npos;
-  if (!decimal_separator_ && !plain_point && has_ambiguous_separator(text))
+  if ((has_mixed_separators_ || (!decimal_separator_ && !plain_point)) && has_ambiguous_separator(text))
     input_.fail(
         row.line,
         describe(row, column,

@@ -57,6 +57,7 @@ class RocprofRows {
   RocprofColumns columns_;
   std::deque<Row> ahead_;
   std::optional<char> decimal_separator_;
+  bool has_mixed_separators_ = false;  // the decimal separator also groups the digits of times
   std::int64_t rows_ = 0;
   std::int64_t damaged_rows_ = 0;
   std::pair<std::int64_t, std::string> first_damage_;  // its line, and what is wrong
