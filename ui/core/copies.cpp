@@ -1,6 +1,6 @@
 #include "core/copies.hpp"
 
-#include "query/library_table.hpp"
+#include "query/digest.hpp"
 #include "remote/offer.hpp"
 #include "store/library.hpp"
 #include "store/schema.hpp"
@@ -31,6 +31,19 @@ std::pair<std::string, std::string> origin_of_copy(const std::filesystem::path& 
   return {origin.value(0).toStdString(), origin.value(1).toStdString()};
 }
 
+bool is_copy_of(const std::filesystem::path& path, const std::string& host, const FarSession& far) {
+  const auto [its_host, its_file] = origin_of_copy(path);
+  if (its_host != host || (!its_file.empty() && its_file != far.file)) return false;
+  try {
+    store::Session session(path);
+    const store::Session::Snapshot snapshot(session);
+    const query::Digest digest = query::digest_of(session);
+    return digest.start_time == far.start_time && (!its_file.empty() || digest.title == far.title);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 void remember_copy(const std::filesystem::path& copy, const std::string& host, const std::string& far_file) {
@@ -41,14 +54,8 @@ void remember_copy(const std::filesystem::path& copy, const std::string& host, c
 std::string host_of_copy(const std::filesystem::path& path) { return origin_of_copy(path).first; }
 
 std::filesystem::path path_for_copy(const std::string& host, const FarSession& session) {
-  const Table library = query::library_table();
-  for (std::size_t row = 0; row < library.rows.size(); ++row) {
-    if (plain_text(library.at(row, "start_time")) != session.start_time) continue;
-    std::filesystem::path path = plain_text(library.at(row, "file"));
-    const auto [its_host, its_file] = origin_of_copy(path);
-    if (its_host == host && (its_file.empty() ? plain_text(library.at(row, "command")) == session.title
-                                              : its_file == session.file))
-      return path;
+  for (const std::filesystem::path& path : store::library_sessions()) {
+    if (is_copy_of(path, host, session)) return path;
   }
   // The far side's name ends in a time, and so does the one that the library makes of it.
   constexpr std::size_t time_bytes = std::string_view("-20260314-101500").size();
