@@ -1,5 +1,6 @@
 #include "metrics/scraper.hpp"
 
+#include "base/cpu_clock.hpp"
 #include "metrics/families.hpp"
 #include "store/library.hpp"
 
@@ -23,12 +24,6 @@ void refuse_repeats(std::span<const std::filesystem::path> files) {
       }
     }
   }
-}
-
-std::chrono::nanoseconds cpu_time_of_thread() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::nanoseconds(time.tv_sec * second + time.tv_nsec);
 }
 
 }  // namespace
@@ -86,7 +81,7 @@ void Scraper::keep_examining(const std::stop_token& stop) {
   for (std::chrono::nanoseconds work{}; !rest.wait_for(
            lock, stop, std::max<std::chrono::nanoseconds>(shortest_rest, rest_for_each_unit_of_work * work),
            [&] { return stop.stop_requested(); });) {
-    const std::chrono::nanoseconds before = cpu_time_of_thread();
+    const Nanos before_ns = cpu_time_of_thread();
     for (std::size_t place = 0; place < paths_.size() && !stop.stop_requested(); ++place) {
       try {
         paths_[place].examine();
@@ -95,7 +90,7 @@ void Scraper::keep_examining(const std::stop_token& stop) {
         report(fmt::format("there are no causes: {}", error.what()), problems[place]);
       }
     }
-    work = cpu_time_of_thread() - before;
+    work = std::chrono::nanoseconds(cpu_time_of_thread() - before_ns);
   }
 }
 

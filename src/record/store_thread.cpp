@@ -6,6 +6,7 @@ namespace cs::record {
 
 void StoreThread::publish() {
   sink_->publish();
+  size_bytes_ = sink_->size_bytes();
   thread_ = start_thread("cs-store", [this] { run(); });
 }
 

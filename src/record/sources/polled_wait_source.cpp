@@ -1,5 +1,6 @@
 #include "record/sources/polled_wait_source.hpp"
 
+#include "base/cpu_clock.hpp"
 #include "kernel/target.hpp"
 #include "store/schema.hpp"
 
@@ -27,6 +28,7 @@ void PolledWaitSource::add_thread(pid_t pid, pid_t tid, Nanos now_ns) {
 }
 
 void PolledWaitSource::find_threads(Nanos now_ns) {
+  const Nanos before_ns = cpu_time_of_thread();
   for (const pid_t pid : context_.processes) {
     for (const pid_t tid : kernel::numbered_entries(fmt::format("/proc/{}/task", pid))) {
       if (!polled_.contains(tid) &&
@@ -36,7 +38,8 @@ void PolledWaitSource::find_threads(Nanos now_ns) {
   }
   const bool is_quiet = now_ns - latest_move_ns_ > lately_ns;
   next_search_ns_ =
-      now_ns + (is_quiet ? second : std::clamp(500 * (context_.now_ns() - now_ns), 5 * millisecond, second));
+      now_ns +
+      (is_quiet ? second : std::clamp(500 * (cpu_time_of_thread() - before_ns), 5 * millisecond, second));
 }
 
 // What has changed is taken to have done so halfway between two polls, or near each if they are far apart.
@@ -64,7 +67,8 @@ bool PolledWaitSource::poll(WatchedThread& thread, Polled& polled, Nanos now_ns)
   const Nanos before_ns = std::exchange(polled.polled_ns, now_ns);
   const std::optional<kernel::SchedulerCounts> counts = thread.files.scheduler_counts();
   if (has_moved(counts)) {
-    note_move(thread, polled, before_ns, now_ns);
+    // The recorder may have been held up since the glance began, and the thread may have moved meanwhile.
+    note_move(thread, polled, before_ns, context_.now_ns());
     polled.counts = counts;
     if (counts && !watcher_.has_time_for(Watcher::Need::if_there_is_time)) return true;
   }

@@ -1,8 +1,7 @@
 #include "record/watch/process.hpp"
 
+#include "base/cpu_clock.hpp"
 #include "kernel/thread_files.hpp"
-
-#include <chrono>
 
 namespace cs::record {
 
@@ -15,10 +14,9 @@ void WatchedProcess::note_exec() {
 
 symbols::AddressSpace& WatchedProcess::space(pid_t tid, Nanos now_ns) {
   if (!std::exchange(is_stale_, false)) return space_;
-  const auto started = std::chrono::steady_clock::now();
+  const Nanos before_ns = cpu_time_of_thread();
   std::vector<kernel::Mapping> mappings = kernel::code_mappings(tid);
-  const std::chrono::nanoseconds took = std::chrono::steady_clock::now() - started;
-  read_again_at_ns_ = now_ns + std::clamp<Nanos>(200 * took.count(), 10 * millisecond, second);
+  read_again_at_ns_ = now_ns + std::clamp(200 * (cpu_time_of_thread() - before_ns), 10 * millisecond, second);
   // If the process has gone, what was known is the best that there is.
   if (!mappings.empty() && mappings != last_read_) space_.replace_all(last_read_ = std::move(mappings));
   return space_;
