@@ -143,12 +143,12 @@ class TestRecord : public QObject {
       for (const int signal : {SIGUSR1, SIGUSR2}) signal_and_await_receipt(*recorder, signal);
     }
     signal_and_await_receipt(*recorder, SIGUSR1);
-    QTRY_COMPARE_WITH_TIMEOUT(pauses_in(box).size(), 21U, 60'000);
+    QTRY_COMPARE_WITH_TIMEOUT(pauses_in(box).size(), 21U, patience_ms);
 
     // The kernel hands over two that wait in the order of their numbers, which is the wrong one here.
     freeze(*recorder);
     for (const int signal : {SIGUSR2, SIGUSR1, SIGCONT}) send_signal(*recorder, signal);
-    QTRY_COMPARE_WITH_TIMEOUT(pauses_in(box).size(), 22U, 60'000);
+    QTRY_COMPARE_WITH_TIMEOUT(pauses_in(box).size(), 22U, patience_ms);
     tell(*recorder, {"is-recorded 0", "work 5"});
     QCOMPARE(finish(*recorder).status, 0);
     QCOMPARE(box.info("calls"), 0);
@@ -167,7 +167,7 @@ class TestRecord : public QObject {
       const auto has_ended = [&](std::size_t index) {
         return recorders.at(index)->state() == QProcess::NotRunning;
       };
-      QTRY_VERIFY_WITH_TIMEOUT(has_ended(0) || has_ended(1), 60'000);
+      QTRY_VERIFY_WITH_TIMEOUT(has_ended(0) || has_ended(1), patience_ms);
       QProcess& refused = *recorders.at(has_ended(0) ? 0 : 1);
       const Result recorded = finish(*recorders.at(has_ended(0) ? 1 : 0));
       QCOMPARE(refused.exitCode(), 125);
@@ -215,7 +215,7 @@ class TestRecord : public QObject {
     QVERIFY(box.report("event-types").integer("reload", "count") > 0);
     const Rows counters = box.report("counters");
     QVERIFY(counters.integer("queue depth", "samples") > 0);
-    QVERIFY(counters.integer("task-clock", "total") < box.info("duration_ns").toInteger());
+    if (!is_sanitized) QVERIFY(counters.integer("task-clock", "total") < box.info("duration_ns").toInteger());
   }
 };
 

@@ -105,7 +105,7 @@ class TestReport : public QObject {
     const auto recorder = box.start(Sandbox::record_command({"--", "known_scopes", "flood", "1000"}));
     recorder->write("\n");
     await_line(*recorder, "done");
-    QTRY_COMPARE(box.report("scopes").integer("flood", "count"), 1000);
+    QTRY_COMPARE_WITH_TIMEOUT(box.report("scopes").integer("flood", "count"), 1000, patience_ms);
     QCOMPARE(box.info("state"), "recording");
     CHECK_CONTAINS(box.run(Sandbox::record_command({"--", "true"})).err, "being recorded");
     QCOMPARE(finish(*recorder).status, 0);

@@ -14,8 +14,6 @@ using namespace cs::test;
 class TestServices : public QObject {
   Q_OBJECT
 
-  static constexpr int patience_ms = 60'000;
-
   // A shell command that leaves `daemon` running after a double fork, in a session of its own, and with no
   // descriptors. The daemon's id is in the file 'pid'.
   static QString daemonize(const QString& daemon) {

@@ -142,12 +142,12 @@ class TestMachines : public QObject {
     const auto recorder =
         box.start(Sandbox::record_command({"-a", "-I", "20", "-e", "cpu-clock", "--", "cat"}));
     const auto samples = [&](const char* cpu) { return box.values("cpu-clock", cpu).size(); };
-    QTRY_VERIFY_WITH_TIMEOUT(samples("CPU1") > 0, 60'000);
+    QTRY_VERIFY_WITH_TIMEOUT(samples("CPU1") > 0, patience_ms);
     box.set("/sys/devices/system/cpu/online", "0");
-    QTRY_VERIFY_WITH_TIMEOUT(samples("CPU0") > samples("CPU1") + 3, 60'000);
+    QTRY_VERIFY_WITH_TIMEOUT(samples("CPU0") > samples("CPU1") + 3, patience_ms);
     const qsizetype before = samples("CPU1");
     box.set("/sys/devices/system/cpu/online", "0-1");
-    QTRY_VERIFY_WITH_TIMEOUT(samples("CPU1") > before + 3, 60'000);
+    QTRY_VERIFY_WITH_TIMEOUT(samples("CPU1") > before + 3, patience_ms);
     QCOMPARE(finish(*recorder).status, 0);
     QVERIFY(!box.values("cpu-clock", "CPU1").contains("0"));
     const QJsonObject counter = box.report("counters").named("cpu-clock");

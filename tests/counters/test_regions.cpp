@@ -76,7 +76,8 @@ class TestRegions : public QObject {
     const Sandbox box;
     const QStringList words = box.record({"--", "known_counted", "sleeps", "50"}, rights).out.split(' ');
     const Rows scopes = box.report("scopes");
-    CHECK_BETWEEN(words.value(1).toLong(), 50, 100);
+    // A sleep makes no switch if its time is over before it begins, as when the hypervisor takes the CPU.
+    CHECK_BETWEEN(words.value(1).toLong(), 47, 100);
     CHECK_BETWEEN(scopes.integer("sleeps", "context-switches"), words.value(1).toLong(), 100);
     CHECK_BETWEEN(words.value(2).toLong(), 1, scopes.integer("sleeps", "total_ns") - 25'000'000);
   }

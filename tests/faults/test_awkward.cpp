@@ -53,7 +53,8 @@ class TestAwkward : public QObject {
     add("exceptions 1000", {{"around", 1000}, {"work", 1000}});
     add("long-jumps 1000", {{"around", 1000}, {"work", 1000}}, 1000);
     add("cancellation 10", {{"around", 10}, {"work", 10}});
-    add("fibers 1000", {{"work", 3000}});
+    // Inside swapcontext, the C library's unwind table is wrong for a few instructions.
+    add("fibers 1000", {{"work", 3000}}, 0, {"broken-stacks"});
     add("signals 1000", {{"around", 1000}, {"work", 1000}});
     add("reuse-descriptors 100", {{"around", 3}, {"work", 200}});
     add("confine 100", {{"work", 300}});

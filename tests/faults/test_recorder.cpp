@@ -126,7 +126,8 @@ class TestRecorder : public QObject {
                                   "exec 9<&0; cyclescope record -o s.cyclescope -- known_obedient <&9 & echo "
                                   "$! > pid; wait; echo gone; exec sleep 600"});
     tell(*shell, {"close-descriptors 1024", "work 1", "is-recorded 1"});
-    QTRY_VERIFY(box.read("pid").endsWith('\n') && QFile::exists(box.file(Sandbox::session)));
+    QTRY_VERIFY_WITH_TIMEOUT(box.read("pid").endsWith('\n') && QFile::exists(box.file(Sandbox::session)),
+                             patience_ms);
     kill(box.read("pid").toInt(), SIGKILL);
     await_line(*shell, "gone");
     tell(*shell, {"work 2200000", "is-recorded 0"});
@@ -271,7 +272,7 @@ class TestRecorder : public QObject {
     if (box.run(elsewhere + QStringList{"true"}).status != 0) QSKIP("this user may not make a PID namespace");
     const auto recorder = record_obedient(box, elsewhere + QStringList{"--kill-child"});
     const auto state = [&] { return store::Session(box.path()).progress().state; };
-    QTRY_VERIFY(state() == store::SessionState::recording);
+    QTRY_VERIFY_WITH_TIMEOUT(state() == store::SessionState::recording, patience_ms);
     recorder->kill();
     finish(*recorder);
     QTRY_VERIFY_WITH_TIMEOUT(state() == store::SessionState::ended_early, 30'000);
@@ -308,7 +309,7 @@ class TestRecorder : public QObject {
     const auto recorder =
         box.start(Sandbox::record_command({"--", "sh", "-c", "echo ran >> runs; known_obedient"}));
     tell(*recorder, {"work 1"});
-    QTRY_VERIFY(QFile::exists(box.file("s.cyclescope-shm")));
+    QTRY_VERIFY_WITH_TIMEOUT(QFile::exists(box.file("s.cyclescope-shm")), patience_ms);
     for (const char* name : {"s.cyclescope", "s.cyclescope-wal", "s.cyclescope-shm"})
       QVERIFY(std::filesystem::status(box.path(name)).permissions() == std::filesystem::perms{0600});
     QCOMPARE(finish(*recorder).status, 0);

@@ -15,7 +15,6 @@ using namespace cs::test;
 
 namespace {
 
-constexpr int patience_ms = 60'000;
 constexpr const char* no_prometheus = "Debian's package 'prometheus' is not installed";
 
 bool has_prometheus() {
@@ -187,7 +186,7 @@ class TestServing : public QObject {
       QCOMPARE(finish(*recorder).status, 0);
       QCOMPARE(calls_at(by_path.port), calls + 1);
       QCOMPARE(box.report("scopes").integer("work", "count"), calls + 1);
-      QTRY_VERIFY(!QFile::exists(box.file("s.cyclescope-wal")));
+      QTRY_VERIFY_WITH_TIMEOUT(!QFile::exists(box.file("s.cyclescope-wal")), patience_ms);
     }
     QTRY_VERIFY_WITH_TIMEOUT(Scrape(ask(by_path.port).body).one("scope_tail_examined", "work") >= 0,
                              patience_ms);

@@ -2,7 +2,7 @@
 //   known_contained NAME [late]
 // For each line of its input, a new thread makes quick calls of the scope NAME, and then a few that wait for
 // a mutex which the main thread holds in its sleep. It prints 'ready' at first, and 'done' for each line.
-// With 'late', the thread first lives long enough to be found by a recorder that has to poll.
+// With 'late', the thread first lives long enough to be found by a recorder that polls or is slow.
 #include "modes.hpp"
 
 #include <cyclescope/cyclescope.hpp>

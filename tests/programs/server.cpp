@@ -19,6 +19,7 @@
 #include <condition_variable>
 #include <cstdio>
 #include <deque>
+#include <fstream>
 #include <future>
 #include <map>
 #include <mutex>
@@ -129,12 +130,24 @@ bool g_enters = true;
   ++g_cache[key % 64];
 }
 
+// The thread's time on a CPU or in the run queue.
+long awake_ns() {
+  long running_ns = 0;
+  long queued_ns = 0;
+  std::ifstream("/proc/thread-self/schedstat") >> running_ns >> queued_ns;
+  return running_ns + queued_ns;
+}
+
 [[gnu::noinline]] void write_log(bool syncs, Times& times) {
   CYCLESCOPE("log");
   compute_for(5000);
+  if (!syncs) return;
+  const long awake_before_ns = awake_ns();
   const long asked_ns = now_ns();
-  if (syncs) must(fsync(g_log) == 0);
-  times.waits_ns["fsync"] = now_ns() - asked_ns;
+  must(fsync(g_log) == 0);
+  const long length_ns = now_ns() - asked_ns;
+  // A sync that mostly worked, or waited for a CPU, is no wait for the disk.
+  if (2 * (awake_ns() - awake_before_ns) < length_ns) times.waits_ns["fsync"] = length_ns;
 }
 
 [[gnu::noinline]] void handle(const Job& job) {

@@ -17,6 +17,12 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Work = std::function<void()>;
 
+long cpu_clock_ns() {
+  timespec cpu{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
+  return cpu.tv_sec * 1'000'000'000 + cpu.tv_nsec;
+}
+
 // What a call was like, by the thread's own account.
 struct Account {
   long wall_ns = 0;
@@ -24,14 +30,12 @@ struct Account {
   long waits = 0;
   long preemptions = 0;
   long stall_ns = 0;
+  long inner_cpu_ns = 0;  // of the time inside the scope, where `cpu_ns` also has some around it
 
   static Account now() {
     rusage usage{};
     getrusage(RUSAGE_THREAD, &usage);
-    timespec cpu{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
-    return {Clock::now().time_since_epoch() / 1ns, cpu.tv_sec * 1'000'000'000 + cpu.tv_nsec, usage.ru_nvcsw,
-            usage.ru_nivcsw};
+    return {Clock::now().time_since_epoch() / 1ns, cpu_clock_ns(), usage.ru_nvcsw, usage.ru_nivcsw};
   }
   [[nodiscard]] bool only_waited() const { return waits > 0 && preemptions == 0 && cpu_ns < wall_ns / 4; }
   [[nodiscard]] bool only_ran() const { return waits == 0 && cpu_ns > wall_ns * 9 / 10; }
@@ -50,7 +54,7 @@ class Stepper {
       prepare();
       const Account call = step(stall);
       if (call.stall_ns < call.wall_ns * 8 / 10 || !as_planned(call)) continue;
-      std::printf("%ld %ld\n", steps_ - 1, call.cpu_ns);
+      std::printf("%ld %ld\n", steps_ - 1, call.inner_cpu_ns);
       ++good;
     }
   }
@@ -71,17 +75,27 @@ class Stepper {
   Account step(const Work& stall) {
     ++steps_;
     long stall_ns = 0;
+    long inner_cpu_ns = 0;
+    const auto run = [&] {
+      const long before_ns = cpu_clock_ns();
+      stall_ns = run_parts(stall);
+      inner_cpu_ns = cpu_clock_ns() - before_ns;
+    };
     const Account before = Account::now();
     if (counted_) {
       CYCLESCOPE_COUNTED("step");
-      stall_ns = run_parts(stall);
+      run();
     } else {
       CYCLESCOPE("step");
-      stall_ns = run_parts(stall);
+      run();
     }
     const Account after = Account::now();
-    return {after.wall_ns - before.wall_ns, after.cpu_ns - before.cpu_ns, after.waits - before.waits,
-            after.preemptions - before.preemptions, stall_ns};
+    return {after.wall_ns - before.wall_ns,
+            after.cpu_ns - before.cpu_ns,
+            after.waits - before.waits,
+            after.preemptions - before.preemptions,
+            stall_ns,
+            inner_cpu_ns};
   }
 
   const char* name_;
@@ -116,9 +130,22 @@ void faults(long counted) {
   constexpr long count = 500;
   std::unique_ptr<FreshPages> pages;
   // A virtual machine's first use of a page can take its host far longer than any fault of its own.
+  constexpr long longest_fault_ns = 20'000;
+  long in_faults_ns = 0;
+  const auto touch = [&] {
+    in_faults_ns = 0;
+    for (long left = count; left > 0; --left) {
+      const Clock::time_point start = Clock::now();
+      pages->touch(1);
+      in_faults_ns += std::min<long>((Clock::now() - start) / 1ns, longest_fault_ns);
+    }
+  };
   Stepper("faults", counted != 0)
-      .plant([&] { pages = std::make_unique<FreshPages>(count); }, [&] { pages->touch(count); },
-             [](const Account& call) { return call.only_ran() && call.wall_ns < count * 20'000; });
+      .plant([&] { pages = std::make_unique<FreshPages>(count); }, touch,
+             [&](const Account& call) {
+               return call.only_ran() && call.wall_ns < count * longest_fault_ns &&
+                      3 * in_faults_ns > 2 * call.wall_ns;
+             });
 }
 
 void compute(long counted) {

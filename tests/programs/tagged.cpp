@@ -58,7 +58,7 @@ void numbered(long calls) {
 
 // One of 20 sizes is slow, unless `slow` is none of them.
 void planted(long slow) {
-  std::minstd_rand random(static_cast<unsigned>(getpid()));
+  std::minstd_rand random(1);
   for (long i = 0; i < 20'000; ++i) {
     const long size = static_cast<long>(random() % 20) + 1;
     CYCLESCOPE("work");

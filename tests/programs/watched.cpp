@@ -62,7 +62,7 @@ void load_a_library(long /*number*/) {
 }
 
 [[gnu::noinline]] void seldom_busy() {
-  for (int left = 40'000'000; left > 0; --left) asm volatile("nop");
+  for (int left = 200'000'000; left > 0; --left) asm volatile("nop");
 }
 
 void mix_work(long /*number*/) {

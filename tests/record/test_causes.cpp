@@ -5,7 +5,10 @@
 #include "support/scripted_session.hpp"
 #include "support/served.hpp"
 
+#include <fcntl.h>
 #include <sched.h>
+
+#include <QStandardPaths>
 
 #include <csignal>
 
@@ -145,9 +148,21 @@ class TestCauses : public QObject {
     QCOMPARE(causes[blocked]["share"].toDouble(), causes[blocked]["count"].toDouble() / double(calls));
   }
 
+  void a_program_with_no_scopes_has_its_stalls_data() {
+    QTest::addColumn<bool>("is_on_disk");
+    QTest::newRow("in the page cache") << false;
+    QTest::newRow("read from disk") << true;
+  }
   void a_program_with_no_scopes_has_its_stalls() {
     NEEDS_PERF_WITHOUT_ROOT();
-    box_.record({"--", "sleep", "0.2"}, Rights::no_root);
+    QFETCH(bool, is_on_disk);
+    QCOMPARE(box_.run({"install", QStandardPaths::findExecutable("sleep"), "sleep"}).status, 0);
+    if (is_on_disk) {
+      QFile program(box_.file("sleep"));
+      QVERIFY(program.open(QIODevice::ReadOnly) && fsync(program.handle()) == 0);
+      QCOMPARE(posix_fadvise(program.handle(), 0, 0, POSIX_FADV_DONTNEED), 0);
+    }
+    box_.record({"--", "./sleep", "0.2"}, Rights::no_root);
     const Rows stalls = box_.report("stalls");
     const QJsonObject row = stalls.value(stalls.texts("state").indexOf("blocked"));
     QCOMPARE(row["name"].toString(), QString("blocked: sleep (%1)").arg(row["thread"].toInteger()));
@@ -156,7 +171,15 @@ class TestCauses : public QObject {
     const QJsonObject worst = box_.report("worst", {"--name", row["name"].toString()}).value(0);
     QCOMPARE(worst["cause"], "blocked");
     QCOMPARE(worst["blocked_ns"], row["max_ns"]);
-    QVERIFY(box_.report("worst").isEmpty());  // an idle wait is no worst case
+    // The idle wait is in no worst case. A brief read from disk may leave a turn on either side of it.
+    const auto time_of = [](const QJsonObject& call) {
+      return TimeRange{call["start_ns"].toInteger(),
+                       call["start_ns"].toInteger() + call["duration_ns"].toInteger()};
+    };
+    for (const QJsonObject& turn : box_.report("worst")) {
+      QVERIFY2(turn["name"].toString().startsWith("turn: ") && time_of(turn).within(time_of(worst)).empty(),
+               qPrintable(turn["explanation"].toString()));
+    }
     qint64 count = 0;
     for (const QJsonObject& bin : box_.report("histogram", {"--name", row["name"].toString()}))
       count += bin["count"].toInteger();
@@ -216,7 +239,7 @@ class TestCauses : public QObject {
       const std::vector<OpenCalls> calls = query::hanging_calls(session);
       return calls.size() == 1 && session.name(calls[0].name).text == "read";
     };
-    QTRY_VERIFY_WITH_TIMEOUT(live(read_hangs), 60'000);
+    QTRY_VERIFY_WITH_TIMEOUT(live(read_hangs), patience_ms);
     CHECK_BETWEEN(box_.report("scopes").integer("read", "running_ns"), 300 * millisecond, end_of_time);
     QVERIFY(live([](store::Session& session) {
       const Nanos end_ns = session.progress().end_ns;
@@ -242,10 +265,10 @@ class TestCauses : public QObject {
     const auto recorder =
         box_.start(Sandbox::record_command({"--", "known_stalls", "flood"}), Rights::no_root);
     await_line(*recorder, "ready");
-    QTRY_VERIFY_WITH_TIMEOUT(live(is_recording), 60'000);
+    QTRY_VERIFY_WITH_TIMEOUT(live(is_recording), patience_ms);
     if (in_a_pause) {
       send_signal(*recorder, SIGUSR1);
-      QTRY_VERIFY_WITH_TIMEOUT(live(is_paused), 60'000);
+      QTRY_VERIFY_WITH_TIMEOUT(live(is_paused), patience_ms);
     }
     freeze(*recorder);
     recorder->write("\n");
@@ -255,7 +278,7 @@ class TestCauses : public QObject {
       return !session.gaps(Gap::Kind::kernel_records).empty();
     };
     if (in_a_pause) send_signal(*recorder, SIGUSR2);
-    QTRY_VERIFY_WITH_TIMEOUT(in_a_pause ? live(is_recording) : live(has_gap), 60'000);
+    QTRY_VERIFY_WITH_TIMEOUT(in_a_pause ? live(is_recording) : live(has_gap), patience_ms);
     QCOMPARE(finish(*recorder).status, 0);
 
     const Rows worst = box_.report("worst", {"--limit", "1000"});
@@ -284,7 +307,7 @@ class TestCauses : public QObject {
     const auto has_gap = [](store::Session& session) {
       return !session.gaps(Gap::Kind::kernel_records).empty();
     };
-    QTRY_VERIFY_WITH_TIMEOUT(live(has_gap), 60'000);
+    QTRY_VERIFY_WITH_TIMEOUT(live(has_gap), patience_ms);
     recorder->write("\n");
     await_line(*recorder, "ready");
     QCOMPARE(finish(*recorder).status, 0);
@@ -358,7 +381,7 @@ class TestCauses : public QObject {
       await_line(*recorder, "ready");
       if (signal == 0) break;
       send_signal(*recorder, signal);
-      QTRY_VERIFY_WITH_TIMEOUT(signal == SIGUSR1 ? live(is_paused) : live(is_recording), 60'000);
+      QTRY_VERIFY_WITH_TIMEOUT(signal == SIGUSR1 ? live(is_paused) : live(is_recording), patience_ms);
     }
     QCOMPARE(finish(*recorder).status, 0);
 

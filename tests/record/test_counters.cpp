@@ -53,7 +53,7 @@ class TestCounters : public QObject {
       const auto is_gap = [](const QJsonObject& sample) { return sample["value"].isNull(); };
       return std::ranges::any_of(samples, is_gap) && !is_gap(samples.back());
     };
-    QTRY_VERIFY_WITH_TIMEOUT(counts_again(), 60'000);
+    QTRY_VERIFY_WITH_TIMEOUT(counts_again(), patience_ms);
     QCOMPARE(finish(*recorder).status, 0);
     QCOMPARE(box.report("counters").named("page-faults:u")["status"], "estimated");
   }
@@ -102,9 +102,11 @@ class TestCounters : public QObject {
     QFETCH(Rights, rights);
     for (const char* mode : {"sleeps", "sleeps-in-threads"}) {
       const Sandbox box;
-      box.record({"--", "known_plain", mode, "200"}, rights);
+      const long own_count = box.record({"--", "known_plain", mode, "200"}, rights).out.toLong();
+      QVERIFY(own_count >= 190);
       const Rows counters = box.report("counters");
-      CHECK_BETWEEN(counters.integer("context-switches", "total"), 200, 260);
+      // The program's own count has the switches before its exec, and lacks those of its exit.
+      CHECK_BETWEEN(counters.integer("context-switches", "total"), own_count - 20, own_count + 50);
       QCOMPARE(counters.named("context-switches")["status"], "ok");
     }
   }

@@ -163,7 +163,7 @@ class TestTargets : public QObject {
     await_line(*shell, "ready");
     const auto recorder = attach(box, *shell, Rights::ours);
     shell->write("\n");
-    QTRY_COMPARE_WITH_TIMEOUT(box.report("losses").integer("late-probes", "count"), 1, 60'000);
+    QTRY_COMPARE_WITH_TIMEOUT(box.report("losses").integer("late-probes", "count"), 1, patience_ms);
     tell(*shell, {"work 100"});
     QCOMPARE(finish(*recorder).status, 0);
     finish(*shell);

@@ -46,7 +46,7 @@ class TestTimebase : public QObject {
     const auto recorder = record_obedient(box, with_stand_in());
     tell(*recorder, {"work 10", "open 2"});
     box.write("clocks", "hpet acpi_pm \n");
-    QTRY_COMPARE_WITH_TIMEOUT(box.info("clock"), "monotonic", 60'000);
+    QTRY_COMPARE_WITH_TIMEOUT(box.info("clock"), "monotonic", patience_ms);
     tell(*recorder, {"await-recorder 0", "close 2", "flood 10"});
     QCOMPARE(finish(*recorder).status, 0);
 

@@ -19,7 +19,7 @@ class TestContainers : public QObject {
     return QString(
                "unshare -rpf --mount-proc sh -c "
                "'mkdir -p in && mount -t tmpfs none in && cp \"$(command -v %1)\" in/%2 && exec in/%2 %2 %3'")
-        .arg(program, scope, rights == Rights::no_perf ? "late" : "");
+        .arg(program, scope, rights == Rights::no_perf || is_sanitized ? "late" : "");
   }
 
   static void check_stalls(const Sandbox& box, const QString& scope, Rights rights) {
@@ -90,7 +90,7 @@ class TestContainers : public QObject {
     for (QProcess* container : {other.get(), ours.get()}) await_line(*container, "ready");
     const QString pid = box.run({"pgrep", "-P", QString::number(ours->processId())}).out.trimmed();
     const auto recorder = box.start(Sandbox::record_command({"-p", pid}), rights);
-    QTRY_VERIFY_WITH_TIMEOUT(QFile::exists(box.file(Sandbox::session)), 60'000);
+    QTRY_VERIFY_WITH_TIMEOUT(QFile::exists(box.file(Sandbox::session)), patience_ms);
     for (QProcess* container : {other.get(), ours.get()}) {
       container->write("\n");
       QVERIFY(container->waitForBytesWritten());

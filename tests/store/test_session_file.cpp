@@ -92,7 +92,7 @@ class TestSessionFile : public QObject {
     store::Session old(box.path());
     const auto recorder = box.start(Sandbox::record_command({"--", "known_obedient"}));
     tell(*recorder, {"work 7"});
-    QTRY_VERIFY_WITH_TIMEOUT(QFile::exists(box.file("s.cyclescope-wal")), 60'000);
+    QTRY_VERIFY_WITH_TIMEOUT(QFile::exists(box.file("s.cyclescope-wal")), patience_ms);
     CHECK_CONTAINS(error_of([&] { const store::Session::Snapshot look(old); }),
                    "was replaced by another recording");
     QCOMPARE(finish(*recorder).status, 0);
@@ -150,7 +150,7 @@ class TestSessionFile : public QObject {
     const auto recorder = record_obedient(box, on_nfs(""));
     const QStringList report{"cyclescope", "report", Sandbox::session};
     tell(*recorder, {"work 10"});
-    QTRY_VERIFY_WITH_TIMEOUT(box.run(on_nfs("") + report).out.contains("work"), 60'000);
+    QTRY_VERIFY_WITH_TIMEOUT(box.run(on_nfs("") + report).out.contains("work"), patience_ms);
     for (const QStringList& command : {report, Sandbox::record_command({"--", "true"})})
       CHECK_CONTAINS(box.run(on_nfs("elsewhere") + command).err, "is being recorded on another machine");
 
@@ -323,8 +323,8 @@ class TestSessionFile : public QObject {
     const auto recorder = box.start(Sandbox::record_command({"--", "known_scopes", "flood", "1000"}));
     await_line(*recorder, "ready");
     recorder->write("\n");
-    QTRY_VERIFY(QFile::exists(box.file(Sandbox::session)));
-    QTRY_COMPARE(box.report("scopes").integer("flood", "count"), 1000);
+    QTRY_VERIFY_WITH_TIMEOUT(QFile::exists(box.file(Sandbox::session)), patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(box.report("scopes").integer("flood", "count"), 1000, patience_ms);
     CHECK_CONTAINS(error_of([&] { store::remove_session(box.path()); }), "being recorded");
     recorder->kill();
     finish(*recorder);

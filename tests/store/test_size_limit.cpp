@@ -177,7 +177,7 @@ class TestSizeLimit : public QObject {
       });
     });
     tell(*flight.recorder, {"flood 100"});
-    QTRY_COMPARE_WITH_TIMEOUT(box.report("scopes").integer("around", "count"), 1, 60'000);
+    QTRY_COMPARE_WITH_TIMEOUT(box.report("scopes").integer("around", "count"), 1, patience_ms);
     QVERIFY(flight.work_until([&] { return flight.loss("thinned-calls") > limit_bytes / 2; }));
     QCOMPARE(finish(*flight.recorder).status, 0);
     reader = {};

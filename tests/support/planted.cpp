@@ -24,11 +24,13 @@ Verdicts record_planted(const Sandbox& box, const QString& kind, int count, bool
     const QString said = line + ": " + found["explanation"].toString();
     const QString holder_stack = found["holder_stack"].toString();
     const bool has_right_holder = holder_stack.contains("planted::" + words[4]);
+    // Time that a hypervisor steals from the holder has no stack, and counts as the kernel's.
+    const bool names_a_holder = !holder_stack.isEmpty() && holder_stack != "[kernel]";
     if (found["function"].toString().isEmpty()) {
       verdicts.unnamed << said;
     } else if (found["function"] != "planted::" + words[2] ||
                !found["location"].toString().endsWith("planted.cpp:" + words[3]) ||
-               (!holder_stack.isEmpty() && !has_right_holder)) {
+               (names_a_holder && !has_right_holder)) {
       verdicts.wrong << said;
     } else {
       verdicts.right << found;

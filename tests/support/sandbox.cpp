@@ -19,7 +19,7 @@
 namespace cs::test {
 namespace {
 
-constexpr int patience_ms = 300'000;
+constexpr int longest_run_ms = 300'000;
 
 void refuse_perf_events() {
   std::array<sock_filter, 4> code{{
@@ -120,20 +120,20 @@ std::unique_ptr<QProcess> Sandbox::start(const QStringList& command, Rights righ
   });
   process->start(QStandardPaths::findExecutable(command.front(), environment_.value("PATH").split(':')),
                  command.mid(1));
-  if (!process->waitForStarted(patience_ms)) fail("cannot start " + command.front());
+  if (!process->waitForStarted(longest_run_ms)) fail("cannot start " + command.front());
   return process;
 }
 
 Result finish(QProcess& process) {
   process.closeWriteChannel();
-  if (process.state() != QProcess::NotRunning && !process.waitForFinished(patience_ms))
+  if (process.state() != QProcess::NotRunning && !process.waitForFinished(longest_run_ms))
     fail(process.program() + " did not end");
   return {process.exitCode() + (process.exitStatus() == QProcess::CrashExit ? 128 : 0),
           process.readAllStandardOutput(), process.readAllStandardError()};
 }
 
 void await_line(QProcess& process, const QByteArray& line) {
-  while (process.canReadLine() || process.waitForReadyRead(patience_ms)) {
+  while (process.canReadLine() || process.waitForReadyRead(longest_run_ms)) {
     if (process.canReadLine() && process.readLine().trimmed() == line) return;
   }
   fail(QString("%1 never printed '%2': %3").arg(process.program(), line, process.readAllStandardError()));
@@ -165,6 +165,9 @@ Result Sandbox::record(const QStringList& arguments, Rights rights) const {
 }
 
 Rows Sandbox::report(const QString& table, const QStringList& arguments) const {
+  // A recorder gives its session a name just after its command has started.
+  if (!QTest::qWaitFor([this] { return QFile::exists(file(session)); }, patience_ms))
+    fail("there is no session");
   return parse_rows(
       succeeded(
           run(QStringList{"cyclescope", "report", session, "--format", "json", "--table", table} + arguments))

@@ -18,6 +18,9 @@ inline constexpr bool is_sanitized = true;
 inline constexpr bool is_sanitized = false;
 #endif
 
+// How long a test waits for what should soon be true. A busy disk can hold anything up for seconds.
+inline constexpr int patience_ms = 60'000;
+
 enum class Rights : std::uint8_t {
   ours,
   no_root,  // as 'nobody' if we are root

@@ -106,12 +106,16 @@ class Driver {
            find<QComboBox>("after_session")->currentText();
   }
 
-  // Does `cause`, and has `answer` deal with the dialog that it opens.
-  void in_dialog(const std::function<void()>& cause, const std::function<void(QDialog&)>& answer) const {
-    // On a slow machine, earlier work has shown its progress dialog, which takes the keys.
-    if (!QTest::qWaitFor([this] { return window->findChild<QProgressDialog*>() == nullptr; }, 60'000))
+  // On a slow machine, earlier work has shown its progress dialog, which takes the keys.
+  void await_keys() const {
+    if (!QTest::qWaitFor([this] { return window->findChild<QProgressDialog*>() == nullptr; }, patience_ms))
       fail("earlier work never ended");
     activate();
+  }
+
+  // Does `cause`, and has `answer` deal with the dialog that it opens.
+  void in_dialog(const std::function<void()>& cause, const std::function<void(QDialog&)>& answer) const {
+    await_keys();
     QTimer timer;
     std::exception_ptr failure;
     QObject::connect(&timer, &QTimer::timeout, [&] {

@@ -243,11 +243,11 @@ class TestFlame : public QObject {
     user.settle();
     QCOMPARE(answers, 0);
     user.press(Qt::Key_V);
-    QTRY_COMPARE_WITH_TIMEOUT(total_ms(user), 40, 60'000);
+    QTRY_COMPARE_WITH_TIMEOUT(total_ms(user), 40, patience_ms);
     click_frame(user, "get");
     grow(200 * millisecond);
     writer.finish();
-    QTRY_COMPARE_WITH_TIMEOUT(total_ms(user), 270, 60'000);
+    QTRY_COMPARE_WITH_TIMEOUT(total_ms(user), 270, patience_ms);
     QCOMPARE(name_in(plot_of(user), plot_of(user).zoomed()), "get");
   }
 
@@ -318,7 +318,7 @@ class TestFlame : public QObject {
                        "sh " + user.box.file("editor") + " +{line} {file}");
     plot_of(user).setFocus();
     user.press(Qt::Key_E);
-    QTRY_VERIFY_WITH_TIMEOUT(QFile::exists(user.box.file("editor.out")), 60'000);
+    QTRY_VERIFY_WITH_TIMEOUT(QFile::exists(user.box.file("editor.out")), patience_ms);
     QCOMPARE(QString(user.box.read("editor.out")),
              "+60\n" + QFileInfo(user.box.file(source_name)).canonicalFilePath() + "\n");
     QCOMPARE(editor_words("edit", "/{line}.c", 7), (QStringList{"edit", "/{line}.c"}));
@@ -395,14 +395,14 @@ class TestFlame : public QObject {
     user.press(Qt::Key_V);
     auto* page = user.window->findChild<ComparePage*>();
     const FlamePlot& plot = page->flame().plot();
-    QTRY_VERIFY_WITH_TIMEOUT(!page->busy() && !plot.tree().empty(), 60'000);
+    QTRY_VERIFY_WITH_TIMEOUT(!page->busy() && !plot.tree().empty(), patience_ms);
     const auto figures = [&](const char* name) { return plot.tree().figures(node_named(plot, name)); };
     QCOMPARE(figures("get")[0], 30.0 * millisecond / 1002);
     QCOMPARE(figures("get")[1], figures("get")[0]);
     QCOMPARE(figures(markup)[1], 4 * figures(markup)[0]);
     QVERIFY(colour_of(plot, markup).red() > colour_of(plot, "get").red() + 40);
     user.click("by_share");
-    QTRY_VERIFY_WITH_TIMEOUT(!page->busy(), 60'000);
+    QTRY_VERIFY_WITH_TIMEOUT(!page->busy(), patience_ms);
     QCOMPARE(figures("tidy")[0], 5.0 / 45);
     QCOMPARE(figures("tidy")[1], 5.0 / 75);
   }
@@ -418,7 +418,7 @@ class TestFlame : public QObject {
                        user.box.file("f.png"));
     QCOMPARE(QImage(user.box.file("f.png")).width(), user.find("flame")->width());
     user.answer_dialog([&] { user.find<QAction>("export_folded")->trigger(); }, user.box.file("f.folded"));
-    QTRY_VERIFY_WITH_TIMEOUT(QFile::exists(user.box.file("f.folded")), 60'000);
+    QTRY_VERIFY_WITH_TIMEOUT(QFile::exists(user.box.file("f.folded")), patience_ms);
     CHECK_CONTAINS(user.box.read("f.folded"), "main;serve;get;_lock");
     QVERIFY(!user.box.read("f.folded").contains("tidy"));
   }

@@ -13,12 +13,6 @@ using namespace cs;
 using namespace cs::test;
 using namespace cs::ui;
 
-namespace {
-
-constexpr int patience_ms = 60'000;
-
-}  // namespace
-
 // Each step goes on from the one before it.
 class TestLoop : public QObject {
   Q_OBJECT
@@ -96,7 +90,7 @@ class TestLoop : public QObject {
     const auto checked = user_.box.run({"cyclescope", "check", Sandbox::session});
     QCOMPARE(checked.status, 0);
     CHECK_CONTAINS(checked.out, "request.p90 is");
-    QCOMPARE(user_.box.report("scopes").integer("request", "count"), 1000);
+    QCOMPARE(user_.box.report("scopes").integer("request", "count"), 3000);
     QCOMPARE(user_.window->size().expandedTo(user_.window->minimumSizeHint()), QSize(1366, 768));
   }
 
@@ -104,7 +98,7 @@ class TestLoop : public QObject {
   // Rewriting this script stands for a change to the program.
   void write_server(const QByteArray& fix) const {
     user_.box.write("serve",
-                    "exec '" BUILD_DIR "/bin/known_server' requests=1000 every=5 stalls=queue " + fix);
+                    "exec '" BUILD_DIR "/bin/known_server' requests=3000 every=5 stalls=queue " + fix);
   }
 
   void await_end(const std::filesystem::path& earlier) const {

@@ -74,7 +74,8 @@ class TestModels : public QObject {
     CounterListModel model(session.outline_feed, session.readings, session.lanes);
     const QAbstractItemModelTester tester(&model);
     QCOMPARE(first_column(model), (QStringList{"PROCESS", "faults", "VALUES", "level"}));
-    QTRY_VERIFY(model.index(1).data(CounterListModel::reading_role).toString().endsWith("/s"));
+    QTRY_VERIFY_WITH_TIMEOUT(model.index(1).data(CounterListModel::reading_role).toString().endsWith("/s"),
+                             patience_ms);
     QVERIFY(model.setData(model.index(1), Qt::Unchecked, Qt::CheckStateRole));
     QCOMPARE(session.lanes.counters(), std::set{MadeSession::level});
     model.set_filter("LEV");
@@ -89,7 +90,7 @@ class TestModels : public QObject {
     LibraryModel model;
     const QAbstractItemModelTester tester(&model);
     model.rescan();
-    QTRY_VERIFY(!model.busy());
+    QTRY_VERIFY_WITH_TIMEOUT(!model.busy(), patience_ms);
     QCOMPARE(model.index(0, LibraryModel::state).data(), "cannot be opened");
     QCOMPARE(model.index(1, LibraryModel::command).data(), "./made --up");
     QVERIFY(model.index(1, LibraryModel::shape).data(LibraryModel::shape_role).toList().contains(1.0));
@@ -121,7 +122,7 @@ class TestModels : public QObject {
     worker.submit(0, Worker::Earlier::let_finish, job("waiting"));
     worker.submit(0, Worker::Earlier::cancel, job("latest"));
     go_on.release(3);
-    QTRY_VERIFY(!worker.busy());
+    QTRY_VERIFY_WITH_TIMEOUT(!worker.busy(), patience_ms);
     QCOMPARE(delivered, QStringList{"latest"});
   }
 
@@ -141,7 +142,7 @@ class TestModels : public QObject {
     started.acquire();
     for (const int slot : {1, 3, 0, 2}) submit(slot);
     go_on.release(5);
-    QTRY_VERIFY(!worker.busy());
+    QTRY_VERIFY_WITH_TIMEOUT(!worker.busy(), patience_ms);
     QCOMPARE(delivered, (QList{1, 2, 3, 0, 1}));
   }
 

@@ -148,7 +148,7 @@ class TestTags : public QObject {
           user.box.run(QStringList{"cyclescope", "report", Sandbox::session, "--format", "csv", "--table",
                                    table, "--name", "work", "--tag", "tenant=scanner"} +
                        more);
-      QTRY_COMPARE(user.box.read(table + ".csv"), report.out.toUtf8());
+      QTRY_COMPARE_WITH_TIMEOUT(user.box.read(table + ".csv"), report.out.toUtf8(), patience_ms);
     };
     user.click_tab("Scopes");
     QCOMPARE(table_named(user, "scopes").at(0, "count"), Cell(std::int64_t{scans}));
@@ -366,12 +366,11 @@ class TestTags : public QObject {
     disconnect(impatience);
     user.click_tab("Scopes");
     user.click_tab("Tags");
-    QTRY_COMPARE_WITH_TIMEOUT(calls_shown(), scans, 60'000);
+    QTRY_COMPARE_WITH_TIMEOUT(calls_shown(), scans, patience_ms);
     QVERIFY(!user.find("long_read")->isVisible() && !user.find("table_note")->isVisible());
   }
 
   void a_live_filter_keeps_up_and_ends_with_the_reports_count() {
-    constexpr int patience_ms = 60'000;
     const Driver user;
     user.window->start_recording({.output = user.box.path(), .command = {BUILD_DIR "/bin/cyclescope-demo"}});
     QTRY_VERIFY_WITH_TIMEOUT(

@@ -15,8 +15,6 @@ using namespace cs::ui;
 
 namespace {
 
-constexpr int patience_ms = 60'000;
-
 constexpr const char* hot_source = R"(
 __attribute__((noinline)) long tiny(long n) { volatile long kept = n; return kept + 1; }
 __attribute__((noinline)) long work(void) { long n = 0; while (n < 20000) n = tiny(n); return n; }

@@ -20,8 +20,6 @@ using namespace cs::ui;
 
 namespace {
 
-constexpr int patience_ms = 60'000;
-
 void open_server(const Driver& user, Server server = Server()) {
   server.save(user.box.path());
   user.open(user.box.path());
@@ -94,7 +92,7 @@ class TestTurns : public QObject {
     user.settle();
     CHECK_CONTAINS(user.text("explanation"), "held by janitor");
     CHECK_CONTAINS(user.text("call_facts"), "with 2 stretches on worker-1");
-    QTRY_COMPARE(user.session().timeline_feed.call_lanes().arrows.size(), 2U);
+    QTRY_COMPARE_WITH_TIMEOUT(user.session().timeline_feed.call_lanes().arrows.size(), 2U, patience_ms);
     QCOMPARE(rows_of(user, "worker-1").lane->stretch_rows, 1U);
     QCOMPARE(colours().series.size(), query::plain_colours);
   }
@@ -131,10 +129,12 @@ class TestTurns : public QObject {
     open_server(user);
     for (const char* table : {"pools", "turns"}) {
       user.answer_dialog([&] { user.press(Qt::CTRL | Qt::Key_E); }, user.box.file(table));
-      QTRY_COMPARE(
+      QTRY_COMPARE_WITH_TIMEOUT(
           user.box.read(QString(table) + ".csv"),
           user.box.run({"cyclescope", "report", Sandbox::session, "--format", "csv", "--table", table})
-              .out.toUtf8());
+              .out.toUtf8(),
+          patience_ms);
+      user.await_keys();
       if (table_in_view(user) == TableId::pools) user.press(Qt::Key_T);
       user.settle();
     }
@@ -276,7 +276,7 @@ class TestTurns : public QObject {
     user.press(Qt::CTRL | Qt::SHIFT | Qt::Key_K);
     open_server(user);
     user.press(Qt::CTRL | Qt::Key_K);
-    QTRY_VERIFY(user.column("changes").contains("turn: worker-* (*)"));
+    QTRY_VERIFY_WITH_TIMEOUT(user.column("changes").contains("turn: worker-* (*)"), patience_ms);
     const TableModel& rows = user.find<CostTable>("changes")->rows();
     QCOMPARE(rows.at(rows.row_with_key("turn: worker-* (*)").value(), "verdict"), Cell("slower"));
   }

@@ -67,7 +67,8 @@ class TestWindow : public QObject {
     QVERIFY(user.find("empty_state")->isVisible());
     QVERIFY(user.column("counter_list").contains("page-faults"));
     user.click_tab("Output");
-    QTRY_COMPARE(user.find<QPlainTextEdit>("output")->toPlainText(), "hello there -style\n/usr\n");
+    QTRY_COMPARE_WITH_TIMEOUT(user.find<QPlainTextEdit>("output")->toPlainText(),
+                              "hello there -style\n/usr\n", patience_ms);
   }
 
   void a_command_that_cannot_run_is_explained_on_the_start_page() {
@@ -90,7 +91,7 @@ class TestWindow : public QObject {
     const QStringList counts = user.column("scopes", 1);
     QTRY_VERIFY_WITH_TIMEOUT(user.column("scopes", 1) != counts, 30'000);
     QCOMPARE(user.find<QTableView>("scopes")->selectionModel()->selectedRows().value(0).data(), "softmax");
-    QTRY_VERIFY(user.text("distribution_title").startsWith("softmax"));
+    QTRY_VERIFY_WITH_TIMEOUT(user.text("distribution_title").startsWith("softmax"), patience_ms);
 
     user.click("follow_button");
     const TimeRange held = user.session().window.visible();
@@ -402,15 +403,16 @@ class TestWindow : public QObject {
     user.press(QKeySequence::Copy);
     CHECK_CONTAINS(QApplication::clipboard()->text(), "\r\nscope 3\t");
     user.answer_dialog([&] { user.press(Qt::CTRL | Qt::Key_E); }, user.box.file("scopes"));
-    QTRY_COMPARE(
+    QTRY_COMPARE_WITH_TIMEOUT(
         user.box.read("scopes.csv"),
         user.box.run({"cyclescope", "report", Sandbox::session, "--format", "csv", "--name", "scope 3"})
-            .out.toUtf8());
+            .out.toUtf8(),
+        patience_ms);
 
     user.click_tab("Log");
     QCOMPARE(user.column("events").size(), std::ssize(made.events));
     user.answer_dialog([&] { user.press(Qt::CTRL | Qt::Key_E); }, user.box.file("log"));
-    QTRY_COMPARE(user.box.read("log.csv").count('\n'), std::ssize(made.events) + 1);
+    QTRY_COMPARE_WITH_TIMEOUT(user.box.read("log.csv").count('\n'), std::ssize(made.events) + 1, patience_ms);
     user.answer_dialog([&] { user.press(Qt::CTRL | Qt::SHIFT | Qt::Key_E); }, user.box.file("all"));
     QCOMPARE(QImage(user.box.file("all.png")).width(), 1600);
   }
@@ -423,7 +425,7 @@ class TestWindow : public QObject {
     user.click("sessions_button");
     user.press(QKeySequence::Find);
     Driver::type("OTH");
-    QTRY_COMPARE(user.column("sessions", 1), QStringList{"./made --up"});
+    QTRY_COMPARE_WITH_TIMEOUT(user.column("sessions", 1), QStringList{"./made --up"}, patience_ms);
     user.click_row("sessions", 0);
     user.answer_dialog([&] { user.press(Qt::Key_F2); }, "another");
     user.press(Qt::Key_Return);
@@ -456,7 +458,7 @@ class TestWindow : public QObject {
       QApplication::sendEvent(user.window.get(), &drop);
       QCOMPARE(user.session().path(), user.box.path());
     }
-    QTRY_VERIFY(user.text("banner_text").contains("notes.txt"));
+    QTRY_VERIFY_WITH_TIMEOUT(user.text("banner_text").contains("notes.txt"), patience_ms);
   }
 
   void the_theme_changes_and_is_remembered() {
@@ -468,7 +470,7 @@ class TestWindow : public QObject {
     };
     QVERIFY(lightness() < 60);
     user.press(Qt::CTRL | Qt::Key_T);
-    QTRY_VERIFY(lightness() > 200);
+    QTRY_VERIFY_WITH_TIMEOUT(lightness() > 200, patience_ms);
     QVERIFY(Theme::remembered() == Theme::Mode::light);
   }
 

@@ -22,8 +22,6 @@ using namespace cs::ui;
 
 namespace {
 
-constexpr int patience_ms = 30'000;
-
 const TableModel& rows_of(const Driver& user, const QString& table) {
   return user.find<CostTable>(table)->rows();
 }
@@ -97,7 +95,7 @@ class TestWorkbench : public QObject {
       return list->model()->index(row, list->modelColumn()).data().toString();
     };
     // On a busy machine, a preempted call may be worse than the planted one.
-    const QRegularExpression planted("× the median: (blocked|waited) [0-9.]+ ms in [^;]*load_weights");
+    const QRegularExpression planted(R"(× the median: (blocked|waited) [0-9.]+ ms in [^;]*\bload_weights)");
     const auto planted_row = [&] {
       for (int row = 0; row < list->model()->rowCount(); ++row) {
         if (line(row).contains(planted)) return row;
@@ -354,7 +352,7 @@ class TestWorkbench : public QObject {
     user.click("banner_action");
     QTRY_VERIFY_WITH_TIMEOUT(user.column("changes").contains("outer"), patience_ms);
     QCOMPARE(store::library_sessions().size(), 2U);
-    QTRY_VERIFY(!user.find<HistogramPlot>("histogram")->bars().empty());
+    QTRY_VERIFY_WITH_TIMEOUT(!user.find<HistogramPlot>("histogram")->bars().empty(), patience_ms);
 
     user.find<QLineEdit>("after_from")->setText("soon");
     QTest::keyClick(user.find("after_from"), Qt::Key_Return);
@@ -428,6 +426,7 @@ class TestWorkbench : public QObject {
     QCOMPARE(user.box.run({"cyclescope", "check", Sandbox::session}).status, 1);
 
     // The marked session is still 'before' under its new name.
+    user.await_keys();
     user.open(store::library_folder() / "last.cyclescope");
     user.press(QKeySequence("Ctrl+K"));
     QCOMPARE(user.compared_names(), "old last");

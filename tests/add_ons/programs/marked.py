@@ -237,17 +237,25 @@ def garbage() -> None:
 
 
 def contention() -> None:
+    inside, taken = threading.Event(), threading.Event()
+
     def hog() -> None:
-        print(threading.get_native_id())
         # A function of a PyDLL keeps the GIL.
-        ctypes.PyDLL(None).usleep(300_000)
+        keep_gil = ctypes.PyDLL(None).usleep
+        print(threading.get_native_id())
+        inside.wait()
+        taken.set()
+        keep_gil(300_000)
 
     sys.setswitchinterval(0.05)
+    threading.Thread(target=hog).start()
     for number in range(100):
-        if number == 50:
-            threading.Timer(0.02, hog).start()
         with cyclescope.scope("work"):
             time.sleep(0.001)
+            if number == 50:
+                inside.set()
+                while not taken.is_set():
+                    time.sleep(0.001)
 
 
 def stretches() -> None:
