@@ -1,6 +1,9 @@
-// The collector with a source and a sink that it has never heard of, and the ids that sources give to
-// threads.
+// The collector with sources and sinks that a test drives, and the ids that sources give to threads.
 #include "record/collector.hpp"
+#include "record/sources/polled_wait_source.hpp"
+#include "record/store_thread.hpp"
+#include "store/session_writer.hpp"
+#include "store/streams/stacks.hpp"
 #include "support/imports.hpp"
 
 using namespace cs;
@@ -35,6 +38,13 @@ struct InMemory final : store::BatchSink {
   bool finished = false;
 };
 
+Sources no_sources() {
+  const ClockPair earlier = read_clocks(Clock::monotonic);
+  QTest::qSleep(1);
+  return {
+      std::make_unique<SourceContext>(Timebase(Clock::monotonic, earlier, read_clocks(Clock::monotonic)))};
+}
+
 }  // namespace
 
 class TestCollector : public QObject {
@@ -42,10 +52,7 @@ class TestCollector : public QObject {
 
  private Q_SLOTS:
   void any_source_reaches_any_sink_and_is_told_of_pauses() {
-    const ClockPair earlier = read_clocks(Clock::monotonic);
-    QTest::qSleep(1);
-    Sources sources{
-        std::make_unique<SourceContext>(Timebase(Clock::monotonic, earlier, read_clocks(Clock::monotonic)))};
+    Sources sources = no_sources();
     sources.list.push_back(std::make_unique<Ticker>(*sources.context));
     InMemory sink;
     Collector collector(std::move(sources), sink);
@@ -63,6 +70,54 @@ class TestCollector : public QObject {
     QCOMPARE(sink.all.rows<Bookmark>().front().note, "1");
     QCOMPARE(sink.all.rows<Bookmark>().back().note, "3");
     QCOMPARE(sink.all.rows<Gap>().back().kind, Gap::Kind::pause);
+  }
+
+  void a_session_has_its_size_before_the_store_thread_has_written() {
+    const Sandbox box;
+    StoreThread sink(std::make_unique<store::SessionWriter>(box.path(), store::IfExists::fail));
+    Collector collector(no_sources(), sink);
+    collector.start();
+    QVERIFY(sink.size_bytes() > 0);
+  }
+
+  void a_glance_that_was_held_up_does_not_backdate_a_wait() {
+    const Sandbox box;
+    const auto cat = box.start({"cat"});
+    const auto wake_cat = [&] {
+      cat->write("line\n");
+      await_line(*cat, "line");
+    };
+    wake_cat();
+    Sources sources = no_sources();
+    SourceContext& context = *sources.context;
+    context.processes.insert(static_cast<pid_t>(cat->processId()));
+    Source& polled = *sources.list.emplace_back(std::make_unique<PolledWaitSource>(
+        context, [](ThreadId) { return OpenWork(); }, Options(), "perf events are refused"));
+    const auto watch = [&] {
+      for (int glance = 0; glance < 50; ++glance, QTest::qSleep(1)) polled.glance(context.now_ns());
+    };
+    store::SessionWriter writer(box.path(), store::IfExists::fail);
+    Collector collector(std::move(sources), writer);
+    collector.start();
+
+    watch();
+    const Nanos held_up_ns = context.now_ns();
+    QTest::qSleep(20);
+    const Nanos woken_ns = context.now_ns();
+    wake_cat();
+    QTest::qSleep(20);
+    polled.glance(held_up_ns);
+    watch();
+    const Nanos waiting_again_ns = context.now_ns() - 10 * millisecond;
+    wake_cat();
+    collector.finish(std::nullopt, "stop");
+
+    store::Session session(box.path());
+    const store::Session::Snapshot snapshot(session);
+    const std::vector<Wait> waits = store::StackReader(session).waits({woken_ns, waiting_again_ns});
+    QVERIFY(!waits.empty());
+    for (const Wait& wait : waits)
+      CHECK_BETWEEN(wait.during.from, woken_ns - glance_every_ns, waiting_again_ns);
   }
 
   void a_thread_keeps_its_id_until_every_source_can_have_seen_it_end() {
