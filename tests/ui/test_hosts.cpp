@@ -18,7 +18,7 @@ using namespace cs;
 using namespace cs::test;
 using namespace cs::ui;
 
-#define EVENTUALLY(condition) QTRY_VERIFY_WITH_TIMEOUT(condition, 60'000)
+#define EVENTUALLY(condition) QTRY_VERIFY_WITH_TIMEOUT(condition, patience_ms)
 
 namespace {
 
@@ -318,6 +318,8 @@ class TestHosts : public QObject {
 
     const auto process = desk.server.far.start({"sleep", "100"});
     const QString pid = QString::number(process->processId());
+    // It is not listed until its exec has set up the command line.
+    EVENTUALLY(record::command_of(pid.toInt()).back() == "100");
     user.find<QTabBar>("targets")->setCurrentIndex(1);
     EVENTUALLY(user.column("processes").contains(pid));
     QCOMPARE(user.box.read("asked").count("Enter passphrase"), 1);
