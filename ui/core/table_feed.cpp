@@ -68,8 +68,7 @@ TableData read_tags(store::Session& session, query::TagCache& cache, const Table
   data.notices = part.notices;
   data.is_cut_short = part.range != question.range;
   if (estimate) std::ranges::move(estimate->notices, std::back_inserter(data.notices));
-  query::TagAnalysis analysis =
-      estimate ? std::move(estimate->analysis) : cache.analysis(session, scope, part.range);
+  query::TagAnalysis analysis = estimate ? estimate->analysis : cache.analysis(session, scope, part.range);
   for (auto& [id, its_tags] : analysis.scopes) {
     std::stable_partition(its_tags.groups.begin(), its_tags.groups.end(),
                           std::mem_fn(&query::TagGroup::is_suspect));
