@@ -35,6 +35,7 @@ RocprofRows::RocprofRows(Input& input, ImportedSession& session) : input_(input)
     ahead_.push_back(std::move(*row));
   }
   learn_decimal_separator();
+  has_mixed_separators_ = times_contradict_the_separator();
 }
 
 void RocprofRows::read_header() {
@@ -70,13 +71,17 @@ void RocprofRows::learn_decimal_separator() {
   }
   for (const Row& row : ahead_) {
     for (const std::size_t column : numeric) {
-      const std::optional<char> shown = decimal_separator_shown_by(row.fields[column]);
-      if (!decimal_separator_) decimal_separator_ = shown;
-      // A time is a whole number, so a separator in it can only group thousands.
-      if (shown && shown != decimal_separator_ && column == columns_[Role::start])
-        has_mixed_separators_ = true;
+      if ((decimal_separator_ = decimal_separator_shown_by(row.fields[column]))) return;
     }
   }
+}
+
+// A time is a whole number, so a separator in it can only group thousands.
+bool RocprofRows::times_contradict_the_separator() const {
+  return std::ranges::any_of(ahead_, [this](const Row& row) {
+    const std::optional<char> shown = decimal_separator_shown_by(text(row, Role::start));
+    return shown && shown != decimal_separator_;
+  });
 }
 
 std::optional<RocprofRows::Row> RocprofRows::read_row() {

@@ -50,6 +50,7 @@ class RocprofRows {
   [[noreturn]] void refuse_totals() const;
   std::optional<Row> read_row();
   void learn_decimal_separator();
+  [[nodiscard]] bool times_contradict_the_separator() const;
   [[nodiscard]] std::string describe(const Row& row, std::size_t column, std::string_view problem) const;
 
   Input& input_;
