@@ -1,11 +1,11 @@
 #include "counters/load_meter.hpp"
 
+#include "base/clocks.hpp"
 #include "base/text.hpp"
 #include "counters/proc_meters.hpp"
 
 #include <algorithm>
 #include <cmath>
-#include <ctime>
 
 namespace cs::counters {
 namespace {
@@ -13,11 +13,7 @@ namespace {
 // The kernel counts in steps of 10 ms, so a shorter time would give mostly its rounding.
 constexpr Nanos shortest_telling_ns = 100 * millisecond;
 
-Nanos own_cpu_ns() {
-  timespec used{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-  return used.tv_sec * second + used.tv_nsec;
-}
+Nanos own_cpu_ns() { return clock_ns(CLOCK_PROCESS_CPUTIME_ID); }
 
 double rounded_ratio(Nanos part_ns, Nanos whole_ns, double steps) {
   return std::round(steps * static_cast<double>(std::max<Nanos>(part_ns, 0)) /

@@ -1,6 +1,6 @@
 #include "counters/perf_meter.hpp"
 
-#include "base/raw_clock.hpp"
+#include "base/clocks.hpp"
 #include "kernel/proc_file.hpp"
 #include "probe/core/pmus.hpp"
 #include "probe/core/refusals.hpp"

@@ -1,6 +1,6 @@
 #include "kernel/perf_records.hpp"
 
-#include "base/raw_clock.hpp"
+#include "base/clocks.hpp"
 #include "probe/core/perf_event.hpp"
 
 #include <algorithm>

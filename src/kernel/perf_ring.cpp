@@ -1,6 +1,6 @@
 #include "kernel/perf_ring.hpp"
 
-#include "base/raw_clock.hpp"
+#include "base/clocks.hpp"
 #include "probe/core/perf_event.hpp"
 
 #include <sys/ioctl.h>

@@ -1,6 +1,6 @@
 #include "metrics/scraper.hpp"
 
-#include "base/cpu_clock.hpp"
+#include "base/clocks.hpp"
 #include "metrics/families.hpp"
 #include "store/library.hpp"
 

@@ -1,6 +1,6 @@
 #include "record/sampler.hpp"
 
-#include "base/raw_clock.hpp"
+#include "base/clocks.hpp"
 #include "record/own_thread.hpp"
 
 #include <sys/prctl.h>

@@ -2,7 +2,7 @@
 // streams. Each has a file in record/sources, and the collector knows none of them by name.
 #pragma once
 
-#include "base/raw_clock.hpp"
+#include "base/clocks.hpp"
 #include "record/child.hpp"
 #include "record/thread_table.hpp"
 #include "record/timebase.hpp"

@@ -1,6 +1,6 @@
 #include "record/sources/polled_wait_source.hpp"
 
-#include "base/cpu_clock.hpp"
+#include "base/clocks.hpp"
 #include "kernel/target.hpp"
 #include "store/schema.hpp"
 

@@ -1,7 +1,7 @@
 #include "record/sources/probe_source.hpp"
 
+#include "base/clocks.hpp"
 #include "base/error.hpp"
-#include "base/raw_clock.hpp"
 #include "store/schema.hpp"
 
 #include <sys/stat.h>

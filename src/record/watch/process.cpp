@@ -1,6 +1,6 @@
 #include "record/watch/process.hpp"
 
-#include "base/cpu_clock.hpp"
+#include "base/clocks.hpp"
 #include "kernel/thread_files.hpp"
 
 namespace cs::record {

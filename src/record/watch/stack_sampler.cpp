@@ -1,6 +1,6 @@
 #include "record/watch/stack_sampler.hpp"
 
-#include "base/raw_clock.hpp"
+#include "base/clocks.hpp"
 #include "record/watch/sampling_rate.hpp"
 #include "symbols/unwinder.hpp"
 
