@@ -16,7 +16,7 @@ class TestRecord : public QObject {
   // The kernel merges a signal with one of its kind that still waits.
   static void signal_and_await_receipt(const QProcess& process, int signal) {
     send_signal(process, signal);
-    for (const QDeadlineTimer deadline(60'000); !deadline.hasExpired(); QThread::yieldCurrentThread()) {
+    for (const QDeadlineTimer deadline(patience_ms); !deadline.hasExpired(); QThread::yieldCurrentThread()) {
       QFile status(QString("/proc/%1/status").arg(process.processId()));
       if (status.open(QIODevice::ReadOnly) && status.readAll().contains("ShdPnd:\t0000000000000000")) return;
     }

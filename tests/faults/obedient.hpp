@@ -17,8 +17,7 @@ inline void tell(QProcess& program, const QStringList& orders) {
 inline std::unique_ptr<QProcess> record_obedient(const Sandbox& box, const QStringList& wrapper = {}) {
   auto recorder = box.start(wrapper + Sandbox::record_command({"--", "known_obedient"}));
   tell(*recorder, {"is-recorded 1"});
-  if (!QTest::qWaitFor([&] { return QFile::exists(box.file(Sandbox::session)); }, 60'000))
-    fail("the session never appeared");
+  box.await_session();
   return recorder;
 }
 

@@ -157,8 +157,8 @@ class TestStacks : public QObject {
     const Sandbox box;
     const auto recorder = box.start(Sandbox::record_command({"--", "known_watched", "deadlock"}), rights);
     QString told;
-    QVERIFY(
-        QTest::qWaitFor([&] { return (told += recorder->readAllStandardError()).endsWith('\n'); }, 60'000));
+    QVERIFY(QTest::qWaitFor([&] { return (told += recorder->readAllStandardError()).endsWith('\n'); },
+                            patience_ms));
     CHECK_CONTAINS(told, "deadlock since");
     for (const char* part : {"for the mutex g_right, held by righty (",
                              "for the mutex g_left, held by lefty (", "in watched::take_both (watched.cpp:"})
@@ -255,10 +255,11 @@ class TestStacks : public QObject {
     const auto ask = [&](const QString& words) {
       return box.run(QStringList{"redis-cli", "-s", "socket"} + words.split(' ')).out;
     };
-    QVERIFY(QTest::qWaitFor([&] { return ask("ping") == "PONG\n"; }, 60'000));
+    QVERIFY(QTest::qWaitFor([&] { return ask("ping") == "PONG\n"; }, patience_ms));
     ask("debug populate 1000000");
     // Its table grows in steps of a millisecond for a while, which are turns too.
-    QVERIFY(QTest::qWaitFor([&] { return !ask("debug htstats 0").contains("rehashing target"); }, 60'000));
+    QVERIFY(
+        QTest::qWaitFor([&] { return !ask("debug htstats 0").contains("rehashing target"); }, patience_ms));
     const auto recorder = box.start(Sandbox::record_command({"-p", QString::number(server->processId()), "--",
                                                              "sh", "-c", "echo attached; cat"}),
                                     Rights::no_root);

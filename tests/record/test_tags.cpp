@@ -147,7 +147,7 @@ class TestTags : public QObject {
     const auto recorder =
         box.start(Sandbox::record_command({"--", "known_tagged", "flood", QString::number(calls)}));
     await_line(*recorder, "ready");
-    QTRY_VERIFY_WITH_TIMEOUT(QFile::exists(box.file(Sandbox::session)), patience_ms);
+    box.await_session();
     freeze(*recorder);
     recorder->write("\n");
     await_line(*recorder, "full");

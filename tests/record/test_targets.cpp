@@ -38,7 +38,8 @@ QMap<QString, qint64> by_instance(const Sandbox& box, const QString& counter) {
 }
 
 bool samples_come(const Sandbox& box, const QString& counter, qint64 least) {
-  return QTest::qWaitFor([&] { return box.report("counters").integer(counter, "samples") >= least; }, 60'000);
+  return QTest::qWaitFor([&] { return box.report("counters").integer(counter, "samples") >= least; },
+                         patience_ms);
 }
 
 // What stands in for the counter where perf is refused.
@@ -183,7 +184,7 @@ class TestTargets : public QObject {
     QVERIFY(!QFile::exists(box.file("second.cyclescope")));
     step(*program, "recorded");
     QCOMPARE(finish(*program).status, 0);
-    QVERIFY(recorder->waitForFinished(60'000));
+    QVERIFY(recorder->waitForFinished(patience_ms));
     QCOMPARE(recorder->exitCode(), 0);
     QCOMPARE(box.report("scopes").integer("work", "count"), 3);
   }

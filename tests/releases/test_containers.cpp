@@ -90,7 +90,7 @@ class TestContainers : public QObject {
     for (QProcess* container : {other.get(), ours.get()}) await_line(*container, "ready");
     const QString pid = box.run({"pgrep", "-P", QString::number(ours->processId())}).out.trimmed();
     const auto recorder = box.start(Sandbox::record_command({"-p", pid}), rights);
-    QTRY_VERIFY_WITH_TIMEOUT(QFile::exists(box.file(Sandbox::session)), patience_ms);
+    box.await_session();
     for (QProcess* container : {other.get(), ours.get()}) {
       container->write("\n");
       QVERIFY(container->waitForBytesWritten());

@@ -84,7 +84,7 @@ class TestProbe : public QObject {
     for (int turn = 0; turn < 2; ++turn) {
       QFile::remove(box.file(Sandbox::session));
       const auto recorder = box.start(Sandbox::record_command({"-p", QString::number(running->processId())}));
-      QTRY_VERIFY_WITH_TIMEOUT(QFile::exists(box.file(Sandbox::session)), patience_ms);
+      box.await_session();
       tell(*running, {"work 1000", "threads 100", "open 3", "close 3", "event 5"});
       send_signal(*recorder, SIGINT);
       CHECK_SUCCEEDS(finish(*recorder));

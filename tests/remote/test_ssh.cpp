@@ -13,8 +13,6 @@ using namespace cs::test;
 
 namespace {
 
-constexpr int patience_for_a_state_ms = 60'000;
-
 struct Machines {
   Machines() { near.set_variable("CYCLESCOPE_SSH", server.ssh_command()); }
 
@@ -42,7 +40,7 @@ store::Progress progress_of(const std::filesystem::path& path) {
 }
 
 void await(const std::function<bool()>& condition) {
-  if (!QTest::qWaitFor(condition, patience_for_a_state_ms)) fail("that never came about");
+  if (!QTest::qWaitFor(condition, patience_ms)) fail("that never came about");
 }
 
 void await_growth(const std::filesystem::path& path) {
@@ -141,7 +139,7 @@ class SshTests : public QObject {
     for (int step = 0; step < 2; ++step) await_growth(machines.near.path());
     await([&] { return exists(machines.server.far.path("ready")); });
     terminal->write("\x03");
-    QVERIFY(terminal->waitForFinished(patience_for_a_state_ms));
+    QVERIFY(terminal->waitForFinished(patience_ms));
     QCOMPARE(terminal->exitCode(), 128 + SIGINT);
     QCOMPARE(machines.server.connections(), 1);
     QCOMPARE(machines.difference(), "");
@@ -164,7 +162,7 @@ class SshTests : public QObject {
                              "(until [ -e go ]; do sleep 0.05; done; wc -c)"});
     await([&] { return progress_of(machines.near.path()).state == store::SessionState::finished; });
     machines.near.write("go", "");
-    QVERIFY(pipeline->waitForFinished(patience_for_a_state_ms));
+    QVERIFY(pipeline->waitForFinished(patience_ms));
     const Result result = finish(*pipeline);
     const double dropped_mb = QRegularExpression("([0-9.]+) MB of the command's output were dropped")
                                   .match(result.err)
@@ -216,7 +214,7 @@ class SshTests : public QObject {
     CHECK_BETWEEN(file_size(far_path), 1, 2'000'000);
     recorder->setReadChannel(QProcess::StandardOutput);
     machines.server.limit_rate(INT64_MAX);
-    QVERIFY(recorder->waitForFinished(patience_for_a_state_ms));
+    QVERIFY(recorder->waitForFinished(patience_ms));
     QCOMPARE(recorder->readAllStandardOutput().size(), 8'000'000);
     QCOMPARE(machines.near.report("scopes").integer("jitter", "count"), 1'500'000);
     QCOMPARE(machines.difference(), "");

@@ -323,7 +323,7 @@ class TestSessionFile : public QObject {
     const auto recorder = box.start(Sandbox::record_command({"--", "known_scopes", "flood", "1000"}));
     await_line(*recorder, "ready");
     recorder->write("\n");
-    QTRY_VERIFY_WITH_TIMEOUT(QFile::exists(box.file(Sandbox::session)), patience_ms);
+    box.await_session();
     QTRY_COMPARE_WITH_TIMEOUT(box.report("scopes").integer("flood", "count"), 1000, patience_ms);
     CHECK_CONTAINS(error_of([&] { store::remove_session(box.path()); }), "being recorded");
     recorder->kill();

@@ -52,8 +52,7 @@ std::int64_t loss_in(Session& session, const char* kind) {
 struct Flight {
   Flight() {
     tell(*recorder, {"work 1"});
-    if (!QTest::qWaitFor([&] { return QFile::exists(box.file(Sandbox::session)); }, 60'000))
-      fail("the session never appeared");
+    box.await_session();
   }
 
   template <typename Done>

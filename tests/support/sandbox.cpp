@@ -164,10 +164,13 @@ Result Sandbox::record(const QStringList& arguments, Rights rights) const {
   return succeeded(run(record_command(arguments), rights));
 }
 
-Rows Sandbox::report(const QString& table, const QStringList& arguments) const {
-  // A recorder gives its session a name just after its command has started.
+void Sandbox::await_session() const {
   if (!QTest::qWaitFor([this] { return QFile::exists(file(session)); }, patience_ms))
-    fail("there is no session");
+    fail("the session never appeared");
+}
+
+Rows Sandbox::report(const QString& table, const QStringList& arguments) const {
+  await_session();
   return parse_rows(
       succeeded(
           run(QStringList{"cyclescope", "report", session, "--format", "json", "--table", table} + arguments))

@@ -70,6 +70,8 @@ class Sandbox {
   // The command line that records into `session`. `record` runs it, and fails the test unless it succeeds.
   [[nodiscard]] static QStringList record_command(const QStringList& arguments);
   Result record(const QStringList& arguments, Rights rights = Rights::ours) const;
+  // A recorder gives its session a name just after its command has started.
+  void await_session() const;
   // Runs 'cyclescope report' on `session`, and fails the test unless that succeeds.
   [[nodiscard]] Rows report(const QString& table, const QStringList& arguments = {}) const;
   [[nodiscard]] QJsonValue info(const QString& key) const { return report("info").named(key)["value"]; }

@@ -58,7 +58,8 @@ class Driver {
 
   void settle() const {
     QCoreApplication::processEvents();
-    if (!QTest::qWaitFor([this] { return !session().busy(); }, 60'000)) fail("the dashboard never settled");
+    if (!QTest::qWaitFor([this] { return !session().busy(); }, patience_ms))
+      fail("the dashboard never settled");
     QCoreApplication::processEvents();
   }
 

@@ -118,7 +118,7 @@ QString empty_words(const QWidget* within) {
 
 const SourceModel& source_of(const Driver& user) {
   const auto* model = qobject_cast<SourceModel*>(user.find<QListView>("source_lines")->model());
-  if (!QTest::qWaitFor([model] { return !model->busy(); }, 60'000)) fail("the source was never read");
+  if (!QTest::qWaitFor([model] { return !model->busy(); }, patience_ms)) fail("the source was never read");
   return *model;
 }
 

@@ -88,7 +88,7 @@ void await_dialog(const std::function<void(QDialog&)>& answer) {
     if (dialog != nullptr && !std::exchange(is_answered, true)) answer(*dialog);
   });
   timer.start(10);
-  if (!QTest::qWaitFor([&] { return is_answered; }, 60'000)) fail("no dialog opened");
+  if (!QTest::qWaitFor([&] { return is_answered; }, patience_ms)) fail("no dialog opened");
 }
 
 }  // namespace
